@@ -1,0 +1,46 @@
+"""What the engine says about input: an error stops the work, a problem is reported beside the result."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+def _located(message: str, file: str, line: int | None) -> str:
+    place = f"{file}:{line}" if file and line else file or (f"Line {line}" if line else "")
+    return f"{place}: {message}" if place else message
+
+
+class InputError(Exception):
+    """Input that cannot be used. The message names the cause and, where it can, the fix."""
+
+    def __init__(self, message: str, *, file: str = "", line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        return _located(self.message, self.file, self.line)
+
+
+class MissingExtra(InputError):
+    """The work needs an optional part of Forewarn that is not installed."""
+
+    def __init__(self, extra: str, purpose: str) -> None:
+        super().__init__(f'{purpose} needs the "{extra}" extra. In a clone of Forewarn, run: pip install ".[{extra}]"')
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    code: str
+    message: str
+    severity: Severity = Severity.WARNING
+    file: str = ""
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return _located(self.message, self.file, self.line)
