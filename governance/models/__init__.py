@@ -1,0 +1,39 @@
+"""The tables, by noun. They hold what people decided; whatever depends on the clock is computed."""
+
+from governance.models.consumers import Consumer, Identity, Subscription
+from governance.models.contracts import Contract, FieldEntry, Track, Version
+from governance.models.deprecations import Deprecation, Reply
+from governance.models.events import Event
+from governance.models.notices import Channel, Delivery, InboxItem, Notice
+from governance.models.people import Membership, Team, User
+from governance.models.proposals import Comment, Proposal
+from governance.models.usage import Batch, Binding, DailyRead, FieldUse, IgnoredLogin, Reader, Source
+
+__all__ = [
+    "Batch",
+    "Binding",
+    "Channel",
+    "Comment",
+    "Consumer",
+    "Contract",
+    "DailyRead",
+    "Delivery",
+    "Deprecation",
+    "Event",
+    "FieldEntry",
+    "FieldUse",
+    "Identity",
+    "IgnoredLogin",
+    "InboxItem",
+    "Membership",
+    "Notice",
+    "Proposal",
+    "Reader",
+    "Reply",
+    "Source",
+    "Subscription",
+    "Team",
+    "Track",
+    "User",
+    "Version",
+]

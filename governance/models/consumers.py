@@ -1,0 +1,85 @@
+"""Consumers, how logs identify them, and what they subscribe to."""
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from governance.engine.paths import FieldPath, parse_path
+from governance.models.contracts import Track
+from governance.models.people import Team
+
+
+class Consumer(models.Model):
+    class Kind(models.TextChoices):
+        DASHBOARD = "dashboard"
+        JOB = "job"
+        MODEL = "model"
+        OTHER = "other"
+
+    class Cadence(models.TextChoices):
+        DAILY = "daily"
+        WEEKLY = "weekly"
+        MONTHLY = "monthly"
+        QUARTERLY = "quarterly"
+
+    slug = models.SlugField(max_length=100, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.OTHER)
+    description = models.TextField(blank=True)
+    team = models.ForeignKey(Team, models.PROTECT, related_name="consumers")
+    contact = models.EmailField(blank=True)  # an address, since the named contact need not have an account
+    cadence = models.CharField(max_length=10, choices=Cadence, default=Cadence.DAILY)
+    created_at = models.DateTimeField(default=timezone.now)
+    archived_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["slug"]
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def get_absolute_url(self) -> str:
+        return f"/consumers/{self.slug}/"
+
+
+class Identity(models.Model):
+    """A name by which logs know a consumer. Several consumers may share one: its reads then count for each."""
+
+    class Kind(models.TextChoices):
+        TAG = "tag", "Query tag"
+        APPLICATION = "application", "Application name"
+        LOGIN = "login", "Login"
+
+    consumer = models.ForeignKey(Consumer, models.CASCADE, related_name="identities")
+    kind = models.CharField(max_length=12, choices=Kind)
+    value = models.CharField(max_length=255)
+
+    class Meta:
+        ordering = ["kind", "value"]
+        constraints = [models.UniqueConstraint(fields=["consumer", "kind", "value"], name="identity_listed_once")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.value}"
+
+
+class Subscription(models.Model):
+    consumer = models.ForeignKey(Consumer, models.PROTECT, related_name="subscriptions")
+    track = models.ForeignKey(Track, models.PROTECT, related_name="subscriptions")
+    fields = models.JSONField(default=list)  # written paths; none means the whole contract
+    freshness_minutes = models.PositiveIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["consumer", "track"], condition=Q(ended_at=None), name="one_live_subscription_per_track"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.consumer} on {self.track}"
+
+    @property
+    def paths(self) -> tuple[FieldPath, ...]:
+        return tuple(parse_path(field) for field in self.fields) or ((),)

@@ -1,0 +1,149 @@
+"""Who read what and, kept apart, the spans of time for which logs are complete."""
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from governance.models.consumers import Consumer
+from governance.models.contracts import Contract, Track
+from governance.models.people import Team, User
+
+
+class Source(models.Model):
+    """A named origin of usage, such as one database's logs."""
+
+    name = models.CharField(max_length=100, unique=True)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="sources")
+    created_at = models.DateTimeField(default=timezone.now)
+    last_received_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/sources/{self.pk}/"
+
+
+class Batch(models.Model):
+    """One import. Sending its key again replaces its rows, and no other batch's."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="batches")
+    key = models.CharField(max_length=200)
+    covers_from = models.DateTimeField(null=True, blank=True)
+    covers_to = models.DateTimeField(null=True, blank=True)
+    covered = models.JSONField(default=list)  # ids of the contracts that it vouches for
+    rows = models.PositiveIntegerField(default=0)
+    sent_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    received_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["source", "key"], name="one_batch_per_key"),
+            models.CheckConstraint(
+                condition=Q(covers_from=None, covers_to=None) | Q(covers_from__lte=F("covers_to")),
+                name="span_runs_forward",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Binding(models.Model):
+    """A source that must have complete logs before a contract's silence means anything."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="bindings")
+    contract = models.ForeignKey(Contract, models.PROTECT, related_name="bindings")
+    spans = models.JSONField(default=list)  # [from, to] in epoch seconds: its batches' spans, joined and in order
+    unbound_at = models.DateTimeField(null=True, blank=True)
+    unbound_reason = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["contract", "source"], name="one_binding_per_source"),
+            models.CheckConstraint(condition=Q(unbound_at=None) | ~Q(unbound_reason=""), name="unbinding_has_a_reason"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source} for {self.contract}"
+
+
+class Reader(models.Model):
+    """Whoever ran a query, as a log knows them."""
+
+    fingerprint = models.CharField(max_length=64, unique=True)  # of the three names, which may be too long to index
+    login = models.CharField(max_length=255, db_index=True)
+    application = models.CharField(max_length=255, blank=True)
+    tags = models.JSONField(default=list)
+    consumers = models.ManyToManyField(Consumer, related_name="readers")  # follows from identities; none if unclaimed
+
+    def __str__(self) -> str:
+        return self.login
+
+
+class FieldUse(models.Model):
+    """One reader's use of one field: a summary of its daily reads, so that no verdict has to scan them."""
+
+    track = models.ForeignKey(Track, models.PROTECT, related_name="uses", db_index=False)
+    field = models.TextField()
+    column = models.TextField()  # the table and top-level field that `field` lies in
+    reader = models.ForeignKey(Reader, models.PROTECT, related_name="uses")
+    last_read_at = models.DateTimeField()
+    last_named_at = models.DateTimeField(null=True, blank=True)
+    last_evidence = models.CharField(max_length=10)
+    first_day = models.DateField()
+    days = models.BinaryField()  # little-endian; bit n is set if there was a read n days after `first_day`
+
+    class Meta:
+        indexes = [models.Index(fields=["track", "column"])]
+        constraints = [models.UniqueConstraint(fields=["track", "field", "reader"], name="one_use_per_reader")]
+
+    def __str__(self) -> str:
+        return f"{self.reader} reads {self.field}"
+
+
+class DailyRead(models.Model):
+    class Evidence(models.TextChoices):
+        NAMED = "named"
+        STAR = "star"
+        POSSIBLE = "possible"
+
+    use = models.ForeignKey(FieldUse, models.CASCADE, related_name="reads", db_index=False)
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="reads")
+    day = models.DateField()  # in UTC
+    evidence = models.CharField(max_length=10, choices=Evidence)
+    count = models.PositiveBigIntegerField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["use", "day", "evidence", "batch"], name="one_count_per_day")]
+
+    def __str__(self) -> str:
+        return f"{self.count} on {self.day}"
+
+
+class IgnoredLogin(models.Model):
+    """An unregistered login whose reads of one contract its owner has decided not to wait for."""
+
+    contract = models.ForeignKey(Contract, models.PROTECT, related_name="ignored_logins")
+    login = models.CharField(max_length=255)  # in lower case
+    reason = models.TextField()
+    ignored_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["login"]
+        constraints = [
+            models.UniqueConstraint(fields=["contract", "login"], name="login_ignored_once"),
+            models.CheckConstraint(condition=~Q(reason=""), name="ignoring_has_a_reason"),
+        ]
+
+    def __str__(self) -> str:
+        return self.login

@@ -1,0 +1,40 @@
+"""The kinds of notice. Their values are stored, and sent to webhooks."""
+
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    # To a consumer, about a deprecation.
+    ANNOUNCEMENT = "announcement"
+    ESCALATION = "escalation"
+    FINAL = "final"
+    RELAPSE = "relapse"
+    EXTENDED = "extended"
+    SHORTENED = "shortened"
+    CANCELLED = "cancelled"
+    OVERRIDDEN = "overridden"
+    # To the owning team, about a deprecation.
+    REMAINING = "remaining"
+    SUNSET = "sunset"
+    READY = "ready"
+    SOURCE_SILENT = "source_silent"
+    MORE_TIME = "more_time"
+    # About a proposal or a version.
+    REVIEW_REQUESTED = "review_requested"
+    VOTE_REQUESTED = "vote_requested"
+    OBJECTION = "objection"
+    ANSWERED = "answered"
+    CONFLICT = "conflict"
+    PROPOSAL_NEWS = "proposal_news"
+    PUBLISHED = "published"
+    # About running the place.
+    INCIDENT_OPENED = "incident_opened"
+    INCIDENT_RECOVERED = "incident_recovered"
+    DELIVERY_FAILED = "delivery_failed"
+    OWNER_LEFT = "owner_left"
+    DIGEST = "digest"
+    TEST = "test"
+
+
+STAGES = frozenset({Kind.ANNOUNCEMENT, Kind.ESCALATION, Kind.FINAL})
+"""A consumer counts as told once one of these has reached it."""

@@ -1,0 +1,30 @@
+"""How a service says no. Pages and the API each turn these into an answer in one place."""
+
+from collections.abc import Iterable
+
+
+class ServiceError(Exception):
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+
+class Invalid(ServiceError):
+    """The input is wrong (HTTP 400). `field` names the argument, which forms and serializers name alike."""
+
+    def __init__(self, message: str, *, field: str = "", line: int | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+        self.line = line
+
+
+class Forbidden(ServiceError):
+    """The actor may not do this (HTTP 403)."""
+
+
+class Refused(ServiceError):
+    """The input is fine, but the present state does not allow it (HTTP 409)."""
+
+    def __init__(self, message: str, reasons: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.reasons = list(reasons) or [message]

@@ -1,0 +1,23 @@
+"""Who may change what. Everyone signed in may read; a team changes what it owns; an administrator acts for any."""
+
+from governance.models import Contract, Team, User
+from governance.services.errors import Forbidden
+
+
+def acts_for(user: User, team_id: int | None) -> bool:
+    return user.is_active and (user.is_admin or team_id in user.team_ids)
+
+
+def require_member(actor: User, team: Team) -> None:
+    if not acts_for(actor, team.pk):
+        raise Forbidden(f"Only members of {team.name} can do this.")
+
+
+def require_owner(actor: User, contract: Contract) -> None:
+    if not acts_for(actor, contract.team_id):
+        raise Forbidden(f"Only {contract.team.name}, which owns {contract.slug}, can do this.")
+
+
+def require_admin(actor: User) -> None:
+    if not (actor.is_active and actor.is_admin):
+        raise Forbidden("Only an administrator can do this.")

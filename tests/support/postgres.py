@@ -1,0 +1,73 @@
+"""A throwaway PostgreSQL cluster on loopback."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import free_port, require_program
+
+
+class Postgres:
+    """Use as a context manager. `settings` go to the server: `Postgres(log_statement="all")`."""
+
+    def __init__(self, **settings):
+        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self.bin = require_program("initdb", also_in=installed).resolve().parent
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="forewarn-pg-"))
+        self.data = self.folder / "data"
+        self.settings = {"fsync": "off", "listen_addresses": "127.0.0.1", "unix_socket_directories": "", **settings}
+        self._numbers = itertools.count(1)
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+
+    def __enter__(self):
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run("initdb", "-D", self.data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        with (self.data / "postgresql.conf").open("a") as conf:
+            conf.writelines(f"{name} = '{value}'\n" for name, value in {**self.settings, "port": self.port}.items())
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        if (self.data / "postmaster.pid").exists():
+            self.stop("immediate")
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-D", self.data, "-l", self.folder / "server.log")
+
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-w", "-D", self.data, "-m", mode)
+
+    def url(self, database="postgres", user="postgres"):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def connect(self, database="postgres", user="postgres", **options):
+        import psycopg
+
+        return psycopg.connect(self.url(database, user), autocommit=True, **options)
+
+    def create_database(self):
+        name = f"scratch_{next(self._numbers)}"
+        with self.connect() as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return name
+
+    def _run(self, program, *arguments):
+        command = [self.bin / program, *map(str, arguments)]
+        done = subprocess.run(command, user=self._user, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, f"{program} failed: {done.stdout}{done.stderr}"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One cluster for the whole run. A test takes its own database with `postgres.create_database()`."""
+    with Postgres() as server:
+        yield server
