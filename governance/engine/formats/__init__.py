@@ -1,0 +1,122 @@
+"""Every format that Forewarn reads or writes.
+
+ODCS is the stored form. Each other format is a module, imported when first needed, with
+`read(text, *, file, dialect) -> Imported` and, if it can be exported, `write(contract, *, dialect) -> str`.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from governance.engine.contract import Contract
+from governance.engine.errors import InputError, Problem
+from governance.engine.formats.detection import CONTRACT_SUFFIXES, looks_like_contract, sniff
+from governance.engine.formats.odcs import read_contract
+from governance.engine.formats.yaml_io import dump_yaml, load_yaml
+from governance.engine.text import check_size, clean, read_text
+
+FORMATS = ("odcs", "dcs", "sql", "dbt", "avro", "jsonschema", "protobuf", "short")
+EXPORTS = ("odcs", "jsonschema", "avro", "sql", "dbt")
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "venv", "dbt_packages", "site-packages"}
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """An ODCS document made from another format, and what was lost or assumed on the way."""
+
+    document: dict[str, Any]
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def detect(text: str, file: str = "") -> str:
+    """The name of the format, from the file's extension or, failing that, from the text."""
+    return sniff(clean(text, file=file), file)[0]
+
+
+def load(text: str, *, file: str = "", format: str | None = None, dialect: str | None = None) -> Contract:
+    check_size(len(text), file=file)
+    text = clean(text, file=file)
+    if not text.strip():
+        raise InputError("This is empty. A contract or a schema was expected.", file=file, line=1)
+    if format and format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    with _only_input_errors(file, "read"):
+        format, document = (format, None) if format else sniff(text, file)
+        if format == "odcs":
+            return read_contract(document or load_yaml(text, file=file), file=file, dialect=dialect)
+        return _from_import(_module(format).read(text, file=file, dialect=dialect), format, file)
+
+
+def load_path(path: Path | str, *, format: str | None = None, dialect: str | None = None) -> Contract:
+    """A file in any format, or a folder of SQL migrations."""
+    if not os.path.isdir(path):
+        return load(read_text(path), file=str(path), format=format, dialect=dialect)
+    with _only_input_errors(str(path), "read"):
+        return _from_import(_module("migrations").read_folder(Path(path), dialect=dialect), "sql", str(path))
+
+
+def to_odcs(contract: Contract) -> str:
+    return dump_yaml(dict(contract.document))
+
+
+def stored_text(text: str, contract: Contract) -> str:
+    """What the registry keeps: the author's own ODCS with its comments, or the conversion of anything else."""
+    return clean(text) if contract.format == "odcs" else to_odcs(contract)
+
+
+def export(contract: Contract, to: str, *, dialect: str | None = None) -> str:
+    if to not in EXPORTS:
+        raise InputError(f"A contract cannot be exported as {to!r}. Choose from {', '.join(EXPORTS)}.")
+    with _only_input_errors(contract.file, "exported"):
+        return to_odcs(contract) if to == "odcs" else _module(to).write(contract, dialect=dialect)
+
+
+def find_contracts(paths: Iterable[Path | str]) -> list[Path]:
+    """The files named, and the contracts inside the folders named. A broken contract is found too."""
+    found: list[Path] = []
+    for path in map(Path, paths):
+        found.extend(_contracts_in(path) if os.path.isdir(path) else [path])
+    return list(dict.fromkeys(found))
+
+
+def _contracts_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=_refuse_folder):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if path.suffix.lower() in CONTRACT_SUFFIXES and looks_like_contract(path):
+                yield path
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"Cannot read this folder: {error.strerror}.", file=str(error.filename))
+
+
+def _module(format: str) -> Any:
+    return import_module(f"{__name__}.{format}")
+
+
+def _from_import(imported: Imported, format: str, file: str) -> Contract:
+    contract = read_contract(imported.document, file=file)
+    if not contract.tables and format not in ("short", "dcs"):
+        raise InputError(f"No table was found in this, read as {format}.", file=file)
+    warnings = [replace(each, file=each.file or file) for each in imported.warnings]
+    return replace(contract, format=format, warnings=(*warnings, *contract.warnings))
+
+
+@contextmanager
+def _only_input_errors(file: str, verb: str) -> Iterator[None]:
+    """Parsers meet shapes that nobody foresaw. That must end as "could not decide", never as a crash or a pass."""
+    try:
+        yield
+    except InputError as error:
+        error.file = error.file or file
+        raise
+    except RecursionError as error:
+        raise InputError(f"This is nested too deeply to be {verb}.", file=file) from error
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error)[:200]}"
+        raise InputError(f"This could not be {verb}: it has an unexpected shape ({cause}).", file=file) from error
