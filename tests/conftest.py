@@ -1,3 +1,5 @@
+import os
+
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.support.cast", "tests.support.postgres"]
@@ -6,3 +8,14 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def uses_database(item):
+    return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & set(item.fixturenames)
+
+
+def pytest_collection_modifyitems(config, items):
+    """FOREWARN_TEST_DATABASE=postgres runs the tests that use the database, on a cluster of their own."""
+    if os.environ.get("FOREWARN_TEST_DATABASE") == "postgres":
+        config.hook.pytest_deselected(items=[item for item in items if not uses_database(item)])
+        items[:] = [item for item in items if uses_database(item)]

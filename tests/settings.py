@@ -15,7 +15,16 @@ _scratch = tempfile.mkdtemp(prefix="forewarn-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 os.environ["FOREWARN_DATA_DIR"] = _scratch
 
+if os.environ.get("FOREWARN_TEST_DATABASE") == "postgres":
+    from tests.support.postgres import Postgres
+
+    _cluster = Postgres().__enter__()
+    atexit.register(_cluster.__exit__)
+    os.environ["DATABASE_URL"] = _cluster.url()
+
 with contextlib.chdir(_scratch):
     from governance.settings import *  # noqa: F403
+
+os.environ.pop("DATABASE_URL", None)  # processes that tests start choose their own database
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

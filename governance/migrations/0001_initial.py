@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
@@ -28,6 +30,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("target", models.TextField()),
+                ("sealed", models.TextField(blank=True)),
+                ("failing_since", models.DateTimeField(blank=True, null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("archived_at", models.DateTimeField(blank=True, null=True)),
             ],
@@ -69,6 +73,18 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["slug"],
             },
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=30, unique=True)),
+                ("started_at", models.DateTimeField(blank=True, null=True)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("succeeded_at", models.DateTimeField(blank=True, null=True)),
+                ("failed_steps", models.JSONField(default=list)),
+                ("wanted", models.BooleanField(default=False)),
+            ],
         ),
         migrations.CreateModel(
             name="User",
@@ -118,73 +134,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Deprecation",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("field", "Field"), ("change", "Change"), ("version", "Version")], max_length=10
-                    ),
-                ),
-                ("field", models.TextField(blank=True)),
-                ("change_key", models.TextField(blank=True)),
-                ("change_digest", models.CharField(blank=True, max_length=64)),
-                ("change_message", models.TextField(blank=True)),
-                ("replacements", models.JSONField(default=list)),
-                ("reason", models.TextField(blank=True)),
-                ("guide", models.TextField(blank=True)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("open", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled")],
-                        default="open",
-                        max_length=10,
-                    ),
-                ),
-                ("announced_at", models.DateTimeField()),
-                ("sunset", models.DateField()),
-                ("escalate_at_percent", models.PositiveSmallIntegerField()),
-                ("escalate_at", models.DateTimeField()),
-                ("final_at", models.DateTimeField()),
-                ("sunset_at", models.DateTimeField()),
-                ("round", models.PositiveIntegerField(default=1)),
-                ("revision", models.PositiveIntegerField(default=1)),
-                ("stage_told", models.PositiveSmallIntegerField(default=0)),
-                ("ready_told_at", models.DateTimeField(blank=True, null=True)),
-                ("override_reason", models.TextField(blank=True)),
-                ("overridden_at", models.DateTimeField(blank=True, null=True)),
-                ("closed_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "announced_by",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-                (
-                    "contract",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="deprecations",
-                        to="governance.contract",
-                    ),
-                ),
-                (
-                    "overridden_by",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["sunset_at", "id"],
-            },
-        ),
-        migrations.CreateModel(
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -197,80 +146,6 @@ class Migration(migrations.Migration):
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Notice",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.CharField(max_length=200, unique=True)),
-                ("kind", models.CharField(max_length=30)),
-                ("subject", models.TextField()),
-                ("message", models.JSONField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("sent_at", models.DateTimeField(blank=True, null=True)),
-                ("read_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "consumer",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="notices",
-                        to="governance.consumer",
-                    ),
-                ),
-                (
-                    "contract",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="notices",
-                        to="governance.contract",
-                    ),
-                ),
-                (
-                    "deprecation",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="notices",
-                        to="governance.deprecation",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["-id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Delivery",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.CharField(max_length=10)),
-                ("address", models.EmailField(blank=True, max_length=254)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("pending", "Pending"), ("sent", "Sent"), ("failed", "Failed")],
-                        default="pending",
-                        max_length=10,
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "channel",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="deliveries",
-                        to="governance.channel",
-                    ),
-                ),
-                ("notices", models.ManyToManyField(related_name="deliveries", to="governance.notice")),
             ],
         ),
         migrations.CreateModel(
@@ -346,16 +221,82 @@ class Migration(migrations.Migration):
                 "ordering": ["-id"],
             },
         ),
-        migrations.AddField(
-            model_name="deprecation",
-            name="proposal",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="deprecations",
-                to="governance.proposal",
-            ),
+        migrations.CreateModel(
+            name="Deprecation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("field", "Field"), ("change", "Change"), ("version", "Version")], max_length=10
+                    ),
+                ),
+                ("field", models.TextField(blank=True)),
+                ("change_key", models.TextField(blank=True)),
+                ("change_digest", models.CharField(blank=True, max_length=64)),
+                ("change_message", models.TextField(blank=True)),
+                ("replacements", models.JSONField(default=list)),
+                ("reason", models.TextField(blank=True)),
+                ("guide", models.TextField(blank=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("announced_at", models.DateTimeField()),
+                ("sunset", models.DateField()),
+                ("escalate_at_percent", models.PositiveSmallIntegerField()),
+                ("escalate_at", models.DateTimeField()),
+                ("final_at", models.DateTimeField()),
+                ("sunset_at", models.DateTimeField()),
+                ("round", models.PositiveIntegerField(default=1)),
+                ("revision", models.PositiveIntegerField(default=1)),
+                ("stage_told", models.PositiveSmallIntegerField(default=0)),
+                ("ready_told_at", models.DateTimeField(blank=True, null=True)),
+                ("override_reason", models.TextField(blank=True)),
+                ("overridden_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "announced_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "contract",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="deprecations",
+                        to="governance.contract",
+                    ),
+                ),
+                (
+                    "overridden_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "proposal",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="deprecations",
+                        to="governance.proposal",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["sunset_at", "id"],
+            },
         ),
         migrations.CreateModel(
             name="Reader",
@@ -485,16 +426,63 @@ class Migration(migrations.Migration):
                 to="governance.team",
             ),
         ),
-        migrations.AddField(
-            model_name="notice",
-            name="team",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="notices",
-                to="governance.team",
-            ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=200, unique=True)),
+                ("kind", models.CharField(max_length=30)),
+                ("subject", models.TextField()),
+                ("message", models.JSONField()),
+                ("dedup_key", models.CharField(blank=True, max_length=255)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("routed_at", models.DateTimeField(blank=True, null=True)),
+                ("sent_at", models.DateTimeField(blank=True, null=True)),
+                ("read_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "consumer",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="notices",
+                        to="governance.consumer",
+                    ),
+                ),
+                (
+                    "contract",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="notices",
+                        to="governance.contract",
+                    ),
+                ),
+                (
+                    "deprecation",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="notices",
+                        to="governance.deprecation",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="notices",
+                        to="governance.team",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
         ),
         migrations.AddField(
             model_name="membership",
@@ -576,6 +564,75 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uid", models.UUIDField(default=uuid.uuid4, unique=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("email", "Email"),
+                            ("slack", "Slack"),
+                            ("slack_direct", "Slack, direct"),
+                            ("webhook", "Webhook"),
+                            ("pagerduty", "PagerDuty"),
+                            ("nowhere", "Nowhere"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("address", models.EmailField(blank=True, max_length=254)),
+                ("destination", models.CharField(max_length=280)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Waiting"),
+                            ("sent", "Sent"),
+                            ("captured", "Captured by the demo"),
+                            ("failed", "Failed"),
+                            ("skipped", "Skipped"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("failures", models.PositiveIntegerField(default=0)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("error", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("alarmed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="deliveries",
+                        to="governance.channel",
+                    ),
+                ),
+                ("notices", models.ManyToManyField(related_name="deliveries", to="governance.notice")),
+                (
+                    "team",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="deliveries",
+                        to="governance.team",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
                 "ordering": ["-id"],
             },
         ),
@@ -905,6 +962,22 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Addressee",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("address", models.EmailField(max_length=254)),
+                (
+                    "notice",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="addressees", to="governance.notice"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("address", "notice"), name="named_once_per_notice")],
+            },
+        ),
+        migrations.CreateModel(
             name="Comment",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1023,9 +1096,40 @@ class Migration(migrations.Migration):
                 name="span_runs_forward",
             ),
         ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("routed_at", None)), fields=["id"], name="notices_to_route"),
+        ),
         migrations.AddConstraint(
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("team", "user"), name="one_membership_per_team"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("state", "pending")), fields=["destination", "id"], name="deliveries_waiting"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["destination", "finished_at"], name="deliveries_by_destination"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("alarmed_at__isnull", False)), fields=["team"], name="deliveries_in_trouble"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("finished_at", None), ("state", "pending")),
+                    models.Q(models.Q(("state", "pending"), _negated=True), ("finished_at__isnull", False)),
+                    _connector="OR",
+                ),
+                name="finished_delivery_has_a_time",
+            ),
         ),
         migrations.AddConstraint(
             model_name="subscription",

@@ -4,12 +4,13 @@ from governance.models.consumers import Consumer, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import Deprecation, Reply
 from governance.models.events import Event
-from governance.models.notices import Channel, Delivery, InboxItem, Notice
+from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, InboxItem, Notice
 from governance.models.people import Membership, Team, User
 from governance.models.proposals import Comment, Proposal
 from governance.models.usage import Batch, Binding, DailyRead, FieldUse, IgnoredLogin, Reader, Source
 
 __all__ = [
+    "Addressee",
     "Batch",
     "Binding",
     "Channel",
@@ -22,6 +23,7 @@ __all__ = [
     "Event",
     "FieldEntry",
     "FieldUse",
+    "Heartbeat",
     "Identity",
     "IgnoredLogin",
     "InboxItem",

@@ -1,10 +1,12 @@
 """Writing a notice down. Nothing is sent here: the caller's transaction decides whether it exists at all."""
 
 from collections.abc import Iterable
+from hashlib import sha256
 
 from django.db import transaction
+from django.db.models.functions import Lower
 
-from governance.models import Consumer, Contract, Deprecation, InboxItem, Notice, Team, User
+from governance.models import Addressee, Consumer, Contract, Deprecation, InboxItem, Notice, Team, User
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 
@@ -20,17 +22,31 @@ def notify(
     consumer: Consumer | None = None,
     contract: Contract | None = None,
     deprecation: Deprecation | None = None,
+    dedup_key: str = "",
 ) -> Notice | None:
-    """Tell a team, and people named by their addresses. Returns None if a notice with this key exists."""
+    """Tell a team, and people named by their addresses. Returns None if a notice with this key exists.
+
+    Give an incident's opening and its recovery the same `dedup_key`, so that PagerDuty resolves what it triggered.
+    """
     about = {"team": team, "consumer": consumer, "contract": contract, "deprecation": deprecation}
-    notice, created = Notice.objects.get_or_create(
-        key=key, defaults={"kind": kind, "subject": message.subject, "message": message.as_json(), **about}
-    )
+    says = {"kind": kind, "subject": message.subject, "message": message.as_json(), "dedup_key": _fitted(dedup_key)}
+    notice, created = Notice.objects.get_or_create(key=_fitted(key), defaults=about | says)
     if not created:
         return None
-    readers = {*User.objects.filter(email__in=list(people)), *(team.members.all() if team else ())}
-    InboxItem.objects.bulk_create(InboxItem(notice=notice, user=user) for user in readers)
+    _address(notice, {address.strip().lower() for address in people} - {""})
     return notice
+
+
+def _fitted(key: str) -> str:
+    """A key may hold a field's path, which can be longer than the column."""
+    return key if len(key) <= 200 else f"{key[:135]}#{sha256(key.encode()).hexdigest()}"
+
+
+def _address(notice: Notice, addresses: set[str]) -> None:
+    Addressee.objects.bulk_create(Addressee(notice=notice, address=address) for address in sorted(addresses))
+    named = User.objects.alias(address=Lower("email")).filter(address__in=addresses)
+    readers = {*named, *(notice.team.members.all() if notice.team else ())}
+    InboxItem.objects.bulk_create(InboxItem(notice=notice, user=user) for user in readers if user.is_active)
 
 
 def tell_consumer(
@@ -40,6 +56,8 @@ def tell_consumer(
     consumer: Consumer,
     contract: Contract,
     deprecation: Deprecation | None = None,
+    *,
+    dedup_key: str = "",
 ) -> Notice | None:
     """Tell a consumer's team and its named contact."""
     people = [consumer.contact] if consumer.contact else []
@@ -52,12 +70,28 @@ def tell_consumer(
         consumer=consumer,
         contract=contract,
         deprecation=deprecation,
+        dedup_key=dedup_key,
     )
 
 
 def tell_owner(
-    key: str, kind: Kind, message: Message, contract: Contract, deprecation: Deprecation | None = None
+    key: str,
+    kind: Kind,
+    message: Message,
+    contract: Contract,
+    deprecation: Deprecation | None = None,
+    *,
+    dedup_key: str = "",
 ) -> Notice | None:
     """Tell a contract's team and its named owner."""
     people = [contract.owner.email] if contract.owner.is_active else []
-    return notify(key, kind, message, team=contract.team, people=people, contract=contract, deprecation=deprecation)
+    return notify(
+        key,
+        kind,
+        message,
+        team=contract.team,
+        people=people,
+        contract=contract,
+        deprecation=deprecation,
+        dedup_key=dedup_key,
+    )

@@ -1,4 +1,7 @@
-"""A throwaway PostgreSQL cluster on loopback."""
+"""A throwaway PostgreSQL cluster on loopback.
+
+The test settings import this before pytest loads it as a plugin, hence PYTEST_DONT_REWRITE.
+"""
 
 import itertools
 import os
