@@ -3,6 +3,7 @@
 import os
 import secrets
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
 from platformdirs import user_data_path
@@ -42,13 +43,21 @@ INSTALLED_APPS = [
     "governance",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.sessions",
+    "whitenoise.runserver_nostatic",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_filters",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "lucide",
+    "rest_framework",
 ]
 AUTH_USER_MODEL = "governance.User"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-TEMPLATES = [
-    {"BACKEND": "django.template.backends.django.DjangoTemplates", "DIRS": [ASSET_DIR / "templates"], "APP_DIRS": True}
-]
 
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db_url("DATABASE_URL")}
@@ -60,3 +69,114 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 
 TIME_ZONE = env.str("FOREWARN_TIME_ZONE", "") or "UTC"
 USE_TZ = True
+LANGUAGE_CODE = "en"
+USE_I18N = False
+
+# Pages
+
+ROOT_URLCONF = "governance.urls"
+WSGI_APPLICATION = "governance.wsgi.application"
+MIDDLEWARE = [
+    "governance.web.middleware.security_policy",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "governance.web.middleware.SignInRequired",
+    "governance.web.middleware.Refusals",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSET_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "governance.web.navigation.context",
+            ],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "governance.templatetags.forewarn",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "governance.web.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSET_DIR / "static"]
+WHITENOISE_USE_FINDERS = True  # so that no install needs `collectstatic`
+
+# Signing in
+
+LOGIN_URL = "/sign-in/"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+# Browsers share cookies between the ports of one host, so Django's usual names would clash with other apps'.
+SESSION_COOKIE_NAME = "forewarn_session"
+CSRF_FAILURE_VIEW = "governance.web.errors.stale_form"
+
+# Hosts and TLS, which all follow FOREWARN_URL
+
+_public = urlsplit(FOREWARN_URL)
+_hostname = _public.hostname or "localhost"
+ALLOWED_HOSTS = [f"[{_hostname}]" if ":" in _hostname else _hostname, "localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += [host.strip() for host in env.list("FOREWARN_ALLOWED_HOSTS", default=[]) if host.strip()]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.netloc else []
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
+    # Probes and scripts inside the network come without the proxy, and a redirect would turn their POST into a GET.
+    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^(healthz|readyz|metrics)/?$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Limits on a request
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # a form or a JSON body: the largest document fits, however it is escaped
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
+FOREWARN_MAX_UPLOAD_SIZE = 512 * 2**20
+FOREWARN_API_RATE = env.int("FOREWARN_API_RATE", 12_000)  # calls a minute for each token
+
+# The API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "governance.api.access.BearerToken",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["governance.api.access.HasScope"],
+    "DEFAULT_THROTTLE_CLASSES": ["governance.api.access.CallsPerMinute"],
+    "DEFAULT_PARSER_CLASSES": ["governance.api.parsers.BoundedJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "governance.api.paging.Pages",
+    "DEFAULT_SCHEMA_CLASS": "governance.api.openapi.Schema",
+    "EXCEPTION_HANDLER": "governance.api.errors.answer",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Forewarn API",
+    "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Create a token on your account page.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "AUTHENTICATION_WHITELIST": ["governance.api.access.BearerToken"],
+    "POSTPROCESSING_HOOKS": [],  # choices stay inline: many nouns have a `kind` or a `state`, and the names would clash
+}

@@ -4,9 +4,11 @@ from governance.models.consumers import Consumer, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import Deprecation, Reply
 from governance.models.events import Event
+from governance.models.links import Invitation, OneTimeLink, Strike
 from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, InboxItem, Notice
 from governance.models.people import Membership, Team, User
 from governance.models.proposals import Comment, Proposal
+from governance.models.tokens import Scope, Token
 from governance.models.usage import Batch, Binding, DailyRead, FieldUse, IgnoredLogin, Reader, Source
 
 __all__ = [
@@ -27,14 +29,19 @@ __all__ = [
     "Identity",
     "IgnoredLogin",
     "InboxItem",
+    "Invitation",
     "Membership",
     "Notice",
+    "OneTimeLink",
     "Proposal",
     "Reader",
     "Reply",
+    "Scope",
     "Source",
+    "Strike",
     "Subscription",
     "Team",
+    "Token",
     "Track",
     "User",
     "Version",

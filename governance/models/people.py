@@ -42,6 +42,7 @@ class Team(models.Model):
     slug = models.SlugField(max_length=100, unique=True)
     name = models.CharField(max_length=200)
     members = models.ManyToManyField(User, through="Membership", related_name="teams")
+    sso_group = models.CharField(max_length=255, blank=True)  # the sign-on group whose people join at sign-in
     created_at = models.DateTimeField(default=timezone.now)
     archived_at = models.DateTimeField(null=True, blank=True)
 
@@ -58,6 +59,7 @@ class Team(models.Model):
 class Membership(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="memberships")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    from_sso = models.BooleanField(default=False)  # it came from a sign-on group, and ends when they leave that
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

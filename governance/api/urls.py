@@ -1,0 +1,10 @@
+"""Every route under /api/v1/. Each module has its own `urlpatterns`."""
+
+from django.urls import include, path
+
+MODULES = [
+    "docs",
+]
+
+app_name = "api"
+urlpatterns = [path("", include(f"governance.api.{module}")) for module in MODULES]

@@ -1,0 +1,26 @@
+"""The colour and shape of each status, so that a word looks the same on every page."""
+
+_LOOKS = {
+    ("bad", "circle-dot"): ("active",),
+    ("bad", "octagon-alert"): ("breaking", "major", "incident", "breached", "error", "overdue"),
+    ("bad", "circle-x"): ("blocked", "failed", "rejected", "rejection", "object", "objected", "expired", "not_told"),
+    ("warn", "triangle-alert"): ("risky", "warning", "conflict", "overridden", "stale", "silent", "gap", "at_risk"),
+    ("warn", "circle-dashed"): ("unknown", "possible", "unregistered"),
+    ("warn", "hourglass"): ("deprecated", "more_time", "final", "sunset"),
+    ("warn", "bell-ring"): ("escalated",),
+    ("ok", "moon"): ("quiet",),
+    ("ok", "circle-check"): ("safe", "migrated", "ready", "pass", "passed", "healthy", "approved", "approval", "met"),
+    ("ok", "check"): ("sent", "published", "completed", "recovered", "acknowledge", "acknowledged", "told"),
+    ("info", "eye"): ("in_review",),
+    ("info", "clock"): ("open", "pending", "announced", "invited"),
+    ("info", "shield"): ("administrator",),
+    ("neutral", "pencil"): ("draft",),
+    ("neutral", "asterisk"): ("star",),
+    ("neutral", "archive"): ("archived", "retired", "removed"),
+    ("neutral", "circle-slash"): ("withdrawn", "cancelled", "ignored", "deactivated", "revoked", "unbound"),
+}
+LOOKS = {status: look for look, statuses in _LOOKS.items() for status in statuses}
+
+
+def look_of(status: str) -> tuple[str, str]:
+    return LOOKS.get(status.lower(), ("neutral", "circle"))

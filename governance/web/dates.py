@@ -1,0 +1,35 @@
+"""Dates in words, in the installation's time zone."""
+
+from datetime import date, datetime, timedelta
+
+from django.utils import timezone
+
+
+def day(value: date) -> str:
+    local = _local_day(value)
+    return f"{local.day} {local:%b %Y}"
+
+
+def moment(value: datetime) -> str:
+    return f"{day(value)}, {timezone.localtime(value):%H:%M %Z}"
+
+
+def days_away(value: date, now: datetime) -> str:
+    days = (_local_day(value) - _local_day(now)).days
+    near = {-1: "yesterday", 0: "today", 1: "tomorrow"}
+    return near.get(days) or (f"in {days:,} days" if days > 0 else f"{-days:,} days ago")
+
+
+def distance(value: date, now: datetime) -> str:
+    if not isinstance(value, datetime) or abs(value - now) >= timedelta(days=1):
+        return days_away(value, now)
+    minutes = abs(value - now) // timedelta(minutes=1)
+    if minutes == 0:
+        return "just now"
+    count, unit = (minutes, "minute") if minutes < 60 else (minutes // 60, "hour")
+    span = f"{count} {unit}{'' if count == 1 else 's'}"
+    return f"in {span}" if value > now else f"{span} ago"
+
+
+def _local_day(value: date) -> date:
+    return timezone.localdate(value) if isinstance(value, datetime) else value

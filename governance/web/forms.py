@@ -1,0 +1,51 @@
+"""How forms look, and how a service's refusal lands on one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.forms.renderers import TemplatesSetting
+
+from governance.engine.errors import InputError
+from governance.services.errors import Invalid, Refused
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "components/form.html"
+    field_template_name = "components/field.html"
+
+
+class DateInput(forms.DateInput):
+    input_type = "date"
+
+    def __init__(self, attrs: dict[str, Any] | None = None) -> None:
+        super().__init__(attrs, format="%Y-%m-%d")
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm, *, input_field: str = "document") -> Iterator[None]:
+    """Run services as one transaction. If they refuse, the form says why and the view carries on below the block.
+
+    if form.is_valid():
+        with errors_on(form):
+            team = teams.create(**form.cleaned_data, actor=request.user)
+            return done(request, f"Created {team}.", team)
+    return page(request, "teams/new.html", {"form": form})
+    """
+    try:
+        with transaction.atomic():
+            yield
+    except Invalid as error:
+        located = InputError(error.message, line=None if error.message.startswith("Line ") else error.line)
+        _add(form, error.field, str(located))
+    except InputError as error:
+        _add(form, input_field, str(error))
+    except Refused as error:
+        for reason in dict.fromkeys([error.message, *error.reasons]):
+            form.add_error(None, reason)
+
+
+def _add(form: forms.BaseForm, field: str, message: str) -> None:
+    form.add_error(field if field in form.fields else None, message)

@@ -1,0 +1,7 @@
+"""Every page. Each module has its own `urlpatterns`, with whole paths."""
+
+from django.urls import include, path
+
+MODULES: list[str] = []
+
+urlpatterns = [path("", include(f"governance.web.{module}")) for module in MODULES]
