@@ -58,7 +58,7 @@ def callout(content: str, tone: str = "info", title: str = "") -> SafeString:
 
 
 @register.simple_block_tag
-def empty(content: str, title: str, shape: str = "inbox") -> SafeString:
+def empty_state(content: str, title: str, shape: str = "inbox") -> SafeString:
     """An empty state. Its content says what to do next."""
     return format_html('<div class="empty">{}<p class="empty-title">{}</p>{}</div>', icon(shape, 22), title, content)
 
