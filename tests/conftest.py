@@ -2,7 +2,7 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.cast", "tests.support.postgres"]
+pytest_plugins = ["tests.support.browser", "tests.support.cast", "tests.support.postgres"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

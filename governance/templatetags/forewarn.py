@@ -4,17 +4,18 @@ from datetime import date, datetime
 from functools import cache
 from typing import Any
 
-import lucide
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
+from lucide.templatetags.lucide import lucide
 
 from governance.services import permissions
 from governance.web import dates, markup
-from governance.web.badges import look_of
+from governance.web.badges import event_icon, look_of
 
 register = template.Library()
+register.filter("event_icon", event_icon)
 register.filter("markdown", markup.markdown)
 register.filter("highlight", markup.highlight)
 
@@ -23,7 +24,7 @@ register.filter("highlight", markup.highlight)
 @cache
 def icon(name: str, size: int = 16) -> SafeString:
     """A Lucide icon. It is decoration: put a word beside it."""
-    return mark_safe(lucide._render_icon(name, size, **{"class": "icon", "aria-hidden": "true"}))
+    return lucide(name, size=size, **{"class": "icon", "aria-hidden": "true"})
 
 
 @register.simple_tag
@@ -52,6 +53,7 @@ def tab(context: template.Context, url: str, label: str, count: Any = None, curr
 
 @register.simple_block_tag
 def callout(content: str, tone: str = "info", title: str = "") -> SafeString:
+    tone = {"success": "ok", "warning": "warn", "error": "bad"}.get(tone, tone)  # the levels of Django's messages
     shape = {"ok": "circle-check", "warn": "triangle-alert", "bad": "octagon-alert"}.get(tone, "info")
     heading = format_html('<strong class="callout-title">{}</strong>', title) if title else ""
     return format_html('<div class="callout {}">{}<div>{}{}</div></div>', tone, icon(shape, 18), heading, content)
@@ -66,10 +68,9 @@ def empty_state(content: str, title: str, shape: str = "inbox") -> SafeString:
 @register.simple_block_tag
 def panel(content: str, label: str, shape: str = "", style: str = "", open: Any = False) -> SafeString:
     """A button that opens a small form, with or without JavaScript. Pass `open=form.errors`."""
-    html = (
-        '<details class="panel"{}><summary class="button {}">{}{}</summary><div class="panel-body">{}</div></details>'
-    )
-    return format_html(html, " open" if open else "", style, icon(shape) if shape else "", label, content)
+    button = format_html('<summary class="button {}">{}{}</summary>', style, icon(shape) if shape else "", label)
+    html = '<details class="panel"{}>{}<div class="panel-body">{}</div></details>'
+    return format_html(html, " open" if open else "", button, content)
 
 
 @register.filter

@@ -20,6 +20,25 @@ _LOOKS = {
     ("neutral", "circle-slash"): ("withdrawn", "cancelled", "ignored", "deactivated", "revoked", "unbound"),
 }
 LOOKS = {status: look for look, statuses in _LOOKS.items() for status in statuses}
+NOUNS = {
+    "contract": "file-text",
+    "version": "tag",
+    "proposal": "git-pull-request",
+    "deprecation": "hourglass",
+    "consumer": "plug",
+    "subscription": "link",
+    "source": "database",
+    "usage": "chart-column",
+    "incident": "siren",
+    "channel": "send",
+    "team": "users",
+    "person": "user",
+    "token": "key-round",
+}
+
+
+def event_icon(action: str) -> str:
+    return NOUNS.get(action.partition(".")[0], "activity")
 
 
 def look_of(status: str) -> tuple[str, str]:
