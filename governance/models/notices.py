@@ -137,6 +137,10 @@ class Delivery(models.Model):
     def recipient(self) -> str:
         return self.channel.target if self.channel else self.address
 
+    @property
+    def can_retry(self) -> bool:
+        return self.state == self.State.FAILED or (self.state == self.State.PENDING and bool(self.error))
+
 
 class InboxItem(models.Model):
     notice = models.ForeignKey(Notice, models.PROTECT, related_name="inbox_items")

@@ -1,0 +1,63 @@
+"""The Celery application: `celery -A governance worker` and `celery -A governance beat`.
+
+The broker holds no truth. A message only says "look at the database now", so any of them may be lost or repeated.
+"""
+
+import os
+from datetime import UTC, datetime
+from typing import Any
+
+from celery import Celery
+from celery.beat import ScheduleEntry, Scheduler
+from kombu.exceptions import ChannelError
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "governance.settings")
+
+EVERY = {"sweep": 60, "deliver": 2}  # seconds
+LONGEST_QUEUE = 10
+
+
+class Beat(Scheduler):
+    """Keeps no file, runs both jobs at start, and adds nothing to a queue that no worker is emptying."""
+
+    def setup_schedule(self) -> None:
+        super().setup_schedule()
+        self.merge_inplace(self.app.conf.beat_schedule)
+        for entry in self.schedule.values():
+            entry.last_run_at = datetime(2000, 1, 1, tzinfo=UTC)
+
+    def apply_async(self, entry: ScheduleEntry, producer: Any = None, advance: bool = True, **kwargs: Any) -> Any:
+        if self._waiting(entry.options["queue"]) < LONGEST_QUEUE:
+            return super().apply_async(entry, producer=producer, advance=advance, **kwargs)
+        return None
+
+    def _waiting(self, queue: str) -> int:
+        try:
+            return int(self.connection.default_channel.queue_declare(queue, passive=True).message_count)
+        except ChannelError:  # Redis has no key for an empty queue
+            return 0
+
+
+app = Celery("forewarn", include=["governance.tasks"])
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.add_defaults(
+    {
+        "beat_scheduler": "governance.celery:Beat",
+        "beat_schedule": {
+            job: {"task": f"forewarn.{job}", "schedule": seconds, "options": {"queue": f"forewarn.{job}"}}
+            for job, seconds in EVERY.items()
+        },
+        # A queue for each, which a worker reads in turn: neither job waits behind the other.
+        "task_queues": {f"forewarn.{job}": {"routing_key": f"forewarn.{job}"} for job in EVERY},
+        "task_routes": {f"forewarn.{job}": {"queue": f"forewarn.{job}"} for job in EVERY},
+        "task_default_queue": "forewarn.sweep",
+        "task_ignore_result": True,
+        "result_expires": None,  # or beat would schedule a cleanup of results that are never stored
+        # The sweep and its long steps take a slot each at most, which leaves two for delivery.
+        "worker_concurrency": 4,
+        "worker_prefetch_multiplier": 1,
+        "worker_hijack_root_logger": False,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+    }
+)

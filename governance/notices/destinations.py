@@ -1,0 +1,54 @@
+"""Where a notice goes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from django.conf import settings
+
+from governance.models import Channel, Delivery, Notice
+from governance.notices.kinds import Kind
+
+INCIDENTS = (Kind.INCIDENT_OPENED, Kind.INCIDENT_RECOVERED)
+PERSONAL = (Kind.ESCALATION, Kind.FINAL)  # these also reach the named contact in Slack
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    kind: str
+    channel_id: int | None = None
+    address: str = ""
+
+    @classmethod
+    def of(cls, channel: Channel) -> Self:
+        return cls(channel.kind, channel.pk)
+
+    @property
+    def key(self) -> str:
+        return f"channel:{self.channel_id}" if self.channel_id else f"{self.kind}:{self.address}"
+
+
+def destinations(notice: Notice) -> list[Destination]:
+    """The team's channels, or its members where no channel takes this notice; and the people that it names."""
+    channels = [channel for channel in notice.team.channels.all() if _takes(channel, notice)] if notice.team else []
+    named = {addressee.address for addressee in notice.addressees.all()}
+    mailed = {channel.target.lower() for channel in channels if channel.kind == Channel.Kind.EMAIL}
+    people = (named if channels else named | _members(notice)) - mailed
+    direct = named if notice.kind in PERSONAL and settings.FOREWARN_SLACK_BOT_TOKEN else set()
+    return [
+        *map(Destination.of, channels),
+        *(Destination(Delivery.Kind.EMAIL, address=address) for address in sorted(people)),
+        *(Destination(Delivery.Kind.SLACK_DIRECT, address=address) for address in sorted(direct)),
+    ]
+
+
+def _takes(channel: Channel, notice: Notice) -> bool:
+    if channel.archived_at:
+        return False
+    if channel.kind == Channel.Kind.PAGERDUTY:
+        return notice.kind in INCIDENTS
+    # News of a broken channel would be lost in a broken channel.
+    return not (notice.kind == Kind.DELIVERY_FAILED and channel.failing_since)
+
+
+def _members(notice: Notice) -> set[str]:
+    return {user.email.lower() for user in notice.team.members.all() if user.is_active} if notice.team else set()

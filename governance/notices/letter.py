@@ -1,0 +1,73 @@
+"""A delivery as plain values. Transports get nothing else, so they can run in a thread that has no database."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from django.conf import settings
+
+from governance.models import Delivery, Notice
+from governance.notices.message import Message
+
+RELATED = ("team", "consumer", "contract")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    id: int
+    kind: str
+    message: Message
+    created_at: datetime
+    url: str
+    team: str | None
+    consumer: str | None
+    contract: str | None
+    deprecation: int | None
+    dedup_key: str
+
+    @classmethod
+    def of(cls, notice: Notice) -> Self:
+        message = Message.from_json(notice.message)
+        return cls(
+            id=notice.pk,
+            kind=notice.kind,
+            message=message,
+            created_at=notice.created_at,
+            url=settings.FOREWARN_URL + (message.link or notice.get_absolute_url()),
+            team=notice.team.slug if notice.team else None,
+            consumer=notice.consumer.slug if notice.consumer else None,
+            contract=notice.contract.slug if notice.contract else None,
+            deprecation=notice.deprecation_id,
+            dedup_key=notice.dedup_key or notice.key,
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Letter:
+    id: str
+    entries: tuple[Entry, ...]
+    recipient: str
+    sealed: str
+    team: str  # the name of the team that it concerns, if any
+    created_at: datetime
+
+    @classmethod
+    def of(cls, delivery: Delivery) -> Self:
+        return cls(
+            id=delivery.uid.hex,
+            entries=tuple(map(Entry.of, delivery.notices.select_related(*RELATED).order_by("id"))),
+            recipient=delivery.recipient,
+            sealed=delivery.channel.sealed if delivery.channel else "",
+            team=delivery.team.name if delivery.team else "",
+            created_at=delivery.created_at,
+        )
+
+    @property
+    def subject(self) -> str:
+        """One line, whatever the notices hold."""
+        first = clip(" ".join(self.entries[0].message.subject.split()), 250)
+        return first if len(self.entries) == 1 else f"{first} (and {len(self.entries) - 1} more)"
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

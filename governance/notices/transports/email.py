@@ -1,0 +1,87 @@
+"""Email over SMTP, with a text and an HTML part."""
+
+import contextlib
+import smtplib
+from email.utils import parseaddr
+
+from django.conf import settings
+from django.core.mail import EmailMultiAlternatives
+from django.core.mail.backends.smtp import EmailBackend
+from django.template.loader import render_to_string
+
+from governance.mail_url import mail_server
+from governance.notices.failures import NotSent, Permanent, Temporary
+from governance.notices.letter import Entry, Letter, clip
+
+TIMEOUT = 20
+NO_SERVER = "No mail server is set up. An administrator can set EMAIL_URL."
+SIGN_IN_REQUIRED = 530
+
+
+def send(letter: Letter) -> None:
+    if not settings.EMAIL_URL:
+        raise Temporary(NO_SERVER)
+    # Always the SMTP backend: any other would accept the message without sending it.
+    connection = EmailBackend(**mail_server(settings.EMAIL_URL), timeout=TIMEOUT)
+    try:
+        connection.open()
+        connection.send_messages([compose(letter)])
+    except OSError as error:
+        raise _failure(error) from None
+    finally:
+        with contextlib.suppress(OSError):  # a rude goodbye does not undo an accepted message
+            connection.close()
+
+
+def compose(letter: Letter) -> EmailMultiAlternatives:
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2] or "localhost"
+    headers = {
+        "Message-ID": f"<{letter.id}@{domain}>",
+        "Auto-Submitted": "auto-generated",
+        "X-Auto-Response-Suppress": "All",
+    }
+    mail = EmailMultiAlternatives(letter.subject, as_text(letter), to=[letter.recipient], headers=headers)
+    mail.attach_alternative(as_html(letter), "text/html")
+    return mail
+
+
+def as_html(letter: Letter) -> str:
+    return render_to_string("email/notices.html", {"letter": letter, "home": settings.FOREWARN_URL})
+
+
+def as_text(letter: Letter) -> str:
+    titled = len(letter.entries) > 1
+    parts = [(f"{entry.message.subject}\n" if titled else "") + _entry_text(entry) for entry in letter.entries]
+    footer = f"Sent by Forewarn to {letter.recipient}. All your notices: {settings.FOREWARN_URL}/inbox/"
+    return f"\n\n{'-' * 40}\n\n".join(parts) + f"\n\n-- \n{footer}\n"
+
+
+def _entry_text(entry: Entry) -> str:
+    message = entry.message
+    paragraphs = (
+        f"{message.lead}\n{message.action}".strip(),
+        "\n".join(f"{label}: {value}" for label, value in message.facts),
+        "\n".join(f"- {item}" for item in message.items),
+        message.detail,
+        f"{message.link_label}: {entry.url}",
+    )
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _failure(error: OSError) -> NotSent:
+    """Only a refusal of this recipient or this message is final. A broken server or login gets mended, so mail waits."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return _refusal("the address", *next(iter(error.recipients.values())))
+    if isinstance(error, smtplib.SMTPDataError):
+        return _refusal("the message", error.smtp_code, error.smtp_error)
+    if isinstance(error, smtplib.SMTPSenderRefused):
+        return _refusal(f"the sender {error.sender}", error.smtp_code, error.smtp_error)
+    if isinstance(error, smtplib.SMTPAuthenticationError):
+        return Temporary(f"The mail server refused the user name or password in EMAIL_URL ({error.smtp_code}).")
+    return Temporary(f"The mail server could not be used: {clip(str(error) or type(error).__name__, 200)}")
+
+
+def _refusal(what: str, code: int, answer: bytes | str) -> NotSent:
+    text = answer.decode(errors="replace") if isinstance(answer, bytes) else answer
+    said = f"The mail server refused {what}: {code} {clip(' '.join(text.split()), 200)}"
+    return Permanent(said) if code >= 500 and code != SIGN_IN_REQUIRED else Temporary(said)

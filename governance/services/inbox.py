@@ -1,0 +1,51 @@
+"""Each person's inbox. It follows from who they are now, so someone who joins a team sees the team's notices."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from governance.models import Addressee, Deprecation, InboxItem, Notice, User
+from governance.services.errors import Forbidden
+
+
+def notices(user: User) -> QuerySet[Notice]:
+    """Notices to the user's teams or address, newest first, each with `unread`."""
+    named = Addressee.objects.filter(address=user.email.lower()).values("notice")
+    items = InboxItem.objects.filter(user=user, notice=OuterRef("pk"))
+    # From before they came, only what is still open asks for their attention.
+    still_open = Exists(Deprecation.objects.filter(pk=OuterRef("deprecation"), state=Deprecation.State.OPEN))
+    unread = Q(Exists(items.filter(read_at=None))) | Q(~Exists(items), still_open)
+    return Notice.objects.filter(Q(team__in=user.team_ids) | Q(pk__in=named)).annotate(unread=unread)
+
+
+def unread(user: User) -> QuerySet[Notice]:
+    return notices(user).filter(Q(unread=True))
+
+
+def unread_count(user: User) -> int:
+    return unread(user).count()
+
+
+@transaction.atomic
+def mark_read(notice: Notice, *, actor: User) -> None:
+    """The person opened it. From now on its team counts as told."""
+    if not (actor.is_active and notices(actor).filter(pk=notice.pk).exists()):
+        raise Forbidden("This notice is not in your inbox.")
+    _mark([notice.pk], actor)
+    Notice.objects.filter(pk=notice.pk, read_at=None).update(read_at=timezone.now())
+
+
+@transaction.atomic
+def clear(*, actor: User) -> int:
+    """Clear every unread mark. Nothing was opened, so nobody counts as told by it."""
+    ids = list(unread(actor).values_list("pk", flat=True))
+    _mark(ids, actor)
+    return len(ids)
+
+
+def _mark(ids: list[int], user: User) -> None:
+    now = timezone.now()
+    items = [InboxItem(notice_id=notice_id, user=user, read_at=now) for notice_id in ids]
+    InboxItem.objects.bulk_create(
+        items, update_conflicts=True, unique_fields=["user", "notice"], update_fields=["read_at"]
+    )

@@ -1,0 +1,22 @@
+"""The two periodic jobs. Both are safe to repeat, to lose, and to run on many workers at once."""
+
+from datetime import timedelta
+
+from governance.celery import app
+from governance.services import deliveries
+from governance.services import sweep as sweeping
+
+SETTLE = timedelta(seconds=2)
+TURN = 10  # seconds of sending before the slot is given back
+
+
+@app.task(name="forewarn.sweep")
+def sweep() -> None:
+    sweeping.run()
+
+
+@app.task(name="forewarn.deliver")
+def deliver() -> None:
+    if sweeping.take_request():
+        sweep.delay()
+    deliveries.deliver(settle=SETTLE, seconds=TURN)
