@@ -9,6 +9,7 @@ from typing import Any
 
 from celery import Celery
 from celery.beat import ScheduleEntry, Scheduler
+from celery.signals import setup_logging
 from kombu.exceptions import ChannelError
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "governance.settings")
@@ -56,8 +57,12 @@ app.add_defaults(
         # The sweep and its long steps take a slot each at most, which leaves two for delivery.
         "worker_concurrency": 4,
         "worker_prefetch_multiplier": 1,
-        "worker_hijack_root_logger": False,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
     }
 )
+
+
+@setup_logging.connect
+def keep_djangos_logging(**_: Any) -> None:
+    """Celery sets up its own only where nothing listens here, and would then log every two-second task."""

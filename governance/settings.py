@@ -6,7 +6,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
+
+from governance.mail_url import mail_server
 
 env = environ.Env()
 if Path(".env").is_file():
@@ -179,4 +182,53 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "AUTHENTICATION_WHITELIST": ["governance.api.access.BearerToken"],
     "POSTPROCESSING_HOOKS": [],  # choices stay inline: many nouns have a `kind` or a `state`, and the names would clash
+}
+
+# Notices
+
+if EMAIL_URL:
+    _mail = mail_server(EMAIL_URL)
+    EMAIL_HOST, EMAIL_PORT = _mail["host"], _mail["port"]
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail["username"], _mail["password"]
+    EMAIL_USE_TLS, EMAIL_USE_SSL = _mail["use_tls"], _mail["use_ssl"]
+EMAIL_TIMEOUT = 20
+_mail_domain = _hostname if any(map(str.isalpha, _hostname)) and ":" not in _hostname else "localhost"
+DEFAULT_FROM_EMAIL = env.str("FOREWARN_EMAIL_FROM", "") or f"Forewarn <forewarn@{_mail_domain}>"
+FOREWARN_SLACK_BOT_TOKEN = env.str("FOREWARN_SLACK_BOT_TOKEN", "").strip()
+FOREWARN_SLACK_API_URL = (env.str("FOREWARN_SLACK_API_URL", "") or "https://slack.com/api").rstrip("/")
+FOREWARN_PAGERDUTY_URL = env.str("FOREWARN_PAGERDUTY_URL", "") or "https://events.pagerduty.com/v2/enqueue"
+# Earlier keys, which still decrypt the secrets of channels that were added under them.
+SECRET_KEY_FALLBACKS = [key for key in env.list("FOREWARN_OLD_SECRET_KEYS", default=[]) if key]
+
+# Jobs. governance/celery.py has the schedule.
+
+REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0, or rediss:// for TLS.")
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"socket_connect_timeout": 5, "socket_timeout": 30} if REDIS_URL else {"polling_interval": 0.2}
+)
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "governance.logs.JsonLines"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": "json" if env.str("FOREWARN_LOG_FORMAT", "").lower() == "json" else "text",
+        }
+    },
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "governance": {"level": (env.str("FOREWARN_LOG_LEVEL", "") or "INFO").upper()},
+        "django": {"handlers": [], "level": "ERROR"},  # its warnings quote paths, and a sign-in link's path is a secret
+        "waitress.queue": {"level": "ERROR"},
+    },
 }

@@ -2,7 +2,15 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.browser", "tests.support.cast", "tests.support.postgres"]
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.cast",
+    "tests.support.postgres",
+    "tests.support.mail",
+    "tests.support.redis",
+    "tests.support.server",
+    "tests.support.slack",
+]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

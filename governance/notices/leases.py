@@ -56,7 +56,7 @@ def accept(delivery: Delivery) -> None:
     carried = Notice.objects.filter(deliveries=delivery, sent_at=None).select_for_update(of=("self",), no_key=True)
     Notice.objects.filter(pk__in=list(carried.order_by("id").values_list("id", flat=True))).update(sent_at=now)
     Delivery.objects.filter(pk=delivery.pk).update(state=state, finished_at=now, error="", alarmed_at=None)
-    log.info("Delivery %s (%s) was %s", delivery.pk, delivery.kind, state.value)
+    log.info("Delivery %s (%s) was %s", delivery.pk, delivery.kind, state.value, extra=_logged(delivery, state))
 
 
 @transaction.atomic
@@ -72,7 +72,13 @@ def reject(delivery: Delivery, failure: NotSent) -> None:
         delivery.state = State.SKIPPED if isinstance(failure, NotNeeded) else State.FAILED
         delivery.finished_at = timezone.now()
     delivery.save(update_fields=["failures", "error", "due_at", "state", "finished_at"])
-    log.warning("Delivery %s (%s) did not arrive: %s", delivery.pk, delivery.kind, delivery.error)
+    log.warning(
+        "Delivery %s (%s) did not arrive: %s",
+        delivery.pk,
+        delivery.kind,
+        delivery.error,
+        extra=_logged(delivery, delivery.state),
+    )
     if delivery.state == State.FAILED or (delivery.state == State.PENDING and delivery.failures == ALARM_AFTER):
         trouble.raise_alarm(delivery)
     if isinstance(failure, Gone) and delivery.channel:
@@ -89,3 +95,7 @@ def close_channel(channel: Channel, why: str) -> None:
 
 def _held(delivery: Delivery) -> QuerySet[Delivery]:
     return Delivery.objects.filter(pk=delivery.pk, state=State.PENDING, attempts=delivery.attempts)
+
+
+def _logged(delivery: Delivery, state: str) -> dict[str, object]:
+    return {"fields": {"delivery": delivery.pk, "kind": delivery.kind, "state": state, "attempt": delivery.attempts}}

@@ -53,7 +53,9 @@ def visible_to(user: User) -> QuerySet[Delivery]:
 
 def in_trouble(user: User) -> QuerySet[Delivery]:
     """Failed or long-delayed deliveries that this person should look at. Those of no team fall to administrators."""
-    return log().filter(concerning(user) | Q(team=None) if user.is_admin else concerning(user), alarmed_at__isnull=False)
+    return log().filter(
+        concerning(user) | Q(team=None) if user.is_admin else concerning(user), alarmed_at__isnull=False
+    )
 
 
 def may_handle(user: User, delivery: Delivery) -> bool:

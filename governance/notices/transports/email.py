@@ -13,7 +13,6 @@ from governance.mail_url import mail_server
 from governance.notices.failures import NotSent, Permanent, Temporary
 from governance.notices.letter import Entry, Letter, clip
 
-TIMEOUT = 20
 NO_SERVER = "No mail server is set up. An administrator can set EMAIL_URL."
 SIGN_IN_REQUIRED = 530
 
@@ -22,7 +21,7 @@ def send(letter: Letter) -> None:
     if not settings.EMAIL_URL:
         raise Temporary(NO_SERVER)
     # Always the SMTP backend: any other would accept the message without sending it.
-    connection = EmailBackend(**mail_server(settings.EMAIL_URL), timeout=TIMEOUT)
+    connection = EmailBackend(**mail_server(settings.EMAIL_URL), timeout=settings.EMAIL_TIMEOUT)
     try:
         connection.open()
         connection.send_messages([compose(letter)])
@@ -69,7 +68,7 @@ def _entry_text(entry: Entry) -> str:
 
 
 def _failure(error: OSError) -> NotSent:
-    """Only a refusal of this recipient or this message is final. A broken server or login gets mended, so mail waits."""
+    """Only a refusal of this recipient or this message is final. Mail waits out a broken server or login."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return _refusal("the address", *next(iter(error.recipients.values())))
     if isinstance(error, smtplib.SMTPDataError):

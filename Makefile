@@ -1,0 +1,54 @@
+# Needs only Python 3.11 or later. Everything is installed into .venv.
+
+PYTHON ?= $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,$(shell \
+	$(name) -c 'import sys; sys.version_info >= (3, 11) and print("$(name)")' 2>/dev/null)))
+PORT ?= 8000
+WORKERS ?= 2
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEPENDENCIES := pyproject.toml requirements.txt
+
+.PHONY: help run demo test test-postgres lint format clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+
+run: $(VENV)/.run ## Start Forewarn (PORT=8000)
+	@$(BIN)/forewarn up --port $(PORT)
+
+demo: $(VENV)/.run ## Start it with a made-up company
+	@$(BIN)/forewarn up --demo --port $(PORT)
+
+test: $(VENV)/.dev ## Run the tests (ARGS go to pytest)
+	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+
+test-postgres: $(VENV)/.dev ## Run the tests that use the database, on PostgreSQL
+	FOREWARN_TEST_DATABASE=postgres $(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+
+lint: $(VENV)/.dev ## Check style, types, imports and migrations
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+format: $(VENV)/.dev ## Fix what ruff can fix
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+clean: ## Remove .venv and caches. Forewarn's data folder stays
+	rm -rf $(VENV) build dist .*_cache .hypothesis
+
+# A stamp is written last, so a step that was cut short runs again.
+$(VENV)/.made:
+	@test -n "$(PYTHON)" || { echo "Forewarn needs Python 3.11 or later. Install it, or set PYTHON." >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+	@touch $@
+
+$(VENV)/.run: $(VENV)/.made $(DEPENDENCIES)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.made $(DEPENDENCIES)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[postgres,protobuf,validate,sso,dev]"
+	@touch $(VENV)/.run $@

@@ -1,0 +1,59 @@
+"""`forewarn up`: the whole server in one process."""
+
+import errno
+import os
+import socket
+
+import click
+
+from governance.cli import Undecided, startup
+
+HOST = "127.0.0.1"
+
+
+@click.command("up")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
+def command(port: int) -> None:
+    """Migrate, then run the web server, the Celery worker and beat until stopped."""
+    listener = _listen(port)
+    startup.read_env_file()
+    address = f"http://{HOST}:{listener.getsockname()[1]}"
+    os.environ["FOREWARN_URL"] = os.environ.get("FOREWARN_URL") or address
+    startup.set_up_django()
+
+    from governance import embedded
+
+    try:
+        with startup.database_errors():
+            embedded.prepare()
+            greeting = _greeting(address)
+        embedded.serve(listener, on_ready=lambda: click.echo("\n".join(greeting)))
+    except embedded.CannotRun as error:
+        raise Undecided(str(error)) from error
+
+
+def _listen(port: int) -> socket.socket:
+    """Bind before anything else, so that a second copy stops here and touches nothing."""
+    try:
+        return socket.create_server((HOST, port), backlog=1024)
+    except OSError as error:
+        cause = (
+            "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({os.strerror(error.errno or 0)})"
+        )
+        raise Undecided(f"Port {port} {cause}. Choose another with --port.") from error
+
+
+def _greeting(address: str) -> list[str]:
+    from django.conf import settings
+
+    from governance.services import people
+
+    link = people.setup_link()
+    public = "" if address == settings.FOREWARN_URL else f", as {settings.FOREWARN_URL}"
+    return [
+        *(["Open this link to become the administrator. It works once:", f"  {link}", ""] if link else []),
+        f"Forewarn is running at {address}{public}",
+        f"Its data folder is {settings.DATA_DIR}",
+        *([] if settings.EMAIL_URL else ["No mail server is set up, so email waits until you set EMAIL_URL."]),
+        "Press Ctrl-C to stop.",
+    ]
