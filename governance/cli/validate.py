@@ -1,0 +1,66 @@
+"""`forewarn validate`: check a data file against a contract, and split off the rows that break it."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from governance.cli.options import dialect_option, format_option, json_option, print_json, print_warnings
+from governance.engine.formats import load_path
+from governance.engine.quality.result import Result
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command("validate")
+@click.argument("data", type=_PATH)
+@click.option("--contract", required=True, metavar="FILE", help="The contract, in any format that Forewarn reads.")
+@click.option("--table", help="Which table the data holds. By default the only one, or the one DATA is named after.")
+@click.option("--valid", type=_PATH, metavar="OUT", help="Write the valid rows here. The extension picks the format.")
+@click.option("--quarantine", type=_PATH, metavar="OUT", help="Write the other rows here, with position and reasons.")
+@click.option("--tolerate", default="0", metavar="SHARE", help="Pass with up to this share of bad rows: 0.01 or 1%.")
+@click.option("--strict", is_flag=True, help="Fail on undeclared columns, and on optional ones that are missing.")
+@click.option("--encoding", help="The encoding of DATA, where it cannot be detected.")
+@format_option
+@dialect_option
+@json_option
+def command(data: Path, contract: str, format: str | None, dialect: str | None, as_json: bool, **options: Any) -> None:
+    """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
+
+    Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read.
+    """
+    from governance.engine.quality.files import validate_file  # DuckDB is an extra, and --help must work without it
+
+    loaded = load_path(contract, format=format, dialect=dialect)
+    # A scheduler stops a job with SIGTERM. Leaving by an exception removes the half-written files.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    result = validate_file(data, loaded, **options)
+    print_warnings(_harmless(str(warning)) for warning in (*loaded.warnings, *result.warnings))
+    if as_json:
+        print_json(result.as_report())
+    else:
+        click.echo("\n".join(map(_harmless, _describe(result))))
+    sys.exit(0 if result.passed else 1)
+
+
+def _describe(result: Result) -> Iterator[str]:
+    counts = f"{result.valid:,} valid and {result.quarantined:,} quarantined, of {result.rows:,}"
+    yield f"{'Passed' if result.passed else 'Failed'}: {result.table} has {counts} {'row' if result.rows == 1 else 'rows'}."
+    if result.quarantined and result.tolerance:
+        yield f"That is {100 * result.quarantined / result.rows:.4g}% bad; {float(100 * result.tolerance):g}% is tolerated."
+    if result.violations:
+        yield f"\n{'Rows':>11}  {'Rule':<15}  Reason"
+    for violation in result.violations:
+        yield f"{violation.rows:>11,}  {violation.rule:<15}  {violation.message}"
+    if result.not_run:
+        yield "\nNot run:"
+    for rule in result.not_run:
+        yield f"  {rule.field}, {rule.rule}: {rule.reason}"
+
+
+def _harmless(line: str) -> str:
+    """A column's name must not be able to send escape codes to the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in line)

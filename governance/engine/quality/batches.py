@@ -1,0 +1,116 @@
+"""Validates records held in memory. They go through the same SQL as JSON Lines, so the verdicts are the same."""
+
+import base64
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from governance.engine.contract import Contract
+from governance.engine.quality.database import connect
+from governance.engine.quality.jsonlines import FAULT, json_source, parsed
+from governance.engine.quality.plan import choose_table, make_plan
+from governance.engine.quality.result import NotRun, Result
+from governance.engine.quality.run import Extras, conclude, parse_share, reasons, run
+
+Record = TypeVar("Record")
+
+_SOURCE = json_source("batch", 0)
+_LINES = "(SELECT unnest(lines) AS line, generate_subscripts(lines, 1) - 1 AS n FROM (SELECT string_split($1, chr(10)) AS lines))"
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    field: str
+    rule: str
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Reject(Generic[Record]):
+    record: Record
+    index: int  # in the batch, from 0
+    reasons: tuple[Reason, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Batch(Generic[Record]):
+    valid: list[Record]
+    rejects: list[Reject[Record]]
+    result: Result
+
+
+class BatchValidator:
+    """Made once for a contract, and then safe to share between threads."""
+
+    def __init__(
+        self, contract: Contract, *, table: str | None = None, tolerate: str | float | Decimal = 0, strict: bool = False
+    ) -> None:
+        self._tolerance, self._db = parse_share(tolerate), connect()
+        self._plan = make_plan(self._db, contract, choose_table(contract, table), _SOURCE, strict=strict)
+        listed = f"list({{'n': n, 'reasons': [{', '.join(reasons(self._plan))}]}} ORDER BY n)"
+        self._extras = Extras(over_rejects={"rejects": listed})
+        self.validate([])  # names every expression now, so that later calls only read the plan
+
+    @property
+    def not_run(self) -> tuple[NotRun, ...]:
+        return self._plan.not_run
+
+    def validate(self, records: Iterable[Record]) -> Batch[Record]:
+        """Split the records, which come back as the same objects in the same order. Keys are unique per batch."""
+        held = list(records)
+        text, source = "\n".join(map(_line, held)), replace(_SOURCE, rows=len(held))
+        with closing(self._db.cursor()) as db:
+            db.execute(f"CREATE TEMP TABLE batch AS {parsed(_LINES)} WHERE n < {len(held)}", [text])
+            found = run(db, self._plan, source, self._extras)
+        rejects = [Reject(held[row["n"]], row["n"], self._reasons(row["reasons"])) for row in found["rejects"] or ()]
+        rejected = {reject.index for reject in rejects}
+        fingerprint = hashlib.sha256(text.encode()).hexdigest()
+        result = conclude(self._plan, source, found, fingerprint=fingerprint, tolerance=self._tolerance)
+        return Batch([record for index, record in enumerate(held) if index not in rejected], rejects, result)
+
+    def _reasons(self, messages: list[str | None]) -> tuple[Reason, ...]:
+        paired = zip(self._plan.checks, messages, strict=True)
+        return tuple(Reason(check.field, check.rule, message) for check, message in paired if message)
+
+
+def _line(record: Any) -> str:
+    try:
+        return _ENCODER.encode(record)
+    except (TypeError, ValueError, RecursionError) as error:
+        return f"{FAULT}the record cannot be read as JSON: {ascii(str(error)[:200])[1:-1]}{FAULT}"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        whole = value.is_finite() and value.adjusted() < 40 and value == value.to_integral_value()
+        return int(value) if whole else float(value)
+    for kind, convert in _CONVERSIONS:
+        if isinstance(value, kind):
+            return convert(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise TypeError(f"it holds a value of the type {type(value).__name__}")
+
+
+_CONVERSIONS: list[tuple[Any, Any]] = [
+    (date | time, lambda value: value.isoformat()),
+    (UUID, str),
+    (Enum, lambda value: value.value),
+    (bytes | bytearray, lambda value: base64.b64encode(value).decode()),
+    (Mapping, dict),
+    (set | frozenset, list),
+]
+_ENCODER = json.JSONEncoder(default=_plain, separators=(",", ":"))

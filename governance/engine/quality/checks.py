@@ -1,0 +1,101 @@
+"""What a rule becomes: a condition on a row, or a note that it cannot be run."""
+
+from dataclasses import dataclass, field
+from re import Pattern
+
+from governance.engine.contract import Element, QualityRule
+from governance.engine.paths import format_path
+from governance.engine.quality import patterns
+from governance.engine.quality.database import Connection
+from governance.engine.quality.nodes import Node
+from governance.engine.quality.result import NotRun
+from governance.engine.quality.shapes import NESTED, Kind
+from governance.engine.quality.sql import FALSE, literal
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    field: str
+    rule: str
+    message: str
+    broken: str  # SQL; NULL counts as false
+    reason: str = ""  # SQL for what the quarantined row is told, where that says more than the message
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """A quality metric that allows some rows. It judges the data as a whole and quarantines nothing."""
+
+    counted: Check
+    rule: QualityRule
+
+
+Finding = Check | Threshold | NotRun
+
+
+@dataclass(frozen=True, slots=True)
+class Repeats:
+    """Rows whose key an earlier row has."""
+
+    parts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatches:
+    """Rows in which any of a list of texts fails a pattern that only Python can run."""
+
+    texts: str
+    pattern: Pattern[str]
+
+
+@dataclass(slots=True)
+class Context:
+    """Some conditions cannot be read off one row in SQL. An earlier pass marks their rows, one bit each."""
+
+    db: Connection
+    marks: list[Repeats | Mismatches] = field(default_factory=list)
+
+    def repeats(self, nodes: list[Node]) -> str:
+        return self._marked(Repeats(tuple(map(_key, nodes))))
+
+    def mismatch(self, node: Node, text: str, pattern: str) -> str | None:
+        """None where the pattern cannot be run at all."""
+        if patterns.runs_in_sql(self.db, pattern):
+            return f"NOT regexp_matches({text}, {literal(pattern)})"
+        compiled = patterns.for_python(pattern)
+        return self._marked(Mismatches(node.scope.collect(text), compiled)) if compiled else None
+
+    def _marked(self, mark: Repeats | Mismatches) -> str:
+        if mark not in self.marks:
+            self.marks.append(mark)
+        return f"{_MARKED}{self.marks.index(mark)}'), n::INTEGER) = 1"
+
+
+_MARKED = "get_bit(getvariable('mark"
+
+
+def _key(node: Node) -> str:
+    """7 and 07 are one key, as are two spellings of one instant."""
+    value = node.value
+    if node.shape.kind is Kind.NUMBER and value.places is None:  # long numbers can share a double
+        exact = f"TRY_CAST({value.text} AS DECIMAL(38, 6))"
+        return f"CASE WHEN {value.typed} IS NOT NULL THEN {{'rough': {value.typed}, 'exact': {exact}}} END"
+    return f"json({value.typed})::VARCHAR" if node.shape.kind in NESTED else value.typed
+
+
+def check(node: Node, rule: str, predicate: str, broken: str) -> Check:
+    """A check of one field, whose message is the field's name and then `predicate`."""
+    path, message = format_path(node.field.path), sentence(node.label, predicate)
+    if not node.scope.loops or broken == FALSE or broken.startswith(_MARKED):
+        return Check(path, rule, message, broken)
+    reason = f"{literal(message)} || ' (item ' || {node.scope.first_item(broken)} || ')'"
+    return Check(path, rule, message, node.scope.anywhere(broken), reason)
+
+
+def sentence(subject: str, predicate: str) -> str:
+    # A spreadsheet would run a cell of reasons that began like a formula.
+    return f"field {subject} {predicate}" if subject.startswith(("=", "+", "-", "@")) else f"{subject} {predicate}"
+
+
+def not_run(element: Element, rule: str, reason: str) -> NotRun:
+    return NotRun(format_path(element.path), rule, reason)

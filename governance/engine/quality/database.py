@@ -1,0 +1,49 @@
+"""The DuckDB connection that validation runs on."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from governance.engine.errors import MissingExtra
+
+try:
+    import duckdb
+except ImportError as error:
+    if not TYPE_CHECKING:
+        raise MissingExtra("validate", "Validating data") from error
+
+Connection = duckdb.DuckDBPyConnection
+DatabaseError = duckdb.Error
+OutOfMemory = duckdb.OutOfMemoryException
+Unparsable = duckdb.InvalidInputException
+
+_MEMORY = "600MB"
+_MOST_THREADS = 8  # each holds a row group, and more would not fit in that memory
+
+
+def connect(scratch: Path | None = None) -> Connection:
+    """With a scratch folder, memory is bounded and the rest spills there. Without one, no file is ever touched."""
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    if scratch is None:
+        config |= {"temp_directory": "", "enable_external_access": False, "threads": 1}
+    else:
+        config |= {"temp_directory": str(scratch / "spill"), "memory_limit": _MEMORY}
+    db = duckdb.connect(config=config)
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET enable_progress_bar = false")
+    if scratch is not None:
+        db.execute("SET enable_external_file_cache = false")
+        db.execute(f"SET threads = {min(_MOST_THREADS, one(db, 'FROM (SELECT current_setting($1))', 'threads'))}")
+    return db
+
+
+def one(db: Connection, query: str, *parameters: Any) -> Any:
+    """The single value that a query gives."""
+    return db.execute(query, parameters).fetchall()[0][0]
+
+
+def execute(db: Connection, query: str) -> list[tuple[Any, ...]]:
+    """Run a query over all the data. Very wide rows need more than the usual memory, and are given it."""
+    try:
+        return db.execute(query).fetchall()
+    except OutOfMemory:
+        db.execute("RESET memory_limit")
+        return db.execute(query).fetchall()

@@ -1,0 +1,92 @@
+"""Validates a data file, and splits it into valid and quarantined rows."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from decimal import Decimal
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from governance.engine.contract import Contract, Table
+from governance.engine.errors import InputError
+from governance.engine.quality.content import Content, fingerprint, open_content
+from governance.engine.quality.database import Connection, DatabaseError, connect
+from governance.engine.quality.delimited import read_csv
+from governance.engine.quality.destinations import drafts
+from governance.engine.quality.jsonlines import read_jsonl
+from governance.engine.quality.outputs import Writer
+from governance.engine.quality.plan import choose_table, make_plan
+from governance.engine.quality.result import Result
+from governance.engine.quality.run import Extras, conclude, parse_share, run
+from governance.engine.quality.source import Format, Source, read_parquet
+
+Location = str | PathLike[str]
+
+
+def validate_file(
+    data: Location,
+    contract: Contract,
+    *,
+    table: str | None = None,
+    valid: Location | None = None,
+    quarantine: Location | None = None,
+    tolerate: str | float | Decimal = 0,
+    strict: bool = False,
+    encoding: str | None = None,
+) -> Result:
+    """Outputs are written whatever the verdict. After an `InputError`, none has been touched."""
+    path, tolerance = Path(data), parse_share(tolerate)
+    chosen = choose_table(contract, table, hint=path.name.partition(".")[0])
+    # The quarantine goes first: whoever waits for the valid file then finds both.
+    wanted = [(write, Path(to)) for write, to in ((Writer.quarantine, quarantine), (Writer.valid, valid)) if to]
+    inputs = [path, *([Path(contract.file)] if contract.file else [])]
+    with _explained(path), drafts([to for _, to in wanted], inputs) as paths, _workspace() as (db, scratch):
+        content = open_content(path, scratch, encoding)
+        source = _read(db, content, chosen, scratch)
+        plan = make_plan(db, contract, chosen, source, strict=strict)
+        writer = Writer(db, plan, source)
+        statements = [write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)]
+        found = run(db, plan, source, Extras(statements))
+        return conclude(plan, source, found, fingerprint=fingerprint(content.path), tolerance=tolerance)
+
+
+def _read(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
+    if content.format is Format.PARQUET:
+        return read_parquet(db, content.path, table)
+    is_csv = content.format is Format.CSV
+    source = read_csv(db, content, table, scratch) if is_csv else read_jsonl(db, content, scratch)
+    return replace(source, warnings=(*content.warnings, *source.warnings))
+
+
+@contextmanager
+def _workspace() -> Iterator[tuple[Connection, Path]]:
+    with TemporaryDirectory(prefix="forewarn-") as folder, closing(connect(Path(folder))) as db:
+        yield db, Path(folder)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    """Whatever stops the work names the data file and the cause."""
+    try:
+        yield
+    except InputError as error:
+        error.file = error.file or str(path)
+        raise
+    except OSError as error:
+        raise InputError(f"{error.strerror or error}.", file=str(error.filename or path)) from error
+    except UnicodeError as error:
+        raise InputError(f"The text cannot be decoded ({error}). Try --encoding.", file=str(path)) from error
+    except DatabaseError as error:
+        raise InputError(_cause(error), file=str(path)) from error
+
+
+def _cause(error: Exception) -> str:
+    said = str(error).partition("\n")[0][:300]
+    if "magic bytes" in said or "too small to be a Parquet" in said:
+        return "The Parquet file is cut short or damaged."
+    if said.startswith("Conversion Error"):
+        return (
+            f"A value does not fit its column in the output. Give its field a physicalType, or keep the format. {said}"
+        )
+    return f"The data could not be read or written. {said}"

@@ -1,0 +1,78 @@
+"""Each field's null rate and numeric summary, and the newest moment in the data."""
+
+import math
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from governance.engine.paths import format_path
+from governance.engine.quality.nodes import Node
+from governance.engine.quality.plan import Plan
+from governance.engine.quality.result import Measurement, Summary
+from governance.engine.quality.shapes import NUMERIC, TEXTUAL, Kind, Shape
+from governance.engine.quality.sql import TRUE, Let, when
+from governance.engine.quality.values import from_text
+
+_SQUARABLE = "1e140"  # DuckDB fails the whole query when a variance overflows
+
+
+def aggregates(node: Node, let: Let) -> dict[str, str]:
+    """What to compute for a field, over all rows that could be read: the valid and the quarantined."""
+    if node.scope.loops:
+        return _over_items(node, let)
+    found = {"held": "count(*)" if node.held == TRUE else f"count_if({let(node.held)})"}
+    found["nulls"] = f"count_if({let(node.null)})"
+    if node.shape.kind in NUMERIC:
+        typed, number = node.value.typed, let(_double(node))
+        found |= {"min": f"min({typed})", "max": f"max({typed})"}
+        found |= {"mean": f"avg({number})", "stddev": f"stddev_samp({number})"}
+    return found
+
+
+def _double(node: Node) -> str:
+    typed = node.value.typed
+    return when(TRUE if node.value.places is not None else f"abs({typed}) < {_SQUARABLE}", f"{typed}::DOUBLE")
+
+
+def _over_items(node: Node, let: Let) -> dict[str, str]:
+    collect = node.scope.collect
+    flags = {"held": collect(f"({node.held})::INTEGER"), "nulls": collect(f"({node.null})::INTEGER")}
+    found = {name: f"sum(list_sum({let(each)}))" for name, each in flags.items()}
+    if node.shape.kind in NUMERIC:
+        numbers = let(collect(_double(node)))
+        found |= {name: f"{name}(list_{name}({numbers}))" for name in ("min", "max", "sum")}
+        found |= {"count": f"sum(list_count({numbers}))"}
+        found |= {"squares": f"sum(list_sum(list_transform({numbers}, lambda x: x * x)))"}
+    return found
+
+
+def measurement(node: Node, found: Mapping[str, Any]) -> Measurement:
+    rate = (found["nulls"] or 0) / found["held"] if found["held"] else None
+    if found.get("min") is None:
+        return Measurement(format_path(node.field.path), rate)
+    exact: Callable[[Any], float] = int if node.shape.kind is Kind.INTEGER else float
+    mean, stddev = _moments(found) if "sum" in found else (found["mean"], found["stddev"])
+    summary = Summary(exact(found["min"]), exact(found["max"]), mean, stddev)
+    return Measurement(format_path(node.field.path), rate, summary)
+
+
+def _moments(found: Mapping[str, Any]) -> tuple[float, float | None]:
+    count, mean = found["count"], found["sum"] / found["count"]
+    return mean, math.sqrt(max(found["squares"] - count * mean * mean, 0) / (count - 1)) if count > 1 else None
+
+
+def newest_aggregate(plan: Plan, bad: str) -> str:
+    """Over valid rows only: a quarantined row never reaches consumers, so it makes nothing fresh."""
+    moments = [_moment(node, plan.bindings.let) for node in plan.freshness]
+    return f"greatest({', '.join(f'max({moment}) FILTER (NOT {bad})' for moment in moments)})" if moments else "NULL"
+
+
+def _moment(node: Node, let: Let) -> str:
+    typed = node.value.typed
+    moment = from_text(typed, Shape(Kind.TIMESTAMP), let).typed if node.shape.kind in TEXTUAL else typed
+    return let(f"TRY_CAST({moment} AS TIMESTAMP)")
+
+
+def newest(found: Any) -> datetime | None:
+    """DuckDB gives text for a year that Python cannot hold."""
+    return found.replace(tzinfo=UTC) if isinstance(found, datetime) else None

@@ -1,0 +1,147 @@
+"""The statements that write valid and quarantined rows, in any of the formats, from any of them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from governance.engine.errors import InputError
+from governance.engine.quality.database import Connection
+from governance.engine.quality.nodes import Node
+from governance.engine.quality.plan import Plan, undeclared_keys
+from governance.engine.quality.run import JUDGED, bad, reasons
+from governance.engine.quality.shapes import NESTED, NUMERIC, TEXTUAL, Kind
+from governance.engine.quality.source import RAW, REASONS, ROW, Format, Source, format_named_by, suffix_of
+from governance.engine.quality.sql import TRUE, identifier, literal, matches, when
+from governance.engine.quality.values import is_nested
+
+_EMPTY_OBJECT = r"[{]\s*[}]"
+_MOST_COLUMNS = 1000  # that undeclared JSON keys may become
+_JSON_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?"
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    name: str
+    sql: str  # the value as it came
+    type: str = "VARCHAR"
+    node: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    """`named` is the path that the user gave, which says the format. Rows are written to `path`."""
+
+    db: Connection
+    plan: Plan
+    source: Source
+
+    def valid(self, named: Path, path: Path) -> str:
+        format_ = format_named_by(named) or self.source.format
+        if format_ is Format.JSONL:
+            columns = "doc" if self.source.format is Format.JSONL else self._object(typed=True)
+        else:
+            convert = format_ is Format.PARQUET and self.source.format is not Format.PARQUET
+            cells = {cell.name: _typed(cell) if convert else _kept(cell, format_) for cell in self._cells()}
+            columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
+        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE NOT {bad(self.plan)}", format_, named, path)
+
+    def quarantine(self, named: Path, path: Path) -> str:
+        format_ = format_named_by(named) or self.source.format
+        columns = self._rejected_object() if format_ is Format.JSONL else self._rejected_columns(format_)
+        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE {bad(self.plan)}", format_, named, path)
+
+    def _rejected_columns(self, format_: Format) -> str:
+        shown = TRUE if format_ is Format.CSV else self.source.readable
+        cells = {cell.name: when(shown, _kept(cell, format_)) for cell in self._cells()}
+        cells |= {ROW: "n + 1", REASONS: f"concat_ws('; ', {', '.join(reasons(self.plan)) or 'NULL'})", RAW: "raw"}
+        return ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
+
+    def _rejected_object(self) -> str:
+        listed = f"list_filter([{', '.join(reasons(self.plan))}]::VARCHAR[], lambda x: x IS NOT NULL)"
+        head = f"""'{{"{ROW}": ' || (n + 1) || ', "{REASONS}": ' || to_json({listed})"""
+        record = "doc" if self.source.format is Format.JSONL else self._object(typed=False)
+        return f"""{head} || CASE
+            WHEN problem IS NOT NULL THEN ', "{RAW}": ' || to_json(coalesce(raw, '')) || '}}'
+            WHEN {matches(record, _EMPTY_OBJECT)} THEN '}}'
+            ELSE ', ' || substr({record}, 2)
+        END"""
+
+    def _object(self, *, typed: bool) -> str:
+        """Joined by hand, because DuckDB's JSON would turn 12.50 into 12.5 and round a long decimal."""
+        members = []
+        for cell in self._cells():
+            value = _text_as_json(cell, typed) if self.source.format is Format.CSV else _column_as_json(cell)
+            members.append(f"{literal(json.dumps(cell.name, ensure_ascii=False) + ': ')} || coalesce({value}, 'null')")
+        return f"'{{' || concat_ws(', ', {', '.join(members)}) || '}}'"
+
+    def _cells(self) -> list[Cell]:
+        top = {node.field.name: node for node in self.plan.nodes if len(node.field.path) == 2}
+        if self.source.format is not Format.JSONL:
+            return [Cell(each.name, each.sql, each.type, top.get(each.field or "")) for each in self.source.columns]
+        cells = [Cell(node.field.stored_name, node.value.text, node=node) for node in top.values()]
+        for key in self._undeclared_keys():
+            pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
+            cells.append(Cell(key or "column", f"json_extract_string(doc, {pointer})"))
+        return cells
+
+    def _undeclared_keys(self) -> list[str]:
+        keys = f"SELECT DISTINCT unnest({undeclared_keys(self.plan.table, 'doc')}) FROM {self.source.relation}"
+        found = [key for (key,) in self.db.execute(f"{keys} ORDER BY 1 LIMIT {_MOST_COLUMNS + 1}").fetchall()]
+        if len(found) > _MOST_COLUMNS:
+            raise InputError(f"Over {_MOST_COLUMNS:,} undeclared keys cannot become columns. Write .jsonl instead.")
+        return found
+
+
+def _kept(cell: Cell, format_: Format) -> str:
+    return f"to_json({cell.sql})" if format_ is Format.CSV and is_nested(cell.type) else cell.sql
+
+
+def _typed(cell: Cell) -> str:
+    """Valid text on its way to Parquet takes the contract's type."""
+    if cell.node is None or cell.node.shape.kind in TEXTUAL:
+        return cell.sql
+    shape, value = cell.node.shape, cell.node.value
+    if shape.kind in NUMERIC and shape.precision and 0 <= (shape.scale or 0) <= shape.precision <= 38:
+        fraction_is_free = shape.scale is None and shape.kind is Kind.NUMBER
+        return (
+            value.typed if fraction_is_free else f"trim({value.text})::DECIMAL({shape.precision}, {shape.scale or 0})"
+        )
+    if shape.kind is Kind.INTEGER:
+        wide = shape.whole_range and shape.whole_range[1] >= 2**63
+        return f"{value.typed}::{'DECIMAL(38, 0)' if wide else 'BIGINT'}"
+    if shape.kind is Kind.TIMESTAMP and (cell.node.field.limits.has_timezone is not False or shape.zone):
+        return f"{value.typed}::TIMESTAMPTZ"
+    return value.typed
+
+
+def _column_as_json(cell: Cell) -> str:
+    return (
+        f"{cell.sql}::VARCHAR"
+        if cell.type.startswith("DECIMAL") and not is_nested(cell.type)
+        else f"to_json({cell.sql})::VARCHAR"
+    )
+
+
+def _text_as_json(cell: Cell, typed: bool) -> str:
+    """CSV has only text. What reads as the contract's type is written as that type, or it would fail next time."""
+    text = f"to_json({cell.sql})::VARCHAR"
+    if cell.node is None or cell.node.shape.kind in TEXTUAL:
+        return text if typed or cell.node is None else f"to_json({cell.node.value.text})::VARCHAR"
+    kind, value = cell.node.shape.kind, cell.node.value
+    if kind in NUMERIC:
+        native = f"CASE WHEN {matches(value.text, _JSON_NUMBER)} THEN {value.text} ELSE {value.typed}::VARCHAR END"
+    elif kind in (*NESTED, Kind.BOOLEAN):
+        native = f"regexp_replace({value.typed}::VARCHAR, '[\\r\\n]', ' ', 'g')"
+    else:
+        native = text
+    return f"CASE WHEN {value.typed} IS NOT NULL THEN {native} WHEN {value.text} IS NOT NULL THEN {text} END"
+
+
+def _copy(query: str, format_: Format, named: Path, path: Path) -> str:
+    options = {
+        Format.CSV: f"FORMAT csv, HEADER true, DELIMITER '{chr(9) if suffix_of(named) == '.tsv' else ','}'",
+        Format.JSONL: "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'",
+        Format.PARQUET: "FORMAT parquet",
+    }[format_]
+    packed = ", COMPRESSION gzip" if named.suffix.lower() == ".gz" else ""
+    return f"COPY ({query}) TO {literal(str(path))} ({options}{packed}, USE_TMP_FILE false)"

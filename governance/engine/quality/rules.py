@@ -1,0 +1,267 @@
+"""The rules that judge one value. Each reads a field's promise and yields its checks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, time
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from governance.engine.contract import Bound
+from governance.engine.quality import numbers, patterns
+from governance.engine.quality.checks import Context, Finding, check, not_run
+from governance.engine.quality.nodes import Node
+from governance.engine.quality.result import NotRun
+from governance.engine.quality.shapes import NESTED, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape, understands_number_format
+from governance.engine.quality.sql import FALSE, TRUE, inline, literal, matches, one_of, when
+from governance.engine.quality.times import known_zone, strptime_format
+from governance.engine.quality.values import from_text
+
+Rule = Callable[[Node, Context], Iterator[Finding]]
+RULES: list[Rule] = []
+UNRUNNABLE_PATTERN = "Neither RE2 nor Python can run its pattern."
+_LARGEST_FLOAT = Decimal("3.4028235e38")
+
+
+def rule(function: Rule) -> Rule:
+    RULES.append(function)
+    return function
+
+
+@rule
+def presence(node: Node, context: Context) -> Iterator[Finding]:
+    field, absent = node.field, node.value.absent
+    required = field.required or (field.primary_key and not node.scope.loops)
+    filled_in = field.has_default and field.default is not None
+    if absent == TRUE:
+        if (required and not filled_in) or (field.must_be_present and not field.has_default):
+            yield check(node, "missingColumn", "is required, but there is no such column", node.held)
+    elif required:
+        empty = f"{node.null} AND NOT ({absent})" if filled_in else node.null
+        yield check(node, "required", "is required, but has no value", empty)
+    elif field.must_be_present and not field.has_default:
+        yield check(node, "mustBePresent", "is left out", f"({node.held}) AND ({absent})")
+
+
+@rule
+def right_type(node: Node, context: Context) -> Iterator[Finding]:
+    field, shape = node.field, node.shape
+    expected = f"written like {field.limits.format}" if shape.layout else shape.kind.value
+    if shape.kind is not Kind.ANY:
+        yield check(node, "type", f"is not {expected}", node.value.mistyped)
+    elif (named := field.physical_type or field.logical_type) and not named.lower().startswith(("json", "variant")):
+        yield not_run(field, "type", f"The type {named} is not one that can be checked.")
+
+
+@rule
+def allowed_values(node: Node, context: Context) -> Iterator[Finding]:
+    if (allowed := node.field.allowed_values) is None:
+        return
+    if node.shape.kind in NESTED:
+        yield _inapplicable(node, "enum")
+    else:
+        yield check(node, "enum", f"is not {listed(allowed)}", outside(node, allowed))
+
+
+def listed(allowed: Sequence[Any]) -> str:
+    shown = ", ".join(_spelled(each) for each in allowed if each is not None)
+    return f"one of {shown}" if 0 < len(shown) <= 120 else f"one of the {len(allowed):,} allowed values"
+
+
+def outside(node: Node, allowed: Sequence[Any]) -> str:
+    """A value of the right type that is none of these."""
+    typed, texts = node.value.typed, [_spelled(each) for each in allowed if each is not None]
+    if node.shape.kind in NUMERIC:
+        inside = numbers.among(node.value, [number for text in texts if (number := as_number(text)) is not None])
+    else:
+        inside = one_of(typed, [from_text(literal(text), node.shape, _unchanged).typed for text in texts])
+    return f"{typed} IS NOT NULL AND NOT coalesce({inside}, false)"
+
+
+def spelled_as(node: Node, choices: Sequence[Any]) -> str:
+    return one_of(node.value.text, [literal(_spelled(each)) for each in choices if each is not None])
+
+
+def as_number(value: Any) -> Decimal | None:
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+def _unchanged(expression: str) -> str:
+    return expression
+
+
+def _spelled(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@rule
+def bounds(node: Node, context: Context) -> Iterator[Finding]:
+    limits = node.field.limits
+    if limits.minimum:
+        yield _bound(node, "minimum", limits.minimum, "<", ("below", "above", "before", "after"))
+    if limits.maximum:
+        yield _bound(node, "maximum", limits.maximum, ">", ("above", "below", "after", "before"))
+
+
+def _bound(node: Node, name: str, bound: Bound, beyond: str, words: tuple[str, ...]) -> Finding:
+    operator, number = beyond + "=" * bound.exclusive, as_number(bound.value)
+    if node.shape.kind in NUMERIC and number is not None:
+        shown, broken = numbers.plain(number), numbers.compare(node.value, operator, number)
+    elif node.shape.kind in TEMPORAL and (moment := _moment(str(bound.value), node.shape)):
+        shown, broken, words = str(bound.value), f"{node.value.typed} {operator} {moment}", words[2:]
+    else:
+        return not_run(node.field, name, f"{bound.value} cannot be compared with {_kind_name(node)}.")
+    return check(node, name, f"is not {words[1]} {shown}" if bound.exclusive else f"is {words[0]} {shown}", broken)
+
+
+def _moment(text: str, shape: Shape) -> str | None:
+    try:
+        iso = (time if shape.kind is Kind.TIME else datetime).fromisoformat(text).isoformat()
+    except ValueError:
+        return None
+    like = Shape(Kind.TIME if shape.kind is Kind.TIME else Kind.TIMESTAMP, zone=shape.zone * (shape.kind != Kind.DATE))
+    return from_text(literal(iso), like, inline).typed
+
+
+@rule
+def storage(node: Node, context: Context) -> Iterator[Finding]:
+    """The value would not load into a column of the physical type."""
+    shape, value, stored = node.shape, node.value, node.field.physical_type or node.field.limits.format or ""
+    if shape.whole_range:
+        low, high = shape.whole_range
+        broken = _beyond(node, Decimal(low), Decimal(high))
+        yield check(node, "physicalType", f"does not fit {stored} ({low} to {high})", broken)
+    elif shape.kind is Kind.NUMBER and {stored.lower(), node.field.limits.format} & {"float4", "float32", "f32"}:
+        yield check(node, "physicalType", "does not fit a 32-bit float", _beyond(node, -_LARGEST_FLOAT, _LARGEST_FLOAT))
+    if shape.length is not None and shape.kind in TEXTUAL and shape.length != node.field.limits.max_length:
+        message = f"is longer than the {shape.length} characters of {stored}"
+        yield check(node, "physicalType", message, _longer(value.typed, shape.length))
+
+
+def _beyond(node: Node, low: Decimal, high: Decimal, operator: str = "") -> str:
+    return f"{numbers.compare(node.value, '<' + operator, low)} OR {numbers.compare(node.value, '>' + operator, high)}"
+
+
+def _longer(text: str, length: int) -> str:
+    return f"length({text}) > {length}"
+
+
+@rule
+def digits(node: Node, context: Context) -> Iterator[Finding]:
+    precision, scale = node.shape.precision, node.shape.scale
+    if precision is not None:
+        whole = precision - (scale or 0)
+        broken = _beyond(node, Decimal(f"-1e{whole}"), Decimal(f"1e{whole}"), "=")
+        yield check(node, "precision", f"has more than {whole} digits before the decimal point", broken)
+    if scale is not None:
+        yield check(node, "scale", f"has more than {scale} decimal places", numbers.more_places_than(node.value, scale))
+
+
+@rule
+def multiple_of(node: Node, context: Context) -> Iterator[Finding]:
+    if (step := node.field.limits.multiple_of) is None:
+        return
+    if node.shape.kind not in NUMERIC:
+        yield _inapplicable(node, "multipleOf")
+    elif broken := numbers.not_multiple_of(node.value, step):
+        yield check(node, "multipleOf", f"is not a multiple of {numbers.plain(step)}", broken)
+    else:
+        yield not_run(node.field, "multipleOf", "The step must be above 0 and have at most 18 digits.")
+
+
+@rule
+def sizes(node: Node, context: Context) -> Iterator[Finding]:
+    limits, typed = node.field.limits, node.value.typed
+    length, items, keys = f"length({_text(node)})", f"json_array_length({typed})", f"len(json_keys({typed}))"
+    scalars, objects = [kind for kind in Kind if kind not in NESTED], (Kind.OBJECT, Kind.MAP)
+    for name, limit, kinds, size, predicate in (
+        ("minLength", limits.min_length, scalars, f"{length} <", "is shorter than {} characters"),
+        ("maxLength", limits.max_length, scalars, f"{length} >", "is longer than {} characters"),
+        ("minItems", limits.min_items, [Kind.ARRAY], f"{items} <", "has fewer than {} items"),
+        ("maxItems", limits.max_items, [Kind.ARRAY], f"{items} >", "has more than {} items"),
+        ("dimensions", limits.dimensions, [Kind.ARRAY], f"{items} <>", "does not have {} dimensions"),
+        ("minProperties", limits.min_properties, objects, f"{keys} <", "has fewer than {} properties"),
+        ("maxProperties", limits.max_properties, objects, f"{keys} >", "has more than {} properties"),
+    ):
+        if limit is not None and node.shape.kind in kinds:
+            wording = predicate.format(limit)
+            yield check(node, name, _singular(wording) if limit == 1 else wording, f"{size} {int(limit)}")
+        elif limit is not None:
+            yield _inapplicable(node, name)
+
+
+def _singular(wording: str) -> str:
+    return wording.replace("properties", "property").removesuffix("s")
+
+
+@rule
+def unique_items(node: Node, context: Context) -> Iterator[Finding]:
+    if node.field.limits.unique_items and node.shape.kind is Kind.ARRAY:
+        items = (
+            f"list_transform(json_extract({node.value.typed}, '$[*]'), lambda x: coalesce(json_normalize(x), 'null'))"
+        )
+        yield check(node, "uniqueItems", "holds an item twice", f"list_unique({items}) < len({items})")
+    elif node.field.limits.unique_items:
+        yield _inapplicable(node, "uniqueItems")
+
+
+@rule
+def pattern(node: Node, context: Context) -> Iterator[Finding]:
+    if not (written := node.field.limits.pattern):
+        return
+    if node.shape.kind in NESTED:
+        yield _inapplicable(node, "pattern")
+    elif broken := context.mismatch(node, _text(node), written):
+        yield check(node, "pattern", f"does not match {written}", broken)
+    else:
+        yield not_run(node.field, "pattern", UNRUNNABLE_PATTERN)
+
+
+@rule
+def named_format(node: Node, context: Context) -> Iterator[Finding]:
+    kind, typed = node.shape.kind, node.value.typed
+    is_uuid = node.field.physical_type.lower() in ("uuid", "uniqueidentifier") and kind in TEXTUAL
+    name = node.field.limits.format or ("uuid" if is_uuid else "")
+    if kind in TEXTUAL and name.lower() in patterns.FORMATS:
+        form, noun = patterns.FORMATS[name.lower()]
+        no_such_day = f"TRY_CAST(left({typed}, 10) AS DATE) IS NULL" if name.lower().startswith("date") else FALSE
+        yield check(
+            node, "format", f"is not {noun}", f"{typed} IS NOT NULL AND (NOT {matches(typed, form)} OR {no_such_day})"
+        )
+    elif name and not _format_is_part_of_type(name, kind):
+        yield not_run(node.field, "format", f"The format {name} is not one that can be checked.")
+
+
+def _format_is_part_of_type(name: str, kind: Kind) -> bool:
+    if kind in TEMPORAL:
+        return strptime_format(name) is not None
+    return understands_number_format(name) if kind in NUMERIC else name.lower() in patterns.FREE_FORMATS
+
+
+@rule
+def time_zone(node: Node, context: Context) -> Iterator[Finding]:
+    limits, value = node.field.limits, node.value
+    if limits.default_timezone and not known_zone(limits.default_timezone):
+        yield not_run(node.field, "defaultTimezone", f"{limits.default_timezone} is no known zone, so UTC was used.")
+    if limits.has_timezone is None or node.shape.kind not in (Kind.TIMESTAMP, Kind.TIME) or node.shape.ticks:
+        return
+    if limits.has_timezone and not limits.default_timezone:
+        yield check(node, "timezone", "has no time zone", f"{value.typed} IS NOT NULL AND NOT ({value.zoned})")
+    elif not limits.has_timezone:
+        yield check(node, "timezone", "must have no time zone", f"{value.typed} IS NOT NULL AND ({value.zoned})")
+
+
+def _text(node: Node) -> str:
+    """The text of a value that has the right type, so that a wrong type is one reason and not several."""
+    value = node.value
+    return value.typed if node.shape.kind in TEXTUAL else when(f"{value.typed} IS NOT NULL", value.text)
+
+
+def _kind_name(node: Node) -> str:
+    return "a field without a type" if node.shape.kind is Kind.ANY else f"the type {node.shape.kind.name.lower()}"
+
+
+def _inapplicable(node: Node, name: str) -> NotRun:
+    return not_run(node.field, name, f"It does not apply to {_kind_name(node)}.")

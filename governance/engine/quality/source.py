@@ -1,0 +1,133 @@
+"""Rows ready to be checked, whatever they were read from."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from governance.engine.contract import Field, Table
+from governance.engine.errors import InputError
+from governance.engine.quality.database import Connection, execute, one
+from governance.engine.quality.sql import FALSE, NO_TEXT, TRUE, all_of, literal, when
+
+# What a quarantine file adds to each row. Reading drops them, so that a repaired file validates again.
+ROW, REASONS, RAW = BOOKKEEPING = ("_forewarn_row", "_forewarn_reasons", "_forewarn_raw")
+UNREPAIRED = f"the row could not be read before, and has not been rewritten from {RAW}"
+LONGEST_ROW = 4 * 2**20  # characters
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"
+
+
+_SUFFIXES = {
+    **dict.fromkeys((".csv", ".tsv"), Format.CSV),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSONL),
+    **dict.fromkeys((".parquet", ".pq"), Format.PARQUET),
+}
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def format_named_by(path: Path) -> Format | None:
+    return _SUFFIXES.get(suffix_of(path))
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str  # the contract's spelling, where it has this column
+    sql: str
+    type: str = "VARCHAR"
+    field: str | None = None  # the name of the field that it holds
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """`relation` has `n` (the position, from 0), and `problem` and `raw` for a row that cannot be read.
+
+    Then come the columns or, for JSON, `doc`: the text of an object.
+    """
+
+    format: Format
+    relation: str
+    rows: int
+    columns: tuple[Column, ...] = ()
+    readable: str = TRUE
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def undeclared(self) -> list[Column]:
+        return [column for column in self.columns if column.field is None]
+
+    @property
+    def empty_row(self) -> str:
+        cells = [f"{column.sql} IS NULL" for column in self.columns]
+        return all_of([*cells, self.readable]) if self.format is Format.CSV else FALSE
+
+    def column_of(self, field: Field) -> Column | None:
+        return next((column for column in self.columns if column.field == field.name), None)
+
+
+def folded(name: str) -> str:
+    """A header as people mean it: "Order ID " is order_id."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip("\ufeff \t\xa0").casefold())
+
+
+def match_columns(names: Sequence[str], types: Sequence[str], table: Table) -> tuple[Column, ...]:
+    """Pair a file's columns, which are c0, c1 and so on in SQL, with the table's fields."""
+    owners = _owners(names, table)
+    columns = [
+        Column(owner.stored_name if owner else name.strip() or f"column{at + 1}", f"c{at}", type_, owner and owner.name)
+        for at, (name, type_, owner) in enumerate(zip(names, types, owners, strict=True))
+        if name not in BOOKKEEPING
+    ]
+    seen: dict[str, Column] = {}
+    for column in columns:
+        twin = seen.setdefault(folded(column.name), column)
+        if twin is not column and (twin.name == column.name or None in (twin.field, column.field)):
+            raise InputError(f"Two columns are named {twin.name[:100]}. Rename or remove one.")
+    return tuple(columns)
+
+
+def _owners(names: Sequence[str], table: Table) -> list[Field | None]:
+    exact = {field.name: field for field in table.fields} | {field.stored_name: field for field in table.fields}
+    loose = {folded(name): field for name, field in exact.items()}
+    return [exact.get(name) or loose.get(folded(name)) for name in names]
+
+
+def as_pattern(path: Path) -> str:
+    """SQL for a path that DuckDB is to read. It would expand wildcards in a folder's name."""
+    return literal(re.sub(r"[*?\[]", r"[\g<0>]", str(path)))
+
+
+def scan_parquet(path: Path) -> str:
+    return f"read_parquet({as_pattern(path)}, hive_partitioning = false)"
+
+
+def stage(db: Connection, query: str, path: Path) -> tuple[str, int]:
+    """Keep a query's rows as Parquet, which alone can be read in parallel with each row's position."""
+    options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE 32768"
+    [(rows,)] = execute(db, f"COPY ({query}) TO {literal(str(path))} ({options})")
+    return f"(SELECT *, file_row_number AS n FROM {scan_parquet(path)})", rows
+
+
+def read_parquet(db: Connection, path: Path, table: Table) -> Source:
+    scan = scan_parquet(path)
+    names, types = zip(*(row[:2] for row in db.execute(f"DESCRIBE FROM {scan}").fetchall()), strict=True)
+    columns, aliases = match_columns(names, types, table), ", ".join(f"c{at}" for at in range(len(names)))
+    if "file_row_number" in map(str.lower, names):
+        numbered = f"SELECT {aliases}, position - 1 AS n FROM {scan} WITH ORDINALITY t({aliases}, position)"
+    else:
+        numbered = f"SELECT {aliases}, file_row_number AS n FROM {scan} t({aliases})"
+    raw = f"c{names.index(RAW)}::VARCHAR" if RAW in names else NO_TEXT
+    problem = when(all_of([f"{raw} <> ''", *(f"{column.sql} IS NULL" for column in columns)]), literal(UNREPAIRED))
+    marks = f"{problem if RAW in names else NO_TEXT} AS problem, {when('problem IS NOT NULL', raw)} AS raw"
+    relation = f"(SELECT *, {marks} FROM ({numbered}))"
+    rows = one(db, f"SELECT count(*) FROM {scan}")
+    return Source(Format.PARQUET, relation, rows, columns, "problem IS NULL" if RAW in names else TRUE)

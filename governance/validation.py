@@ -1,0 +1,70 @@
+"""Check data against a contract inside your own process. It needs the "validate" extra, and no server or Django.
+
+validator = Validator("orders.odcs.yaml")
+batch = validator.validate(records)
+batch.valid, batch.rejects, batch.result.as_report()
+"""
+
+from decimal import Decimal
+from pathlib import Path
+
+from governance.engine.contract import Contract
+from governance.engine.errors import InputError
+from governance.engine.formats import load_path
+from governance.engine.quality import files
+from governance.engine.quality.batches import Batch, BatchValidator, Reason, Reject
+from governance.engine.quality.files import Location
+from governance.engine.quality.result import Measurement, NotRun, Result, Summary, Violation
+
+__all__ = [
+    "Batch",
+    "InputError",
+    "Measurement",
+    "NotRun",
+    "Reason",
+    "Reject",
+    "Result",
+    "Summary",
+    "Validator",
+    "Violation",
+]
+
+
+class Validator(BatchValidator):
+    """One table of a contract, ready to check batches of records or whole files.
+
+    `tolerate` is the share of bad rows that still passes, like 0.01 or "1%". With `strict`, undeclared fields and
+    missing optional ones fail.
+    """
+
+    def __init__(
+        self,
+        contract: Contract | Location,
+        *,
+        table: str | None = None,
+        tolerate: str | float | Decimal = 0,
+        strict: bool = False,
+    ) -> None:
+        loaded = contract if isinstance(contract, Contract) else load_path(Path(contract))
+        super().__init__(loaded, table=table, tolerate=tolerate, strict=strict)
+
+    def validate_file(
+        self,
+        data: Location,
+        *,
+        valid: Location | None = None,
+        quarantine: Location | None = None,
+        encoding: str | None = None,
+    ) -> Result:
+        """Do what `forewarn validate` does."""
+        plan = self._plan
+        return files.validate_file(
+            data,
+            plan.contract,
+            table=plan.table.name,
+            valid=valid,
+            quarantine=quarantine,
+            tolerate=self._tolerance,
+            strict=plan.strict,
+            encoding=encoding,
+        )
