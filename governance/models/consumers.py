@@ -28,6 +28,8 @@ class Consumer(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="consumers")
     contact = models.EmailField(blank=True)  # an address, since the named contact need not have an account
     cadence = models.CharField(max_length=10, choices=Cadence, default=Cadence.DAILY)
+    # Named in a contract, and kept by that contract's team until its real team claims it.
+    unclaimed = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     archived_at = models.DateTimeField(null=True, blank=True)
 

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from governance.engine import contract as engine
+from governance.engine import formats
 from governance.engine.policy import RemoveWhen
 from governance.models.people import Team, User
 
@@ -14,8 +15,6 @@ from governance.models.people import Team, User
 @lru_cache(maxsize=128)
 def parse(document: str) -> engine.Contract:
     """Read a stored document. Contracts are immutable, so requests can share them."""
-    from governance.engine import formats
-
     return formats.load(document, format="odcs")
 
 

@@ -93,6 +93,10 @@ class Deprecation(models.Model):
         return parse_path(self.field)
 
     @property
+    def field_stays(self) -> bool:
+        return self.kind == self.Kind.CHANGE
+
+    @property
     def is_open(self) -> bool:
         return self.state == self.State.OPEN
 

@@ -15,6 +15,7 @@ class Source(models.Model):
     name = models.CharField(max_length=100, unique=True)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="sources")
+    trusted = models.BooleanField(default=False)  # an administrator lets its team report on every team's contracts
     created_at = models.DateTimeField(default=timezone.now)
     last_received_at = models.DateTimeField(default=timezone.now)
 

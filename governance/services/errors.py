@@ -28,3 +28,9 @@ class Refused(ServiceError):
     def __init__(self, message: str, reasons: Iterable[str] = ()) -> None:
         super().__init__(message)
         self.reasons = list(reasons) or [message]
+
+
+def require_reason(reason: str, field: str = "reason") -> str:
+    if not reason.strip():
+        raise Invalid("Give a reason. It goes on the record.", field=field)
+    return reason.strip()

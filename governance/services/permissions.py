@@ -1,6 +1,6 @@
 """Who may change what. Everyone signed in may read; a team changes what it owns; an administrator acts for any."""
 
-from governance.models import Contract, Team, User
+from governance.models import Consumer, Contract, Team, User
 from governance.services.errors import Forbidden
 
 
@@ -21,3 +21,13 @@ def require_owner(actor: User, contract: Contract) -> None:
 def require_admin(actor: User) -> None:
     if not (actor.is_active and actor.is_admin):
         raise Forbidden("Only an administrator can do this.")
+
+
+def speaks_for(user: User, consumer: Consumer) -> bool:
+    """Its team can answer for a consumer, and so can the contact that the team named."""
+    return acts_for(user, consumer.team_id) or (user.is_active and user.email.lower() == consumer.contact.lower())
+
+
+def require_speaker(actor: User, consumer: Consumer) -> None:
+    if not speaks_for(actor, consumer):
+        raise Forbidden(f"Only {consumer.team.name} or its named contact can answer for {consumer}.")

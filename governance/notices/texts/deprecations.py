@@ -1,0 +1,174 @@
+"""What consumers and owners are told about a deprecation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+from django.utils import timezone
+
+from governance.engine.timeline import distance, written
+from governance.models import Consumer, Deprecation, Reply
+from governance.notices.message import Message
+
+Facts = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class OwnReads:
+    """What the logs say of the consumer that a message goes to."""
+
+    active: bool
+    count: int
+    last_read_at: datetime | None
+    evidence: str
+
+
+def when(day: date) -> str:
+    return f"{written(day)}, {distance(day, timezone.localdate())}"
+
+
+def moment(at: datetime | None) -> str:
+    return when(timezone.localdate(at)) if at else "never seen"
+
+
+def _name(deprecation: Deprecation) -> str:
+    slug, subject = deprecation.contract.slug, deprecation.subject
+    return subject if not deprecation.field or deprecation.path[0] == slug else f"{subject} ({slug})"
+
+
+def _fate(deprecation: Deprecation) -> str:
+    verb = {"field": "be removed", "change": "change", "version": "be retired"}[deprecation.kind]
+    if deprecation.sunset < timezone.localdate():
+        return f"may {verb} at any time: its sunset was {when(deprecation.sunset)}"
+    return f"will {verb} after {when(deprecation.sunset)}"
+
+
+def _replacement(deprecation: Deprecation) -> str:
+    if deprecation.successor:
+        return f"{deprecation.contract.slug} v{deprecation.successor.major}"
+    return " and ".join(deprecation.replacements)
+
+
+def _task(deprecation: Deprecation) -> str:
+    if deprecation.field_stays:
+        return "Prepare for the change, then mark it as ready."
+    replacement = _replacement(deprecation)
+    return f"Move to {replacement}, then mark it as migrated." if replacement else "Stop using it, then mark it as migrated."
+
+
+def _facts(deprecation: Deprecation) -> Facts:
+    facts = [
+        ("Change", deprecation.change_message),
+        ("Sunset", when(deprecation.sunset)),
+        ("Replacement", _replacement(deprecation)),
+        ("Owner", f"{deprecation.contract.owner}, {deprecation.contract.team}"),
+    ]
+    return tuple((label, value) for label, value in facts if value)
+
+
+def _to_consumer(deprecation: Deprecation, consumer: Consumer, subject: str, lead: str, reads: Facts = ()) -> Message:
+    return Message(
+        subject=subject,
+        lead=lead,
+        action=_task(deprecation),
+        facts=reads + _facts(deprecation),
+        detail="\n\n".join(filter(None, (deprecation.reason, deprecation.guide))),
+        link=f"{deprecation.get_absolute_url()}consumers/{consumer.slug}/",
+        link_label="See your reads and reply",
+    )
+
+
+def announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
+    name = _name(deprecation)
+    subject = f"Deprecated: {name}, sunset on {written(deprecation.sunset)}"
+    return _to_consumer(deprecation, consumer, subject, f"{consumer} depends on {name}, which {_fate(deprecation)}.")
+
+
+def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, prefix: str) -> Message:
+    claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {_name(deprecation)}"
+    how = {"star": ", through SELECT *", "possible": ", in a query that may use it"}.get(reads.evidence, "")
+    unseen = "" if reads.active else " seen; the logs are not complete"
+    facts = (("Your reads, 30 days", f"{reads.count:,}{unseen}"), ("Last read", moment(reads.last_read_at) + how))
+    return _to_consumer(deprecation, consumer, f"{prefix}: {claim}", f"{claim}, which {_fate(deprecation)}.", facts)
+
+
+def escalation(deprecation: Deprecation, consumer: Consumer, reads: OwnReads) -> Message:
+    return _still(deprecation, consumer, reads, "Action needed")
+
+
+def final(deprecation: Deprecation, consumer: Consumer, reads: OwnReads) -> Message:
+    return _still(deprecation, consumer, reads, "Final notice")
+
+
+def relapse(deprecation: Deprecation, consumer: Consumer, reads: OwnReads) -> Message:
+    return _still(deprecation, consumer, reads, "Not migrated after all")
+
+
+def despite_claim(message: Message, claim: Reply) -> Message:
+    said = f"It was marked as done on {written(timezone.localdate(claim.created_at))}, and has read it since."
+    return replace(message, lead=f"{message.lead} {said}")
+
+
+def moved(deprecation: Deprecation, consumer: Consumer, was: date, reason: str) -> Message:
+    name, verb = _name(deprecation), "extended" if deprecation.sunset > was else "brought forward"
+    subject = f"Sunset {verb}: {name}, now {written(deprecation.sunset)}"
+    lead = f"{consumer} depends on {name}, which now {_fate(deprecation)}. The sunset was {written(was)}."
+    return replace(_to_consumer(deprecation, consumer, subject, lead), detail=reason)
+
+
+def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str) -> Message:
+    name = _name(deprecation)
+    return Message(
+        subject=f"Deprecation cancelled: {name}",
+        lead=f"{name} stays as it is, and {consumer} can keep using it.",
+        action="There is nothing to do.",
+        detail=reason,
+        link=deprecation.get_absolute_url(),
+    )
+
+
+def overridden(deprecation: Deprecation, consumer: Consumer) -> Message:
+    name = _name(deprecation)
+    lead = f"{deprecation.contract.team} is no longer waiting for {consumer}. {name} {_fate(deprecation)}."
+    message = _to_consumer(deprecation, consumer, f"Override: {name} goes ahead without {consumer}", lead)
+    return replace(message, detail=deprecation.override_reason)
+
+
+def _to_owner(deprecation: Deprecation, subject: str, lead: str, action: str, items: Sequence[str] = ()) -> Message:
+    return Message(subject=subject, lead=lead, action=action, items=tuple(items), link=deprecation.get_absolute_url())
+
+
+def remaining(deprecation: Deprecation, lines: Sequence[str]) -> Message:
+    name = _name(deprecation)
+    count = {0: "No consumer remains", 1: "1 consumer remains"}.get(len(lines), f"{len(lines)} consumers remain")
+    action = "Each one with a team has been sent a notice. Claim or ignore any other." if lines else "There is nothing to do."
+    return _to_owner(deprecation, f"{count} on {name}", f"{count} on {name}, which {_fate(deprecation)}.", action, lines)
+
+
+def sunset(deprecation: Deprecation, blockers: Sequence[str]) -> Message:
+    name = _name(deprecation)
+    lead = f"The notice for {name} ended on {written(deprecation.sunset)}, but it cannot go ahead yet."
+    action = "Chase what remains, extend the notice, or override with a reason."
+    return _to_owner(deprecation, f"Sunset reached, still blocked: {name}", lead, action, blockers)
+
+
+def ready(deprecation: Deprecation) -> Message:
+    name = _name(deprecation)
+    action = "Retire it when you choose." if deprecation.kind == "version" else "Publish the new major when you choose."
+    lead = f"The policy is met for {name}. Nothing changes until you act."
+    return _to_owner(deprecation, f"Ready to go ahead: {name}", lead, action)
+
+
+def source_silent(deprecation: Deprecation, source: str, until: datetime | None) -> Message:
+    since = f"end on {moment(until)}" if until else "cover no time at all"
+    slug = deprecation.contract.slug
+    lead = f'Logs from "{source}" {since}, so no consumer of {slug} can count as quiet.'
+    action = "Restore the logs or unbind the source. Consumers that this leaves unknown after the mark hear in a day."
+    return _to_owner(deprecation, f'Usage source "{source}" has gone silent for {slug}', lead, action)
+
+
+def more_time(reply: Reply) -> Message:
+    deprecation, until = reply.deprecation, f" until {written(reply.until)}" if reply.until else ""
+    subject = f"{reply.consumer} asks for more time on {_name(deprecation)}"
+    lead = f"{reply.author} asks for more time{until} for {reply.consumer}. The sunset is {when(deprecation.sunset)}."
+    return replace(_to_owner(deprecation, subject, lead, "Extend the notice, or tell them why not."), detail=reply.text)

@@ -1,0 +1,149 @@
+"""The sweep over open deprecations. It tells people things; it never removes anything."""
+
+import logging
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from hashlib import sha256
+
+from django.db import transaction
+from django.utils import timezone
+
+from governance.engine.coverage import SourceCoverage
+from governance.engine.timeline import Stage
+from governance.models import Deprecation, Notice
+from governance.notices import outbox
+from governance.notices.kinds import Kind
+from governance.notices.message import Message
+from governance.notices.texts import deprecations as texts
+from governance.services import audit, reminders, standings
+from governance.services.locks import lock_contracts
+from governance.services.standings import Assessment, Party
+
+SILENCE_HOLD = timedelta(days=1)
+
+log = logging.getLogger(__name__)
+
+
+def sweep(now: datetime | None = None) -> None:
+    """Look at everything without a lock, then lock and look again only where something is due."""
+    now = now or timezone.now()
+    assessments = standings.assess_all(standings.deprecations().filter(state=Deprecation.State.OPEN), now)
+    silences = _silences_told(assessments)
+    failures = []
+    for assessment in assessments:
+        try:
+            if _has_work(assessment, silences):
+                _advance(assessment.deprecation, now)
+        except Exception as error:  # one bad deprecation must not keep the others' notices back
+            log.exception("Could not advance deprecation %s", assessment.deprecation.pk)
+            failures.append(error)
+    if failures:
+        raise ExceptionGroup("Some deprecations could not be advanced", failures)
+
+
+def catch_up(track_ids: Iterable[int]) -> None:
+    """Tell at once whoever has just joined or read. The caller holds the contracts' locks.
+
+    Consumers that have already heard and are merely unknown wait for the sweep: more logs may be on their way.
+    """
+    affected = standings.deprecations().filter(track__in=list(track_ids), state=Deprecation.State.OPEN)
+    for assessment in standings.assess_all(affected):
+        if dues := reminders.due_to_consumers(assessment, hold_unknown=True):
+            _write_and_record(assessment, dues)
+
+
+def _has_work(assessment: Assessment, silences: dict[str, datetime]) -> bool:
+    deprecation = assessment.deprecation
+    return (
+        assessment.stage > deprecation.stage_told
+        or assessment.ready != (deprecation.ready_told_at is not None)
+        or any(key not in silences for key in _silent_sources(assessment))
+        or bool(reminders.due_to_consumers(assessment, hold_unknown=_holds(assessment, silences)))
+    )
+
+
+@transaction.atomic
+def _advance(stale: Deprecation, now: datetime) -> None:
+    lock_contracts([stale.contract_id])
+    deprecation = standings.deprecations().get(pk=stale.pk)
+    if not deprecation.is_open:
+        return
+    assessment = standings.assess(deprecation, now)
+    for key, source in _silent_sources(assessment).items():
+        message = texts.source_silent(deprecation, source.name, source.until)
+        outbox.tell_owner(key, Kind.SOURCE_SILENT, message, deprecation.contract, deprecation)
+    held = _holds(assessment, _silences_told([assessment]))
+    _write_and_record(assessment, reminders.due_to_consumers(assessment, hold_unknown=held))
+    _tell_owner_of_stage(assessment)
+    _tell_owner_of_readiness(assessment)
+    deprecation.save(update_fields=["stage_told", "ready_told_at"])
+
+
+def _write_and_record(assessment: Assessment, dues: list[reminders.Due]) -> None:
+    reminders.write(assessment, dues)
+    deprecation = assessment.deprecation
+    phrases = {
+        Kind.ANNOUNCEMENT: ("deprecation.told", "announced {} to {}"),
+        Kind.ESCALATION: ("deprecation.escalated", "escalated {} to {}"),
+        Kind.FINAL: ("deprecation.final_notice", "wrote the final notice for {} to {}"),
+        Kind.RELAPSE: ("deprecation.relapsed", "saw {} read again by {}"),
+    }
+    for kind, (action, phrase) in phrases.items():
+        if names := [due.party.name for due in dues if due.kind is kind]:
+            summary = phrase.format(deprecation.subject, ", ".join(names))
+            audit.record(None, action, summary, deprecation=deprecation, data={"consumers": names})
+
+
+def _silent_sources(assessment: Assessment) -> dict[str, SourceCoverage]:
+    """By the key of the notice that reports each: a source that recovers and dies again is reported again."""
+    contract_id = assessment.deprecation.contract_id
+    return {
+        f"source-silent:{contract_id}:{sha256(f'{source.name}|{source.until}'.encode()).hexdigest()[:32]}": source
+        for source in assessment.coverage.silent(assessment.now)
+    }
+
+
+def _silences_told(assessments: list[Assessment]) -> dict[str, datetime]:
+    keys = {key for assessment in assessments for key in _silent_sources(assessment)}
+    return dict(Notice.objects.filter(key__in=keys).values_list("key", "created_at"))
+
+
+def _holds(assessment: Assessment, silences: dict[str, datetime]) -> bool:
+    """Whether the owner has had less than a day to mend a silent source. The marks themselves are never held."""
+    now = assessment.now
+    if assessment.stage > assessment.deprecation.stage_told:
+        return False
+    return any(now < silences.get(key, now) + SILENCE_HOLD for key in _silent_sources(assessment))
+
+
+def _tell_owner(deprecation: Deprecation, kind: Kind, occasion: object, message: Message) -> None:
+    key = f"deprecation:{deprecation.pk}:{kind}:{deprecation.revision}:{occasion}"
+    outbox.tell_owner(key, kind, message, deprecation.contract, deprecation)
+
+
+def _tell_owner_of_stage(assessment: Assessment) -> None:
+    deprecation, stage = assessment.deprecation, assessment.stage
+    if stage <= deprecation.stage_told:
+        return
+    deprecation.stage_told = stage
+    if stage < Stage.SUNSET:
+        lines = [_describe(party) for party in assessment.remaining]
+        _tell_owner(deprecation, Kind.REMAINING, stage.value, texts.remaining(deprecation, lines))
+    elif assessment.blockers:
+        _tell_owner(deprecation, Kind.SUNSET, stage.value, texts.sunset(deprecation, assessment.blockers))
+    else:
+        deprecation.ready_told_at = None  # ready early or not, the owner hears at the sunset
+
+
+def _tell_owner_of_readiness(assessment: Assessment) -> None:
+    deprecation = assessment.deprecation
+    if not assessment.ready:
+        deprecation.ready_told_at = None
+    elif deprecation.ready_told_at is None:
+        deprecation.ready_told_at = assessment.now
+        _tell_owner(deprecation, Kind.READY, assessment.now.timestamp(), texts.ready(deprecation))
+
+
+def _describe(party: Party) -> str:
+    team = party.consumer.team.name if party.consumer and not party.consumer.unclaimed else "nobody to tell"
+    return f"{party.name} ({team}): {party.status}, last read {texts.moment(party.last_read_at)}"
