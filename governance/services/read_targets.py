@@ -1,0 +1,60 @@
+"""Which fields of which majors a reported read is a read of."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from governance.engine.errors import InputError
+from governance.engine.paths import format_path
+from governance.models import Contract, FieldEntry, Track
+from governance.services.errors import Invalid
+
+Place = tuple[int, str]  # a track's id and a written path
+
+
+class Targets:
+    """Most reads name a path exactly, and are placed without parsing any document."""
+
+    def __init__(self, contracts: Iterable[Contract]) -> None:
+        slugs = {contract.pk: contract.slug for contract in contracts}
+        self._tracks: defaultdict[str, list[Track]] = defaultdict(list)
+        for track in Track.objects.filter(contract__in=slugs):
+            self._tracks[slugs[track.contract_id]].append(track)
+        self._known = set(FieldEntry.objects.filter(track__contract__in=slugs).values_list("track", "path"))
+        self._found: dict[tuple[str, str, int | None], list[Place]] = {}
+
+    def find(self, slug: str, field: str, major: int | None) -> list[Place]:
+        key = (slug, field, major)
+        if key not in self._found:
+            self._found[key] = self._search(slug, field, major)
+        return self._found[key]
+
+    def _search(self, slug: str, field: str, major: int | None) -> list[Place]:
+        tracks = self._tracks[slug]
+        if major is not None:
+            # An in-place major renumbers its track, so a log from before it names a lower number.
+            tracks = [track for track in tracks if track.major >= major][:1]
+            if not tracks:
+                raise Invalid(f"{slug} has no v{major}.")
+        hint = ""
+        for group in ([each for each in tracks if not each.retired_at], [each for each in tracks if each.retired_at]):
+            places = []
+            for track in group:
+                try:
+                    places += [(track.pk, path) for path in self._paths(track, field)]
+                except InputError as error:
+                    hint = hint or error.message
+            if places:
+                return places
+        raise Invalid(hint)
+
+    def _paths(self, track: Track, field: str) -> list[str]:
+        if (track.pk, field) in self._known:
+            return [field]
+        current = track.current.parsed
+        if field == "*":
+            return [format_path(each.path) for table in current.tables for each in table.fields or (table,)] or [""]
+        if field.endswith(".*"):
+            parent = current.find((field[:-2],)) or current.find(current.resolve(field[:-2]))
+            return [format_path(each.path) for each in (parent.fields or (parent,) if parent else ())]
+        removed = (f"{format_path(table.path)}.{field}" for table in current.tables if len(current.tables) == 1)
+        return [path for path in removed if (track.pk, path) in self._known] or [format_path(current.resolve(field))]
