@@ -77,7 +77,9 @@ def _unreviewed(track: Track, verdict: Verdict, proposal: Proposal | None) -> li
     if track.contract.in_git or track.current.parsed.is_draft or verdict.diff.grade.rank <= Grade.SAFE.rank:
         return []
     if proposal is None:
-        return [f"{track.contract} is managed in the browser, so a {verdict.diff.grade} change needs an approved proposal."]
+        return [
+            f"{track.contract} is managed in the browser, so a {verdict.diff.grade} change needs an approved proposal."
+        ]
     return [step.detail for step in rollout.review_steps(proposal) if not step.done]
 
 
@@ -119,7 +121,9 @@ def update(
     after = _settings(contract)
     if changed := [f"{name} from {before[name]} to {value}" for name, value in after.items() if value != before[name]]:
         data = {"from": before, "to": after}
-        audit.record(actor, "contract.updated", f"changed {contract}: {'; '.join(changed)}", contract=contract, data=data)
+        audit.record(
+            actor, "contract.updated", f"changed {contract}: {'; '.join(changed)}", contract=contract, data=data
+        )
 
 
 def _settings(contract: Contract) -> dict[str, str]:

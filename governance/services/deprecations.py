@@ -55,7 +55,14 @@ def deprecate(
     replacements = [replacement_path(track.current.parsed, path, text) for text in replacement]
     successor = None if path else contract.tracks.filter(retired_at=None, major__gt=track.major).last()
     return start(
-        track, path, actor=actor, sunset=sunset, replacements=replacements, successor=successor, reason=reason, guide=guide
+        track,
+        path,
+        actor=actor,
+        sunset=sunset,
+        replacements=replacements,
+        successor=successor,
+        reason=reason,
+        guide=guide,
     )
 
 
@@ -118,7 +125,13 @@ def start(
     told = [party.name for party in assessment.parties if party.consumer]
     summary = f"deprecated {deprecation.subject}, with its sunset on {written(deprecation.sunset)}"
     audit.record(
-        actor, "deprecation.announced", summary, reason=reason, deprecation=deprecation, proposal=proposal, data={"consumers": told}
+        actor,
+        "deprecation.announced",
+        summary,
+        reason=reason,
+        deprecation=deprecation,
+        proposal=proposal,
+        data={"consumers": told},
     )
     return deprecation
 
@@ -250,7 +263,9 @@ def amend(
         _require_dual_write(current, deprecation.path, paths)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
     deprecation.save()
-    event = audit.record(actor, "deprecation.amended", f"amended the notice for {deprecation.subject}", deprecation=deprecation)
+    event = audit.record(
+        actor, "deprecation.amended", f"amended the notice for {deprecation.subject}", deprecation=deprecation
+    )
     if deprecation.replacements != before:
         for consumer in _consumers(deprecation):
             key, message = f"event:{event.pk}:{consumer.pk}", texts.announcement(deprecation, consumer)

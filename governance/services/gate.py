@@ -49,7 +49,9 @@ def _taken_major(track: Track, new: engine.Contract | None) -> list[Reason]:
     later = Track.objects.filter(contract_id=track.contract_id, major__gt=track.major).first()
     if major == track.major or later is None or (major > later.major and later.retired_at):
         return []
-    return [Reason("version", f"v{track.major} cannot become v{major}, as v{later.major} exists. Make the change there.")]
+    return [
+        Reason("version", f"v{track.major} cannot become v{major}, as v{later.major} exists. Make the change there.")
+    ]
 
 
 def base_track(contract: Contract, document: Document) -> Track:

@@ -133,7 +133,9 @@ def _named_replacements(proposal: Proposal, written: Mapping[str, Sequence[str]]
 def _require_workable(proposal: Proposal) -> None:
     promised = proposal.base.parsed.policy.notice_days
     if proposal.notice_days is not None and not promised <= proposal.notice_days <= MAX_NOTICE_DAYS:
-        raise Invalid(f"Give from {promised} days, as the contract promises, to {MAX_NOTICE_DAYS}.", field="notice_days")
+        raise Invalid(
+            f"Give from {promised} days, as the contract promises, to {MAX_NOTICE_DAYS}.", field="notice_days"
+        )
     if proposal.rollout not in Proposal.Rollout.values:
         raise Invalid("Choose in_place or side_by_side.", field="rollout")
     if proposal.side_by_side:

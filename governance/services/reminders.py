@@ -55,7 +55,9 @@ def _prefix(deprecation: Deprecation, kind: Kind) -> str:
 def _key(deprecation: Deprecation, party: Party, consumer: Consumer, kind: Kind) -> str:
     """A notice written after a claim was undone says so, and carries that claim's id so that it is said only once."""
     claim = party.undone_claim
-    return f"{_prefix(deprecation, kind)}{deprecation.revision}:{consumer.pk}" + (f":undone-{claim.pk}" if claim else "")
+    return f"{_prefix(deprecation, kind)}{deprecation.revision}:{consumer.pk}" + (
+        f":undone-{claim.pk}" if claim else ""
+    )
 
 
 def _has(party: Party, prefix: str) -> bool:

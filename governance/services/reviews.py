@@ -34,7 +34,9 @@ def approve(proposal: Proposal, *, actor: User, text: str = "", revision: int | 
     drafting.hold_open(proposal)
     _require_reviewable(proposal, revision)
     if not may_approve(actor, proposal):
-        raise Forbidden(f"You had a hand in this proposal, so another member of {proposal.contract.team} must approve it.")
+        raise Forbidden(
+            f"You had a hand in this proposal, so another member of {proposal.contract.team} must approve it."
+        )
     proposal.state, proposal.approved_by, proposal.approved_at = Proposal.State.APPROVED, actor, timezone.now()
     proposal.self_approved = proposal.editors.filter(pk=actor.pk).exists()
     proposal.save()
@@ -84,7 +86,9 @@ def vote(proposal: Proposal, *, actor: User, consumer: Consumer, kind: str, text
         raise Invalid(f"Choose one of {', '.join(Comment.VOTES)}.", field="kind")
     if all(member.consumer != consumer for member in audience(proposal.base.track)):
         raise Forbidden(f"{consumer} neither subscribes to {proposal.contract} nor was seen reading it.")
-    said = _remark(proposal, actor, kind, require_reason(text, "text") if kind == Comment.Kind.OBJECT else text, consumer)
+    said = _remark(
+        proposal, actor, kind, require_reason(text, "text") if kind == Comment.Kind.OBJECT else text, consumer
+    )
     summary = f'{said.get_kind_display()} on "{proposal}", for {consumer}'
     audit.record(actor, f"proposal.{kind}", summary, reason=text, consumer=consumer, proposal=proposal)
     if kind != Comment.Kind.ACKNOWLEDGE:

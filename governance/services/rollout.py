@@ -163,7 +163,9 @@ def _open_beside(old: Track, document: Document, verdict: Verdict, actor: User, 
     running = old.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.VERSION)
     if not running.update(successor=new):
         sunset, reason, guide = (_sunset(proposal), proposal.rationale, proposal.guide) if proposal else (None, "", "")
-        deprecations.start(old, (), actor=actor, sunset=sunset, successor=new, proposal=proposal, reason=reason, guide=guide)
+        deprecations.start(
+            old, (), actor=actor, sunset=sunset, successor=new, proposal=proposal, reason=reason, guide=guide
+        )
     return version
 
 

@@ -109,7 +109,9 @@ def _save_summaries(readings: Mapping[UseKey, Reading]) -> dict[UseKey, int]:
         for (track_id, field, reader_id), reading in readings.items()
     }
     unique = ["track", "field", "reader"]
-    FieldUse.objects.bulk_create(uses.values(), CHUNK, update_conflicts=True, unique_fields=unique, update_fields=SUMMARY)
+    FieldUse.objects.bulk_create(
+        uses.values(), CHUNK, update_conflicts=True, unique_fields=unique, update_fields=SUMMARY
+    )
     return {key: use.pk for key, use in uses.items()}
 
 

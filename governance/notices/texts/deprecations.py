@@ -53,7 +53,11 @@ def _task(deprecation: Deprecation) -> str:
     if deprecation.field_stays:
         return "Prepare for the change, then mark it as ready."
     replacement = _replacement(deprecation)
-    return f"Move to {replacement}, then mark it as migrated." if replacement else "Stop using it, then mark it as migrated."
+    return (
+        f"Move to {replacement}, then mark it as migrated."
+        if replacement
+        else "Stop using it, then mark it as migrated."
+    )
 
 
 def _facts(deprecation: Deprecation) -> Facts:
@@ -141,8 +145,14 @@ def _to_owner(deprecation: Deprecation, subject: str, lead: str, action: str, it
 def remaining(deprecation: Deprecation, lines: Sequence[str]) -> Message:
     name = _name(deprecation)
     count = {0: "No consumer remains", 1: "1 consumer remains"}.get(len(lines), f"{len(lines)} consumers remain")
-    action = "Each one with a team has been sent a notice. Claim or ignore any other." if lines else "There is nothing to do."
-    return _to_owner(deprecation, f"{count} on {name}", f"{count} on {name}, which {_fate(deprecation)}.", action, lines)
+    action = (
+        "Each one with a team has been sent a notice. Claim or ignore any other."
+        if lines
+        else "There is nothing to do."
+    )
+    return _to_owner(
+        deprecation, f"{count} on {name}", f"{count} on {name}, which {_fate(deprecation)}.", action, lines
+    )
 
 
 def sunset(deprecation: Deprecation, blockers: Sequence[str]) -> Message:

@@ -37,7 +37,9 @@ def review_requested(proposal: Proposal, changes: Sequence[Change]) -> Message:
 
 
 def vote_requested(proposal: Proposal, consumer: Consumer, changes: Sequence[Change]) -> Message:
-    lead = f"{proposal.contract.team} proposes a {proposal.grade} change to {proposal.contract} that affects {consumer}."
+    lead = (
+        f"{proposal.contract.team} proposes a {proposal.grade} change to {proposal.contract} that affects {consumer}."
+    )
     action = "Nothing has changed yet. Acknowledge it, object, or ask for more time."
     subject = f"Proposed for {proposal.contract}: {proposal}"
     return _about(proposal, subject, lead, action, proposal.rationale, _listed(changes))
