@@ -67,6 +67,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("unclaimed", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("archived_at", models.DateTimeField(blank=True, null=True)),
             ],
@@ -365,6 +366,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=100, unique=True)),
+                ("trusted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("last_received_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
