@@ -3,7 +3,10 @@
 from django.urls import include, path
 
 MODULES = [
+    "channels",
+    "deliveries",
     "docs",
+    "inbox",
 ]
 
 app_name = "api"

@@ -15,7 +15,9 @@ from django.utils.module_loading import import_string
 from governance.models import Heartbeat
 
 # Dotted paths, so that a step's module may import this one.
-STEPS: list[str] = []
+STEPS = [
+    "governance.services.escalation.sweep",
+]
 # Work that can take minutes, such as reading uploaded logs. The next sweep does not wait for it.
 LONG_STEPS: list[str] = []
 

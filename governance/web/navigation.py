@@ -8,7 +8,8 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
-from governance.models import InboxItem, User
+from governance.models import User
+from governance.services import inbox
 
 SECTIONS = (
     ("Home", "/", "house"),
@@ -20,8 +21,13 @@ SECTIONS = (
     ("Sources", "/sources/", "database"),
     ("Teams", "/teams/", "users"),
 )
-REFERENCE = (("Activity", "/activity/", "history"), ("Rules", "/rules/", "scale"), ("API", "/api/v1/docs/", "braces"))
-ADMINISTRATION = (("People", "/admin/people/", "user-cog"), ("Deliveries", "/admin/deliveries/", "send"))
+REFERENCE = (
+    ("Activity", "/activity/", "history"),
+    ("Deliveries", "/deliveries/", "send"),
+    ("Rules", "/rules/", "scale"),
+    ("API", "/api/v1/docs/", "braces"),
+)
+ADMINISTRATION = (("People", "/admin/people/", "user-cog"),)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,4 +60,4 @@ def _is_under(path: str, url: str) -> bool:
 
 
 def _unread(user: Any) -> int:
-    return InboxItem.objects.filter(user=user, read_at=None).count() if isinstance(user, User) else 0
+    return inbox.unread_count(user) if isinstance(user, User) else 0

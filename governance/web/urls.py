@@ -2,6 +2,11 @@
 
 from django.urls import include, path
 
-MODULES: list[str] = []
+MODULES = [
+    "channels",
+    "deliveries",
+    "health",
+    "inbox",
+]
 
 urlpatterns = [path("", include(f"governance.web.{module}")) for module in MODULES]

@@ -1,0 +1,43 @@
+"""Tags that any page can use to show the state of notices."""
+
+from typing import Any
+
+from django import template
+
+from governance.models import Channel, Team, User
+from governance.services import channels, deliveries, health
+from governance.web.channels import ChannelForm
+
+register = template.Library()
+
+
+@register.inclusion_tag("health/_banners.html")
+def health_banners(user: Any) -> dict[str, Any]:
+    if not isinstance(user, User):
+        return {}
+    return {
+        "problems": health.problems(),
+        "mail_is_set_up": health.mail_is_set_up(),
+        "in_trouble": deliveries.in_trouble(user).count(),
+    }
+
+
+@register.filter
+def live_channels(team: Team) -> list[Channel]:
+    return list(channels.live().filter(team=team))
+
+
+@register.simple_tag
+def channel_form() -> ChannelForm:
+    return ChannelForm(auto_id="channel_%s")
+
+
+@register.filter
+def channel_icon(kind: str) -> str:
+    return {
+        "email": "mail",
+        "slack": "hash",
+        "slack_direct": "at-sign",
+        "webhook": "webhook",
+        "pagerduty": "siren",
+    }.get(kind, "circle-slash")

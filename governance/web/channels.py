@@ -1,0 +1,75 @@
+"""Adding, testing and removing a team's channels. The team's page lists them through channels/_team.html."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from governance.models import Channel, Delivery, Team
+from governance.services import channels
+from governance.services.permissions import require_member
+from governance.web.forms import errors_on
+from governance.web.shortcuts import Request, done, page, posted
+
+
+class ChannelForm(forms.Form):
+    kind = forms.ChoiceField(choices=Channel.Kind.choices)
+    target = forms.CharField(
+        label="Address, URL or key",
+        help_text="An email address, the URL of a Slack incoming webhook or of your own, or a PagerDuty integration "
+        "key. URLs and keys are stored encrypted and never shown again.",
+        widget=forms.TextInput(attrs={"autocomplete": "off", "spellcheck": "false"}),
+    )
+
+    def forget_secret(self) -> None:
+        """Like a password, a URL or a key is not written back into the page."""
+        if self.is_bound and (self.data.get("kind") != Channel.Kind.EMAIL or "/" in self.data.get("target", "")):
+            self.data = {"kind": self.data.get("kind")}
+
+
+@never_cache
+@sensitive_post_parameters("target")
+def new(request: Request, slug: str) -> HttpResponse:
+    team = get_object_or_404(Team, slug=slug)
+    require_member(request.user, team)
+    form = ChannelForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            added = channels.add(team, **form.cleaned_data, actor=request.user)
+            if added.signing_secret:
+                return page(request, "channels/secret.html", {"team": team, "added": added})
+            return done(
+                request, f"Added the {added.channel.get_kind_display()} channel. Send a test to check it.", team
+            )
+    form.forget_secret()
+    return page(request, "channels/new.html", {"team": team, "form": form})
+
+
+@require_POST
+def test(request: Request, pk: int) -> HttpResponse:
+    channel = get_object_or_404(channels.live(), pk=pk)
+    delivery = channels.send_test(channel, actor=request.user)
+    if delivery.state == Delivery.State.CAPTURED:
+        return done(request, "The demo sends nothing outside. This is the test as it would arrive.", delivery)
+    if delivery.state == Delivery.State.SENT:
+        return done(request, f"The test was sent to {channel.target} and accepted.", channel.team)
+    messages.error(request, f"The test was not delivered. {delivery.error}")
+    return done(request, "", channel.team)
+
+
+@require_POST
+def remove(request: Request, pk: int) -> HttpResponse:
+    channel = get_object_or_404(channels.live(), pk=pk)
+    channels.remove(channel, actor=request.user)
+    return done(request, f"Removed the {channel.get_kind_display()} channel {channel.target}", channel.team)
+
+
+urlpatterns = [
+    path("teams/<slug:slug>/channels/new/", new, name="channel-new"),
+    path("channels/<int:pk>/test/", test, name="channel-test"),
+    path("channels/<int:pk>/remove/", remove, name="channel-remove"),
+]
