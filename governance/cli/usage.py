@@ -1,0 +1,153 @@
+"""`forewarn usage`: who reads which field, from query logs."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from governance.cli import usage_report
+from governance.engine.errors import InputError
+from governance.engine.moments import DateOrder, find_zone
+from governance.engine.tabular import open_text, repair
+from governance.engine.usage.catalog import DIALECTS, Catalog
+from governance.engine.usage.logs import LogFile
+from governance.engine.usage.options import Options
+from governance.engine.usage.results import LogResult
+from governance.engine.usage.rollup import totals
+from governance.engine.usage.sessions import split_path
+
+_EXISTING = click.Path(exists=True, path_type=Path)
+_SCAN_OPTIONS = [
+    click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path)),
+    click.option(
+        "--dialect",
+        type=click.Choice(DIALECTS, case_sensitive=False),
+        help="The queries' SQL dialect. By default the log's own, or else the contracts'.",
+    ),
+    click.option("--search-path", metavar="SCHEMA,...", help="Where unqualified tables are, unless the log says."),
+    click.option("--views", type=_EXISTING, multiple=True, help="A file or folder of CREATE VIEW statements."),
+    click.option("--time-zone", metavar="ZONE", help="The zone of times that have none, or an ambiguous one."),
+    click.option(
+        "--date-order", type=click.Choice([order.value for order in DateOrder]), help="How to read 01/02/2027."
+    ),
+    click.option("--log-line-prefix", metavar="PREFIX", help="PostgreSQL's setting, if the user is not found."),
+    click.option("--sampled", is_flag=True, help="The logs leave queries out, so they cannot prove silence."),
+]
+
+
+def scan_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments `logs` and `options`."""
+
+    @wraps(function)
+    def with_options(**given: Any) -> None:
+        path, zone, order = given.pop("search_path"), given.pop("time_zone"), given.pop("date_order")
+        options = Options(
+            dialect=given.pop("dialect") or "",
+            search_path=split_path(path) if path else None,
+            views=tuple(_read_sql(file) for each in given.pop("views") for file in _sql_files(each)),
+            time_zone=find_zone(zone) if zone else None,
+            date_order=DateOrder(order) if order else None,
+            log_line_prefix=given.pop("log_line_prefix") or "",
+            sampled=given.pop("sampled"),
+        )
+        function(options=options, **given)
+
+    decorated: Callable[..., None] = with_options
+    for option in reversed(_SCAN_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+@click.group("usage")
+def command() -> None:
+    """Find out from query logs who reads which field."""
+
+
+@command.command("scan")
+@click.option(
+    "--contracts",
+    type=_EXISTING,
+    multiple=True,
+    required=True,
+    help="A contract, or a folder of them. May be repeated.",
+)
+@scan_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def scan_command(logs: Sequence[Path], options: Options, contracts: Sequence[Path], as_json: bool) -> None:
+    """Print who read what. Needs no server.
+
+    Each LOG is a file, which may be gzipped, a folder of them, or - for standard input. The format is detected.
+    """
+    catalog = _catalog(contracts)
+    results = scan_logs(logs, catalog, options)
+    reads = totals((row for result in results for row in result.rows), catalog)
+    click.echo(json.dumps(usage_report.as_json(results, reads)) if as_json else usage_report.table(reads))
+    click.echo(usage_report.summary(results), err=True)
+
+
+def scan_logs(logs: Sequence[Path], catalog: Catalog, options: Options) -> list[LogResult]:
+    """Scan with a progress bar on standard error, where that is a terminal."""
+    from governance.engine.moments import AmbiguousMoment
+    from governance.engine.usage.scanner import scan
+
+    with _log_files(logs) as files:
+        size = sum(file.size for file in files) or 1
+        with click.progressbar(length=size, label="Scanning", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+            try:
+                return scan(files, catalog, options, progress=lambda now: bar.update(now.done - bar.pos))
+            except AmbiguousMoment as error:
+                flag = "--date-order" if "date order" in error.message else "--time-zone"
+                raise InputError(f"{error.message} The option is {flag}.", file=error.file) from error
+
+
+@contextmanager
+def _log_files(paths: Sequence[Path]) -> Iterator[list[LogFile]]:
+    with ExitStack() as stack:
+        yield [file for path in paths for file in _files_at(path, stack)]
+
+
+def _files_at(path: Path, stack: ExitStack) -> list[LogFile]:
+    if path.is_dir():
+        files = [LogFile.at(each) for each in sorted(path.iterdir()) if each.is_file() and each.name[0] != "."]
+        if not files:
+            raise InputError("This folder holds no logs.", file=str(path))
+        return files
+    if str(path) != "-" and (path.is_file() or not path.exists()):
+        return [LogFile.at(path)]
+    # A pipe can be read only once, and a scan looks at the start of a log before it reads it all.
+    spool = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="forewarn-")), "log")
+    with click.open_file(str(path), "rb") as source, spool.open("wb") as copy:
+        shutil.copyfileobj(source, copy)
+    return [LogFile.at(spool, "standard input" if str(path) == "-" else str(path))]
+
+
+def _sql_files(path: Path) -> list[Path]:
+    files = sorted(path.rglob("*.sql")) if path.is_dir() else [path]
+    if not files:
+        raise InputError("This folder holds no .sql files.", file=str(path))
+    return files
+
+
+def _read_sql(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return repair(open_text(stream).read())
+    except OSError as error:
+        raise InputError(f"It cannot be read: {error.strerror}.", file=str(path)) from error
+
+
+def _catalog(paths: Sequence[Path]) -> Catalog:
+    from governance.engine.formats import find_contracts, load_path
+
+    contracts = [load_path(file) for file in dict.fromkeys(file for path in paths for file in find_contracts(path))]
+    catalog = Catalog.build((each.slug, each.semver.major if each.semver else 0, each) for each in contracts)
+    if not catalog.tables:
+        raise InputError("No contract with a table was found.", file=", ".join(map(str, paths)))
+    return catalog

@@ -1,0 +1,1 @@
+"""Who reads which field, worked out from query logs. Start at `scanner.scan`."""

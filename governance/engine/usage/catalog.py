@@ -1,0 +1,214 @@
+"""The contracted tables, indexed by the names that queries use for them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from governance.engine.contract import Contract, Element, Server, Table
+from governance.engine.errors import InputError
+from governance.engine.paths import FieldPath, format_path
+
+DIALECTS = ("postgres", "snowflake", "bigquery", "databricks", "redshift", "mysql")
+WORD = re.compile(r"\w+")
+_JSON_VERSION = 1
+_SHARD = re.compile(r"_?(?:\*|\d{8}|yyyymmdd)$|[$@]-?\d+$")  # events_20270105, orders$20270105
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    """A contracted table or field."""
+
+    contract: str
+    major: int
+    path: FieldPath
+    text: str
+    stored_name: str  # in lower case
+    children: tuple[Node, ...]
+
+    def walk(self) -> Iterator[Node]:
+        for child in self.children:
+            yield child
+            yield from child.walk()
+
+
+class Location(NamedTuple):
+    """In lower case. An empty part is not known, and matches anything."""
+
+    database: str
+    schema: str
+    name: str
+
+
+class Place(NamedTuple):
+    """Where a query ran, which decides what an unqualified name means."""
+
+    dialect: str = "postgres"
+    database: str = ""
+    search_path: tuple[str, ...] | None = None  # None where it is not known
+
+
+class Match(NamedTuple):
+    tables: tuple[Node, ...]
+    certain: bool
+
+
+class Catalog:
+    def __init__(self, tables: Iterable[tuple[Node, Sequence[Location]]], dialect: str = "") -> None:
+        self.dialect = dialect  # the commonest among the contracts, for a log that does not name its own
+        self._tables = list(tables)
+        self._by_name: dict[str, list[tuple[Location, Node]]] = defaultdict(list)
+        for table, locations in self._tables:
+            for location in locations:
+                self._by_name[location.name].append((location, table))
+        self.key_words = frozenset(key_word(name) for name in self._by_name)
+
+    @classmethod
+    def build(cls, entries: Iterable[tuple[str, int, Contract]]) -> Catalog:
+        """From (slug, major, contract). Two majors of one slug may live in different places, or in the same."""
+        entries = list(entries)
+        tables = [
+            (_node(slug, major, (), _outline(table)), _locations(contract, table))
+            for slug, major, contract in entries
+            for table in contract.tables
+        ]
+        dialects = Counter(contract.dialect for _, _, contract in entries if contract.dialect in DIALECTS)
+        return cls(tables, dialects.most_common(1)[0][0] if dialects else "")
+
+    def to_json(self) -> dict[str, Any]:
+        tables = [
+            [table.contract, table.major, [list(each) for each in locations], _outline_of_node(table)]
+            for table, locations in self._tables
+        ]
+        return {"version": _JSON_VERSION, "dialect": self.dialect, "tables": tables}
+
+    @classmethod
+    def from_json(cls, data: Any) -> Catalog:
+        try:
+            if data["version"] != _JSON_VERSION:
+                raise ValueError(data["version"])
+            tables = [
+                (_node(slug, major, (), outline), [Location(*each) for each in locations])
+                for slug, major, locations, outline in data["tables"]
+            ]
+            return cls(tables, data["dialect"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError("The list of contracts cannot be read. Use the server's version of Forewarn.") from error
+
+    @property
+    def tables(self) -> list[Node]:
+        return [table for table, _ in self._tables]
+
+    def find(self, parts: Sequence[str], place: Place) -> Match:
+        """The contracted tables that a name such as `shop.sales.orders` may mean."""
+        database, schema, name = ("", "", *(part.lower() for part in parts))[-3:]
+        found = self._named(name)
+        if schema:
+            found = [each for each in found if each[0].schema in (schema, "")]
+        elif place.search_path is not None:
+            found = _first_on_path(found, place.search_path)
+        # Databases go by other names in replicas and shares, so one only settles a tie.
+        database = database or place.database
+        if database and any(location.database == database for location, _ in found):
+            found = [each for each in found if each[0].database in (database, "")]
+        return Match(tuple(dict.fromkeys(table for _, table in found)), _one_place(found))
+
+    def _named(self, name: str) -> list[tuple[Location, Node]]:
+        found = self._by_name.get(name, [])
+        if (stem := _SHARD.sub("", name)) != name:
+            found = found + self._by_name.get(stem, [])
+        if name.endswith("*"):
+            found = found + [each for key, all_ in self._by_name.items() if key.startswith(name[:-1]) for each in all_]
+        return found
+
+    def fields_named(self, name: str) -> Sequence[Node]:
+        """The columns of that name in any table."""
+        return self._columns.get(name, ())
+
+    def inside(self, contract: str, major: int, field: str) -> list[str]:
+        """The paths of all that lies inside a field, and is read with it."""
+        parent = self._parents.get((contract, major, field))
+        return [node.text for node in parent.walk()] if parent else []
+
+    @cached_property
+    def nested_words(self) -> frozenset[str]:
+        """The words that can pick a contracted part out of a JSON column."""
+        names = (child.stored_name for parent in self._parents.values() for child in parent.children)
+        return frozenset(word for name in names for word in WORD.findall(name))
+
+    @cached_property
+    def spans_databases(self) -> bool:
+        """Whether knowing a query's database could change what it reads."""
+        return any(len({location.database for location, _ in found}) > 1 for found in self._by_name.values())
+
+    @cached_property
+    def _parents(self) -> dict[tuple[str, int, str], Node]:
+        nodes = (node for table in self.tables for node in table.walk() if node.children)
+        return {(node.contract, node.major, node.text): node for node in nodes}
+
+    @cached_property
+    def _columns(self) -> dict[str, list[Node]]:
+        columns = defaultdict(list)
+        for table in self.tables:
+            for column in table.children:
+                columns[column.stored_name].append(column)
+        return columns
+
+
+def key_word(name: str) -> str:
+    """A word that any query which names the table must hold."""
+    return max(WORD.findall(name), key=len, default=name)
+
+
+def _first_on_path(found: list[tuple[Location, Node]], path: tuple[str, ...]) -> list[tuple[Location, Node]]:
+    schemas = {location.schema for location, _ in found}
+    first = next((schema for schema in path if schema in schemas), "")
+    return [each for each in found if each[0].schema in (first, "")]
+
+
+def _one_place(found: list[tuple[Location, Node]]) -> bool:
+    if len({table for _, table in found}) < 2:
+        return True
+    return all(len({location[part] for location, _ in found} - {""}) < 2 for part in range(3))
+
+
+def _locations(contract: Contract, table: Table) -> list[Location]:
+    database, schema, name = ("", "", *(_known(part) for part in table.stored_name.split(".")))[-3:]
+    name = re.sub(r"_?(?:\*|yyyymmdd)$", "", name) or table.name.lower()
+    homes = [_home(server) for server in contract.servers]
+    homes = [home for home in homes if any(home)] or [("", "")]
+    return list(dict.fromkeys(Location(database or home[0], schema or home[1], name) for home in homes))
+
+
+def _home(server: Server) -> tuple[str, str]:
+    if server.type.lower() in ("mysql", "mariadb") and not server.schema:
+        return "", _known(server.database)
+    return _known(server.database), _known(server.schema).rpartition(".")[2]
+
+
+def _known(name: str) -> str:
+    """A name with a variable in it, such as `${SCHEMA}`, could be any."""
+    return "" if "{" in name else name.strip('"` ').lower()
+
+
+def _outline(element: Element) -> Any:
+    return [element.name, element.stored_name.lower(), [_outline(child) for child in element.fields]]
+
+
+def _outline_of_node(node: Node) -> Any:
+    """A plain field is just its name, which keeps the JSON small."""
+    name = node.path[-1]
+    if not node.children and node.stored_name == name.lower():
+        return name
+    return [name, node.stored_name, [_outline_of_node(child) for child in node.children]]
+
+
+def _node(slug: str, major: int, parent: FieldPath, outline: Any) -> Node:
+    name, stored_name, inside = (outline, outline.lower(), ()) if isinstance(outline, str) else outline
+    path = (*parent, name)
+    children = tuple(_node(slug, major, path, each) for each in inside)
+    return Node(slug, major, path, format_path(path), stored_name, children)

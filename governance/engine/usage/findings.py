@@ -1,0 +1,56 @@
+"""The reads of one query, gathered while it is resolved."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from governance.engine.usage.catalog import Node
+from governance.engine.usage.results import Evidence, Read
+
+
+class Ref(NamedTuple):
+    """A contracted field that a name in a query stands for."""
+
+    node: Node
+    certain: bool = True
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.fields: dict[Node, Evidence] = {}
+        self.understood = True
+        self.uses_json_keys = False  # so the same query with other literals may read other fields
+
+    def add(self, node: Node, evidence: Evidence) -> None:
+        known = self.fields.get(node)
+        if known is None or evidence.outweighs(known):
+            self.fields[node] = evidence
+
+    def read(self, refs: Iterable[Ref], evidence: Evidence) -> None:
+        for node, certain in refs:
+            self.add(node, evidence if certain else Evidence.POSSIBLE)
+
+    def suspect(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            self.fields.setdefault(node, Evidence.POSSIBLE)
+
+    def include(self, other: "Findings", *, certain: bool = True) -> None:
+        for node, evidence in other.fields.items():
+            self.add(node, evidence if certain else Evidence.POSSIBLE)
+        self.understood &= other.understood
+        self.uses_json_keys |= other.uses_json_keys
+
+    def reads(self) -> frozenset[Read]:
+        """One read for each field, less those that the read of a parent already stands for."""
+        implied = {
+            child
+            for parent, evidence in self.fields.items()
+            if parent.children
+            for child in parent.walk()
+            if child in self.fields and not self.fields[child].outweighs(evidence)
+        }
+        found = ((node, evidence) for node, evidence in self.fields.items() if node not in implied)
+        return frozenset(Read(node.contract, node.major, node.text, evidence) for node, evidence in found)
+
+
+def only_possible(reads: Iterable[Read]) -> frozenset[Read]:
+    return frozenset(read._replace(evidence=Evidence.POSSIBLE) for read in reads)

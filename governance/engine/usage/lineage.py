@@ -1,0 +1,106 @@
+"""The reads in one OpenLineage run event. A lineage feed can show use, but never silence."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from governance.engine.errors import InputError
+from governance.engine.moments import Moments
+from governance.engine.usage.catalog import DIALECTS, Catalog, Place
+from governance.engine.usage.findings import Findings, only_possible
+from governance.engine.usage.objects import Accessed, findings_of
+from governance.engine.usage.results import Read
+from governance.engine.usage.sqltext import name_parts
+from governance.engine.usage.statements import Reading
+from governance.engine.usage.views import Views
+
+
+@dataclass(frozen=True, slots=True)
+class LineageRun:
+    """One run sends several events. Count each of its reads once for the run id."""
+
+    run_id: str  # empty for a job or dataset event, which describes no run and so has no reads
+    namespace: str
+    job: str
+    event_type: str
+    at: datetime
+    reads: tuple[Read, ...]
+
+
+def read_event(event: Any, catalog: Catalog) -> LineageRun:
+    if not isinstance(event, dict):
+        raise InputError("An OpenLineage event must be a JSON object.")
+    at = _time(_at(event, str, "eventTime"))
+    run_id, job = _at(event, str, "run", "runId"), _at(event, str, "job", "name")
+    if ("run" in event and not run_id) or not (job or "dataset" in event):
+        raise InputError("An OpenLineage run event needs run.runId and job.name.")
+    event_type = _at(event, str, "eventType").upper()
+    reads = _findings(event, catalog).reads() if run_id else frozenset()
+    reads = only_possible(reads) if event_type in ("FAIL", "ABORT") else reads
+    return LineageRun(run_id, _at(event, str, "job", "namespace"), job, event_type, at, tuple(sorted(reads)))
+
+
+def _time(text: str) -> datetime:
+    try:
+        return Moments().parse(text)
+    except ValueError:
+        raise InputError("An OpenLineage event needs an eventTime such as 2027-01-05T09:30:00Z.") from None
+
+
+def _findings(event: dict[str, Any], catalog: Catalog) -> Findings:
+    place = Place(_dialect(event, catalog))
+    columns: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for source in _column_sources(event):
+        if field := _at(source, str, "field"):
+            columns[_table(source)].append(field)
+    findings = findings_of((Accessed(table, tuple(names)) for table, names in columns.items()), catalog, place)
+    inputs = [table for each in _at(event, list, "inputs") if (table := _table(each))]
+    if query := _at(event, str, "job", "facets", "sql", "query"):
+        findings.include(_query(query, inputs, catalog, place))
+    explained = {(node.contract, node.major, node.path[0]) for node in findings.fields}
+    for table in (table for name in inputs if name not in columns for table in catalog.find(name, place).tables):
+        if (table.contract, table.major, table.path[0]) not in explained:
+            findings.suspect(table.children)
+    return findings
+
+
+def _query(query: str, inputs: list[tuple[str, ...]], catalog: Catalog, place: Place) -> Findings:
+    """Where all inputs share a schema, it settles which of two contracted tables an unqualified name means."""
+    schemas = {name[-2] if len(name) > 1 else "" for name in inputs}
+    anywhere = Reading(catalog, Views(), place)
+    anywhere.read(query)
+    if len(schemas) != 1 or "" in schemas:
+        return anywhere.findings
+    there = Reading(catalog, Views(), place._replace(search_path=tuple(schemas)))
+    there.read(query)
+    settled = {node.path[0] for node in there.findings.fields}
+    there.findings.suspect(node for node in anywhere.findings.fields if node.path[0] not in settled)
+    return there.findings
+
+
+def _column_sources(event: dict[str, Any]) -> Iterator[Any]:
+    for dataset in _at(event, list, "outputs"):
+        yield from _at(dataset, list, "facets", "columnLineage", "dataset")
+        for field in _at(dataset, dict, "facets", "columnLineage", "fields").values():
+            yield from _at(field, list, "inputFields")
+
+
+def _dialect(event: dict[str, Any], catalog: Catalog) -> str:
+    schemes = (_at(each, str, "namespace").partition(":")[0] for each in _at(event, list, "inputs"))
+    named = (name.lower() for name in (_at(event, str, "job", "facets", "sql", "dialect"), *schemes))
+    return next((name for name in named if name in DIALECTS), catalog.dialect or "postgres")
+
+
+def _table(dataset: Any) -> tuple[str, ...]:
+    """A dataset is `database.schema.table`, a topic, or a path that ends in the table's name."""
+    name = _at(dataset, str, "name").rstrip("/").rpartition("/")[2]
+    return name_parts(name) if '"' in name else tuple(filter(None, name.strip("`").lower().split(".")))
+
+
+def _at(data: Any, kind: type, *keys: str) -> Any:
+    """The value under the keys, or an empty one where it is absent or of another kind."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, kind) else kind()

@@ -1,0 +1,186 @@
+"""Exports of a warehouse's query history, and the generic log: CSV or JSON with one query to a row."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
+
+from governance.engine.errors import InputError
+from governance.engine.tabular import BrokenRow, Header, column_key, find_header, read_rows
+from governance.engine.usage.catalog import DIALECTS
+from governance.engine.usage.logs.base import Details, Format, Ledger, Outcome, Statement
+from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
+from governance.engine.usage.logs.layouts import COLUMNS, Layout, layout_of, roles_of
+from governance.engine.usage.objects import Accessed
+from governance.engine.usage.sessions import split_path
+from governance.engine.usage.sqltext import name_parts
+from governance.engine.usage.tags import label_tags, merged, query_tag
+
+Row = dict[str, Any]  # by role; with "broken" where it is cut off or garbled
+Rows = Callable[[Iterator[str]], Iterator[Row]]
+
+_TEXT_LIMITS = {"snowflake": 100_000, "redshift": 4_000}
+_FAILED = ("fail", "incident", "cancel", "abort", "error")
+_NOTHING = ("", "null", "none", "{}", "[]", "false", "0", "\\n", "n/a")
+_LOOKS_LIKE_TIME = re.compile(r"\d+[-/. ]\w+[-/., ]+\d+|\d{10}")
+_ESCAPED = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
+
+
+def detect_json(head: Sequence[str]) -> Format | None:
+    columns = {column_key(key) for row in first_objects(head) for key in row}
+    layout = layout_of(columns)
+    return _format(layout, columns, _json_rows) if layout else None
+
+
+def detect_csv(head: Sequence[str]) -> Format | None:
+    header = find_header(head, lambda columns: layout_of(columns) and len(roles_of(columns)) > 1)
+    layout = layout_of(header.columns) if header else None
+    return _format(layout, header.columns, partial(_csv_rows, header)) if header and layout else None
+
+
+def _format(layout: Layout, columns: Collection[str], rows: Rows) -> Format:
+    for role in ("time", "user"):
+        if role not in roles_of(columns):
+            raise InputError(f"This log has no {role} column. Export it again with a column named {role!r}.")
+    read = partial(_read, layout, rows)
+    return Format(layout.name, layout.dialect, read, times=lambda lines: (_text(row, "time") for row in rows(lines)))
+
+
+def _json_rows(lines: Iterator[str]) -> Iterator[Row]:
+    for found in read_objects(lines):
+        row = {role: found[key] for role, key in _json_roles(tuple(found))}
+        yield row | {"broken": True} if type(found) is BrokenObject else row
+
+
+@lru_cache(maxsize=256)
+def _json_roles(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    by_column = {column_key(key): key for key in keys}
+    return [(role, by_column[column]) for role, column in roles_of(by_column).items()]
+
+
+def _csv_rows(header: Header, lines: Iterator[str]) -> Iterator[Row]:
+    places = {role: header.columns.index(column) for role, column in roles_of(header.columns).items()}
+    width = max(index for index, column in enumerate(header.columns) if column) + 1
+    starts_row = partial(_starts_row, header.delimiter, places["time"])
+    for cells in read_rows(islice(lines, header.line, None), header.delimiter, starts_row=starts_row):
+        row: Row = {role: cells[index] for role, index in places.items() if index < len(cells)}
+        spills = any(cells[width:])
+        if spills and places.get("query") == width - 1:  # Its commas were not quoted.
+            row["query"], spills = header.delimiter.join(cells[width - 1 :]), False
+        if spills or type(cells) is BrokenRow or len(cells) <= places.get("query", 0):
+            row["broken"] = True
+        if "".join(cells).strip() and column_key(row.get("time", "")[:20]) not in COLUMNS["time"]:
+            yield row
+
+
+def _starts_row(delimiter: str, time_column: int, line: str) -> bool:
+    cells = next(read_rows([line], delimiter), [])
+    return len(cells) > time_column and bool(_LOOKS_LIKE_TIME.match(cells[time_column].strip()))
+
+
+def _read(layout: Layout, rows: Rows, lines: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
+    dialect, hidden = ledger.options.dialect or layout.dialect, 0
+    for row in rows(lines):
+        try:
+            at = ledger.moments.parse(_text(row, "time"))
+        except ValueError:
+            ledger.counts.damaged += 1
+            continue
+        query = _query(row, layout)
+        outcome, details = _outcome(row, dialect), _details(row, dialect)
+        is_statement = bool(query or details.accessed or "direct" in row or "base" in row)
+        hidden += not is_statement and outcome is Outcome.DONE and _is_hidden(row, layout)
+        _count(ledger, row, is_statement)
+        ledger.counts.unparsed += outcome is Outcome.CUT and "broken" not in row
+        if "broken" not in row:
+            ledger.saw(at)
+        if is_statement:
+            login, application, database = _login(row, layout), _text(row, "application"), _text(row, "database")
+            yield at, login, application, query, _text(row, "session") or None, database, outcome, details
+    if hidden:
+        ledger.doubts.append(f"The text of {hidden:,} queries is hidden. Export with a role that may see all of it.")
+
+
+def _count(ledger: Ledger, row: Row, is_statement: bool) -> None:
+    if "broken" in row:
+        ledger.counts.damaged += 1
+    elif is_statement:
+        ledger.counts.statements += 1
+    else:
+        ledger.counts.skipped += 1
+
+
+def _text(row: Row, role: str) -> str:
+    value = row.get(role)
+    return value.strip() if type(value) is str else "" if value is None else str(value)
+
+
+def _login(row: Row, layout: Layout) -> str:
+    """MySQL writes `finance[finance] @ host [address]`."""
+    user = _text(row, "user")
+    if layout.dialect == "mysql" and (names := re.match(r"([^\[]*)\[([^\]]*)\]", user)):
+        return names[1] or names[2]
+    return user
+
+
+def _query(row: Row, layout: Layout) -> str:
+    query = _text(row, "query")
+    # A BigQuery script's statements each have a job of their own.
+    if query.lower() in ("<redacted>", "null") or _text(row, "kind") == "SCRIPT":
+        return ""
+    if layout.dialect == "redshift":
+        return re.sub(r"\\[nrt]", lambda match: _ESCAPED[match[0]], query)
+    return query
+
+
+def _is_hidden(row: Row, layout: Layout) -> bool:
+    query = _text(row, "query").lower()
+    return query == "<redacted>" or (not query and layout.dialect == "databricks")
+
+
+def _outcome(row: Row, dialect: str) -> Outcome:
+    limit, query = _TEXT_LIMITS.get(dialect), row.get("query")
+    # The limit may count bytes, and a cut may have lost some spaces or part of a character.
+    if limit and type(query) is str and len(query) <= limit and len(query.encode(errors="replace")) > limit - 10:
+        return Outcome.CUT
+    if "broken" in row:
+        return Outcome.CUT
+    failed = _text(row, "status").lower().startswith(_FAILED) or _text(row, "error").lower() not in _NOTHING
+    return Outcome.FAILED_EARLY if failed else Outcome.DONE
+
+
+def _details(row: Row, dialect: str) -> Details:
+    own = _text(row, "dialect").lower()
+    path = split_path(schema) if (schema := _text(row, "schema")).lower() not in _NOTHING else None
+    if path and dialect == "snowflake":
+        path = (*path, "public")
+    tags = query_tag(tag[:2_000]) if (tag := _text(row, "tag")).lower() not in (*_NOTHING, "default") else ()
+    if row.get("labels"):
+        tags = merged(tags, label_tags(row["labels"]))
+    return Details(own if own in DIALECTS else "", path, tags, tuple(_accessed(row)))
+
+
+def _accessed(row: Row) -> Iterator[Accessed]:
+    for each in (*_objects(row, "direct"), *_objects(row, "base")):
+        columns = each.get("columns")
+        names = (
+            tuple(str(c.get("columnName")) for c in columns if isinstance(c, dict)) if type(columns) is list else None
+        )
+        if table := name_parts(str(each.get("objectName") or "")):
+            yield Accessed(table, tuple(name.strip('"') for name in names) if names is not None else None)
+    if "tables" in row and not _text(row, "query"):  # a BigQuery job that copies or extracts
+        for each in _objects(row, "tables"):
+            yield Accessed(tuple(str(each.get(key) or "") for key in ("project_id", "dataset_id", "table_id")), None)
+
+
+def _objects(row: Row, role: str) -> list[dict[str, Any]]:
+    value = row.get(role)
+    if isinstance(value, str) and value.strip().lower() not in _NOTHING:
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            row["broken"] = True
+            value = [{"objectName": name} for name in re.findall(r'"objectName"\s*:\s*"((?:[^"\\]|\\.)+)', value)]
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

@@ -1,0 +1,17 @@
+"""What a person can tell a scan that the log does not."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from governance.engine.moments import DateOrder
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    dialect: str = ""  # one of catalog.DIALECTS; by default the log's own, or else the contracts'
+    search_path: tuple[str, ...] | None = None  # in lower case, for sessions that do not show their own
+    views: tuple[str, ...] = ()  # SQL scripts that hold CREATE VIEW and CREATE FUNCTION statements
+    time_zone: tzinfo | None = None
+    date_order: DateOrder | None = None
+    log_line_prefix: str = ""  # PostgreSQL's setting, where the user cannot be found without it
+    sampled: bool = False  # the log is known to leave queries out

@@ -1,0 +1,102 @@
+"""sqlglot's parser, and the rewrites that get valid SQL past it without changing what the SQL reads."""
+
+import logging
+import re
+from functools import cache
+
+from sqlglot import Dialect, Parser, TokenType, exp
+
+from governance.engine.usage.sqltext import DOTTED_NAME, NAME, Sql
+
+# Its warnings quote the query, and query text must never reach a log.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+MAX_STATEMENT = 1_000_000  # characters; a longer statement is not parsed
+
+_NAMES = rf"{NAME}(?:\s*,\s*{NAME})*"
+_QUERIES = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.MultitableInserts, exp.Pivot)
+
+# Tried only on a statement that did not parse as written.
+_REWRITES = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
+        (r"%\(\w+\)s|%s\b", "NULL"),
+        (r"^REPLACE\b", "INSERT"),
+        (r"\bOPERATOR\s*\([^()]*\)", " + "),
+        (r"\bWHERE\s+CURRENT\s+OF\s+" + NAME, ""),
+        (r"\bOVERRIDING\s+(?:SYSTEM|USER)\s+VALUE\b", ""),
+        (r"\bUSING\s*(?:[<>~=]+)", ""),
+        (rf"(\bUSING\s*\([^()]*\))\s*AS\s+{NAME}", None),
+        (r"(\bBETWEEN)\s+A?SYMMETRIC\b", None),
+        (r"\bIS\s+(?:NOT\s+)?(?:(?:NFK?[CD]\s+)?NORMALIZED|DOCUMENT)\b", " IS NULL"),
+        (r"(\bGROUP\s+BY)\s+DISTINCT\b", None),
+        (rf"\bSEARCH\s+(?:DEPTH|BREADTH)\s+FIRST\s+BY\s+{_NAMES}\s+SET\s+{NAME}", ""),
+        (rf"\bCYCLE\s+{_NAMES}\s+SET\s+{NAME}(?:\s+TO\s+.+?\s+DEFAULT\s+.+?)?\s+USING\s+{NAME}", ""),
+        (
+            rf"\bFOR\s+(?:UPDATE|NO\s+KEY\s+UPDATE|SHARE|KEY\s+SHARE)(?:\s+OF\s+{_NAMES})?(?:\s+NOWAIT|\s+SKIP\s+LOCKED)?",
+            "",
+        ),
+        (r"\bFOR\s+READ\s+ONLY\b|\bLOCK\s+IN\s+SHARE\s+MODE\b|\bVARIADIC\b", ""),
+        (rf"\bINTO\s+(?:OUTFILE|DUMPFILE)\s+'[^']*'(?:(?!\bFROM\b).)*|\bCOLLATE\s+{DOTTED_NAME}", ""),
+        (r"\bCOLLATION\s+FOR\b", "f"),
+        (r"(?<![\w)\]])\s*(?:\|\|?/|@-@|@@|!!|@(?=[\s(]))", " "),
+        (r"(?<=[\w)\]'\"\s])(?!->>?[^-+*/<>=~!@#%^&|?])[-+*/<>=]*[~!@#%^&|?][-+*/<>=~!@#%^&|?]*|<->|<<=|>>=", " + "),
+    ]
+]
+
+
+def parse(sql: Sql, dialect: str) -> exp.Expr | None:
+    """The tree of one query or DML statement, or None where it is not understood."""
+    if len(sql.text) > MAX_STATEMENT:
+        return None
+    if dialect == "postgres":
+        sql = _without_misread_syntax(sql)
+    return _parse(sql.text, dialect) or _parse(_rewritten(sql).text, dialect)
+
+
+@cache
+def keywords(dialect: str) -> frozenset[str]:
+    """Words that may be in a query without naming anything."""
+    language = Dialect.get_or_raise(dialect)
+    phrases = [*language.tokenizer_class.KEYWORDS, *language.VALID_INTERVAL_UNITS]
+    grammar = "zone local nulls last first value key share mode nowait skip locked ties others current matched source"
+    return frozenset(f"{' '.join(phrases)} {grammar} target action path name version position language".lower().split())
+
+
+def _parse(text: str, dialect: str) -> exp.Expr | None:
+    language = Dialect.get_or_raise(dialect)
+    try:
+        trees = _parser(dialect)(dialect=language).parse(language.tokenize(text), text)
+    except Exception:  # Odd input draws errors of every kind from sqlglot, and none may stop a scan.
+        return None
+    return trees[0] if len(trees) == 1 and isinstance(trees[0], _QUERIES) else None
+
+
+@cache
+def _parser(dialect: str) -> type[Parser]:
+    """PostgreSQL has no lambdas, and sqlglot's typed functions drop some of their arguments, so both are off."""
+    base = Dialect.get_or_raise(dialect).parser_class
+    if dialect != "postgres":
+        return base
+    lambdas = {token: build for token, build in base.LAMBDAS.items() if token != TokenType.ARROW}
+    try:
+        plain = type("PlainParser", (base,), {"FUNCTIONS": {}, "LAMBDAS": lambdas})
+        plain()
+    except TypeError:  # sqlglot's compiled build allows no subclasses
+        return base
+    return plain
+
+
+def _without_misread_syntax(sql: Sql) -> Sql:
+    """sqlglot takes `ONLY (orders)` for a function call."""
+    for match in reversed(list(re.finditer(rf"(?i)\bONLY\s*\(\s*({DOTTED_NAME})\s*\)", sql.mask))):
+        sql = sql.replace(match.end(1), match.end(), " ").replace(match.start(), match.start(1), " ")
+    return sql
+
+
+def _rewritten(sql: Sql) -> Sql:
+    for pattern, replacement in _REWRITES:
+        for match in reversed(list(pattern.finditer(sql.mask))[:500]):
+            start = match.end(1) if replacement is None else match.start()  # None keeps the first group
+            sql = sql.replace(start, match.end(), replacement or " ")
+    return sql

@@ -1,0 +1,95 @@
+"""What a scan gives back. Nothing here holds query text, which may be personal data."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Evidence(StrEnum):
+    NAMED = "named"
+    STAR = "star"
+    POSSIBLE = "possible"
+
+    def outweighs(self, other: "Evidence") -> bool:
+        return _WEIGHTS[self] > _WEIGHTS[other]
+
+
+_WEIGHTS = {Evidence.POSSIBLE: 0, Evidence.STAR: 1, Evidence.NAMED: 2}
+
+
+class Read(NamedTuple):
+    """One field that a query reads. A read of a parent stands for all of its children."""
+
+    contract: str
+    major: int
+    field: str
+    evidence: Evidence
+
+
+class DailyReads(NamedTuple):
+    """How often one reader read one field on one UTC day."""
+
+    contract: str
+    major: int
+    field: str
+    login: str
+    application: str
+    tags: tuple[str, ...]
+    evidence: Evidence
+    day: date
+    count: int  # type: ignore[assignment]
+    first_at: datetime
+    last_at: datetime
+
+
+class Span(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+@dataclass(slots=True)
+class Counts:
+    """Every record is a statement, skipped or damaged. What can be saved of a damaged one still counts as reads."""
+
+    statements: int = 0
+    skipped: int = 0  # records that ran no query, such as connections and checkpoints
+    damaged: int = 0  # records that are cut off or garbled
+    unparsed: int = 0  # statements that were not understood, so that their reads are only possible
+    bad_bytes: int = 0  # statements with bytes that are not UTF-8
+
+    @property
+    def records(self) -> int:
+        return self.statements + self.skipped + self.damaged
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LogResult:
+    name: str
+    format: str
+    fingerprint: str  # of the first statement, so that a longer or gzipped copy has the same one
+    counts: Counts
+    span: Span | None = None  # from the first record to the last
+    holes: tuple[Span, ...] = ()  # stretches of the span that the log itself shows to be incomplete
+    doubts: tuple[str, ...] = ()  # why the log cannot prove silence
+    warnings: tuple[str, ...] = ()
+    rows: tuple[DailyReads, ...] = ()
+    copy_of: str = ""  # the log of the same scan that holds all of this one, which then has no counts or rows
+
+    @property
+    def proves_silence(self) -> bool:
+        return self.span is not None and not self.doubts
+
+    @property
+    def covered(self) -> tuple[Span, ...]:
+        """The stretches in which no read in the log means that there was none."""
+        if self.span is None or self.doubts:
+            return ()
+        spans, start = [], self.span.start
+        for hole in sorted(self.holes):
+            if hole.start > start:
+                spans.append(Span(start, hole.start))
+            start = max(start, hole.end)
+        if start < self.span.end or not self.holes:
+            spans.append(Span(start, self.span.end))
+        return tuple(spans)

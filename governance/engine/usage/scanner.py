@@ -1,0 +1,160 @@
+"""Scan query logs against a catalog of contracted tables."""
+
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
+from itertools import islice
+from typing import NamedTuple
+
+from governance.engine.errors import InputError
+from governance.engine.usage.analyser import Analyser
+from governance.engine.usage.catalog import Catalog, Place
+from governance.engine.usage.logs import LogFile, OpenLog, open_log
+from governance.engine.usage.logs.base import Outcome, Statement
+from governance.engine.usage.options import Options
+from governance.engine.usage.results import Counts, LogResult, Span
+from governance.engine.usage.sessions import Sessions
+from governance.engine.usage.tally import Tally
+
+
+class Progress(NamedTuple):
+    file: str
+    done: int  # bytes, of all the files together
+    total: int
+
+
+class _Beginning(NamedTuple):
+    format: str
+    fingerprint: str
+
+
+def scan(
+    files: Sequence[LogFile],
+    catalog: Catalog,
+    options: Options | None = None,
+    *,
+    progress: Callable[[Progress], None] | None = None,
+) -> list[LogResult]:
+    """A result for each file, in order. Raises InputError for a file that is no usable log."""
+    options = options or Options()
+    beginnings = [_beginning(file, options) for file in files]  # also refuses a wrong file before any long work
+    holders = _holders(files, beginnings, options)
+    scanner = _Scanner(catalog, options, progress, total=sum(file.size for file in files))
+    return [
+        scanner.read(file, beginning.fingerprint) if holder == index else scanner.skip(file, beginning, files[holder])
+        for index, (file, beginning, holder) in enumerate(zip(files, beginnings, holders, strict=True))
+    ]
+
+
+class _Scanner:
+    def __init__(
+        self, catalog: Catalog, options: Options, progress: Callable[[Progress], None] | None, total: int
+    ) -> None:
+        self._analyser, self._options = Analyser(catalog), options
+        self._progress, self._done, self._total = progress, 0, total
+        self._has_views = False
+
+    def read(self, file: LogFile, fingerprint: str) -> LogResult:
+        with open_log(file, self._options, lambda position: self._report(file, position)) as log:
+            dialect = self._options.dialect or log.format.dialect or self._analyser.catalog.dialect or "postgres"
+            self._learn_views(dialect)
+            # Sessions start afresh: files may come in any order, and a wrong search path would hide reads.
+            tally = Tally(self._analyser, log.ledger, dialect, Sessions())
+            tally.run(log.statements)
+            _require_readable(log, tally)
+        self._finish(file)
+        return _result(file, fingerprint, log, tally)
+
+    def skip(self, file: LogFile, beginning: _Beginning, holder: LogFile) -> LogResult:
+        self._finish(file)
+        kind, fingerprint = beginning
+        return LogResult(name=file.name, format=kind, fingerprint=fingerprint, counts=Counts(), copy_of=holder.name)
+
+    def _learn_views(self, dialect: str) -> None:
+        if self._options.views and not self._has_views:
+            place = Place(dialect, search_path=self._options.search_path)
+            if not self._analyser.learn_views(self._options.views, place):
+                raise InputError("No CREATE VIEW or CREATE FUNCTION statement was found.", file="--views")
+            self._has_views = True
+
+    def _finish(self, file: LogFile) -> None:
+        self._report(file, file.size)
+        self._done += file.size
+
+    def _report(self, file: LogFile, position: int) -> None:
+        if self._progress:
+            self._progress(Progress(file.name, self._done + min(position, file.size), self._total))
+
+
+def _require_readable(log: OpenLog, tally: Tally) -> None:
+    counts = log.ledger.counts
+    if counts.statements and not tally.has_logins:
+        raise InputError(f"This log does not say who ran each query. {log.format.no_user}")
+    if counts.damaged and log.ledger.first is None and not tally.has_logins:
+        raise InputError("No record could be read. Each needs a user, a query and a time like 2027-01-05T09:30:00Z.")
+
+
+def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogResult:
+    ledger = log.ledger
+    no_zone = ["Times have no zone, and were read as UTC. Give the time zone if that is wrong."]
+    return LogResult(
+        name=file.name,
+        format=log.format.name,
+        fingerprint=fingerprint,
+        counts=ledger.counts,
+        span=Span(ledger.first, ledger.last) if ledger.first and ledger.last else None,
+        holes=tuple(ledger.holes),
+        doubts=(*ledger.doubts, *_doubts(ledger.counts, ledger.options)),
+        warnings=(*ledger.warnings, *(no_zone if ledger.moments.assumed_utc else ())),
+        rows=tally.rollup.rows(),
+    )
+
+
+def _doubts(counts: Counts, options: Options) -> Iterator[str]:
+    if options.sampled:
+        yield "It is sampled."
+    if not counts.statements:
+        yield "It holds no queries. Check that the database logs them."
+    elif counts.damaged > max(5, counts.records / 20):
+        yield f"{counts.damaged:,} of its {counts.records:,} records are damaged."
+
+
+def _queries(log: OpenLog) -> Iterator[tuple[str, str, str]]:
+    statements: Iterator[Statement] = (each for each in log.statements if each[6] is not Outcome.SESSION_ENDED)
+    for at, login, _, query, _, _, _, details in statements:
+        yield at.isoformat(), login, query or repr(details and details.accessed)
+
+
+def _beginning(file: LogFile, options: Options) -> _Beginning:
+    with open_log(file, options) as log:
+        first = next(_queries(log), (log.first_line,))
+    return _Beginning(log.format.name, sha256(ascii(first).encode()).hexdigest())
+
+
+def _holders(files: Sequence[LogFile], beginnings: Sequence[_Beginning], options: Options) -> list[int]:
+    """For each file, the one that holds all of its statements: itself, unless it is a copy."""
+    holders = list(range(len(files)))
+    kept: dict[str, list[int]] = {}
+    for index, file in enumerate(files):
+        alike = kept.setdefault(beginnings[index].fingerprint, [])
+        for other in list(alike):
+            if _starts_with(files[other], file, options):
+                holders[index] = other
+                break
+            if _starts_with(file, files[other], options):
+                holders = [index if holder == other else holder for holder in holders]
+                alike.remove(other)
+        else:
+            alike.append(index)
+    return holders
+
+
+def _starts_with(longer: LogFile, shorter: LogFile, options: Options) -> bool:
+    """The shorter one's last statement may have been cut off as it was copied."""
+    with open_log(longer, options) as whole, open_log(shorter, options) as part:
+        theirs, ours = _queries(whole), _queries(part)
+        for query in ours:
+            other = next(theirs, None)
+            if query != other:
+                is_cut = other and other[:2] == query[:2] and other[2].startswith(query[2].rstrip())
+                return bool(is_cut) and not list(islice(ours, 1))
+    return True

@@ -1,0 +1,122 @@
+"""What one statement changes for the later ones of its session: the search path and prepared statements."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import islice
+from typing import NamedTuple
+
+from governance.engine.usage.results import Read
+from governance.engine.usage.sqltext import Sql, name_parts
+
+SearchPath = tuple[str, ...] | None
+_MAX_SESSIONS = 20_000
+_FLAGS = re.IGNORECASE | re.DOTALL
+_SET_PATH = re.compile(r"SET\s+(?:SESSION\s+|(LOCAL)\s+)?(?:\"?search_path\"?\s*(?:=|TO\b)|SCHEMA\b)", _FLAGS)
+_SET_CONFIG = re.compile(r"\bset_config\s*\(\s*'search_path'\s*,\s*(?:'([^']*)'\s*,\s*(false)\b)?", _FLAGS)
+_USE = re.compile(r"USE\s+(?:(ROLE|WAREHOUSE|SECONDARY|DATABASE|CATALOG|SCHEMA)\s+)?", _FLAGS)
+_RESET = re.compile(r"RESET\s+(?:search_path|ALL)\b|DISCARD\s+ALL\b", _FLAGS)
+_TRANSACTION = re.compile(r"(ROLLBACK|ABORT)\b|(?:BEGIN|START|COMMIT|END)\b", _FLAGS)
+
+
+class SetPath(NamedTuple):
+    path: SearchPath  # None goes back to what the log or the options say
+    lasting: bool = True  # False for SET LOCAL, whose end the log may not show
+
+    @property
+    def path_within_record(self) -> SearchPath:
+        return None if self.path and "$user" in self.path else self.path
+
+
+class Transaction(Enum):
+    SETTLED = auto()
+    ROLLED_BACK = auto()
+
+
+class Prepare(NamedTuple):
+    name: str
+    reads: frozenset[Read]
+
+
+class Execute(NamedTuple):
+    name: str
+
+
+Effect = SetPath | Transaction | Prepare | Execute
+
+
+def split_path(text: str) -> tuple[str, ...]:
+    return tuple(name for part in text.split(",") if (name := part.strip(" \t\r\n'\"`").lower()))
+
+
+def is_setting(sql: Sql, dialect: str) -> bool:
+    """Whether this sets an option of the server, rather than a variable."""
+    return dialect in ("postgres", "redshift") and sql.mask[:4].lower() == "set "
+
+
+def effect_of(sql: Sql, dialect: str) -> Effect | None:
+    if match := _SET_PATH.match(sql.code):
+        path = split_path(sql.text[match.end() :])
+        return SetPath(None if path == ("default",) else path, lasting=not match[1])
+    if match := _USE.match(sql.code):
+        return _use((match[1] or "").lower(), sql.code[match.end() :], dialect)
+    if _RESET.match(sql.code):
+        return SetPath(None)
+    if match := _TRANSACTION.match(sql.code):
+        return Transaction.ROLLED_BACK if match[1] else Transaction.SETTLED
+    if "set_config" in sql.code.lower() and (match := _SET_CONFIG.search(sql.text)):
+        return SetPath(split_path(match[1])) if match[2] else SetPath(None, lasting=False)
+    return None
+
+
+def _use(kind: str, name: str, dialect: str) -> SetPath | None:
+    parts = name_parts(name)
+    if kind in ("role", "warehouse", "secondary"):
+        return None
+    names_database = kind == "catalog" or (dialect in ("snowflake", "redshift") and kind != "schema" and len(parts) < 2)
+    if names_database or not parts or "(" in name:
+        return SetPath(None, lasting=False)
+    return SetPath((parts[-1], "public") if dialect == "snowflake" else (parts[-1],))
+
+
+@dataclass(slots=True)
+class Session:
+    path: SearchPath = None
+    overrides_path: bool = False
+    settled: bool = True  # False while a ROLLBACK could undo the path
+    prepared: dict[str, frozenset[Read]] = field(default_factory=dict)
+
+
+class Sessions:
+    """Only the sessions that changed something, and only the latest of those."""
+
+    def __init__(self) -> None:
+        self.states: dict[Hashable, Session] = {}
+
+    def apply(self, key: Hashable, effects: Sequence[Effect], *, failed: bool) -> list[frozenset[Read] | None]:
+        """Gives the reads of each prepared statement that was executed, or None where it is not known."""
+        executed = []
+        for effect in effects:
+            if isinstance(effect, Execute):
+                executed.append(self.states[key].prepared.get(effect.name) if key in self.states else None)
+            elif isinstance(effect, Prepare):
+                self._state(key).prepared[effect.name] = effect.reads
+            elif isinstance(effect, SetPath):
+                state, known = self._state(key), effect.lasting and not failed
+                state.path, state.settled = effect.path if known else None, False
+                state.overrides_path = effect.path is not None or not known
+            elif (ended := self.states.get(key)) and not ended.settled:
+                ended.settled = True
+                if effect is Transaction.ROLLED_BACK:
+                    ended.path, ended.overrides_path = None, True
+        return executed
+
+    def _state(self, key: Hashable) -> Session:
+        if len(self.states) >= _MAX_SESSIONS:
+            for old in list(islice(self.states, _MAX_SESSIONS // 2)):
+                del self.states[old]
+        self.states[key] = state = self.states.pop(key, None) or Session()
+        return state

@@ -1,0 +1,146 @@
+"""SQL as text: where its literals, comments and quoted names are, found in one pass from left to right."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from governance.engine.usage.catalog import WORD
+
+NAME = r'(?:"(?:[^"]|"")+"|`[^`]+`|[\w$]+)'
+DOTTED_NAME = rf"{NAME}(?:\s*\.\s*{NAME})*"
+_NAME = re.compile(NAME)
+_BRACKET = re.compile(r"[()]")
+_FLAT_COMMENT = r"\*.*?\*/"
+
+
+def _nested_comment(depth: int) -> str:
+    inner = f"|/{_nested_comment(depth - 1)}" if depth else ""
+    return rf"\*(?>[^*/]+|\*(?!/)|/(?!\*){inner})*+\*/"
+
+
+def _escaped(quote: str) -> str:
+    return rf"(?:[^{quote}\\]++|\\.|{quote}{quote})*+{quote}"
+
+
+def _literals(dialect: str) -> list[str]:
+    number = r"(?<=[0-9])(?<![\w$@].)[0-9]*+(?:, ?[0-9]++)*+"  # a list is one literal, whatever its length
+    if dialect == "postgres":
+        plain = r"[^']*+(?:''[^']*+)*+'"
+        return [number, rf"(?<=[eE]')(?<![\w$]..){_escaped(chr(39))}", rf"(?<='){plain}(?:, ?'{plain})*+"]
+    quotes = "'\"" if dialect in ("bigquery", "databricks") else "'"
+    triple = [rf"(?<={q}){q}{q}(?:[^\\]|\\.)*?{q}{q}{q}" for q in quotes if dialect == "bigquery"]
+    raw = [rf"(?<=[rR]{q})(?<!\w..)[^{q}]*+{q}" for q in quotes if dialect == "databricks"]
+    return [number, *triple, *raw, *(rf"(?<={q}){_escaped(q)}" for q in quotes)]
+
+
+def _comments(dialect: str) -> list[str]:
+    block = _nested_comment(4) if dialect in ("postgres", "redshift", "databricks") else _FLAT_COMMENT
+    dashes = r"(?<=-)-(?!\S)[^\r\n]*+" if dialect == "mysql" else r"(?<=-)-[^\r\n]*+"
+    other = {"snowflake": [r"(?<=/)/[^\r\n]*+"], "bigquery": [r"(?<=#)[^\r\n]*+"], "mysql": [r"(?<=#)[^\r\n]*+"]}
+    return [dashes, f"(?<=/){block}", *other.get(dialect, [])]
+
+
+@cache
+def lexer(dialect: str) -> re.Pattern[str]:
+    """Matches a literal, a comment, or what must be kept: a quoted name, or all that follows an unclosed quote.
+
+    It starts with one character class and then looks behind, because `re` skips ahead fastest to such a start.
+    So the groups lack their first character.
+    """
+    double = _escaped('"') if dialect == "mysql" else r'[^"]*+(?:""[^"]*+)*+"'
+    kept = [f'(?<="){double}', r"(?<=`)[^`]*+`", r"(?<=['\"]).*", r"(?<=/)\*.*"]
+    dollars = r"(?<=\$)(?<![\w$].)(?P<tag>(?:[^\W\d]\w*+)?)\$.*?\$(?P=tag)\$"
+    choices = [*_literals(dialect), f"(?P<comment>{'|'.join(_comments(dialect))})", f"(?P<kept>{'|'.join(kept)})"]
+    return re.compile(rf"""['"`0-9$/#-](?:{"|".join([*choices, dollars])})""", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Sql:
+    """Three views of one text, equal in length, so that a place found in one can be cut from another."""
+
+    text: str  # without comments
+    code: str  # and with literals emptied
+    mask: str  # and with quoted names filled in, so that only true keywords and punctuation are left
+
+    @classmethod
+    def read(cls, source: str, dialect: str) -> Sql:
+        pieces, end = [], 0
+        for match in lexer(dialect).finditer(source):
+            between = source[end : match.start()]
+            pieces += [(between, between, between), _views(match)]
+            end = match.end()
+        pieces.append((source[end:],) * 3)
+        return cls(*("".join(view) for view in zip(*pieces, strict=True)))
+
+    def __getitem__(self, part: slice) -> Sql:
+        return Sql(self.text[part], self.code[part], self.mask[part])
+
+    def strip(self) -> Sql:
+        return self[len(self.mask) - len(self.mask.lstrip()) : len(self.mask.rstrip())]
+
+    def replace(self, start: int, end: int, code: str) -> Sql:
+        return Sql(*(view[:start] + code + view[end:] for view in (self.text, self.code, self.mask)))
+
+    def after(self, code: str) -> Sql:
+        return self.replace(0, 0, code)
+
+    def statements(self) -> Iterator[Sql]:
+        for match in re.finditer(r"[^;\s][^;]*", self.mask):
+            yield self[match.start() : match.end()].strip()
+
+    def words(self) -> set[str]:
+        return set(WORD.findall(self.code.lower()))
+
+    def outside_brackets(self, pattern: str) -> re.Match[str] | None:
+        depth = start = 0
+        for match in re.finditer(pattern, self.mask, re.IGNORECASE):
+            depth += self.mask.count("(", start, match.start()) - self.mask.count(")", start, match.start())
+            start = match.start()
+            if depth == 0:
+                return match
+        return None
+
+    def closing(self, opening: int) -> int:
+        """Where the bracket at `opening` closes, or the end of the text."""
+        depth = 0
+        for bracket in _BRACKET.finditer(self.mask, opening):
+            depth += 1 if bracket[0] == "(" else -1
+            if depth == 0:
+                return bracket.start()
+        return len(self.mask)
+
+    def strings(self, dialect: str) -> list[str]:
+        """The values of the string literals."""
+        matches = (match for match in lexer(dialect).finditer(self.text) if match["kept"] is None)
+        return [_value(match[0], dialect) for match in matches if not match[0][0].isdigit()]
+
+
+def _views(match: re.Match[str]) -> tuple[str, str, str]:
+    text = match[0]
+    if match["comment"] is not None:
+        return (" " * len(text),) * 3
+    if match["kept"] is not None:
+        return text, text, text[0] + "_" * (len(text) - 2) + text[0] * (len(text) > 1)
+    hidden = text if text[0].isdigit() else "'" + " " * (len(text) - 2) + "'"
+    return text, hidden, hidden
+
+
+def _value(literal: str, dialect: str) -> str:
+    quote = literal[0]
+    if quote == "$":
+        width = literal.index("$", 1) + 1
+        return literal[width:-width]
+    width = 3 if dialect == "bigquery" and literal.startswith(quote * 3) else 1
+    value = literal[width:-width].replace(quote * 2, quote)
+    return re.sub(r"\\([nrt'\"\\])", lambda match: {"n": "\n", "r": "\r", "t": "\t"}.get(match[1], match[1]), value)
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    """`"Sales".orders` and BigQuery's `` `sales.orders` `` both give sales and orders."""
+    parts: list[str] = []
+    for part in _NAME.findall(name.lower()):
+        parts += part.strip("`").split(".") if part[0] == "`" else [part.strip('"').replace('""', '"')]
+    return tuple(parts)

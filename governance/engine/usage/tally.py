@@ -1,0 +1,147 @@
+"""One log's statements, followed session by session into a roll-up. This is the loop that runs for every record."""
+
+from collections.abc import Hashable, Iterable
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+
+from governance.engine.tabular import repair
+from governance.engine.usage.analyser import Analyser, Analysis
+from governance.engine.usage.catalog import Place
+from governance.engine.usage.findings import only_possible
+from governance.engine.usage.logs.base import Details, Ledger, Outcome, Statement
+from governance.engine.usage.objects import findings_of
+from governance.engine.usage.results import Read
+from governance.engine.usage.rollup import Rollup
+from governance.engine.usage.sessions import Sessions
+from governance.engine.usage.tags import Tags, merged
+
+UNKNOWN_LOGIN = "(unknown)"
+_MAX_WAITING = 4_000
+_FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
+
+Counted = tuple[frozenset[Read], str, str, Tags, datetime]
+
+
+class Tally:
+    def __init__(self, analyser: Analyser, ledger: Ledger, dialect: str, sessions: Sessions) -> None:
+        self._analyser, self._counts, self._options = analyser, ledger.counts, ledger.options
+        self._dialect, self._sessions = dialect, sessions
+        self._default_place = lru_cache(maxsize=4096)(self._new_place)
+        # Each session's last statement, which is not counted until it is known not to have failed.
+        self._waiting: dict[Hashable, tuple[str, Counted]] = {}
+        self.rollup = Rollup()
+        self.has_logins = False
+
+    def run(self, statements: Iterable[Statement]) -> None:
+        analyse, add, waiting, states = self._analyser.analyse, self.rollup.add, self._waiting, self._sessions.states
+        default_place, done, started = self._default_place, Outcome.DONE, Outcome.STARTED
+        for statement in statements:
+            at, login, application, query, session, database, outcome, details = statement
+            is_usual = (outcome is started or outcome is done) and login and details is None
+            if not (is_usual and query.isascii() and login.isascii() and application.isascii()):
+                self._unusual(statement)
+                continue
+            self.has_logins = True
+            place = default_place(login, database)
+            if session in states:
+                place = self._session_place(place, session, login)
+            analysis, tags = analyse(query, place)
+            reads = analysis.reads if analysis.is_plain else self._follow(analysis, session, login, failed=False)
+            if earlier := waiting.pop(session, None):
+                add(*earlier[1])
+            if reads and outcome is started:
+                self._wait(session, query, (reads, login, application, tags, at))
+            elif reads:
+                add(reads, login, application, tags, at)
+        self._release(len(waiting))
+
+    def _unusual(self, statement: Statement) -> None:
+        at, login, application, query, session, database, outcome, details = statement
+        if outcome is Outcome.SESSION_ENDED:
+            self._sessions.states.pop(session, None)
+            return
+        self.has_logins |= bool(login)
+        login, application, text = repair(login) or UNKNOWN_LOGIN, repair(application), repair(query)
+        self._counts.bad_bytes += text != query
+        place = self._place(login, database, session, details)
+        analysis, tags = self._analyser.analyse(text, place)
+        reads = self._reads(analysis, text, place, statement)
+        if details:
+            tags = merged(tags, details.tags) if details.tags else tags
+            if details.accessed:
+                reads |= findings_of(details.accessed, self._analyser.catalog, place).reads()
+        if outcome in _FAILURES:
+            reads = only_possible(reads | self._retract(session, query, outcome))
+        elif earlier := self._waiting.pop(session, None):
+            self.rollup.add(*earlier[1])
+        if reads and outcome is Outcome.STARTED:
+            self._wait(session, query, (reads, login, application, tags, at))
+        elif reads:
+            self.rollup.add(reads, login, application, tags, at)
+
+    def _reads(self, analysis: Analysis, text: str, place: Place, statement: Statement) -> frozenset[Read]:
+        _, login, _, query, session, _, outcome, _ = statement
+        if outcome in (Outcome.CUT, Outcome.MAYBE_CUT):
+            sure = analysis.reads if outcome is Outcome.MAYBE_CUT else frozenset()
+            return _with_possible(sure, self._analyser.analyse_cut(text, place).reads | analysis.reads)
+        reads = self._follow(analysis, session, login, failed=outcome in _FAILURES)
+        if text != query and self._analyser.has_garbled_name(text, place):
+            return _with_possible(reads, self._analyser.analyse_cut(text, place).reads)
+        # What neither the server nor the parser takes for SQL cannot depend on any field.
+        return frozenset() if outcome is Outcome.NOT_SQL and not analysis.understood else reads
+
+    def _follow(self, analysis: Analysis, session: Hashable, login: str, *, failed: bool) -> frozenset[Read]:
+        """Apply what the statement changes, and give its reads with those of any prepared statement it ran."""
+        if analysis.definitions and not failed:
+            self._analyser.confirm(analysis)
+        # Where the log shows no sessions, a search path is lost but a prepared statement is kept for the login.
+        key = ("login", login) if session is None else session
+        executed = self._sessions.apply(key, analysis.effects, failed=failed)
+        self._counts.unparsed += not analysis.understood or None in executed
+        return analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
+
+    def _place(self, login: str, database: str, session: Hashable, details: Details | None) -> Place:
+        place = self._default_place(login, database)
+        if details and details.dialect and not self._options.dialect:
+            place = place._replace(dialect=details.dialect)
+        if details and details.search_path:
+            return place._replace(search_path=_for_login(details.search_path, login))
+        return self._session_place(place, session, login) if session in self._sessions.states else place
+
+    def _session_place(self, place: Place, session: Hashable, login: str) -> Place:
+        state = self._sessions.states[session]
+        return Place(place.dialect, place.database, _for_login(state.path, login)) if state.overrides_path else place
+
+    def _new_place(self, login: str, database: str) -> Place:
+        database = database.lower() if self._analyser.catalog.spans_databases else ""
+        return Place(self._dialect, database, _for_login(self._options.search_path, login))
+
+    def _wait(self, session: Hashable, query: str, counted: Counted) -> None:
+        if len(self._waiting) >= _MAX_WAITING:
+            self._release(_MAX_WAITING // 2)
+        self._waiting[session] = (query[-2_000:], counted)
+
+    def _release(self, count: int) -> None:
+        for session in list(islice(self._waiting, count)):
+            self.rollup.add(*self._waiting.pop(session)[1])
+
+    def _retract(self, session: Hashable, query: str, outcome: Outcome) -> frozenset[Read]:
+        """Take back the session's last statement if it is the one that failed, and give its reads."""
+        earlier = self._waiting.pop(session, None)
+        if earlier and outcome is not Outcome.FAILED_EARLY and earlier[0].endswith(query[-2_000:]):
+            return earlier[1][0]
+        if earlier:
+            self.rollup.add(*earlier[1])
+        return frozenset()
+
+
+def _for_login(path: tuple[str, ...] | None, login: str) -> tuple[str, ...] | None:
+    if path and "$user" in path:
+        return tuple(login.lower() if schema == "$user" else schema for schema in path)
+    return path
+
+
+def _with_possible(sure: frozenset[Read], others: frozenset[Read]) -> frozenset[Read]:
+    known = {read[:3] for read in sure}
+    return sure | only_possible(read for read in others if read[:3] not in known)
