@@ -14,8 +14,8 @@ import click
 
 from governance.cli import usage_report
 from governance.engine.errors import InputError
-from governance.engine.moments import DateOrder, find_zone
-from governance.engine.tabular import open_text, repair
+from governance.engine.moments import AmbiguousMoment, DateOrder, find_zone
+from governance.engine.text import read_text
 from governance.engine.usage.catalog import DIALECTS, Catalog
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
@@ -23,6 +23,7 @@ from governance.engine.usage.results import LogResult
 from governance.engine.usage.rollup import totals
 from governance.engine.usage.sessions import split_path
 
+_MAX_VIEWS_BYTES = 100_000_000
 _EXISTING = click.Path(exists=True, path_type=Path)
 _SCAN_OPTIONS = [
     click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path)),
@@ -51,7 +52,9 @@ def scan_options(function: Callable[..., None]) -> Callable[..., None]:
         options = Options(
             dialect=given.pop("dialect") or "",
             search_path=split_path(path) if path else None,
-            views=tuple(_read_sql(file) for each in given.pop("views") for file in _sql_files(each)),
+            views=tuple(
+                read_text(file, limit=_MAX_VIEWS_BYTES) for each in given.pop("views") for file in _sql_files(each)
+            ),
             time_zone=find_zone(zone) if zone else None,
             date_order=DateOrder(order) if order else None,
             log_line_prefix=given.pop("log_line_prefix") or "",
@@ -94,7 +97,6 @@ def scan_command(logs: Sequence[Path], options: Options, contracts: Sequence[Pat
 
 def scan_logs(logs: Sequence[Path], catalog: Catalog, options: Options) -> list[LogResult]:
     """Scan with a progress bar on standard error, where that is a terminal."""
-    from governance.engine.moments import AmbiguousMoment
     from governance.engine.usage.scanner import scan
 
     with _log_files(logs) as files:
@@ -135,18 +137,10 @@ def _sql_files(path: Path) -> list[Path]:
     return files
 
 
-def _read_sql(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return repair(open_text(stream).read())
-    except OSError as error:
-        raise InputError(f"It cannot be read: {error.strerror}.", file=str(path)) from error
-
-
 def _catalog(paths: Sequence[Path]) -> Catalog:
     from governance.engine.formats import find_contracts, load_path
 
-    contracts = [load_path(file) for file in dict.fromkeys(file for path in paths for file in find_contracts(path))]
+    contracts = [load_path(file) for file in find_contracts(paths)]
     catalog = Catalog.build((each.slug, each.semver.major if each.semver else 0, each) for each in contracts)
     if not catalog.tables:
         raise InputError("No contract with a table was found.", file=", ".join(map(str, paths)))

@@ -1,6 +1,5 @@
 """Tables as people save them, read as a stream: gzipped or not, in any common encoding, with any delimiter."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from typing import IO, Any, TextIO
 
 from governance.engine.errors import InputError
+from governance.engine.text import declared_encoding
 
 MAX_CELL = 16 * 1024 * 1024  # characters
 HEADER_LINES = 50  # how far down a header is looked for
@@ -58,22 +58,15 @@ def open_text(stream: IO[bytes]) -> TextIO:
     for magic, kind in _OTHER_FILES.items():
         if start.startswith(magic):
             raise InputError(f"This is {kind}. Save it as CSV or other plain text, which may be gzipped.")
-    encoding = _encoding(start)
-    return io.TextIOWrapper(source, encoding, errors="surrogateescape" if encoding == "utf-8-sig" else "replace")
+    encoding = declared_encoding(start) or "utf-8"
+    mark = "\ufeff".encode(encoding)
+    source.read(len(mark) if start.startswith(mark) else 0)
+    return io.TextIOWrapper(source, encoding, errors="surrogateescape" if encoding == "utf-8" else "replace")
 
 
 def is_cut(text: TextIO) -> bool:
     """Whether reading stopped early, at damage in a gzipped file."""
     return bool(getattr(getattr(text.buffer, "raw", None), "is_cut", False))
-
-
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = (start[parity::2].count(0) > len(start) / 4 for parity in (0, 1))
-    return "utf-8-sig" if even == odd else "utf-16-be" if even else "utf-16-le"
 
 
 def repair(text: str) -> str:

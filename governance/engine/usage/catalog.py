@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from governance.engine.contract import Contract, Element, Server, Table
 from governance.engine.errors import InputError
-from governance.engine.paths import FieldPath, format_path
+from governance.engine.paths import ITEMS, FieldPath, format_path
 
 DIALECTS = ("postgres", "snowflake", "bigquery", "databricks", "redshift", "mysql")
 WORD = re.compile(r"\w+")
@@ -26,7 +26,7 @@ class Node:
     contract: str
     major: int
     path: FieldPath
-    text: str
+    text: str  # the path; for an array's items the array's own, since to read one is to read the other
     stored_name: str  # in lower case
     children: tuple[Node, ...]
 
@@ -132,12 +132,12 @@ class Catalog:
     def inside(self, contract: str, major: int, field: str) -> list[str]:
         """The paths of all that lies inside a field, and is read with it."""
         parent = self._parents.get((contract, major, field))
-        return [node.text for node in parent.walk()] if parent else []
+        return [node.text for node in parent.walk() if node.path[-1] != ITEMS] if parent else []
 
     @cached_property
     def nested_words(self) -> frozenset[str]:
         """The words that can pick a contracted part out of a JSON column."""
-        names = (child.stored_name for parent in self._parents.values() for child in parent.children)
+        names = (node.stored_name for parent in self._parents.values() for node in parent.walk())
         return frozenset(word for name in names for word in WORD.findall(name))
 
     @cached_property
@@ -148,7 +148,7 @@ class Catalog:
     @cached_property
     def _parents(self) -> dict[tuple[str, int, str], Node]:
         nodes = (node for table in self.tables for node in table.walk() if node.children)
-        return {(node.contract, node.major, node.text): node for node in nodes}
+        return {(node.contract, node.major, node.text): node for node in nodes if node.path[-1] != ITEMS}
 
     @cached_property
     def _columns(self) -> dict[str, list[Node]]:
@@ -211,4 +211,4 @@ def _node(slug: str, major: int, parent: FieldPath, outline: Any) -> Node:
     name, stored_name, inside = (outline, outline.lower(), ()) if isinstance(outline, str) else outline
     path = (*parent, name)
     children = tuple(_node(slug, major, path, each) for each in inside)
-    return Node(slug, major, path, format_path(path), stored_name, children)
+    return Node(slug, major, path, format_path(path).rstrip("[]"), stored_name, children)

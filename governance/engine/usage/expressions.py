@@ -25,6 +25,7 @@ class Expressions:
         self.dialect = dialect
         self.findings = findings
         self._subquery = subquery
+        self.seen: set[int] = set()  # the ids of the column nodes that were accounted for
 
     def name(self, node: exp.Expr) -> str:
         """An identifier as the database compares it, with the unquoted spelling in lower case."""
@@ -76,7 +77,7 @@ class Expressions:
             self.visit(node, scope)
             return ()
         refs, rest = self._column(node, steps, scope)
-        self.findings.uses_json_keys |= keyed and any(ref.node.children for ref in refs)
+        self.findings.uses_json_keys |= keyed and any(_has_named_parts(ref) for ref in refs)
         return deepest(refs, rest)
 
     def _steps(self, node: exp.Expr, scope: Scope) -> list[str]:
@@ -95,6 +96,7 @@ class Expressions:
 
     def _column(self, node: exp.Column, steps: list[str], scope: Scope) -> tuple[Refs, list[str]]:
         """The column that a dotted name starts with, and the steps that lead on into it."""
+        self.seen.add(id(node))
         names = [self.name(part) for part in node.parts]
         if self._may_be_any_column(node.this):
             return tuple(Ref(ref.node, False) for ref in joined(scope.relations).row()), []
@@ -154,6 +156,10 @@ def is_star(node: exp.Expr) -> bool:
     if isinstance(node, exp.Column):
         return isinstance(node.this, exp.Star)
     return isinstance(node.expression if isinstance(node, exp.Dot) else node, exp.Star)
+
+
+def _has_named_parts(ref: Ref) -> bool:
+    return any(node.path[-1] != ITEMS for node in ref.node.walk())
 
 
 def _counts_rows(node: exp.Expr) -> bool:

@@ -48,8 +48,12 @@ class Findings:
             for child in parent.walk()
             if child in self.fields and not self.fields[child].outweighs(evidence)
         }
-        found = ((node, evidence) for node, evidence in self.fields.items() if node not in implied)
-        return frozenset(Read(node.contract, node.major, node.text, evidence) for node, evidence in found)
+        best: dict[tuple[str, int, str], Evidence] = {}
+        for node, evidence in self.fields.items():
+            key = (node.contract, node.major, node.text)
+            if node not in implied and (key not in best or evidence.outweighs(best[key])):
+                best[key] = evidence
+        return frozenset(Read(*key, evidence) for key, evidence in best.items())
 
 
 def only_possible(reads: Iterable[Read]) -> frozenset[Read]:

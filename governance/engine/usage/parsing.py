@@ -38,8 +38,16 @@ _REWRITES = [
         ),
         (r"\bFOR\s+READ\s+ONLY\b|\bLOCK\s+IN\s+SHARE\s+MODE\b|\bVARIADIC\b", ""),
         (rf"\bINTO\s+(?:OUTFILE|DUMPFILE)\s+'[^']*'(?:(?!\bFROM\b).)*|\bCOLLATE\s+{DOTTED_NAME}", ""),
+        (r"\bSIMILAR(?:\s+TO)?\b", " LIKE "),
+        (r"\bESCAPE\b|\bPASSING\s+BY\s+(?:REF|VALUE)\b", " || "),
+        (r"\bxmlserialize\s*\(\s*(?:CONTENT|DOCUMENT)\b", "CAST("),
+        (r"\bxmlparse\s*\(\s*(?:CONTENT|DOCUMENT)\b|\bjson_object\s*\((?![^()]*(?::|\bVALUE\b))", "f("),
+        (r"\bxmlexists\s*\(\s*'[^']*'\s*PASSING\b", "f("),
+        (r"\bAS\s+(?:from|select|table|end|order|group|limit|desc|all|to|default)\b(?=\s*(?:,|FROM\b))", ""),
+        (r"\bLATERAL(?=\s+ROWS\s+FROM\b)", ""),
+        (r"(\bROWS\s+FROM\s*\(.*?\))\s*AS\s*\([^()]*\)", None),
         (r"\bCOLLATION\s+FOR\b", "f"),
-        (r"(?<![\w)\]])\s*(?:\|\|?/|@-@|@@|!!|@(?=[\s(]))", " "),
+        (r"\|\|?/|@-@|!!|(?<=[(,=])\s*@(?=[\s(])", " "),
         (r"(?<=[\w)\]'\"\s])(?!->>?[^-+*/<>=~!@#%^&|?])[-+*/<>=]*[~!@#%^&|?][-+*/<>=~!@#%^&|?]*|<->|<<=|>>=", " + "),
     ]
 ]
@@ -94,7 +102,17 @@ def _without_misread_syntax(sql: Sql) -> Sql:
     return sql
 
 
+def _with_join_bracketed(sql: Sql) -> Sql:
+    """sqlglot reads only one table after MERGE's USING."""
+    using, when = sql.outside_brackets(r"\bUSING\b"), sql.outside_brackets(r"\bWHEN\s+(?:NOT\s+)?MATCHED\b")
+    if not (using and when and sql[using.end() : when.start()].outside_brackets(r"\bJOIN\b")):
+        return sql
+    on = sql.mask.upper().rfind(" ON ", 0, when.start())
+    return sql.replace(on, on, ")").replace(using.end(), using.end(), " (") if on > using.end() else sql
+
+
 def _rewritten(sql: Sql) -> Sql:
+    sql = _with_join_bracketed(sql)
     for pattern, replacement in _REWRITES:
         for match in reversed(list(pattern.finditer(sql.mask))[:500]):
             start = match.end(1) if replacement is None else match.start()  # None keeps the first group

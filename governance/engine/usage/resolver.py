@@ -10,7 +10,7 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
-from governance.engine.usage.catalog import Catalog, Place
+from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.expressions import Expressions, is_star
 from governance.engine.usage.findings import Findings
 from governance.engine.usage.results import Evidence
@@ -35,6 +35,16 @@ class Resolver:
         unread = [ref for ref in self.sources.unnested if self._findings.fields.keys().isdisjoint(ref.node.walk())]
         self._findings.read(unread, Evidence.NAMED)
         return relation
+
+    def names_accounted_for(self, tree: exp.Expr) -> set[str]:
+        """The words of the tree's identifiers, less those of any column that no rule came to."""
+        names, missed = [], []
+        for node in tree.walk():
+            if isinstance(node, exp.Identifier | exp.JSONPathKey):
+                names.append(node.name)
+            elif isinstance(node, exp.Column) and id(node) not in self._expressions.seen:
+                missed.append(node.name)
+        return set(WORD.findall(" ".join(names).lower())) - set(WORD.findall(" ".join(missed).lower()))
 
     def _query(self, node: exp.Expr, outer: Scope) -> Relation:
         scope = Scope(self._with(node, outer))
@@ -123,6 +133,7 @@ class Resolver:
         if not isinstance(key, exp.Column) or key.table:
             return None
         name = self._expressions.name(key.this)
+        self._expressions.seen.add(id(key))
         return output.find(name) if any(name == column for column, _ in output.columns) else None
 
     def _combination(self, node: exp.Expr, scope: Scope) -> Relation:
@@ -187,6 +198,7 @@ class Resolver:
             self._assignments(action.expressions, scope)
         elif isinstance(action, exp.Insert):
             self._visit(action.expression, source)
+            self._written(action.this)
         if isinstance(action, exp.Update | exp.Insert):
             self._visit(action.args.get("where"), scope)
             if _copies_every_column(action):
@@ -200,9 +212,15 @@ class Resolver:
                 first = first.this  # `SET a = b OR c` is parsed as `(a = b) OR c`
             if _is_assignment(first):
                 self._visit([bracket.expressions for bracket in first.this.find_all(exp.Bracket)], scope)
-                first.set("this", exp.Null())
+                self._written(first.this)
             if not is_star(assignment):
                 self._visit(assignment, scope)
+
+    def _written(self, target: exp.Expr | None) -> None:
+        """Turn the columns that are written into plain names, which read nothing."""
+        for column in list(target.find_all(exp.Column)) if target else ():
+            if id(column) not in self._expressions.seen:
+                column.replace(exp.to_identifier(" ".join(part.name for part in column.parts)))
 
     def _returning(self, node: exp.Expr, scope: Scope) -> Relation:
         returning = node.args.get("returning")

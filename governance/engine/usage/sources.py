@@ -129,7 +129,7 @@ class Sources:
         self.has_dynamic_table |= isinstance(call, exp.DynamicIdentifier | exp.Parameter | exp.Placeholder)
         if array := _unnested_array(call):
             return self._items(array, node, scope)
-        calls = [each.this for each in node.args.get("rows_from") or ()] or [call]
+        calls = [each.this if isinstance(each, exp.Table) else each for each in node.args.get("rows_from") or [call]]
         self._expressions.visit([list(call.args.values())] if call is node else calls, scope)
         return self._output(node, ())
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from sqlglot import exp
 
@@ -100,16 +99,15 @@ class Reading:
         return self._place.dialect != "postgres" and bool("identifier" in words or _SHARDED.search(sql.code))
 
     def _resolve(self, tree: exp.Expr, sql: Sql, words: set[str]) -> Relation:
-        names = " ".join(node.name for node in tree.walk() if isinstance(node, exp.Identifier | exp.JSONPathKey))
         resolver = Resolver(self._catalog, self._views, self._place, self.findings)
         relation = resolver.resolve(tree)
         if resolver.sources.has_dynamic_table:
             self._strings(sql)
             self._suspect_columns(sql)
             self.findings.understood = False
-        # A name that is in the text but not in the tree was lost by the parser.
+        # A name that is in the text, but that nothing accounts for, may have been read.
         called = set(re.findall(r"(\w+)\s*\(", sql.code.lower()))
-        if lost := words - set(WORD.findall(names.lower())) - keywords(self._place.dialect) - called:
+        if lost := words - resolver.names_accounted_for(tree) - keywords(self._place.dialect) - called:
             columns = (column for table in resolver.sources.tables for column in table.children)
             self.findings.suspect(column for column in columns if column.stored_name in lost)
             for name in lost & self._catalog.key_words:
@@ -263,7 +261,7 @@ class Reading:
     def _view(self, header: Sql, body: Sql) -> Relation:
         relation = self._statement(_without_options(body))
         if names := re.match(r"\s*\(([^()]*)\)", header.code):
-            return replace(relation.renamed([name_parts(name)[0] for name in names[1].split(",") if name.strip()]))
+            return relation.renamed([parts[0] for parts in map(name_parts, names[1].split(",")) if parts])
         return relation
 
     def _routine(self, sql: Sql) -> Relation:

@@ -32,7 +32,7 @@ class LogFile:
     @classmethod
     def at(cls, path: str | Path, name: str = "") -> LogFile:
         try:
-            return cls(name or str(path), Path(path).stat().st_size, lambda: Path(path).open("rb"))  # noqa: SIM115
+            return cls(name or str(path), Path(path).stat().st_size, lambda: Path(path).open("rb"))
         except OSError as error:
             raise InputError(f"It cannot be read: {error.strerror}.", file=name or str(path)) from error
 

@@ -1,0 +1,32 @@
+import psycopg
+import pytest
+
+from tests.engine.usage.helpers import CASES, reads
+from tests.engine.usage.oracle import Generator, Oracle
+
+
+@pytest.fixture(scope="module")
+def oracle(postgres):
+    with postgres.connect(postgres.create_database()) as connection:
+        yield Oracle(connection)
+
+
+def assert_accurate(truths):
+    found = {sql: reads(sql) for sql in truths}
+    assert {sql: missed for sql, truth in truths.items() if (missed := truth - found[sql].keys())} == {}
+    assert sum(map(len, truths.values())) / sum(map(len, found.values())) >= 0.97
+
+
+def test_no_read_is_missed_in_the_corners_of_the_grammar(oracle):
+    assert_accurate({sql: oracle.reads(sql) for sql in (CASES / "syntax.sql").read_text().splitlines()})
+
+
+def test_no_read_is_missed_in_generated_queries(oracle):
+    generator, truths = Generator(seed=1), {}
+    while len(truths) < 300:
+        sql = generator.statement()
+        try:
+            truths[sql] = oracle.reads(sql)
+        except psycopg.Error:
+            continue
+    assert_accurate(truths)
