@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+import django_filters as filters
+from django import forms
+from django.core.validators import MaxValueValidator
+from django.db.models import Q, QuerySet
 
 from governance.models import Event
 
@@ -11,3 +14,28 @@ def events(**about: Any) -> QuerySet[Event]:
     """Newest first, with all that a feed links to: `events(contract=orders)[:20]`."""
     linked = Event.objects.filter(**about).select_related("team", "contract", "consumer", "proposal", "deprecation")
     return linked.defer("proposal__document")
+
+
+class IdFilter(filters.NumberFilter):
+    field_class = forms.IntegerField
+
+    def get_max_validator(self) -> MaxValueValidator:
+        return MaxValueValidator(2**63 - 1)
+
+
+class EventFilter(filters.FilterSet):
+    """The same filters for the page and the API."""
+
+    q = filters.CharFilter(method="search", max_length=200, label="Words in the summary, reason or actor's name")
+    action = filters.CharFilter(lookup_expr="startswith", max_length=50, label="Its start, such as `deprecation`")
+    team = filters.CharFilter("team__slug")
+    contract = filters.CharFilter("contract__slug")
+    consumer = filters.CharFilter("consumer__slug")
+    proposal = IdFilter("proposal_id", min_value=1)
+    deprecation = IdFilter("deprecation_id", min_value=1)
+    actor = filters.CharFilter("actor__email", lookup_expr="iexact", label="An email address")
+    since = filters.DateFilter("at", lookup_expr="date__gte")
+    until = filters.DateFilter("at", lookup_expr="date__lte")
+
+    def search(self, found: QuerySet[Event], name: str, words: str) -> QuerySet[Event]:
+        return found.filter(Q(summary__icontains=words) | Q(reason__icontains=words) | Q(actor_name__icontains=words))

@@ -1,0 +1,84 @@
+"""OpenID Connect. django-allauth speaks the protocol; who gets which account is for `services.sign_on` to say.
+
+This module needs the `sso` extra, and is loaded only where FOREWARN_OIDC_ISSUER is set.
+"""
+
+import logging
+from typing import Any
+
+import requests
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
+from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path, reverse
+from django.views.decorators.http import require_GET, require_POST
+
+from governance.services import links, sign_on
+from governance.services.errors import Forbidden
+from governance.web.shortcuts import is_local
+
+log = logging.getLogger(__name__)
+PROVIDER = "sso"
+
+
+class Provider(OpenIDConnectOAuth2Adapter):
+    def get_callback_url(self, request: HttpRequest, app: Any) -> str:
+        """The address registered with the provider, whatever host name a proxy passed on."""
+        return links.absolute(reverse("sso-callback"))
+
+
+class Adapter(DefaultSocialAccountAdapter):
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        """Finish here, so that allauth's own sign-up pages and account tables are never used."""
+        said = sociallogin.account.extra_data
+        token, profile = said.get("id_token") or {}, said.get("userinfo") or {}
+        if "sub" not in token or profile.get("sub", token["sub"]) != token["sub"]:
+            raise Forbidden("The sign-on provider did not say clearly who you are. Ask an administrator.")
+        login(request, sign_on.admit(token | profile))
+        wanted = sociallogin.state.get("next") or ""
+        raise ImmediateHttpResponse(redirect(wanted if is_local(wanted) else "/"))
+
+    def on_authentication_error(
+        self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, extra_context: Any = None
+    ) -> None:
+        log.warning("Single sign-on failed: %s %s", error, exception or "")
+        raise ImmediateHttpResponse(_turned_away(request, "Single sign-on was cancelled or did not finish. Try again."))
+
+
+def _turned_away(request: HttpRequest, why: str) -> HttpResponse:
+    messages.error(request, why)
+    return redirect("sign-in")
+
+
+def _through(view: Any, request: HttpRequest) -> HttpResponse:
+    try:
+        return view.adapter_view(Provider(request, PROVIDER))(request)
+    except Forbidden as error:
+        return _turned_away(request, error.message)
+    except requests.RequestException as error:
+        log.error("The sign-on provider cannot be reached: %s", error)
+        return _turned_away(request, "The sign-on provider cannot be reached. Try again in a moment.")
+
+
+@login_not_required
+@require_POST
+def start(request: HttpRequest) -> HttpResponse:
+    return _through(OAuth2LoginView, request)
+
+
+@login_not_required
+@require_GET
+def callback(request: HttpRequest) -> HttpResponse:
+    return _through(OAuth2CallbackView, request)
+
+
+urlpatterns = [
+    path("sso/", start, name="sso"),
+    path("sso/callback/", callback, name="sso-callback"),
+]
