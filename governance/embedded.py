@@ -39,7 +39,9 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     """Run until a signal. If one part dies, all stop: pages with no worker behind them would look healthy."""
     connections.close_all()
     app.set_default()
-    web = create_server(application, sockets=[listener], threads=8, ident="Forewarn", asyncore_use_poll=True)
+    # Django decides whether to believe a proxy's headers, and does so only when FOREWARN_URL is HTTPS.
+    options: dict[str, Any] = {"ident": "Forewarn", "asyncore_use_poll": True, "clear_untrusted_proxy_headers": False}
+    web = create_server(application, sockets=[listener], threads=8, **options)
     worker = app.WorkController(pool_cls="threads", without_mingle=True, without_gossip=True, without_heartbeat=True)
     beat = Service(app, max_interval=1, scheduler_cls=app.conf.beat_scheduler)
     stopping = _on_signal()

@@ -1,12 +1,12 @@
-"""Log lines as text or JSON, with tokens, one-time links and passwords in addresses taken out."""
+"""Log lines as text or, for FOREWARN_LOG_FORMAT=json, one JSON object each. Secrets are taken out of both."""
 
 import json
 import logging
 import re
 from datetime import UTC, datetime
 
-SECRET = re.compile(r"(?<![A-Za-z0-9])fwl?_[0-9a-f]{16,}|(?<=://)[^/\s:@]*:[^/\s]+(?=@)")
-DETAILS = ("method", "path", "status_code", "duration_ms")
+# A token or a one-time link, and the password in an address such as smtp://user:password@host.
+SECRET = re.compile(r'fwl?_[0-9a-f]{16,}|(?<=://)[^/\s:@"]*:[^/\s"]+(?=@)')
 
 
 def redact(text: str) -> str:
@@ -21,15 +21,15 @@ class Text(logging.Formatter):
         return redact(super().format(record))
 
 
-class Json(logging.Formatter):
+class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": record.getMessage(),
-            **{name: getattr(record, name) for name in DETAILS if hasattr(record, name)},
+            **getattr(record, "fields", {}),
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        return json.dumps({key: redact(v) if isinstance(v, str) else v for key, v in line.items()}, default=str)
+        return redact(json.dumps(line, default=str))

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+from governance.engine.errors import MissingExtra
 from governance.mail_url import mail_server
 
 env = environ.Env()
@@ -80,6 +82,7 @@ USE_I18N = False
 ROOT_URLCONF = "governance.urls"
 WSGI_APPLICATION = "governance.wsgi.application"
 MIDDLEWARE = [
+    "governance.web.middleware.request_log",
     "governance.web.middleware.security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -131,6 +134,37 @@ AUTH_PASSWORD_VALIDATORS = [
 SESSION_COOKIE_NAME = "forewarn_session"
 CSRF_FAILURE_VIEW = "governance.web.errors.stale_form"
 
+# Single sign-on
+
+FOREWARN_OIDC_ISSUER = env.str("FOREWARN_OIDC_ISSUER", "").rstrip("/")
+FOREWARN_OIDC_NAME = env.str("FOREWARN_OIDC_NAME", "") or "single sign-on"
+FOREWARN_OIDC_REQUIRED = bool(FOREWARN_OIDC_ISSUER) and env.bool("FOREWARN_OIDC_REQUIRED", False)
+FOREWARN_OIDC_TRUST_EMAIL = env.bool("FOREWARN_OIDC_TRUST_EMAIL", False)
+FOREWARN_OIDC_GROUPS_CLAIM = env.str("FOREWARN_OIDC_GROUPS_CLAIM", "") or "groups"
+FOREWARN_OIDC_ALLOWED_GROUPS = [g.strip() for g in env.list("FOREWARN_OIDC_ALLOWED_GROUPS", default=[]) if g.strip()]
+if FOREWARN_OIDC_ISSUER:
+    if not find_spec("allauth"):
+        raise ImproperlyConfigured(str(MissingExtra("sso", "Single sign-on")))
+    INSTALLED_APPS += ["allauth", "allauth.account", "allauth.socialaccount"]
+    INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"]
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+    ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+    ACCOUNT_LOGIN_METHODS = {"email"}
+    ACCOUNT_SIGNUP_FIELDS = ["email*"]
+    SOCIALACCOUNT_ADAPTER = "governance.web.sign_on.Adapter"
+    _client = {
+        "provider_id": "sso",
+        "client_id": env.str("FOREWARN_OIDC_CLIENT_ID"),
+        "secret": env.str("FOREWARN_OIDC_CLIENT_SECRET", ""),
+        "settings": {
+            "server_url": FOREWARN_OIDC_ISSUER,
+            "scope": (env.str("FOREWARN_OIDC_SCOPES", "") or "openid profile email").split(),
+            "oauth_pkce_enabled": True,
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_client]}}
+    SESSION_COOKIE_AGE = 12 * 3600  # the provider is asked only at sign-in, so its word must not stand for weeks
+
 # Hosts and TLS, which all follow FOREWARN_URL
 
 _public = urlsplit(FOREWARN_URL)
@@ -154,6 +188,15 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
 FOREWARN_MAX_UPLOAD_SIZE = 512 * 2**20
 FOREWARN_API_RATE = env.int("FOREWARN_API_RATE", 12_000)  # calls a minute for each token
+if env.str("REDIS_URL", ""):  # so that every process counts against the same limit
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": env.str("REDIS_URL"),
+            "KEY_PREFIX": "forewarn",
+            "OPTIONS": {"socket_connect_timeout": 0.5, "socket_timeout": 0.5},
+        }
+    }
 
 # The API
 
@@ -212,22 +255,26 @@ CELERY_BROKER_TRANSPORT_OPTIONS = (
 
 # Logs
 
+_log_format = "json" if env.str("FOREWARN_LOG_FORMAT", "").lower() == "json" else "text"
+_log_level = (env.str("FOREWARN_LOG_LEVEL", "") or "INFO").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "text": {"()": "governance.logs.Text"},
         "json": {"()": "governance.logs.JsonLines"},
     },
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
-            "formatter": "json" if env.str("FOREWARN_LOG_FORMAT", "").lower() == "json" else "text",
+            "formatter": _log_format,
         }
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "governance": {"level": (env.str("FOREWARN_LOG_LEVEL", "") or "INFO").upper()},
+        "governance": {"level": _log_level},
+        # A line for each request suits a log collector, but would bury the links that a terminal shows.
+        "governance.requests": {"level": _log_level if _log_format == "json" or _log_level == "DEBUG" else "ERROR"},
         "django": {"handlers": [], "level": "ERROR"},  # its warnings quote paths, and a sign-in link's path is a secret
         "waitress.queue": {"level": "ERROR"},
     },

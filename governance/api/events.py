@@ -15,7 +15,7 @@ class EventSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Event
-        fields = "__all__"  # noqa: DJ007 (the trail is read-only, and all of it is for reading)
+        fields = "__all__"
 
 
 class Events(generics.ListAPIView):

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import path
 from drf_spectacular.utils import extend_schema
@@ -17,7 +16,6 @@ from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Scope, Token, User
 from governance.services import passwords, people, tokens
-from governance.services.errors import Forbidden
 
 
 class PersonSerializer(serializers.ModelSerializer):

@@ -3,6 +3,9 @@
 from django.urls import include, path
 
 MODULES = [
+    "events",
+    "people",
+    "teams",
     "channels",
     "deliveries",
     "docs",

@@ -19,6 +19,7 @@ class User(AbstractBaseUser):
     name = models.CharField(max_length=200, blank=True)
     is_admin = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
+    sso_subject = models.CharField(max_length=64, blank=True, db_index=True)  # a digest of the issuer and subject
     created_at = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[People] = People()

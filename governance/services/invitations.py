@@ -75,7 +75,6 @@ def accept(invitation: Invitation, *, name: str, password: str) -> User:
     user = people.create(invitation.email, name=name)
     passwords.assign(user, password)
     redeem(pending().filter(pk=invitation.pk), user)
-    # Other teams' invitations are for whoever holds their links, which this link's holder may not.
     return user
 
 

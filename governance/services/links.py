@@ -47,4 +47,6 @@ def cancel(user: User | None) -> None:
 
 
 def _usable() -> QuerySet[OneTimeLink]:
-    return OneTimeLink.objects.filter(Q(user=None) | Q(user__is_active=True), used_at=None, expires_at__gt=timezone.now())
+    return OneTimeLink.objects.filter(
+        Q(user=None) | Q(user__is_active=True), used_at=None, expires_at__gt=timezone.now()
+    )

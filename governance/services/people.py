@@ -64,6 +64,18 @@ def bootstrap(email: str, *, name: str = "") -> User:
 
 
 @transaction.atomic
+def update(
+    user: User, *, name: str | None = None, is_admin: bool | None = None, is_active: bool | None = None, actor: User
+) -> None:
+    """Several changes at once, or none of them."""
+    rename(user, name=user.name if name is None else name, actor=actor)
+    if is_active is not None:
+        (reactivate if is_active else deactivate)(user, actor=actor)
+    if is_admin is not None:
+        set_admin(user, is_admin=is_admin, actor=actor)
+
+
+@transaction.atomic
 def rename(user: User, *, name: str, actor: User) -> None:
     if user != actor and not actor.is_admin:
         raise Forbidden("Only an administrator can rename someone else.")
@@ -78,6 +90,8 @@ def set_admin(user: User, *, is_admin: bool, actor: User) -> None:
     _hold(user, actor, loses_admin=not is_admin)
     if user.is_admin == is_admin:
         return
+    if not user.is_active:
+        raise Refused(f"{user} is deactivated. Reactivate them first.")
     user.is_admin = is_admin
     user.save(update_fields=["is_admin"])
     if is_admin:
@@ -111,6 +125,14 @@ def reactivate(user: User, *, actor: User) -> None:
         user.is_active = True
         user.save(update_fields=["is_active"])
         audit.record(actor, "person.reactivated", f"reactivated {user}")
+
+
+@transaction.atomic
+def unlink_sign_on(user: User, *, actor: User) -> None:
+    """After a move to another provider, or when an identity was made anew there."""
+    require_admin(actor)
+    if User.objects.filter(pk=user.pk).exclude(sso_subject="").update(sso_subject=""):
+        audit.record(actor, "person.unlinked", f"unlinked the sign-on identity of {user}")
 
 
 def _hold(user: User, actor: User, *, loses_admin: bool) -> None:

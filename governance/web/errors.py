@@ -39,7 +39,9 @@ def problem(
         return reswap(retarget(response, "#toasts"), "innerHTML")
     if bare or not (hasattr(request, "user") and request.user.is_authenticated):
         return HttpResponse(render_to_string("errors/bare.html", context), status=status)
-    return HttpResponse(render_to_string("errors/page.html", {**context, "back": _back(request)}, request), status=status)
+    return HttpResponse(
+        render_to_string("errors/page.html", {**context, "back": _back(request)}, request), status=status
+    )
 
 
 def _back(request: HttpRequest) -> str:

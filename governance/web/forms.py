@@ -1,7 +1,7 @@
 """How forms look, and how a service's refusal lands on one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from django import forms
@@ -24,9 +24,18 @@ class DateInput(forms.DateInput):
         super().__init__(attrs, format="%Y-%m-%d")
 
 
+class PasswordField(forms.CharField):
+    def __init__(self, *, new: bool = False, label: str = "Password") -> None:
+        widget = forms.PasswordInput({"autocomplete": "new-password" if new else "current-password"})
+        advice = "At least 10 characters, and not a common one." if new else ""
+        super().__init__(label=label, max_length=1000, strip=False, widget=widget, help_text=advice)
+
+
 @contextmanager
-def errors_on(form: forms.BaseForm, *, input_field: str = "document") -> Iterator[None]:
+def errors_on(form: forms.BaseForm, *, input_field: str = "document", atomic: bool = True) -> Iterator[None]:
     """Run services as one transaction. If they refuse, the form says why and the view carries on below the block.
+
+    Pass `atomic=False` around a preview, or anything slow: on SQLite a transaction holds up every other writer.
 
     if form.is_valid():
         with errors_on(form):
@@ -35,7 +44,7 @@ def errors_on(form: forms.BaseForm, *, input_field: str = "document") -> Iterato
     return page(request, "teams/new.html", {"form": form})
     """
     try:
-        with transaction.atomic():
+        with transaction.atomic() if atomic else nullcontext():
             yield
     except Invalid as error:
         located = InputError(error.message, line=None if error.message.startswith("Line ") else error.line)

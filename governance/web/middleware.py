@@ -1,5 +1,7 @@
 """What holds for every request: the content security policy, signing in, and how a refusal is answered."""
 
+import logging
+import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +19,21 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 # No `form-action`: browsers apply it to redirects too, and a sign-on provider may pass through any number of hosts.
 POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+
+
+def request_log(respond: Handler) -> Handler:
+    """One line a request, without the query string, which may hold a sign-on code or someone's search."""
+    log = logging.getLogger("governance.requests")
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        started = time.perf_counter()
+        response = respond(request)
+        line = {"method": request.method, "path": request.path, "status": response.status_code}
+        line["duration_ms"] = round((time.perf_counter() - started) * 1000)
+        log.info("%(method)s %(path)r %(status)s in %(duration_ms)s ms", line, extra={"fields": line})
+        return response
+
+    return middleware
 
 
 def security_policy(respond: Handler) -> Handler:

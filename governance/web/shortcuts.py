@@ -59,8 +59,12 @@ def paged(request: HttpRequest, items: Any, per_page: int = 50) -> Page:
 def next_url(request: HttpRequest, default: Any = "/") -> str:
     """Where `next` points, if that is on this site."""
     wanted = request.POST.get("next") or request.GET.get("next") or ""
-    safe = wanted.startswith("/") and wanted.isprintable() and len(wanted) < 2000
-    return wanted if safe and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None) else resolve_url(default)
+    return wanted if is_local(wanted) else resolve_url(default)
+
+
+def is_local(url: str) -> bool:
+    plain = url.startswith("/") and url.isprintable() and len(url) < 2000
+    return plain and url_has_allowed_host_and_scheme(url, allowed_hosts=None)
 
 
 def done(request: HttpRequest, message: str, to: Any) -> HttpResponse:

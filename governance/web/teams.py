@@ -43,7 +43,9 @@ class SettingsForm(forms.Form):
 
 class MemberForm(forms.Form):
     email = forms.EmailField(
-        label="Email address", max_length=254, help_text="Someone with an account joins at once. Anyone else is invited."
+        label="Email address",
+        max_length=254,
+        help_text="Someone with an account joins at once. Anyone else is invited.",
     )
 
 

@@ -1,12 +1,20 @@
 """Every page. Each module has its own `urlpatterns`, with whole paths."""
 
+from django.conf import settings
 from django.urls import include, path
 
 MODULES = [
+    "account",
+    "activity",
+    "people",
+    "signing_in",
+    "teams",
     "channels",
     "deliveries",
     "health",
     "inbox",
 ]
+if settings.FOREWARN_OIDC_ISSUER:
+    MODULES.append("sign_on")
 
 urlpatterns = [path("", include(f"governance.web.{module}")) for module in MODULES]
