@@ -87,7 +87,7 @@ class People(viewsets.ReadOnlyModelViewSet):
 
     @extend_schema(request=PersonChangeSerializer)
     def partial_update(self, request: Request, pk: Any) -> Response:
-        """Deactivating someone ends their sessions, tokens and memberships, and tells the teams whose owner they were."""
+        """Deactivating someone ends their sessions, tokens and memberships, and tells their contracts' teams."""
         people.update(self.get_object(), **valid(PersonChangeSerializer, request), actor=actor(request))
         return self.retrieve(request)
 

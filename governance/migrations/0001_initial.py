@@ -105,6 +105,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(blank=True, max_length=200)),
                 ("is_admin", models.BooleanField(default=False)),
                 ("is_active", models.BooleanField(default=True)),
+                ("sso_subject", models.CharField(blank=True, db_index=True, max_length=64)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={

@@ -43,7 +43,7 @@ def _count(rows: QuerySet[Any]) -> Coalesce:
 
 @transaction.atomic
 def create(*, name: str = "", slug: str = "", join: bool = False, actor: User) -> Team:
-    """Anyone may start a team, and is its first member. An administrator sets teams up for others unless they `join`."""
+    """Anyone may start a team, and is its first member. An administrator is one only if they `join`."""
     slug = slug or slugify(name)[:100]
     if not slug or slug in RESERVED_SLUGS:
         raise Invalid("Choose another short name, of letters, digits and hyphens.", field="slug")

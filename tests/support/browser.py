@@ -1,4 +1,4 @@
-"""A real Chromium on a live server. Any console error, which includes a breach of the security policy, fails the test."""
+"""A real Chromium on a live server. Any console error, such as a breach of the security policy, fails the test."""
 
 import os
 
