@@ -14,7 +14,7 @@ from yaml.events import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEv
 
 from governance.engine import limits
 from governance.engine.errors import InputError
-from governance.engine.formats.yaml_values import Located, Number, line_of, unquoted
+from governance.engine.formats.yaml_values import Located, Number, digits_of, line_of, unquoted
 from governance.engine.text import check_size, clean
 
 __all__ = ["Located", "Number", "dump_yaml", "line_of", "load_yaml"]
@@ -205,12 +205,9 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar(_CORE + "str", str(value), style)
 
     def number(self, value: float | Decimal) -> yaml.Node:
-        exact = Decimal(str(value))
-        if not exact.is_finite():
+        if not Decimal(str(value)).is_finite():
             return self.represent_float(float(value))
-        digits = format(exact, "f")
-        if "." not in digits and isinstance(value, float):
-            digits += ".0"
+        digits = digits_of(value)
         return self.represent_scalar(_CORE + ("float" if "." in digits else "int"), digits)
 
 
@@ -226,6 +223,5 @@ for _kind in (date, datetime, time):
 
 
 def dump_yaml(data: Any, *, flow: bool = False) -> str:
-    """YAML that means the same to `load_yaml` and to a YAML 1.1 reader. With `flow`, it takes one line."""
-    width = 2**30 if flow else 120
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=width, default_flow_style=flow)
+    """YAML that means the same to `load_yaml` and to a YAML 1.1 reader. Long lines are never folded."""
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30, default_flow_style=flow)

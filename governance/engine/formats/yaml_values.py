@@ -2,6 +2,7 @@
 
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 _WORDS: dict[str, bool | None] = {
@@ -48,3 +49,18 @@ def unquoted(text: str) -> Any:
     if number[1]:
         return int(text)
     return Number(text) if math.isfinite(float(text)) else text
+
+
+def located(mapping: dict[str, Any], source: Any, key: str = "") -> dict[str, Any]:
+    """A mapping that was made from `source`, or from one of its keys, and so is reported at the same lines."""
+    if not isinstance(source, Located):
+        return mapping
+    result = Located(mapping)
+    result.line, result.lines = source.lines.get(key, source.line), {} if key else source.lines
+    return result
+
+
+def digits_of(value: float | Decimal) -> str:
+    """A number written out in full, which every YAML and JSON reader takes for the same number."""
+    digits = format(Decimal(str(value)), "f")
+    return f"{digits}.0" if isinstance(value, float) and "." not in digits else digits

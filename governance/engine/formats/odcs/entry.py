@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from governance.engine.errors import InputError, Problem, Severity
 from governance.engine.formats.odcs import values
-from governance.engine.formats.yaml_values import line_of
+from governance.engine.formats.yaml_values import line_of, located
 
 T = TypeVar("T")
 CUSTOM = "customProperties."
@@ -86,11 +86,9 @@ class Entry:
     def children(self, key: str, named_by: str) -> list[Any]:
         """A list of mappings, which may have been written as one mapping by name."""
         found = self.left.pop(key, None)
-        if not isinstance(found, dict) or isinstance(found.get(named_by), str):
-            return values.listed(found)
-        self.warn("nonstandard", f"{key} should be a list, each entry with its own {named_by}.", key)
-        short = "value" if named_by == "property" else "type"
-        return [{named_by: name, **(body if isinstance(body, dict) else {short: body})} for name, body in found.items()]
+        if isinstance(found, dict):
+            self.warn("nonstandard", f"{key} should be a list, each entry with its own {named_by}.", key)
+        return as_entries(found, named_by)
 
     def inner(self, source: Any, what: str) -> "Entry":
         return Entry(source, self.reading, what, self.line)
@@ -118,3 +116,20 @@ class Entry:
 
     def error(self, message: str, key: str = "") -> InputError:
         return InputError(message, file=self.reading.file, line=self.line_at(key))
+
+
+def as_entries(written: Any, named_by: str) -> list[Any]:
+    """A list from a list, from a lone entry, or from a mapping of names to entries."""
+    if not isinstance(written, dict) or _is_lone_entry(written, named_by):
+        return values.listed(written)
+    short = "value" if named_by == "property" else "type"
+    return [
+        located({named_by: name, **(body if isinstance(body, dict) else {short: body})}, written, name)
+        for name, body in written.items()
+    ]
+
+
+def _is_lone_entry(written: dict[str, Any], named_by: str) -> bool:
+    """`{name: string, age: integer}` is two fields; `{name: age, logicalType: integer}` is one."""
+    own_keys = ("logicalType", "physicalType", "properties", "columns", "fields")
+    return isinstance(written.get(named_by), str) and (named_by != "name" or any(key in written for key in own_keys))

@@ -1,0 +1,37 @@
+"""Text-to-text edits of an ODCS document that keep its comments, key order and layout.
+
+Each edit changes plain data, and `layout.rewrite` then changes only the text of what differs.
+"""
+
+from governance.engine.editing.edits import (
+    add_field,
+    declare_rename,
+    deprecate_field,
+    describe_field,
+    relocate_table,
+    remove_field,
+    rename_field,
+    retype_field,
+    set_owner,
+    set_version,
+    undeprecate_field,
+)
+from governance.engine.editing.merge import Conflict, rebase
+from governance.engine.editing.replacements import with_replacements
+
+__all__ = [
+    "Conflict",
+    "add_field",
+    "declare_rename",
+    "deprecate_field",
+    "describe_field",
+    "rebase",
+    "relocate_table",
+    "remove_field",
+    "rename_field",
+    "retype_field",
+    "set_owner",
+    "set_version",
+    "undeprecate_field",
+    "with_replacements",
+]
