@@ -37,7 +37,7 @@ class Entry:
 def spans_of(text: str) -> Span:
     """The spans of a text that `load_yaml` has accepted, and so has bounded."""
     parser = Parser(text)
-    while not parser.check_event(yaml.CollectionStartEvent):
+    while not isinstance(parser.peek_event(), yaml.CollectionStartEvent):
         parser.get_event()
     return _span(parser, text)
 
@@ -52,7 +52,7 @@ def _span(parser: Any, text: str) -> Span:
         span.end = start + len(text[start:end].rstrip(" \n"))
         return span
     span.kind, span.flow = dict if isinstance(event, yaml.MappingStartEvent) else list, bool(event.flow_style)
-    while not parser.check_event(yaml.CollectionEndEvent):
+    while not isinstance(parser.peek_event(), yaml.CollectionEndEvent):
         span.entries.append(entry := _entry(parser, text, span))
         span.defines |= entry.value.defines
         span.uses |= entry.value.uses
