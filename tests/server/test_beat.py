@@ -1,0 +1,17 @@
+from celery import Celery
+
+from governance.celery import LONGEST_QUEUE, Beat, app
+
+
+def test_beat_adds_nothing_to_a_queue_that_no_worker_empties(redis_server):
+    with Celery(set_as_current=False, broker=redis_server.url, fixups=[]) as idle:
+        idle.conf.update(beat_schedule=app.conf.beat_schedule, result_expires=None)
+        beat = Beat(idle)
+        assert {name: entry.is_due().is_due for name, entry in beat.schedule.items()} == {
+            "sweep": True,
+            "deliver": True,
+        }
+        for _ in range(3 * LONGEST_QUEUE):
+            beat.apply_entry(beat.schedule["deliver"], producer=beat.producer)
+        beat.connection.release()
+    assert redis_server.client.llen("forewarn.deliver") == LONGEST_QUEUE
