@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from governance.models import Delivery, Notice, User
@@ -37,7 +37,8 @@ def deliver(*, settle: timedelta = timedelta(), seconds: float = 600) -> int:
 
 
 def log() -> QuerySet[Delivery]:
-    return Delivery.objects.select_related("team", "channel").prefetch_related("notices")
+    carried = Prefetch("notices", Notice.objects.defer("message").order_by("id"))
+    return Delivery.objects.select_related("team", "channel").prefetch_related(carried)
 
 
 def concerning(user: User) -> Q:
