@@ -152,8 +152,10 @@ def _matched(items: list[Any], base: Entries) -> Entries:
 
 def _reworded_apart(base: Entries, ours: Entries, theirs: Entries) -> bool:
     """Whether both sides dropped one entry and added different things: each may be an edit or a rename of it."""
-    dropped = any(isinstance(base[key], dict) for key in base.keys() - ours.keys() - theirs.keys())
-    return dropped and ours.keys() - base.keys() != theirs.keys() - base.keys()
+    dropped = [key for key in base.keys() - ours.keys() - theirs.keys() if isinstance(base[key], dict)]
+    our_new, their_new = ours.keys() - base.keys(), theirs.keys() - base.keys()
+    unnamed = any(not isinstance(key, str) for key in dropped)
+    return bool(dropped and our_new != their_new and (unnamed or (our_new - their_new and their_new - our_new)))
 
 
 def _layout_of_both(base_text: str, ours_text: str, theirs_text: str) -> str:

@@ -38,6 +38,9 @@ def sniff(text: str, file: str) -> tuple[str, Any]:
         return format, None
     if format := _of_document(document) or _of_code(text):
         return format, document
+    if isinstance(document, list) and any(isinstance(each, dict) and "table" in each for each in document):
+        message = "This is only a list of tables, in the style of ODCS 2. Put them in an ODCS 3 `schema`."
+        raise InputError(message, file=file, line=1)
     raise InputError(_UNKNOWN, file=file, line=1)
 
 

@@ -17,10 +17,8 @@ from governance.engine.formats.odcs.schema import read_table
 from governance.engine.formats.odcs.service_levels import read_service_levels
 
 _LABELS = ("tags", "tenant", "dataProduct", "support", "context", "authoritativeDefinitions", "contractCreatedTs")
-_DIALECTS = {"postgresql": "postgres", "sqlserver": "tsql", "synapse": "tsql", "mariadb": "mysql"} | {
-    name: name
-    for name in "athena bigquery clickhouse databricks duckdb hive mysql oracle postgres presto redshift snowflake trino".split()  # noqa: SIM905
-}
+_SQL_SERVERS = "athena bigquery clickhouse databricks duckdb hive mysql oracle postgres presto redshift snowflake trino"
+_DIALECTS = {name: name for name in _SQL_SERVERS.split()} | {"sqlserver": "tsql", "synapse": "tsql", "mariadb": "mysql"}
 
 
 def read_contract(document: Any, *, file: str = "", dialect: str | None = None) -> Contract:
