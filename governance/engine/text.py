@@ -54,12 +54,13 @@ def declared_encoding(data: bytes) -> str | None:
     if b"\0" not in head:
         return None
     zeros = tuple(head[start::4].count(0) * 2 > len(head[start::4]) for start in range(4))
-    return {
+    patterns: dict[tuple[bool, ...], str] = {
         (False, True, True, True): "utf-32-le",
         (True, True, True, False): "utf-32-be",
         (False, True, False, True): "utf-16-le",
         (True, False, True, False): "utf-16-be",
-    }.get(zeros)
+    }
+    return patterns.get(zeros)
 
 
 def clean(text: str, *, file: str = "") -> str:

@@ -46,8 +46,8 @@ class _Writer:
         if span.anchor and not same(old, new):
             self.spoilt.add(span.anchor)
         plan = self.plan_keys(span, old, new) if span.kind is dict else _plan_items(old, new)
-        for place in set(range(len(span.entries))) - {place for place, _, _ in plan}:
-            self.spoilt |= span.entries[place].value.defines
+        for dropped in set(range(len(span.entries))) - {place for place, _, _ in plan}:
+            self.spoilt |= span.entries[dropped].value.defines
         parts = [self.text[span.start : span.entries[0].start]]
         for order, (place, key, value) in enumerate(plan):
             parts.append(self.gap(span, place, first=order == 0))

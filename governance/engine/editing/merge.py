@@ -57,7 +57,7 @@ class _Merge:
             return ours
         if isinstance(ours, dict) and isinstance(theirs, dict) and (base is ABSENT or isinstance(base, dict)):
             return self.mapping({} if base is ABSENT else base, ours, theirs, place)
-        lists = [[] if each is ABSENT else each for each in (base, ours, theirs)]
+        lists: list[Any] = [[] if each is ABSENT else each for each in (base, ours, theirs)]
         if all(_is_mergeable(each, key) for each in lists) and (key not in _SETS or ABSENT not in (base, ours, theirs)):
             return self.sequence(lists[0], lists[1], lists[2], place) or ABSENT
         return self.conflict(place)

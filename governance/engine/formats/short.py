@@ -81,7 +81,7 @@ def _level(name: str, promise: Any) -> dict[str, Any]:
     level = {"property": name, "value": details.pop("target", None) or details.pop("value", 0)}
     level |= {key: details.pop(key) for key in ("unit", "element", "description") if key in details}
     metric = details.pop("metric", "")
-    if _TIMED.fullmatch(values.squashed(name)) and isinstance(level["value"], int | float):
+    if _TIMED.fullmatch(values.squashed(name)) and str(level["value"]).replace(".", "", 1).isdigit():
         # A bare number is in seconds, unless the metric is one like minutes_since_last_load.
         unit = str(metric).split("_")[0]
         level.setdefault("unit", unit if measures.duration(f"1 {unit}") else "s")

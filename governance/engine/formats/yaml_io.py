@@ -23,6 +23,12 @@ Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str", _CORE + "timestamp", _CORE + "binary"}
 _KNOWN_TAGS = _TEXT_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq", "set", "omap")}
+_TOO_DEEP = f"This is nested too deeply: the limit is {limits.MAX_NESTING} levels."
+_FIXES = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the no-break spaces with plain ones.",
+    "```": "Remove the ``` lines around it.",
+}
 _JSON_ONLY = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.|[\t\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
@@ -72,8 +78,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
     message = f"This is not valid YAML or JSON: {error.problem}"
     if error.context and error.context_mark:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
-    tabbed = line and "\t" in text.split("\n")[line - 1]
-    fix = "Indent with spaces, not tabs." if tabbed else "Check the indentation, brackets and quotes."
+    if "nesting depth" in message:
+        return InputError(_TOO_DEEP, file=file, line=line)
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line]) if line else ""
+    fix = next((fix for sign, fix in _FIXES.items() if sign in nearby), "Check the indentation, brackets and quotes.")
     return InputError(f"{message}. {fix}", file=file, line=line)
 
 
@@ -122,7 +130,7 @@ class _Builder:
         if depth > self.deepest:
             self.deepest = depth
         if depth > limits.MAX_NESTING:
-            raise self.error(f"This is nested too deeply: the limit is {limits.MAX_NESTING} levels.", event)
+            raise self.error(_TOO_DEEP, event)
         if self.values > limits.MAX_VALUES:
             raise self.error(f"This is too large: the limit is {limits.MAX_VALUES:,} values.", event)
 
@@ -219,7 +227,7 @@ _Dumper.add_representer(Decimal, _Dumper.number)
 _Dumper.add_multi_representer(dict, _Dumper.represent_dict)
 _Dumper.add_multi_representer(tuple, _Dumper.represent_list)
 for _kind in (date, datetime, time):
-    _Dumper.add_representer(_kind, lambda dumper, value: dumper.text(value.isoformat()))
+    _Dumper.add_representer(_kind, lambda dumper, value: dumper.text(str(value).replace(" ", "T")))
 
 
 def dump_yaml(data: Any, *, flow: bool = False) -> str:

@@ -46,12 +46,12 @@ def read_limits(field: Entry) -> tuple[Limits, tuple[str, ...]]:
 def _bound(options: Entry, key: str) -> Bound | None:
     """ODCS 3.0 marks a bound as exclusive with a boolean; from 3.1 the exclusive bound is a value of its own."""
     exclusive_key = "exclusive" + key.title()
-    value = options.take(key, values.number_or_text)
+    value: Any = options.take(key, values.number_or_text)
     written = options.left.get(exclusive_key)
     if isinstance(written, bool) or str(written).lower() in ("true", "false", "yes", "no"):
         exclusive = options.flag(exclusive_key)
         return None if value is None else Bound(value, exclusive)
-    strict = options.take(exclusive_key, values.number_or_text)
+    strict: Any = options.take(exclusive_key, values.number_or_text)
     if strict is None:
         return None if value is None else Bound(value)
     if value is not None and type(value) is not type(strict):

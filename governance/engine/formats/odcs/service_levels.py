@@ -64,7 +64,7 @@ def _level(entry: Entry, default_element: str) -> ServiceLevel:
     target, objective, window = _objective(entry, " ".join(str(value).split())[:_LONGEST])
     measure = _measure(entry, name, target, unit)
     entry.label(("id", "description", "driver", "authoritativeDefinitions"))
-    goal = {"percentile": percentile, "objective": objective, "window_days": window}
+    goal: dict[str, Any] = {"percentile": percentile, "objective": objective, "window_days": window}
     return ServiceLevel(name, value, unit, element, **measure, **goal, extra=entry.extra(), line=entry.line)
 
 
