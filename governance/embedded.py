@@ -10,12 +10,12 @@ from threading import Event, Thread
 from typing import Any
 
 from celery.beat import Service
-from django.core.management import call_command
 from django.db import connections
 from django.urls import get_resolver
 from kombu.exceptions import OperationalError
 from waitress import create_server
 
+from governance import schema
 from governance.celery import app
 from governance.wsgi import application
 
@@ -28,7 +28,7 @@ class CannotRun(Exception):
 
 def prepare() -> None:
     _require_broker()
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    schema.migrate()
     # Import every view and task now: threads that import the same modules at once can deadlock.
     get_resolver().url_patterns  # noqa: B018
     os.environ.setdefault("CELERY_SKIP_CHECKS", "1")

@@ -76,7 +76,8 @@ def test_a_signal_stops_it_cleanly(start_server, stop):
     wait_until(lambda: server.page("/readyz").ok, "the first sweep")
     server.process.send_signal(stop)
     assert server.process.wait(30) == 0
-    assert server.output.endswith("Press Ctrl-C to stop.\nForewarn has stopped.\n")
+    assert server.output.endswith("Forewarn has stopped.\n")
+    assert "Traceback" not in server.output
 
 
 def test_a_taken_port_is_named_and_nothing_is_touched(tmp_path):
@@ -117,5 +118,6 @@ def test_settings_come_from_a_dot_env_file_and_logs_can_be_json(tmp_path, mail_s
         server.post("teams/", slug="finance", name="Finance")
         channel = server.post("channels/", team="finance", kind="email", target="data@example.com")
         server.post(f"channels/{channel['id']}/test/")
-        assert json.loads(server.output.splitlines()[-1])["state"] == "sent"
+    logged = [json.loads(line) for line in server.output.splitlines() if line.startswith("{")]
+    assert [line["state"] for line in logged if "delivery" in line] == ["sent"]
     assert "http://forewarn.example.com/teams/finance/" in text_of(*mail_server.messages)

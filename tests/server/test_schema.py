@@ -1,0 +1,27 @@
+import sqlite3
+from contextlib import closing
+
+from tests.support.server import Server
+
+DESCRIBE = """
+from django.db import connection
+with connection.cursor() as cursor:
+    for table in connection.introspection.table_names():
+        for column in connection.introspection.get_table_description(cursor, table):
+            print(table, column.name, column.type_code, column.null_ok, column.default)
+        for rule in connection.introspection.get_constraints(cursor, table).values():
+            print(table, sorted(rule.items(), key=str))
+"""
+
+
+def described(server):
+    with closing(sqlite3.connect(server.folder / "data" / "forewarn.sqlite3")) as database:
+        applied = set(database.execute("SELECT app, name FROM django_migrations"))
+    return applied, set(server.manage("shell", "-c", DESCRIBE).splitlines())
+
+
+def test_the_quick_way_to_a_new_database_gives_what_the_migrations_give(tmp_path):
+    quick, migrated = Server(tmp_path / "quick"), Server(tmp_path / "migrated")
+    quick.manage("shell", "-c", "from governance import schema; schema.migrate()")
+    migrated.manage("migrate")
+    assert described(quick) == described(migrated)
