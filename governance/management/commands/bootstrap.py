@@ -2,10 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import BaseCommand, CommandError
 from django.core.validators import validate_email
 from django.db import connection
 
+from governance import schema
 from governance.models import User
 from governance.services import passwords, people, tokens
 
@@ -23,7 +24,7 @@ class Command(BaseCommand):
         except ValidationError:
             raise CommandError(f"--email: {email!r} is not an email address.", returncode=2) from None
         if User._meta.db_table not in connection.introspection.table_names():
-            call_command("migrate", verbosity=0)
+            schema.migrate()
         admin = people.bootstrap(email)
         # Only the token goes to standard output, so that `TOKEN=$(forewarn manage bootstrap ...)` works.
         if reset_password or not admin.has_usable_password():
