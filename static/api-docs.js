@@ -4,7 +4,8 @@ const root = document.getElementById("swagger");
 SwaggerUIBundle({
   url: root.dataset.schema,
   domNode: root,
-  deepLinking: true,
+  docExpansion: "list",
+  filter: true,
   defaultModelsExpandDepth: -1,
   validatorUrl: null,
   // Without a token, calls are made as the person who is signed in.

@@ -48,7 +48,8 @@ def _greeting(address: str) -> list[str]:
 
     from governance.services import people
 
-    link = people.setup_link()
+    path = people.setup_link()
+    link = path and settings.FOREWARN_URL + path
     public = "" if address == settings.FOREWARN_URL else f", as {settings.FOREWARN_URL}"
     return [
         *(
