@@ -1,11 +1,14 @@
 """Bringing the database up to date."""
 
+from typing import cast
+
 from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations import RunPython, RunSQL
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Model
 
 
 def migrate() -> None:
@@ -23,7 +26,8 @@ def _create_from_models() -> None:
     with connection.schema_editor() as editor:
         if connection.introspection.table_names():
             return  # another process got the write lock first
-        for model in (MigrationRecorder.Migration, *apps.get_models()):
+        editor.create_model(cast(type[Model], MigrationRecorder.Migration))
+        for model in apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         for app, name in loader.graph.nodes:

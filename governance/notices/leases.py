@@ -51,7 +51,7 @@ def accept(delivery: Delivery) -> None:
     """The destination has it. That stays true even if the lease ran out meanwhile."""
     now = timezone.now()
     state = State.CAPTURED if settings.FOREWARN_DEMO else State.SENT
-    Channel.objects.filter(pk=delivery.channel_id, failing_since__isnull=False).update(failing_since=None)
+    Channel.objects.filter(deliveries=delivery, failing_since__isnull=False).update(failing_since=None)
     # Notices before the delivery, and in order of id: routing takes its locks that way too.
     carried = Notice.objects.filter(deliveries=delivery, sent_at=None).select_for_update(of=("self",), no_key=True)
     Notice.objects.filter(pk__in=list(carried.order_by("id").values_list("id", flat=True))).update(sent_at=now)

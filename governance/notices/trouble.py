@@ -13,7 +13,7 @@ LISTED = 20
 def raise_alarm(delivery: Delivery) -> None:
     """Flag the delivery, and tell its team and the owners of the contracts that it concerns."""
     now = timezone.now()
-    Channel.objects.filter(pk=delivery.channel_id, failing_since=None).update(failing_since=now)
+    Channel.objects.filter(deliveries=delivery, failing_since=None).update(failing_since=now)
     # An alarm that cannot be delivered raises no further alarm, or two broken channels would echo forever.
     notices = list(delivery.notices.exclude(kind=Kind.DELIVERY_FAILED).select_related("contract__team").order_by("id"))
     if not notices:

@@ -27,6 +27,8 @@ def send(letter: Letter) -> None:
         connection.send_messages([compose(letter)])
     except OSError as error:
         raise _failure(error) from None
+    except ValueError:
+        raise Permanent("The recipient, or the sender in FOREWARN_EMAIL_FROM, is not a usable address.") from None
     finally:
         with contextlib.suppress(OSError):  # a rude goodbye does not undo an accepted message
             connection.close()
