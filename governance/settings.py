@@ -153,7 +153,7 @@ if FOREWARN_OIDC_ISSUER:
     ACCOUNT_SIGNUP_FIELDS = ["email*"]
     SOCIALACCOUNT_ADAPTER = "governance.web.sign_on.Adapter"
     _client = {
-        "provider_id": "sso",
+        "provider_id": "oidc",
         "client_id": env.str("FOREWARN_OIDC_CLIENT_ID"),
         "secret": env.str("FOREWARN_OIDC_CLIENT_SECRET", ""),
         "settings": {
@@ -187,7 +187,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # a form or a JSON body: the largest d
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
 FOREWARN_MAX_UPLOAD_SIZE = 512 * 2**20
-FOREWARN_API_RATE = env.int("FOREWARN_API_RATE", 12_000)  # calls a minute for each token
+FOREWARN_API_RATE = int(env.str("FOREWARN_API_RATE", "") or 12_000)  # calls a minute for each token
 if env.str("REDIS_URL", ""):  # so that every process counts against the same limit
     CACHES = {
         "default": {

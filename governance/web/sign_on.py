@@ -4,33 +4,26 @@ This module needs the `sso` extra, and is loaded only where FOREWARN_OIDC_ISSUER
 """
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import requests
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
-from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
-from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
+from allauth.socialaccount.providers.openid_connect import views
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from governance.services import links, sign_on
+from governance.services import sign_on
 from governance.services.errors import Forbidden
 from governance.web.shortcuts import is_local
 
 log = logging.getLogger(__name__)
-PROVIDER = "sso"
-
-
-class Provider(OpenIDConnectOAuth2Adapter):
-    def get_callback_url(self, request: HttpRequest, app: Any) -> str:
-        """The address registered with the provider, whatever host name a proxy passed on."""
-        return links.absolute(reverse("sso-callback"))
 
 
 class Adapter(DefaultSocialAccountAdapter):
@@ -56,9 +49,9 @@ def _turned_away(request: HttpRequest, why: str) -> HttpResponse:
     return redirect("sign-in")
 
 
-def _through(view: Any, request: HttpRequest) -> HttpResponse:
+def _through(view: Callable[..., HttpResponse], request: HttpRequest, provider_id: str) -> HttpResponse:
     try:
-        return view.adapter_view(Provider(request, PROVIDER))(request)
+        return view(request, provider_id)
     except Forbidden as error:
         return _turned_away(request, error.message)
     except requests.RequestException as error:
@@ -68,17 +61,17 @@ def _through(view: Any, request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 @require_POST
-def start(request: HttpRequest) -> HttpResponse:
-    return _through(OAuth2LoginView, request)
+def start(request: HttpRequest, provider_id: str) -> HttpResponse:
+    return _through(views.login, request, provider_id)
 
 
 @login_not_required
 @require_GET
-def callback(request: HttpRequest) -> HttpResponse:
-    return _through(OAuth2CallbackView, request)
+def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
+    return _through(views.callback, request, provider_id)
 
 
-urlpatterns = [
-    path("sso/", start, name="sso"),
-    path("sso/callback/", callback, name="sso-callback"),
+urlpatterns = [  # allauth finds them by these names
+    path("sso/<slug:provider_id>/", start, name="openid_connect_login"),
+    path("sso/<slug:provider_id>/callback/", callback, name="openid_connect_callback"),
 ]

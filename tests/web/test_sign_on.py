@@ -121,16 +121,16 @@ def visitor():
 
 def leave_for_the_provider(visitor, site, then="/teams/"):
     token = re.search(r'csrfmiddlewaretoken" value="(\w+)"', visitor.get(f"{site.url}/sign-in/").text)[1]
-    return visitor.post(f"{site.url}/sso/", {"csrfmiddlewaretoken": token, "next": then}).url
+    return visitor.post(f"{site.url}/sso/oidc/", {"csrfmiddlewaretoken": token, "next": then})
 
 
 def test_a_newcomer_signs_on_lands_where_they_were_going_and_is_in_their_team(issuer, site, visitor):
     site.post("teams/", slug="checkout", name="Checkout")
     assert site.call("PATCH", "teams/checkout/", {"sso_group": "eng-checkout"}).ok
     assert visitor.put(f"{issuer}/users/id-newcomer", json=claims(sub=None, groups=["eng-checkout"])).ok
-    at_provider = leave_for_the_provider(visitor, site)
+    at_provider = leave_for_the_provider(visitor, site).url
     asked = parse_qs(urlsplit(at_provider).query)
-    assert (asked["redirect_uri"], asked["code_challenge_method"]) == ([f"{site.url}/sso/callback/"], ["S256"])
+    assert (asked["redirect_uri"], asked["code_challenge_method"]) == ([f"{site.url}/sso/oidc/callback/"], ["S256"])
     assert visitor.post(at_provider, {"sub": "id-newcomer"}).url == f"{site.url}/teams/"
     me = visitor.get(f"{site.url}/api/v1/me/").json()
     assert (me["email"], me["teams"], me["is_admin"]) == ("newcomer@example.com", ["checkout"], False)
@@ -138,17 +138,24 @@ def test_a_newcomer_signs_on_lands_where_they_were_going_and_is_in_their_team(is
 
 def test_someone_turned_away_is_told_why(issuer, site, visitor):
     visitor.put(f"{issuer}/users/id-doubtful", json=claims("doubtful", sub=None, email_verified=False))
-    assert "has not verified" in visitor.post(leave_for_the_provider(visitor, site), {"sub": "id-doubtful"}).text
+    assert "has not verified" in visitor.post(leave_for_the_provider(visitor, site).url, {"sub": "id-doubtful"}).text
     assert visitor.get(f"{site.url}/api/v1/me/").status_code == 401
 
 
 def test_cancelling_at_the_provider_returns_to_signing_in(site, visitor):
-    assert "was cancelled" in visitor.post(leave_for_the_provider(visitor, site), {"action": "deny"}).text
+    assert "was cancelled" in visitor.post(leave_for_the_provider(visitor, site).url, {"action": "deny"}).text
 
 
 def test_an_answer_meant_for_another_browser_signs_nobody_in(issuer, site, visitor):
     visitor.put(f"{issuer}/users/id-other", json=claims("other", sub=None))
-    answer = visitor.post(leave_for_the_provider(visitor, site), {"sub": "id-other"}, allow_redirects=False)
+    answer = visitor.post(leave_for_the_provider(visitor, site).url, {"sub": "id-other"}, allow_redirects=False)
     visitor.cookies.clear()
     assert "did not finish" in visitor.get(answer.headers["Location"]).text
     assert visitor.get(f"{site.url}/api/v1/me/").status_code == 401
+
+
+def test_a_provider_that_is_down_gives_a_message_and_not_a_fault(start_server, visitor):
+    with run_server_in_thread() as provider:
+        issuer = f"http://localhost:{provider.server_port}"
+        site = start_server(FOREWARN_OIDC_ISSUER=issuer, FOREWARN_OIDC_CLIENT_ID="forewarn", NO_PROXY="*")
+    assert "cannot be reached" in leave_for_the_provider(visitor, site).text
