@@ -48,7 +48,7 @@ def audience(track: Track) -> list[Member]:
 
 
 def audiences(wanted: Mapping[Track, Iterable[FieldPath]]) -> defaultdict[int, list[Member]]:
-    """The members of each track, by its id, with at least their uses of the given paths. Ignored logins are left out."""
+    """Each track's members, with at least their uses of the given paths. Ignored logins are left out."""
     subscriptions = list(
         Subscription.objects.filter(track__in=list(wanted), ended_at=None).values_list("track", "consumer", "fields")
     )

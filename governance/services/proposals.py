@@ -186,7 +186,7 @@ def close(proposal: Proposal, state: Proposal.State, *, actor: User, reason: str
 
 @transaction.atomic
 def propose_removal(deprecation: Deprecation, *, actor: User) -> Proposal:
-    """The proposal that carries a deprecation out: the open one that started it, or a new one that removes the field."""
+    """The proposal that carries a deprecation out: an open one that does, or a new one that removes the field."""
     require_owner(actor, deprecation.contract)
     deprecations.hold_open(deprecation)
     track = deprecation.track

@@ -24,7 +24,7 @@ class ReadCounts:
             self._counts[use_id][min(day, today)] += count
 
     def daily(self, uses: Iterable[Use]) -> list[int]:
-        """One query may read many of the fields, so a reader's day counts as much as its busiest field, not their sum."""
+        """One query may read many fields, so a reader's day counts as its busiest field does, not as their sum."""
         by_reader: defaultdict[int, Counter[date]] = defaultdict(Counter)
         for use in uses:
             by_reader[use.reader_id] |= self._counts[use.id]
