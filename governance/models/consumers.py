@@ -42,6 +42,9 @@ class Consumer(models.Model):
     def get_absolute_url(self) -> str:
         return f"/consumers/{self.slug}/"
 
+    def known_as(self, kind: str) -> list[str]:
+        return [identity.value for identity in self.identities.all() if identity.kind == kind]
+
 
 class Identity(models.Model):
     """A name by which logs know a consumer. Several consumers may share one: its reads then count for each."""

@@ -10,7 +10,7 @@ from governance.engine import gate
 from governance.engine.changes import compare
 from governance.engine.verdict import Reason, Verdict
 from governance.models import Contract, Deprecation, Proposal, Track, Version
-from governance.services import documents, standings
+from governance.services import standings
 from governance.services.audience import audience
 from governance.services.documents import Document
 from governance.services.tracks import served, served_track
@@ -86,10 +86,9 @@ def plans_side_by_side(proposal: Proposal | None) -> bool:
 
 
 def check(
-    text: str, *, file: str = "", strict: bool = False, side_by_side: bool = False, raised: Collection[str] = ()
+    document: Document, *, strict: bool = False, side_by_side: bool = False, raised: Collection[str] = ()
 ) -> tuple[Contract | None, Verdict]:
     """What publishing this document from CI would meet. It changes nothing."""
-    document = documents.read(text, file=file)
     contract = Contract.objects.filter(slug=document.parsed.slug).first()
     if contract is None:
         verdict = judge(None, document.parsed, strict=strict)

@@ -77,15 +77,17 @@ def update(
 
 
 @transaction.atomic
-def propose_for(contract: Contract, *, actor: User, reference: str, document: Document, **details: Any) -> Proposal:
+def propose_for(
+    contract: Contract, *, actor: User, reference: str, document: Document, base: Version | None = None, **details: Any
+) -> Proposal:
     """Open a pull request's proposal for review, or bring it up to date."""
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     existing = contract.proposals.filter(reference=reference, state__in=Proposal.OPEN).first() if reference else None
     if existing is None:
-        return create(contract, actor=actor, document=document, reference=reference, submit=True, **details)
+        return create(contract, actor=actor, document=document, base=base, reference=reference, submit=True, **details)
     if existing.document != document.text or existing.conflicts or details:
-        update(existing, actor=actor, document=document, base=existing.base.track.current, **details)
+        update(existing, actor=actor, document=document, base=base or existing.base.track.current, **details)
     return existing
 
 

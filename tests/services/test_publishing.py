@@ -131,7 +131,7 @@ def test_direct_publishing_is_no_way_round_the_browsers_review(owner):
 
 
 def test_a_check_changes_nothing_and_names_who_is_hurt(orders, dashboard):
-    _, verdict = gate.check(editing.set_version(editing.remove_field(ORDERS, USER_ID), "2.0.0"))
+    _, verdict = gate.check(documents.read(editing.set_version(editing.remove_field(ORDERS, USER_ID), "2.0.0")))
     assert (verdict.passed, list(verdict.affected.values())) == (False, [("finance-dashboard",)])
     assert Version.objects.count() == 1
 

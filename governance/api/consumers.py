@@ -1,0 +1,141 @@
+"""Consumers, and the logins that belong to nobody and are ignored."""
+
+from typing import Any
+
+import django_filters as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+
+from governance.api import fields
+from governance.api.access import actor
+from governance.api.bodies import valid
+from governance.models import Consumer, Identity, IgnoredLogin
+from governance.services import consumers
+
+
+class Contact(serializers.EmailField):
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return super().run_validation(data) or ""
+
+
+class ConsumerChangeSerializer(serializers.Serializer):
+    team = fields.team()
+    contact = Contact(max_length=254, required=False, allow_blank=True, allow_null=True, help_text="An email address.")
+    cadence = serializers.ChoiceField(Consumer.Cadence.values, required=False, help_text="daily by default.")
+    kind = serializers.ChoiceField(Consumer.Kind.values, required=False)
+    description = fields.prose()
+    logins = fields.texts(255, required=False)
+    applications = fields.texts(255, required=False)
+    tags = fields.texts(255, required=False, help_text="Query tags, such as dbt:model.finance.*")
+
+
+class NewConsumerSerializer(ConsumerChangeSerializer):
+    slug = serializers.SlugField(max_length=100)
+
+
+class ConsumerSerializer(serializers.ModelSerializer):
+    team = serializers.CharField(source="team.slug")
+    contact = serializers.CharField()
+    logins = serializers.SerializerMethodField()
+    applications = serializers.SerializerMethodField()
+    tags = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Consumer
+        fields = ["slug", "team", "contact", "cadence", "kind", "description", "logins", "applications", "tags"]
+        fields += ["unclaimed", "created_at", "archived_at"]
+
+    def get_logins(self, consumer: Consumer) -> list[str]:
+        return consumer.known_as(Identity.Kind.LOGIN)
+
+    def get_applications(self, consumer: Consumer) -> list[str]:
+        return consumer.known_as(Identity.Kind.APPLICATION)
+
+    def get_tags(self, consumer: Consumer) -> list[str]:
+        return consumer.known_as(Identity.Kind.TAG)
+
+
+class ClaimSerializer(serializers.Serializer):
+    value = serializers.CharField(max_length=255)
+    kind = serializers.ChoiceField(Identity.Kind.values, required=False, help_text="login by default.")
+
+
+class ConsumerFilter(filters.FilterSet):
+    team = filters.CharFilter("team__slug")
+    q = filters.CharFilter("slug", lookup_expr="icontains")
+    archived = filters.BooleanFilter("archived_at", lookup_expr="isnull", exclude=True)
+
+
+class Consumers(viewsets.ReadOnlyModelViewSet):
+    queryset = Consumer.objects.select_related("team").prefetch_related("identities")
+    serializer_class = ConsumerSerializer
+    filterset_class = ConsumerFilter
+    lookup_field = "slug"
+
+    @extend_schema(request=NewConsumerSerializer, responses={201: ConsumerSerializer})
+    def create(self, request: Request) -> Response:
+        """Register a consumer, or claim one that a contract only named."""
+        consumer = consumers.create(**valid(NewConsumerSerializer, request), actor=actor(request))
+        return Response(ConsumerSerializer(consumer).data, status=201)
+
+    @extend_schema(request=ConsumerChangeSerializer)
+    def partial_update(self, request: Request, slug: str) -> Response:
+        consumers.update(self.get_object(), **valid(ConsumerChangeSerializer, request), actor=actor(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=ClaimSerializer)
+    @action(["post"], detail=True)
+    def claim(self, request: Request, slug: str) -> Response:
+        """Say that a login, an application name or a query tag is this consumer's."""
+        consumers.claim(self.get_object(), **valid(ClaimSerializer, request), actor=actor(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def archive(self, request: Request, slug: str) -> Response:
+        consumers.archive(self.get_object(), actor=actor(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def restore(self, request: Request, slug: str) -> Response:
+        consumers.restore(self.get_object(), actor=actor(request))
+        return self.retrieve(request)
+
+
+class IgnoredLoginSerializer(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
+    contract = fields.contract()
+    login = serializers.CharField(max_length=255)
+    reason = serializers.CharField(max_length=fields.MAX_TEXT_LENGTH)
+
+
+class IgnoredLoginFilter(filters.FilterSet):
+    contract = filters.CharFilter("contract__slug")
+
+
+class IgnoredLogins(mixins.ListModelMixin, viewsets.GenericViewSet):
+    """Unregistered logins whose reads a contract's owner does not wait for."""
+
+    queryset = IgnoredLogin.objects.select_related("contract")
+    serializer_class = IgnoredLoginSerializer
+    filterset_class = IgnoredLoginFilter
+
+    def create(self, request: Request) -> Response:
+        ignored = consumers.ignore_login(**valid(IgnoredLoginSerializer, request), actor=actor(request))
+        return Response(IgnoredLoginSerializer(ignored).data, status=201)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        ignored = self.get_object()
+        consumers.heed_login(ignored.contract, login=ignored.login, actor=actor(request))
+        return Response(status=204)
+
+
+router = SimpleRouter()
+router.register("consumers", Consumers, "consumer")
+router.register("ignored-logins", IgnoredLogins, "ignored-login")
+urlpatterns = router.urls

@@ -1,0 +1,41 @@
+"""The usage table's rows."""
+
+from collections.abc import Iterable
+
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView
+from rest_framework.response import Response
+
+from governance.engine.standing import Status
+from governance.models import DailyRead, Deprecation
+from governance.services import standings, usage_table
+
+STATUSES = [each.value for each in Status]
+
+
+class UsageRowSerializer(serializers.Serializer):
+    deprecation = serializers.IntegerField(source="deprecation.pk")
+    contract = serializers.CharField(source="deprecation.contract.slug")
+    field = serializers.CharField(source="deprecation.field")
+    consumer = serializers.CharField(source="party.consumer.slug", allow_null=True, help_text="Null if unregistered.")
+    team = serializers.CharField(source="party.consumer.team.slug", allow_null=True)
+    reader = serializers.CharField(allow_null=True, help_text="The login that it last read as.")
+    status = serializers.ChoiceField(STATUSES, source="party.status")
+    reads = serializers.IntegerField(help_text="In the last 30 days.")
+    last_read_at = serializers.DateTimeField(source="party.last_read_at", allow_null=True)
+    evidence = serializers.ChoiceField(DailyRead.Evidence.values, allow_null=True, help_text="Of the last read.")
+    subscribed = serializers.BooleanField(source="party.subscribed")
+    quiet_days = serializers.IntegerField(source="party.window.days")
+    told = serializers.BooleanField(help_text="A notice has reached it, or it has replied.")
+
+
+class UsageQuery(serializers.Serializer):
+    status = serializers.ChoiceField(STATUSES, required=False)
+
+
+def page_of_usage(view: GenericAPIView, chosen: Iterable[Deprecation]) -> Response:
+    query = UsageQuery(data=view.request.query_params)
+    query.is_valid(raise_exception=True)
+    entries = usage_table.entries(standings.assess_all(chosen), query.validated_data.get("status", ""))
+    rows = usage_table.counted(view.paginate_queryset(entries) or [])
+    return view.get_paginated_response(UsageRowSerializer(rows, many=True).data)

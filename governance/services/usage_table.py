@@ -1,0 +1,49 @@
+"""The usage table: who still reads each deprecated field, how much, and when last."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from governance.models import Deprecation
+from governance.services.read_counts import ReadCounts
+from governance.services.standings import Assessment, Party
+
+
+@dataclass(frozen=True)
+class Row:
+    deprecation: Deprecation
+    party: Party
+    daily: list[int]  # the last 30 days, oldest first
+
+    @property
+    def reads(self) -> int:
+        return sum(self.daily)
+
+    @property
+    def reader(self) -> str | None:
+        return next(iter(self.party.logins), None)
+
+    @property
+    def evidence(self) -> str | None:
+        return self.party.reading.last_evidence if self.party.reading else None
+
+    @property
+    def told(self) -> bool:
+        return self.party.consumer is not None and not self.party.untold
+
+
+def entries(assessments: Iterable[Assessment], status: str = "") -> list[tuple[Deprecation, Party]]:
+    """The table's rows before counting, so that a page counts only its own."""
+    return [
+        (assessment.deprecation, party)
+        for assessment in assessments
+        for party in assessment.parties
+        if status in ("", party.status)
+    ]
+
+
+def counted(chosen: Sequence[tuple[Deprecation, Party]], now: datetime | None = None) -> list[Row]:
+    counts = ReadCounts((use for _, party in chosen for use in party.uses), now or timezone.now())
+    return [Row(deprecation, party, counts.daily(party.uses)) for deprecation, party in chosen]
