@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     "tests.support.browser",
     "tests.support.cast",
+    "tests.support.orders",
     "tests.support.postgres",
     "tests.support.mail",
     "tests.support.redis",
@@ -24,6 +25,11 @@ def uses_database(item):
 
 def pytest_collection_modifyitems(config, items):
     """FOREWARN_TEST_DATABASE=postgres runs the tests that use the database, on a cluster of their own."""
-    if os.environ.get("FOREWARN_TEST_DATABASE") == "postgres":
-        config.hook.pytest_deselected(items=[item for item in items if not uses_database(item)])
-        items[:] = [item for item in items if uses_database(item)]
+    on_postgres = os.environ.get("FOREWARN_TEST_DATABASE") == "postgres"
+    wanted = uses_database if on_postgres else lambda item: not item.get_closest_marker("postgres_only")
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = [item for item in items if wanted(item)]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "postgres_only: needs row locks, so it runs in the PostgreSQL pass alone")

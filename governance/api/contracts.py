@@ -68,7 +68,9 @@ class ContractSerializer(ListedContractSerializer):
         fields = [*ListedContractSerializer.Meta.fields, "document", "warnings"]
 
     def get_warnings(self, contract: Contract) -> list[str]:
-        problems = self.context.get("problems") or (documents.of(contract.latest.document).problems if contract.latest else ())
+        problems = self.context.get("problems") or (
+            documents.of(contract.latest.document).problems if contract.latest else ()
+        )
         return [str(problem) for problem in problems]
 
 

@@ -3,6 +3,14 @@
 from django.urls import include, path
 
 MODULES = [
+    "checks",
+    "consumers",
+    "contracts",
+    "deprecations",
+    "proposals",
+    "subscriptions",
+    "usage",
+    "versions",
     "events",
     "people",
     "teams",

@@ -20,7 +20,9 @@ def call(client, method, route, status, **body):
 
 
 def report(client, batch, *logins, status=201):
-    reads = [{"contract": "orders", "field": "user_id", "reader": each, "at": ago(hours=1), "count": 4} for each in logins]
+    reads = [
+        {"contract": "orders", "field": "user_id", "reader": each, "at": ago(hours=1), "count": 4} for each in logins
+    ]
     covers = {"contracts": ["orders"], "from": ago(days=90), "to": ago(hours=0)}
     return call(client, "post", "usage/", status, source="warehouse", batch=batch, covers=covers, reads=reads)
 
@@ -57,7 +59,9 @@ def test_a_rename_goes_from_registration_to_removal(clock, owner, teammate, anal
 
     clock.advance(days=30)
     report(producer, "day-61", "dashboard_ro")
-    assert "dashboard and etl_legacy still read it" in str(call(producer, "post", f"{proposal}publish/", 409)["reasons"])
+    assert "dashboard and etl_legacy still read it" in str(
+        call(producer, "post", f"{proposal}publish/", 409)["reasons"]
+    )
     call(consumer, "post", f"deprecations/{number}/replies/", 201, consumer="dashboard", kind="migrated")
     call(producer, "post", "ignored-logins/", 201, contract="orders", login="etl_legacy", reason="It was switched off.")
     assert call(producer, "get", f"deprecations/{number}/", 200)["ready"]
@@ -101,7 +105,8 @@ def test_a_deprecation_with_no_field_is_not_taken_for_the_whole_contract(orders,
     [
         "schema: [",
         "a: " + "[" * 5000,
-        "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"{b}: &{b} [{f'*{a}, ' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)),
+        "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n"
+        + "".join(f"{b}: &{b} [{f'*{a}, ' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)),
         ORDERS + "#" * 6_000_000,
     ],
     ids=["malformed", "deep", "alias bomb", "oversized"],

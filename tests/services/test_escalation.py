@@ -46,7 +46,9 @@ def test_dual_writing_needs_a_published_replacement(owner):
     for replacement in ([], ["account_id"]):
         with pytest.raises(Invalid, match="dual-writing"):
             deprecations.deprecate(orders, actor=owner, field="user_id", replacement=replacement)
-    assert deprecations.deprecate(orders, actor=owner, field="user_id", replacement=["id"]).replacements == ["orders.id"]
+    assert deprecations.deprecate(orders, actor=owner, field="user_id", replacement=["id"]).replacements == [
+        "orders.id"
+    ]
 
 
 def test_the_escalation_reaches_exactly_the_active_and_the_unknown_once(notice, orders, analyst, clock):

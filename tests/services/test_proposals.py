@@ -18,7 +18,9 @@ def plus(name, text=ORDERS):
 
 
 def propose(contract, text, actor=None, **details):
-    return proposals.create(contract, actor=actor or contract.owner, document=documents.read(text), submit=True, **details)
+    return proposals.create(
+        contract, actor=actor or contract.owner, document=documents.read(text), submit=True, **details
+    )
 
 
 def names(version):
@@ -104,7 +106,10 @@ def test_editing_the_changes_resets_approval_and_rewording_does_not(orders, owne
     with pytest.raises(Refused, match="edited after you opened it"):
         reviews.approve(proposal, actor=teammate, revision=1)
     reviews.approve(proposal, actor=teammate)
-    assert dict(Deprecation.objects.values_list("field", "state")) == {"orders.note": "cancelled", "orders.total": "open"}
+    assert dict(Deprecation.objects.values_list("field", "state")) == {
+        "orders.note": "cancelled",
+        "orders.total": "open",
+    }
 
 
 def test_an_objection_needs_an_answer_but_is_no_veto(orders, dashboard, owner, analyst):

@@ -59,7 +59,9 @@ def overtake(first, second):
 
 def from_ci(text, version):
     contract = Contract.objects.get()
-    return contracts.publish(contract, actor=contract.owner, document=documents.read(editing.set_version(text, version)))
+    return contracts.publish(
+        contract, actor=contract.owner, document=documents.read(editing.set_version(text, version))
+    )
 
 
 def test_of_two_proposals_from_one_base_the_second_keeps_the_firsts_changes(orders, owner):
@@ -116,5 +118,7 @@ def test_an_upload_that_meets_a_removal_is_kept(owner, clock):
     orders = register(owner, managed_in="git")
     deprecations.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
-    overtake(lambda: from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"), lambda: read(orders, "late"))
+    overtake(
+        lambda: from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"), lambda: read(orders, "late")
+    )
     assert orders.tracks.get().uses.get().field == "orders.user_id"
