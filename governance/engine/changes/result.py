@@ -48,6 +48,8 @@ class Change:
     new_path: FieldPath | None = None  # for a rename
     needs_notice: bool = False  # breaking, and someone may depend on it today
     line: int | None = None  # in the new document
+    goes_with: tuple[FieldPath, ...] = ()  # removed elements that this change follows from, as a key does its columns
+    moves_to: tuple[FieldPath, ...] = ()  # the fields that take their places in it
 
     @property
     def key(self) -> str:

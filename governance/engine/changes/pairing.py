@@ -1,0 +1,132 @@
+"""Pairs each element of the old contract with what it became."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from governance.engine.contract import Contract, Element, Field, Table
+from governance.engine.errors import InputError
+from governance.engine.paths import FieldPath, format_path, parse_path
+
+T = TypeVar("T")
+E = TypeVar("E", bound=Element)
+
+
+class Matching(NamedTuple, Generic[T]):
+    pairs: list[tuple[T, T]]
+    removed: list[T]
+    added: list[T]
+
+
+def match(old: Sequence[T], new: Sequence[T], *identities: Callable[[T], Any]) -> Matching[T]:
+    """Pair by each identity in turn, among whatever is still unpaired. An identity of None pairs with nothing."""
+    partners: dict[int, int] = {}
+    free = dict(enumerate(new))
+    for identity in identities:
+        waiting: dict[Any, list[int]] = {}
+        for position in reversed(free):
+            waiting.setdefault(identity(free[position]), []).append(position)
+        waiting.pop(None, None)
+        for position, item in enumerate(old if waiting else ()):
+            if position not in partners and (candidates := waiting.get(identity(item))):
+                partners[position] = candidates.pop()
+                del free[partners[position]]
+    pairs = [(old[position], new[partners[position]]) for position in sorted(partners)]
+    return Matching(pairs, [item for position, item in enumerate(old) if position not in partners], list(free.values()))
+
+
+def match_elements(old: Sequence[E], new: Sequence[E]) -> Matching[E]:
+    """Names pair first: a field whose name was there before is no rename, whatever its id or `renamedFrom` says."""
+    found = match(
+        old,
+        new,
+        lambda each: each.name,
+        lambda each: each.id or None,
+        lambda each: getattr(each, "wire_number", None),
+        lambda each: each.stored_name,
+    )
+    for element in [each for each in found.added if each.renamed_from]:
+        if former := next((each for each in found.removed if _claims(element, each)), None):
+            found.pairs.append((former, element))
+            found.removed.remove(former)
+            found.added.remove(element)
+    return found
+
+
+def _claims(new: Element, old: Element) -> bool:
+    return not {old.name, old.stored_name, format_path(old.path), format_path(old.path[1:])}.isdisjoint(
+        new.renamed_from
+    )
+
+
+class Pair(Generic[E]):
+    """A table or a field, before and after."""
+
+    def __init__(self, old: E, new: E, whole: Comparison) -> None:
+        self.old, self.new, self.whole = old, new, whole
+        self.path, self.line = old.path, new.line
+
+    @property
+    def label(self) -> str:
+        return format_path(self.path)
+
+    @cached_property
+    def fields(self) -> Matching[Field]:
+        return match_elements(self.old.fields, self.new.fields)
+
+    def walk(self) -> Iterator[Pair[Any]]:
+        yield self
+        for old, new in self.fields.pairs if self.old.fields else ():
+            yield from Pair(old, new, self.whole).walk()
+
+
+class Comparison:
+    """Two versions of a contract."""
+
+    path: FieldPath = ()
+    line = None
+    label = "the contract"
+
+    def __init__(self, old: Contract, new: Contract) -> None:
+        self.old, self.new = old, new
+        self.old_dialect, self.new_dialect = old.dialect or new.dialect, new.dialect or old.dialect
+
+    @cached_property
+    def tables(self) -> Matching[Table]:
+        return match_elements(self.old.tables, self.new.tables)
+
+    @cached_property
+    def pairs(self) -> list[Pair[Any]]:
+        return [pair for old, new in self.tables.pairs for pair in Pair(old, new, self).walk()]
+
+    @cached_property
+    def became(self) -> dict[FieldPath, FieldPath]:
+        """The new path of every old element that is still there."""
+        return {pair.old.path: pair.new.path for pair in self.pairs}
+
+    def carried(self, path: FieldPath) -> FieldPath:
+        """An old path as the new contract would write it."""
+        return self.became.get(path, path)
+
+    def gone(self, paths: Iterable[FieldPath]) -> tuple[FieldPath, ...]:
+        return tuple(path for path in paths if path not in self.became and self.old.find(path))
+
+
+def locate(contract: Contract, text: str, within: FieldPath = ()) -> FieldPath:
+    """What a name written inside a contract points at. One that points outside it stays a single part."""
+    if not text:
+        return ()
+    if within and contract.find((*within, text)):
+        return (*within, text)
+    loosely = contract._find_loosely
+    for reading in ([f"{format_path(within)}.{text}"] if within else []) + [text]:
+        with suppress(InputError):
+            path = parse_path(reading.strip())
+            lone = (contract.tables[0].name, *path) if len(contract.tables) == 1 else path
+            # Contract.resolve would search every field for a near miss before giving up.
+            if found := contract.find(path) or contract.find(lone) or loosely(path) or loosely(lone):
+                return found.path
+    return (text,)

@@ -1,0 +1,92 @@
+"""Deprecations that are written in the contract itself."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+
+from governance.engine.changes.pairing import Comparison, locate
+from governance.engine.contract import Contract, Element
+from governance.engine.paths import FieldPath, format_path
+from governance.engine.timeline import written
+from governance.engine.verdict import Announcement, Reason
+
+
+def written_announcements(base: Contract, *, today: date) -> list[Announcement]:
+    """What a contract announces by itself, for a check with no server. Each opens the day after its sunset."""
+    announcements = [
+        _announced(element.path, element.sunset, today, _replacements(base, element))
+        for element in _elements(base)
+        if element.deprecated
+    ]
+    if ending := _end_of_life(base):
+        announcements.append(_announced((), ending, today))
+    return announcements
+
+
+def backdated(base: Contract | None, new: Contract, today: date, known: Sequence[Announcement]) -> Iterator[Reason]:
+    days = (base or new).policy.notice_days
+    earliest = today + timedelta(days=min(days, (date.max - today).days))
+    for path, before, sunset in _sunsets(base, new):
+        given = [before, *(each.sunset for each in known if each.path == path and not each.change_key)]
+        if sunset < earliest and not any(day and day <= sunset for day in given):
+            subject = f"The sunset of {format_path(path)}" if path else "The end of life"
+            message = f"{subject}, {written(sunset)}, gives less than {days} days' notice."
+            yield Reason("backdated", f"{message} Set it to {written(earliest)} or later.")
+
+
+def unreplaced(base: Contract | None, new: Contract, known: Sequence[Announcement]) -> Iterator[Reason]:
+    """Under dual-writing, a field's replacement must be there by the time that it is deprecated."""
+    if not (base or new).policy.dual_write:
+        return
+    for old, field in _lineage(base, new):
+        if field.deprecated and not (old and old.deprecated) and len(field.path) > 1:
+            announced = [path for each in known if each.path == field.path for path in each.replacements]
+            heirs = [new.find(path) for path in _replacements(new, field) or announced]
+            if not heirs or not all(heir and not heir.deprecated for heir in heirs):
+                message = f"{format_path(field.path)} is deprecated, but the policy requires dual-writing."
+                yield Reason("replacement", f"{message} Add its replacement, and name it in replacedBy.")
+
+
+def _announced(path: FieldPath, sunset: date | None, today: date, heirs: tuple[FieldPath, ...] = ()) -> Announcement:
+    blockers: tuple[str, ...] = ()
+    if sunset is None or sunset == date.max:
+        blockers = ("it has no sunset date, so it never opens; publish one first",)
+    elif today <= sunset:
+        blockers = (f"its sunset is {written(sunset)}, so it opens on {written(sunset + timedelta(days=1))}",)
+    return Announcement(path=path, sunset=sunset or date.max, replacements=heirs, blockers=blockers)
+
+
+def _elements(contract: Contract) -> Iterator[Element]:
+    for table in contract.tables:
+        yield table
+        yield from table.walk()
+
+
+def _replacements(contract: Contract, element: Element) -> tuple[FieldPath, ...]:
+    found = [locate(contract, name, element.path[:-1]) for name in element.replaced_by]
+    # A bare name that is not there yet will be a sibling. Any other points outside the contract, and is not checked.
+    missing = [(*element.path[:-1], *path) for path in found if not contract.find(path) and path and "." not in path[0]]
+    inside = [
+        tuple(path[0].split(".")) for path in found if len(path) == 1 and path[0].startswith(f"{element.path[0]}.")
+    ]
+    return (*(path for path in found if contract.find(path)), *(missing if element.path[1:] else ()), *inside)
+
+
+def _end_of_life(contract: Contract) -> date | None:
+    days = [level.day for level in contract.service_levels if level.name == "endOfLife" and not level.element]
+    return max(filter(None, days), default=None)
+
+
+def _lineage(base: Contract | None, new: Contract) -> Iterator[tuple[Element | None, Element]]:
+    """Each element, and what it was. A draft gave no notice, so nothing in it counts."""
+    was = {pair.new.path: pair.old for pair in Comparison(base, new).pairs} if base and not base.is_draft else {}
+    return ((was.get(element.path), element) for element in _elements(new))
+
+
+def _sunsets(base: Contract | None, new: Contract) -> Iterator[tuple[FieldPath, date | None, date]]:
+    """Each written sunset, with the one that was in force before it."""
+    for old, element in _lineage(base, new):
+        if element.sunset:
+            in_force = old and (old.deprecated or not element.deprecated)
+            yield element.path, old.sunset if old and in_force else None, element.sunset
+    if base and (ending := _end_of_life(new)):
+        yield (), _end_of_life(base), ending
