@@ -24,7 +24,7 @@ def connect(scratch: Path | None = None) -> Connection:
     """With a scratch folder, memory is bounded and the rest spills there. Without one, no file is ever touched."""
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     if scratch is None:
-        config |= {"temp_directory": "", "enable_external_access": False, "threads": 1}
+        config |= {"temp_directory": "", "threads": 1}
     else:
         config |= {"temp_directory": str(scratch / "spill"), "memory_limit": _MEMORY}
     db = duckdb.connect(config=config)
