@@ -103,7 +103,8 @@ class Deprecations(viewsets.ReadOnlyModelViewSet):
     def get_serializer(self, *args: Any, **options: Any) -> Any:
         shown = (args[0] if options.get("many") else args) if args else ()
         assessments = {each.deprecation.pk: each for each in standings.assess_all(shown)} if shown else {}
-        return super().get_serializer(*args, **options, context={"assessments": assessments})
+        context = {**self.get_serializer_context(), "assessments": assessments}
+        return super().get_serializer(*args, **{**options, "context": context})
 
     def _do(self, service: Callable[..., None], body: type[serializers.Serializer]) -> Response:
         service(self.get_object(), **valid(body, self.request), actor=actor(self.request))

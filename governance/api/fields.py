@@ -15,7 +15,7 @@ class Named(serializers.SlugRelatedField):
     """A row, given by its slug or address, with an error that says what is missing."""
 
     def to_internal_value(self, data: Any) -> Any:
-        rows = self.get_queryset()
+        rows: Any = self.get_queryset()
         if not isinstance(data, str):
             self.fail("invalid")
         if found := rows.filter(**{str(self.slug_field): data}).first():

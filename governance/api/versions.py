@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -58,6 +58,7 @@ class ExportSerializer(serializers.Serializer):
     document = serializers.CharField()
 
 
+@extend_schema(parameters=[OpenApiParameter("slug", str, "path")])
 class Versions(viewsets.ReadOnlyModelViewSet):
     queryset = Version.objects.none()
     required_scope = Scope.PUBLISH

@@ -74,7 +74,9 @@ def audiences(wanted: Mapping[Track, Iterable[FieldPath]]) -> defaultdict[int, l
 
 def _uses(wanted: Mapping[Track, Iterable[FieldPath]]) -> list[tuple[int, int | None, Use]]:
     """(track, consumer, use): a use appears once for each consumer that its reader matches."""
-    whole, narrow, columns = set(), set(), {""}
+    whole: set[int] = set()
+    narrow: set[int] = set()
+    columns = {""}
     for track, paths in wanted.items():
         for path in paths:
             (narrow if len(path) > 1 else whole).add(track.pk)
