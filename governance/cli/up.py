@@ -53,7 +53,7 @@ def _greeting(address: str) -> list[str]:
     public = "" if address == settings.FOREWARN_URL else f", as {settings.FOREWARN_URL}"
     return [
         *(
-            ["Open this link to become the administrator. It works once:", f"  {settings.FOREWARN_URL}{link}", ""]
+            ["Open this link to become the administrator. It works once:", f"  {link}", ""]
             if link
             else []
         ),
