@@ -24,7 +24,7 @@ register.filter("highlight", markup.highlight)
 @cache
 def icon(name: str, size: int = 16) -> SafeString:
     """A Lucide icon. It is decoration: put a word beside it."""
-    return lucide(name, size=size, **{"class": "icon", "aria-hidden": "true"})
+    return SafeString(lucide(name, size=size, **{"class": "icon", "aria-hidden": "true"}))
 
 
 @register.simple_tag
