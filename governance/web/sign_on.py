@@ -40,7 +40,10 @@ class Adapter(DefaultSocialAccountAdapter):
     def on_authentication_error(
         self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, extra_context: Any = None
     ) -> None:
-        log.warning("Single sign-on failed: %s %s", error, exception or "")
+        said = " ".join(request.GET.get(part, "") for part in ("error", "error_description")).strip()
+        log.warning(
+            "Single sign-on failed: %.500r", exception or said or "this browser did not start it, or took too long"
+        )
         raise ImmediateHttpResponse(_turned_away(request, "Single sign-on was cancelled or did not finish. Try again."))
 
 

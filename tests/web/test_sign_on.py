@@ -13,6 +13,8 @@ from governance.services.errors import Forbidden, Invalid
 from tests.support.cast import PASSWORD
 from tests.support.server import Server
 
+pytestmark = pytest.mark.filterwarnings("ignore:get_jwt_config")  # the local provider's own
+
 
 def claims(name="newcomer", **changed):
     said = {"sub": f"id-{name}", "email": f"{name}@example.com", "email_verified": True, "name": name.title()}
