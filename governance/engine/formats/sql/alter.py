@@ -1,0 +1,259 @@
+"""Replays ALTER TABLE."""
+
+from collections.abc import Callable
+
+from governance.engine.formats.draft import Node
+from governance.engine.formats.sql import columns, constraints
+from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
+from governance.engine.formats.sql.column_types import GENERATED, options, read_type
+from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
+from governance.engine.formats.sql.dialects import MYSQL, SPARK, TSQL
+from governance.engine.formats.sql.lexer import Kind, Token
+
+Action = Callable[[Cursor, Relation, Catalog], None]
+
+# Ownership, storage and upkeep: none of them changes what a row holds.
+_SILENT = (
+    "OWNER TO", "SET OWNER", "ENABLE", "DISABLE KEYS", "DISABLE TRIGGER", "DISABLE RULE", "DISABLE ROW", "FORCE",
+    "NO FORCE", "CLUSTER", "SET WITHOUT", "SET TABLESPACE", "SET LOGGED", "SET UNLOGGED", "SET (", "RESET (",
+    "SET ACCESS METHOD", "REPLICA IDENTITY", "VALIDATE CONSTRAINT", "CHECK CONSTRAINT", "DETACH PARTITION",
+    "ADD PARTITION", "ADD IF NOT EXISTS PARTITION", "DROP PARTITION", "DROP IF EXISTS PARTITION", "PARTITION BY",
+    "TRUNCATE PARTITION", "ENGINE", "AUTO_INCREMENT", "ALGORITHM", "LOCK", "ROW_FORMAT", "SET TBLPROPERTIES",
+    "UNSET TBLPROPERTIES", "SET TAG", "UNSET TAG", "SET TAGS", "REBUILD", "ALTER CONSTRAINT", "ALTER INDEX",
+    "ALTER DISTKEY", "ALTER SORTKEY", "ALTER DISTSTYLE", "SET DATA_RETENTION_TIME_IN_DAYS", "SET CHANGE_TRACKING",
+    "DROP CLUSTERING KEY", "ADD SEARCH OPTIMIZATION",
+)  # fmt: skip
+_SILENT_ON_COLUMN = ("SET STATISTICS", "SET STORAGE", "SET COMPRESSION", "SET (", "RESET (", "RESTART", "ENCODE")
+_RESTATES_NULLABILITY = (*MYSQL, *TSQL)
+
+
+def actions(cursor: Cursor) -> list[Cursor]:
+    """Each action with its verb: in `DROP COLUMN a, b` the second borrows the first one's."""
+    found: list[Cursor] = []
+    verb: list[Token] = []
+    for item in cursor.items():
+        item.accept("WITH CHECK", "WITH NOCHECK")
+        if item.at(*_SILENT, *_ACTIONS) or not verb:
+            names_kind = item.peek(1).key == "COLUMN" or item.at("DROP CONSTRAINT")
+            verb = item.tokens[item.position : item.position + 1 + bool(names_kind)]
+            found.append(Cursor(item.rest(), cursor.dialect))
+        else:
+            found.append(Cursor((verb[:1] if item.at("COLUMN", "CONSTRAINT") else verb) + item.rest(), cursor.dialect))
+    return [action for action in found if not action.at(*_SILENT)]
+
+
+def apply(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    verb = cursor.accept(*_ACTIONS)
+    if not verb:
+        raise NotUnderstood
+    start = cursor.position
+    _ACTIONS[verb](cursor, table, catalog)
+    about_columns = verb in ("ADD", "DROP", "ALTER", "RENAME") and cursor.tokens[start].key not in ("TO", "CONSTRAINT")
+    for child in table.children if about_columns else ():
+        with catalog.draft.deeper():
+            apply(Cursor(cursor.tokens, cursor.dialect), child, catalog)
+
+
+def _add(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    cursor.accept("COLUMNS", "COLUMN")
+    optional = bool(cursor.accept("IF NOT EXISTS"))
+    for item in cursor.listed():
+        if item.at("DEFAULT") or (item.at("CONSTRAINT") and item.peek(2).key == "DEFAULT"):
+            _add_default(item, table, catalog)
+        elif constraints.starts_constraint(item):
+            constraints.read_constraint(item, table, catalog)
+        else:
+            path = item.qualified()
+            parent = catalog.parent_of(table, path)
+            item.position -= 1
+            if not (optional and catalog.find_column(parent, path[-1])):
+                columns.add_column(item, table, catalog, parent)
+
+
+def _add_default(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    name = cursor.name() if cursor.accept("CONSTRAINT") else ""
+    cursor.expect("DEFAULT")
+    start = cursor.position
+    while not cursor.at("FOR"):
+        cursor.skip()
+    value = cursor.since(start)
+    cursor.expect("FOR")
+    column = catalog.column(table.node, cursor.name())
+    columns.set_default(column, value, catalog.dialect)
+    table.constraints.append(Constraint(Rule.DEFAULT, name, [column]))
+
+
+def _drop(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    cursor.accept("COLUMNS", "COLUMN")
+    optional = bool(cursor.accept("IF EXISTS"))
+    for item in cursor.listed():
+        path = item.qualified()
+        parent = catalog.parent_of(table, path)
+        if not optional or catalog.find_column(parent, path[-1]):
+            drop_column(catalog.column(parent, path[-1]), parent, catalog)
+        item.accept("CASCADE CONSTRAINTS", "CASCADE", "RESTRICT")
+        item.finish()
+
+
+def drop_column(column: Node, parent: Node, catalog: Catalog) -> None:
+    parent.fields.remove(column)
+    for table in catalog.tables.values():
+        table.constraints = [each for each in table.constraints if column not in each.columns + each.target_columns]
+
+
+def _drop_constraint(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    optional = bool(cursor.accept("IF EXISTS"))
+    name = cursor.name()
+    if optional and not constraints.find(table, name) and all(each.name for each in table.constraints):
+        return
+    if optional and not constraints.find(table, name) and catalog.dialect == "postgres":
+        return  # its implied names are known, so this one is not there
+    constraint = constraints.named(table, name)
+    table.constraints.remove(constraint)
+    if constraint.rule is Rule.DEFAULT:
+        constraint.columns[0].custom.pop("default", None)
+    if constraint.rule is Rule.NOT_NULL:
+        constraint.columns[0].required = False
+
+
+def _drop_primary_key(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    table.constraints = [each for each in table.constraints if each.rule is not Rule.PRIMARY]
+
+
+def _drop_index(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    """`DROP INDEX name` in MySQL, but a column called index or key elsewhere."""
+    if not cursor or cursor.at("CASCADE", "RESTRICT"):
+        cursor.position -= 1
+        _drop(cursor, table, catalog)
+    else:
+        _drop_constraint(cursor, table, catalog)
+
+
+def _rename(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    is_column = bool(cursor.accept("COLUMN"))
+    if not is_column and cursor.peek(1).key != "TO" and cursor.accept("CONSTRAINT", "INDEX", "KEY"):
+        constraint = constraints.named(table, cursor.name())
+        cursor.expect("TO")
+        constraint.name, constraint.implied_names = cursor.name(), ()
+    elif not is_column and (cursor.accept("TO", "AS") or all(token.key != "TO" for token in cursor.tokens)):
+        catalog.move(table, cursor.qualified())
+    else:
+        cursor.accept("IF EXISTS")
+        path = cursor.qualified()
+        cursor.expect("TO")
+        rename_column(catalog.parent_of(table, path), path[-1], cursor.qualified()[-1], catalog)
+    cursor.finish()
+
+
+def rename_column(parent: Node, old: str, new: str, catalog: Catalog) -> None:
+    column = catalog.column(parent, old)
+    if catalog.find_column(parent, new) not in (None, column):
+        raise NotUnderstood(f"{parent.name} has a column {new} already")
+    column.rename(new)
+
+
+def _alter(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    for item in cursor.listed():
+        item.accept("COLUMN")
+        item.accept("IF EXISTS")
+        path = item.qualified()
+        parent = catalog.parent_of(table, path)
+        alter_column(item, catalog.column(parent, path[-1]), table, catalog, parent)
+
+
+def alter_column(cursor: Cursor, column: Node, table: Relation, catalog: Catalog, parent: Node) -> None:
+    if change := cursor.accept("SET NOT NULL", "DROP NOT NULL"):
+        column.required = change == "SET NOT NULL"
+    elif cursor.accept("SET DEFAULT"):
+        columns.set_default(column, cursor.rest(), catalog.dialect)
+    elif cursor.accept("DROP DEFAULT", "DROP IDENTITY IF EXISTS", "DROP IDENTITY"):
+        column.custom.pop("default", None)
+    elif cursor.at("ADD GENERATED", "SET GENERATED"):
+        column.custom["default"] = GENERATED
+        cursor.rest()
+    elif cursor.accept("SET OPTIONS"):
+        column.description = options(cursor.group()).get("description", column.description)
+    elif cursor.at(*_SILENT_ON_COLUMN):
+        cursor.rest()
+    elif cursor.at("SET", "DROP", "UNSET", "ADD", "REMOVE") and not cursor.at("SET DATA TYPE", "SET TYPE", "SET ("):
+        raise NotUnderstood
+    else:
+        _redefine(cursor, column, table, catalog, parent)
+    cursor.finish()
+
+
+def _redefine(cursor: Cursor, column: Node, table: Relation, catalog: Catalog, parent: Node) -> None:
+    is_explicit = cursor.accept("SET DATA TYPE", "SET TYPE", "TYPE")
+    if is_explicit or (columns.has_type(cursor) and not cursor.at("FIRST", "AFTER")):
+        typed = read_type(cursor, catalog)
+        columns.retype(column, typed)
+        if catalog.dialect in (*_RESTATES_NULLABILITY, "clickhouse"):
+            column.required = typed.required or _is_key(column, table)
+        if catalog.dialect in MYSQL:
+            column.description, column.unmodelled = "", {}
+            column.custom.pop("default", None)
+    clauses = cursor.rest()
+    end = next((at for at, token in enumerate(clauses) if token.key == "USING"), len(clauses))
+    columns.read_clauses(Cursor(clauses[:end], cursor.dialect), column, table, catalog, parent)
+
+
+def _is_key(column: Node, table: Relation) -> bool:
+    return any(each.rule is Rule.PRIMARY and column in each.columns for each in table.constraints)
+
+
+def _change(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    """MySQL and Hive give the old name, the new name and the type. Spark also uses the word for ALTER."""
+    cursor.accept("COLUMN")
+    if catalog.dialect in SPARK and (cursor.peek(1).key in ("TYPE", "COMMENT", "SET", "DROP", "FIRST", "AFTER", ".")):
+        _alter(cursor, table, catalog)
+        return
+    old, new = cursor.name(), cursor.name()
+    rename_column(table.node, old, new, catalog)
+    _redefine(cursor, catalog.column(table.node, new), table, catalog, table.node)
+
+
+def _replace_columns(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    items = cursor.group().items()
+    table.node.fields, table.constraints = [], []
+    for item in items:
+        columns.add_column(item, table, catalog)
+
+
+def _swap(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    other = catalog.table(cursor.qualified())
+    table.node.fields, other.node.fields = other.node.fields, table.node.fields
+    table.constraints, other.constraints = other.constraints, table.constraints
+
+
+def _comment(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    holder = catalog.column(table.node, cursor.name()) if cursor.accept("COLUMN") else table.node
+    cursor.accept("=")
+    holder.description = cursor.text()
+    cursor.finish()
+
+
+def _set_options(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    table.node.description = options(cursor.group()).get("description", table.node.description)
+
+
+def _attach(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    if cursor.peek().kind in (Kind.WORD, Kind.NAME) and (partition := catalog.find(cursor.qualified())):
+        partition.hidden = True
+
+
+_ACTIONS: dict[str, Action] = {
+    "ADD": _add,
+    "DROP PRIMARY KEY": _drop_primary_key,
+    **dict.fromkeys(("DROP CONSTRAINT", "DROP FOREIGN KEY", "DROP CHECK"), _drop_constraint),
+    **dict.fromkeys(("DROP INDEX", "DROP KEY"), _drop_index),
+    **dict.fromkeys(("DROP", "SET UNUSED"), _drop),
+    "RENAME": _rename,
+    **dict.fromkeys(("ALTER", "MODIFY"), _alter),
+    "CHANGE": _change,
+    "REPLACE COLUMNS": _replace_columns,
+    "SET SCHEMA": lambda cursor, table, catalog: catalog.move(table, [cursor.name(), table.node.name]),
+    "SWAP WITH": _swap,
+    **dict.fromkeys(("COMMENT", "SET COMMENT"), _comment),
+    "SET OPTIONS": _set_options,
+    "ATTACH PARTITION": _attach,
+}

@@ -1,0 +1,123 @@
+"""The tables as they stand while a script is replayed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from governance.engine.formats.draft import Draft, Node
+from governance.engine.formats.sql.cursor import NotUnderstood
+from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS, FOLDS_DOWN, FOLDS_UP
+from governance.engine.formats.sql.lexer import Token
+
+
+class Rule(StrEnum):
+    """Each value is the ending that PostgreSQL gives a constraint's name when the script gives none."""
+
+    PRIMARY = "pkey"
+    UNIQUE = "key"
+    FOREIGN = "fkey"
+    CHECK = "check"
+    DEFAULT = "default"
+    NOT_NULL = "not_null"
+    INDEX = "idx"
+    OTHER = "excl"
+
+
+@dataclass(eq=False)
+class Constraint:
+    """It holds the columns themselves, not their names, so that it follows a rename."""
+
+    rule: Rule
+    name: str = ""
+    columns: list[Node] = field(default_factory=list)
+    target: Relation | None = None
+    target_columns: list[Node] = field(default_factory=list)
+    body: list[Token] = field(default_factory=list)
+    written_as: dict[str, Node] = field(default_factory=dict)  # the names that `body` uses, in lower case
+    implied_names: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Relation:
+    schema: str
+    node: Node
+    constraints: list[Constraint] = field(default_factory=list)
+    children: list[Relation] = field(default_factory=list)  # those that inherit from it
+    hidden: bool = False  # temporary, or a partition: followed, but no part of the contract
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema}.{self.node.name}" if self.schema else self.node.name
+
+
+@dataclass
+class Catalog:
+    dialect: str
+    draft: Draft
+    tables: dict[tuple[str, str], Relation] = field(default_factory=dict)
+    types: dict[str, Relation] = field(default_factory=dict)  # enums, domains and composites, each as its one column
+    views: dict[str, str] = field(default_factory=dict)
+    altering_routines: set[str] = field(default_factory=set)
+    schema: str = ""  # where an unqualified name is created
+    line: int | None = None
+
+    def fold(self, name: str) -> str:
+        return name if self.dialect in (*FOLDS_DOWN, *FOLDS_UP, "clickhouse") else name.lower()
+
+    def schema_of(self, parts: list[str]) -> str:
+        schema = parts[-2] if len(parts) > 1 else self.schema
+        return "" if schema.lower() in DEFAULT_SCHEMAS else schema
+
+    def key(self, parts: list[str]) -> tuple[str, str]:
+        return self.fold(self.schema_of(parts)), self.fold(parts[-1])
+
+    def find(self, parts: list[str]) -> Relation | None:
+        """A table by name. The search path is not known, so a name without its schema may mean the only such table."""
+        schema, name = self.key(parts)
+        if exact := self.tables.get((schema, name)):
+            return exact
+        alike = [each for key, each in self.tables.items() if key[1] == name and (len(parts) == 1 or not key[0])]
+        return alike[0] if len(alike) == 1 else None
+
+    def table(self, parts: list[str]) -> Relation:
+        if found := self.find(parts):
+            return found
+        raise NotUnderstood(f"table {'.'.join(parts)} was not created before it")
+
+    def add(self, table: Relation) -> None:
+        self.tables[self.fold(table.schema), self.fold(table.node.name)] = table
+
+    def remove(self, table: Relation) -> None:
+        self.tables.pop((self.fold(table.schema), self.fold(table.node.name)), None)
+
+    def move(self, table: Relation, parts: list[str]) -> None:
+        schema = self.schema_of(parts) if len(parts) > 1 else table.schema
+        if self.tables.get((self.fold(schema), self.fold(parts[-1])), table) is not table:
+            raise NotUnderstood(f"table {parts[-1]} exists already")
+        self.remove(table)
+        table.schema = schema
+        table.node.rename(parts[-1])
+        self.add(table)
+
+    def find_column(self, parent: Node, name: str) -> Node | None:
+        wanted = self.fold(name)
+        return next((column for column in parent.fields if self.fold(column.name) == wanted), None)
+
+    def column(self, parent: Node, name: str) -> Node:
+        if found := self.find_column(parent, name):
+            return found
+        raise NotUnderstood(f"{parent.name} has no column {name}")
+
+    def parent_of(self, table: Relation, path: list[str]) -> Node:
+        """What holds the last part of a path such as `address.city` or `stops.element.lat`."""
+        parent = table.node
+        for part in path[:-1]:
+            is_item = parent.logical == "array" and parent.fields and part.lower() == "element"
+            parent = parent.fields[0] if is_item else self.column(parent, part)
+        return parent
+
+    def keep(self, holder: Node, text: str, place: str) -> None:
+        """Keep a clause that has no place in a contract, so that a change to it is still seen."""
+        self.draft.keep(holder, "sql", sorted({*holder.unmodelled.get("sql", ()), text}), warn=False)
+        self.draft.warn(f"{place}: {text[:120]} is kept as text. A change to it is graded as risky.", line=self.line)

@@ -1,0 +1,207 @@
+"""Replays a script, statement by statement. One that could alter a table is either applied or put on record."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from governance.engine.errors import InputError
+from governance.engine.formats.sql import alter, create, objects
+from governance.engine.formats.sql.catalog import Catalog, Relation
+from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
+from governance.engine.formats.sql.dialects import TSQL
+from governance.engine.formats.sql.lexer import Kind, Token, canonical, is_routine, spelled, statements, unquoted
+
+_HARMLESS = (
+    "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE INTO", "TRUNCATE", "COPY", "LOAD", "GRANT", "REVOKE", "DENY", "SET",
+    "RESET", "USE", "BEGIN", "START", "COMMIT", "END", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "ANALYZE", "VACUUM",
+    "REINDEX", "CLUSTER", "REFRESH", "OPTIMIZE", "PRAGMA", "PRINT", "PROMPT", "SHOW", "DESCRIBE", "EXPLAIN", "DECLARE",
+    "SELECT", "WITH", "RAISE", "RAISERROR", "THROW", "RETURN", "NOTIFY", "MSCK", "SECURITY LABEL", "REASSIGN", "FLUSH",
+    "IF", "ELSE", "ELSIF", "EXCEPTION", "WHEN", "NULL", "PERFORM", "DEALLOCATE", "CHECKPOINT",
+)  # fmt: skip
+_OTHER_OBJECTS = (
+    "SEQUENCE", "EXTENSION", "ROLE", "USER", "GROUP", "LOGIN", "DATABASE", "SCHEMA", "FUNCTION", "PROCEDURE", "PROC",
+    "TRIGGER", "CONSTRAINT TRIGGER", "EVENT", "POLICY", "RULE", "AGGREGATE", "OPERATOR", "CAST", "COLLATION", "SERVER",
+    "PUBLICATION", "SUBSCRIPTION", "STATISTICS", "TABLESPACE", "TEXT SEARCH", "DEFAULT PRIVILEGES", "SESSION", "SYSTEM",
+    "WAREHOUSE", "STAGE", "STREAM", "TASK", "PIPE", "FILE FORMAT", "TAG", "MASKING POLICY", "SYNONYM", "PACKAGE",
+    "CATALOG", "LANGUAGE", "AUTHORIZATION", "DATA WRAPPER",
+)  # fmt: skip
+_KINDS = ("TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN")
+_TSQL_STARTS = ("EXEC", "EXECUTE", "INSERT", "PRINT", "IF", "ELSE", "BEGIN", "END", "GRANT", "DECLARE", "USE")
+_DDL = re.compile(r"\b(?:ALTER|DROP|RENAME|CREATE)\s+(?:TABLE|TYPE|DOMAIN|SCHEMA)\b|\bEXECUTE\b", re.IGNORECASE)
+_ALTERING_CALL = re.compile(r"(?:ADD|DROP)GEOMETRY(?:COLUMN|TABLE)|DBLINK_EXEC")
+_HARMLESS_PROCEDURE = re.compile(r"sp_(?:\w+extendedproperty|addrolemember|refreshview|fulltext_\w+|db_\w+)", re.I)
+_INCLUDES = re.compile(r"\\(?:ir?|include\w*|gexec|if)\b|\{%")
+
+_HANDLERS: dict[str, Callable[[Cursor, Catalog], None]] = {
+    "CREATE TYPE": create.create_type,
+    "CREATE DOMAIN": create.create_domain,
+    "CREATE VIEW": objects.create_view,
+    "ALTER TYPE": objects.alter_type,
+    "ALTER DOMAIN": objects.alter_domain,
+    "ALTER VIEW": objects.alter_view,
+    "ALTER INDEX": objects.alter_index,
+    "ALTER SCHEMA": objects.alter_schema,
+    "DROP TABLE": objects.drop_table,
+    "DROP VIEW": objects.drop_view,
+    "DROP INDEX": objects.drop_index,
+    "DROP TYPE": objects.drop_type,
+    "DROP DOMAIN": objects.drop_type,
+    "DROP SCHEMA": objects.drop_schema,
+}
+
+
+def replay(text: str, catalog: Catalog) -> None:
+    guarded = False
+    for whole in statements(text, catalog.dialect, catalog.draft.file):
+        for tokens in _separated(whole, catalog.dialect):
+            catalog.line = tokens[0].line
+            try:
+                _run(Cursor(tokens, catalog.dialect), catalog, guarded)
+            except NotUnderstood as error:
+                _put_on_record(tokens, str(error), catalog)
+            guarded = tokens[0].key == "IF" or (guarded and tokens[0].key == "BEGIN")
+
+
+def _separated(tokens: list[Token], dialect: str) -> Iterator[list[Token]]:
+    """Statements that no semicolon parts: SQL Server needs none, and IF ... THEN puts none before its first."""
+    start = depth = 0
+    for at, token in enumerate(tokens if not is_routine(tokens) else ()):
+        depth += (token.key == "(") - (token.key == ")")
+        if at > start and not depth and _starts_statement(tokens, at, dialect):
+            yield tokens[start:at]
+            start = at
+    yield tokens[start:]
+
+
+def _starts_statement(tokens: list[Token], at: int, dialect: str) -> bool:
+    key, before = tokens[at].key, tokens[at - 1].key
+    after = tokens[at + 1].key if at + 1 < len(tokens) else ""
+    if before in ("GRANT", "REVOKE", "DENY", "SHOW", "OR", ".") or (before == "," and key != "DROP"):
+        return False
+    if key == "CREATE" or (key in ("ALTER", "DROP") and after in ("TABLE", "VIEW", "SCHEMA")):
+        return True
+    if key in ("ALTER", "DROP") and after in ("TYPE", "DOMAIN", "INDEX"):
+        return before in ("THEN", "ELSE", "BEGIN") or dialect in TSQL
+    return dialect in TSQL and key in _TSQL_STARTS and before not in (*_KINDS, "COLUMN", "CONSTRAINT", "WITH")
+
+
+def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
+    if cursor.peek().kind is Kind.DIRECTIVE:
+        if _INCLUDES.match(cursor.peek().text):
+            raise NotUnderstood("templates and included files are not expanded")
+    elif is_routine(cursor.tokens):
+        _remember_routine(cursor, catalog)
+    elif verb := cursor.accept("CREATE", "ALTER", "DROP"):
+        _define(verb, cursor, catalog, guarded)
+    elif cursor.accept("COMMENT ON", "COMMENT IF EXISTS ON"):
+        objects.comment(cursor, catalog)
+    elif cursor.accept("RENAME TABLE", "RENAME"):
+        objects.rename_tables(cursor, catalog)
+    elif cursor.accept("SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "USE SCHEMA"):
+        objects.use_schema(cursor, catalog)
+    elif cursor.accept("DO"):
+        _block(cursor, catalog)
+    elif cursor.accept("EXEC", "EXECUTE", "CALL") or cursor.at("SP_RENAME"):
+        _call(cursor, catalog)
+    elif not cursor.at(*_HARMLESS) or _hides_ddl(cursor.tokens, catalog):
+        raise NotUnderstood
+
+
+def _define(verb: str, cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
+    start = cursor.position
+    while not cursor.at(*_KINDS, *_OTHER_OBJECTS) and cursor.position < start + 16:
+        cursor.take()
+    words = {token.key for token in cursor.since(start)}
+    kind = cursor.accept(*_KINDS, *_OTHER_OBJECTS)
+    if (verb, kind) == ("CREATE", "TABLE"):
+        _create_table(cursor, catalog, bool(words & {"TEMP", "TEMPORARY", "VOLATILE"}), guarded)
+    elif (verb, kind) == ("ALTER", "TABLE"):
+        _alter_table(cursor, catalog)
+    elif (verb, kind) == ("CREATE", "INDEX"):
+        create.create_index(cursor, catalog, unique="UNIQUE" in words)
+    elif handler := _HANDLERS.get(f"{verb} {kind}"):
+        handler(cursor, catalog)
+    elif not kind or (verb == "DROP" and catalog.tables and _may_take_columns(kind, cursor)):
+        raise NotUnderstood
+
+
+def _may_take_columns(kind: str, cursor: Cursor) -> bool:
+    return kind in ("DATABASE", "CATALOG") or (kind in ("EXTENSION", "COLLATION") and cursor.tokens[-1].key == "CASCADE")
+
+
+def _create_table(cursor: Cursor, catalog: Catalog, temporary: bool, guarded: bool) -> None:
+    try:
+        if any(token.kind is Kind.DIRECTIVE for token in cursor.tokens):
+            raise NotUnderstood("it holds a template's control tag, so render it first")
+        create.create_table(cursor, catalog, temporary=temporary, guarded=guarded)
+    except NotUnderstood as error:
+        message = f"Cannot read {spelled(cursor.tokens)[:60]} as {catalog.dialect}: {error}."
+        raise InputError(message, file=catalog.draft.file, line=catalog.line) from None
+
+
+def _alter_table(cursor: Cursor, catalog: Catalog) -> None:
+    cursor.accept("IF EXISTS")
+    cursor.accept("ONLY")
+    parts = cursor.qualified()
+    if cursor.accept("ON CLUSTER"):
+        cursor.take()
+    if not (actions := alter.actions(cursor)):
+        return
+    table = catalog.table(parts)
+    for action in actions:
+        try:
+            alter.apply(action, table, catalog)
+        except NotUnderstood as error:
+            _put_on_record(action.tokens, str(error), catalog, table)
+
+
+def _remember_routine(cursor: Cursor, catalog: Catalog) -> None:
+    while not cursor.accept("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "EVENT"):
+        cursor.take()
+    name = cursor.qualified()[-1]
+    if _DDL.search(spelled(cursor.rest())):
+        catalog.altering_routines.add(name.upper())
+
+
+def _block(cursor: Cursor, catalog: Catalog) -> None:
+    """Its conditions cannot be weighed, so its statements are taken to run, and it is put on record as well."""
+    body = "".join(unquoted(token) for token in cursor.rest() if token.kind is Kind.TEXT)
+    with catalog.draft.deeper():
+        for whole in statements(body, catalog.dialect, catalog.draft.file):
+            for tokens in _separated(whole, catalog.dialect):
+                _run_if_ddl(Cursor(tokens, catalog.dialect), catalog)
+    if _DDL.search(body) or any(name in body.upper() for name in catalog.altering_routines):
+        raise NotUnderstood("the conditions in a block are not weighed")
+
+
+def _run_if_ddl(cursor: Cursor, catalog: Catalog) -> None:
+    try:
+        if cursor.at("CREATE", "ALTER", "DROP"):
+            _run(cursor, catalog, guarded=True)
+    except NotUnderstood as error:
+        _put_on_record(cursor.tokens, str(error), catalog)
+
+
+def _call(cursor: Cursor, catalog: Catalog) -> None:
+    name = cursor.qualified()[-1]
+    if name.lower() == "sp_rename":
+        objects.sp_rename(cursor, catalog)
+    elif not _HARMLESS_PROCEDURE.fullmatch(name):
+        raise NotUnderstood("what it runs is not known")
+
+
+def _hides_ddl(tokens: list[Token], catalog: Catalog) -> bool:
+    keys = [token.key for token in tokens]
+    if keys[0] == "SELECT" and "INTO" in keys[:-1] and keys[keys.index("INTO") + 1][:1] not in ("@", "#"):
+        return True
+    runs_text = keys[0] in ("BEGIN", "IF", "ELSE", "DECLARE") and ("EXECUTE" in keys or "CALL" in keys)
+    return runs_text or any(key in catalog.altering_routines or _ALTERING_CALL.fullmatch(key) for key in keys)
+
+
+def _put_on_record(tokens: list[Token], reason: str, catalog: Catalog, table: Relation | None = None) -> None:
+    if table and table.hidden:
+        return
+    holder = table.node if table else catalog.draft.root
+    holder.unmodelled.setdefault("statements", []).append(canonical(tokens))
+    text = (f"ALTER TABLE {table.node.name} " if table else "") + spelled(tokens)
+    message = f"Not understood, and it may change a table: {text[:120]}" + (f" ({reason})." if reason else ".")
+    catalog.draft.warn(message, code="not-understood", line=catalog.line)
