@@ -111,7 +111,9 @@ def _bare(cursor: Cursor) -> list[Token]:
     for _ in range(4):
         whole = Cursor(tokens, cursor.dialect)
         inner = whole.group().tokens if whole.at("(") else [whole.take()]
-        if whole and not (whole.accept("::") and all(t.kind is not Kind.SYMBOL or t.key in "().,[]" for t in whole.rest())):
+        if whole and not (
+            whole.accept("::") and all(t.kind is not Kind.SYMBOL or t.key in "().,[]" for t in whole.rest())
+        ):
             break
         tokens = inner
     return tokens

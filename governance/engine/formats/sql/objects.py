@@ -185,5 +185,7 @@ def drop_view(cursor: Cursor, catalog: Catalog) -> None:
 
 def use_schema(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("TO", "=")
-    names = [unquoted(item.peek()) if item.peek().kind is Kind.TEXT else item.qualified()[-1] for item in cursor.items()]
+    names = [
+        unquoted(item.peek()) if item.peek().kind is Kind.TEXT else item.qualified()[-1] for item in cursor.items()
+    ]
     catalog.schema = next((name.split(",")[0].strip() for name in names if name != "$user"), "")

@@ -125,7 +125,9 @@ def _define(verb: str, cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
 
 
 def _may_take_columns(kind: str, cursor: Cursor) -> bool:
-    return kind in ("DATABASE", "CATALOG") or (kind in ("EXTENSION", "COLLATION") and cursor.tokens[-1].key == "CASCADE")
+    return kind in ("DATABASE", "CATALOG") or (
+        kind in ("EXTENSION", "COLLATION") and cursor.tokens[-1].key == "CASCADE"
+    )
 
 
 def _create_table(cursor: Cursor, catalog: Catalog, temporary: bool, guarded: bool) -> None:
