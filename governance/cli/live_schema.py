@@ -29,13 +29,15 @@ _RELATIONS = """
 _TYPES = """
     SELECT CASE t.typtype
         WHEN 'e' THEN format('CREATE TYPE %%s AS ENUM (%%s)', t.oid::regtype, (
-            SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid))
+            SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)
+            FROM pg_enum WHERE enumtypid = t.oid))
         WHEN 'c' THEN format('CREATE TYPE %%s AS (%%s)', t.oid::regtype, (
             SELECT string_agg(format('%%I %%s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
             FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))
         ELSE concat_ws(' ', 'CREATE DOMAIN', t.oid::regtype, 'AS', format_type(t.typbasetype, t.typtypmod),
             'DEFAULT ' || pg_get_expr(t.typdefaultbin, 0), CASE WHEN t.typnotnull THEN 'NOT NULL' END, (
-            SELECT string_agg(pg_get_constraintdef(oid), ' ') FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'))
+            SELECT string_agg(pg_get_constraintdef(oid), ' ')
+            FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'))
         END
     FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace LEFT JOIN pg_class c ON c.oid = t.typrelid
     WHERE (t.typtype IN ('e', 'd') OR c.relkind = 'c') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'

@@ -81,7 +81,7 @@ def _replay(files: dict[str, str], dialect: str | None, folder: str) -> Imported
     scripts = _in_order([path for path in forward if path.suffix.lower() in _SQL], files, draft)
     if not scripts:
         raise InputError("There is no SQL migration here. Files ending in .sql were expected.", file=folder)
-    _note_code([path for path in forward if _is_code(path, files[str(path)] if str(path) in files else "")], draft)
+    _note_code([path for path in forward if _is_code(path, files.get(str(path), ""))], draft)
     texts = {str(PurePosixPath(name)): text for name, text in files.items()}
     named = [(os.path.join(folder, path), forward_part(texts[str(path)])) for path in scripts]
     return sql.read_scripts(named, draft, dialect)

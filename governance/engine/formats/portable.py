@@ -1,8 +1,9 @@
 """A field's type in terms that every export can translate."""
 
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from governance.engine.contract import Contract, Element, Field, Table
@@ -110,10 +111,7 @@ def _without_repeats(table: Table) -> Table:
     return replace(table, fields=tuple({field.stored_name: field for field in table.fields}.values()))
 
 
-def unused(name: str, taken: Iterable[str]) -> str:
-    known = set(taken)
-    return next(
-        each
-        for number in range(1, len(known) + 2)
-        if (each := f"{name}{number}".removesuffix("1" * (number == 1))) not in known
-    )
+def unused(name: str, taken: Container[str]) -> str:
+    """The name itself, or else the name with the first number that is free."""
+    candidates = chain([name], (f"{name}{number}" for number in count(2)))
+    return next(each for each in candidates if each not in taken)

@@ -198,5 +198,5 @@ def _branch_name(branch: Node) -> str:
 
 
 def _optional(branch: Node) -> Node:
-    branch.required = False
+    branch.required, branch.custom["default"] = False, None
     return branch

@@ -76,11 +76,7 @@ class _Writer:
             return head
         fields: dict[str, Any] = {}
         for member in members:
-            own = (
-                unused(_name(member.stored_name), fields)
-                if _name(member.stored_name) in fields
-                else _name(member.stored_name)
-            )
+            own = unused(_name(member.stored_name), fields)
             fields[own] = {"name": own} | self._field(member)
         return head | {"fields": list(fields.values())}
 

@@ -8,7 +8,7 @@ from governance.engine.contract import Contract, Element, Field, Table
 from governance.engine.formats.deprecation_note import lifecycle
 from governance.engine.formats.portable import custom, exportable, never_null
 from governance.engine.formats.sql.spelling import Spelling
-from governance.engine.formats.yaml_io import dump_yaml
+from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 
 _WORD = re.compile(r"\w+")
 
@@ -89,8 +89,6 @@ def _tests(field: Field) -> Iterator[Any]:
 
 def _own_tests(element: Element) -> Iterator[Any]:
     """The tests that came from dbt in the first place."""
-    from governance.engine.formats.yaml_io import load_yaml
-
     for rule in element.quality:
         if (
             rule.kind == "custom"

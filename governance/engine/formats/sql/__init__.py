@@ -23,7 +23,7 @@ def read_scripts(scripts: Sequence[tuple[str, str]], draft: Draft, dialect: str 
     """Replay scripts, each given as its name and its text."""
     whole = draft.file
     catalog = Catalog(dialects.named(dialect) if dialect else dialects.guess("\n".join(s for _, s in scripts)), draft)
-    for draft.file, text in scripts:  # noqa: B020 - warnings and errors name the script being read
+    for draft.file, text in scripts:
         catalog.schema = ""
         replay(text, catalog)
     draft.file, catalog.line = whole, None

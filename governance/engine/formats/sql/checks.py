@@ -112,7 +112,7 @@ def _bound(condition: Any, columns: Columns) -> bool:
 
 
 def _allowed_values(condition: Any, columns: Columns) -> bool:
-    """`a IN (...)`, `a = ANY (ARRAY[...])`, or `a = 1 OR a = 2`. A null passes any check, so testing for it adds nothing."""
+    """`a IN (...)`, `a = ANY (ARRAY[...])` or `a = 1 OR a = 2`. `OR a IS NULL` adds nothing: null passes a check."""
     parts = list(_parts(condition, exp.Or))
     nullable = {_null_test(part, columns, negated=False) for part in parts} - {None}
     parts = [part for part in parts if not _null_test(part, columns, negated=False)]

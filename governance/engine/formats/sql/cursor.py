@@ -105,7 +105,9 @@ class Cursor:
         """Pass one token, or one pair of brackets with all that it holds."""
         if self.at("(", "["):
             self.group()
-        elif self.take().key in _GENERICS and self.at("<") and self.peek(1).kind in (Kind.WORD, Kind.NAME):
+            return
+        is_generic = self.take().key in _GENERICS
+        if is_generic and self.at("<") and self.peek(1).kind in (Kind.WORD, Kind.NAME):
             self.group()
 
     def items(self) -> list[Cursor]:

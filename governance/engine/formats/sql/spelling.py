@@ -24,11 +24,12 @@ _POSTGRES_TYPE = re.compile(
     r"|time(?:stamp)?(?:tz(?:\([0-6]\))?|(?:\([0-6]\))?(?: with(?:out)? time zone)?))(?:\[\])*",
     re.IGNORECASE,
 )
-_RESERVED = frozenset(
-    "ANALYSE ASYMMETRIC AUTHORIZATION BOTH CAST CHECK COLLATION CONCURRENTLY CURRENT_CATALOG CURRENT_ROLE DEFERRABLE DO "
-    "EXCLUDE FILE FOREIGN FREEZE GROUP INITIALLY KEY LEADING LEVEL ONLY ORDER PLACING PRIMARY RANK SESSION_USER SIMILAR "
-    "SIZE SYMMETRIC SYSTEM_USER TO TRAILING USER VARIADIC VERBOSE".split()
-)
+_RESERVED = frozenset({
+    "ANALYSE", "ASYMMETRIC", "AUTHORIZATION", "BOTH", "CAST", "CHECK", "COLLATION", "CONCURRENTLY", "CURRENT_CATALOG",
+    "CURRENT_ROLE", "DEFERRABLE", "DO", "EXCLUDE", "FILE", "FOREIGN", "FREEZE", "GROUP", "INITIALLY", "KEY", "LEADING",
+    "LEVEL", "ONLY", "ORDER", "PLACING", "PRIMARY", "RANK", "SESSION_USER", "SIMILAR", "SIZE", "SYMMETRIC",
+    "SYSTEM_USER", "TO", "TRAILING", "USER", "VARIADIC", "VERBOSE",
+})  # fmt: skip
 _TYPES = {
     "int16": "smallint", "int32": "integer", "int64": "bigint", "float32": "real", "float64": "double precision",
     "decimal": "decimal", "boolean": "boolean", "text": "varchar", "sized": "varchar({})", "bytes": "varbinary",
@@ -42,13 +43,16 @@ _SPARK = _NESTS | {
 }  # fmt: skip
 _TRINO = {"array": "array({})", "map": "map({})", "struct": "row({})", "float64": "double", "uuid": "uuid"}
 _OWN_TYPES: dict[str, dict[str, str]] = {
-    "postgres": {"text": "text", "bytes": "bytea", "uuid": "uuid", "json": "jsonb", "decimal": "numeric", "array": "{}[]"},
+    "postgres": {
+        "text": "text", "bytes": "bytea", "uuid": "uuid", "json": "jsonb", "decimal": "numeric", "array": "{}[]",
+    },
     "redshift": {"text": "varchar(max)", "json": "super"},
     "duckdb": {"bytes": "blob", "uuid": "uuid", "array": "{}[]", "map": "map({})", "struct": "struct({})"},
     "sqlite": {"text": "text", "bytes": "blob"},
     "snowflake": {"timestamp": "timestamp_ntz", "timestamptz": "timestamp_tz", "json": "variant"},
     "oracle": {
-        "int64": "number(19)", "text": "varchar2(4000)", "sized": "varchar2({})", "bytes": "blob", "time": "varchar2(32)",
+        "int64": "number(19)", "text": "varchar2(4000)", "sized": "varchar2({})", "bytes": "blob",
+        "time": "varchar2(32)",
     },
     "bigquery": {
         **dict.fromkeys(("int16", "int32", "int64"), "int64"), **dict.fromkeys(("float32", "float64"), "float64"),
@@ -56,9 +60,10 @@ _OWN_TYPES: dict[str, dict[str, str]] = {
         "timestamp": "datetime", "timestamptz": "timestamp", "array": "array<{}>", "struct": "struct<{}>",
     },
     "clickhouse": {
-        "int16": "Int16", "int32": "Int32", "int64": "Int64", "float32": "Float32", "float64": "Float64", "uuid": "UUID",
+        "int16": "Int16", "int32": "Int32", "int64": "Int64", "float32": "Float32", "float64": "Float64",
         **dict.fromkeys(("text", "sized", "bytes", "json", "time"), "String"), "timestamp": "DateTime64(6)",
         "timestamptz": "DateTime64(6, 'UTC')", "array": "Array({})", "map": "Map({})", "struct": "Tuple({})",
+        "uuid": "UUID",
     },
     **dict.fromkeys(MYSQL, {  # noqa: RUF024 - never changed
         "float32": "float", "text": "text", "bytes": "blob", "timestamp": "datetime(6)", "timestamptz": "timestamp(6)",
