@@ -20,6 +20,7 @@ _SILENT = (
     "FOREIGN KEY",
 )  # fmt: skip
 _SILENT_WITH_VALUE = ("ENCODE", "COMPRESSION", "STORAGE", "CODEC", "START WITH", "START", "INCREMENT BY", "INCREMENT")
+_COMMON_TYPES = ("INT", "INTEGER", "BIGINT", "TEXT", "STRING", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP", "NUMERIC")
 _NOW = {"now()", "current_timestamp()", "getdate()", "transaction_timestamp()"}
 
 
@@ -73,8 +74,15 @@ def read_clauses(cursor: Cursor, column: Node, table: Relation, catalog: Catalog
         elif not cursor.accept(*_SILENT):
             cursor.skip()
             unknown += cursor.since(start)
+    if unknown and unknown[0].kind is not Kind.SYMBOL and _looks_like_a_column(unknown):
+        raise NotUnderstood(f"a comma seems to be missing before {unknown[0].text}")
     if unknown:
         catalog.keep(column, canonical(unknown), f"{table.node.name}.{column.name}")
+
+
+def _looks_like_a_column(tokens: list[Token]) -> bool:
+    is_clause = tokens[0].key in ("COLLATE", "FORMAT", "CHARSET", "ON", "WITH", "FOR", "USING", "TTL")
+    return len(tokens) > 1 and not is_clause and tokens[1].key in _COMMON_TYPES
 
 
 def _place(cursor: Cursor, column: Node, parent: Node, catalog: Catalog) -> None:
