@@ -18,7 +18,7 @@ MAX_BYTES = 4 * MAX_DOCUMENT_BYTES
 _SQL = (".sql", ".ddl", ".psql", ".pgsql")
 _CODE = (".java", ".kt", ".py", ".rb", ".js", ".ts", ".go", ".php", ".cs", ".sh", ".xml", ".yaml", ".yml", ".json")
 _FLYWAY = re.compile(r"([VvBb])(\d+(?:[._]\d+)*)(?:__.*)?")
-_UNDO = re.compile(r"U\d+(?:[._]\d+)*__.*|(?i:(?:.*\.)?(?:down|undo|rollback)|\d+[_.].*[_-]down|\d+\.undo\..*)")
+_UNDO = re.compile(r"U\d+(?:[._]\d+)*__.*|(?i:(?:.*\.)?(?:down|undo|rollback)|\d+\.undo\..*)")
 _UNDO_FOLDERS = {"down", "undo", "rollback", "rollbacks", "revert", "verify"}
 _SECTION = re.compile(r"\s*(?:--\s*(?:\+goose\s+|migrate:|\+migrate\s+|!|//\s*@)|#\s*-+\s*!)(up|down|undo)s?\b", re.I)
 _ROLLBACK_BLOCK = re.compile(r"\s*--\s*ignoreLines:\s*(start|end|\d{1,6})", re.IGNORECASE)
@@ -39,7 +39,8 @@ def read_folder(path: Path | str, *, dialect: str | None = None) -> Imported:
 def read_files(files: Mapping[str, str], *, dialect: str | None = None) -> Imported:
     """The same for uploads, given as file names and their texts."""
     _check_limits(len(files), sum(map(len, files.values())), "")
-    return _replay({name.replace("\\", "/"): clean(text, file=name) for name, text in files.items()}, dialect, "")
+    tidy = {str(PurePosixPath(name.replace("\\", "/"))): text for name, text in files.items()}
+    return _replay(tidy, dialect, "")
 
 
 def forward_part(text: str) -> str:
@@ -77,18 +78,18 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 def _replay(files: dict[str, str], dialect: str | None, folder: str) -> Imported:
     draft = Draft(folder)
-    forward = [path for path in map(PurePosixPath, files) if not _undoes(path)]
+    forward = [path for path in map(PurePosixPath, files) if not _undoes(path, files)]
     scripts = _in_order([path for path in forward if path.suffix.lower() in _SQL], files, draft)
     if not scripts:
         raise InputError("There is no SQL migration here. Files ending in .sql were expected.", file=folder)
     _note_code([path for path in forward if _is_code(path, files.get(str(path), ""))], draft)
-    texts = {str(PurePosixPath(name)): text for name, text in files.items()}
-    named = [(os.path.join(folder, path), forward_part(texts[str(path)])) for path in scripts]
+    named = [(os.path.join(folder, path), forward_part(clean(files[str(path)], file=str(path)))) for path in scripts]
     return sql.read_scripts(named, draft, dialect)
 
 
-def _undoes(path: PurePosixPath) -> bool:
-    return bool(_UNDO.fullmatch(path.stem)) or not _UNDO_FOLDERS.isdisjoint(path.parts[:-1])
+def _undoes(path: PurePosixPath, files: dict[str, str]) -> bool:
+    twin = re.sub(r"(?<=[_-])down(?=\.\w+$)", "up", str(path))  # 3_ramp_down.sql undoes nothing on its own
+    return (twin != str(path) and twin in files) or bool(_UNDO.fullmatch(path.stem)) or not _UNDO_FOLDERS.isdisjoint(path.parts[:-1])
 
 
 def _is_changelog(name: str) -> bool:

@@ -127,7 +127,7 @@ class _Reader:
         node.deprecated = options.deprecated
         read_note(node)
         others = type(options).FromString(options.SerializeToString())
-        for name in {"deprecated", "packed", "features"} & others.DESCRIPTOR.fields_by_name.keys():
+        for name in {"deprecated", "packed", "features"} & set(others.DESCRIPTOR.fields_by_name):
             others.ClearField(name)
         if encoded := others.SerializeToString(deterministic=True):
             self.draft.keep(node, "options", encoded.hex())

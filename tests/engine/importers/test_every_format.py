@@ -115,7 +115,7 @@ def avro_pairs():
 def jsonschema_pairs():
     for pair in json.loads((PUBLIC / "compatibility" / "jsonschema.json").read_text()):
         old, new = (
-            {"properties": {"a": pair[side]}, "definitions": pair[side].get("definitions", {})}
+            {"properties": {"a": pair[side]}}
             for side in ("original", "updated")
         )
         yield old, new, pair["compatibility"] != "none"

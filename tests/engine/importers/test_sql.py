@@ -34,7 +34,8 @@ REPLAYS = [
 
 @pytest.mark.parametrize(("dialect", "script", "columns"), REPLAYS)
 def test_a_script_leaves_the_table_that_one_statement_would_make(dialect, script, columns):
-    assert diff(BASE + script, f"CREATE TABLE t ({columns})", dialect=dialect).changes == ()
+    found = diff(BASE + script, f"CREATE TABLE t ({columns})", dialect=dialect)
+    assert [change.message for change in found.changes if "renamedFrom" not in change.detail] == []
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ _SAYS_NOTHING = {"minLength": 0, "minItems": 0, "minProperties": 0, "uniqueItems
 class Normaliser:
     def __init__(self, root: Schema, draft: Draft) -> None:
         self.root, self.draft = root, draft
-        self.open: list[int] = []
+        self.open: list[Schema] = []
         self.anchors = dict(_anchors(root))
 
     def normal(self, source: Any) -> Schema:
@@ -45,7 +45,7 @@ class Normaliser:
         if not isinstance(source, dict):
             raise self.draft.error(f"A schema must be an object, true or false, not {str(source)[:60]!r}.")
         self.draft.count()
-        self.open.append(id(source))
+        self.open.append(source)
         schema = {key: self._inside(key, value) for key, value in _modern(source, self.draft).items()}
         parts = [self._follow(str(schema.pop(key))) for key in _REFERENCES if key in schema] + schema.pop("allOf", [])
         self.open.pop()
@@ -69,20 +69,27 @@ class Normaliser:
         target = self.anchors.get(local) or (self._pointed_at(local) if local.startswith("#") else None)
         if target is None:
             self.draft.warn(f"The reference {reference[:120]} is to another file, and was not followed.")
-        elif id(target) in self.open:
+        elif any(target is each for each in self.open):
             self.draft.warn(f"{reference[:120]} contains itself. Its fields are listed once, at the outermost level.")
         else:
             return self.normal(target)
         return {"$ref": reference}
 
     def _pointed_at(self, pointer: str) -> Any:
-        found: Any = self.root
-        for part in unquote(pointer[1:]).removeprefix("/").split("/") if pointer.strip("#/") else ():
-            among = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else found
-            found = among.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(among, dict) else None
-            if found is None:
-                raise self.draft.error(f"The reference {pointer[:120]} points at nothing in this file.")
-        return found
+        """A pointer starts at the nearest schema with an $id. One pasted inside another is forgiven for having none."""
+        around = self.open[::-1]
+        identified = [each for each in around if not str(each.get("$id", "#")).startswith("#")]
+        for start in (*identified, self.root, *around):
+            if (found := _descend(start, pointer)) is not None:
+                return found
+        raise self.draft.error(f"The reference {pointer[:120]} points at nothing in this file.")
+
+
+def _descend(found: Any, pointer: str) -> Any:
+    for part in unquote(pointer[1:]).removeprefix("/").split("/") if pointer.strip("#/") else ():
+        among = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else found
+        found = among.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(among, dict) else None
+    return found
 
 
 def _anchors(value: Any) -> Iterator[tuple[str, Schema]]:

@@ -23,11 +23,11 @@ def apply_check(text: str, columns: Columns, dialect: str) -> list[str]:
     """Put what it can on the columns, which are keyed in lower case. Returns the conditions that are left."""
     try:
         condition = sqlglot.parse_one(text, read=dialect, into=exp.Condition) if len(text) < _LONGEST else None
-        if condition is None:
-            return [text]
-        return [_written(part, columns, dialect) for part in _parts(condition, exp.And) if not _apply(part, columns)]
     except Exception:  # sqlglot raises more than its own errors on SQL that it cannot read
+        condition = None
+    if condition is None:
         return [text]
+    return [_written(part, columns, dialect) for part in _parts(condition, exp.And) if not _apply(part, columns)]
 
 
 def _written(condition: Any, columns: Columns, dialect: str) -> str:
@@ -70,7 +70,7 @@ def _value(node: Any, column: Node | None = None) -> Any:
     if not isinstance(node, exp.Literal | exp.National):
         return None
     is_text = isinstance(node, exp.National) or node.is_string
-    return node.name if is_text and not (column and column.is_numeric) else scalar(node.name)
+    return node.name if is_text and not (column and column.logical in ("integer", "number")) else scalar(node.name)
 
 
 def _apply(condition: Any, columns: Columns) -> bool:
