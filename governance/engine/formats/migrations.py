@@ -89,7 +89,11 @@ def _replay(files: dict[str, str], dialect: str | None, folder: str) -> Imported
 
 def _undoes(path: PurePosixPath, files: dict[str, str]) -> bool:
     twin = re.sub(r"(?<=[_-])down(?=\.\w+$)", "up", str(path))  # 3_ramp_down.sql undoes nothing on its own
-    return (twin != str(path) and twin in files) or bool(_UNDO.fullmatch(path.stem)) or not _UNDO_FOLDERS.isdisjoint(path.parts[:-1])
+    return (
+        (twin != str(path) and twin in files)
+        or bool(_UNDO.fullmatch(path.stem))
+        or not _UNDO_FOLDERS.isdisjoint(path.parts[:-1])
+    )
 
 
 def _is_changelog(name: str) -> bool:

@@ -114,10 +114,7 @@ def avro_pairs():
 
 def jsonschema_pairs():
     for pair in json.loads((PUBLIC / "compatibility" / "jsonschema.json").read_text()):
-        old, new = (
-            {"properties": {"a": pair[side]}}
-            for side in ("original", "updated")
-        )
+        old, new = ({"properties": {"a": pair[side]}} for side in ("original", "updated"))
         yield old, new, pair["compatibility"] != "none"
         if pair["compatibility"] == "backward" and not only_declares_a_property(pair):
             yield new, old, False

@@ -28,6 +28,9 @@ REPLAYS = [
     ("bigquery", "ALTER TABLE t ADD COLUMN s STRUCT<x INT64, y ARRAY<STRING>>, DROP COLUMN a", "id int NOT NULL, b int, s STRUCT<x INT64, y ARRAY<STRING>>"),
     ("databricks", "ALTER TABLE t ADD COLUMNS (s struct<x:int>, s.y int); ALTER TABLE t DROP COLUMNS (a, s.x)", "id int NOT NULL, b int, s struct<y:int>"),
     ("clickhouse", "ALTER TABLE t ON CLUSTER c MODIFY COLUMN b Nullable(Int64), DROP COLUMN a", "id int, b Nullable(Int64)"),
+    ("postgres", "ALTER TABLE t ADD partition int, ADD key int; ALTER TABLE t DROP key", "id int NOT NULL, a varchar(10), b int, partition int"),
+    ("tsql", "ALTER TABLE t ADD c int, engine int UPDATE t SET c = 1", "id int NOT NULL, a varchar(10), b int, c int, engine int"),
+    ("snowflake", "CREATE OR REPLACE TRANSIENT TABLE t CLUSTER BY (z) (z int)", "z int"),
     ("sqlite", "CREATE TABLE n (id int); INSERT INTO n SELECT id FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t", "id int"),
 ]  # fmt: skip
 
@@ -119,6 +122,10 @@ def test_a_change_made_from_outside_the_table_is_graded(script, expected):
     assert verdict(diff(SQL, SQL + script)) == expected
 
 
+def test_a_table_in_another_database_is_another_table():
+    assert diff("CREATE TABLE a.s.t (x int)", "CREATE TABLE b.s.t (x int)", dialect="snowflake").grade == "breaking"
+
+
 def test_a_column_renamed_twice_is_still_a_rename():
     found = diff(BASE, BASE + "ALTER TABLE t RENAME a TO x; ALTER TABLE t RENAME x TO y")
     assert [(change.rule, change.new_path) for change in found.changes] == [("field-renamed", ("t", "y"))]
@@ -167,7 +174,7 @@ def test_a_template_variable_stays_in_the_name(schema):
         ("SELECT 1", "No table"),
         ("\nCREATE TABLE t (a int", "Line 2: .*never closed"),
         ("CREATE TABLE t (a text DEFAULT 'x)", "never closed"),
-        ("CREATE TABLE t (a int, a int)", "column a already"),
+        ("CREATE TABLE t (a int, a int)", "a is declared twice"),
         ("CREATE TABLE t (a int b int)", "comma"),
         ("CREATE TABLE t (a " + "array<" * 200 + "int" + ">" * 200 + ")", "nested too deeply"),
     ],

@@ -21,7 +21,7 @@ _SILENT = (
     "TRUNCATE PARTITION", "ENGINE", "AUTO_INCREMENT", "ALGORITHM", "LOCK", "ROW_FORMAT", "SET TBLPROPERTIES",
     "UNSET TBLPROPERTIES", "SET TAG", "UNSET TAG", "SET TAGS", "REBUILD", "ALTER CONSTRAINT", "ALTER INDEX",
     "ALTER DISTKEY", "ALTER SORTKEY", "ALTER DISTSTYLE", "SET DATA_RETENTION_TIME_IN_DAYS", "SET CHANGE_TRACKING",
-    "DROP CLUSTERING KEY", "ADD SEARCH OPTIMIZATION",
+    "DROP CLUSTERING KEY", "ADD SEARCH OPTIMIZATION", "DEFAULT CHARSET", "DEFAULT CHARACTER SET",
 )  # fmt: skip
 _SILENT_ON_COLUMN = ("SET STATISTICS", "SET STORAGE", "SET COMPRESSION", "SET (", "RESET (", "RESTART", "ENCODE")
 _RESTATES_NULLABILITY = (*MYSQL, *TSQL)
@@ -33,13 +33,18 @@ def actions(cursor: Cursor) -> list[Cursor]:
     verb: list[Token] = []
     for item in cursor.items():
         item.accept("WITH CHECK", "WITH NOCHECK")
-        if item.at(*_SILENT, *_ACTIONS) or not verb:
+        if not verb or cursor.dialect in (*MYSQL, "postgres") or item.at("ADD", "DROP", "ALTER", "MODIFY", "RENAME"):
             names_kind = item.peek(1).key == "COLUMN" or item.at("DROP CONSTRAINT")
             verb = item.tokens[item.position : item.position + 1 + bool(names_kind)]
             found.append(Cursor(item.rest(), cursor.dialect))
         else:
             found.append(Cursor((verb[:1] if item.at("COLUMN", "CONSTRAINT") else verb) + item.rest(), cursor.dialect))
-    return [action for action in found if not action.at(*_SILENT)]
+    return [action for action in found if not _is_silent(action)]
+
+
+def _is_silent(action: Cursor) -> bool:
+    names_a_column = action.dialect in ("postgres", *TSQL) and action.at("ADD", "DROP")  # one called partition
+    return bool(action.at(*_SILENT)) and not names_a_column
 
 
 def apply(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
@@ -66,8 +71,10 @@ def _add(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
             path = item.qualified()
             parent = catalog.parent_of(table, path)
             item.position -= 1
-            if not (optional and catalog.find_column(parent, path[-1])):
+            if not catalog.find_column(parent, path[-1]):
                 columns.add_column(item, table, catalog, parent)
+            elif not optional:
+                raise NotUnderstood(f"{parent.name} has a column {path[-1]} already")
 
 
 def _add_default(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
@@ -98,6 +105,7 @@ def _drop(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
 def drop_column(column: Node, parent: Node, catalog: Catalog) -> None:
     parent.fields.remove(column)
     for table in catalog.tables.values():
+        catalog.spend(1 + len(table.constraints))
         table.constraints = [each for each in table.constraints if column not in each.columns + each.target_columns]
 
 

@@ -10,6 +10,8 @@ from governance.engine.formats.sql.cursor import NotUnderstood
 from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS, FOLDS_DOWN, FOLDS_UP
 from governance.engine.formats.sql.lexer import Token
 
+MAX_STEPS = 30_000_000
+
 
 class Rule(StrEnum):
     """Each value is the ending that PostgreSQL gives a constraint's name when the script gives none."""
@@ -44,11 +46,12 @@ class Relation:
     node: Node
     constraints: list[Constraint] = field(default_factory=list)
     children: list[Relation] = field(default_factory=list)  # those that inherit from it
+    database: str = ""  # with the schema, where the name had three parts
     hidden: bool = False  # temporary, or a partition: followed, but no part of the contract
 
     @property
     def full_name(self) -> str:
-        return f"{self.schema}.{self.node.name}" if self.schema else self.node.name
+        return ".".join(filter(None, (self.database or self.schema, self.node.name)))
 
 
 @dataclass
@@ -61,6 +64,13 @@ class Catalog:
     altering_routines: set[str] = field(default_factory=set)
     schema: str = ""  # where an unqualified name is created
     line: int | None = None
+    steps: int = 0
+
+    def spend(self, steps: int) -> None:
+        """Looking names up takes time in proportion to what there is, so it is counted."""
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise self.draft.error("This has too many columns and changes to replay. Split it up.")
 
     def fold(self, name: str) -> str:
         return name if self.dialect in (*FOLDS_DOWN, *FOLDS_UP, "clickhouse") else name.lower()
@@ -77,6 +87,7 @@ class Catalog:
         schema, name = self.key(parts)
         if exact := self.tables.get((schema, name)):
             return exact
+        self.spend(len(self.tables))
         alike = [each for key, each in self.tables.items() if key[1] == name and (len(parts) == 1 or not key[0])]
         return alike[0] if len(alike) == 1 else None
 
@@ -96,13 +107,17 @@ class Catalog:
         if self.tables.get((self.fold(schema), self.fold(parts[-1])), table) is not table:
             raise NotUnderstood(f"table {parts[-1]} exists already")
         self.remove(table)
+        if len(parts) > 1 and (len(parts) > 2 or table.database):
+            table.database = ".".join(parts[:-1] if len(parts) > 2 else [table.database.split(".")[0], parts[0]])
         table.schema = schema
         table.node.rename(parts[-1])
         self.add(table)
 
     def find_column(self, parent: Node, name: str) -> Node | None:
-        wanted = self.fold(name)
-        return next((column for column in parent.fields if self.fold(column.name) == wanted), None)
+        self.spend(len(parent.fields))
+        wanted, lower = self.fold(name), name.lower()
+        alike = (column for column in parent.fields if column.name.lower() == lower)
+        return next((column for column in alike if self.fold(column.name) == wanted), None)
 
     def column(self, parent: Node, name: str) -> Node:
         if found := self.find_column(parent, name):

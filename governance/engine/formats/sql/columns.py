@@ -40,8 +40,6 @@ class _Definition:
 def add_column(cursor: Cursor, table: Relation, catalog: Catalog, parent: Node | None = None) -> Node:
     parent = parent or table.node
     first, name = cursor.peek(), cursor.name()
-    if catalog.find_column(parent, name):
-        raise NotUnderstood(f"{parent.name} has a column {name} already")
     column = read_type(cursor, catalog) if has_type(cursor) else Node()
     column.name = name
     if catalog.dialect in FOLDS_UP and first.kind is Kind.NAME and unquoted(first).islower():
@@ -129,6 +127,9 @@ def _bare(cursor: Cursor) -> list[Token]:
 
 def _expression(cursor: Cursor) -> list[Token]:
     start = cursor.position
+    is_case = cursor.at("CASE")
+    while is_case and not cursor.at("END"):
+        cursor.skip()
     cursor.skip()
     while cursor and not cursor.at(*_CLAUSES, *_SILENT, *_SILENT_WITH_VALUE, "FIRST", "AFTER", "ON", "COLLATE"):
         cursor.skip()

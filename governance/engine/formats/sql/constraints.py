@@ -100,7 +100,7 @@ def check(body: list[Token], table: Relation, rule: Rule = Rule.CHECK) -> Constr
 
 
 def add(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
-    catalog.draft.count()
+    catalog.spend(len(table.constraints) + len(table.node.fields))
     if constraint.rule is Rule.PRIMARY:
         for column in constraint.columns:
             column.required = True

@@ -16,6 +16,9 @@ def create_table(cursor: Cursor, catalog: Catalog, *, temporary: bool = False, g
     if (guarded or temporary) and catalog.key(parts) in catalog.tables:
         return
     table = Relation(catalog.schema_of(parts), Node(parts[-1], physical="table"))
+    table.database = ".".join(parts[:-1]) if len(parts) > 2 else ""
+    if (other := catalog.tables.get(catalog.key(parts))) and other.database.lower() != table.database.lower():
+        raise NotUnderstood(f"{other.full_name} has the same schema and name. Keep one database in each script")
     table.hidden = temporary or parts[-1].startswith("#")
     while cursor and not cursor.at("(", "AS", "LIKE", "CLONE", "PARTITION OF", "OF", "SELECT"):
         _table_option(cursor, table, catalog)
@@ -52,6 +55,8 @@ def _table_option(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
         _inherit([catalog.table(item.qualified()) for item in cursor.group().items()], table, catalog)
     elif cursor.accept("PARTITIONED BY") and cursor.at("("):
         _partition_columns(cursor.group().items(), table, catalog)
+    elif cursor.accept("CLUSTER BY LINEAR", "CLUSTER BY"):  # Snowflake puts it before the columns
+        cursor.skip()
     elif cursor.at("PRIMARY KEY ("):
         constraints.read_constraint(cursor, table, catalog)
     elif cursor.accept("LOCATION"):

@@ -31,7 +31,7 @@ def _name_apart(tables: list[Relation]) -> None:
     """A table goes by its own name. Only namesakes take their schema's name as well."""
     namesakes = Counter(table.node.name for table in tables)
     for table in tables:
-        if table.schema:
+        if table.schema or table.database:
             table.node.keys["physicalName"] = table.full_name
         if table.schema and namesakes[table.node.name] > 1:
             table.node.name = f"{table.schema}_{table.node.name}"

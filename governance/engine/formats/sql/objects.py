@@ -24,6 +24,7 @@ def _forget(table: Relation, catalog: Catalog) -> None:
     for child in children:
         _forget(child, catalog)
     for other in catalog.tables.values():
+        catalog.spend(1 + len(other.constraints))
         other.constraints = [each for each in other.constraints if each.target is not table]
 
 

@@ -7,7 +7,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats.sql import alter, create, objects
 from governance.engine.formats.sql.catalog import Catalog, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
-from governance.engine.formats.sql.dialects import TSQL
+from governance.engine.formats.sql.dialects import MYSQL, SPARK, TSQL
 from governance.engine.formats.sql.lexer import Kind, Token, canonical, is_routine, spelled, statements, unquoted
 
 _HARMLESS = (
@@ -25,7 +25,20 @@ _OTHER_OBJECTS = (
     "CATALOG", "LANGUAGE", "AUTHORIZATION", "DATA WRAPPER",
 )  # fmt: skip
 _KINDS = ("TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN")
-_TSQL_STARTS = ("EXEC", "EXECUTE", "INSERT", "PRINT", "IF", "ELSE", "BEGIN", "END", "GRANT", "DECLARE", "USE")
+_TSQL_STARTS: tuple[str, ...] = (
+    "EXEC",
+    "EXECUTE",
+    "INSERT",
+    "PRINT",
+    "IF",
+    "ELSE",
+    "BEGIN",
+    "END",
+    "GRANT",
+    "DECLARE",
+    "USE",
+)
+_TSQL_STARTS += ("UPDATE", "DELETE", "SELECT", "COMMIT", "TRUNCATE")
 _DDL = re.compile(r"\b(?:ALTER|DROP|RENAME|CREATE)\s+(?:TABLE|TYPE|DOMAIN|SCHEMA)\b|\bEXECUTE\b", re.IGNORECASE)
 _ALTERING_CALL = re.compile(r"(?:ADD|DROP)GEOMETRY(?:COLUMN|TABLE)|DBLINK_EXEC")
 _HARMLESS_PROCEDURE = re.compile(r"sp_(?:\w+extendedproperty|addrolemember|refreshview|fulltext_\w+|db_\w+)", re.I)
@@ -66,13 +79,13 @@ def _separated(tokens: list[Token], dialect: str) -> Iterator[list[Token]]:
     start = depth = 0
     for at, token in enumerate(tokens if not is_routine(tokens) else ()):
         depth += (token.key == "(") - (token.key == ")")
-        if at > start and not depth and _starts_statement(tokens, at, dialect):
+        if at > start and not depth and _starts_statement(tokens, start, at, dialect):
             yield tokens[start:at]
             start = at
     yield tokens[start:]
 
 
-def _starts_statement(tokens: list[Token], at: int, dialect: str) -> bool:
+def _starts_statement(tokens: list[Token], start: int, at: int, dialect: str) -> bool:
     key, before = tokens[at].key, tokens[at - 1].key
     after = tokens[at + 1].key if at + 1 < len(tokens) else ""
     if before in ("GRANT", "REVOKE", "DENY", "SHOW", "OR", ".") or (before == "," and key != "DROP"):
@@ -81,7 +94,9 @@ def _starts_statement(tokens: list[Token], at: int, dialect: str) -> bool:
         return True
     if key in ("ALTER", "DROP") and after in ("TYPE", "DOMAIN", "INDEX"):
         return before in ("THEN", "ELSE", "BEGIN") or dialect in TSQL
-    return dialect in TSQL and key in _TSQL_STARTS and before not in (*_KINDS, "COLUMN", "CONSTRAINT", "WITH")
+    if dialect not in TSQL or key not in _TSQL_STARTS or any(each.key == "VIEW" for each in tokens[start : start + 4]):
+        return False
+    return before not in (*_KINDS, "COLUMN", "CONSTRAINT", "WITH", "ON", "AS")
 
 
 def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
@@ -96,7 +111,7 @@ def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
         objects.comment(cursor, catalog)
     elif cursor.accept("RENAME TABLE", "RENAME"):
         objects.rename_tables(cursor, catalog)
-    elif cursor.accept("SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "USE SCHEMA"):
+    elif cursor.accept("SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "USE SCHEMA") or _uses_database(cursor):
         objects.use_schema(cursor, catalog)
     elif cursor.accept("DO"):
         _block(cursor, catalog)
@@ -104,6 +119,15 @@ def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
         _call(cursor, catalog)
     elif not cursor.at(*_HARMLESS) or _hides_ddl(cursor.tokens, catalog):
         raise NotUnderstood
+
+
+def _uses_database(cursor: Cursor) -> bool:
+    """What MySQL and Spark call a database is a schema elsewhere."""
+    return (
+        cursor.dialect in (*MYSQL, *SPARK)
+        and not cursor.at("USE CATALOG")
+        and bool(cursor.accept("USE DATABASE", "USE"))
+    )
 
 
 def _define(verb: str, cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
