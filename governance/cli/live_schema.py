@@ -79,7 +79,7 @@ def read_database(url: str, *, schemas: Sequence[str] = ()) -> Contract:
     settings = _settings(url)
     place = f"postgresql://{settings.get('host', '')}/{settings.get('dbname', '')}"
     try:
-        with psycopg.connect(**{"connect_timeout": TIMEOUT_SECONDS} | settings) as connection:
+        with psycopg.connect(**settings) as connection:
             script, views = _catalog(connection, list(schemas), place)
     except psycopg.Error as error:
         cause = " ".join(str(error).split())
@@ -97,7 +97,7 @@ def _settings(url: str) -> dict[str, Any]:
     is_ambiguous = after_scheme.count("@") > 1 or "/" in after_scheme.rpartition("@")[0]
     try:
         if not is_ambiguous:
-            return dict(conninfo_to_dict(url))
+            return {"connect_timeout": TIMEOUT_SECONDS, **conninfo_to_dict(url)}
     except (Error, ValueError):
         pass  # libpq's message quotes the address, password and all
     raise InputError(

@@ -30,14 +30,18 @@ def event(kind, **properties):
         ({"type": ["string", "null"]}, TEXT, "breaking writers"),
         ({}, TEXT, "breaking writers"),
         (TEXT, False, "breaking writers"),
-        ({"type": "array", "contains": {"minimum": 1}}, {"type": "array", "contains": {"minimum": 2}}, "breaking writers"),
+        (
+            {"type": "array", "contains": {"minimum": 1}},
+            {"type": "array", "contains": {"minimum": 2}},
+            "breaking writers",
+        ),
         ({"oneOf": [event("x"), event("y")]}, {"oneOf": [event("x"), event("y"), event("z")]}, "risky readers"),
         ({"oneOf": [event("x"), event("y"), event("z")]}, {"oneOf": [event("x"), event("y")]}, "breaking writers"),
         ({"oneOf": [event("x", n=WHOLE), event("y")]}, {"oneOf": [event("x"), event("y")]}, "breaking readers"),
         ({**TEXT, "x-unit": "cm"}, {**TEXT, "x-unit": "mm"}, "risky readers writers"),
         ({"$ref": "other.json#/a"}, {"$ref": "other.json#/b"}, "risky readers writers"),
     ],
-)  # fmt: skip
+)
 def test_a_change_to_a_property_is_graded(old, new, expected):
     assert verdict(diff(holding(old), holding(new), "jsonschema")) == expected
 
@@ -70,19 +74,33 @@ def test_a_bad_schema_is_refused_with_its_cause(schema, cause):
 
 
 LEAVES = st.sampled_from(
-    [{}, TEXT, WHOLE, {"type": "null"}, {"type": "number"}, {"type": ["string", "null"]}, {"enum": [1, "x"]},
-     {**WHOLE, "minimum": 1}, {**TEXT, "maxLength": 1}, {"type": "array"}]
-)  # fmt: skip
+    [
+        {},
+        TEXT,
+        WHOLE,
+        {"type": "null"},
+        {"type": "number"},
+        {"type": ["string", "null"]},
+        {"enum": [1, "x"]},
+        {**WHOLE, "minimum": 1},
+        {**TEXT, "maxLength": 1},
+        {"type": "array"},
+    ]
+)
 SCHEMAS = st.recursive(
     LEAVES,
     lambda inner: st.one_of(
-        st.builds(lambda key, each: {key: each}, st.sampled_from(["anyOf", "oneOf", "allOf"]), st.lists(inner, min_size=1, max_size=2)),
+        st.builds(
+            lambda key, each: {key: each},
+            st.sampled_from(["anyOf", "oneOf", "allOf"]),
+            st.lists(inner, min_size=1, max_size=2),
+        ),
         st.builds(lambda key, each: {"type": "array", key: each}, st.sampled_from(["items", "contains"]), inner),
         st.builds(lambda each: {"type": "array", "prefixItems": [each]}, inner),
         st.builds(lambda each: {"not": each}, inner),
     ),
     max_leaves=3,
-)  # fmt: skip
+)
 VALUES = [None, 0, 1, 1.5, "x", "xy", True, [], [0], [1], ["x"], ["xy", 1], [None], [[]], {}]
 
 

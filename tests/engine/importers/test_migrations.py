@@ -20,18 +20,47 @@ def columns(files):
 @pytest.mark.parametrize(
     "files",
     [
-        {"R__z.sql": add("c"), "a/V10__b.sql": add("b"), "b/V2_1__a.sql": add("a"), "V2__t.sql": CREATE, "U2__t.sql": "DROP TABLE t"},
-        {"10_c.up.sql": add("b") + add("c"), "9_a.up.sql": add("a"), "9_a.down.sql": "DROP TABLE t", "1_t.up.sql": CREATE},
-        {"20260102_b/up.sql": add("b") + add("c"), "20260102_b/down.sql": "DROP TABLE t", "20260101_a/up.sql": CREATE + add("a")},
-        {"1.sql": f"-- +goose Up\n{CREATE}\n-- +goose Down\nDROP TABLE t;", "2_scale_down_x.sql": add("a") + add("b") + add("c")},
+        {
+            "R__z.sql": add("c"),
+            "a/V10__b.sql": add("b"),
+            "b/V2_1__a.sql": add("a"),
+            "V2__t.sql": CREATE,
+            "U2__t.sql": "DROP TABLE t",
+        },
+        {
+            "10_c.up.sql": add("b") + add("c"),
+            "9_a.up.sql": add("a"),
+            "9_a.down.sql": "DROP TABLE t",
+            "1_t.up.sql": CREATE,
+        },
+        {
+            "20260102_b/up.sql": add("b") + add("c"),
+            "20260102_b/down.sql": "DROP TABLE t",
+            "20260101_a/up.sql": CREATE + add("a"),
+        },
+        {
+            "1.sql": f"-- +goose Up\n{CREATE}\n-- +goose Down\nDROP TABLE t;",
+            "2_scale_down_x.sql": add("a") + add("b") + add("c"),
+        },
         {"1.sql": f"-- migrate:up\n{CREATE}{add('a')}{add('b')}{add('c')}\n-- migrate:down\nDROP TABLE t;"},
-        {"1.sql": f"--liquibase formatted sql\n--changeset x:1\n{CREATE[:-1]}\n--rollback DROP TABLE t;\n--changeset x:2\n{add('a')}"
-                  f"\n/* liquibase rollback\nDROP TABLE t;\n*/\n{add('b')}{add('c')}"},
-        {"changelog.xml": '<include file="z.sql"/><include file="a.sql"/>', "z.sql": CREATE + add("a"), "a.sql": add("b") + add("c")},
-        {"V1__t.sql": CREATE + add("a"), "B1__all.sql": CREATE, "V2__scale_down.sql": add("b"), "3_ramp_down.sql": add("c")},
+        {
+            "1.sql": f"--liquibase formatted sql\n--changeset x:1\n{CREATE[:-1]}\n--rollback DROP TABLE t;\n--changeset x:2\n{add('a')}"
+            f"\n/* liquibase rollback\nDROP TABLE t;\n*/\n{add('b')}{add('c')}"
+        },
+        {
+            "changelog.xml": '<include file="z.sql"/><include file="a.sql"/>',
+            "z.sql": CREATE + add("a"),
+            "a.sql": add("b") + add("c"),
+        },
+        {
+            "V1__t.sql": CREATE + add("a"),
+            "B1__all.sql": CREATE,
+            "V2__scale_down.sql": add("b"),
+            "3_ramp_down.sql": add("c"),
+        },
     ],
     ids=["flyway", "up and down files", "folders", "goose", "dbmate", "liquibase", "changelog", "baseline"],
-)  # fmt: skip
+)
 def test_migrations_run_in_their_tools_order_without_their_undoing(files):
     assert columns(files) == "id a b c"
 

@@ -9,30 +9,98 @@ BASE = "CREATE TABLE t (id int NOT NULL, a varchar(10), b int);\n"
 # A dialect, a script that follows BASE, and the one statement that makes the same table.
 REPLAYS = [
     ("postgres", "ALTER TABLE ONLY public.t DROP a, ADD COLUMN IF NOT EXISTS c text", "id int NOT NULL, b int, c text"),
-    ("postgres", "ALTER TABLE t ALTER a TYPE text USING a::text, ALTER b SET NOT NULL", "id int NOT NULL, a text, b int NOT NULL"),
-    ("postgres", "ALTER TABLE t ADD UNIQUE (a); ALTER TABLE t DROP CONSTRAINT t_a_key", "id int NOT NULL, a varchar(10), b int"),
-    ("postgres", "CREATE UNIQUE INDEX i ON t (id); ALTER TABLE t ADD PRIMARY KEY USING INDEX i", "id int PRIMARY KEY, a varchar(10), b int"),
+    (
+        "postgres",
+        "ALTER TABLE t ALTER a TYPE text USING a::text, ALTER b SET NOT NULL",
+        "id int NOT NULL, a text, b int NOT NULL",
+    ),
+    (
+        "postgres",
+        "ALTER TABLE t ADD UNIQUE (a); ALTER TABLE t DROP CONSTRAINT t_a_key",
+        "id int NOT NULL, a varchar(10), b int",
+    ),
+    (
+        "postgres",
+        "CREATE UNIQUE INDEX i ON t (id); ALTER TABLE t ADD PRIMARY KEY USING INDEX i",
+        "id int PRIMARY KEY, a varchar(10), b int",
+    ),
     ("postgres", "CREATE UNIQUE INDEX i ON t (a); DROP INDEX IF EXISTS i", "id int NOT NULL, a varchar(10), b int"),
     ("postgres", "ALTER TABLE t ADD UNIQUE (a, b), DROP COLUMN b CASCADE", "id int NOT NULL, a varchar(10)"),
-    ("postgres", "ALTER TABLE t ADD CHECK (b > 1) NOT VALID; ALTER TABLE t RENAME b TO c", "id int NOT NULL, a varchar(10), c int CHECK (1 < c)"),
+    (
+        "postgres",
+        "ALTER TABLE t ADD CHECK (b > 1) NOT VALID; ALTER TABLE t RENAME b TO c",
+        "id int NOT NULL, a varchar(10), c int CHECK (1 < c)",
+    ),
     ("postgres", "DROP TABLE t; CREATE TABLE t (z int); CREATE TEMP TABLE u (y int)", "z int"),
-    ("postgres", "CREATE TYPE e AS ENUM ('x'); ALTER TABLE t ADD c e; DROP TYPE e CASCADE", "id int NOT NULL, a varchar(10), b int"),
-    ("mysql", "ALTER TABLE `t` MODIFY id bigint, CHANGE a c text NOT NULL AFTER b, ALGORITHM=COPY", "id bigint, b int, c text NOT NULL"),
-    ("mysql", "ALTER TABLE t ADD UNIQUE KEY k (a), ADD INDEX j (b); ALTER TABLE t DROP INDEX k, DROP KEY j", "id int NOT NULL, a varchar(10), b int"),
-    ("tsql", "ALTER TABLE dbo.t DROP COLUMN a, b ALTER TABLE t ADD c bit NOT NULL, d int", "id int NOT NULL, c bit NOT NULL, d int"),
-    ("tsql", "GO\nEXEC sp_rename 'dbo.t.a', 'c', 'COLUMN'\nALTER TABLE t ALTER COLUMN id bigint", "id bigint, c varchar(10), b int"),
+    (
+        "postgres",
+        "CREATE TYPE e AS ENUM ('x'); ALTER TABLE t ADD c e; DROP TYPE e CASCADE",
+        "id int NOT NULL, a varchar(10), b int",
+    ),
+    (
+        "mysql",
+        "ALTER TABLE `t` MODIFY id bigint, CHANGE a c text NOT NULL AFTER b, ALGORITHM=COPY",
+        "id bigint, b int, c text NOT NULL",
+    ),
+    (
+        "mysql",
+        "ALTER TABLE t ADD UNIQUE KEY k (a), ADD INDEX j (b); ALTER TABLE t DROP INDEX k, DROP KEY j",
+        "id int NOT NULL, a varchar(10), b int",
+    ),
+    (
+        "tsql",
+        "ALTER TABLE dbo.t DROP COLUMN a, b ALTER TABLE t ADD c bit NOT NULL, d int",
+        "id int NOT NULL, c bit NOT NULL, d int",
+    ),
+    (
+        "tsql",
+        "GO\nEXEC sp_rename 'dbo.t.a', 'c', 'COLUMN'\nALTER TABLE t ALTER COLUMN id bigint",
+        "id bigint, c varchar(10), b int",
+    ),
     ("tsql", "IF COL_LENGTH('t', 'a') IS NOT NULL BEGIN ALTER TABLE t DROP COLUMN a END", "id int NOT NULL, b int"),
     ("tsql", "ALTER TABLE t ADD CONSTRAINT d DEFAULT ((1)) FOR b", "id int NOT NULL, a varchar(10), b int DEFAULT 1"),
-    ("oracle", "ALTER TABLE T MODIFY (a VARCHAR2(5) NOT NULL, id NULL); ALTER TABLE t DROP (b)", "id int, a varchar2(5) NOT NULL"),
-    ("snowflake", 'ALTER TABLE t DROP COLUMN "A"; ALTER TABLE t ALTER b SET DATA TYPE float', "id int NOT NULL, b float"),
-    ("bigquery", "ALTER TABLE t ADD COLUMN s STRUCT<x INT64, y ARRAY<STRING>>, DROP COLUMN a", "id int NOT NULL, b int, s STRUCT<x INT64, y ARRAY<STRING>>"),
-    ("databricks", "ALTER TABLE t ADD COLUMNS (s struct<x:int>, s.y int); ALTER TABLE t DROP COLUMNS (a, s.x)", "id int NOT NULL, b int, s struct<y:int>"),
-    ("clickhouse", "ALTER TABLE t ON CLUSTER c MODIFY COLUMN b Nullable(Int64), DROP COLUMN a", "id int, b Nullable(Int64)"),
-    ("postgres", "ALTER TABLE t ADD partition int, ADD key int; ALTER TABLE t DROP key", "id int NOT NULL, a varchar(10), b int, partition int"),
-    ("tsql", "ALTER TABLE t ADD c int, engine int UPDATE t SET c = 1", "id int NOT NULL, a varchar(10), b int, c int, engine int"),
+    (
+        "oracle",
+        "ALTER TABLE T MODIFY (a VARCHAR2(5) NOT NULL, id NULL); ALTER TABLE t DROP (b)",
+        "id int, a varchar2(5) NOT NULL",
+    ),
+    (
+        "snowflake",
+        'ALTER TABLE t DROP COLUMN "A"; ALTER TABLE t ALTER b SET DATA TYPE float',
+        "id int NOT NULL, b float",
+    ),
+    (
+        "bigquery",
+        "ALTER TABLE t ADD COLUMN s STRUCT<x INT64, y ARRAY<STRING>>, DROP COLUMN a",
+        "id int NOT NULL, b int, s STRUCT<x INT64, y ARRAY<STRING>>",
+    ),
+    (
+        "databricks",
+        "ALTER TABLE t ADD COLUMNS (s struct<x:int>, s.y int); ALTER TABLE t DROP COLUMNS (a, s.x)",
+        "id int NOT NULL, b int, s struct<y:int>",
+    ),
+    (
+        "clickhouse",
+        "ALTER TABLE t ON CLUSTER c MODIFY COLUMN b Nullable(Int64), DROP COLUMN a",
+        "id int, b Nullable(Int64)",
+    ),
+    (
+        "postgres",
+        "ALTER TABLE t ADD partition int, ADD key int; ALTER TABLE t DROP key",
+        "id int NOT NULL, a varchar(10), b int, partition int",
+    ),
+    (
+        "tsql",
+        "ALTER TABLE t ADD c int, engine int UPDATE t SET c = 1",
+        "id int NOT NULL, a varchar(10), b int, c int, engine int",
+    ),
     ("snowflake", "CREATE OR REPLACE TRANSIENT TABLE t CLUSTER BY (z) (z int)", "z int"),
-    ("sqlite", "CREATE TABLE n (id int); INSERT INTO n SELECT id FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t", "id int"),
-]  # fmt: skip
+    (
+        "sqlite",
+        "CREATE TABLE n (id int); INSERT INTO n SELECT id FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t",
+        "id int",
+    ),
+]
 
 
 @pytest.mark.parametrize(("dialect", "script", "columns"), REPLAYS)
@@ -156,7 +224,8 @@ CREATE TABLE `t` (
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COMMENT='Things';
 /*!40000 ALTER TABLE `t` DISABLE KEYS */;
 DELIMITER ;;
-/*!50003 CREATE*/ /*!50017 DEFINER=`root`@`%`*/ /*!50003 TRIGGER x BEFORE INSERT ON t FOR EACH ROW BEGIN SET @a=1; END */;;
+/*!50003 CREATE*/ /*!50017 DEFINER=`root`@`%`*/ /*!50003 TRIGGER x BEFORE INSERT ON t
+FOR EACH ROW BEGIN SET @a=1; END */;;
 DELIMITER ;
 """)
     assert (contract.dialect, names(contract.tables[0]), contract.warnings) == ("mysql", ["id", "key", "n"], ())
