@@ -181,6 +181,8 @@ class Draft:
         references = sorted(set(node.references))
         if others := [each for each in references if not _REFERENCE.fullmatch(each)]:
             self.keep(node, "references", others)
+        if any(isinstance(value, dict | list) for value in node.values or ()):
+            raise self.error(f"The allowed values of {node.name} must be text, numbers or booleans.")
         values = list({(isinstance(value, bool), value): value for value in node.values or ()}.values())
         nothing_fits = {"metric": "invalidValues", "arguments": {"validValues": []}, "mustBe": 0}
         return _filled(
@@ -227,7 +229,7 @@ def _fits(option: str, value: Any, logical: str) -> bool:
         return isinstance(value, str)
     if option in _RANGE or option == "multipleOf":
         return is_number(value) and (option in _RANGE or value > 0)
-    return type(value) is int and value >= 0
+    return is_number(value) and value >= 0 and value == int(value)
 
 
 def is_number(value: Any) -> bool:

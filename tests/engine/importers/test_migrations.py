@@ -44,7 +44,8 @@ def columns(files):
         },
         {"1.sql": f"-- migrate:up\n{CREATE}{add('a')}{add('b')}{add('c')}\n-- migrate:down\nDROP TABLE t;"},
         {
-            "1.sql": f"--liquibase formatted sql\n--changeset x:1\n{CREATE[:-1]}\n--rollback DROP TABLE t;\n--changeset x:2\n{add('a')}"
+            "1.sql": f"--liquibase formatted sql\n--changeset x:1\n{CREATE[:-1]}\n--rollback DROP TABLE t;"
+            f"\n--changeset x:2\n{add('a')}"
             f"\n/* liquibase rollback\nDROP TABLE t;\n*/\n{add('b')}{add('c')}"
         },
         {

@@ -55,7 +55,7 @@ def _is_enabled(model: Source) -> bool:
 
 
 def _people(source: Source, models: list[Source], reader: "_Reader") -> None:
-    groups = {group["name"]: group.get("owner") for group in reader.entries(source, "groups")}
+    groups = {text_of(group["name"]): group.get("owner") for group in reader.entries(source, "groups")}
     teams = sorted({text_of(_setting(model, "group")) for model in models} - {""})
     owners = [groups.get(team) for team in teams] + [_meta(model).get("owner") for model in models]
     names = {
