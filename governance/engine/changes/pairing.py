@@ -13,6 +13,7 @@ from governance.engine.paths import FieldPath, format_path, parse_path
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Element)
+_ANY_CASE = ("mysql", "tsql", "bigquery", "databricks", "spark", "hive", "duckdb", "sqlite", "trino", "athena")
 
 
 class Matching(NamedTuple, Generic[T]):
@@ -38,7 +39,7 @@ def match(old: Sequence[T], new: Sequence[T], *identities: Callable[[T], Any]) -
     return Matching(pairs, [item for position, item in enumerate(old) if position not in partners], list(free.values()))
 
 
-def match_elements(old: Sequence[E], new: Sequence[E]) -> Matching[E]:
+def match_elements(old: Sequence[E], new: Sequence[E], *, any_case: bool = False) -> Matching[E]:
     """Names pair first: a field whose name was there before is no rename, whatever its id or `renamedFrom` says."""
     found = match(
         old,
@@ -46,7 +47,7 @@ def match_elements(old: Sequence[E], new: Sequence[E]) -> Matching[E]:
         lambda each: each.name,
         lambda each: each.id or None,
         lambda each: getattr(each, "wire_number", None),
-        lambda each: each.stored_name,
+        lambda each: each.stored_name.lower() if any_case else each.stored_name,
     )
     for element in [each for each in found.added if each.renamed_from]:
         if former := next((each for each in found.removed if _claims(element, each)), None):
@@ -75,7 +76,7 @@ class Pair(Generic[E]):
 
     @cached_property
     def fields(self) -> Matching[Field]:
-        return match_elements(self.old.fields, self.new.fields)
+        return match_elements(self.old.fields, self.new.fields, any_case=self.whole.ignores_case)
 
     def walk(self) -> Iterator[Pair[Any]]:
         yield self
@@ -93,6 +94,8 @@ class Comparison:
     def __init__(self, old: Contract, new: Contract) -> None:
         self.old, self.new = old, new
         self.old_dialect, self.new_dialect = old.dialect or new.dialect, new.dialect or old.dialect
+        # Only DDL says how a column is stored. A contract's own names are paths, which subscriptions hold.
+        self.ignores_case = self.new_dialect in _ANY_CASE and old.format == new.format == "sql"
 
     @cached_property
     def tables(self) -> Matching[Table]:

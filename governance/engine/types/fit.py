@@ -38,6 +38,7 @@ _LOGICAL = (
     (r"time(-\w+)?", {"time", "date", "string"}),
     (r"array", {"array"}),
     (r"struct|map", {"object", "map"}),
+    (r"any|union", {"object"}),
 )
 
 

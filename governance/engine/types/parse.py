@@ -53,7 +53,7 @@ def _container(name: str, parts: list[str], dialect: str, depth: int) -> Type:
     if name == "struct":
         named = [match.groups() if (match := _MEMBER.fullmatch(part)) else (part, part) for part in parts]
         return Type(name, members=tuple((label, _parse(part, dialect, depth)) for label, part in named))
-    members = [_parse(part, dialect, depth) for part in parts]
+    members = [_parse(part, dialect, depth) for part in parts if part]
     if name == "union":
         return Type(name, members=tuple(("", member) for member in sorted(set(members), key=str)))
     if name in ("nullable", "lowcardinality") and len(members) == 1:

@@ -4,6 +4,7 @@ from governance.engine.changes.registry import RULES, Rule
 from governance.engine.changes.rules import (
     constraints,
     documentation,
+    formats,
     keys,
     lifecycle,
     locations,
@@ -19,7 +20,8 @@ from governance.engine.changes.rules.policy import regraded
 __all__ = ["in_order", "regraded"]
 
 _SUBJECTS = (
-    structure, types, constraints, keys, quality, service_levels, locations, lifecycle, policy, documentation, unknowns
+    structure, types, constraints, keys, quality, service_levels, locations, lifecycle, policy, documentation, formats,
+    unknowns,
 )  # fmt: skip
 
 

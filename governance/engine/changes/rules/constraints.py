@@ -110,11 +110,17 @@ def object_opened(pair: Pair[Any]) -> Findings:
 
 
 def _demands(field: Field, pair: Pair[Field]) -> dict[str, str]:
-    demands = {"not null": "null"} if field.required or field.primary_key else {}
+    demands = {"not null": "null"} if field.required or field.primary_key or _refuses_null(field, pair) else {}
     # An Avro record always holds every field that it was written with, default or no default.
     if field.must_be_present and pair.whole.new_dialect != "avro":
         demands["present"] = "left out"
     return demands
+
+
+def _refuses_null(field: Field, pair: Pair[Field]) -> bool:
+    """A JSON property that may be left out can still refuse a null."""
+    is_typed = pair.whole.new_dialect == "jsonschema" and field.physical_type not in ("", "any")
+    return is_typed and not field.extra.get("customProperties.acceptsNull")
 
 
 def _needs_value(pair: Pair[Field]) -> bool:

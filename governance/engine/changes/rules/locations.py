@@ -83,7 +83,8 @@ def _servers(whole: Comparison) -> Matching[Server]:
 def _settings(server: Server) -> dict[str, Any]:
     kind = _SYNONYMS.get(server.type.lower(), server.type.lower())
     named = {"name": server.name, "environment": server.environment, "database": server.database}
-    return {**server.settings, **named, "schema": server.schema, "type": kind}
+    settings = {key.removeprefix("customProperties."): value for key, value in server.settings.items()}
+    return {**settings, **named, "schema": server.schema, "type": kind}
 
 
 def _edits(whole: Comparison) -> Iterator[tuple[str, bool, Finding]]:

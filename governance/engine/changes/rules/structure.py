@@ -110,6 +110,8 @@ def reservation_dropped(pair: Pair[Any]) -> Findings:
 
 def _renamed(pair: Pair[Any], noun: str) -> Findings:
     old, new = pair.old, pair.new
+    if noun == "Field" and pair.whole.ignores_case and old.stored_name.lower() == new.stored_name.lower():
+        return
     if old.name != new.name:
         detail = new.name if new.stored_name == new.name else f"{new.name} as {new.stored_name}"
         yield Finding(f"{noun} {pair.label} was renamed to {new.name}.", detail, new_path=new.path)

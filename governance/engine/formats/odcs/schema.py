@@ -116,6 +116,8 @@ def _field(entry: Entry, parent: FieldPath, name: str) -> Field:
     if not _MISSPELT.isdisjoint(entry.left):
         _respell(entry)
     logical_type = entry.take("logicalType", values.word, "")
+    if entry.custom("untyped", values.flag) and logical_type == "string":  # an importer had to name some type
+        logical_type = ""
     bounds, present = read_limits(entry)
     allowed, quality = read_allowed_values(entry, logical_type, read_quality(entry))
     return Field(
