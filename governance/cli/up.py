@@ -52,11 +52,7 @@ def _greeting(address: str) -> list[str]:
     link = path and settings.FOREWARN_URL + path
     public = "" if address == settings.FOREWARN_URL else f", as {settings.FOREWARN_URL}"
     return [
-        *(
-            ["Open this link to become the administrator. It works once:", f"  {link}", ""]
-            if link
-            else []
-        ),
+        *(["Open this link to become the administrator. It works once:", f"  {link}", ""] if link else []),
         f"Forewarn is running at {address}{public}",
         f"Its data folder is {settings.DATA_DIR}",
         *([] if settings.EMAIL_URL else ["No mail server is set up, so email waits until you set EMAIL_URL."]),

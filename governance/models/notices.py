@@ -117,6 +117,7 @@ class Delivery(models.Model):
         verbose_name_plural = "deliveries"
         indexes = [
             models.Index(fields=["destination", "id"], condition=Q(state="pending"), name="deliveries_waiting"),
+            models.Index(fields=["due_at", "id"], condition=Q(state="pending"), name="deliveries_due"),
             models.Index(fields=["destination", "finished_at"], name="deliveries_by_destination"),
             models.Index(fields=["team"], condition=Q(alarmed_at__isnull=False), name="deliveries_in_trouble"),
         ]

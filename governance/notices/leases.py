@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from governance.models import Channel, Delivery, Notice
@@ -26,13 +26,14 @@ log = logging.getLogger(__name__)
 def due() -> QuerySet[Delivery]:
     """The first in line for each destination. So a dead destination costs one attempt at a time, and order is kept."""
     pending = Delivery.objects.filter(state=State.PENDING)
-    ahead = pending.filter(destination=OuterRef("destination"), id__lt=OuterRef("id"))
-    first = pending.filter(~Exists(ahead), due_at__lte=timezone.now())
+    # Not NOT EXISTS: after a burst PostgreSQL's statistics are stale, and it then compares every row with every other.
+    line = pending.filter(destination=OuterRef("destination")).order_by("id").values("id")
+    first = pending.filter(id=Subquery(line[:1]), due_at__lte=timezone.now())
     return first if settings.EMAIL_URL or settings.FOREWARN_DEMO else first.exclude(kind=Delivery.Kind.EMAIL)
 
 
 def claim(*, except_kinds: Iterable[str] = (), except_ids: Iterable[int] = ()) -> Delivery | None:
-    candidates = due().exclude(kind__in=except_kinds).exclude(pk__in=except_ids).select_related("channel", "team")
+    candidates = due().exclude(kind__in=except_kinds).exclude(pk__in=except_ids)
     while delivery := candidates.order_by("due_at", "id").first():
         # Of two workers that saw this row, only one finds it unchanged.
         unchanged = _held(delivery).filter(due_at=delivery.due_at)
@@ -51,7 +52,8 @@ def accept(delivery: Delivery) -> None:
     """The destination has it. That stays true even if the lease ran out meanwhile."""
     now = timezone.now()
     state = State.CAPTURED if settings.FOREWARN_DEMO else State.SENT
-    Channel.objects.filter(deliveries=delivery, failing_since__isnull=False).update(failing_since=None)
+    if delivery.channel_id:
+        Channel.objects.filter(pk=delivery.channel_id, failing_since__isnull=False).update(failing_since=None)
     # Notices before the delivery, and in order of id: routing takes its locks that way too.
     carried = Notice.objects.filter(deliveries=delivery, sent_at=None).select_for_update(of=("self",), no_key=True)
     Notice.objects.filter(pk__in=list(carried.order_by("id").values_list("id", flat=True))).update(sent_at=now)

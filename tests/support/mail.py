@@ -19,7 +19,7 @@ class MailServer:
         self.messages = []
         self.refuse = {}
         self.delay = 0
-        self._options = options
+        self._options = {"server_hostname": "localhost", **options}  # or it looks its own name up for each message
         self._controller = None
 
     def __enter__(self):
