@@ -1206,6 +1206,12 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("state", "pending")), fields=["due_at", "id"], name="deliveries_due"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
             index=models.Index(fields=["destination", "finished_at"], name="deliveries_by_destination"),
         ),
         migrations.AddIndex(
