@@ -40,6 +40,9 @@ def test_a_newcomer_sets_up_makes_a_team_and_brings_a_colleague_in(page, setting
 def test_the_api_can_be_tried_under_the_security_policy(sign_in, owner):
     page = sign_in(owner)
     page.goto("/api/v1/docs/")
+    page.locator(".opblock").first.wait_for()
+    assert_accessible(page)
+    assert_fits_a_phone(page)
     page.locator("#operations-me-me_retrieve .opblock-summary-control").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
