@@ -1,0 +1,43 @@
+"""The geometry of changes/consumer_map.html: a contract on the left, joined to each of its consumers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from governance.services.audience import Member
+
+ROW = 58
+MOST_NODES = 12
+_URGENCY = ("bad", "warn", "info", "ok", "neutral")
+
+
+class Node(NamedTuple):
+    name: str
+    note: str
+    tone: str
+    subscribed: bool = True
+
+
+@dataclass(frozen=True)
+class Picture:
+    nodes: list[Node]  # all of them, for the text equivalent
+    placed: list[tuple[int, Node]]  # each with the height of its middle
+    height: int
+
+    @property
+    def middle(self) -> int:
+        return self.height // 2
+
+
+def node(member: Member, tone: str, *notes: str) -> Node:
+    team = member.consumer.team.name if member.consumer else "unregistered login"
+    return Node(member.name, " · ".join(filter(None, (*notes, team))), tone, bool(member.subscribed))
+
+
+def draw(nodes: Iterable[Node]) -> Picture:
+    """The most urgent come first, so that they are never among those left out."""
+    every = shown = sorted(nodes, key=lambda each: _URGENCY.index(each.tone))
+    if len(every) > MOST_NODES:
+        rest = every[MOST_NODES - 1 :]
+        shown = [*every[: MOST_NODES - 1], Node(f"and {len(rest)} more", "", rest[0].tone)]
+    return Picture(every, [(ROW * at + ROW // 2, each) for at, each in enumerate(shown)], ROW * len(shown))
