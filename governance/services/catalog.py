@@ -34,7 +34,9 @@ def search(words: str = "", *, teams: Iterable[int] | None = None, show: str = "
     for word in words.split()[:MOST_WORDS]:
         named = Q(slug__icontains=word) | Q(name__icontains=word) | Q(description__icontains=word)
         found = found.filter(named | Q(pk__in=_entries([word]).values("track__contract")))
-    return found.select_related("team", "owner", "latest").defer("latest__document", "latest__source", "latest__changes")
+    return found.select_related("team", "owner", "latest").defer(
+        "latest__document", "latest__source", "latest__changes"
+    )
 
 
 def _entries(words: list[str]) -> QuerySet[FieldEntry]:

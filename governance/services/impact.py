@@ -53,7 +53,9 @@ class Impact:
         named = self.proposal.replacements.get(format_path(change.path), []) if change.removes else []
         is_notable = change.grade.rank >= Grade.RISKY.rank
         return change.as_json() | {
-            "consumers": [each.member.name for each in self.effects if is_notable and each.member.depends_on(change.path)],
+            "consumers": [
+                each.member.name for each in self.effects if is_notable and each.member.depends_on(change.path)
+            ],
             "replacements": [] if change.new_path and named == [format_path(change.new_path)] else named,
             "removes": change.removes,
         }

@@ -29,7 +29,10 @@ SHOW = (
 class OwnershipForm(forms.Form):
     team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
     owner = forms.ModelChoiceField(
-        User.objects.none(), label="Named owner", empty_label=None, help_text="A member of the team, who answers for it."
+        User.objects.none(),
+        label="Named owner",
+        empty_label=None,
+        help_text="A member of the team, who answers for it.",
     )
     managed_in = forms.ChoiceField(
         label="Where it is changed",

@@ -69,7 +69,9 @@ def apply(action: str, text: str, element: engine.Element | None, given: dict[st
         return editing.retype_field(text, element.path, **_without_stale_type(element, given))
     if action == "describe":
         return editing.describe_field(text, element.path, **given)
-    return editing.deprecate_field(text, element.path, sunset=given["sunset"], replaced_by=names_in(given["replaced_by"]))
+    return editing.deprecate_field(
+        text, element.path, sunset=given["sunset"], replaced_by=names_in(given["replaced_by"])
+    )
 
 
 def _without_stale_type(element: engine.Element, given: dict[str, Any]) -> dict[str, Any]:

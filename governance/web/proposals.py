@@ -68,7 +68,9 @@ def detail(request: Request, pk: int, *, form: forms.Form | None = None, tried: 
         "form": form,
         "tried": tried,
     }
-    return page(request, "proposals/detail.html", context | (_while_open(found, request.user) if proposal.is_open else {}))
+    return page(
+        request, "proposals/detail.html", context | (_while_open(found, request.user) if proposal.is_open else {})
+    )
 
 
 def _changes(found: Impact) -> list[dict[str, Any]]:
