@@ -111,7 +111,7 @@ def _apply(proposal: Proposal, details: Mapping[str, Any]) -> Diff:
     if unknown := details.keys() - DETAILS:
         raise TypeError(f"A proposal has no {', '.join(sorted(unknown))}")
     for name, value in details.items():
-        setattr(proposal, name, _named_replacements(proposal, value) if name == "replacements" else value)
+        setattr(proposal, name, named_replacements(proposal, value) if name == "replacements" else value)
     diff = drafting.settle(proposal)
     if not diff.changes:
         raise Invalid(f"This changes nothing in {proposal.contract} {proposal.base}.", field="document")
@@ -121,7 +121,7 @@ def _apply(proposal: Proposal, details: Mapping[str, Any]) -> Diff:
     return diff
 
 
-def _named_replacements(proposal: Proposal, written: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+def named_replacements(proposal: Proposal, written: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     found = {}
     for old_text, new_texts in written.items():
         old = resolve_field(proposal.base.track, old_text, field="replacements")

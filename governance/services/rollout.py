@@ -58,11 +58,11 @@ def checklist(proposal: Proposal, verdict: Verdict | None = None) -> list[Step]:
         detail = f"A newer version clashes with it: {'; '.join(proposal.conflicts)}. Redo it on the current version."
         return [Step("It builds on the current version", False, detail)]
     verdict = verdict or verdict_on(proposal)
-    blocked = [Step(_GATE_LABELS.get(each.code, "The gate passes"), False, each.message) for each in verdict.reasons]
+    blocked = [Step(GATE_LABELS.get(each.code, "The gate passes"), False, each.message) for each in verdict.reasons]
     return [*review_steps(proposal), *(blocked or [Step("The gate passes", True)])]
 
 
-_GATE_LABELS = {"unannounced": "The break is announced", "not-ready": "The notice is served"}
+GATE_LABELS = {"unannounced": "The break is announced", "not-ready": "The notice is served"}
 
 
 def begin(proposal: Proposal, *, actor: User) -> None:

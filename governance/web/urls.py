@@ -4,6 +4,14 @@ from django.conf import settings
 from django.urls import include, path
 
 MODULES = [
+    "registering",  # before "contract_fields", which would take "new" for a slug
+    "contracts",
+    "contract_fields",
+    "versions",
+    "editor",
+    "proposals",
+    "proposal_actions",
+    "rules",
     "account",
     "activity",
     "people",

@@ -5,7 +5,7 @@ ODCS is the stored form. Each other format is a module, imported when first need
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -57,6 +57,12 @@ def load_path(path: Path | str, *, format: str | None = None, dialect: str | Non
         return load(read_text(path), file=str(path), format=format, dialect=dialect)
     with _only_input_errors(str(path), "read"):
         return _from_import(_module("migrations").read_folder(Path(path), dialect=dialect), "sql", str(path))
+
+
+def load_files(files: Mapping[str, str], *, dialect: str | None = None) -> Contract:
+    """SQL migrations, given as file names and their texts."""
+    with _only_input_errors("", "read"):
+        return _from_import(_module("migrations").read_files(files, dialect=dialect), "sql", "")
 
 
 def to_odcs(contract: Contract) -> str:
