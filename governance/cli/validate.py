@@ -48,9 +48,11 @@ def command(data: Path, contract: str, format: str | None, dialect: str | None, 
 
 def _describe(result: Result) -> Iterator[str]:
     counts = f"{result.valid:,} valid and {result.quarantined:,} quarantined, of {result.rows:,}"
-    yield f"{'Passed' if result.passed else 'Failed'}: {result.table} has {counts} {'row' if result.rows == 1 else 'rows'}."
+    noun = "row" if result.rows == 1 else "rows"
+    yield f"{'Passed' if result.passed else 'Failed'}: {result.table} has {counts} {noun}."
     if result.quarantined and result.tolerance:
-        yield f"That is {100 * result.quarantined / result.rows:.4g}% bad; {float(100 * result.tolerance):g}% is tolerated."
+        share = 100 * result.quarantined / result.rows
+        yield f"That is {share:.4g}% bad; {float(100 * result.tolerance):g}% is tolerated."
     if result.violations:
         yield f"\n{'Rows':>11}  {'Rule':<15}  Reason"
     for violation in result.violations:

@@ -23,7 +23,10 @@ from governance.engine.quality.run import Extras, conclude, parse_share, reasons
 Record = TypeVar("Record")
 
 _SOURCE = json_source("batch", 0)
-_LINES = "(SELECT unnest(lines) AS line, generate_subscripts(lines, 1) - 1 AS n FROM (SELECT string_split($1, chr(10)) AS lines))"
+_LINES = """(
+    SELECT unnest(lines) AS line, generate_subscripts(lines, 1) - 1 AS n
+    FROM (SELECT string_split($1, chr(10)) AS lines)
+)"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -135,7 +135,8 @@ def _problem(record: str, header: Header) -> str:
     if cells is None:
         return "the row has a quote that is not closed, or text after a closing quote"
     if len(cells) != len(header.names):
-        return f"the row has {len(cells)} {'value' if len(cells) == 1 else 'values'}, but the header has {len(header.names)}"
+        noun = "value" if len(cells) == 1 else "values"
+        return f"the row has {len(cells)} {noun}, but the header has {len(header.names)}"
     if not record.isascii() and UNDECODED.search(record):
         return "the row has bytes that are not text in the file's encoding"
     return ""

@@ -10,7 +10,7 @@ from governance.engine.quality.nodes import Node
 from governance.engine.quality.plan import Plan
 from governance.engine.quality.result import Measurement, Summary
 from governance.engine.quality.shapes import NUMERIC, TEXTUAL, Kind, Shape
-from governance.engine.quality.sql import TRUE, Let, when
+from governance.engine.quality.sql import TRUE, Let, counted, when
 from governance.engine.quality.values import from_text
 
 _SQUARABLE = "1e140"  # DuckDB fails the whole query when a variance overflows
@@ -20,8 +20,9 @@ def aggregates(node: Node, let: Let) -> dict[str, str]:
     """What to compute for a field, over all rows that could be read: the valid and the quarantined."""
     if node.scope.loops:
         return _over_items(node, let)
-    found = {"held": "count(*)" if node.held == TRUE else f"count_if({let(node.held)})"}
-    found["nulls"] = f"count_if({let(node.null)})"
+    found = {"held": counted(node.held, let), "nulls": counted(node.null, let)}
+    if node.column and node.value.null == f"{node.column.sql} IS NULL" and node.held == TRUE:
+        found["nulls"] = f"count(*) - count({node.column.sql})"
     if node.shape.kind in NUMERIC:
         typed, number = node.value.typed, let(_double(node))
         found |= {"min": f"min({typed})", "max": f"max({typed})"}
@@ -63,8 +64,9 @@ def _moments(found: Mapping[str, Any]) -> tuple[float, float | None]:
 
 def newest_aggregate(plan: Plan, bad: str) -> str:
     """Over valid rows only: a quarantined row never reaches consumers, so it makes nothing fresh."""
+    valid = f"NOT {bad}"
     moments = [_moment(node, plan.bindings.let) for node in plan.freshness]
-    return f"greatest({', '.join(f'max({moment}) FILTER (NOT {bad})' for moment in moments)})" if moments else "NULL"
+    return f"greatest({', '.join(f'max({when(valid, moment)})' for moment in moments)})" if moments else "NULL"
 
 
 def _moment(node: Node, let: Let) -> str:

@@ -1,6 +1,6 @@
 """A contract's fields, each paired with the place in the data where its value is found."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from governance.engine.contract import Contract, Element, Field, Table
@@ -87,7 +87,7 @@ class Walker:
             return
         for child in node.field.fields:
             items = f"json_extract({json}, '$[*]')" if node.shape.kind is Kind.ARRAY else f"json_extract({json}, '$.*')"
-            read = values.from_json
+            read: Callable[[str, Shape, Let], Value] = values.from_json
             if child.name == "key":
                 items, read = f"json_keys({json})", values.from_text
             scope, item = node.scope.within(self._let(node.scope)(items))

@@ -26,7 +26,8 @@ def compare(value: Value, operator: str, bound: Decimal) -> str:
     exact = f"DECIMAL({_DIGITS}, {_DIGITS - 2 - max(bound.adjusted(), 0)})"
     tie = f"TRY_CAST({value.text} AS {exact}) {operator} {literal(plain(bound))}::{exact}"
     # Text of 15 digits or fewer survives as a double, so only a longer one can hide a difference.
-    return f"CASE WHEN {value.typed} = {double} AND length({value.text}) > 15 THEN coalesce({tie}, {rough}) ELSE {rough} END"
+    unsure = f"{value.typed} = {double} AND length({value.text}) > 15"
+    return f"CASE WHEN {unsure} THEN coalesce({tie}, {rough}) ELSE {rough} END"
 
 
 def _compare_exact(value: Value, places: int, operator: str, bound: Decimal) -> str:

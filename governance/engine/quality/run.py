@@ -15,7 +15,7 @@ from governance.engine.quality.plan import Plan, stored_as_text, undeclared_keys
 from governance.engine.quality.result import Result, Violation
 from governance.engine.quality.rules import as_number
 from governance.engine.quality.source import Format, Source
-from governance.engine.quality.sql import TRUE, all_of, any_of, literal, when
+from governance.engine.quality.sql import TRUE, all_of, any_of, counted, literal, when
 
 JUDGED = "judged"  # the source's rows, with what the plan computes for each
 _MOST_NAMED = 20  # undeclared keys
@@ -47,11 +47,7 @@ def bad(plan: Plan) -> str:
 
 def reasons(plan: Plan) -> list[str]:
     """For each check, SQL for what it tells a row that broke it, and NULL for any other."""
-    return [when(flag(plan, check), _reason(plan, check)) for check in plan.checks]
-
-
-def _reason(plan: Plan, check: Check) -> str:
-    return check.reason or literal(check.message)
+    return [when(flag(plan, check), check.reason or literal(check.message)) for check in plan.checks]
 
 
 def run(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any, Any]:
@@ -79,14 +75,14 @@ def run(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any,
 
 def _overall(plan: Plan, source: Source) -> dict[Any, str]:
     let = plan.bindings.let
-    found: dict[Any, str] = {"rows": "count(*)", "valid": f"count_if(NOT {bad(plan)})"}
-    found |= {"newest": measure.newest_aggregate(plan, bad(plan)), "empty": f"count_if({let(source.empty_row)})"}
+    found: dict[Any, str] = {"rows": "count(*)", "valid": counted(f"NOT {bad(plan)}", let)}
+    found |= {"newest": measure.newest_aggregate(plan, bad(plan)), "empty": counted(source.empty_row, let)}
     for at, threshold in enumerate(plan.thresholds):
         found["threshold", at] = f"count_if({flag(plan, threshold.counted)})"
     for at, node in enumerate(plan.nodes):
         found |= {("field", at, name): sql for name, sql in measure.aggregates(node, let).items()}
-        if len(node.field.path) == 2:
-            found["present", at] = f"count_if({let(f'({node.held}) AND NOT ({node.value.absent})')})"
+        if len(node.field.path) == 2 and source.format is Format.JSONL:
+            found["present", at] = counted(f"NOT ({node.value.absent})", let)
     if source.format is Format.JSONL:
         extra = let(f"list_sort({undeclared_keys(plan.table, 'doc')})[:{_MOST_NAMED}]")
         found["undeclared"] = f"approx_top_k({extra}, {_MOST_NAMED}) FILTER (len({extra}) > 0)"
@@ -177,7 +173,7 @@ def _doubts(plan: Plan, source: Source, found: Mapping[Any, Any]) -> Iterator[Vi
     refused = {check.field for at, check in enumerate(plan.checks) if found["check", at]}
     for at, node in enumerate(plan.nodes):
         path, no_column = format_path(node.field.path), node.value.absent == TRUE
-        never_seen = len(node.field.path) == 2 and found["field", at, "held"] and not found["present", at]
+        never_seen = found["field", at, "held"] and found.get(("present", at)) == 0
         if (no_column or never_seen) and path not in refused:
             message = f"{node.label} is in the contract, but not in the data"
             yield Violation(path, "missingColumn", source.rows, message, quarantined=False)

@@ -83,7 +83,9 @@ def match_columns(names: Sequence[str], types: Sequence[str], table: Table) -> t
     """Pair a file's columns, which are c0, c1 and so on in SQL, with the table's fields."""
     owners = _owners(names, table)
     columns = [
-        Column(owner.stored_name if owner else name.strip() or f"column{at + 1}", f"c{at}", type_, owner and owner.name)
+        Column(owner.stored_name, f"c{at}", type_, owner.name)
+        if owner
+        else Column(name.strip() or f"column{at + 1}", f"c{at}", type_)
         for at, (name, type_, owner) in enumerate(zip(names, types, owners, strict=True))
         if name not in BOOKKEEPING
     ]

@@ -47,6 +47,13 @@ def matches(text: str, pattern: str) -> str:
     return f"regexp_full_match({text}, {literal(pattern)})"
 
 
+def counted(condition: str, let: Let) -> str:
+    """How many rows meet the condition. Counting what is not NULL is several times as fast as `count_if`."""
+    if condition in (TRUE, FALSE):
+        return "count(*)" if condition == TRUE else "0"
+    return f"count({let(when(condition, TRUE))})"
+
+
 def inline(expression: str) -> str:
     """The `Let` for the inside of a lambda, where nothing can be named."""
     return f"({expression})"

@@ -28,7 +28,11 @@ class Value:
 
     @property
     def mistyped(self) -> str:
-        return FALSE if self.typed == self.text else f"NOT ({self.null}) AND {self.typed} IS NULL"
+        return (
+            FALSE
+            if self.typed == self.text or self.null == f"{self.typed} IS NULL"
+            else f"NOT ({self.null}) AND {self.typed} IS NULL"
+        )
 
 
 def missing(shape: Shape, let: Let) -> Value:
