@@ -46,8 +46,8 @@ def validate_file(
         source = _read(db, content, chosen, scratch)
         plan = make_plan(db, contract, chosen, source, strict=strict)
         writer = Writer(db, plan, source)
-        statements = [write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)]
-        found = run(db, plan, source, Extras(statements))
+        copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
+        found = run(db, plan, source, Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, "")))
         return conclude(plan, source, found, fingerprint=fingerprint(content.path), tolerance=tolerance)
 
 

@@ -1,6 +1,9 @@
-"""Runs a plan. One pass over the rows judges them, writes both outputs and takes the measurements."""
+"""Runs a plan. One pass judges and measures the rows; then one reads the rejected, and one the valid.
 
-from collections.abc import Iterator, Mapping, Sequence
+A single query could do all three, but DuckDB would hold every row while it ran.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from difflib import get_close_matches
@@ -23,9 +26,10 @@ _MOST_NAMED = 20  # undeclared keys
 
 @dataclass(frozen=True, slots=True)
 class Extras:
-    """More for the one pass to do with `JUDGED`."""
+    """What to do with the valid and the rejected rows. Each finds its own rows in `JUDGED`."""
 
-    statements: Sequence[str] = ()
+    valid: str = ""  # a COPY statement
+    quarantine: str = ""
     over_rejects: Mapping[str, str] = field(default_factory=dict)  # aggregates, by name
 
 
@@ -54,23 +58,37 @@ def run(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any,
     """Every aggregate's value, by its key. `conclude` reads them."""
     for number, mark in enumerate(plan.marks):
         _set_mark(db, f"mark{number}", mark, plan, source)
-    overall, rejects = _overall(plan, source), {**_per_check(plan), **extras.over_rejects}
-    outputs = "".join(f", output{at} AS ({statement})" for at, statement in enumerate(extras.statements))
-    totals = (
-        f"FROM (SELECT {', '.join(overall.values())} FROM {JUDGED}), "
-        f"(SELECT {', '.join(rejects.values())} FROM {JUDGED} WHERE {bad(plan)})"
-    )
-    rest = f"{outputs} {totals}"
-    kept = [
-        "n",
-        "problem",
-        "raw",
-        *([column.sql for column in source.columns] or ["doc"]),
-        *plan.bindings.used_by(rest),
-    ]
-    judged = f"SELECT {', '.join(kept)} FROM {plan.bindings.over(source.relation, rest)}"
-    [found] = execute(db, f"WITH {JUDGED} AS MATERIALIZED ({judged}){rest}")
-    return dict(zip([*overall, *rejects], found, strict=True))
+    found = _judge(db, plan, source) | _collect_rejects(db, plan, source, extras)
+    if extras.valid:
+        rows = _rows(plan, source, extras.valid, rejected=False)
+        [(found["valid"],)] = execute(db, extras.valid.replace("COPY (", f"COPY (WITH {JUDGED} AS ({rows}) ", 1))
+    return found
+
+
+def _judge(db: Connection, plan: Plan, source: Source) -> dict[Any, Any]:
+    """Check and measure every row, and mark the bad ones."""
+    overall = _overall(plan, source)
+    columns = ", ".join([*overall.values(), f"bitstring_agg({when(bad(plan), 'n')}, 0, {max(source.rows, 1)}) AS bad"])
+    execute(db, f"CREATE TEMP TABLE totals AS SELECT {columns} FROM {plan.bindings.over(source.relation, columns)}")
+    db.execute("SET VARIABLE bad = (SELECT bad FROM totals)")
+    [found] = db.execute("SELECT * EXCLUDE (bad) FROM totals").fetchall()
+    return dict(zip(overall, found, strict=True))
+
+
+def _collect_rejects(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any, Any]:
+    counts = {**_per_check(plan), **extras.over_rejects}
+    output = f", output AS ({extras.quarantine})" if extras.quarantine else ""
+    rest = f"{output} SELECT {', '.join(counts.values())} FROM {JUDGED}"
+    [found] = execute(db, f"WITH {JUDGED} AS ({_rows(plan, source, rest, rejected=True)}){rest}")
+    return dict(zip(counts, found, strict=True))
+
+
+def _rows(plan: Plan, source: Source, reader: str, *, rejected: bool) -> str:
+    """The rejected rows or the valid ones, with whatever the SQL in `reader` needs of them."""
+    chosen = f"coalesce(get_bit(getvariable('bad'), n::INTEGER), 0) = {int(rejected)}"
+    kept = ["n", "problem", "raw", *([column.sql for column in source.columns] or ["doc"])]
+    rows = plan.bindings.over(f"(FROM {source.relation} WHERE {chosen})", reader)
+    return f"SELECT {', '.join([*kept, *plan.bindings.used_by(reader)])} FROM {rows}"
 
 
 def _overall(plan: Plan, source: Source) -> dict[Any, str]:

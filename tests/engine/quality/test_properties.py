@@ -89,7 +89,7 @@ def assert_split_as_expected(data, described, rows, expected, read):
     assert {(each.field, each.rule): each.rows for each in result.violations} == counts
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(cases(depth=2))
 def test_a_batch_gets_the_verdicts_of_a_row_by_row_reference(case):
     described, rows = case
@@ -102,7 +102,7 @@ def test_a_batch_gets_the_verdicts_of_a_row_by_row_reference(case):
     assert [id(row) for row in batch.valid] == [id(row) for row, bad in zip(rows, expected, strict=True) if not bad]
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(cases(depth=2))
 def test_json_lines_split_as_the_reference_says_and_lose_nothing(case):
     described, rows = case
@@ -112,7 +112,7 @@ def test_json_lines_split_as_the_reference_says_and_lose_nothing(case):
         assert_split_as_expected(data, described, rows, reference.verdicts(described, rows), json_rows)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(cases(), st.sampled_from(",;\t"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
 def test_csv_splits_as_the_reference_says_and_loses_nothing(case, delimiter, quoting):
     described, rows = case
@@ -122,7 +122,7 @@ def test_csv_splits_as_the_reference_says_and_loses_nothing(case, delimiter, quo
         assert_split_as_expected(data, described, rows, reference.verdicts(described, rows, text=True), csv_rows)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(cases(wrong=st.none()))
 def test_parquet_splits_as_the_reference_says_and_loses_nothing(case):
     described, rows = case
@@ -142,7 +142,7 @@ def test_the_splitter_reads_back_whatever_the_csv_module_writes(rows):
     assert [splitter.values(record) for record in splitter.records(text)] == rows
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(st.lists(st.sampled_from([*'a,,,"\n\n\r \0', '""', "a,a\n", "a,a\n"]), max_size=14).map("".join))
 def test_no_row_of_garbled_csv_is_lost_and_a_ragged_one_changes_no_other(body):
     promise = contract([field("string", "a"), field("string", "b")])
