@@ -26,7 +26,7 @@ def _escaped(quote: str) -> str:
 
 
 def _literals(dialect: str) -> list[str]:
-    number = r"(?<=[0-9])(?<![\w$@].)[0-9]*+(?:, ?[0-9]++)*+"  # a list is one literal, whatever its length
+    number = r"(?<=[0-9])[0-9]*+(?:, ?[0-9]++)*+"  # a list is one literal, whatever its length
     if dialect == "postgres":
         plain = r"[^']*+(?:''[^']*+)*+'"
         return [number, rf"(?<=[eE]')(?<![\w$]..){_escaped(chr(39))}", rf"(?<='){plain}(?:, ?'{plain})*+"]
@@ -54,7 +54,7 @@ def lexer(dialect: str) -> re.Pattern[str]:
     kept = [f'(?<="){double}', r"(?<=`)[^`]*+`", r"(?<=['\"]).*", r"(?<=/)\*.*"]
     dollars = r"(?<=\$)(?<![\w$].)(?P<tag>(?:[^\W\d]\w*+)?)\$.*?\$(?P=tag)\$"
     choices = [*_literals(dialect), f"(?P<comment>{'|'.join(_comments(dialect))})", f"(?P<kept>{'|'.join(kept)})"]
-    return re.compile(rf"""['"`0-9$/#-](?:{"|".join([*choices, dollars])})""", re.DOTALL)
+    return re.compile(rf"""['"`0-9$/#-](?<![\w$@][0-9])(?:{"|".join([*choices, dollars])})""", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,7 +106,7 @@ class Reading:
             self._suspect_columns(sql)
             self.findings.understood = False
         # A name that is in the text, but that nothing accounts for, may have been read.
-        called = set(re.findall(r"(\w+)\s*\(", sql.code.lower()))
+        called = set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
         if lost := words - resolver.names_accounted_for(tree) - keywords(self._place.dialect) - called:
             columns = (column for table in resolver.sources.tables for column in table.children)
             self.findings.suspect(column for column in columns if column.stored_name in lost)

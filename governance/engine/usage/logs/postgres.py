@@ -70,7 +70,10 @@ def statements(entries: Iterable[Entry | None], ledger: Ledger) -> Iterator[Stat
             counts.damaged += 1
             damaged_since = damaged_since or ledger.last
             continue
-        ledger.saw(at)
+        if ledger.last and at >= ledger.last:
+            ledger.last = at
+        else:
+            ledger.saw(at)
         if damaged_since:
             ledger.hole(damaged_since, at)
             damaged_since = None
