@@ -158,7 +158,8 @@ class _Reader:
 
     def _single(self, field: Any, source: Any) -> Node:
         node = self._value(field)
-        if field.is_required:
+        features = source.options.features
+        if source.label == source.LABEL_REQUIRED or features.field_presence == features.LEGACY_REQUIRED:
             node.required = node.custom["mustBePresent"] = True
         elif not field.has_presence:  # never null: a reader that finds nothing sees the zero value
             node.required = True

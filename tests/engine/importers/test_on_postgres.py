@@ -9,6 +9,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats import export, load, load_path
 from tests.engine.importers.helpers import PUBLIC, at, needs_public, read
 from tests.engine.importers.samples import SAMPLES, SQL
+from tests.engine.importers.test_sql import BASE, REPLAYS
 
 ORDERS = 'CREATE TABLE orders (id int, user_id text, "order" int);'
 ROW = "INSERT INTO orders VALUES (1, 'u1', 7);"
@@ -27,10 +28,19 @@ def run(postgres, database):
 
 def test_a_live_database_and_its_dump_agree_with_the_script_that_built_them(postgres, database, run):
     run(SQL + "INSERT INTO customers (email) VALUES ('it''s@example.com')")
-    dump = subprocess.run([postgres.bin / "pg_dump", postgres.url(database)], capture_output=True, check=True).stdout
+    dump = subprocess.run(
+        [postgres.bin / "pg_dump", "--clean", postgres.url(database)], capture_output=True, check=True
+    ).stdout
     for found in (read_database(postgres.url(database)), load(dump.decode())):
         assert [change.message for change in compare(read(SQL), found).changes if change.path] == []
         assert found.warnings == ()
+
+
+@pytest.mark.parametrize("script", [script for dialect, script, _ in REPLAYS if dialect == "postgres"])
+def test_replaying_a_script_gives_what_postgresql_makes_of_it(postgres, database, run, script):
+    run(BASE + script)
+    changes = compare(read(BASE + script), read_database(postgres.url(database))).changes
+    assert [change.message for change in changes if "renamedFrom" not in change.detail] == []
 
 
 def test_views_are_read_and_other_schemas_left_out(postgres, database, run):

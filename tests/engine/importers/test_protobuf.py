@@ -66,6 +66,12 @@ def test_editions_are_read():
     assert [field.required for field in read(text, "protobuf").tables[0].fields] == [False, True]
 
 
+def test_a_required_field_must_be_sent():
+    text = 'syntax = "proto2"; message M { required int32 a = 1; optional int32 b = 2 [default = 5]; }'
+    fields = read(text, "protobuf").tables[0].fields
+    assert [(field.must_be_present, field.default) for field in fields] == [(True, None), (False, 5)]
+
+
 @pytest.fixture
 def on_disk(tmp_path):
     (tmp_path / "money.proto").write_text('syntax = "proto3"; message Money { int64 cents = 1; }')

@@ -25,7 +25,11 @@ REPLAYS = [
         "id int PRIMARY KEY, a varchar(10), b int",
     ),
     ("postgres", "CREATE UNIQUE INDEX i ON t (a); DROP INDEX IF EXISTS i", "id int NOT NULL, a varchar(10), b int"),
-    ("postgres", "ALTER TABLE t ADD UNIQUE (a, b), DROP COLUMN b CASCADE", "id int NOT NULL, a varchar(10)"),
+    (
+        "postgres",
+        "ALTER TABLE t ADD UNIQUE (a, b); ALTER TABLE t DROP COLUMN b CASCADE",
+        "id int NOT NULL, a varchar(10)",
+    ),
     (
         "postgres",
         "ALTER TABLE t ADD CHECK (b > 1) NOT VALID; ALTER TABLE t RENAME b TO c",
@@ -148,6 +152,15 @@ def test_statements_that_leave_tables_alone_are_no_change(script):
 def test_a_drop_inside_a_conditional_block_is_taken_to_run():
     block = "DO $$ BEGIN IF EXISTS (SELECT 1) THEN ALTER TABLE t DROP COLUMN a; END IF; END $$"
     assert "field-removed" in {change.rule for change in diff(BASE, BASE + block).changes}
+
+
+def test_a_table_made_by_a_query_has_the_columns_that_it_selects():
+    made = read(BASE + "CREATE TABLE u AS SELECT t.a AS c, b, sum(id) AS total FROM t").tables[1]
+    assert [(each.name, each.physical_type) for each in made.fields] == [
+        ("c", "varchar(10)"),
+        ("b", "int"),
+        ("total", ""),
+    ]
 
 
 def test_a_changed_view_is_risky():

@@ -8,6 +8,7 @@ from governance.engine.formats.sql import column_types, columns, constraints
 from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 from governance.engine.formats.sql.lexer import Kind, canonical, unquoted
+from governance.engine.formats.sql.selection import selected
 
 
 def create_table(cursor: Cursor, catalog: Catalog, *, temporary: bool = False, guarded: bool = False) -> None:
@@ -22,7 +23,7 @@ def create_table(cursor: Cursor, catalog: Catalog, *, temporary: bool = False, g
     table.hidden = temporary or parts[-1].startswith("#")
     while cursor and not cursor.at("(", "AS", "LIKE", "CLONE", "PARTITION OF", "OF", "SELECT"):
         _table_option(cursor, table, catalog)
-    if cursor.at("("):
+    if cursor.at("(") and not cursor.at("( SELECT"):
         _elements(cursor.group().items(), table, catalog)
     while cursor:
         _table_option(cursor, table, catalog)
@@ -61,7 +62,7 @@ def _table_option(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
         constraints.read_constraint(cursor, table, catalog)
     elif cursor.accept("LOCATION"):
         catalog.keep(table.node, f"location {cursor.take().text}", table.node.name)
-    elif cursor.at("AS", "SELECT", "OF"):
+    elif cursor.at("AS", "SELECT", "( SELECT", "OF"):
         _from_query(cursor, table, catalog)
     elif cursor.at(")", "ADD", "DROP", "RENAME"):
         raise NotUnderstood(f"{cursor.peek().text} was not expected after the columns")
@@ -104,15 +105,11 @@ def _partition_columns(items: list[Cursor], table: Relation, catalog: Catalog) -
 
 
 def _from_query(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    """The query is kept as text as well, since only the database knows all that it returns."""
     cursor.accept("AS")
-    query = cursor.tokens[cursor.position :]
-    if cursor.accept("TABLE", "SELECT * FROM"):
-        source = catalog.find(cursor.qualified())
-        if source and not table.node.fields and (not cursor or cursor.at("WHERE", "WITH", "LIMIT")):
-            _copy(source, table, catalog, with_keys=False)
-            for column in table.node.fields:
-                column.required = False
-    cursor.rest()
+    query = cursor.rest()
+    if not table.node.fields:
+        table.node.fields = selected(Cursor(query, cursor.dialect), catalog)
     if not table.hidden:
         catalog.keep(table.node, f"as {canonical(query)}", table.node.name)
 

@@ -170,7 +170,10 @@ def _alter_table(cursor: Cursor, catalog: Catalog) -> None:
     parts = cursor.qualified()
     if cursor.accept("ON CLUSTER"):
         cursor.take()
-    if not (actions := alter.actions(cursor)):
+    actions = alter.actions(cursor)
+    only_drops = all(any(token.key == "DROP" for token in action.tokens) for action in actions)
+    clears_the_way = only_drops and not catalog.tables  # as pg_dump --clean does
+    if not actions or clears_the_way:
         return
     table = catalog.table(parts)
     for action in actions:
