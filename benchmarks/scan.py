@@ -25,7 +25,7 @@ BARE = "import csv, sys\nfor row in csv.reader(open(sys.argv[1], newline='', enc
 QUERIES = [
     "SELECT {a}, {b}, {c} FROM {t} WHERE id = <n>",
     "SELECT {a}, sum({b}) FROM {t} WHERE {c} = '<s>' AND created_at > '2027-01-05' GROUP BY 1 ORDER BY 2 LIMIT <n>",
-    "SELECT x.{a}, y.{b}\nFROM {t} x\nJOIN {u} y ON y.id = x.account_id\nWHERE x.{c} IN (<n>, <n>) AND y.status = '<s>'",
+    "SELECT x.{a}, y.{b}\nFROM {t} x\nJOIN {u} y ON y.id = x.account_id\nWHERE x.{c} IN (<n>, <n>) AND y.id = '<s>'",
     "WITH recent AS (SELECT {a}, {b} FROM {t} WHERE {c} > <n>) SELECT {a}, count(*) FROM recent GROUP BY {a}",
     "UPDATE {t} SET {a} = '<s>', {b} = <n> WHERE {c} = <n>",
     '/* {{"app": "dbt", "node_id": "model.shop.{a}"}} */ SELECT "{b}", "{c}" FROM {t} WHERE amount > <n>',

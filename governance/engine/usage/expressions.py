@@ -83,11 +83,10 @@ class Expressions:
     def _steps(self, node: exp.Expr, scope: Scope) -> list[str]:
         if isinstance(node, exp.Paren):
             return []
-        keys = [*node.expressions, node.args.get("expression")]
+        keys = [key for key in (*node.expressions, node.args.get("expression")) if key is not None]
         self.visit(keys, scope)
         if isinstance(node, exp.JSONBExtract | exp.JSONBExtractScalar) and node.expression.is_string:
             return [ITEMS if key.isdigit() else key for key in re.findall(r"[^{},\s\"]+", node.expression.name)]
-        keys = [key for key in keys if key is not None]
         if len(keys) != 1:
             return [_ANY]
         if isinstance(keys[0], exp.JSONPath):

@@ -60,9 +60,9 @@ def _findings(event: dict[str, Any], catalog: Catalog) -> Findings:
     if query := _at(event, str, "job", "facets", "sql", "query"):
         findings.include(_query(query, inputs, catalog, place))
     explained = {(node.contract, node.major, node.path[0]) for node in findings.fields}
-    for table in (table for name in inputs if name not in columns for table in catalog.find(name, place).tables):
-        if (table.contract, table.major, table.path[0]) not in explained:
-            findings.suspect(table.children)
+    for node in (node for name in inputs if name not in columns for node in catalog.find(name, place).tables):
+        if (node.contract, node.major, node.path[0]) not in explained:
+            findings.suspect(node.children)
     return findings
 
 

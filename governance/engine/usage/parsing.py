@@ -13,6 +13,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 MAX_STATEMENT = 1_000_000  # characters; a longer statement is not parsed
 
+_GARBLED = re.compile(r"[\x00-\x08\x0e-\x1f\u200b\ufeff\ufffd]")  # sqlglot would take these for part of a name
 _NAMES = rf"{NAME}(?:\s*,\s*{NAME})*"
 _QUERIES = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.MultitableInserts, exp.Pivot)
 
@@ -55,7 +56,7 @@ _REWRITES = [
 
 def parse(sql: Sql, dialect: str) -> exp.Expr | None:
     """The tree of one query or DML statement, or None where it is not understood."""
-    if len(sql.text) > MAX_STATEMENT:
+    if len(sql.text) > MAX_STATEMENT or _GARBLED.search(sql.code):
         return None
     if dialect == "postgres":
         sql = _without_misread_syntax(sql)

@@ -86,6 +86,7 @@ class Reading:
         if any(map(_RUNS_STRINGS.fullmatch, words)):
             self._strings(sql)
         if not self._is_relevant(sql, words) or (sql.mask[:6].lower() == "insert" and not words & _MAY_READ):
+            self.findings.understood &= sql.mask.count("(") == sql.mask.count(")")
             return UNKNOWN
         tree = parse(sql, self._place.dialect)
         try:

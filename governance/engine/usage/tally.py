@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
+from unicodedata import normalize
 
 from governance.engine.tabular import repair
 from governance.engine.usage.analyser import Analyser, Analysis
@@ -62,8 +63,8 @@ class Tally:
             self._sessions.states.pop(session, None)
             return
         self.has_logins |= bool(login)
-        login, application, text = repair(login) or UNKNOWN_LOGIN, repair(application), repair(query)
-        self._counts.bad_bytes += text != query
+        self._counts.bad_bytes += repair(query) != query
+        login, application, text = _readable(login) or UNKNOWN_LOGIN, _readable(application), _readable(query)
         place = self._place(login, database, session, details)
         analysis, tags = self._analyser.analyse(text, place)
         reads = self._reads(analysis, text, place, statement)
@@ -134,6 +135,11 @@ class Tally:
         if earlier:
             self.rollup.add(*earlier[1])
         return frozenset()
+
+
+def _readable(text: str) -> str:
+    """An accent typed as a separate character is the same name."""
+    return text if text.isascii() else normalize("NFC", repair(text))
 
 
 def _for_login(path: tuple[str, ...] | None, login: str) -> tuple[str, ...] | None:

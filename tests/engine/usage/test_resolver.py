@@ -36,6 +36,7 @@ def test_a_warehouse_read_is_found(case):
         ("postgres", "COPY (SELECT amount FROM orders) TO STDOUT", orders("amount")),
         ("postgres", "COPY orders FROM STDIN; VACUUM orders; GRANT SELECT ON orders TO x", {}),
         ("postgres", "SELECT amount FROM (SELECT * FROM orders) s", orders(evidence="star") | orders("amount")),
+        ("postgres", "SELECT amount FROM sales.orders\0", orders(evidence="possible")),
         ("postgres", "SELECT ((( FROM sales.orders", orders(evidence="possible")),
         ("postgres", "SELECT table_to_xml('sales.orders', true, true, '')", orders(evidence="possible")),
     ],

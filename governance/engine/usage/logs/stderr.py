@@ -95,7 +95,7 @@ def _who(prefix: str) -> Who:
 
 
 def _prefix_reader(setting: str) -> Callable[[str], tuple[str, Who]]:
-    pattern, used = "", set()
+    pattern, used = "", set[str]()
     for text, escape in re.findall(r"([^%]+)|%-?\d*(.)", setting):
         if escape in ("", "%"):
             pattern += r"\s*".join(map(re.escape, (text or "%").split(" ")))
