@@ -1,0 +1,73 @@
+"""What is waiting for one person."""
+
+from collections import defaultdict
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from governance.models import Comment, Consumer, Contract, Membership, Notice, Proposal, User
+from governance.notices.kinds import Kind
+from governance.services import departures, dependencies, outlook, standings
+from governance.services.standings import Assessment, Party
+
+
+def _proposals() -> QuerySet[Proposal]:
+    return Proposal.objects.select_related("contract", "author").defer("document").order_by("updated_at")
+
+
+def reviews(user: User) -> list[Proposal]:
+    """Their teams' proposals that they may approve, by the rule of `reviews.reviewers`."""
+    waiting = _proposals().filter(state=Proposal.State.IN_REVIEW, contract__team__in=user.team_ids, conflicts=[])
+    members = defaultdict(set)
+    active = Membership.objects.filter(team__in=user.team_ids, user__is_active=True)
+    for team_id, user_id in active.values_list("team", "user"):
+        members[team_id].add(user_id)
+    found = waiting.prefetch_related("editors")
+    return [each for each in found if user.pk in _reviewers(each, members[each.contract.team_id])]
+
+
+def _reviewers(proposal: Proposal, members: set[int]) -> set[int]:
+    return members - {each.pk for each in proposal.editors.all()} or members - {proposal.author_id} or members
+
+
+def votes(user: User) -> list[tuple[Proposal, Consumer]]:
+    """Where a consumer of theirs was asked about a proposal's present changes, and has not answered."""
+    mine = dependencies.spoken_for_by(user)
+    running = _proposals().filter(state__in=[Proposal.State.IN_REVIEW, Proposal.State.APPROVED])
+    asked = Notice.objects.filter(kind=Kind.VOTE_REQUESTED, consumer__in=mine, contract__in=running.values("contract"))
+    cast = Comment.objects.filter(kind__in=Comment.VOTES, consumer__in=mine, proposal__in=running.values("pk"))
+    answered = set(cast.values_list("proposal", "revision", "consumer"))
+    # A request's key starts with "proposal:ID:REVISION", which is all that ties it to its proposal.
+    requests = defaultdict(list)
+    for notice in asked.select_related("consumer").defer("message"):
+        requests[notice.key.partition(":vote:")[0]].append(notice.consumer)
+    return [
+        (proposal, consumer)
+        for proposal in running
+        for consumer in requests[f"proposal:{proposal.pk}:{proposal.revision}"]
+        if consumer and (proposal.pk, proposal.revision, consumer.pk) not in answered
+    ]
+
+
+def objections(user: User) -> QuerySet[Comment]:
+    """Unanswered objections and requests for time, unless the consumer has since acknowledged."""
+    relented = Comment.objects.filter(
+        proposal=OuterRef("proposal"), consumer=OuterRef("consumer"), kind=Comment.Kind.ACKNOWLEDGE, id__gt=OuterRef("id")
+    )
+    theirs = Q(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=user.team_ids)
+    waiting = Comment.objects.filter(theirs, ~Exists(relented), kind__in=[Comment.Kind.OBJECT, Comment.Kind.MORE_TIME])
+    return waiting.filter(answer="").select_related("proposal", "consumer").defer("proposal__document")
+
+
+def migrations(user: User) -> list[tuple[Assessment, Party]]:
+    return [each for each in dependencies.migrations(dependencies.spoken_for_by(user)) if each[1].status.remains]
+
+
+def removals(user: User) -> list[Assessment]:
+    """Their teams' deprecations that are ready to carry out, or past the sunset and blocked."""
+    candidates = outlook.open_deprecations().filter(outlook.could_be_ready(), contract__team__in=user.team_ids)
+    return [each for each in standings.assess_all(candidates) if each.ready or outlook.is_overdue(each)]
+
+
+def ownerless(user: User) -> QuerySet[Contract]:
+    found = departures.contracts_without_owner().select_related("owner", "team")
+    return found if user.is_admin else found.filter(team__in=user.team_ids)

@@ -1,0 +1,170 @@
+"""A deprecation's assessment as pages show it: a sentence, a colour, and the rows of its usage table."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+
+from governance.engine.coverage import Span
+from governance.engine.standing import Status
+from governance.models import Deprecation, Reply, User
+from governance.services import outlook, usage_table
+from governance.services.permissions import acts_for, speaks_for
+from governance.services.receipts import Receipt, Receipts
+from governance.services.standings import Assessment, Party
+from governance.web import charts
+from governance.web.shortcuts import csv_response
+
+TONES = {"ready": "ok", "overdue": "bad", "at_risk": "warn", "open": "info", "completed": "ok", "cancelled": "neutral"}
+STATUS_TONES = {Status.ACTIVE: "bad", Status.UNKNOWN: "warn", Status.QUIET: "ok", Status.MIGRATED: "ok"}
+CSV_HEADER = (
+    *("deprecation", "contract", "field", "sunset", "consumer", "team", "contact", "reader", "status"),
+    *("self_reported", "reads_30_days", "last_read_at", "evidence", "told", "notices"),
+)
+
+
+@dataclass(frozen=True)
+class Progress:
+    assessment: Assessment
+    bar: charts.Bar
+
+    @classmethod
+    def of(cls, assessment: Assessment, axis: charts.Axis | None = None) -> "Progress":
+        axis = axis or charts.Axis.of(assessment.deprecation, assessment.now)
+        return cls(assessment, axis.bar(assessment.deprecation))
+
+    @property
+    def deprecation(self) -> Deprecation:
+        return self.assessment.deprecation
+
+    @property
+    def standing(self) -> str:
+        return outlook.standing_of(self.assessment)
+
+    @property
+    def label(self) -> str:
+        return "On track" if self.standing == "open" and self.is_clear else "Running" if self.standing == "open" else ""
+
+    @property
+    def is_clear(self) -> bool:
+        return bool(self.assessment.parties) and not self.assessment.remaining
+
+    @property
+    def tone(self) -> str:
+        return TONES[self.standing]
+
+    @property
+    def covered(self) -> Span | None:
+        return self.assessment.coverage.current(self.assessment.now)
+
+    @property
+    def silent_sources(self) -> list[object]:
+        return [*self.assessment.coverage.silent(self.assessment.now)]
+
+    @property
+    def tally(self) -> list[tuple[Status, int, str]]:
+        counts = Counter(party.status for party in self.assessment.parties)
+        return [(status, counts[status], STATUS_TONES[status]) for status in Status if counts[status]]
+
+    @property
+    def sentence(self) -> str:
+        """Who remains. It never says that nobody reads what logs cannot see."""
+        parties, noun = self.assessment.parties, noun_of(self.deprecation)
+        if not parties:
+            seen = "or was seen reading it in the logs" if self.covered else "but without current logs, readers may be unseen"
+            return f"Nobody subscribes to this {noun}, {seen}."
+        if not self.assessment.remaining:
+            return _all_clear(len(parties), self.deprecation.field_stays)
+        return _who_remains(parties, noun, self.deprecation.field_stays)
+
+
+def noun_of(deprecation: Deprecation) -> str:
+    return ("version", "table", "field")[min(len(deprecation.path), 2)]
+
+
+def _all_clear(count: int, field_stays: bool) -> str:
+    done = "ready" if field_stays else "migrated"
+    return f"Its one consumer is {done} or quiet." if count == 1 else f"All {count:,} consumers are {done} or quiet."
+
+
+def _who_remains(parties: Sequence[Party], noun: str, field_stays: bool) -> str:
+    counts = Counter(party.status for party in parties)
+    active, unknown = counts[Status.ACTIVE], counts[Status.UNKNOWN]
+    among = f"of {len(parties):,} consumer{'' if len(parties) == 1 else 's'}"
+    if field_stays:
+        return f"{active + unknown:,} {among} {'is' if active + unknown == 1 else 'are'} not yet ready for this change."
+    if not active:
+        return f"{unknown:,} {among} may still read this {noun}."
+    more = f", and {unknown:,} more may" if unknown else ""
+    return f"{active:,} {among} still read{'s' if active == 1 else ''} this {noun}{more}."
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of the usage table, for one viewer."""
+
+    row: usage_table.Row
+    series: charts.Series
+    receipts: list[Receipt]
+    viewer: User
+
+    @property
+    def tone(self) -> str:
+        return STATUS_TONES[self.row.party.status] if self.row.party.status.remains else "neutral"
+
+    @property
+    def is_nobodys(self) -> bool:
+        consumer = self.row.party.consumer
+        return consumer is None or consumer.unclaimed
+
+    @property
+    def may_answer(self) -> bool:
+        consumer = self.row.party.consumer
+        return self.row.deprecation.is_open and consumer is not None and speaks_for(self.viewer, consumer)
+
+    @property
+    def may_ignore(self) -> bool:
+        return self.row.party.consumer is None and acts_for(self.viewer, self.row.deprecation.contract.team_id)
+
+    @property
+    def wants_time(self) -> bool:
+        party = self.row.party
+        asked = party.replies[-1] if party.replies and party.replies[-1].kind == Reply.Kind.MORE_TIME else None
+        granted = asked and asked.until and asked.until <= self.row.deprecation.sunset
+        return bool(asked) and party.status.remains and not granted
+
+    @property
+    def reached(self) -> list[Receipt]:
+        return [receipt for receipt in self.receipts if receipt.arrived_at]
+
+
+def lines(assessments: Iterable[Assessment], chosen: Sequence[tuple[Deprecation, Party]], viewer: User) -> list[Line]:
+    by_id = {assessment.deprecation.pk: assessment for assessment in assessments}
+    receipts = Receipts(party for _, party in chosen)
+    found = []
+    for row in usage_table.counted(chosen):
+        assessment = by_id[row.deprecation.pk]
+        series = charts.series(row.daily, assessment.coverage, assessment.now)
+        found.append(Line(row, series, receipts.of(row.party), viewer))
+    return found
+
+
+def as_csv(filename: str, shown: Iterable[Line]) -> HttpResponse:
+    return csv_response(filename, CSV_HEADER, map(_csv_row, shown))
+
+
+def _csv_row(line: Line) -> tuple[object, ...]:
+    row, deprecation, party = line.row, line.row.deprecation, line.row.party
+    consumer = party.consumer
+    known = (consumer.slug, consumer.team.slug, consumer.contact) if consumer else ("", "", "")
+    notices = "; ".join(f"{each.name} ({' + '.join(each.ways)})" for each in reversed(line.reached))
+    return (
+        *(deprecation.pk, deprecation.contract.slug, deprecation.subject, deprecation.sunset, *known, row.reader),
+        *(party.status, _yes(party.status is Status.MIGRATED), None if line.series.is_blind else row.reads),
+        *(party.last_read_at, row.evidence, _yes(row.told), notices),
+    )
+
+
+def _yes(truth: bool) -> str:
+    return "yes" if truth else "no"
