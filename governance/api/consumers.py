@@ -14,7 +14,7 @@ from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Consumer, Identity, IgnoredLogin
-from governance.services import consumers
+from governance.services import consumers, dependencies
 
 
 class Contact(serializers.EmailField):
@@ -64,6 +64,21 @@ class ClaimSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(Identity.Kind.values, required=False, help_text="login by default.")
 
 
+class ComparedFieldSerializer(serializers.Serializer):
+    field = serializers.CharField(help_text="Empty for the whole contract.")
+    match = serializers.ChoiceField([each.value for each in dependencies.Match])
+    last_read_at = serializers.DateTimeField(allow_null=True)
+    evidence = serializers.CharField(allow_null=True)
+
+
+class DependencySerializer(serializers.Serializer):
+    contract = serializers.CharField(source="track.contract.slug")
+    major = serializers.IntegerField(source="track.major")
+    subscription = serializers.IntegerField(source="subscription.pk", allow_null=True)
+    undeclared = serializers.ListField(child=serializers.CharField(), help_text="Read, and not subscribed to.")
+    comparison = ComparedFieldSerializer(source="lines", many=True)
+
+
 class ConsumerFilter(filters.FilterSet):
     team = filters.CharFilter("team__slug")
     q = filters.CharFilter("slug", lookup_expr="icontains")
@@ -86,6 +101,13 @@ class Consumers(viewsets.ReadOnlyModelViewSet):
     def partial_update(self, request: Request, slug: str) -> Response:
         consumers.update(self.get_object(), **valid(ConsumerChangeSerializer, request), actor=actor(request))
         return self.retrieve(request)
+
+    @extend_schema(responses=DependencySerializer(many=True), filters=False)
+    @action(detail=True, url_path="dependencies")
+    def depends_on(self, request: Request, slug: str) -> Response:
+        """What it declared, against what it was seen reading."""
+        page = self.paginate_queryset(dependencies.of(self.get_object()))
+        return self.get_paginated_response(DependencySerializer(page, many=True).data)
 
     @extend_schema(request=ClaimSerializer)
     @action(["post"], detail=True)

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
-from governance.engine.paths import FieldPath, parse_path
+from governance.engine.paths import FieldPath, format_path, parse_path
 from governance.engine.timeline import Timeline
 from governance.models.consumers import Consumer
 from governance.models.contracts import Contract, Track, Version
@@ -91,6 +91,12 @@ class Deprecation(models.Model):
     @property
     def path(self) -> FieldPath:
         return parse_path(self.field)
+
+    @property
+    def short_replacements(self) -> list[str]:
+        """As written beside the subject, where a sibling needs only its own name."""
+        paths = map(parse_path, self.replacements)
+        return [format_path(path[-1:] if path[:-1] == self.path[:-1] else path) for path in paths]
 
     @property
     def field_stays(self) -> bool:

@@ -51,7 +51,10 @@ def votes(user: User) -> list[tuple[Proposal, Consumer]]:
 def objections(user: User) -> QuerySet[Comment]:
     """Unanswered objections and requests for time, unless the consumer has since acknowledged."""
     relented = Comment.objects.filter(
-        proposal=OuterRef("proposal"), consumer=OuterRef("consumer"), kind=Comment.Kind.ACKNOWLEDGE, id__gt=OuterRef("id")
+        proposal=OuterRef("proposal"),
+        consumer=OuterRef("consumer"),
+        kind=Comment.Kind.ACKNOWLEDGE,
+        id__gt=OuterRef("id"),
     )
     theirs = Q(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=user.team_ids)
     waiting = Comment.objects.filter(theirs, ~Exists(relented), kind__in=[Comment.Kind.OBJECT, Comment.Kind.MORE_TIME])

@@ -107,7 +107,11 @@ def _compare(
 ) -> Dependency:
     declared = subscription.paths if subscription else ()
     lines = [
-        Line(format_path(path), Match.CONFIRMED if any(contains(own, path) for own in declared) else Match.UNDECLARED, *read)
+        Line(
+            format_path(path),
+            Match.CONFIRMED if any(contains(own, path) for own in declared) else Match.UNDECLARED,
+            *read,
+        )
         for path, read in reads.items()
         if not path or track.current.parsed.find(path)  # reads of a field since removed are history
     ]

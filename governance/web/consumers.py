@@ -117,7 +117,9 @@ def edit(request: Request, slug: str) -> HttpResponse:
     consumer = _named(slug)
     require_member(request.user, consumer.team)
     initial = {name: getattr(consumer, name) for name in ("team", *consumers.DETAILS)}
-    form = ConsumerForm(request, initial | {name: consumer.known_as(kind) for name, kind in consumers.IDENTITY_LISTS.items()})
+    form = ConsumerForm(
+        request, initial | {name: consumer.known_as(kind) for name, kind in consumers.IDENTITY_LISTS.items()}
+    )
     del form.fields["slug"]
     if form.is_valid():
         with errors_on(form):

@@ -15,6 +15,7 @@ TABS = [
     ("Fields", ""),
     ("Consumers", "consumers/"),
     ("Versions", "versions/"),
+    ("Usage", "usage/"),
     ("Activity", "activity/"),
 ]
 

@@ -16,8 +16,8 @@ from governance.services.coverage import coverage_of
 from governance.services.errors import Invalid
 from governance.services.permissions import require_owner
 from governance.web.forms import DateInput, errors_on
-from governance.web.text_fields import LinesField, ProseField
 from governance.web.shortcuts import Request, done, page, posted
+from governance.web.text_fields import LinesField, ProseField
 
 PRESETS = (30, 60, 90)
 WHOLE = "*"
@@ -68,7 +68,9 @@ def new(request: Request) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             started = deprecations.deprecate(contract, major=track.major, **form.arguments(), actor=request.user)
-            return done(request, f"Deprecated {started.subject}, with its sunset on {written(started.sunset)}.", started)
+            return done(
+                request, f"Deprecated {started.subject}, with its sunset on {written(started.sunset)}.", started
+            )
     context = {"form": form, "contract": contract, "track": track, **_who_is_told(track, chosen)}
     return page(request, "deprecations/new.html", context, fragment="deprecations/_audience.html")
 

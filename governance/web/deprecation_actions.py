@@ -19,8 +19,8 @@ from governance.web import progress
 from governance.web.deprecating import GUIDE_HELP, REPLACEMENT_HELP
 from governance.web.deprecations import deprecation_numbered
 from governance.web.forms import DateInput, errors_on
-from governance.web.text_fields import LinesField, ProseField
 from governance.web.shortcuts import Request, done, page, posted
+from governance.web.text_fields import LinesField, ProseField
 
 USUAL_EXTENSION = timedelta(days=30)
 

@@ -96,7 +96,9 @@ def detail(request: Request, pk: int) -> HttpResponse:
 @require_safe
 def export(request: Request, pk: int) -> HttpResponse:
     assessed = [standings.assess(deprecation_numbered(pk))]
-    return progress.as_csv(f"deprecation-{pk}.csv", progress.lines(assessed, usage_table.entries(assessed), request.user))
+    return progress.as_csv(
+        f"deprecation-{pk}.csv", progress.lines(assessed, usage_table.entries(assessed), request.user)
+    )
 
 
 @require_safe
@@ -130,7 +132,9 @@ def _entries(assessed: Sequence[Assessment], wanted: dict[str, Any], user: User)
         entries = [(of, party) for of, party in entries if slug in _team_slugs(of, party)]
     if wanted.get("mine"):
         mine = set(dependencies.spoken_for_by(user))
-        entries = [(of, party) for of, party in entries if of.contract.team_id in user.team_ids or party.consumer in mine]
+        entries = [
+            (of, party) for of, party in entries if of.contract.team_id in user.team_ids or party.consumer in mine
+        ]
     return entries
 
 

@@ -21,7 +21,9 @@ def steps(user: User) -> list[Step]:
     found = [
         Step("Create a team", "Teams own contracts and consumers.", "/teams/new/", teams.live().exists()),
         Step("Invite a colleague", "Someone to review your changes.", team_url, _has_company(user)),
-        Step("Register a contract", "Paste a CREATE TABLE, or any schema.", "/contracts/new/", Contract.objects.exists()),
+        Step(
+            "Register a contract", "Paste a CREATE TABLE, or any schema.", "/contracts/new/", Contract.objects.exists()
+        ),
         Step(
             "Add a consumer",
             "A dashboard, job or model that reads it.",
@@ -34,7 +36,9 @@ def steps(user: User) -> list[Step]:
             f"{team_url}channels/new/" if team else team_url,
             Channel.objects.filter(archived_at=None).exists(),
         ),
-        Step("Set up a mail server", "Set EMAIL_URL, and restart. Until then, email waits.", "", health.mail_is_set_up()),
+        Step(
+            "Set up a mail server", "Set EMAIL_URL, and restart. Until then, email waits.", "", health.mail_is_set_up()
+        ),
         Step("Send query logs", "They show who really reads each field.", "/sources/", Batch.objects.exists()),
     ]
     shown = [step for step in found if step.url or user.is_admin]

@@ -72,7 +72,11 @@ class Progress:
         """Who remains. It never says that nobody reads what logs cannot see."""
         parties, noun = self.assessment.parties, noun_of(self.deprecation)
         if not parties:
-            seen = "or was seen reading it in the logs" if self.covered else "but without current logs, readers may be unseen"
+            seen = (
+                "or was seen reading it in the logs"
+                if self.covered
+                else "but without current logs, readers may be unseen"
+            )
             return f"Nobody subscribes to this {noun}, {seen}."
         if not self.assessment.remaining:
             return _all_clear(len(parties), self.deprecation.field_stays)

@@ -16,8 +16,8 @@ from governance.web import progress
 from governance.web.deprecation_actions import USUAL_EXTENSION
 from governance.web.deprecations import deprecation_numbered
 from governance.web.forms import DateInput, errors_on
-from governance.web.text_fields import ProseField
 from governance.web.shortcuts import Request, done, page, posted
+from governance.web.text_fields import ProseField
 
 THANKS = {
     "migrated": "Recorded: {consumer} is done.",
@@ -43,7 +43,9 @@ def migration(request: Request, pk: int, slug: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             said = replies.reply(deprecation, consumer=consumer, **form.cleaned_data, actor=request.user)
-            return done(request, THANKS[said.kind].format(consumer=consumer, team=deprecation.contract.team), request.path)
+            return done(
+                request, THANKS[said.kind].format(consumer=consumer, team=deprecation.contract.team), request.path
+            )
     context = _context(standings.assess(deprecation), consumer, request.user)
     return page(request, "deprecations/migration.html", {**context, "form": form})
 
