@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from governance.engine.errors import InputError
+from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.scanner import scan
-from tests.engine.usage.helpers import CASES, counted, generic, scan_one, shop
+from tests.engine.usage.helpers import CASES, contract, counted, generic, scan_one, shop
 
 LOGS = CASES / "postgres-logs"
 NAMES = [f"{mode}.{kind}" for mode in ("statement", "duration") for kind in ("csv", "json", "log")]
@@ -133,3 +134,10 @@ def test_the_command_prints_one_entry_for_each_field_reader_and_evidence():
     expected = {"contract": "sales", "field": "orders.amount", "reader": "finance", "evidence": "named", "count": 2}
     assert (output["records"], output["unparsed"]) == (2, 0)
     assert output["reads"] == [expected | {"last_read_at": "2027-01-05T09:30:00Z", "applications": [], "tags": []}]
+
+
+def test_queries_that_differ_in_a_digit_of_a_name_are_told_apart():
+    table = {"name": "people", "properties": [{"name": "line1"}, {"name": "line2"}]}
+    queries = [f"SELECT line{n} FROM people WHERE 'a{n}' > '' LIMIT {limit}" for n, limit in ((1, 5), (2, 5), (2, 6))]
+    result = scan_one(generic(*queries), Catalog.build([("hr", 1, contract("hr", [table]))]))
+    assert {row.field: row.count for row in result.rows} == {"people.line1": 1, "people.line2": 2}
