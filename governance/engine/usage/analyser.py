@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from operator import itemgetter
 
 from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.results import Read
@@ -18,10 +17,6 @@ from governance.engine.usage.views import View, Views
 _CACHE_BYTES = 40_000_000
 _ENTRY_BYTES = 1_200  # about what an entry costs beside its key
 _MAX_VIEW_DEPTH = 20
-_MAX_OUTLINES = 30_000
-_MAX_OUTLINE = 1_000
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_DIGITS_IN_NAME = re.compile(rb"(?<=[A-Za-z_@])[0-9]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +36,6 @@ class Analyser:
         self._views = Views()
         self._cache: dict[Hashable, Analysis] = {}
         self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
-        self._outlines: dict[Hashable, tuple[Callable[[bytes], Hashable], dict[Hashable, Analysis]]] = {}
         self._size = 0
 
     def learn_views(self, scripts: Iterable[str], place: Place) -> int:
@@ -55,38 +49,6 @@ class Analyser:
         return count
 
     def analyse(self, query: str, place: Place) -> tuple[Analysis, Tags]:
-        if (
-            place.dialect == "postgres"
-            and not ('"' in query or "--" in query or "/*" in query or "\\" in query or "$" in query)
-            and (known := self._by_outline(query, place))
-        ):
-            return known, ()
-        return self._by_shape(query, place)
-
-    def _by_outline(self, query: str, place: Place) -> Analysis | None:
-        """A shortcut for text whose only quotes are plain strings, which needs no pattern matching.
-
-        The outline is the text without its strings and with every digit 0. It fixes where the digits of names are,
-        as in `address1`, so those are picked out by position to tell such queries apart.
-        """
-        pieces = query.split("'")
-        if not len(pieces) % 2 or not query.isascii():
-            return None
-        code = "'".join(pieces[::2]).encode()
-        outline = (place, code.translate(_ZEROS))
-        if (entry := self._outlines.get(outline)) is None:
-            if len(self._outlines) >= _MAX_OUTLINES or len(code) > _MAX_OUTLINE:
-                return None
-            places = [at for digits in _DIGITS_IN_NAME.finditer(code) for at in range(*digits.span())]
-            entry = self._outlines[outline] = (itemgetter(0, *places), {})
-        digits = entry[0](code) if code else None
-        if (analysis := entry[1].get(digits)) is None:
-            analysis = self._by_shape(query, place)[0]
-            entry[1][digits] = analysis
-            self._size += 200
-        return analysis if analysis.is_plain else None
-
-    def _by_shape(self, query: str, place: Place) -> tuple[Analysis, Tags]:
         parts = lexer(place.dialect).split(query)  # code, then the lexer's three groups, and so on
         comments = parts[1::4]
         tags: Tags = ()
@@ -147,6 +109,5 @@ class Analyser:
 
     def _forget(self) -> None:
         self._cache.clear()
-        self._outlines.clear()
         self._read_sets.clear()
         self._size = 0

@@ -51,9 +51,7 @@ class Tally:
             reads = analysis.reads if analysis.is_plain else self._follow(analysis, session, login, failed=False)
             if earlier := waiting.pop(session, None):
                 add(*earlier[1])
-            if reads and outcome is started and earlier and len(query) <= 2_000:
-                waiting[session] = (query, (reads, login, application, tags, at))
-            elif reads and outcome is started:
+            if reads and outcome is started:
                 self._wait(session, query, (reads, login, application, tags, at))
             elif reads:
                 add(reads, login, application, tags, at)
