@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice
-from os.path import commonprefix
 from typing import NamedTuple
 
 CONTEXT = 3
@@ -26,9 +25,9 @@ def compare_texts(before: str, after: str) -> list[Line]:
 
 
 def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
-    same = len(commonprefix([old, new]))
+    same = _in_common(old, new)
     start = max(same - CONTEXT, 0)
-    tail = max(len(commonprefix([old[same:][::-1], new[same:][::-1]])) - CONTEXT, 0)
+    tail = max(_in_common(old[same:][::-1], new[same:][::-1]) - CONTEXT, 0)
     old, new = old[start : len(old) - tail], new[start : len(new) - tail]
     for group in _groups(old, new):
         yield Line("hunk", None, None, f"From line {start + group[0][3] + 1}")
@@ -38,6 +37,12 @@ def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
                 yield Line("" if twin else "removed", start + at + 1, twin, old[at])
             if tag != "equal":
                 yield from (Line("added", None, start + at + 1, new[at]) for at in range(new_from, new_to))
+
+
+def _in_common(old: list[str], new: list[str]) -> int:
+    """How many lines both begin with."""
+    shorter = min(len(old), len(new))
+    return next((at for at in range(shorter) if old[at] != new[at]), shorter)
 
 
 def _groups(old: list[str], new: list[str]) -> Iterator[list[tuple[str, int, int, int, int]]]:
