@@ -6,8 +6,9 @@ from typing import Any
 from governance.engine import compatibility_view
 from governance.engine.changes.result import Change, Diff, Grade
 from governance.engine.paths import format_path, parse_path
+from governance.engine.verdict import Verdict
 from governance.models import Comment, Proposal, Version
-from governance.services import drafting
+from governance.services import drafting, rollout
 from governance.services.audience import Member, audience
 
 
@@ -28,6 +29,7 @@ class Impact:
     diff: Diff
     effects: list[Effect]  # one for every consumer and unregistered login, reached or not
     has_logs: bool
+    verdict: Verdict | None  # None where the proposal is closed, or clashes with a newer version
 
     @property
     def reached(self) -> list[Effect]:
@@ -40,6 +42,17 @@ class Impact:
     @property
     def needs_notice(self) -> bool:
         return not self.proposal.base.parsed.is_draft and any(change.needs_notice for change in self.diff.changes)
+
+    @property
+    def is_announced(self) -> bool:
+        return bool(
+            self.needs_notice and self.verdict and not self.verdict.unannounced and not self.proposal.side_by_side
+        )
+
+    @property
+    def is_served(self) -> bool:
+        reasons = self.verdict.reasons if self.verdict else ()
+        return self.is_announced and all(reason.code != "not-ready" for reason in reasons)
 
     @property
     def notice_days(self) -> int:
@@ -74,7 +87,8 @@ def of(proposal: Proposal, diff: Diff | None = None) -> Impact:
         )
         for member in audience(proposal.base.track)
     ]
-    return Impact(proposal, diff, effects, proposal.contract.bindings.filter(unbound_at=None).exists())
+    verdict = rollout.verdict_on(proposal) if diff.changes and proposal.is_open and not proposal.conflicts else None
+    return Impact(proposal, diff, effects, proposal.contract.bindings.filter(unbound_at=None).exists(), verdict)
 
 
 def _votes(proposal: Proposal) -> dict[int | None, Comment]:

@@ -72,9 +72,10 @@ def preview(base: Version, document: Document, plan: Plan) -> Preview:
     proposal.rollout = Proposal.Rollout.SIDE_BY_SIDE if beside else Proposal.Rollout.IN_PLACE
     obstacles = _name_replacements(proposal, plan.replacements)
     diff = drafting.settle(proposal)
-    if diff.changes:
-        obstacles += [each.message for each in rollout.verdict_on(proposal).reasons if each.code not in _SETTLED_LATER]
-    return Preview(document, proposal, impact.of(proposal, diff), problems, obstacles, _hints(proposal, diff))
+    found = impact.of(proposal, diff)
+    reasons = found.verdict.reasons if found.verdict else ()
+    obstacles += [reason.message for reason in reasons if reason.code not in _SETTLED_LATER]
+    return Preview(document, proposal, found, problems, obstacles, _hints(proposal, diff))
 
 
 def _still_raised(base: Version, document: Document, keys: Collection[str]) -> list[str]:

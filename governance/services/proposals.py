@@ -116,7 +116,7 @@ def _apply(proposal: Proposal, details: Mapping[str, Any]) -> Diff:
     if not diff.changes:
         raise Invalid(f"This changes nothing in {proposal.contract} {proposal.base}.", field="document")
     _require_workable(proposal)
-    proposal.title = (proposal.title.strip() or _title(diff))[:200]
+    proposal.title = (proposal.title.strip() or default_title(diff))[:200]
     proposal.save()
     return diff
 
@@ -146,7 +146,7 @@ def _require_workable(proposal: Proposal) -> None:
                 raise Invalid(reason.message, field="rollout")
 
 
-def _title(diff: Diff) -> str:
+def default_title(diff: Diff) -> str:
     worst = max(diff.changes, key=lambda change: change.grade.rank)
     others = len(diff.changes) - 1
     return worst.message.split(". ")[0].rstrip(".")[:170] + (f", and {others} more" if others else "")

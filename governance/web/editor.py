@@ -11,7 +11,7 @@ from django.urls import path
 from governance.engine import editing
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path, parse_path
-from governance.models import Proposal, Track
+from governance.models import Deprecation, Proposal, Track
 from governance.services import drafting, field_facts, previews, proposals, rollout
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
@@ -138,8 +138,14 @@ class Editor:
             raise Refused("This proposal has changed since you opened it. Save again to replace it with yours.")
 
     def verdict(self) -> dict[str, Any]:
-        context = {"contract": self.contract, "proposal": self.proposal, "base": self.base, "data": self.data}
+        context: dict[str, Any] = {
+            "contract": self.contract,
+            "proposal": self.proposal,
+            "base": self.base,
+            "data": self.data,
+        }
         context |= {"raised": self.data.getlist("raised"), "replaces": editor_form.prefixed(self.data, REPLACES)}
+        context["form"] = self.form
         try:
             preview = self.preview()
         except Invalid as error:
@@ -147,12 +153,13 @@ class Editor:
         changes = preview.impact.changes()
         for change in changes:
             change["maybe_renamed"] = change["removes"] and preview.maybe_renamed.get(change["path"])
+            if change["maybe_renamed"]:  # the button stands in for the advice on YAML
+                change["message"] = change["message"].partition(" Was it renamed?")[0]
             change["typed"] = self.data.get(REPLACES + change["path"], "")
         return context | {"preview": preview, "impact": preview.impact, "changes": changes}
 
     def workspace(self) -> dict[str, Any]:
         context = {
-            "form": self.form,
             "notices": editor_form.notice_choices(self.base, self.form.cleaned_data.get("notice_days")),
             "tables": [(table, self.table_name(table.name, table.stored_name)) for table in self.base.parsed.tables],
             "to_redo": self.proposal and self.proposal.conflicts and drafting.diff_of(self.proposal).changes,
@@ -182,7 +189,14 @@ class Editor:
             self.edit = FieldEditForm(None, self.action, initial=initial)
         shown = Paginator(elements, FIELDS_ON_A_PAGE).get_page(self.data.get("page"))
         rows = field_edits.rows(self.base.parsed, parsed, shown)
-        return {"page": shown, "rows": rows, "action": self.action, "edit": self.edit}
+        going = self.base.track.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.FIELD)
+        return {
+            "going": set(going.values_list("field", flat=True)),
+            "page": shown,
+            "rows": rows,
+            "action": self.action,
+            "edit": self.edit,
+        }
 
 
 def new(request: Request, slug: str) -> HttpResponse:

@@ -9,7 +9,7 @@ from governance.engine import editing
 from governance.engine.limits import MAX_NOTICE_DAYS
 from governance.engine.paths import format_path
 from governance.models import Proposal, Version
-from governance.services import drafting
+from governance.services import drafting, proposals
 from governance.services.previews import Plan
 from governance.web.field_edits import names_in
 from governance.web.registering import source_area
@@ -43,6 +43,8 @@ def starting_data(base: Version, proposal: Proposal | None) -> QueryDict:
             data[name] = str(getattr(proposal, name) or "")
     if proposal and not proposal.conflicts:
         data["document"] = _unnumbered(proposal)
+        if proposal.title == proposals.default_title(drafting.diff_of(proposal)):
+            data["title"] = ""  # so that it follows the changes
         data.setlist("raised", proposal.raised)
         data.update({REPLACES + old: ", ".join(new) for old, new in _beyond_renames(proposal).items()})
         if proposal.side_by_side:

@@ -98,8 +98,7 @@ def _view_sql(found: Impact) -> str | None:
 
 
 def _while_open(found: Impact, user: User) -> dict[str, Any]:
-    proposal = found.proposal
-    verdict = None if proposal.conflicts else rollout.verdict_on(proposal)
+    proposal, verdict = found.proposal, found.verdict
     steps = rollout.checklist(proposal, verdict)
     awaits_approval = proposal.state != State.APPROVED and rollout.needs_review(proposal)
     mine = [each for each in found.reached if each.member.consumer and speaks_for(user, each.member.consumer)]

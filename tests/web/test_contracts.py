@@ -15,7 +15,9 @@ from tests.support.orders import ORDERS, read, register, with_policy
 
 PUBLIC = Path(__file__).parents[3] / "shared/cases/public/odcs"
 DDL = "CREATE TABLE payments (id bigint PRIMARY KEY, payer text NOT NULL); -- café"
-WITH_COUPON = ORDERS.replace("1.0.0", "1.1.0") + "      - {name: coupon, logicalType: string, description: Promo code}\n"
+WITH_COUPON = (
+    ORDERS.replace("1.0.0", "1.1.0") + "      - {name: coupon, logicalType: string, description: Promo code}\n"
+)
 
 
 @pytest.fixture
@@ -104,7 +106,7 @@ def test_a_bad_document_is_explained_and_kept(browser, owner, text, cause):
 
 @pytest.mark.skipif(not PUBLIC.is_dir(), reason="The public ODCS examples are not here")
 def test_every_public_odcs_file_displays_or_is_refused_for_a_fair_cause(browser, owner):
-    fair = ("ODCS 2", "more than once", "twice", "is not a version", "semantic version")
+    fair = ("ODCS 2", "format, not ODCS")
     chosen = {"team": "checkout", "owner": owner.pk, "managed_in": "git", "register": ""}
     refused = {}
     for number, file in enumerate(sorted(PUBLIC.rglob("*.y*ml"))):
@@ -115,7 +117,6 @@ def test_every_public_odcs_file_displays_or_is_refused_for_a_fair_cause(browser,
                 assert browser.get(address).status_code == 200, file
         else:
             refused[file.name] = "".join(answer.context[form].errors.as_text() for form in ("form", "ownership"))
-    print(*refused.items(), Contract.objects.count(), sep="\n")
     assert {name: why for name, why in refused.items() if not any(cause in why for cause in fair)} == {}
     assert Contract.objects.exists()
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.models import Proposal
-from governance.services import contracts, documents
+from governance.services import contracts, deprecations, documents
 from tests.support.forms import inputs, resubmit, words
 from tests.support.orders import ORDERS, read, register
 
@@ -138,7 +138,8 @@ def test_a_clash_with_a_newer_version_keeps_the_input(editor, orders):
 
 
 def test_a_conflicted_proposal_is_redone_from_the_current_version(editor, client, orders):
-    address = resubmit(edited(editor, "add:orders", name="extra", logical_type="integer"), do="draft").url
+    page = edited(resubmit(editor, do="remove:orders.note"), "add:orders", name="extra", logical_type="integer")
+    address = resubmit(page, do="draft").url
     publish_meanwhile(orders, ORDERS + "      - {name: extra, logicalType: string}\n")
     assert "A newer version clashes" in words(client.get(address))
     resubmit(edited(client.get(f"{address}edit/"), "add:orders", name="extra_count"), do="draft")
@@ -164,3 +165,17 @@ def test_saving_over_someone_elses_edit_asks_first(editor, client):
 @pytest.mark.parametrize("button", ["remove:", 'remove:a"', "rename:nope", "retype:orders", "retype:", "page:x", "?"])
 def test_a_button_for_something_absent_changes_nothing(editor, button):
     assert "No changes yet" in words(resubmit(resubmit(editor, do=button), do="apply"))
+
+
+def test_htmx_gets_the_verdict_alone(editor, client):
+    data = inputs(editor) | {"do": "preview", "document": ORDERS.replace("note", "remark")}
+    answer = client.post("/contracts/orders/edit/", data, headers={"HX-Request": "true"})
+    assert answer.text.startswith('<section id="verdict"')
+    assert "field-removed" in words(answer)
+
+
+def test_removing_a_deprecated_field_asks_for_no_second_notice(editor, orders, owner):
+    deprecations.deprecate(orders, actor=owner, field="note")
+    said = words(resubmit(editor, do="remove:orders.note"))
+    assert "It is announced" in said
+    assert "days of notice" not in said
