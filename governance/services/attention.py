@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from governance.models import Comment, Consumer, Contract, Membership, Notice, Proposal, User
+from governance.models import Comment, Consumer, Contract, Deprecation, Event, Membership, Notice, Proposal, Reply, User
 from governance.notices.kinds import Kind
 from governance.services import departures, dependencies, outlook, standings
 from governance.services.standings import Assessment, Party
@@ -59,6 +59,17 @@ def objections(user: User) -> QuerySet[Comment]:
     theirs = Q(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=user.team_ids)
     waiting = Comment.objects.filter(theirs, ~Exists(relented), kind__in=[Comment.Kind.OBJECT, Comment.Kind.MORE_TIME])
     return waiting.filter(answer="").select_related("proposal", "consumer").defer("proposal__document")
+
+
+def requests_for_time(user: User) -> QuerySet[Reply]:
+    """A consumer's last word on one of their teams' deprecations, until the sunset moves far enough to grant it."""
+    same = {"deprecation": OuterRef("deprecation")}
+    newer = Reply.objects.filter(**same, consumer=OuterRef("consumer"), id__gt=OuterRef("id"))
+    extended = Event.objects.filter(**same, action="deprecation.extended", at__gte=OuterRef("created_at"))
+    theirs = Q(deprecation__state=Deprecation.State.OPEN, deprecation__contract__team__in=user.team_ids)
+    unmet = Q(until__gt=F("deprecation__sunset")) | Q(~Exists(extended), until=None)
+    found = Reply.objects.filter(theirs, unmet, ~Exists(newer), kind=Reply.Kind.MORE_TIME)
+    return found.select_related("consumer", "deprecation__contract", "deprecation__track")
 
 
 def migrations(user: User) -> list[tuple[Assessment, Party]]:

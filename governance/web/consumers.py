@@ -75,11 +75,17 @@ def _matching(user: User, q: str, team: str, show: str) -> QuerySet[Consumer]:
     return found.filter(team__slug=team) if team else found
 
 
+def _details(consumer: Consumer) -> dict[str, Any]:
+    known_as = {name: consumer.known_as(kind) for name, kind in consumers.IDENTITY_LISTS.items()}
+    return {name: getattr(consumer, name) for name in ("team", *consumers.DETAILS)} | known_as
+
+
 def new(request: Request) -> HttpResponse:
     login, slug = request.GET.get("login", "")[:255], request.GET.get("slug", "")[:100]
     own_team = request.user.teams.filter(archived_at=None).first()
-    initial = {"slug": slug, "logins": login, "contact": request.user.email, "team": request.GET.get("team", own_team)}
-    form = ConsumerForm(request, initial)
+    claiming = Consumer.objects.filter(slug=slug, unclaimed=True).first()
+    initial = _details(claiming) if claiming else {"logins": login}
+    form = ConsumerForm(request, initial | {"slug": slug, "contact": request.user.email, "team": own_team})
     if form.is_valid():
         with errors_on(form):
             consumer = consumers.create(**form.cleaned_data, actor=request.user)
@@ -87,7 +93,7 @@ def new(request: Request) -> HttpResponse:
     context = {
         "form": form,
         "login": login,
-        "claiming": Consumer.objects.filter(slug=slug, unclaimed=True).first(),
+        "claiming": claiming,
         "existing": Consumer.objects.filter(team__in=form.teams, archived_at=None, unclaimed=False) if login else (),
     }
     return page(request, "consumers/form.html", context)
@@ -116,10 +122,7 @@ def detail(request: Request, slug: str) -> HttpResponse:
 def edit(request: Request, slug: str) -> HttpResponse:
     consumer = _named(slug)
     require_member(request.user, consumer.team)
-    initial = {name: getattr(consumer, name) for name in ("team", *consumers.DETAILS)}
-    form = ConsumerForm(
-        request, initial | {name: consumer.known_as(kind) for name, kind in consumers.IDENTITY_LISTS.items()}
-    )
+    form = ConsumerForm(request, _details(consumer))
     del form.fields["slug"]
     if form.is_valid():
         with errors_on(form):

@@ -31,6 +31,7 @@ SECTIONS = (
     Section("Waiting for your review", attention.reviews, "home/_review.html", "/proposals/"),
     Section("Objections to answer", attention.objections, "home/_objection.html", "/proposals/"),
     Section("Your consumers are asked", attention.votes, "home/_vote.html", "/proposals/"),
+    Section("Requests for more time", attention.requests_for_time, "home/_more_time.html", "/deprecations/?mine=1"),
     Section("Ready or overdue", attention.removals, "home/_removal.html", "/deprecations/?mine=1"),
     Section("Contracts whose owner has left", attention.ownerless, "home/_ownerless.html", "/contracts/"),
 )
@@ -64,6 +65,7 @@ def _company() -> dict[str, Any]:
         "unwatched": sum(not each.parties and not each.coverage.current(each.now) for each in due),
         "debtors": debtors[:LISTED],
         "team_count": sum(debtor.team is not None for debtor in debtors),
+        "unowned": sum(len(debtor.names) for debtor in debtors if debtor.team is None),
         "consumer_count": sum(len(debtor.names) for debtor in debtors),
     }
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 
-from governance.engine.coverage import Span
+from governance.engine.coverage import SourceCoverage, Span
 from governance.engine.standing import Status
 from governance.models import Deprecation, Reply, User
 from governance.services import outlook, usage_table
-from governance.services.permissions import acts_for, speaks_for
+from governance.services.permissions import acts_for
 from governance.services.receipts import Receipt, Receipts
 from governance.services.standings import Assessment, Party
 from governance.web import charts
@@ -44,11 +44,7 @@ class Progress:
 
     @property
     def label(self) -> str:
-        return "On track" if self.standing == "open" and self.is_clear else "Running" if self.standing == "open" else ""
-
-    @property
-    def is_clear(self) -> bool:
-        return bool(self.assessment.parties) and not self.assessment.remaining
+        return "Running" if self.standing == "open" else ""
 
     @property
     def tone(self) -> str:
@@ -59,8 +55,8 @@ class Progress:
         return self.assessment.coverage.current(self.assessment.now)
 
     @property
-    def silent_sources(self) -> list[object]:
-        return [*self.assessment.coverage.silent(self.assessment.now)]
+    def silent_sources(self) -> list[SourceCoverage]:
+        return self.assessment.coverage.silent(self.assessment.now)
 
     @property
     def tally(self) -> list[tuple[Status, int, str]]:
@@ -71,16 +67,11 @@ class Progress:
     def sentence(self) -> str:
         """Who remains. It never says that nobody reads what logs cannot see."""
         parties, noun = self.assessment.parties, noun_of(self.deprecation)
-        if not parties:
-            seen = (
-                "or was seen reading it in the logs"
-                if self.covered
-                else "but without current logs, readers may be unseen"
-            )
-            return f"Nobody subscribes to this {noun}, {seen}."
-        if not self.assessment.remaining:
-            return _all_clear(len(parties), self.deprecation.field_stays)
-        return _who_remains(parties, noun, self.deprecation.field_stays)
+        if self.assessment.remaining:
+            return _who_remains(parties, noun, self.deprecation.field_stays)
+        doubt = "" if self.covered else " Without current logs, there may be readers that nobody sees."
+        clear = _all_clear(len(parties), self.deprecation.field_stays) if parties else ""
+        return (clear or f"No consumer is known to depend on this {noun}.") + doubt
 
 
 def noun_of(deprecation: Deprecation) -> str:
@@ -95,13 +86,14 @@ def _all_clear(count: int, field_stays: bool) -> str:
 def _who_remains(parties: Sequence[Party], noun: str, field_stays: bool) -> str:
     counts = Counter(party.status for party in parties)
     active, unknown = counts[Status.ACTIVE], counts[Status.UNKNOWN]
-    among = f"of {len(parties):,} consumer{'' if len(parties) == 1 else 's'}"
+    count = active + unknown if field_stays else active or unknown
+    who = "Its one consumer" if len(parties) == 1 else f"{count:,} of {len(parties):,} consumers"
     if field_stays:
-        return f"{active + unknown:,} {among} {'is' if active + unknown == 1 else 'are'} not yet ready for this change."
+        return f"{who} {'is' if count == 1 else 'are'} not yet ready for this change."
     if not active:
-        return f"{unknown:,} {among} may still read this {noun}."
+        return f"{who} may still read this {noun}."
     more = f", and {unknown:,} more may" if unknown else ""
-    return f"{active:,} {among} still read{'s' if active == 1 else ''} this {noun}{more}."
+    return f"{who} still read{'s' if active == 1 else ''} this {noun}{more}."
 
 
 @dataclass(frozen=True)
@@ -121,11 +113,6 @@ class Line:
     def is_nobodys(self) -> bool:
         consumer = self.row.party.consumer
         return consumer is None or consumer.unclaimed
-
-    @property
-    def may_answer(self) -> bool:
-        consumer = self.row.party.consumer
-        return self.row.deprecation.is_open and consumer is not None and speaks_for(self.viewer, consumer)
 
     @property
     def may_ignore(self) -> bool:
