@@ -36,7 +36,7 @@ def server_added(whole: Comparison) -> Findings:
 
 @rule("server-changed", On.CONTRACT, Grade.RISKY, BOTH)
 def server_changed(whole: Comparison) -> Findings:
-    """A server's name, environment or access changed, or its address was filled in. Check that clients still connect."""
+    """A server's name, environment or access changed, or its address was filled in. Check that clients connect."""
     for key, was_stated, finding in _edits(whole):
         if key not in _NOTES and not (key in _ADDRESS and was_stated):
             yield finding
