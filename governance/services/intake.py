@@ -18,8 +18,8 @@ PROSE = ("description", "businessName", "classification", "tags", "examples", "a
 def from_migrations(files: Mapping[str, str], *, dialect: str | None = None) -> Document:
     if other := next((name for name in files if not name.lower().endswith((".sql", ".ddl"))), None):
         message = f"{other} is not SQL. Several files are read as SQL migrations; bring other files one at a time."
-        raise Invalid(message, field="files")
-    with documents.as_invalid("files"):
+        raise Invalid(message, field="upload")
+    with documents.as_invalid("upload"):
         parsed = formats.load_files(files, dialect=dialect)
         return Document(formats.to_odcs(parsed), parsed)
 

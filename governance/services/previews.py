@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from typing import Any
 
 from governance.engine import editing
 from governance.engine.changes import compare
-from governance.engine.changes.pairing import Comparison
+from governance.engine.changes.pairing import Comparison, Matching
 from governance.engine.changes.result import Diff, Grade
 from governance.engine.contract import Element
 from governance.engine.errors import Problem, Severity
@@ -95,7 +96,7 @@ def _relocated(document: Document, base: Version, names: Mapping[str, str]) -> D
 
 def _name_replacements(proposal: Proposal, written: Mapping[str, list[str]]) -> list[str]:
     """Returns what is wrong with them. Those of a field that is back again are dropped."""
-    gone = {}
+    gone: dict[str, list[str]] = {}
     for old, new in written.items():
         with suppress(Invalid), documents.as_invalid():
             gone |= {} if proposal.parsed.find(proposal.base.parsed.resolve(old)) else {old: new}
@@ -110,7 +111,8 @@ def _hints(proposal: Proposal, diff: Diff) -> dict[str, str]:
     removed = {change.path for change in diff.changes if change.removes and not change.new_path}
     whole = Comparison(proposal.base.parsed, proposal.parsed)
     found: dict[FieldPath, FieldPath] = {}
-    for siblings in [whole.tables, *(pair.fields for pair in whole.pairs)] if removed else ():
+    levels: list[Matching[Any]] = [whole.tables, *(pair.fields for pair in whole.pairs)] if removed else []
+    for siblings in levels:
         for old in (each for each in siblings.removed[:MOST_CANDIDATES] if each.path in removed):
             if new := _likeliest(old, list(siblings.added[:MOST_CANDIDATES])):
                 found[old.path] = new.path

@@ -71,7 +71,7 @@ class Editor:
 
     def step(self, verb: str, argument: str) -> None:
         if verb != "preview" and (uploads := self.request.FILES.getlist("upload")):
-            file, text = texts_of(uploads[:1], "upload").popitem()
+            file, text = texts_of(uploads[:1]).popitem()
             self.rewrite(previews.read(self.base, text, file=file))
         elif verb in field_edits.INPUTS or verb == "cancel":
             self.data["action"], self.data["path"], self.edit = verb, argument, None
@@ -80,7 +80,7 @@ class Editor:
         elif verb in ("mode", "page"):
             self.data[verb] = argument
         elif verb == "undo" and self.data.get("previous"):
-            self.data["document"], self.data["previous"] = self.data["previous"], ""
+            self.data["document"], self.data["previous"] = self.data.get("previous", ""), ""
         elif verb in ("remove", "undeprecate"):
             edit = editing.remove_field if verb == "remove" else editing.undeprecate_field
             self.rewrite(edit(self.document.text, parse_path(argument)))
@@ -130,7 +130,9 @@ class Editor:
         words = {name: self.form.cleaned_data[name] for name in ("title", "rationale", "guide")}
         plan = {name: getattr(preview.proposal, name) for name in ("rollout", "raised", "replacements")}
         days = self.form.cleaned_data["notice_days"]
-        return words | plan | {"notice_days": None if days == self.base.parsed.policy.notice_days else days}
+        if days == self.base.parsed.policy.notice_days and not (self.proposal and self.proposal.notice_days == days):
+            days = None  # the same plan in other words would still cost an approval
+        return words | plan | {"notice_days": days}
 
     def require_unmoved(self, proposal: Proposal) -> None:
         if self.data.get("revision") != str(proposal.revision):

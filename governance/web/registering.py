@@ -38,7 +38,7 @@ class SourceForm(forms.Form):
         strip=False,
         widget=source_area(rows=14, placeholder=EXAMPLE),
     )
-    files = forms.Field(required=False)
+    upload = forms.Field(required=False)
     origin = forms.CharField(required=False, widget=forms.HiddenInput)  # "checksum:name" of the file in `document`
     format = forms.ChoiceField(
         required=False,
@@ -52,13 +52,13 @@ class SourceForm(forms.Form):
     version = forms.CharField(required=False, max_length=50)
 
 
-def texts_of(uploads: Sequence[UploadedFile], field: str = "files") -> dict[str, str]:
+def texts_of(uploads: Sequence[UploadedFile]) -> dict[str, str]:
     found: dict[str, str] = {}
-    with documents.as_invalid(field):
+    with documents.as_invalid("upload"):
         check_size(sum(each.size or 0 for each in uploads), limit=MAX_DOCUMENT_BYTES)
         for upload in uploads:
             if (name := upload.name or "") in found:
-                raise Invalid(f"Two of the files are called {name}. Rename one.", field=field)
+                raise Invalid(f"Two of the files are called {name}. Rename one.", field="upload")
             found[name] = decode(upload.read(), file=name)
     return found
 
@@ -68,7 +68,7 @@ def new(request: Request) -> HttpResponse:
     form = SourceForm(data if request.method == "POST" else None)
     initial = {"owner": request.user.pk, "managed_in": Contract.Managed.BROWSER}
     ownership = OwnershipForm(data if "team" in data else None, user=request.user, initial=initial)
-    uploads, document = request.FILES.getlist("files"), None
+    uploads, document = request.FILES.getlist("upload"), None
     if form.is_valid():
         with errors_on(form):
             document = _read(form.cleaned_data, uploads, data)

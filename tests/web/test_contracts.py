@@ -69,7 +69,7 @@ def test_the_list_makes_the_same_queries_for_10_rows_as_100_and_parses_nothing(b
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_an_upload_is_previewed_named_and_registered(browser, encoding):
-    preview = resubmit(browser.get("/contracts/new/"), files=upload("p.sql", DDL, encoding))
+    preview = resubmit(browser.get("/contracts/new/"), upload=upload("p.sql", DDL, encoding))
     assert "payer" in words(preview)
     assert not Contract.objects.exists()
     assert resubmit(preview, register="", id="pay", name="Pay", version="2.1.0").url == "/contracts/pay/"
@@ -80,7 +80,7 @@ def test_an_upload_is_previewed_named_and_registered(browser, encoding):
 
 def test_several_migrations_are_replayed_in_order(browser):
     files = [upload("V2__rename.sql", "ALTER TABLE payments RENAME payer TO buyer;"), upload("V1__init.sql", DDL)]
-    resubmit(resubmit(browser.get("/contracts/new/"), files=files), register="")
+    resubmit(resubmit(browser.get("/contracts/new/"), upload=files), register="")
     assert [field.name for field in Contract.objects.get().latest.parsed.walk()] == ["id", "buyer"]
 
 

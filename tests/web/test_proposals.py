@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from governance.engine import editing
 from governance.services import contracts, documents, proposals
 from governance.web.text_diff import compare_texts
-from tests.support.forms import words
-from tests.support.orders import ORDERS, read
+from tests.support.forms import resubmit, words
+from tests.support.orders import ORDERS, arrive, cover, read
 
 
 def propose(contract, name="account_id"):
@@ -48,6 +48,47 @@ def test_approval_shows_the_first_step_and_the_deprecation(act, teammate):
     assert "The replacement shipped in 1.1.0" in said
     assert "orders.user_id is replaced by orders.account_id" in said
     assert "CREATE VIEW" in said
+
+
+def test_a_rename_is_published_once_its_notice_is_served(clock, act, owner, teammate, orders):
+    act(teammate, "approve")
+    assert "The notice is served" in words(refused := act(owner, "publish"))
+    assert refused.status_code == 400
+    arrive()
+    clock.advance(days=62)
+    cover(orders)
+    assert "Ready to publish" in words(act(owner))
+    assert "became version 2.0.0" in words(act(owner, "publish"))
+
+
+def test_a_fields_history_reaches_back_past_its_rename(clock, act, client, owner, teammate, orders):
+    act(teammate, "approve")
+    arrive()
+    clock.advance(days=62)
+    cover(orders)
+    act(owner, "publish")
+    assert "orders.user_id was removed" in words(client.get("/contracts/orders/fields/orders.account_id/?major=1"))
+    assert "No longer part of" in words(client.get("/contracts/orders/fields/orders.user_id/"))
+
+
+def test_rewording_an_approved_proposal_keeps_its_approval(act, client, teammate, proposal):
+    act(teammate, "approve")
+    resubmit(client.get(f"{proposal.get_absolute_url()}edit/"), do="draft", title="Accounts")
+    proposal.refresh_from_db()
+    assert (proposal.title, proposal.state, proposal.parsed.version) == ("Accounts", "approved", "2.0.0")
+
+
+def test_side_by_side_serves_both_until_the_old_major_is_retired(clock, act, client, owner, teammate, proposal):
+    act(owner)
+    resubmit(client.get(f"{proposal.get_absolute_url()}edit/"), do="draft", rollout="side_by_side")
+    act(teammate, "approve")
+    assert "FROM orders_v2" in words(act(owner, "publish"))
+    arrive()
+    clock.advance(days=62)
+    cover(proposal.contract)
+    act(owner)
+    client.post("/contracts/orders/retire/?major=1")
+    assert "v1 was retired" in words(client.get("/contracts/orders/?major=1"))
 
 
 def test_approving_what_has_since_been_edited_is_refused_and_keeps_the_remark(act, teammate, proposal):
