@@ -1,0 +1,39 @@
+"""JUnit XML: a suite for each file, and a case for each change and each reason to block."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from governance.cli.reports.result import Result, one_line, rule_link
+
+
+def render(results: Sequence[Result]) -> str:
+    root = Element("testsuites", name="forewarn")
+    root.extend([_suite(result) for result in results])
+    indent(_counted(root))
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="us-ascii").decode()
+
+
+def _suite(result: Result) -> Element:
+    suite = Element("testsuite", name=one_line(result.slug))
+    for number, reason in enumerate(result.reasons, 1):
+        _case(suite, result, f"{reason.code} ({number})", reason.message, failed=True)
+    for change in result.diff.changes:
+        message = f"{result.explain(change)} {rule_link(change.rule)}"
+        _case(suite, result, change.key.rstrip("|").replace("|", " "), message, failed=result.fails_on(change))
+    if len(suite) == 0:  # some CI systems take an empty report for a failure
+        _case(suite, result, "no changes", result.summary, failed=False)
+    return _counted(suite)
+
+
+def _case(suite: Element, result: Result, name: str, message: str, *, failed: bool) -> None:
+    case = SubElement(
+        suite, "testcase", name=one_line(name), classname=one_line(result.slug), file=one_line(result.file)
+    )
+    said = SubElement(case, "failure", message=one_line(message)) if failed else SubElement(case, "system-out")
+    said.text = one_line(message)
+
+
+def _counted(parent: Element) -> Element:
+    parent.set("tests", str(len(parent.findall(".//testcase"))))
+    parent.set("failures", str(len(parent.findall(".//failure"))))
+    return parent

@@ -1,0 +1,58 @@
+"""What every report is made from."""
+
+import os
+from dataclasses import dataclass
+
+from governance.engine.changes.result import Change, Diff, Grade
+from governance.engine.verdict import Reason, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One file's changes and, if it went through the gate, its verdict."""
+
+    file: str
+    slug: str
+    outcome: Diff | Verdict
+    link: str = ""  # its proposal or its page
+
+    @property
+    def diff(self) -> Diff:
+        return self.outcome.diff if isinstance(self.outcome, Verdict) else self.outcome
+
+    @property
+    def reasons(self) -> tuple[Reason, ...]:
+        return self.outcome.reasons if isinstance(self.outcome, Verdict) else ()
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.reasons) if isinstance(self.outcome, Verdict) else self.diff.grade is Grade.BREAKING
+
+    def fails_on(self, change: Change) -> bool:
+        """Whether a change is itself the failure. At the gate only reasons are: a break may have served its notice."""
+        return isinstance(self.outcome, Diff) and change.grade is Grade.BREAKING
+
+    def hurt_by(self, change: Change) -> str:
+        names = self.outcome.affected.get(change.key, ()) if isinstance(self.outcome, Verdict) else ()
+        return " and ".join(change.hurts) + (f" ({', '.join(names)})" if names else "")
+
+    def explain(self, change: Change) -> str:
+        hurt = self.hurt_by(change).strip()
+        return " ".join(filter(None, (change.message, hurt and f"Hurts {hurt}.", change.remedy)))
+
+    @property
+    def summary(self) -> str:
+        count = len(self.diff.changes)
+        found = f"{count} change{'s' * (count != 1)}, {self.diff.grade}, needing a {self.diff.bump} version"
+        verdict = ("blocked; " if self.failed else "passed; ") if isinstance(self.outcome, Verdict) else ""
+        return f"{self.slug}: {verdict}{found if count else 'no changes'}."
+
+
+def rule_link(rule: str) -> str:
+    server = os.environ.get("FOREWARN_URL", "").rstrip("/")
+    return f"{server}/rules/#{rule}" if server else f"docs/rules.md#{rule}"
+
+
+def one_line(text: str) -> str:
+    """A contract's own text must not start a line or move the cursor, since CI runners and terminals obey both."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
