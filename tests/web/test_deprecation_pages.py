@@ -7,9 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from governance.models import Deprecation, Proposal, Reply
-from governance.services import channels, deliveries, deprecations, escalation
+from governance.services import channels, deliveries, deprecations, documents, escalation, proposals, reviews
 from tests.support.cast import person
-from tests.support.orders import add_consumer, arrive, cover, read, told
+from tests.support.orders import ORDERS, add_consumer, arrive, cover, read, told
 
 NEW = "/deprecations/new/?contract=orders"
 
@@ -150,6 +150,34 @@ def test_a_wide_reader_can_say_that_it_does_not_need_the_field(client, clock, an
     clock.advance(days=1)
     read(orders, "finance_ro", evidence="star")
     assert "Nothing more to do" in client.get(own).text
+
+
+def test_where_the_field_stays_a_consumer_says_that_it_is_ready(client, clock, owner, analyst, orders, dashboard):
+    retyped = documents.read(ORDERS.replace("user_id, logicalType: string", "user_id, logicalType: integer"))
+    reviews.approve(proposals.create(orders, actor=owner, document=retyped, submit=True), actor=owner)
+    url = Deprecation.objects.get().get_absolute_url()
+    client.force_login(analyst)
+    assert "is not yet ready for this change" in client.get(url).text
+    assert "We are ready" in client.get(f"{url}consumers/finance-dashboard/").text
+    client.post(f"{url}consumers/finance-dashboard/", {"kind": "migrated"})
+    assert "Its one consumer is ready" in client.get(url).text
+
+
+@pytest.mark.parametrize(
+    ("address", "status"),
+    [
+        (f"{NEW}&major=two", 400),
+        (f"{NEW}&major=9", 400),
+        (f'{NEW}&field="', 200),
+        ("/deprecations/new/", 200),
+        ("/deprecations/new/?contract=missing", 404),
+        (f"/deprecations/{10**30}/", 404),
+        ("/contracts/orders/usage/?field=missing", 400),
+        ("/contracts/orders/usage/?days=x&reader=nobody", 200),
+    ],
+)
+def test_a_mistyped_address_gets_an_answer(client, running, address, status):
+    assert client.get(address).status_code == status
 
 
 def test_a_request_for_time_offers_the_owner_that_date(client, owner, analyst, url):
