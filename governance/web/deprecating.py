@@ -29,7 +29,9 @@ class DeprecationForm(forms.Form):
     field = forms.ChoiceField(label="What goes away")
     replacement = LinesField(help_text=REPLACEMENT_HELP)
     days = forms.TypedChoiceField(coerce=int, required=False, empty_value=None)
-    sunset = forms.DateField(label="Or a date", required=False, widget=DateInput, help_text="It wins over the days.")
+    sunset = forms.DateField(
+        label="Or a date", required=False, widget=DateInput, help_text="If given, it is used instead."
+    )
     reason = ProseField(rows=2, help_text="Why it goes. Consumers read this.")
     guide = ProseField(label="Migration guide", rows=6, help_text=GUIDE_HELP)
 
