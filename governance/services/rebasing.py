@@ -14,8 +14,8 @@ from governance.services.errors import Invalid
 def rebase(proposal: Proposal, head: Version) -> None:
     """Keep the newer version's changes and the proposal's own, or record where they clash."""
     try:
-        ancestor, agreed = _common_ground(proposal, head)
-        merged = merge(ancestor, proposal.document, head)
+        ancestor, proposed, agreed = _common_ground(proposal, head)
+        merged = merge(ancestor, proposed, head)
     except (InputError, Invalid) as error:
         _record_conflict(proposal, head, getattr(error, "places", None) or [error.message])
         return
@@ -39,17 +39,19 @@ def merge(ancestor: str, proposed: str, head: Version) -> str:
     return merged
 
 
-def _common_ground(proposal: Proposal, head: Version) -> tuple[str, list[str]]:
-    """The document that both sides grew from, and the changes from it that have been reviewed.
+def _common_ground(proposal: Proposal, head: Version) -> tuple[str, str, list[str]]:
+    """The document that both sides grew from, the proposal's side, and the changes that have been reviewed.
 
     Once the proposal's own replacements have shipped, that is its first step and not its base: the rename that was
     approved has become a removal, and is still the same plan.
     """
     waiting = drafting.unpublished_replacements(proposal)
     if not waiting or not all(head.parsed.find(path) for path in waiting):
-        return proposal.base.document, proposal.change_keys
+        return proposal.base.document, proposal.document, proposal.change_keys
     step = drafting.first_step(proposal) or proposal.base.document
-    return step, drafting.keys_of(compare(documents.of(step).parsed, proposal.parsed, raised=proposal.raised))
+    proposed = editing.placed_as_shipped(proposal.document, step, waiting)
+    reviewed = compare(documents.of(step).parsed, documents.of(proposed).parsed, raised=proposal.raised)
+    return step, proposed, drafting.keys_of(reviewed)
 
 
 def _record_conflict(proposal: Proposal, head: Version, places: list[str]) -> None:

@@ -65,7 +65,7 @@ def test_a_rename_goes_from_proposal_to_removal(orders, dashboard, owner, teamma
     replies.reply(notice, actor=analyst, consumer=dashboard, kind="migrated")
     assert proposals.propose_removal(notice, actor=owner) == proposal
     version = rollout.publish(proposal, actor=owner)
-    assert (version.number, sorted(names(version))) == ("2.0.0", ["account_id", "id", "note", "total"])
+    assert (version.number, names(version)) == ("2.0.0", ["id", "total", "note", "account_id"])
     assert version.parsed.find(("orders", "account_id")).required
     assert "# The buyer." in version.document
     assert dashboard.subscriptions.get().fields == ["orders.account_id"]
@@ -225,3 +225,11 @@ def test_remove_field_proposes_the_removal_of_a_field_deprecated_by_hand(orders,
     proposal = proposals.propose_removal(notice, actor=owner)
     reviews.approve(proposal, actor=owner)
     assert names(rollout.publish(proposal, actor=owner)) == ["id", "user_id", "total"]
+
+
+def test_adding_a_field_of_the_same_name_and_another_type_is_another_change(orders, owner):
+    proposal = propose(orders, editing.add_field(ORDERS, ("orders",), name="tip", logical_type="integer"))
+    from_ci(orders, editing.set_version(plus("tip"), "1.1.0"))
+    proposal.refresh_from_db()
+    assert proposal.is_open
+    assert proposal.conflicts

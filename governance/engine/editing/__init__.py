@@ -17,7 +17,7 @@ from governance.engine.editing.edits import (
     undeprecate_field,
 )
 from governance.engine.editing.merge import Conflict, rebase
-from governance.engine.editing.replacements import with_replacements
+from governance.engine.editing.replacements import placed_as_shipped, with_replacements
 
 __all__ = [
     "Conflict",
@@ -25,6 +25,7 @@ __all__ = [
     "declare_rename",
     "deprecate_field",
     "describe_field",
+    "placed_as_shipped",
     "rebase",
     "relocate_table",
     "remove_field",

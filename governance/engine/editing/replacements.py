@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from governance.engine.editing.data import copied
-from governance.engine.editing.draft import Draft, Node, custom, mappings_in, put_custom
+from governance.engine.editing.draft import Draft, Node, custom, mappings_in, name_of, put_custom
 from governance.engine.editing.edits import make_nullable
 from governance.engine.errors import InputError
 from governance.engine.paths import ITEMS, FieldPath, format_path
@@ -23,6 +23,18 @@ def with_replacements(base_text: str, proposed_text: str, paths: Sequence[FieldP
         _make_distinct(node, base, path)
         base.children(path[:-1]).append(node)
     return base.text()
+
+
+def placed_as_shipped(proposed_text: str, shipped_text: str, paths: Sequence[FieldPath]) -> str:
+    """The proposal with its replacements where they shipped. A database does not move a column that it has added."""
+    proposed, shipped = Draft(proposed_text), Draft(shipped_text)
+    for path in paths:
+        order = [name_of(each) for each in shipped.children(path[:-1])]
+        earlier = order[: order.index(path[-1])]
+        siblings, node = proposed.children(path[:-1]), proposed.node(path)
+        siblings.remove(node)
+        siblings.insert(max((n for n, each in enumerate(siblings, 1) if name_of(each) in earlier), default=0), node)
+    return proposed.text()
 
 
 def _first_missing(base: Draft, proposed: Draft, path: FieldPath) -> FieldPath:

@@ -1,18 +1,20 @@
 """Tables and fields that come, go, move or change name."""
 
 from collections.abc import Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from governance.engine.changes.pairing import Comparison, Pair
 from governance.engine.changes.registry import BOTH, READERS, WRITERS, Finding, Findings, On, rule
 from governance.engine.changes.result import Bump, Grade
 from governance.engine.changes.retyping import hurt_by_type, type_of
-from governance.engine.changes.values import listed
+from governance.engine.changes.values import listed, spelled
 from governance.engine.contract import Element, Field, Table
 from governance.engine.paths import ITEMS, format_path
 
 CASE_SENSITIVE = ("avro", "protobuf", "jsonschema")
 MAX_HINTS = 50
+_UNSAID = ("", "null", "false", "[]", "{}")
 
 
 @rule("table-removed", On.CONTRACT, Grade.BREAKING, READERS, removes=True)
@@ -33,7 +35,7 @@ def table_renamed(pair: Pair[Table]) -> Findings:
 def table_added(whole: Comparison) -> Findings:
     """Nobody depends on a new table yet."""
     for table in whole.tables.added:
-        yield Finding(f"Table {format_path(table.path)} was added.", path=table.path, line=table.line)
+        yield Finding(f"Table {format_path(table.path)} was added.", _outline(table), path=table.path, line=table.line)
 
 
 @rule("field-removed", On.ELEMENT, Grade.BREAKING, READERS, removes=True)
@@ -56,7 +58,8 @@ def field_added(pair: Pair[Any]) -> Findings:
     """Nobody reads the field yet, and producers may leave it out."""
     for field in () if _reshaped(pair) else pair.fields.added:
         if not _must_be_sent(field, pair.whole.new_dialect):
-            yield Finding(f"Optional field {format_path(field.path)} was added.", path=field.path, line=field.line)
+            message = f"Optional field {format_path(field.path)} was added."
+            yield Finding(message, _outline(field), path=field.path, line=field.line)
 
 
 @rule("required-field-added", On.ELEMENT, Grade.BREAKING, WRITERS, notice=False)
@@ -65,7 +68,7 @@ def required_field_added(pair: Pair[Any]) -> Findings:
     for field in () if _reshaped(pair) else pair.fields.added:
         if _must_be_sent(field, pair.whole.new_dialect):
             message = f"Required field {format_path(field.path)} was added with no default."
-            yield Finding(message, path=field.path, line=field.line)
+            yield Finding(message, _outline(field), path=field.path, line=field.line)
 
 
 @rule("fields-reordered", On.ELEMENT, Grade.RISKY, READERS, bump=Bump.PATCH)
@@ -106,6 +109,18 @@ def reservation_dropped(pair: Pair[Any]) -> Findings:
     """A later version could reuse the Protobuf number or name unnoticed. Keep it reserved."""
     if dropped := sorted(entry for entry in pair.old.reserved if not _reserves(pair.new.reserved, entry)):
         yield Finding(f"{pair.label} no longer reserves {listed(dropped)}.", ",".join(dropped))
+
+
+def _outline(element: Element) -> str:
+    """All that a new element says, so that an approval of `tip: string` is none of `tip: integer`."""
+    return spelled(_stated(element))
+
+
+def _stated(value: Any) -> Any:
+    if is_dataclass(value):
+        parts = {each.name: _stated(getattr(value, each.name)) for each in fields(value) if each.compare}
+        return {name: part for name, part in parts.items() if name != "path" and spelled(part) not in _UNSAID}
+    return [_stated(each) for each in value] if isinstance(value, tuple) else value
 
 
 def _renamed(pair: Pair[Any], noun: str) -> Findings:
