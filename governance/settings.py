@@ -187,6 +187,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # a form or a JSON body: the largest d
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
 FOREWARN_MAX_UPLOAD_SIZE = 512 * 2**20
+FOREWARN_USAGE_RETENTION_DAYS = int(env.str("FOREWARN_USAGE_RETENTION_DAYS", "") or 400)  # 0 keeps everything
 FOREWARN_API_RATE = int(env.str("FOREWARN_API_RATE", "") or 12_000)  # calls a minute for each token
 if env.str("REDIS_URL", ""):  # so that every process counts against the same limit
     CACHES = {

@@ -1,73 +1,50 @@
 """Sending reads, and reading the usage table across every open deprecation."""
 
-from datetime import datetime
 from typing import Any
 
+from django.http import HttpResponse
 from django.urls import path
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.api.deprecations import DeprecationFilter
+from governance.api.reads import ReadSerializer
 from governance.api.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
-from governance.engine.limits import MAX_PATH_LENGTH, MAX_SLUG_LENGTH
-from governance.models import DailyRead, Deprecation, Scope
-from governance.services import standings, usage
-from governance.services.readers import Names
+from governance.engine.coverage import Span
+from governance.engine.limits import MAX_SLUG_LENGTH
+from governance.models import Batch, Contract, Deprecation, Scope
+from governance.services import coverage, lineage, scan_catalog, standings, usage
 
 MAX_READS = 200_000
-MAX_COUNT = 10**12
+MAX_GAPS = 10_000
 
 
-class Moment(serializers.DateTimeField):
-    """Takes the usual spelling by a short cut, as a batch holds very many."""
-
-    def to_internal_value(self, value: Any) -> datetime:
-        try:
-            parsed = datetime.fromisoformat(value)
-        except (TypeError, ValueError):
-            return super().to_internal_value(value)
-        return parsed if parsed.tzinfo and 1 < parsed.year < 9999 else super().to_internal_value(value)
-
-
-class Name(serializers.CharField):
-    """A CharField without the checks that the parser has already made on the whole body."""
-
-    def run_validation(self, data: Any = serializers.empty) -> Any:
-        if isinstance(data, str) and 0 < len(data) <= (self.max_length or 0) and data == data.strip():
-            return data
-        return super().run_validation(data)
-
-
-class ReadSerializer(serializers.Serializer):
-    contract = Name(max_length=MAX_SLUG_LENGTH)
-    field = Name(max_length=MAX_PATH_LENGTH, help_text="A path, or * for every field.")
-    reader = Name(max_length=255, help_text="A login, or a consumer's slug.")
-    at = Moment(help_text="When the last of these reads happened.")
-    count = serializers.IntegerField(min_value=0, max_value=MAX_COUNT, required=False, help_text="1 by default.")
-    evidence = serializers.ChoiceField(DailyRead.Evidence.values, required=False, help_text="named by default.")
-    first_at = Moment(required=False)
-    application = Name(max_length=255, required=False, allow_blank=True)
-    tags = serializers.ListField(child=Name(max_length=255), max_length=20, required=False)
-    major = fields.major(help_text="Without it, the read counts for every served major that has the field.")
-
-    def validate(self, attrs: dict[str, Any]) -> usage.Read:
-        names = Names(attrs.pop("reader"), attrs.pop("application", ""), tuple(attrs.pop("tags", ())))
-        return usage.Read(reader=names, **attrs)
-
-
-class CoversSerializer(serializers.Serializer):
-    contracts = fields.texts(MAX_SLUG_LENGTH, default=list, help_text="The batch holds every read of these.")
-    searched = fields.texts(MAX_SLUG_LENGTH, default=list, help_text="And of these, if the source is bound to them.")
+class SpanSerializer(serializers.Serializer):
     to = serializers.DateTimeField(source="end")
 
     def get_fields(self) -> dict[str, Any]:  # `from` is a keyword
         return {"from": serializers.DateTimeField(source="start"), **super().get_fields()}
+
+    def validate(self, attrs: dict[str, Any]) -> Any:
+        if attrs["start"] > attrs["end"]:
+            raise serializers.ValidationError("A span must start before it ends.")
+        return Span(**attrs)
+
+
+class CoversSerializer(SpanSerializer):
+    contracts = fields.texts(MAX_SLUG_LENGTH, default=list, help_text="The batch holds every read of these.")
+    searched = fields.texts(MAX_SLUG_LENGTH, default=list, help_text="And of these, if the source is bound to them.")
+    gaps = serializers.ListField(
+        child=SpanSerializer(), max_length=MAX_GAPS, required=False, help_text="Stretches that it does not vouch for."
+    )
 
     def validate(self, attrs: dict[str, Any]) -> usage.Covers:
         if not attrs["contracts"] and not attrs["searched"]:
@@ -80,6 +57,7 @@ class NewBatchSerializer(serializers.Serializer):
     covers = CoversSerializer(required=False, allow_null=True, help_text="Without it, the batch proves no silence.")
     reads = ReadSerializer(many=True, max_length=MAX_READS, default=list)  # type: ignore[call-arg]
     merge = serializers.BooleanField(required=False, help_text="For another copy of one log: keep the larger counts.")
+    label = serializers.CharField(required=False, allow_blank=True, help_text="What it came from, for people to read.")
 
     def get_fields(self) -> dict[str, Any]:  # a serializer has its own attribute called `source`
         return {"source": serializers.CharField(max_length=100), **super().get_fields()}
@@ -90,6 +68,10 @@ class BatchSerializer(serializers.Serializer):
     rows = serializers.IntegerField(help_text="Stored rows: one for each field, reader, day and kind of evidence.")
     covers_from = serializers.DateTimeField(allow_null=True)
     covers_to = serializers.DateTimeField(allow_null=True, help_text="Never later than the moment it was received.")
+    contracts = serializers.SerializerMethodField(help_text="Those that it vouches for.")
+
+    def get_contracts(self, batch: Batch) -> list[str]:
+        return list(Contract.objects.filter(pk__in=coverage.contracts_of(batch)).values_list("slug", flat=True))
 
 
 class Usage(GenericAPIView):
@@ -109,4 +91,33 @@ class Usage(GenericAPIView):
         return Response(BatchSerializer(batch).data, status=201)
 
 
-urlpatterns = [path("usage/", Usage.as_view(), name="usage")]
+class ScanCatalog(APIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request) -> HttpResponse:
+        """The tables and fields of every served major, in the form that `forewarn usage push` reads."""
+        return HttpResponse(scan_catalog.as_text(), content_type="application/json")
+
+
+class Lineage(APIView):
+    required_scope = Scope.USAGE
+
+    @extend_schema(
+        request=OpenApiTypes.OBJECT,
+        responses=inline_serializer("LineageReceipt", {"reads": serializers.IntegerField()}),
+    )
+    def post(self, request: Request) -> Response:
+        """Take an OpenLineage event. Each field that its run read counts once, and it proves no silence."""
+        return Response({"reads": lineage.receive(request.data, actor=actor(request))})
+
+
+@extend_schema(exclude=True)
+class LineageWithSlash(Lineage):
+    pass
+
+
+urlpatterns = [
+    path("usage/", Usage.as_view(), name="usage"),
+    path("usage/catalog/", ScanCatalog.as_view(), name="usage-catalog"),
+    path("lineage", Lineage.as_view(), name="lineage"),
+    path("lineage/", LineageWithSlash.as_view()),
+]

@@ -7,15 +7,18 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from governance.cli import usage_report
+from governance.cli import push, usage_report
+from governance.cli.client import connect, server_options
 from governance.engine.errors import InputError
-from governance.engine.moments import AmbiguousMoment, DateOrder, find_zone
+from governance.engine.moments import AmbiguousMoment, DateOrder, Moments, find_zone
 from governance.engine.text import read_text
 from governance.engine.usage.catalog import DIALECTS, Catalog
 from governance.engine.usage.logs import LogFile
@@ -23,6 +26,7 @@ from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.rollup import totals
 from governance.engine.usage.sessions import split_path
+from governance.engine.usage.shipment import Scope, pack
 
 _MAX_VIEWS_BYTES = 100_000_000
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -96,6 +100,44 @@ def scan_command(logs: Sequence[Path], options: Options, contracts: Sequence[Pat
     reads = totals((row for result in results for row in result.rows), catalog)
     click.echo(json.dumps(usage_report.as_json(results, reads)) if as_json else usage_report.table(reads))
     click.echo(usage_report.summary(results), err=True)
+
+
+@command.command("push")
+@click.option("--source", metavar="NAME", required=True, help="Names the one database that these logs come from.")
+@click.option("--contract", "contracts", metavar="SLUG", multiple=True, help="Send only this one, and vouch for it.")
+@click.option("--from", "start", metavar="TIME", help="The logs are complete from then, before their first record.")
+@click.option("--to", "end", metavar="TIME", help="The logs are complete until then, after their last record.")
+@scan_options
+@server_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def push_command(logs: Sequence[Path], options: Options, source: str, as_json: bool, **given: Any) -> None:
+    """Scan logs against the server's contracts, and send it the daily counts. No query text is sent.
+
+    Each LOG is a file, which may be gzipped, a folder of them, or - for standard input. A read counts once, however
+    often it is pushed.
+    """
+    if not 0 < len(source.strip()) <= 100:
+        raise click.BadParameter("Give a name of 1 to 100 characters.", param_hint="--source")
+    start, end = _moment(given["start"], "--from", options), _moment(given["end"], "--to", options)
+    scope, client = Scope(set(given["contracts"]), start, end), connect(given["url"], given["token"])
+    catalog = Catalog.from_json(client.get("usage/catalog/"))
+    scope.check(catalog, datetime.now(UTC))
+    results = scan_logs(logs, catalog, replace(options, keep_times=True))
+    click.echo(usage_report.summary(results), err=True)
+    shipment = pack(results, catalog, scope)
+    label = "".join(filter(str.isprintable, ", ".join(Path(result.name).name for result in results)))
+    sent = push.receipt(shipment, push.send(client, shipment, source=source, label=label), source)
+    report = usage_report.as_json(results, totals(shipment.rows, catalog)) if as_json else {}
+    click.echo(json.dumps(report | sent) if as_json else push.summary(sent))
+
+
+def _moment(text: str | None, flag: str, options: Options) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        return datetime.now(UTC) if text == "now" else Moments(options.time_zone, options.date_order).parse(text)
+    except ValueError:
+        raise click.BadParameter("Give a time like 2027-01-05T09:30:00Z, a date, or now.", param_hint=flag) from None
 
 
 def scan_logs(logs: Sequence[Path], catalog: Catalog, options: Options) -> list[LogResult]:

@@ -37,6 +37,16 @@ def intersect(ours: tuple[Span, ...], theirs: tuple[Span, ...]) -> tuple[Span, .
     return tuple(shared)
 
 
+def gaps(spans: Iterable[Span], within: Span) -> tuple[Span, ...]:
+    """The parts of `within` that lie in none of the spans."""
+    found, start = [], within.start
+    for span in (*sorted(spans), Span(within.end, within.end)):
+        if start < min(span.start, within.end):
+            found.append(Span(start, min(span.start, within.end)))
+        start = max(start, span.end)
+    return tuple(found)
+
+
 @dataclass(frozen=True)
 class SourceCoverage:
     name: str

@@ -14,6 +14,18 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Track",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("major", models.PositiveIntegerField()),
+                ("remove_when", models.CharField(default="both", max_length=10)),
+                ("retired_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "ordering": ["contract_id", "major"],
+            },
+        ),
+        migrations.CreateModel(
             name="Channel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -76,6 +88,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Contract",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.SlugField(max_length=100, unique=True)),
+                ("name", models.TextField()),
+                ("description", models.TextField(blank=True)),
+                (
+                    "managed_in",
+                    models.CharField(
+                        choices=[("browser", "In the browser"), ("git", "In git")], default="git", max_length=10
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("archived_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "ordering": ["slug"],
+            },
+        ),
+        migrations.CreateModel(
             name="Heartbeat",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -116,32 +148,36 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Contract",
+            name="CatalogEntry",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("slug", models.SlugField(max_length=100, unique=True)),
-                ("name", models.TextField()),
-                ("description", models.TextField(blank=True)),
                 (
-                    "managed_in",
-                    models.CharField(
-                        choices=[("browser", "In the browser"), ("git", "In git")], default="git", max_length=10
+                    "track",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="catalog_entry",
+                        serialize=False,
+                        to="governance.track",
                     ),
                 ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("archived_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="owned_contracts",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
+                ("tables", models.TextField(blank=True)),
+                ("dialect", models.CharField(blank=True, max_length=20)),
+                ("checksum", models.BigIntegerField()),
             ],
-            options={
-                "ordering": ["slug"],
-            },
+        ),
+        migrations.AddField(
+            model_name="track",
+            name="contract",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="tracks", to="governance.contract"
+            ),
+        ),
+        migrations.AddField(
+            model_name="contract",
+            name="owner",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="owned_contracts", to=settings.AUTH_USER_MODEL
+            ),
         ),
         migrations.CreateModel(
             name="Membership",
@@ -295,6 +331,22 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "successor",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="governance.track",
+                    ),
+                ),
+                (
+                    "track",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="deprecations", to="governance.track"
+                    ),
+                ),
+                (
                     "proposal",
                     models.ForeignKey(
                         blank=True,
@@ -318,6 +370,34 @@ class Migration(migrations.Migration):
                 ("application", models.CharField(blank=True, max_length=255)),
                 ("tags", models.JSONField(default=list)),
                 ("consumers", models.ManyToManyField(related_name="readers", to="governance.consumer")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FieldUse",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("field", models.TextField()),
+                ("column", models.TextField()),
+                ("last_read_at", models.DateTimeField()),
+                ("last_named_at", models.DateTimeField(blank=True, null=True)),
+                ("last_evidence", models.CharField(max_length=10)),
+                ("first_day", models.DateField()),
+                ("days", models.BinaryField()),
+                (
+                    "track",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="uses",
+                        to="governance.track",
+                    ),
+                ),
+                (
+                    "reader",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="uses", to="governance.reader"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -369,7 +449,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100, unique=True)),
                 ("trusted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("last_received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_received_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "created_by",
                     models.ForeignKey(
@@ -382,15 +462,41 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Binding",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("spans", models.JSONField(default=list)),
+                ("settled", models.JSONField(default=list)),
+                ("unbound_at", models.DateTimeField(blank=True, null=True)),
+                ("unbound_reason", models.TextField(blank=True)),
+                (
+                    "contract",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="bindings", to="governance.contract"
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="bindings", to="governance.source"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Batch",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.CharField(max_length=200)),
                 ("covers_from", models.DateTimeField(blank=True, null=True)),
                 ("covers_to", models.DateTimeField(blank=True, null=True)),
-                ("covered", models.JSONField(default=list)),
+                ("label", models.CharField(blank=True, max_length=200)),
+                ("vouches", models.JSONField(default=list)),
                 ("rows", models.PositiveIntegerField(default=0)),
-                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("received_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 (
                     "sent_by",
                     models.ForeignKey(
@@ -406,6 +512,33 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Subscription",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("fields", models.JSONField(default=list)),
+                ("freshness_minutes", models.PositiveIntegerField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "consumer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="subscriptions",
+                        to="governance.consumer",
+                    ),
+                ),
+                (
+                    "track",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="subscriptions", to="governance.track"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
@@ -724,112 +857,42 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Track",
+            name="Upload",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("major", models.PositiveIntegerField()),
-                ("remove_when", models.CharField(default="both", max_length=10)),
-                ("retired_at", models.DateTimeField(blank=True, null=True)),
+                ("source", models.CharField(max_length=100)),
+                ("files", models.JSONField(default=list)),
+                ("spool", models.CharField(max_length=32, unique=True)),
+                ("options", models.JSONField(default=dict)),
                 (
-                    "contract",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="tracks", to="governance.contract"
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("reading", "Reading"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="waiting",
+                        max_length=10,
                     ),
                 ),
-            ],
-            options={
-                "ordering": ["contract_id", "major"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Subscription",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("fields", models.JSONField(default=list)),
-                ("freshness_minutes", models.PositiveIntegerField(blank=True, null=True)),
+                ("percent", models.PositiveSmallIntegerField(default=0)),
+                ("summary", models.JSONField(blank=True, null=True)),
+                ("error", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
                 (
-                    "consumer",
+                    "sent_by",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="subscriptions",
-                        to="governance.consumer",
-                    ),
-                ),
-                (
-                    "track",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="subscriptions", to="governance.track"
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
                     ),
                 ),
             ],
             options={
-                "ordering": ["id"],
+                "ordering": ["-id"],
             },
-        ),
-        migrations.CreateModel(
-            name="FieldUse",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("field", models.TextField()),
-                ("column", models.TextField()),
-                ("last_read_at", models.DateTimeField()),
-                ("last_named_at", models.DateTimeField(blank=True, null=True)),
-                ("last_evidence", models.CharField(max_length=10)),
-                ("first_day", models.DateField()),
-                ("days", models.BinaryField()),
-                (
-                    "reader",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="uses", to="governance.reader"
-                    ),
-                ),
-                (
-                    "track",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="uses",
-                        to="governance.track",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="FieldEntry",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("path", models.TextField()),
-                ("name", models.TextField()),
-                ("type", models.TextField(blank=True)),
-                ("meaning", models.TextField(blank=True)),
-                ("removed", models.BooleanField(default=False)),
-                (
-                    "track",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="entries", to="governance.track"
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="deprecation",
-            name="successor",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="+",
-                to="governance.track",
-            ),
-        ),
-        migrations.AddField(
-            model_name="deprecation",
-            name="track",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="deprecations", to="governance.track"
-            ),
         ),
         migrations.CreateModel(
             name="Version",
@@ -911,10 +974,33 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="FieldEntry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("path", models.TextField()),
+                ("name", models.TextField()),
+                ("type", models.TextField(blank=True)),
+                ("meaning", models.TextField(blank=True)),
+                ("removed", models.BooleanField(default=False)),
+                (
+                    "track",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="entries", to="governance.track"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("track", "path"), name="one_entry_per_field"),
+                    models.CheckConstraint(condition=models.Q(("path", ""), _negated=True), name="entry_has_a_path"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="DailyRead",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("day", models.DateField()),
+                ("day", models.DateField(db_index=True)),
                 (
                     "evidence",
                     models.CharField(
@@ -922,6 +1008,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("count", models.PositiveBigIntegerField()),
+                ("times", models.TextField(blank=True, db_default="")),
                 ("first_at", models.DateTimeField()),
                 ("last_at", models.DateTimeField()),
                 (
@@ -1142,38 +1229,30 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.CreateModel(
-            name="Binding",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("spans", models.JSONField(default=list)),
-                ("unbound_at", models.DateTimeField(blank=True, null=True)),
-                ("unbound_reason", models.TextField(blank=True)),
-                (
-                    "contract",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="bindings", to="governance.contract"
-                    ),
+        migrations.AddIndex(
+            model_name="fielduse",
+            index=models.Index(fields=["track", "column"], name="governance__track_i_470a7d_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="fielduse",
+            constraint=models.UniqueConstraint(fields=("track", "field", "reader"), name="one_use_per_reader"),
+        ),
+        migrations.AddConstraint(
+            model_name="binding",
+            constraint=models.UniqueConstraint(fields=("contract", "source"), name="one_binding_per_source"),
+        ),
+        migrations.AddConstraint(
+            model_name="binding",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("unbound_at", None), models.Q(("unbound_reason", ""), _negated=True), _connector="OR"
                 ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="bindings", to="governance.source"
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["id"],
-                "constraints": [
-                    models.UniqueConstraint(fields=("contract", "source"), name="one_binding_per_source"),
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            ("unbound_at", None), models.Q(("unbound_reason", ""), _negated=True), _connector="OR"
-                        ),
-                        name="unbinding_has_a_reason",
-                    ),
-                ],
-            },
+                name="unbinding_has_a_reason",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(fields=["source", "-received_at"], name="governance__source__5df653_idx"),
         ),
         migrations.AddConstraint(
             model_name="batch",
@@ -1188,6 +1267,14 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="span_runs_forward",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="subscription",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)),
+                fields=("consumer", "track"),
+                name="one_live_subscription_per_track",
             ),
         ),
         migrations.AddIndex(
@@ -1230,30 +1317,6 @@ class Migration(migrations.Migration):
                 ),
                 name="finished_delivery_has_a_time",
             ),
-        ),
-        migrations.AddConstraint(
-            model_name="subscription",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("ended_at", None)),
-                fields=("consumer", "track"),
-                name="one_live_subscription_per_track",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="fielduse",
-            index=models.Index(fields=["track", "column"], name="governance__track_i_470a7d_idx"),
-        ),
-        migrations.AddConstraint(
-            model_name="fielduse",
-            constraint=models.UniqueConstraint(fields=("track", "field", "reader"), name="one_use_per_reader"),
-        ),
-        migrations.AddConstraint(
-            model_name="fieldentry",
-            constraint=models.UniqueConstraint(fields=("track", "path"), name="one_entry_per_field"),
-        ),
-        migrations.AddConstraint(
-            model_name="fieldentry",
-            constraint=models.CheckConstraint(condition=models.Q(("path", ""), _negated=True), name="entry_has_a_path"),
         ),
         migrations.AddConstraint(
             model_name="version",

@@ -9,12 +9,23 @@ from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, I
 from governance.models.people import Membership, Team, User
 from governance.models.proposals import Comment, Proposal
 from governance.models.tokens import Scope, Token
-from governance.models.usage import Batch, Binding, DailyRead, FieldUse, IgnoredLogin, Reader, Source
+from governance.models.usage import (
+    Batch,
+    Binding,
+    CatalogEntry,
+    DailyRead,
+    FieldUse,
+    IgnoredLogin,
+    Reader,
+    Source,
+    Upload,
+)
 
 __all__ = [
     "Addressee",
     "Batch",
     "Binding",
+    "CatalogEntry",
     "Channel",
     "Comment",
     "Consumer",
@@ -43,6 +54,7 @@ __all__ = [
     "Team",
     "Token",
     "Track",
+    "Upload",
     "User",
     "Version",
 ]

@@ -17,7 +17,7 @@ class Source(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="sources")
     trusted = models.BooleanField(default=False)  # an administrator lets its team report on every team's contracts
     created_at = models.DateTimeField(default=timezone.now)
-    last_received_at = models.DateTimeField(default=timezone.now)
+    last_received_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["name"]
@@ -36,13 +36,15 @@ class Batch(models.Model):
     key = models.CharField(max_length=200)
     covers_from = models.DateTimeField(null=True, blank=True)
     covers_to = models.DateTimeField(null=True, blank=True)
-    covered = models.JSONField(default=list)  # ids of the contracts that it vouches for
+    label = models.CharField(max_length=200, blank=True)  # what it came from, such as the names of the logs
+    vouches = models.JSONField(default=list)  # [contract ids, spans]: more than one if copies of a log were merged
     rows = models.PositiveIntegerField(default=0)
     sent_by = models.ForeignKey(User, models.PROTECT, related_name="+")
-    received_at = models.DateTimeField(default=timezone.now)
+    received_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["source", "-received_at"])]
         constraints = [
             models.UniqueConstraint(fields=["source", "key"], name="one_batch_per_key"),
             models.CheckConstraint(
@@ -61,6 +63,7 @@ class Binding(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="bindings")
     contract = models.ForeignKey(Contract, models.PROTECT, related_name="bindings")
     spans = models.JSONField(default=list)  # [from, to] in epoch seconds: its batches' spans, joined and in order
+    settled = models.JSONField(default=list)  # those of its spans whose batches were pruned for their age
     unbound_at = models.DateTimeField(null=True, blank=True)
     unbound_reason = models.TextField(blank=True)
 
@@ -117,9 +120,10 @@ class DailyRead(models.Model):
 
     use = models.ForeignKey(FieldUse, models.CASCADE, related_name="reads", db_index=False)
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="reads")
-    day = models.DateField()  # in UTC
+    day = models.DateField(db_index=True)  # in UTC
     evidence = models.CharField(max_length=10, choices=Evidence)
-    count = models.PositiveBigIntegerField()
+    count = models.PositiveBigIntegerField()  # less those that another of the source's logs had already shown
+    times = models.TextField(blank=True, db_default="")  # engine.usage.times: all that this batch showed
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
 
@@ -148,3 +152,52 @@ class IgnoredLogin(models.Model):
 
     def __str__(self) -> str:
         return self.login
+
+
+class CatalogEntry(models.Model):
+    """What a scan looks for in one track's head, so that the catalog is served without parsing a document."""
+
+    track = models.OneToOneField(Track, models.CASCADE, primary_key=True, related_name="catalog_entry")
+    tables = models.TextField(blank=True)  # the items of a JSON list
+    dialect = models.CharField(max_length=20, blank=True)
+    checksum = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return str(self.track)
+
+
+class Upload(models.Model):
+    """Logs that wait in the spool for a worker, and afterwards what came of them."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        READING = "reading"
+        DONE = "done"
+        FAILED = "failed"
+
+    UNFINISHED = (State.WAITING, State.READING)
+
+    source = models.CharField(max_length=100)  # a name, since a failed upload creates no source
+    files = models.JSONField(default=list)  # their names
+    spool = models.CharField(max_length=32, unique=True)
+    options = models.JSONField(default=dict)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
+    percent = models.PositiveSmallIntegerField(default=0)
+    summary = models.JSONField(null=True, blank=True)
+    error = models.TextField(blank=True)
+    sent_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return ", ".join(self.files)
+
+    def get_absolute_url(self) -> str:
+        return f"/sources/uploads/{self.pk}/"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in self.UNFINISHED

@@ -1,14 +1,17 @@
 """Which sources vouch for a contract, and for when."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 
 from governance.engine.coverage import Coverage, SourceCoverage, Span, join
 from governance.models import Batch, Binding, Source
 
+Stored = list[list[float]]  # [from, to] in epoch seconds
 
-def spans_of(stored: list[list[float]]) -> tuple[Span, ...]:
+
+def spans_of(stored: Stored) -> tuple[Span, ...]:
     return tuple(Span(datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC)) for start, end in stored)
 
 
@@ -20,35 +23,72 @@ def coverage_of(contract_ids: Iterable[int]) -> defaultdict[int, Coverage]:
     return defaultdict(Coverage, {contract_id: Coverage(tuple(each)) for contract_id, each in sources.items()})
 
 
-def bind(source: Source, contract_ids: Iterable[int]) -> None:
-    """Bind a source to contracts. One that an owner has unbound stays so."""
-    Binding.objects.bulk_create((Binding(source=source, contract_id=pk) for pk in contract_ids), ignore_conflicts=True)
+def bind(source: Source, contract_ids: Collection[int]) -> set[int]:
+    """Bind a source to contracts, and give those that are new to it. One that an owner has unbound stays so."""
+    new = set(contract_ids) - set(source.bindings.values_list("contract", flat=True))
+    Binding.objects.bulk_create(Binding(source=source, contract_id=pk) for pk in sorted(new))
+    return new
 
 
-def add_span(source: Source, contract_ids: Iterable[int], span: Span) -> None:
-    bindings = list(source.bindings.filter(contract_id__in=list(contract_ids)))
+def contracts_of(batch: Batch) -> set[int]:
+    return {pk for ids, _ in batch.vouches for pk in ids}
+
+
+def vouch(batch: Batch, contract_ids: set[int], spans: Sequence[Span], *, merge: bool) -> bool:
+    """Save a batch with what it vouches for, and say whether that took anything back. A merge never does."""
+    stored = _stored(spans)
+    others = [(ids, had) for ids, had in batch.vouches if not (contract_ids >= set(ids) and _within(had, stored))]
+    batch.vouches = [*(others if merge else ()), *([(sorted(contract_ids), stored)] if stored else ())]
+    every = join(span for _, each in batch.vouches for span in spans_of(each))
+    batch.covers_from, batch.covers_to = (every[0].start, every[-1].end) if every else (None, None)
+    batch.save()
+    _add(batch.source_id, dict.fromkeys(contract_ids if stored else (), stored), "spans")
+    if others and not merge:
+        _rebuild(batch.source_id, {pk for ids, _ in others for pk in ids})
+    return bool(others) and not merge
+
+
+def settle(batches: Iterable[Batch]) -> None:
+    """Keep what these batches vouched for, as they are about to be deleted."""
+    by_source = defaultdict(list)
+    for batch in batches:
+        by_source[batch.source_id].append(batch.vouches)
+    for source_id, vouches in by_source.items():
+        _add(source_id, _by_contract(vouches), "settled")
+
+
+def _within(inner: Stored, outer: Stored) -> bool:
+    return all(any(start <= first and last <= end for start, end in outer) for first, last in inner)
+
+
+def _by_contract(vouches: Iterable[list[tuple[list[int], Stored]]]) -> defaultdict[int, Stored]:
+    found: defaultdict[int, Stored] = defaultdict(list)
+    for ids, spans in chain.from_iterable(vouches):
+        for pk in ids:
+            found[pk] += spans
+    return found
+
+
+def _add(source_id: int, spans: Mapping[int, Stored], column: str) -> None:
+    bindings = list(Binding.objects.filter(source=source_id, contract__in=list(spans)))
     for binding in bindings:
-        binding.spans = _stored([*spans_of(binding.spans), span])
-    _save(bindings)
+        setattr(binding, column, _stored(spans_of(getattr(binding, column) + spans[binding.contract_id])))
+    _save(bindings, column)
 
 
-def rebuild_spans(source: Source, contract_ids: Iterable[int]) -> None:
+def _rebuild(source_id: int, contract_ids: Iterable[int]) -> None:
     """Work the spans out again from the batches, after one has taken back some of what it vouched for."""
-    spans = defaultdict(list)
-    vouching = Batch.objects.filter(source=source).values_list("covers_from", "covers_to", "covered")
-    for start, end, covered in vouching.iterator():
-        for contract_id in covered:
-            if start and end:
-                spans[contract_id].append(Span(start, end))
-    bindings = list(source.bindings.filter(contract_id__in=list(contract_ids)))
+    vouching = Batch.objects.filter(source=source_id, covers_from__isnull=False)
+    spans = _by_contract(vouching.values_list("vouches", flat=True).iterator())
+    bindings = list(Binding.objects.filter(source=source_id, contract__in=list(contract_ids)))
     for binding in bindings:
-        binding.spans = _stored(spans[binding.contract_id])
-    _save(bindings)
+        binding.spans = _stored(spans_of(binding.settled + spans[binding.contract_id]))
+    _save(bindings, "spans")
 
 
-def _stored(spans: Iterable[Span]) -> list[list[float]]:
+def _stored(spans: Iterable[Span]) -> Stored:
     return [[span.start.timestamp(), span.end.timestamp()] for span in join(spans)]
 
 
-def _save(bindings: list[Binding]) -> None:
-    Binding.objects.bulk_create(bindings, update_conflicts=True, update_fields=["spans"], unique_fields=["id"])
+def _save(bindings: list[Binding], column: str) -> None:
+    Binding.objects.bulk_create(bindings, update_conflicts=True, update_fields=[column], unique_fields=["id"])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from governance.engine.errors import InputError
-from governance.engine.paths import format_path
+from governance.engine.paths import format_path, parse_path
 from governance.models import Contract, FieldEntry, Track
 from governance.services.errors import Invalid
 
@@ -27,6 +27,16 @@ class Targets:
         if key not in self._found:
             self._found[key] = self._search(slug, field, major)
         return self._found[key]
+
+    def as_scanned(self, slug: str, field: str, major: int | None) -> list[Place]:
+        """A scan names paths of the catalog that it was given, and the contract may have changed since."""
+        try:
+            return self.find(slug, field, major)
+        except Invalid:
+            tracks = [track for track in self._tracks[slug] if major is not None and track.major >= major]
+            if not tracks:
+                raise
+            return [(tracks[0].pk, format_path(parse_path(field)))]
 
     def _search(self, slug: str, field: str, major: int | None) -> list[Place]:
         tracks = self._tracks[slug]

@@ -7,8 +7,10 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import NamedTuple
 
+from governance.engine.limits import MAX_NAME_LENGTH
 from governance.models import Consumer, Identity, Reader
 
+MAX_TAGS = 20
 LOCK = "readers"
 """Held while readers are created or matched, so that a new reader cannot miss a new identity."""
 
@@ -17,6 +19,11 @@ class Names(NamedTuple):
     login: str
     application: str = ""
     tags: tuple[str, ...] = ()
+
+    def clipped(self) -> "Names":
+        """Cut to what can be stored and claimed. One odd name must not cost a batch its other reads."""
+        tags = tuple(tag[:MAX_NAME_LENGTH] for tag in self.tags[:MAX_TAGS])
+        return Names(self.login[:MAX_NAME_LENGTH], self.application[:MAX_NAME_LENGTH], tags)
 
     @property
     def fingerprint(self) -> str:
@@ -59,9 +66,9 @@ def _as_glob(value: str) -> str:
 
 def reader_ids(wanted: Collection[Names]) -> dict[Names, int]:
     """Find or create readers. The caller holds `LOCK`."""
-    prints = {names: names.fingerprint for names in wanted}
+    prints = {names: names.clipped().fingerprint for names in wanted}
     known = dict(Reader.objects.filter(fingerprint__in=prints.values()).values_list("fingerprint", "id"))
-    new = {mark: names for names, mark in prints.items() if mark not in known}
+    new = {mark: names.clipped() for names, mark in prints.items() if mark not in known}
     created = Reader.objects.bulk_create(
         Reader(fingerprint=mark, login=names.login, application=names.application, tags=sorted(names.tags))
         for mark, names in new.items()

@@ -19,7 +19,10 @@ STEPS = [
     "governance.services.escalation.sweep",
 ]
 # Work that can take minutes, such as reading uploaded logs. The next sweep does not wait for it.
-LONG_STEPS: list[str] = []
+LONG_STEPS = [
+    "governance.services.uploads.process",
+    "governance.services.retention.prune",
+]
 
 SWEEP, CHORES = "sweep", "chores"
 

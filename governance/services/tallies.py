@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
-from functools import reduce
-from itertools import islice
+from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -13,13 +12,17 @@ from django.db.models import Max
 
 from governance.engine.paths import format_path, parse_path
 from governance.engine.reading import Days, Reading
+from governance.engine.usage.times import Tally, combined
 from governance.models import Batch, DailyRead, FieldUse
+from governance.services.bulk import chunks, upsert
 
 SUMMARY = ("last_read_at", "last_named_at", "last_evidence", "first_day", "days")
-CHUNK = 5000
+TALLY = ("count", "first_at", "last_at", "times")
 LARGEST_COUNT = 10**15
+NAMED = DailyRead.Evidence.NAMED.value
 
 UseKey = tuple[int, str, int]
+RowKey = tuple[int, date, str]  # use, day, evidence
 
 
 class Slot(NamedTuple):
@@ -30,95 +33,98 @@ class Slot(NamedTuple):
     evidence: str
 
 
-class Tally(NamedTuple):
-    reads: int
-    first_at: datetime
-    last_at: datetime
-
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.reads + other.reads, min(self.first_at, other.first_at), max(self.last_at, other.last_at))
-
-    def or_larger(self, other: "Tally") -> "Tally":
-        return self.plus(other)._replace(reads=max(self.reads, other.reads))
-
-
-def store(batch: Batch, slots: Mapping[Slot, Tally], *, merge: bool) -> int:
-    """Make these the batch's rows, and return how many it has. The caller holds the contracts' locks."""
-    earlier = _rows_of(batch)
-    slots = dict(slots)
-    for slot, (_, tally) in earlier.items() if merge else ():
-        slots[slot] = slots[slot].or_larger(tally) if slot in slots else tally
+def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
+    """Make these the batch's rows, and say whether a read was taken back. The caller holds the locks."""
+    earlier = list(batch.reads.values_list("use", "day", "evidence", "last_at"))
     batch.reads.all().delete()
-    use_ids = _add_to_summaries(slots)
-    rows = (
-        DailyRead(
-            use_id=use_ids[slot[:3]],
-            batch=batch,
-            day=slot.day,
-            evidence=slot.evidence,
-            count=min(tally.reads, LARGEST_COUNT),
-            first_at=tally.first_at,
-            last_at=tally.last_at,
-        )
-        for slot, tally in slots.items()
-    )
-    DailyRead.objects.bulk_create(rows, batch_size=CHUNK)
+    rows = _summarised(slots)
+    _write(batch, rows, _shown_before(batch, rows)[1] if any(tally.times for tally in rows.values()) else {})
     withdrawn = defaultdict(set)
-    for slot, (use_id, tally) in earlier.items():
-        if slot not in slots or slots[slot].last_at < tally.last_at:
-            withdrawn[use_id].add(slot.day)
+    for use_id, day, evidence, last_at in earlier:
+        if (now := rows.get((use_id, day, evidence))) is None or now.last_at < last_at:
+            withdrawn[use_id].add(day)
     _take_from_summaries(withdrawn)
-    return len(slots)
+    batch.rows = len(rows)
+    return bool(withdrawn)
 
 
-def _rows_of(batch: Batch) -> dict[Slot, tuple[int, Tally]]:
-    columns = ("use__track", "use__field", "use__reader", "day", "evidence", "use", "count", "first_at", "last_at")
-    return {Slot(*row[:5]): (row[5], Tally(*row[6:])) for row in batch.reads.values_list(*columns)}
+def merge_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> None:
+    """Add to the batch's rows, where they may be the same reads again. The caller holds the locks."""
+    rows = _summarised(slots)
+    own, others = _shown_before(batch, rows)
+    _write(batch, {key: own[key].or_larger(tally) if key in own else tally for key, tally in rows.items()}, others)
+    batch.rows += len(rows) - len(own)
+
+
+def _shown_before(batch: Batch, rows: Mapping[RowKey, Tally]) -> tuple[dict[RowKey, Tally], dict[RowKey, list[Tally]]]:
+    """What this batch already holds of these rows, and what the source's other logs do."""
+    own, others = {}, defaultdict(list)
+    days = {day for _, day, _ in rows}
+    for ids in chunks({use_id for use_id, _, _ in rows}):
+        stored = DailyRead.objects.filter(use__in=ids, day__range=(min(days), max(days)), batch__source=batch.source_id)
+        for use_id, day, evidence, batch_id, *values in stored.values_list("use", "day", "evidence", "batch", *TALLY):
+            key, tally = (use_id, day, evidence), Tally(*values)
+            if key in rows and batch_id == batch.pk:
+                own[key] = tally
+            elif key in rows and tally.times:
+                others[key].append(tally)
+    return own, others
+
+
+def _write(batch: Batch, rows: Mapping[RowKey, Tally], others: Mapping[RowKey, list[Tally]]) -> None:
+    values = (
+        (*key, batch.pk, min(_unseen(tally, others.get(key)), LARGEST_COUNT), *tally[1:]) for key, tally in rows.items()
+    )
+    upsert(DailyRead, ("use", "day", "evidence", "batch"), TALLY, values)
+
+
+def _unseen(tally: Tally, others: list[Tally] | None) -> int:
+    """How many of its reads no other log has counted."""
+    if not (others and tally.times):
+        return tally.reads
+    return max(combined([tally, *others]).reads - sum(other.reads for other in others), 0)
 
 
 def _reading(day: date, evidence: str, last_at: datetime) -> Reading:
-    return Reading(last_at, last_at if evidence == DailyRead.Evidence.NAMED else None, evidence, Days(day))
+    return Reading(last_at, last_at if evidence == NAMED else None, evidence, Days(day))
 
 
-def _add_to_summaries(slots: Mapping[Slot, Tally]) -> dict[UseKey, int]:
-    readings: dict[UseKey, Reading] = {}
+def _reading_of(slots: list[tuple[datetime, bool, str, date]]) -> Reading:
+    """As joining a Reading for each would give, with far less work."""
+    last_at, _, evidence, _ = max(slots)
+    days = {slot[3] for slot in slots}
+    first = min(days)
+    last_named_at = max((at for at, named, _, _ in slots if named), default=None)
+    return Reading(last_at, last_named_at, evidence, Days(first, sum(1 << (day - first).days for day in days)))
+
+
+def _summarised(slots: Mapping[Slot, Tally]) -> dict[RowKey, Tally]:
+    """Add the slots to their summaries, and give them as rows of those."""
+    seen = defaultdict(list)
     for slot, tally in slots.items():
-        key, reading = slot[:3], _reading(slot.day, slot.evidence, tally.last_at)
-        readings[key] = readings[key] | reading if key in readings else reading
-    tracks, readers = {key[0] for key in readings}, {key[2] for key in readings}
-    stored = FieldUse.objects.filter(track__in=tracks, reader__in=readers)
+        seen[slot[:3]].append((tally.last_at, slot.evidence == NAMED, slot.evidence, slot.day))
+    readings = {key: _reading_of(each) for key, each in seen.items()}
+    stored = FieldUse.objects.filter(track__in={key[0] for key in seen}, reader__in={key[2] for key in seen})
     for track, field, reader, at, named, how, *days in stored.values_list("track", "field", "reader", *SUMMARY):
         if (track, field, reader) in readings:
             readings[track, field, reader] |= Reading(at, named, how, Days.from_bytes(*days))
-    return _save_summaries(readings)
+    _save_summaries(readings)
+    use_ids = {row[:3]: row[3] for row in stored.values_list("track", "field", "reader", "id")}
+    return {(use_ids[slot[:3]], slot.day, slot.evidence): tally for slot, tally in slots.items()}
 
 
-def _save_summaries(readings: Mapping[UseKey, Reading]) -> dict[UseKey, int]:
-    uses = {
-        (track_id, field, reader_id): FieldUse(
-            track_id=track_id,
-            field=field,
-            column=format_path(parse_path(field)[:2]),
-            reader_id=reader_id,
-            last_read_at=reading.last_read_at,
-            last_named_at=reading.last_named_at,
-            last_evidence=reading.last_evidence,
-            first_day=reading.days.first,
-            days=reading.days.to_bytes(),
-        )
-        for (track_id, field, reader_id), reading in readings.items()
-    }
-    unique = ["track", "field", "reader"]
-    FieldUse.objects.bulk_create(
-        uses.values(), CHUNK, update_conflicts=True, unique_fields=unique, update_fields=SUMMARY
+def _save_summaries(readings: Mapping[UseKey, Reading]) -> None:
+    column = cache(lambda field: format_path(parse_path(field)[:2]))
+    values = (
+        (*key, column(key[1]), it.last_read_at, it.last_named_at, it.last_evidence, it.days.first, it.days.to_bytes())
+        for key, it in readings.items()
     )
-    return {key: use.pk for key, use in uses.items()}
+    upsert(FieldUse, ("track", "field", "reader"), ("column", *SUMMARY), values)
 
 
 def _take_from_summaries(withdrawn: Mapping[int, set[date]]) -> None:
     """Undo what a replaced batch said. Days whose rows were pruned for their age stay in the summary."""
-    ids = iter(withdrawn)
-    while chunk := list(islice(ids, CHUNK)):
+    for chunk in chunks(withdrawn):
         left = defaultdict(list)
         rows = DailyRead.objects.filter(use__in=chunk).values_list("use", "day", "evidence").annotate(Max("last_at"))
         for use_id, *row in rows:

@@ -3,11 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from governance.engine.coverage import Span
+from governance.engine.coverage import Span, gaps
+from governance.engine.errors import InputError
+from governance.engine.usage.results import DailyReads
+from governance.engine.usage.times import Tally
 from governance.models import Batch, Contract, DailyRead, Reader, Source, User
 from governance.services import audit, coverage, escalation, readers, tallies
 from governance.services.errors import Forbidden, Invalid
@@ -15,22 +19,28 @@ from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import acts_for
 from governance.services.read_targets import Targets
 from governance.services.readers import Names
-from governance.services.tallies import Slot, Tally
+from governance.services.tallies import NAMED, Slot
 
 CLOCK_SKEW = timedelta(days=1)
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+MAX_LABEL = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Read:
+class Read(NamedTuple):
     contract: str
     field: str  # "*" stands for every field
     reader: Names
     at: datetime  # the last of the reads counted
-    count: int = 1
-    evidence: str = DailyRead.Evidence.NAMED
+    count: int = 1  # type: ignore[assignment]
+    evidence: str = NAMED
     first_at: datetime | None = None
     major: int | None = None  # without it, every served major that has the field
+    times: str = ""  # from a scan: when they happened, so that they count once however many logs hold them
+
+    @classmethod
+    def of(cls, row: DailyReads) -> "Read":
+        names, evidence = Names(row.login, row.application, row.tags), row.evidence.value
+        return cls(row.contract, row.field, names, row.last_at, row.count, evidence, row.first_at, row.major, row.times)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,34 +52,56 @@ class Covers:
     contracts: Collection[str] = ()  # binds these to the source
     # Contracts that the log was searched for. It vouches for those among them that the source is bound to.
     searched: Collection[str] = ()
+    gaps: Collection[Span] = ()  # the stretches of the span that it does not vouch for
+
+    def spans(self, now: datetime) -> tuple[Span, ...]:
+        whole = Span(self.start, min(self.end, now))  # nobody can vouch for the future
+        return gaps(self.gaps, whole) if self.gaps else (whole,)
 
 
 @transaction.atomic
 def record(
-    *, actor: User, source: str, batch: str, reads: Sequence[Read], covers: Covers | None = None, merge: bool = False
+    *,
+    actor: User,
+    source: str,
+    batch: str,
+    reads: Sequence[Read],
+    covers: Covers | None = None,
+    merge: bool = False,
+    label: str = "",
+    quietly: bool = False,
 ) -> Batch:
     """Store a batch, in place of any with the same key.
 
-    With `merge`, the earlier one is a longer or shorter copy of the same log, and the larger of each count is kept.
+    With `merge`, the earlier one is another copy or part of the same log: its reads and coverage stay, and a read
+    that is in both counts once. `quietly` is for a caller that replaces a batch only to add to it.
     """
     _require_sensible_times(reads, covers)
     lock_named(readers.LOCK)
-    stored = _batch(_source(source, actor), batch, actor)
+    stored = _batch(_source(source, actor), batch, actor, label)
     named = _contracts({read.contract for read in reads} | set(covers.contracts if covers else ()))
-    vouched = _vouched(stored.source, named, reads, covers)
-    earlier = {*stored.covered, *stored.reads.values_list("use__track__contract", flat=True).distinct()}
-    lock_contracts({contract.pk for contract in named.values()} | vouched | earlier)
+    shown = _binds(reads, covers)
+    bound, vouched = {named[slug].pk for slug in shown}, _vouched(stored.source, named, shown, covers)
+    lock_contracts({contract.pk for contract in named.values()} | vouched | (set() if merge else _touched(stored)))
     reader_ids = readers.reader_ids({read.reader for read in reads})
-    _require_standing(actor, stored.source, named, reads, reader_ids, binds=covers is not None, vouched=vouched)
+    _require_standing(actor, stored.source, named, reads, reader_ids, vouched=vouched | bound)
     slots = _tally(reads, named, reader_ids)
-    stored.rows = tallies.store(stored, slots, merge=merge)
-    if covers:
-        coverage.bind(stored.source, (contract.pk for contract in named.values()))
-    _set_coverage(stored, covers, vouched, merge)
-    summary = f'sent {len(reads):,} usage records from "{source}"'
-    audit.record(actor, "usage.recorded", summary, team=stored.source.team, data={"source": source, "batch": batch})
+    _bind(stored.source, bound, actor)
+    if _store(stored, slots, vouched, covers, merge) and not quietly:
+        summary = f'replaced the batch "{batch}" of "{source}" with one that holds less'
+        audit.record(actor, "usage.replaced", summary, team=stored.source.team, data={"source": source, "batch": batch})
     escalation.catch_up({slot.track_id for slot in slots})
     return stored
+
+
+def _store(batch: Batch, slots: dict[Slot, Tally], vouched: set[int], covers: Covers | None, merge: bool) -> bool:
+    """Whether anything that the batch said before was taken back."""
+    withdrawn = False
+    if merge:
+        tallies.merge_rows(batch, slots)
+    else:
+        withdrawn = tallies.replace_rows(batch, slots)
+    return coverage.vouch(batch, vouched, covers.spans(timezone.now()) if covers else (), merge=merge) or withdrawn
 
 
 def _require_sensible_times(reads: Sequence[Read], covers: Covers | None) -> None:
@@ -82,18 +114,32 @@ def _require_sensible_times(reads: Sequence[Read], covers: Covers | None) -> Non
         raise Invalid("The span must start after the year 1999, and before both its end and now.", field="covers")
 
 
+def require_sender(actor: User, source: Source) -> None:
+    if source.created_by_id == actor.pk and source.team_id is None:
+        return
+    if not acts_for(actor, source.team_id):
+        raise Forbidden(f'The source "{source}" belongs to {source.team or source.created_by}. Use another name.')
+
+
 def _source(name: str, actor: User) -> Source:
     team_id = next(iter(actor.team_ids)) if len(actor.team_ids) == 1 and not actor.is_admin else None
     source, _ = Source.objects.get_or_create(name=name, defaults={"created_by": actor, "team_id": team_id})
-    if source.created_by_id != actor.pk and not acts_for(actor, source.team_id):
-        raise Forbidden(f'The source "{name}" belongs to {source.team or source.created_by}. Use another name.')
+    require_sender(actor, source)
+    if source.last_received_at is None:  # after this its batches are the record, or they would bury every other event
+        summary = f'began sending usage from "{name}"'
+        audit.record(actor, "usage.recorded", summary, team=source.team, data={"source": name})
     source.last_received_at = timezone.now()
     source.save(update_fields=["last_received_at"])
     return source
 
 
-def _batch(source: Source, key: str, actor: User) -> Batch:
-    return source.batches.update_or_create(key=key, defaults={"sent_by": actor, "received_at": timezone.now()})[0]
+def _batch(source: Source, key: str, actor: User, label: str) -> Batch:
+    details = {"sent_by": actor, "received_at": timezone.now(), "label": label[:MAX_LABEL]}
+    return source.batches.update_or_create(key=key, defaults=details)[0]
+
+
+def _touched(batch: Batch) -> set[int]:
+    return coverage.contracts_of(batch) | set(batch.reads.values_list("use__track__contract", flat=True).distinct())
 
 
 def _contracts(slugs: set[str]) -> dict[str, Contract]:
@@ -103,13 +149,26 @@ def _contracts(slugs: set[str]) -> dict[str, Contract]:
     return found
 
 
-def _vouched(source: Source, named: dict[str, Contract], reads: Sequence[Read], covers: Covers | None) -> set[int]:
+def _binds(reads: Sequence[Read], covers: Covers | None) -> set[str]:
+    """A scan names the contracts that its complete logs showed. Its batch may hold a sampled log's reads too."""
+    return {*covers.contracts, *(read.contract for read in reads if not read.times)} if covers else set()
+
+
+def _bind(source: Source, contract_ids: set[int], actor: User) -> None:
+    if new := coverage.bind(source, contract_ids):
+        contracts = list(Contract.objects.filter(pk__in=new))
+        only = contracts[0] if len(contracts) == 1 else None
+        summary = f'bound the source "{source}" to {only or f"{len(contracts):,} contracts"}'
+        data = {"source": source.name, "contracts": [contract.slug for contract in contracts]}
+        audit.record(actor, "source.bound", summary, team=None if only else source.team, contract=only, data=data)
+
+
+def _vouched(source: Source, named: dict[str, Contract], shown: set[str], covers: Covers | None) -> set[int]:
     if covers is None:
         return set()
     searched = set(covers.searched)
-    bound = source.bindings.values_list("contract", "contract__slug")
-    shown = {read.contract for read in reads} & searched
-    return {pk for pk, slug in bound if slug in searched} | {named[slug].pk for slug in {*covers.contracts, *shown}}
+    bound = {pk for pk, slug in source.bindings.values_list("contract", "contract__slug") if slug in searched}
+    return bound | {named[slug].pk for slug in {*covers.contracts, *(shown & searched)}}
 
 
 def _require_standing(
@@ -119,15 +178,13 @@ def _require_standing(
     reads: Sequence[Read],
     reader_ids: dict[Names, int],
     *,
-    binds: bool,
     vouched: set[int],
 ) -> None:
     """Usage decides when another team's field may go, so not everyone may report it."""
     if actor.is_admin or source.trusted:
         return
     hint = f'An administrator can send this, or mark the source "{source}" as trusted.'
-    touched = vouched | ({contract.pk for contract in named.values()} if binds else set())
-    if foreign := Contract.objects.filter(pk__in=touched).exclude(team__in=actor.team_ids).first():
+    if foreign := Contract.objects.filter(pk__in=vouched).exclude(team__in=actor.team_ids).first():
         raise Forbidden(f"Only {foreign.team} can vouch for the logs of {foreign}. {hint}")
     own = set(Reader.objects.filter(consumers__team__in=actor.team_ids).values_list("id", flat=True))
     for read in reads:
@@ -140,28 +197,13 @@ def _tally(reads: Sequence[Read], named: dict[str, Contract], reader_ids: dict[N
     slots: dict[Slot, Tally] = {}
     for number, read in enumerate(reads):
         try:
-            places = targets.find(read.contract, read.field, read.major)
-        except Invalid as error:
+            places = (targets.as_scanned if read.times else targets.find)(read.contract, read.field, read.major)
+        except (Invalid, InputError) as error:
             raise Invalid(f"reads[{number}]: {error.message}", field="reads") from error
-        star = read.field.endswith("*") and read.evidence == DailyRead.Evidence.NAMED
-        evidence, day = DailyRead.Evidence.STAR if star else read.evidence, read.at.astimezone(UTC).date()
-        tally = Tally(read.count, read.first_at or read.at, read.at)
+        star = read.field.endswith("*") and read.evidence == NAMED
+        evidence, day = DailyRead.Evidence.STAR.value if star else read.evidence, read.at.astimezone(UTC).date()
+        tally = Tally(read.count, read.first_at or read.at, read.at, read.times)
         for track_id, field in places if read.count else ():
             slot = Slot(track_id, field, reader_ids[read.reader], day, evidence)
             slots[slot] = slots[slot].plus(tally) if slot in slots else tally
     return slots
-
-
-def _set_coverage(batch: Batch, covers: Covers | None, vouched: set[int], merge: bool) -> None:
-    had = Span(batch.covers_from, batch.covers_to) if batch.covers_from and batch.covers_to else None
-    had_ids = set(batch.covered)
-    span = Span(covers.start, min(covers.end, timezone.now())) if covers else None  # nobody can vouch for the future
-    if merge and had and (span is None or (had.start <= span.start and span.end < had.end)):
-        span, vouched = had, had_ids  # a shorter copy takes nothing back
-    batch.covers_from, batch.covers_to = span or (None, None)
-    batch.covered = sorted(vouched)
-    batch.save()
-    if span:
-        coverage.add_span(batch.source, vouched, span)
-    if had and not (span and span.start <= had.start and had.end <= span.end and had_ids <= vouched):
-        coverage.rebuild_spans(batch.source, had_ids)

@@ -12,7 +12,7 @@ from governance.models import Consumer, Contract, Deprecation, FieldEntry, Track
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit, carrying, deprecations, gate, readers, subscriptions
+from governance.services import audit, carrying, deprecations, gate, readers, scan_catalog, subscriptions
 from governance.services.audience import audience
 from governance.services.documents import Document
 from governance.services.locks import lock_contracts, lock_named
@@ -42,6 +42,7 @@ def add(track: Track, document: Document, verdict: Verdict, *, actor: User) -> V
         _tell_affected(track, document, verdict)
     version = _store(track, document, verdict, actor)
     _index_fields(track, document.parsed)
+    scan_catalog.index(track, document.parsed)
     summary, data = f"published {track.contract} {version}", {"version": version.number, "grade": version.grade}
     audit.record(actor, "version.published", summary, contract=track.contract, data=data)
     if base:

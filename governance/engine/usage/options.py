@@ -15,3 +15,4 @@ class Options:
     date_order: DateOrder | None = None
     log_line_prefix: str = ""  # PostgreSQL's setting, where the user cannot be found without it
     sampled: bool = False  # the log is known to leave queries out
+    keep_times: bool = False  # note when each read happened, so that overlapping logs can count it once

@@ -41,6 +41,7 @@ class DailyReads(NamedTuple):
     count: int  # type: ignore[assignment]
     first_at: datetime
     last_at: datetime
+    times: str = ""  # a written times.Times, with the option `keep_times`
 
 
 class Span(NamedTuple):

@@ -1,5 +1,7 @@
 """Statements added up by field, reader and day."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -7,9 +9,12 @@ from typing import Any, NamedTuple
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.results import DailyReads, Evidence, Read
 from governance.engine.usage.tags import Tags
+from governance.engine.usage.times import Times, millisecond
 
 _MAX_GROUPS = 50_000
 _MAX_NAME = 200
+_MAX_WAITING_TIMES = 500_000
+_MAX_LOOSE_TIMES = 1_000
 
 
 class Rollup:
@@ -51,6 +56,44 @@ class Rollup:
             for (contract, major, field, evidence), (count, first, last) in fields.items()
         ]
         return tuple(sorted(rows))
+
+
+class TimedRollup(Rollup):
+    """Also notes when each read happened."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._waiting: defaultdict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("I"))
+        self._loose: defaultdict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("I"))
+        self._sliced: dict[tuple[Any, ...], Times] = {}
+        self._added = 0
+
+    def add(self, reads: frozenset[Read], login: str, application: str, tags: Tags, at: datetime) -> None:
+        super().add(reads, login, application, tags, at)
+        self._waiting[reads, login, application, tags, at.toordinal()].append(millisecond(at))
+        self._added += 1
+        if self._added % _MAX_WAITING_TIMES == 0:
+            self._split()
+
+    def _split(self) -> None:
+        super()._split()
+        for (reads, login, application, tags, day), moments in self._waiting.items():
+            reader = (_clean(login), _clean(application), tags, day)
+            for key in ((*read, *reader) for read in reads):
+                self._loose[key].extend(moments)
+                if len(self._loose[key]) > _MAX_LOOSE_TIMES:
+                    self._sliced[key] = self._take(key)
+        self._waiting.clear()
+
+    def _take(self, key: tuple[Any, ...]) -> Times:
+        times = Times.of(self._loose.pop(key, ()))
+        return times + self._sliced.pop(key) if key in self._sliced else times
+
+    def rows(self) -> tuple[DailyReads, ...]:
+        return tuple(
+            row._replace(times=str(self._take((*row[:3], row.evidence, *row[3:6], row.day.toordinal()))))
+            for row in super().rows()
+        )
 
 
 def _clean(name: str) -> str:

@@ -13,7 +13,7 @@ from governance.engine.usage.findings import only_possible
 from governance.engine.usage.logs.base import Details, Ledger, Outcome, Statement
 from governance.engine.usage.objects import findings_of
 from governance.engine.usage.results import Read
-from governance.engine.usage.rollup import Rollup
+from governance.engine.usage.rollup import Rollup, TimedRollup
 from governance.engine.usage.sessions import Sessions
 from governance.engine.usage.tags import Tags, merged
 
@@ -31,7 +31,7 @@ class Tally:
         self._default_place = lru_cache(maxsize=4096)(self._new_place)
         # Each session's last statement, which is not counted until it is known not to have failed.
         self._waiting: dict[Hashable, tuple[str, Counted]] = {}
-        self.rollup = Rollup()
+        self.rollup = TimedRollup() if ledger.options.keep_times else Rollup()
         self.has_logins = False
 
     def run(self, statements: Iterable[Statement]) -> None:
