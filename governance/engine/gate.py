@@ -190,6 +190,6 @@ def _servers(contract: Contract) -> tuple[Server, ...]:
 
 def _same_server(one: Server, other: Server) -> bool:
     """Two places differ only where both say so: leaving a schema out moves nothing."""
-    parts = [(one.database, other.database), (one.schema, other.schema)]
+    parts: list[tuple[object, object]] = [(one.database, other.database), (one.schema, other.schema)]
     parts += [(one.settings.get(key), other.settings.get(key)) for key in ("topic", "stream", "path", "location")]
     return all(str(ours).lower() == str(theirs).lower() for ours, theirs in parts if ours and theirs)

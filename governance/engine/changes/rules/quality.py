@@ -97,7 +97,8 @@ def _measure(check: QualityRule, renames: dict[str, str] | None = None) -> str:
         if isinstance(value, list | tuple):
             names = (renames or {}) if name == "properties" else {}
             arguments[name] = sorted(names.get(spelled(each), spelled(each)) for each in value)
-    return " ".join(filter(None, (check.metric or check.kind, arguments and spelled(arguments), squeezed(check.body))))
+    kind = "" if check.kind == "library" and check.metric else check.kind
+    return " ".join(filter(None, (kind, check.metric, spelled(arguments) if arguments else "", squeezed(check.body))))
 
 
 def _terms(check: QualityRule) -> str:
@@ -108,10 +109,10 @@ def _terms(check: QualityRule) -> str:
 
 def _thresholds(check: QualityRule) -> list[Decimal] | None:
     """The numbers at which a rule's answer can turn, or None where an operator is not understood."""
-    numbers = []
+    numbers: list[Decimal] = []
     for name, value in check.operators.items():
         ends = list(value) if isinstance(value, list | tuple) else [value]
-        plain = all(isinstance(end, int | Decimal) and Decimal(end).is_finite() and abs(end) < 10**25 for end in ends)
+        plain = all(isinstance(end, int | Decimal) and Decimal(end).is_finite() and -1e25 < end < 1e25 for end in ends)
         if name not in _OPERATORS or not plain or len(ends) != (2 if name.endswith("Between") else 1):
             return None
         numbers += map(Decimal, ends)
