@@ -38,12 +38,13 @@ def blockers(
     if overridden and past:
         return ()
     early = [] if past else [f"It opens after its sunset on {written(sunset)}, {distance(sunset, today)}."]
-    used = _still_used(parties, field_stays) + ([] if past else _too_few_logs(coverage, now))
+    still = _still_used(parties, field_stays)
+    used = still + ([] if past else _too_few_logs(coverage, now))
     by_rule = {
         RemoveWhen.DATE: early,
         RemoveWhen.UNUSED: used,
         RemoveWhen.EITHER: early + used if early and used else [],
-        RemoveWhen.BOTH: early + used,
+        RemoveWhen.BOTH: early + still,
     }
     return (*by_rule[rule], *_untold(parties))
 

@@ -25,9 +25,13 @@ def require_admin(actor: User) -> None:
 
 def speaks_for(user: User, consumer: Consumer) -> bool:
     """Its team can answer for a consumer, and so can the contact that the team named."""
+    if consumer.unclaimed:  # the producer only keeps it, and must not clear its own way in its name
+        return False
     return acts_for(user, consumer.team_id) or (user.is_active and user.email.lower() == consumer.contact.lower())
 
 
 def require_speaker(actor: User, consumer: Consumer) -> None:
+    if consumer.unclaimed:
+        raise Forbidden(f"Nobody can answer for {consumer} until a team claims it.")
     if not speaks_for(actor, consumer):
         raise Forbidden(f"Only {consumer.team.name} or its named contact can answer for {consumer}.")

@@ -13,7 +13,7 @@ from governance.models import Contract, Deprecation, Proposal, Track, User, Vers
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit, deprecations, documents, drafting, gate, rebasing, rollout
+from governance.services import audit, deprecations, documents, drafting, gate, rebasing, rollout, standings
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts
@@ -191,6 +191,8 @@ def propose_removal(deprecation: Deprecation, *, actor: User) -> Proposal:
     """The proposal that carries a deprecation out: an open one that does, or a new one that removes the field."""
     require_owner(actor, deprecation.contract)
     deprecations.hold_open(deprecation)
+    if blockers := standings.assess(deprecation).blockers:
+        raise Refused(f"{deprecation.subject} cannot go yet.", blockers)
     track = deprecation.track
     for proposal in deprecation.contract.proposals.filter(base__track=track, state__in=Proposal.OPEN):
         removes = any(each.removes and each.path == deprecation.path for each in drafting.diff_of(proposal).changes)

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from governance.models import Event, Notice
+from governance.models import Consumer, Event, Notice
 from governance.services import consumers, deprecations, replies, standings
-from governance.services.errors import Invalid, Refused
+from governance.services.errors import Forbidden, Invalid, Refused
 from governance.services.escalation import sweep
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, told, with_policy
 
@@ -187,6 +187,8 @@ def test_a_consumer_that_a_contract_only_names_is_untold_until_its_team_claims_i
     notice = deprecations.deprecate(orders, actor=owner, field="user_id")
     arrive()
     assert standings.assess(notice).parties[0].untold
+    with pytest.raises(Forbidden):
+        replies.reply(notice, actor=owner, consumer=Consumer.objects.get(), kind="migrated")
     claimed = consumers.create(actor=analyst, slug="eta-model", team=analyst.teams.get())
     assert [(each.kind, each.team) for each in claimed.notices.all()] == [("announcement", claimed.team)]
 

@@ -221,6 +221,8 @@ def test_a_pull_request_keeps_one_proposal(orders, owner):
 
 def test_remove_field_proposes_the_removal_of_a_field_deprecated_by_hand(orders, owner, clock):
     notice = deprecations.deprecate(orders, actor=owner, field="note")
+    with pytest.raises(Refused):
+        proposals.propose_removal(notice, actor=owner)
     clock.advance(days=61)
     proposal = proposals.propose_removal(notice, actor=owner)
     reviews.approve(proposal, actor=owner)
