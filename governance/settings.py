@@ -38,6 +38,13 @@ def _stored_secret(path: Path) -> str:
     return path.read_text().strip()
 
 
+def _seconds(name: str, default: str) -> list[int]:
+    parts = [part.strip() for part in (env.str(name, "") or default).split(",")]
+    if not all(part.isdecimal() and 1 <= int(part) <= 86_400 for part in parts):
+        raise ImproperlyConfigured(f"{name} takes whole seconds from 1 to 86400, such as {default}.")
+    return [int(part) for part in parts]
+
+
 SECRET_KEY = env.str("FOREWARN_SECRET_KEY", "") or _stored_secret(DATA_DIR / "secret-key")
 FOREWARN_URL = (env.str("FOREWARN_URL", "") or "http://127.0.0.1:8000").rstrip("/")
 FOREWARN_WEBHOOK_HOSTS = [host.strip() for host in env.list("FOREWARN_WEBHOOK_HOSTS", default=[]) if host.strip()]
@@ -71,6 +78,12 @@ else:
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A deferred transaction that turns into a write fails at once when another writer is active.
     DATABASES["default"]["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 30}
+else:
+    # A kept connection is tested before each request, so a restart of PostgreSQL fails none once it is back.
+    DATABASES["default"] = {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True, **DATABASES["default"]}
+    # Without these, a server that vanishes without closing its sockets would hold a worker for hours.
+    _timeouts = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+    DATABASES["default"]["OPTIONS"] = _timeouts | DATABASES["default"].get("OPTIONS", {})
 
 TIME_ZONE = env.str("FOREWARN_TIME_ZONE", "") or "UTC"
 USE_TZ = True
@@ -241,6 +254,8 @@ DEFAULT_FROM_EMAIL = env.str("FOREWARN_EMAIL_FROM", "") or f"Forewarn <forewarn@
 FOREWARN_SLACK_BOT_TOKEN = env.str("FOREWARN_SLACK_BOT_TOKEN", "").strip()
 FOREWARN_SLACK_API_URL = (env.str("FOREWARN_SLACK_API_URL", "") or "https://slack.com/api").rstrip("/")
 FOREWARN_PAGERDUTY_URL = env.str("FOREWARN_PAGERDUTY_URL", "") or "https://events.pagerduty.com/v2/enqueue"
+FOREWARN_DELIVERY_LEASE = _seconds("FOREWARN_DELIVERY_LEASE", "30")[0]
+FOREWARN_DELIVERY_BACKOFF = _seconds("FOREWARN_DELIVERY_BACKOFF", "5,5,10,15,30,30,60,60,120,300,600,900")
 # Earlier keys, which still decrypt the secrets of channels that were added under them.
 SECRET_KEY_FALLBACKS = [key for key in env.list("FOREWARN_OLD_SECRET_KEYS", default=[]) if key]
 

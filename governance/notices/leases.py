@@ -14,13 +14,16 @@ from governance.notices import routing, trouble
 from governance.notices.failures import NotNeeded, NotSent, Temporary
 from governance.notices.transports.webhook import Gone
 
-LEASE = timedelta(seconds=30)  # renewed for as long as the sender lives
-BACKOFF = (5, 5, 10, 15, 30, 30, 60, 60, 120, 300, 600, 900)  # seconds; the last one repeats
-ALARM_AFTER = 12  # failures: about 20 minutes
+ALARM_AFTER = 12  # failures: about 20 minutes, with the default backoff
 GIVE_UP_AFTER = 300  # failures: about three days
 State = Delivery.State
 
 log = logging.getLogger(__name__)
+
+
+def length() -> timedelta:
+    """How long a claim lasts. It is renewed for as long as its sender lives."""
+    return timedelta(seconds=settings.FOREWARN_DELIVERY_LEASE)
 
 
 def due() -> QuerySet[Delivery]:
@@ -32,19 +35,19 @@ def due() -> QuerySet[Delivery]:
     return first if settings.EMAIL_URL or settings.FOREWARN_DEMO else first.exclude(kind=Delivery.Kind.EMAIL)
 
 
-def claim(*, except_kinds: Iterable[str] = (), except_ids: Iterable[int] = ()) -> Delivery | None:
-    candidates = due().exclude(kind__in=except_kinds).exclude(pk__in=except_ids)
+def claim(*, except_kinds: Iterable[str] = ()) -> Delivery | None:
+    candidates = due().exclude(kind__in=except_kinds)
     while delivery := candidates.order_by("due_at", "id").first():
         # Of two workers that saw this row, only one finds it unchanged.
         unchanged = _held(delivery).filter(due_at=delivery.due_at)
-        if unchanged.update(attempts=delivery.attempts + 1, due_at=timezone.now() + LEASE):
+        if unchanged.update(attempts=delivery.attempts + 1, due_at=timezone.now() + length()):
             delivery.attempts += 1
             return delivery
     return None
 
 
 def renew(delivery: Delivery) -> None:
-    _held(delivery).update(due_at=timezone.now() + LEASE)
+    _held(delivery).update(due_at=timezone.now() + length())
 
 
 @transaction.atomic
@@ -63,12 +66,13 @@ def accept(delivery: Delivery) -> None:
 
 @transaction.atomic
 def reject(delivery: Delivery, failure: NotSent) -> None:
-    if not _held(delivery).select_for_update(no_key=True).first():
+    held = _held(delivery).select_for_update(no_key=True).first()
+    if not held:
         return  # the lease ran out, and the outcome is now another sender's to write
-    delivery.failures += 1
+    delivery.failures, delivery.state, delivery.finished_at = held.failures + 1, held.state, None
     delivery.error = str(failure).replace("\0", "")
     if isinstance(failure, Temporary) and delivery.failures < GIVE_UP_AFTER:
-        backoff = BACKOFF[min(delivery.failures, len(BACKOFF)) - 1]
+        backoff = settings.FOREWARN_DELIVERY_BACKOFF[: delivery.failures][-1]
         delivery.due_at = timezone.now() + timedelta(seconds=max(backoff, failure.wait))
     else:
         delivery.state = State.SKIPPED if isinstance(failure, NotNeeded) else State.FAILED

@@ -11,7 +11,7 @@ from governance.models import Delivery, Notice
 from governance.notices import trouble
 from governance.notices.destinations import Destination, destinations
 from governance.notices.letter import RELATED, Entry
-from governance.notices.transports import TRANSPORTS
+from governance.notices.transports import TRANSPORTS, Transport
 
 BATCH = 500
 LONGEST_HOLD = timedelta(seconds=20)
@@ -68,15 +68,23 @@ def _pack(notices: list[Notice], destination: Destination, team_id: int | None) 
     transport = TRANSPORTS[destination.kind]
     delivery = _untried(destination, team_id)
     held = delivery.notices.select_related(*RELATED) if delivery else ()
-    used = sum(transport.size(Entry.of(notice)) for notice in held)
+    used = sum(_size(notice, transport) for notice in held)
     links = []
     for notice in notices:
-        size = transport.size(Entry.of(notice))
+        size = _size(notice, transport)
         if delivery is None or used + size > transport.room:
             delivery, used = new_delivery(destination, team_id), 0
         links.append(Delivery.notices.through(delivery=delivery, notice=notice))
         used += size
     Delivery.notices.through.objects.bulk_create(links)
+
+
+def _size(notice: Notice, transport: Transport) -> int:
+    """A notice that cannot be read travels alone: it fails with an alarm, and holds up no other team's."""
+    try:
+        return transport.size(Entry.of(notice))
+    except (TypeError, ValueError, AttributeError):
+        return transport.room + 1
 
 
 def _untried(destination: Destination, team_id: int | None) -> Delivery | None:

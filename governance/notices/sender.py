@@ -1,18 +1,17 @@
-"""The delivery loop: claim one delivery, commit, send it outside any transaction, and mark it.
+"""Sending one delivery: claim it, commit, send it outside any transaction, and mark it.
 
-Messages leave one at a time, so a crash repeats at most one. Only when a destination is slow to answer does its
-message carry on in the background, while the loop serves the others.
+A sender claims nothing more until it has marked what it holds, so a crash repeats one message at most. While one
+waits for a slow destination, the worker's other slots serve the rest.
 """
 
 import logging
 import time
 import traceback
-from collections import Counter
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future, wait
 from threading import Thread
 
 from django.conf import settings
-from django.db import transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
 from governance.models import Delivery
@@ -21,56 +20,33 @@ from governance.notices.failures import NotSent, Temporary
 from governance.notices.letter import Letter
 from governance.notices.transports import TRANSPORTS
 
-PATIENCE = 2.0  # seconds before a destination counts as slow
-SLOW_PER_KIND = 3  # so that a mail server that hangs on every address leaves room for Slack
+# In seconds.
+PATIENCE = 3.0  # before a destination counts as slow
+LONGEST_SEND = 120.0  # a socket's timeout never ends an answer that trickles in
+LONGEST_OUTAGE = 60.0  # that an outcome is kept for a database that is away
 
 Outcome = NotSent | None
 log = logging.getLogger(__name__)
+# Kinds whose latest message was slow go last, so a mail server that hangs on every address leaves room for Slack.
+_slow_kinds: set[str] = set()
 
 
-class Sender:
-    def __init__(self) -> None:
-        self.accepted = 0
-        self._flying: dict[Future[Outcome], Delivery] = {}
+def claim_next() -> Delivery | None:
+    slow = list(_slow_kinds)
+    return leases.claim(except_kinds=slow) or (leases.claim() if slow else None)
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._flying)
 
-    def send_next(self) -> bool:
-        """Send the next due delivery. False if there is none that may start now."""
-        kinds = Counter(delivery.kind for delivery in self._flying.values())
-        delivery = leases.claim(
-            except_kinds=[kind for kind, count in kinds.items() if count >= SLOW_PER_KIND],
-            except_ids=[delivery.pk for delivery in self._flying.values()],
-        )
-        if delivery is None:
-            return False
-        if delivery.channel and delivery.channel.archived_at:  # it was routed just as its channel was removed
-            with transaction.atomic():
-                routing.route_again(delivery, "The channel was removed.")
-            return True
-        future = start(delivery)
-        self._flying[future] = delivery
-        wait([future], timeout=PATIENCE)
-        self._collect()
-        return True
-
-    def wait_for_slow_ones(self) -> None:
-        wait(self._flying, timeout=PATIENCE, return_when=FIRST_COMPLETED)
-        self._collect()
-
-    def _collect(self) -> None:
-        for future, delivery in list(self._flying.items()):
-            if not future.done():
-                leases.renew(delivery)
-                continue
-            del self._flying[future]
-            if failure := future.result():
-                leases.reject(delivery, failure)
-            else:
-                leases.accept(delivery)
-                self.accepted += 1
+def send(delivery: Delivery) -> bool:
+    """Send a claimed delivery, write down how it went, and return whether it was accepted."""
+    if delivery.channel and delivery.channel.archived_at:  # it was routed just as its channel was removed
+        with transaction.atomic():
+            routing.route_again(delivery, "The channel was removed.")
+        return False
+    began = time.monotonic()
+    failure = _outcome(delivery, start(delivery), deadline=began + LONGEST_SEND)
+    (_slow_kinds.add if time.monotonic() - began > PATIENCE else _slow_kinds.discard)(delivery.kind)
+    _mark(delivery, failure)
+    return failure is None
 
 
 def start(delivery: Delivery) -> Future[Outcome]:
@@ -79,9 +55,39 @@ def start(delivery: Delivery) -> Future[Outcome]:
     if settings.FOREWARN_DEMO:
         future.set_result(None)
         return future
-    letter, kind, pause = Letter.of(delivery), delivery.kind, _pause(delivery)
+    try:
+        letter, kind, pause = Letter.of(delivery), delivery.kind, _pause(delivery)
+    except (DatabaseError, InterfaceError):
+        raise
+    except Exception as error:  # or it would be claimed for ever, with no failure counted and no alarm
+        future.set_result(_fault(delivery.kind, error))
+        return future
     Thread(target=lambda: future.set_result(_attempt(letter, kind, pause)), name="send", daemon=True).start()
     return future
+
+
+def _outcome(delivery: Delivery, sending: Future[Outcome], deadline: float) -> Outcome:
+    while not wait([sending], timeout=leases.length().total_seconds() / 4).done:
+        if time.monotonic() > deadline:
+            return Temporary("The destination did not finish its answer in time.")
+        try:
+            leases.renew(delivery)
+        except (OperationalError, InterfaceError):
+            connection.close()  # the message is on its way regardless, and the next query connects again
+    return sending.result()
+
+
+def _mark(delivery: Delivery, failure: Outcome) -> None:
+    """Waits for a database that is restarting: to forget that a message arrived is to send it again."""
+    deadline = time.monotonic() + LONGEST_OUTAGE
+    while True:
+        try:
+            return leases.reject(delivery, failure) if failure else leases.accept(delivery)
+        except (OperationalError, InterfaceError):
+            if connection.in_atomic_block or time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(0.25)
 
 
 def _attempt(letter: Letter, kind: str, pause: float) -> Outcome:
@@ -91,11 +97,16 @@ def _attempt(letter: Letter, kind: str, pause: float) -> Outcome:
     except NotSent as failure:
         return failure
     except Exception as error:
-        # Its text might quote a secret URL, so only its type and place are kept.
-        place = "".join(traceback.format_tb(error.__traceback__))
-        log.error("The %s transport raised %s\n%s", kind, type(error).__name__, place)
-        return Temporary(f"Forewarn could not send it ({type(error).__name__}). The server's log has the details.")
+        return _fault(kind, error)
     return None
+
+
+def _fault(kind: str, error: Exception) -> Temporary:
+    """The error's text might quote a secret URL, so only its type and place are kept."""
+    log.error(
+        "Sending by %s raised %s\n%s", kind, type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+    )
+    return Temporary(f"Forewarn could not send it ({type(error).__name__}). The server's log has the details.")
 
 
 def _pause(delivery: Delivery) -> float:

@@ -8,9 +8,8 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from governance.models import Delivery, Notice, User
-from governance.notices import routing
+from governance.notices import routing, sender
 from governance.notices.kinds import Kind
-from governance.notices.sender import Sender
 from governance.services import audit, sweep
 from governance.services.errors import Forbidden, Refused
 from governance.services.permissions import acts_for
@@ -23,17 +22,14 @@ def deliver(*, settle: timedelta = timedelta(), seconds: float = 600) -> int:
 
     `settle` lets a burst of notices finish, so that it leaves as one message. Nothing new starts after `seconds`.
     """
-    sender, deadline = Sender(), time.monotonic() + seconds
+    accepted, deadline = 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
         routing.route(routing.LONGEST_HOLD if settle and sweep.is_running() else settle)
-        if sender.send_next():
-            continue
-        if not sender.busy:
+        delivery = sender.claim_next()
+        if delivery is None:
             break
-        sender.wait_for_slow_ones()
-    while sender.busy:
-        sender.wait_for_slow_ones()
-    return sender.accepted
+        accepted += sender.send(delivery)
+    return accepted
 
 
 def log() -> QuerySet[Delivery]:

@@ -3,10 +3,16 @@ import itertools
 import pytest
 
 from governance.models import Contract
+from governance.notices import sender
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.outbox import notify
 from governance.services import channels
+
+
+@pytest.fixture(autouse=True)
+def nothing_was_slow():
+    sender._slow_kinds.clear()
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+import ssl
+
 import pytest
 from aiosmtpd.smtp import AuthResult
 from django.core.exceptions import ImproperlyConfigured
@@ -5,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from governance.mail_url import mail_server
 from governance.services.deliveries import deliver
 from tests.support.mail import MailServer, html_of, text_of
+from tests.support.tls import self_signed
 
 
 def test_the_first_two_lines_say_what_breaks_and_what_to_do(smtp, tell, analyst, settings):
@@ -38,6 +41,29 @@ def test_mail_waits_while_the_password_is_wrong(settings, tell, analyst, passwor
         deliver()
     assert notice.deliveries.get().state == state
     assert password not in notice.deliveries.get().error
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data")
+@pytest.mark.parametrize("trusted", [True, False])
+def test_mail_goes_through_starttls_and_a_login_only_to_a_trusted_server(
+    settings, tell, analyst, tmp_path, monkeypatch, trusted
+):
+    logins = []
+
+    def check(server, session, envelope, mechanism, given):
+        logins.append((given.login, given.password, bool(session.ssl)))
+        return AuthResult(success=True)
+
+    certificate, key = self_signed(tmp_path)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, key)
+    if trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with MailServer(tls_context=context, require_starttls=True, authenticator=check, auth_required=True) as server:
+        settings.EMAIL_URL = f"smtp+tls://user:p%40ss@127.0.0.1:{server.port}"
+        tell()
+        deliver()
+    assert (server.recipients, logins) == (([analyst.email], [(b"user", b"p@ss", True)]) if trusted else ([], []))
 
 
 def test_a_server_without_tls_gets_nothing_when_tls_was_asked_for(smtp, settings, tell, analyst):

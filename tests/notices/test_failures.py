@@ -1,5 +1,5 @@
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 
 from governance.models import Delivery, Notice
 from governance.notices import leases, routing, sender
@@ -102,16 +102,68 @@ def test_a_long_outage_is_told_once_and_giving_up_once_more(smtp, slack, add_cha
     ]
 
 
-def test_a_hanging_destination_does_not_hold_up_the_others(smtp, slack, add_channel, tell, monkeypatch):
-    monkeypatch.setattr(sender, "PATIENCE", 0.05)
+def test_a_destination_that_one_sender_waits_for_leaves_the_others_to_the_next(smtp, slack, add_channel, tell):
     add_channel("slack", slack.url("hangs"))
     add_channel("email", "data@example.com")
-    release, accept = slack.stall("hangs"), leases.accept
-    order = []
-    monkeypatch.setattr(leases, "accept", lambda it: (order.append(it.kind), release.set(), accept(it)))
+    tell()
+    routing.route()
+    assert leases.claim().kind == "slack"
+    assert (deliver(), smtp.recipients, slack.attempts) == (1, ["data@example.com"], [])
+
+
+def test_a_sender_holds_one_message_however_slow_its_destination(smtp, add_channel, tell, settings, monkeypatch):
+    settings.FOREWARN_DELIVERY_LEASE, smtp.delay = 0.04, 0.2
+    for name in "abc":
+        add_channel("email", f"{name}@example.com")
+    held, claimed = [], Delivery.objects.filter(state="pending", attempts__gt=0)
+    monkeypatch.setattr(leases, "renew", lambda it: held.append(claimed.count()))
+    tell()
+    assert (deliver(), set(held)) == (3, {1})
+
+
+def test_a_kind_that_was_slow_goes_after_the_others(smtp, slack, add_channel, tell, monkeypatch):
+    monkeypatch.setattr(sender, "PATIENCE", 0)
+    add_channel("email", "a@example.com")
+    add_channel("email", "b@example.com")
+    add_channel("slack", slack.url())
     tell()
     deliver()
-    assert order == ["email", "slack"]
+    assert [each.kind for each in Delivery.objects.order_by("finished_at")] == ["email", "slack", "email"]
+
+
+def test_an_answer_that_never_ends_counts_as_a_failure(slack, add_channel, tell, settings, monkeypatch):
+    settings.FOREWARN_DELIVERY_LEASE = 0.2
+    monkeypatch.setattr(sender, "LONGEST_SEND", 0)
+    add_channel("webhook", slack.url("hangs"))
+    slack.stall("hangs")
+    notice = tell()
+    deliver()
+    assert "did not finish its answer" in notice.deliveries.get().error
+
+
+def test_a_message_that_arrived_while_the_database_was_away_is_still_marked(
+    transactional_db, smtp, tell, analyst, monkeypatch
+):
+    outage, accept = [OperationalError("The database system is starting up.")], leases.accept
+
+    def accept_once_back(delivery):
+        if outage:
+            raise outage.pop()
+        accept(delivery)
+
+    monkeypatch.setattr(leases, "accept", accept_once_back)
+    notice = tell()
+    deliver()
+    assert (notice.deliveries.get().state, len(smtp.messages)) == ("sent", 1)
+
+
+def test_a_notice_that_cannot_be_read_fails_alone_and_in_sight(smtp, tell, analyst, checkout, owner):
+    broken = tell()
+    Notice.objects.filter(pk=broken.pk).update(message={"unknown": 1})
+    tell(team=checkout)
+    deliver()
+    assert smtp.recipients == [owner.email]
+    assert "could not send it (TypeError)" in broken.deliveries.get().error
 
 
 def test_a_dead_destination_is_tried_once_however_much_waits_for_it(slack, add_channel, tell, clock):
