@@ -1,0 +1,15 @@
+- id: forewarn-check
+  name: Check data contracts
+  description: Blocks a breaking change whose notice has not been served. Needs no server.
+  entry: forewarn check --against git:HEAD
+  args: [contracts]
+  language: python
+  # Deleted files are never passed to a hook, and a migration can break a contract that did not change.
+  pass_filenames: false
+  always_run: true
+- id: forewarn-lint
+  name: Lint data contracts
+  description: Finds errors in contracts, with file and line.
+  entry: forewarn lint
+  language: python
+  files: (^|/)contracts/.*\.(ya?ml|json)$|\.odcs\.ya?ml$

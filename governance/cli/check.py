@@ -1,0 +1,145 @@
+"""`forewarn check`: the gate, for a pull request."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from governance.cli import Undecided, client
+from governance.cli.gating import baselines, proposing
+from governance.cli.gating.baselines import GIT, Step, Survey
+from governance.cli.gating.offline import Offline
+from governance.cli.gating.outcomes import Asked, Outcome, results
+from governance.cli.gating.remote import Remote
+from governance.cli.gating.schemas import Holding, read_schema
+from governance.cli.gating.sources import Reader
+from governance.cli.options import dialect_option, format_option, json_option
+from governance.cli.reports import output_option, print_report
+from governance.engine.changes import Diff
+from governance.engine.contract import Contract
+from governance.engine.verdict import Verdict
+
+SCHEMA_ONLY = (
+    "Only the schema was checked. With no server and no --against, changes to the contract itself, "
+    "its version, its notice and its consumers were not checked."
+)
+
+paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+
+
+def gate_options(function: Callable[..., None]) -> Callable[..., None]:
+    """What `check` and `publish` must agree on, so that what passed in the pull request passes after the merge."""
+    options = [
+        click.option("--strict", is_flag=True, help="Block risky changes too."),
+        click.option("--side-by-side", is_flag=True, help="Serve a new major version beside the one before."),
+        click.option("--raise", "raised", metavar="FIELD", multiple=True, help="Treat its changes as breaking."),
+        client.server_options,
+        format_option,
+        dialect_option,
+        json_option,
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    paths: tuple[Path, ...]
+    against: str | None
+    since: str | None
+    schemas: tuple[str, ...]
+    propose: bool
+    reference: str | None
+    url: str | None
+    token: str | None
+
+
+@click.command("check")
+@paths_argument
+@click.option("--against", metavar="FILE|git:REF", help="Compare with this file, folder or commit, with no server.")
+@click.option("--since", metavar="git:REF", help="Also ask the server about contracts deleted since this commit.")
+@click.option(
+    "--schema",
+    "schemas",
+    metavar="PATH|URL",
+    multiple=True,
+    help="Migrations, a dbt manifest, a schema file or a postgresql:// database that must keep the contracts.",
+)
+@click.option("--propose", is_flag=True, help="Open or update the pull request's proposal, and print its link.")
+@click.option("--reference", metavar="TEXT", help="The pull request, for --propose. From CI or the branch by default.")
+@output_option
+@gate_options
+def command(format: str | None, dialect: str | None, as_json: bool, output: str | None, **options: Any) -> None:
+    """Block a breaking change until its notice has been served. Each PATH is a contract or a folder of them.
+
+    Exits 0 if the change may ship, 1 if it is blocked, and 2 if that could not be decided.
+    """
+    asked = Asked(options.pop("strict"), options.pop("side_by_side"), options.pop("raised"))
+    given, reader = Given(**options), Reader(format, dialect)
+    _refuse_clashes(given, as_json and output not in (None, "json"))
+    survey = _survey(given, reader)
+    schemas = [read_schema(place, dialect) for place in given.schemas]
+    outcomes = _outcomes(given, survey, schemas, reader, asked)
+    notes = survey.warnings([Path(place) for place in given.schemas])
+    print_report(results(outcomes, notes), output, as_json=as_json)
+    raise SystemExit(0 if all(each.verdict.passed for each in outcomes) else 1)
+
+
+def _refuse_clashes(given: Given, two_outputs: bool) -> None:
+    if two_outputs:
+        raise click.UsageError("Choose one of --json and --output.")
+    if "" in (given.against, given.since, *given.schemas):  # a variable that CI did not set
+        raise click.UsageError("--against, --since and --schema cannot be empty.")
+    if given.against and (given.propose or given.since):
+        raise click.UsageError("--propose and --since need the server, and --against does without it. Choose one.")
+    if given.reference and not given.propose:
+        raise click.UsageError("--reference goes with --propose.")
+
+
+def _survey(given: Given, reader: Reader) -> Survey:
+    if given.since:
+        return baselines.against_git(given.paths, given.since, reader, from_fork=True)
+    if given.against is None:
+        return baselines.on_disk(given.paths, reader)
+    if given.against.startswith(GIT):
+        return baselines.against_git(given.paths, given.against, reader)
+    return baselines.against_files(given.paths, Path(given.against), reader)
+
+
+def _outcomes(given: Given, survey: Survey, schemas: list[Contract], reader: Reader, asked: Asked) -> list[Outcome]:
+    offline = Offline.of(survey, asked)
+    if given.against:
+        return [_held_offline(offline.outcome(step), step, offline, schemas) for step in survey.steps]
+    if given.propose or given.since or client.is_configured(given.url, given.token):
+        return _from_server(Remote(client.connect(given.url, given.token), reader, asked), survey, schemas, given)
+    if not schemas:
+        raise Undecided("There is nothing to check against. Set FOREWARN_URL and FOREWARN_TOKEN, or give --against.")
+    blank = Verdict(Diff(warnings=(SCHEMA_ONLY,)))
+    return [_held_offline(Outcome(each, blank), Step(None, each), offline, schemas) for each in survey.present]
+
+
+def _held_offline(outcome: Outcome, step: Step, offline: Offline, schemas: Sequence[Contract]) -> Outcome:
+    if outcome.deleted or not schemas:
+        return outcome
+    holding = Holding.of(outcome.source.contract, schemas)
+    return holding.applied(outcome, holding.shortfalls(), offline.announcements(step), {}, offline.asked.strict)
+
+
+def _from_server(remote: Remote, survey: Survey, schemas: Sequence[Contract], given: Given) -> list[Outcome]:
+    reference = (given.reference or proposing.reference(given.paths[0])) if given.propose else ""
+    outcomes = [*map(remote.outcome, survey.present), *map(remote.removal, survey.deleted)]
+    if reference:
+        outcomes = [proposing.propose(each, remote, reference) for each in outcomes]
+    return [_held_on_server(each, remote, schemas) if schemas and not each.deleted else each for each in outcomes]
+
+
+def _held_on_server(outcome: Outcome, remote: Remote, schemas: Sequence[Contract]) -> Outcome:
+    holding = Holding.of(outcome.source.contract, schemas)
+    shortfalls = holding.shortfalls()
+    known = bool(shortfalls) and not outcome.is_new
+    announced = remote.announcements(outcome.source) if known else []
+    users = remote.users(outcome.source, [each.path for each in shortfalls]) if known else {}
+    return holding.applied(outcome, shortfalls, announced, users, remote.asked.strict)

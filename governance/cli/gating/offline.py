@@ -1,0 +1,84 @@
+"""Asking the gate with no server. The notice is what the baseline says, as far as git bears it out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+from governance.cli.client import setting
+from governance.cli.gating.baselines import Step, Survey
+from governance.cli.gating.history import History
+from governance.cli.gating.outcomes import Asked, Outcome
+from governance.cli.gating.sources import Source
+from governance.engine import gate
+from governance.engine.moments import find_zone
+from governance.engine.verdict import Announcement, Reason, Verdict
+
+NO_HISTORY = "A sunset in the baseline was taken on trust: only git:REF or a server can show when it was set."
+NO_VERSION = "The version bump was not checked: this format has no version."
+_ONLY_NOW = "only this change announces it, so merge the announcement first, and wait for its sunset"
+
+
+@dataclass(frozen=True, slots=True)
+class Offline:
+    asked: Asked
+    today: date
+    history: History | None
+
+    @classmethod
+    def of(cls, survey: Survey, asked: Asked) -> "Offline":
+        zone = find_zone(setting("FOREWARN_TIME_ZONE") or "UTC")
+        return cls(asked, datetime.now(zone).date(), History(survey.snapshot, zone) if survey.snapshot else None)
+
+    def outcome(self, step: Step) -> Outcome:
+        old, new, source = step.old, step.new, step.new or step.old
+        assert source
+        known = gate.written_announcements(old.contract, today=self.today) if old else []
+        verdict = self._judge(step, known)
+        breaks = [change for change in verdict.diff.changes if change.needs_notice]
+        used = [each for each in known if any(gate.excuses(each, change) for change in breaks)]
+        checked = [self._verified(old, each) if each in used else each for each in known] if old else []
+        if new and any(reason.code == "backdated" for reason in verdict.reasons):
+            checked += self._committed_in_time(new, known)
+        verdict = verdict if checked == known else self._judge(step, checked)
+        outcome = Outcome(source, verdict, deleted=new is None, is_new=old is None)
+        notes = [gate.NOT_CHECKED, *[NO_HISTORY] * bool(used and not self.history)]
+        notes += [] if old else [f"{source.slug} is not in the baseline, so it was checked as a new contract."]
+        return _unversioned(outcome).adding(warnings=notes)
+
+    def announcements(self, step: Step) -> list[Announcement]:
+        """What the contract will have announced once this change is in, and whether each may take effect now."""
+        served = gate.written_announcements(step.old.contract, today=self.today) if step.old else []
+        written = gate.written_announcements(step.new.contract, today=self.today) if step.new else []
+        paths = {each.path for each in served}
+        later = [each for each in written if each.path not in paths]
+        return served + [replace(each, blockers=each.blockers or (_ONLY_NOW,)) if step.old else each for each in later]
+
+    def _judge(self, step: Step, announcements: list[Announcement]) -> Verdict:
+        old, new, asked = step.old, step.new, self.asked
+        return gate.judge(
+            old.contract if old else None,
+            new.contract if new else None,
+            today=self.today,
+            announcements=announcements,
+            raised=asked.raised,
+            strict=asked.strict,
+            side_by_side=bool(asked.side_by_side and old and new and new.major > old.major),
+        )
+
+    def _verified(self, old: Source, announcement: Announcement) -> Announcement:
+        return self.history.verified(old, announcement) if self.history else announcement
+
+    def _committed_in_time(self, new: Source, known: list[Announcement]) -> Iterator[Announcement]:
+        """A branch's sunset is judged from its commit, so that review time does not turn it red. It excuses nothing."""
+        for each in gate.written_announcements(new.contract, today=self.today):
+            is_old = any(other.path == each.path and other.sunset <= each.sunset for other in known)
+            if self.history and not is_old and self.history.set_in_time(new, each):
+                yield replace(each, blockers=(_ONLY_NOW,), replacements=())
+
+
+def _unversioned(outcome: Outcome) -> Outcome:
+    """Nobody can bump the version of a SQL or Avro file, so demanding it would block every change."""
+    reasons: tuple[Reason, ...] = tuple(each for each in outcome.verdict.reasons if each.code != "version")
+    if not outcome.source.is_schema or reasons == outcome.verdict.reasons:
+        return outcome
+    return replace(outcome, verdict=replace(outcome.verdict, reasons=reasons)).adding(warnings=[NO_VERSION])

@@ -1,0 +1,41 @@
+"""The gate's verdict on one file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from governance.cli.gating.sources import Source, shown
+from governance.cli.reports import Result
+from governance.engine.changes import Change, Diff
+from governance.engine.verdict import Reason, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """What the author asks of the gate."""
+
+    strict: bool = False
+    side_by_side: bool = False  # it applies to the contracts that have a new major version
+    raised: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    source: Source
+    verdict: Verdict
+    deleted: bool = False
+    is_new: bool = False
+    side_by_side: bool = False
+    proposal: str = ""  # its address
+
+    def adding(
+        self, *, changes: Sequence[Change] = (), reasons: Sequence[Reason] = (), warnings: Sequence[str] = ()
+    ) -> "Outcome":
+        verdict = self.verdict
+        diff = Diff((*verdict.diff.changes, *changes), tuple(dict.fromkeys([*verdict.diff.warnings, *warnings])))
+        return replace(self, verdict=replace(verdict, diff=diff, reasons=(*verdict.reasons, *reasons)))
+
+
+def results(outcomes: Sequence[Outcome], notes: Sequence[str]) -> list[Result]:
+    """For the reports. Notes about the whole run go with the first file."""
+    noted = [outcomes[0].adding(warnings=notes), *outcomes[1:]]
+    return [Result(shown(each.source.path), each.source.slug, each.verdict, each.proposal) for each in noted]

@@ -1,0 +1,79 @@
+"""The contracts that a repository held at some commit."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from governance.cli.gating.git import Repository
+from governance.cli.gating.sources import SQL_SUFFIXES, Reader, Source
+from governance.engine.errors import InputError
+from governance.engine.formats.detection import CONTRACT_SUFFIXES, looks_like_contract
+
+# Flyway's and Liquibase's other files change how a folder of migrations is read, or what it warns of.
+_WANTED = (*CONTRACT_SUFFIXES, *SQL_SUFFIXES, ".xml", ".java", ".kt", ".py", ".rb", ".js", ".ts", ".go", ".php", ".sh")
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """Each source's path is where it would be in the working tree."""
+
+    repository: Repository
+    commit: str
+    label: str
+    reader: Reader
+
+    def at(self, name: str) -> list[Source]:
+        """The contracts in a file or a folder, chosen just as they are on disk."""
+        everything = self.repository.files(self.commit)
+        inside = [each for each in everything if name == "." or each.startswith(f"{name}/")]
+        imports = [each for each in everything if each.endswith(".proto")] if name.endswith(".proto") else []
+        with self._copied([name, *imports, *(each for each in inside if each.lower().endswith(_WANTED))]) as copy:
+            found = self.reader.at(copy / name)[0] if (copy / name).exists() else []
+            return [self._in_place(each, copy) for each in found]
+
+    def among(self, names: Sequence[str], slugs: Collection[str]) -> list[Source]:
+        """Those of these files that hold one of these contracts."""
+        with self._copied([name for name in names if name.lower().endswith(CONTRACT_SUFFIXES)]) as copy:
+            found = holding(slugs, (copy / name for name in names), self.reader)
+            return [self._in_place(each, copy) for each in found]
+
+    def _in_place(self, source: Source, copy: Path) -> Source:
+        name = source.path.relative_to(copy).as_posix()
+        contract = replace(source.contract, file=f"{self.label}:{name}")
+        return replace(source, path=self.repository.root / name, contract=contract)
+
+    @contextmanager
+    def _copied(self, names: Sequence[str]) -> Iterator[Path]:
+        """The readers take files, since Protobuf has imports and migrations come in folders."""
+        with TemporaryDirectory(prefix="forewarn-") as folder:
+            copy = Path(folder)
+            for name, content in self.repository.read(self.commit, [each for each in names if _is_plain(each)]):
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                (copy / name).write_bytes(content)
+            try:
+                yield copy
+            except InputError as error:
+                error.file = error.file.replace(f"{folder}{os.sep}", f"{self.label}:").replace(folder, self.label)
+                raise
+
+
+def holding(slugs: Collection[str], files: Iterable[Path], reader: Reader) -> Iterator[Source]:
+    """A file that cannot be read is an error if it may be one of these contracts, and otherwise none of ours."""
+    for file in files:
+        if not (file.suffix.lower() in CONTRACT_SUFFIXES and file.is_file() and looks_like_contract(file)):
+            continue
+        try:
+            source = reader.file(file)
+        except InputError:
+            if any(slug in file.stem.lower() or f"id: {slug}".encode() in file.read_bytes() for slug in slugs):
+                raise
+            continue
+        if source.slug in slugs:
+            yield source
+
+
+def _is_plain(name: str) -> bool:
+    return name != "." and not os.path.isabs(name) and ".." not in PurePosixPath(name.replace("\\", "/")).parts
