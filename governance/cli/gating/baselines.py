@@ -84,12 +84,18 @@ def against_git(paths: Sequence[Path], ref: str, reader: Reader, *, from_fork: b
     survey = on_disk(paths, reader, lambda path: bool(before[path]))
     survey.snapshot = snapshot
     survey.earlier = list({each.path: each for found in before.values() for each in found}.values())
+    survey.earlier = [old for old in survey.earlier if not _is_passed_over(old, survey)]
     _follow_moves(survey, snapshot)
     if not from_fork:
         _require_tracked(survey, repository)
         if fork and fork != commit:
             survey.notes.append(f"{ref} has commits that this branch lacks. What they changed shows here as undone.")
     return survey
+
+
+def _is_passed_over(old: Source, survey: Survey) -> bool:
+    """A schema was not deleted just because a contract now lies beside it."""
+    return old.is_schema and any(is_within(each, [old.path]) for each in survey.passed_over)
 
 
 def _follow_moves(survey: Survey, snapshot: Snapshot) -> None:
@@ -128,6 +134,8 @@ def _forerunner(new: Source, survey: Survey) -> Source | None:
     same_place = (old for old in survey.earlier if os.path.realpath(old.path) == os.path.realpath(new.path))
     if old := next((old for old in same_place if old.is_schema or new.is_schema), None):
         return old
-    kin = sorted((old for old in survey.earlier if old.slug == new.slug), key=lambda old: old.major)
+    # A schema may grow into a contract, but the migration that is left behind does not stand in for a deleted one.
+    kin = [old for old in survey.earlier if old.slug == new.slug and (old.is_schema or not new.is_schema)]
+    kin.sort(key=lambda old: old.major)
     below = [old for old in kin if old.major <= new.major]
     return below[-1] if below else next(iter(kin), None)

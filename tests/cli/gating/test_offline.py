@@ -246,3 +246,11 @@ def test_every_output_says_how_to_get_through(repo, output, sign):
     repo.write(FILE, REMOVED)
     result = forewarn("check", "contracts", *MAIN, "--output", output)
     assert (result.exit_code, sign in result.stdout, "deprecate it first" in result.stdout) == (1, True, True)
+
+
+def test_a_repositorys_first_contract_does_not_delete_its_migrations(repo):
+    repo.git("rm", "-r", "contracts")
+    repo.commit()
+    repo.write(FILE, contract(id="sales"))
+    report = check(".", *MAIN)
+    assert (report["verdict"], "V1__create.sql" in " ".join(report["warnings"])) == ("pass", True)

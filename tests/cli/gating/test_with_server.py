@@ -133,7 +133,7 @@ def test_a_deleted_contract_is_retired_once_its_notice_is_served(served, repo, o
     deprecations.deprecate(served, actor=owner, major=1)
     clock.advance(days=62)
     assert reasons("contracts", "--since", "git:main") == ""
-    assert forewarn("publish", "contracts", "--retire-deleted", "git:main").stdout == "Retired orders v1.\n"
+    assert forewarn("publish", "contracts", "--retire-deleted", "git:main").output == "Retired orders v1.\n"
     assert "is not served" in forewarn("publish", "contracts", "--retire-deleted", "git:main").stdout
 
 
