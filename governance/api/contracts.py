@@ -97,7 +97,8 @@ class Contracts(viewsets.ReadOnlyModelViewSet):
 
     @property
     def required_scope(self) -> str:
-        return {"create": Scope.PUBLISH, "check_removal": Scope.CHECK}.get(self.action, Scope.WRITE)
+        scopes = {"create": Scope.PUBLISH, "retire": Scope.PUBLISH, "check_removal": Scope.CHECK}
+        return scopes.get(self.action, Scope.WRITE)
 
     def get_queryset(self) -> QuerySet[Contract]:
         rows = super().get_queryset().defer("latest__source", "latest__changes")

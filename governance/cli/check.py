@@ -13,7 +13,7 @@ from governance.cli.gating.baselines import GIT, Step, Survey
 from governance.cli.gating.offline import Offline
 from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
-from governance.cli.gating.schemas import Holding, read_schema
+from governance.cli.gating.schemas import Holding, read_schema, still_served
 from governance.cli.gating.sources import Reader
 from governance.cli.options import dialect_option, format_option, json_option
 from governance.cli.reports import output_option, print_report
@@ -124,6 +124,8 @@ def _outcomes(given: Given, survey: Survey, schemas: list[Contract], reader: Rea
 def _held_offline(outcome: Outcome, step: Step, offline: Offline, schemas: Sequence[Contract]) -> Outcome:
     if outcome.deleted or not schemas:
         return outcome
+    if outcome.side_by_side and step.old:
+        outcome = still_served(outcome, step.old.contract, schemas)
     holding = Holding.of(outcome.source.contract, schemas)
     return holding.applied(outcome, holding.shortfalls(), offline.announcements(step), {}, offline.asked.strict)
 
@@ -137,6 +139,8 @@ def _from_server(remote: Remote, survey: Survey, schemas: Sequence[Contract], gi
 
 
 def _held_on_server(outcome: Outcome, remote: Remote, schemas: Sequence[Contract]) -> Outcome:
+    if outcome.side_by_side:
+        outcome = still_served(outcome, remote.newest(outcome.source), schemas)
     holding = Holding.of(outcome.source.contract, schemas)
     shortfalls = holding.shortfalls()
     known = bool(shortfalls) and not outcome.is_new

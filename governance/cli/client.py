@@ -33,6 +33,7 @@ class ServerError(Undecided):
 
     def __init__(self, message: str, status: int, reasons: Sequence[str] = ()) -> None:
         super().__init__("\n  ".join(dict.fromkeys([message, *reasons])))
+        self.detail = message
         self.status = status
         self.reasons = tuple(reasons)
 

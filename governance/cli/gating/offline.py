@@ -40,7 +40,7 @@ class Offline:
         if new and any(reason.code == "backdated" for reason in verdict.reasons):
             checked += self._committed_in_time(new, known)
         verdict = verdict if checked == known else self._judge(step, checked)
-        outcome = Outcome(source, verdict, deleted=new is None, is_new=old is None)
+        outcome = Outcome(source, verdict, deleted=new is None, is_new=old is None, side_by_side=self._beside(step))
         notes = [gate.NOT_CHECKED, *[NO_HISTORY] * bool(used and not self.history)]
         notes += [] if old else [f"{source.slug} is not in the baseline, so it was checked as a new contract."]
         return _unversioned(outcome).adding(warnings=notes)
@@ -62,8 +62,11 @@ class Offline:
             announcements=announcements,
             raised=asked.raised,
             strict=asked.strict,
-            side_by_side=bool(asked.side_by_side and old and new and new.major > old.major),
+            side_by_side=self._beside(step),
         )
+
+    def _beside(self, step: Step) -> bool:
+        return bool(self.asked.side_by_side and step.old and step.new and step.new.major > step.old.major)
 
     def _verified(self, old: Source, announcement: Announcement) -> Announcement:
         return self.history.verified(old, announcement) if self.history else announcement

@@ -12,6 +12,7 @@ from governance.cli.gating.outcomes import Asked, Outcome
 from governance.cli.gating.sources import Reader, Source, shown
 from governance.engine import formats
 from governance.engine.changes import Bump, Change, Diff, Grade, Side
+from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.paths import FieldPath, format_path, parse_path
 from governance.engine.verdict import Announcement, Reason, Verdict
@@ -61,6 +62,10 @@ class Remote:
             return source.major
         return max(majors) if contract and majors and int(contract["version"].split(".")[0]) < source.major else None
 
+    def newest(self, source: Source) -> Contract:
+        """The newest version that is published."""
+        return formats.load(self.client.get(f"contracts/{source.slug}/")["document"])
+
     def document(self, source: Source) -> dict[str, Any]:
         """The author's own text, unless it means something else away from its file's name and neighbours."""
         contract, dialect = source.contract, self.reader.dialect
@@ -100,9 +105,9 @@ def about(source: Source) -> Iterator[None]:
     try:
         yield
     except ServerError as error:
-        if error.status != 401:
-            error.message = f"{shown(source.path)}: {error.message}"
-        raise
+        if error.status == 401:
+            raise
+        raise ServerError(f"{shown(source.path)}: {error.detail}", error.status, error.reasons) from None
 
 
 def _verdict(answer: Answer) -> Verdict:

@@ -120,6 +120,13 @@ class Holding:
         return [replace(each, bump=Bump.NONE, remedy=_LOOK) for each in changes]
 
 
+def still_served(outcome: Outcome, earlier: Contract, schemas: Sequence[Contract]) -> Outcome:
+    """Side by side needs no notice only because the old major lives on, so the schema must keep that too."""
+    remedy = f"Version {earlier.version} is served side by side, so keep its shape, as a table or a view."
+    shortfalls = Holding.of(earlier, schemas).shortfalls()
+    return outcome.adding(reasons=[Reason("schema", f"{each.message} {remedy}") for each in shortfalls])
+
+
 def _way_to_remove(announced: Sequence[Announcement]) -> str:
     if not announced:
         return "No notice was given: keep it in the schema, and deprecate it first."

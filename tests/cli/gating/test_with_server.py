@@ -151,3 +151,12 @@ def test_settings_come_from_a_dotenv_file_and_a_large_body_arrives(served, repo,
     Path(".env").write_bytes(settings.encode("utf-8-sig"))
     repo.write(FILE, "# Padding.\n" * 10_000 + REMOVED)
     assert "deprecate it first" in reasons("contracts")
+
+
+@pytest.mark.parametrize("baseline", [(), ("--against", "git:main")])
+def test_side_by_side_does_not_excuse_losing_the_old_table(served, repo, baseline):
+    repo.write(FILE, contract("2.0.0", user_id=False, table="orders_v2"))
+    repo.write("migrations/V2__next.sql", "ALTER TABLE orders RENAME TO orders_v2;")
+    assert "1.0.0 is served side by side" in reasons(*ALL, *baseline, "--side-by-side")
+    repo.write("migrations/V2__next.sql", "CREATE TABLE orders_v2 (id text NOT NULL, total int);")
+    assert reasons(*ALL, *baseline, "--side-by-side") == ""
