@@ -13,7 +13,7 @@ from governance.cli.gating.baselines import GIT, Step, Survey
 from governance.cli.gating.offline import Offline
 from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
-from governance.cli.gating.schemas import Holding, read_schema, still_served
+from governance.cli.gating.schemas import Holding, read_schemas, still_served
 from governance.cli.gating.sources import Reader
 from governance.cli.options import dialect_option, format_option, json_option
 from governance.cli.reports import output_option, print_report
@@ -81,7 +81,7 @@ def command(format: str | None, dialect: str | None, as_json: bool, output: str 
     given, reader = Given(**options), Reader(format, dialect)
     _refuse_clashes(given, as_json and output not in (None, "json"))
     survey = _survey(given, reader)
-    schemas = [read_schema(place, dialect) for place in given.schemas]
+    schemas = [schema for place in given.schemas for schema in read_schemas(place, dialect)]
     outcomes = _outcomes(given, survey, schemas, reader, asked)
     notes = survey.warnings([Path(place) for place in given.schemas])
     print_report(results(outcomes, notes), output, as_json=as_json)

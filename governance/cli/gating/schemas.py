@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from governance.cli.gating.outcomes import Outcome
+from governance.cli.gating.sources import SQL_SUFFIXES
 from governance.engine import formats
 from governance.engine.changes import RULES, Bump, Change
 from governance.engine.changes.grading import graded
@@ -26,14 +27,20 @@ _ALTERED = re.compile(r"change a table: ALTER TABLE (\S+) ")
 _ADDRESS = re.compile(r"([a-z][\w+.-]*)://", re.I)
 
 
-def read_schema(place: str, dialect: str | None) -> Contract:
+def read_schemas(place: str, dialect: str | None) -> list[Contract]:
     if not (address := _ADDRESS.match(place)):
-        return formats.load_path(Path(place), dialect=dialect)
+        return [formats.load_path(each, dialect=dialect) for each in _parts(Path(place))]
     if address[1].lower() not in ("postgres", "postgresql"):
         raise InputError(f"--schema cannot read {address[1]}://. Give a file, a folder or a postgresql:// address.")
     from governance.cli.live_schema import read_database
 
-    return read_database(place)
+    return [read_database(place)]
+
+
+def _parts(path: Path) -> list[Path]:
+    """A folder of migrations is one schema. In a folder of dbt models or message types, each file is one."""
+    files = formats.find_contracts([path])
+    return files if files and not any(each.suffix.lower() in SQL_SUFFIXES for each in files) else [path]
 
 
 @dataclass(frozen=True, slots=True)

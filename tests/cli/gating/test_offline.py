@@ -254,3 +254,10 @@ def test_a_repositorys_first_contract_does_not_delete_its_migrations(repo):
     repo.write(FILE, contract(id="sales"))
     report = check(".", *MAIN)
     assert (report["verdict"], "V1__create.sql" in " ".join(report["warnings"])) == ("pass", True)
+
+
+def test_a_folder_of_dbt_models_is_held_against_the_contract(repo):
+    columns = "{name: id, data_type: text, constraints: [{type: not_null}]}, {name: total, data_type: int}"
+    repo.write("models/jobs.yml", "version: 2\nmodels: [{name: jobs, columns: [{name: id}]}]")
+    repo.write("models/orders.yml", f"version: 2\nmodels: [{{name: orders, columns: [{columns}]}}]")
+    assert [each["path"] for each in check("contracts", "--schema", "models")["changes"]] == ["orders.user_id"]
