@@ -1,0 +1,43 @@
+"""One search over everything."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from django.urls import path
+from rest_framework import generics, serializers
+
+from governance.services import search
+
+LISTED = 1_000
+
+
+class SearchQuerySerializer(serializers.Serializer[Any]):
+    q = serializers.CharField(max_length=search.LONGEST_QUERY, help_text="Every word must be found.")
+    kind = serializers.ChoiceField(list(search.KINDS), default="", allow_blank=True)
+
+
+class HitSerializer(serializers.Serializer[search.Hit]):
+    kind = serializers.ChoiceField(list(search.KINDS))
+    name = serializers.CharField(help_text="A slug, a field's path or a login.")
+    contract = serializers.CharField(allow_null=True)
+    place = serializers.CharField(help_text="Its team or, for a field, its contract and major.")
+    detail = serializers.CharField()
+    url = serializers.CharField(help_text="The path of its page.")
+
+
+@extend_schema_view(get=extend_schema(parameters=[SearchQuerySerializer]))
+class Search(generics.ListAPIView[Any]):
+    """Contracts, fields, consumers and unregistered logins, the best match first; 1,000 of each kind at most."""
+
+    serializer_class = HitSerializer
+    filter_backends = []
+
+    def get_queryset(self) -> Any:
+        if getattr(self, "swagger_fake_view", False):
+            return []
+        given = SearchQuerySerializer(data=self.request.query_params)
+        given.is_valid(raise_exception=True)
+        return search.search(given.validated_data["q"], kind=given.validated_data["kind"], limit=LISTED)
+
+
+urlpatterns = [path("search/", Search.as_view(), name="search")]

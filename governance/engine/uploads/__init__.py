@@ -1,0 +1,1 @@
+"""Reading what people upload in bulk: archives, spreadsheets and lists of consumers."""

@@ -1,0 +1,125 @@
+"""Registering many contracts. Each file stands alone, and none can change a contract that exists."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from governance.engine.errors import Severity
+from governance.engine.formats.detection import CONTRACT_SUFFIXES
+from governance.engine.uploads.folders import File
+from governance.models import Contract, Team, User
+from governance.services import contracts, documents, gate, intake, teams
+from governance.services.documents import Document
+from governance.services.errors import Invalid, Refused, ServiceError
+from governance.services.importing.names import Names
+from governance.services.importing.report import Report, Result, Row
+from governance.services.permissions import acts_for, require_member
+
+MOST_WARNINGS = 5
+
+
+def run(
+    files: Iterable[File],
+    *,
+    actor: User,
+    team: Team | None = None,
+    owner: User | None = None,
+    managed_in: str = Contract.Managed.GIT,
+    dialect: str = "",
+    dry_run: bool = False,
+) -> Report:
+    """`team` and `owner` stand in where a document names none that is known here."""
+    importer = _Importer(actor, team, owner, managed_in, dialect, dry_run)
+    return Report([importer.row(file) for file in files])
+
+
+class _Importer:
+    def __init__(
+        self, actor: User, team: Team | None, owner: User | None, managed_in: str, dialect: str, dry_run: bool
+    ) -> None:
+        self.actor, self.team, self.owner = actor, team, owner or actor
+        self.managed_in, self.dialect, self.dry_run = managed_in, dialect or None, dry_run
+        self.teams = Names(teams.live())
+        self.people = list(User.objects.filter(is_active=True))
+        self.seen: dict[str, tuple[str, str]] = {}  # each new contract's file and text
+
+    def row(self, file: File) -> Row:
+        row = Row(file=file.name, result=Result.ERROR)
+        if file.error:
+            return replace(row, line=file.line, message=file.error)
+        if file.text is None:
+            return replace(row, result=Result.SKIPPED, message=f"It does not end in {', '.join(CONTRACT_SUFFIXES)}.")
+        try:
+            document = documents.read(file.text, file=file.name, dialect=self.dialect)
+            row = replace(row, slug=document.parsed.slug)
+            return self._known(row, document) or self._register(row, document)
+        except ServiceError as error:
+            return _failed(row, error)
+
+    def _known(self, row: Row, document: Document) -> Row | None:
+        if row.slug in self.seen:
+            first, text = self.seen[row.slug]
+            if text != document.text:
+                raise Refused(f"{first} is also {row.slug}. Import one, and publish the other as its next version.")
+            return replace(row, result=Result.UNCHANGED, message=f"The same as {first}.")
+        if (contract := Contract.objects.filter(slug=row.slug).select_related("team").first()) is None:
+            return None
+        version = gate.published_as(contract, document)
+        if not (version and gate.says_the_same(version, document)):
+            advice = "An import never changes a contract: propose the change, or use forewarn publish."
+            raise Refused(f"{contract} is already registered, by {contract.team}, and this file differs. {advice}")
+        return replace(row, result=Result.UNCHANGED, team=contract.team.name, message=f"{version} is registered.")
+
+    def _register(self, row: Row, document: Document) -> Row:
+        team, team_notes = self._team(document)
+        require_member(self.actor, team)
+        owner, owner_notes = self._owner(document, team)
+        if self.dry_run:
+            contracts.vet(team=team, document=document, owner=owner)
+        else:
+            contracts.register(actor=self.actor, team=team, document=document, owner=owner, managed_in=self.managed_in)
+        self.seen[row.slug] = (row.file, document.text)
+        count = sum(1 for _ in document.parsed.walk())
+        message = f"Version {document.semver}, with {count:,} field{'s' * (count != 1)}. Its owner is {owner}."
+        warnings = [*team_notes, *owner_notes, *_warnings(document)]
+        return replace(row, result=Result.NEW, team=team.name, message=message, warnings=warnings)
+
+    def _team(self, document: Document) -> tuple[Team, list[str]]:
+        """The short forms, and many hand-written files, give the team as the owner."""
+        named = document.parsed.team
+        if found := self.teams.find(named):
+            return found, []
+        for name in () if named else document.parsed.owners:
+            with suppress(Invalid):
+                if found := self.teams.find(name):
+                    return found, []
+        unknown = f"There is no team {named[:100]!r}." if named else "It names no team."
+        if self.team is None:
+            raise Invalid(f"{unknown} Choose a default team.")
+        return self.team, [f"{unknown} It goes to {self.team}."] if named else []
+
+    def _owner(self, document: Document, team: Team) -> tuple[User, list[str]]:
+        for name in document.parsed.owners:
+            alike = [each for each in self.people if name.lower() in (each.email.lower(), each.name.lower())]
+            if len(fit := [each for each in alike if acts_for(each, team.pk)]) == 1:
+                return fit[0], []
+        owner = self.owner if acts_for(self.owner, team.pk) else self.actor
+        passed = [name for name in document.parsed.owners if "@" in name] or [self.owner.email] * (owner != self.owner)
+        return owner, [f"{name[:100]} is not a member of {team}, so cannot be its owner." for name in passed[:1]]
+
+
+def _warnings(document: Document) -> list[str]:
+    """Without the one about a missing owner, whom the import has just named."""
+    found = [each for each in intake.problems(document) if each.severity is Severity.WARNING]
+    lines = [str(replace(each, file="")) for each in found if "owner" not in each.code]
+    left_out = len(lines) - MOST_WARNINGS
+    return lines[:MOST_WARNINGS] + ([f"And {left_out:,} more. forewarn lint lists them."] if left_out > 0 else [])
+
+
+def _failed(row: Row, error: ServiceError) -> Row:
+    """The row has columns for the file and the line, so the message need not start with them."""
+    line = error.line if isinstance(error, Invalid) else None
+    message = " ".join(error.reasons) if isinstance(error, Refused) else error.message
+    for place in (f"{row.file}:{line}: ", f"{row.file}: ", f"Line {line}: "):
+        message = message.removeprefix(place)
+    return replace(row, line=line, message=message[:2_000])
