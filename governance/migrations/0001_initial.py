@@ -43,6 +43,7 @@ class Migration(migrations.Migration):
                 ),
                 ("target", models.TextField()),
                 ("sealed", models.TextField(blank=True)),
+                ("quiet", models.JSONField(default=list)),
                 ("failing_since", models.DateTimeField(blank=True, null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("archived_at", models.DateTimeField(blank=True, null=True)),
@@ -148,6 +149,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="BulkImport",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(choices=[("contracts", "Contracts"), ("consumers", "Consumers")], max_length=10),
+                ),
+                ("content", models.JSONField(null=True)),
+                ("choices", models.JSONField(default=dict)),
+                ("report", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("imported_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="CatalogEntry",
             fields=[
                 (
@@ -194,6 +216,28 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Preferences",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("quiet", models.JSONField(default=list)),
+                ("digest", models.BooleanField(default=False)),
+                ("digest_week", models.DateField(blank=True, null=True)),
+                ("calendar_hash", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("calendar_created_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="preferences",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "preferences",
+            },
         ),
         migrations.CreateModel(
             name="Proposal",

@@ -4,9 +4,11 @@ from governance.models.consumers import Consumer, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import Deprecation, Reply
 from governance.models.events import Event
+from governance.models.imports import BulkImport
 from governance.models.links import Invitation, OneTimeLink, Strike
 from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, InboxItem, Notice
 from governance.models.people import Membership, Team, User
+from governance.models.preferences import Preferences
 from governance.models.proposals import Comment, Proposal
 from governance.models.tokens import Scope, Token
 from governance.models.usage import (
@@ -25,6 +27,7 @@ __all__ = [
     "Addressee",
     "Batch",
     "Binding",
+    "BulkImport",
     "CatalogEntry",
     "Channel",
     "Comment",
@@ -44,6 +47,7 @@ __all__ = [
     "Membership",
     "Notice",
     "OneTimeLink",
+    "Preferences",
     "Proposal",
     "Reader",
     "Reply",

@@ -23,6 +23,7 @@ class Channel(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     target = models.TextField()  # safe to show: an email address, or only the host of a secret URL
     sealed = models.TextField(blank=True)  # the encrypted notices.vault.Credentials
+    quiet = models.JSONField(default=list)  # those of notices.kinds.MINOR that it is not sent
     failing_since = models.DateTimeField(null=True, blank=True)  # cleared by the next message that it accepts
     created_at = models.DateTimeField(default=timezone.now)
     archived_at = models.DateTimeField(null=True, blank=True)

@@ -11,6 +11,7 @@ from governance.models import Delivery, Notice
 from governance.notices import trouble
 from governance.notices.destinations import Destination, destinations
 from governance.notices.letter import RELATED, Entry
+from governance.notices.quiet import without_quieted
 from governance.notices.transports import TRANSPORTS, Transport
 
 BATCH = 500
@@ -61,7 +62,7 @@ def _route(ids: list[int]) -> bool:
 def _unreached(notice: Notice) -> list[Destination]:
     reached = {delivery.destination for delivery in notice.deliveries.all() if delivery.state != State.SKIPPED}
     wanted = destinations(notice) or ([] if reached else [NOWHERE])
-    return [destination for destination in wanted if destination.key not in reached]
+    return [destination for destination in without_quieted(notice, wanted) if destination.key not in reached]
 
 
 def _pack(notices: list[Notice], destination: Destination, team_id: int | None) -> None:

@@ -5,7 +5,14 @@ from typing import Any
 from governance.models import Consumer, Contract, Deprecation, Event, Proposal, Team, User
 
 
-def record(
+def record(actor: User | None, action: str, summary: str, **about: Any) -> Event:
+    """Add an event. `about` is the keywords of `event`."""
+    added = event(actor, action, summary, **about)
+    added.save()
+    return added
+
+
+def event(
     actor: User | None,
     action: str,
     summary: str,
@@ -18,12 +25,12 @@ def record(
     deprecation: Deprecation | None = None,
     data: dict[str, Any] | None = None,
 ) -> Event:
-    """Add an event. It belongs to the team that was acted for: the one given, or the consumer's, or the contract's."""
+    """An unsaved event. It belongs to the team acted for: the one given, or the consumer's, or the contract's."""
     parent = proposal or deprecation
     contract = contract or (parent.contract if parent else None)
     owned = consumer or contract
     team_id = team.pk if team else owned.team_id if owned else None
-    return Event.objects.create(
+    return Event(
         action=action,
         summary=summary,
         reason=reason,

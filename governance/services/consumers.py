@@ -29,14 +29,14 @@ def create(*, actor: User, slug: str, team: Team, **details: Any) -> Consumer:
     claimed = consumer.unclaimed
     consumer.team, consumer.unclaimed, consumer.archived_at = team, False, None
     if claimed:
-        _forget_notices(consumer)
+        forget_notices(consumer)
     _save(consumer, details)
     audit.record(actor, "consumer.created", f"{'claimed' if claimed else 'registered'} {consumer}", consumer=consumer)
-    _match_and_tell(consumer)
+    match_and_tell(consumer)
     return consumer
 
 
-def _forget_notices(consumer: Consumer) -> None:
+def forget_notices(consumer: Consumer) -> None:
     """What was written for an unclaimed consumer went to the producer. Its real team has yet to be told."""
     for notice in consumer.notices.filter(deprecation__state=Deprecation.State.OPEN):
         notice.consumer, notice.key = None, f"{notice.key}:unclaimed"
@@ -52,12 +52,12 @@ def update(consumer: Consumer, *, actor: User, team: Team | None = None, **detai
     if team and team != consumer.team:
         require_member(actor, team)
         if consumer.unclaimed:
-            _forget_notices(consumer)
+            forget_notices(consumer)
         consumer.team, consumer.unclaimed = team, False
     _save(consumer, details)
     data = {**details, "team": consumer.team.slug}
     audit.record(actor, "consumer.updated", f"changed the details of {consumer}", consumer=consumer, data=data)
-    _match_and_tell(consumer)
+    match_and_tell(consumer)
 
 
 @transaction.atomic
@@ -69,9 +69,9 @@ def claim(consumer: Consumer, *, actor: User, value: str, kind: str = Identity.K
     if consumer.archived_at:
         raise Refused(f"{consumer} is archived.")
     lock_named(readers.LOCK)
-    consumer.identities.get_or_create(kind=kind, value=_identity(value, "value"))
+    consumer.identities.get_or_create(kind=kind, value=identity(value, "value"))
     audit.record(actor, "consumer.claimed", f"claimed the {kind} {value} for {consumer}", consumer=consumer)
-    _match_and_tell(consumer)
+    match_and_tell(consumer)
 
 
 @transaction.atomic
@@ -96,7 +96,7 @@ def restore(consumer: Consumer, *, actor: User) -> None:
     consumer.archived_at = None
     consumer.save(update_fields=["archived_at"])
     audit.record(actor, "consumer.restored", f"restored {consumer}", consumer=consumer)
-    _match_and_tell(consumer)
+    match_and_tell(consumer)
 
 
 @transaction.atomic
@@ -105,7 +105,7 @@ def ignore_login(contract: Contract, *, actor: User, login: str, reason: str) ->
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     ignored, _ = contract.ignored_logins.update_or_create(
-        login=_identity(login.lower(), "login"), defaults={"reason": require_reason(reason), "ignored_by": actor}
+        login=identity(login.lower(), "login"), defaults={"reason": require_reason(reason), "ignored_by": actor}
     )
     audit.record(actor, "login.ignored", f"ignored reads of {contract} by {login}", reason=reason, contract=contract)
     return ignored
@@ -135,22 +135,24 @@ def _save(consumer: Consumer, details: Mapping[str, Any]) -> None:
 
 
 def _set_identities(consumer: Consumer, name: str, values: Sequence[str]) -> None:
-    kind, cleaned = IDENTITY_LISTS[name], {_identity(value, name) for value in values}
+    kind, cleaned = IDENTITY_LISTS[name], {identity(value, name) for value in values}
     consumer.identities.filter(kind=kind).delete()
     Identity.objects.bulk_create(Identity(consumer=consumer, kind=kind, value=value) for value in cleaned)
 
 
-def _identity(value: str, field: str) -> str:
+def identity(value: str, field: str) -> str:
     value = value.strip()
     if not value.strip("*") or len(value) > 255:
         raise Invalid("Give a name of 1 to 255 characters. A * alone would match every reader.", field=field)
     return value
 
 
-def _match_and_tell(consumer: Consumer) -> None:
+def match_and_tell(*changed: Consumer) -> None:
+    """Match every reader again, and tell these consumers what now reaches them. The caller holds the readers' lock."""
     readers.rematch()
-    read = Deprecation.objects.filter(state=Deprecation.State.OPEN, track__uses__reader__consumers=consumer)
-    declared = Deprecation.objects.filter(state=Deprecation.State.OPEN, track__subscriptions__consumer=consumer)
+    running = Deprecation.objects.filter(state=Deprecation.State.OPEN).order_by()
+    read = running.filter(track__uses__reader__consumers__in=changed)
+    declared = running.filter(track__subscriptions__consumer__in=changed)
     places = {*read.values_list("contract", "track").distinct(), *declared.values_list("contract", "track")}
     lock_contracts(contract_id for contract_id, _ in places)
     escalation.catch_up(track_id for _, track_id in places)

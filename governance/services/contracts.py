@@ -25,18 +25,25 @@ def register(
     """Register a contract with its first version. The named owner is the actor unless given."""
     require_member(actor, team)
     owner, parsed = owner or actor, document.parsed
+    lock_named(READERS)  # also keeps two registrations of one slug apart
+    verdict = vet(team=team, document=document, owner=owner)
+    contract = Contract.objects.create(slug=parsed.slug, team=team, owner=owner, managed_in=managed_in)
+    audit.record(actor, "contract.registered", f"registered {contract}, with {owner} as its owner", contract=contract)
+    track = Track.objects.create(contract=contract, major=document.semver.major)
+    return versions.add(track, document, verdict, actor=actor)
+
+
+def vet(*, team: Team, document: Document, owner: User) -> Verdict:
+    """Refuse whatever registering would, and change nothing."""
+    parsed = document.parsed
     _require_fit_owner(owner, team)
     documents.require_sound(document)
-    lock_named(READERS)  # also keeps two registrations of one slug apart
     if parsed.slug in RESERVED_SLUGS:
         raise Invalid(f"{parsed.slug!r} cannot be a contract's id. Choose another.", field="document")
     if existing := Contract.objects.filter(slug=parsed.slug).first():
         raise Refused(f"{existing} is already registered, by {existing.team}. Publish a new version, or change the id.")
     _require_pass(verdict := gate.judge(None, parsed))
-    contract = Contract.objects.create(slug=parsed.slug, team=team, owner=owner, managed_in=managed_in)
-    audit.record(actor, "contract.registered", f"registered {contract}, with {owner} as its owner", contract=contract)
-    track = Track.objects.create(contract=contract, major=document.semver.major)
-    return versions.add(track, document, verdict, actor=actor)
+    return verdict
 
 
 def _require_fit_owner(owner: User, team: Team) -> None:

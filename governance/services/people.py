@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.models import Invitation, OneTimeLink, User
-from governance.services import audit, departures, links, passwords
+from governance.services import audit, calendars, departures, links, passwords
 from governance.services.errors import Forbidden, Refused
 from governance.services.locks import lock_named
 from governance.services.permissions import require_admin
@@ -150,3 +150,4 @@ def _withdraw_access(user: User) -> None:
     user.tokens.filter(revoked_at=None).update(revoked_at=now)
     Invitation.objects.filter(invited_by=user, closed_at=None).update(closed_at=now)
     links.cancel(user)
+    calendars.forget(user)

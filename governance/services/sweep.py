@@ -22,6 +22,8 @@ STEPS = [
 LONG_STEPS = [
     "governance.services.uploads.process",
     "governance.services.retention.prune",
+    "governance.services.importing.pending.sweep",
+    "governance.services.digests.sweep",
 ]
 
 SWEEP, CHORES = "sweep", "chores"
