@@ -1,0 +1,58 @@
+"""Logins that read a contract and belong to nobody."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Max, Q
+
+from governance.models import FieldUse, IgnoredLogin, Reader
+
+
+class Seen(NamedTuple):
+    slug: str
+    team_id: int
+
+
+@dataclass
+class Stranger:
+    """One login. Its applications and tags can each be claimed alone, which splits a shared account."""
+
+    login: str
+    last_read_at: datetime
+    contracts: set[Seen] = field(default_factory=set)
+    applications: set[str] = field(default_factory=set)
+    tags: set[str] = field(default_factory=set)
+
+    def matches(self, words: str) -> bool:
+        return any(words.lower() in name.lower() for name in (self.login, *self.applications, *self.tags))
+
+
+def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: str = "") -> list[Stranger]:
+    """The latest reader first. A login is left out for each contract whose owner ignores it."""
+    wanted = Q(track__contract__slug=contract) if contract else Q()
+    wanted &= Q() if teams is None else Q(track__contract__team__in=teams)
+    unclaimed = Reader.objects.filter(consumers=None)
+    uses = FieldUse.objects.filter(wanted, reader__in=unclaimed, track__retired_at=None)
+    latest = uses.values_list("reader", "track__contract__slug", "track__contract__team").annotate(Max("last_read_at"))
+    by_reader = defaultdict(list)
+    for reader_id, slug, team_id, at in latest:
+        by_reader[reader_id].append((Seen(slug, team_id), at))
+    found = [each for each in _by_login(unclaimed, by_reader) if each.matches(words)]
+    return sorted(found, key=lambda each: (-each.last_read_at.timestamp(), each.login))
+
+
+def _by_login(readers: Iterable[Reader], reads: dict[int, list[tuple[Seen, datetime]]]) -> Iterable[Stranger]:
+    ignored = set(IgnoredLogin.objects.values_list("contract__slug", "login"))
+    found: dict[str, Stranger] = {}
+    for reader in readers:
+        login = reader.login.lower()
+        for seen, at in (read for read in reads.get(reader.pk, ()) if (read[0].slug, login) not in ignored):
+            stranger = found.setdefault(login, Stranger(reader.login, at))
+            stranger.last_read_at = max(stranger.last_read_at, at)
+            stranger.contracts.add(seen)
+            stranger.applications |= {reader.application} - {""}
+            stranger.tags.update(reader.tags)
+    return found.values()

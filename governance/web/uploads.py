@@ -1,0 +1,103 @@
+"""Uploading logs, and watching them being read."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from governance.engine.usage.catalog import DIALECTS
+from governance.models import Source, Upload
+from governance.services import uploads
+from governance.web.forms import errors_on
+from governance.web.shortcuts import Request, done, page, posted
+
+BASIC = ("files", "source", "sampled")
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [clean_one(each) for each in data or [None]]
+
+
+def _moment(label: str, help_text: str) -> forms.DateTimeField:
+    widget = forms.DateTimeInput({"type": "datetime-local"})
+    return forms.DateTimeField(label=label, required=False, widget=widget, help_text=help_text)
+
+
+class UploadForm(forms.Form):
+    files = FilesField(label="Logs", allow_empty_file=True, max_length=255)
+    source = forms.CharField(
+        max_length=100,
+        widget=forms.TextInput({"list": "known-sources", "placeholder": "warehouse", "autocomplete": "off"}),
+        help_text="Names the one database that these logs come from. Use the same name every time.",
+    )
+    sampled = forms.BooleanField(
+        label="The logs leave queries out", required=False, help_text="They then show use, but never silence."
+    )
+    contracts = forms.CharField(
+        required=False, max_length=5000, help_text="Look only for these, and vouch for them even if nobody read them."
+    )
+    start = _moment("Complete from", "If that is before the first record.")
+    end = _moment("Complete until", "If that is after the last record.")
+    dialect = forms.ChoiceField(required=False, choices=[("", "Detect it"), *((name, name) for name in DIALECTS)])
+    search_path = forms.CharField(required=False, max_length=1000, help_text="The schemas of unqualified tables.")
+    time_zone = forms.CharField(required=False, max_length=100, help_text="For times in the logs that have none.")
+    date_order = forms.ChoiceField(
+        required=False, choices=[("", "Detect it"), ("dmy", "Day first"), ("mdy", "Month first")]
+    )
+    log_line_prefix = forms.CharField(
+        required=False, max_length=200, strip=False, help_text="PostgreSQL's setting, if the user is not found."
+    )
+
+    def clean_contracts(self) -> list[str]:
+        return list(self.cleaned_data["contracts"].replace(",", " ").split())
+
+
+def new(request: Request) -> HttpResponse:
+    sent = request.FILES if request.method == "POST" else None
+    form = UploadForm(posted(request), sent, initial={"source": request.GET.get("source", "")})
+    megabytes = settings.FOREWARN_MAX_UPLOAD_SIZE >> 20
+    form.fields["files"].help_text = f"Plain or gzipped, {megabytes} MB in all. They are deleted once they are read."
+    if form.is_valid():
+        with errors_on(form, atomic=False):
+            return done(request, "", uploads.submit(**form.cleaned_data, actor=request.user))
+    context = {
+        "form": form,
+        "basic": [form[name] for name in BASIC],
+        "more": [field for field in form if field.name not in BASIC],
+        "more_is_open": bool(set(form.errors) - set(BASIC)),
+        "known": Source.objects.values_list("name", flat=True)[:200],
+    }
+    return page(request, "sources/upload.html", context)
+
+
+@require_safe
+def detail(request: Request, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload.objects.select_related("sent_by"), pk=pk)
+    if upload.is_finished:
+        uploads.tidy()  # a worker with another data folder could not have deleted the spool
+    spans = (upload.summary or {}).get("spans", ())
+    context = {
+        "upload": upload,
+        "source": Source.objects.filter(name=upload.source).first(),
+        "spans": [[datetime.fromisoformat(span[end]) for end in ("from", "to")] for span in spans],
+    }
+    return page(request, "sources/uploaded.html", context, fragment="sources/_progress.html")
+
+
+urlpatterns = [
+    path("sources/upload/", new, name="new-upload"),
+    path("sources/uploads/<int:pk>/", detail, name="upload"),
+]
