@@ -10,6 +10,8 @@ MODULES = [
     "proposals",
     "subscriptions",
     "usage",
+    "sources",
+    "uploads",
     "versions",
     "events",
     "people",

@@ -38,7 +38,7 @@ def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
     earlier = list(batch.reads.values_list("use", "day", "evidence", "last_at"))
     batch.reads.all().delete()
     rows = _summarised(slots)
-    _write(batch, rows, _shown_before(batch, rows)[1] if any(tally.times for tally in rows.values()) else {})
+    _write(batch, _unseen(batch, rows) if any(tally.times for tally in rows.values()) else rows)
     withdrawn = defaultdict(set)
     for use_id, day, evidence, last_at in earlier:
         if (now := rows.get((use_id, day, evidence))) is None or now.last_at < last_at:
@@ -50,10 +50,22 @@ def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
 
 def merge_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> None:
     """Add to the batch's rows, where they may be the same reads again. The caller holds the locks."""
-    rows = _summarised(slots)
+    _write(batch, _unseen(batch, _summarised(slots)))
+    batch.rows = batch.reads.count()
+
+
+def _unseen(batch: Batch, rows: Mapping[RowKey, Tally]) -> dict[RowKey, Tally]:
     own, others = _shown_before(batch, rows)
-    _write(batch, {key: own[key].or_larger(tally) if key in own else tally for key, tally in rows.items()}, others)
-    batch.rows += len(rows) - len(own)
+    return {key: _joined(tally, own.get(key), others.get(key)) for key, tally in rows.items()}
+
+
+def _joined(tally: Tally, own: Tally | None, others: list[Tally] | None) -> Tally:
+    """With what the batch already holds, and counting only the reads that no other log has. A count never falls."""
+    tally = own.or_larger(tally) if own else tally
+    if others and tally.times:
+        tally = tally._replace(reads=combined([tally, *others]).reads - sum(other.reads for other in others))
+    least = own.reads if own else 0
+    return tally if tally.reads >= least else tally._replace(reads=least)
 
 
 def _shown_before(batch: Batch, rows: Mapping[RowKey, Tally]) -> tuple[dict[RowKey, Tally], dict[RowKey, list[Tally]]]:
@@ -71,18 +83,9 @@ def _shown_before(batch: Batch, rows: Mapping[RowKey, Tally]) -> tuple[dict[RowK
     return own, others
 
 
-def _write(batch: Batch, rows: Mapping[RowKey, Tally], others: Mapping[RowKey, list[Tally]]) -> None:
-    values = (
-        (*key, batch.pk, min(_unseen(tally, others.get(key)), LARGEST_COUNT), *tally[1:]) for key, tally in rows.items()
-    )
+def _write(batch: Batch, rows: Mapping[RowKey, Tally]) -> None:
+    values = ((*key, batch.pk, min(tally.reads, LARGEST_COUNT), *tally[1:]) for key, tally in rows.items())
     upsert(DailyRead, ("use", "day", "evidence", "batch"), TALLY, values)
-
-
-def _unseen(tally: Tally, others: list[Tally] | None) -> int:
-    """How many of its reads no other log has counted."""
-    if not (others and tally.times):
-        return tally.reads
-    return max(combined([tally, *others]).reads - sum(other.reads for other in others), 0)
 
 
 def _reading(day: date, evidence: str, last_at: datetime) -> Reading:

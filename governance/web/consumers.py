@@ -84,7 +84,8 @@ def new(request: Request) -> HttpResponse:
     login, slug = request.GET.get("login", "")[:255], request.GET.get("slug", "")[:100]
     own_team = request.user.teams.filter(archived_at=None).first()
     claiming = Consumer.objects.filter(slug=slug, unclaimed=True).first()
-    initial = _details(claiming) if claiming else {"logins": login}
+    known_as = {name: request.GET.get(kind, "")[:255] for name, kind in consumers.IDENTITY_LISTS.items()}
+    initial = _details(claiming) if claiming else known_as
     form = ConsumerForm(request, initial | {"slug": slug, "contact": request.user.email, "team": own_team})
     if form.is_valid():
         with errors_on(form):

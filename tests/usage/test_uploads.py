@@ -1,0 +1,80 @@
+import os
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from governance.models import Batch, Source, Upload
+from governance.services import escalation, spool, sweep, uploads
+from governance.services.errors import Forbidden
+from tests.support.api import api_client
+from tests.support.orders import ago
+from tests.usage.logs import files, log, reads, upload
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+def waiting(owner):
+    return uploads.submit(actor=owner, source="warehouse", files=files(log([ago(hours=2), ago(hours=1)])))
+
+
+def nothing_is_left():
+    return not (spool.names() or Source.objects.exists() or Batch.objects.exists())
+
+
+def test_an_upload_waits_in_a_private_spool_until_the_sweep_reads_it(orders, owner):
+    api = api_client(owner, ["usage"])
+    body = {"source": "warehouse", "files": files(log([ago(hours=1)])), "from": ago(days=1).isoformat()}
+    answer = api.post("/api/v1/uploads/", body, format="multipart")
+    assert (answer.status_code, answer.json()["state"]) == (202, "waiting")
+    assert sorted(each.stat().st_mode & 0o777 for each in spool.root().rglob("*")) == [0o600, 0o700]
+    assert sweep.run() == []
+    done = api.get(f"/api/v1/uploads/{answer.json()['id']}/")
+    assert (done.json()["summary"]["contracts"], reads(), spool.names()) == (["orders"], 1, set())
+    assert "private words" not in done.text
+
+
+def test_one_unreadable_file_fails_the_whole_upload(orders, owner):
+    failed = upload(owner, log([ago(hours=1)]), b"Dear diary\n")
+    assert "log-1.csv" in failed.error and "known format" in failed.error
+    assert nothing_is_left()
+
+
+def test_a_fault_while_storing_leaves_nothing_and_logs_no_query(orders, owner, monkeypatch, caplog):
+    words = "private words"
+    monkeypatch.setattr(escalation, "catch_up", lambda tracks: int(words))
+    assert upload(owner, log([ago(hours=1)])).error == uploads.UNEXPECTED
+    assert nothing_is_left() and "ValueError" in caplog.text and words not in caplog.text
+
+
+def test_the_upload_of_a_killed_worker_fails_and_its_spool_is_deleted(orders, owner):
+    waiting(owner)
+    Upload.objects.update(state=Upload.State.READING)
+    sweep.run()
+    assert Upload.objects.get().error == uploads.INTERRUPTED and nothing_is_left()
+
+
+def test_a_spool_that_no_upload_owns_is_deleted_after_an_hour(db, clock):
+    name = spool.write([SimpleUploadedFile("log", b"x")])
+    os.utime(spool.root() / name, (clock.now.timestamp(),) * 2)
+    uploads.tidy()
+    assert spool.names() == {name}
+    clock.advance(minutes=61)
+    uploads.tidy()
+    assert spool.names() == set()
+
+
+def test_a_worker_with_another_data_folder_says_so(orders, owner, settings, tmp_path, client):
+    sent = waiting(owner)
+    settings.DATA_DIR = tmp_path / "elsewhere"
+    sweep.run()
+    settings.DATA_DIR = tmp_path
+    client.force_login(owner)
+    assert "must share FOREWARN_DATA_DIR" in client.get(sent.get_absolute_url()).text
+    assert nothing_is_left()
+
+
+def test_an_upload_to_anothers_source_is_refused_before_it_is_spooled(orders, owner, outsider):
+    upload(owner, log([ago(hours=1)]))
+    with pytest.raises(Forbidden):
+        waiting(outsider)
+    assert not spool.names()
