@@ -26,9 +26,9 @@ HEADINGS = {
 }
 TEMPLATE = (
     ("consumer", "team", "contact", "cadence", "kind", "logins", "applications", "tags", "contract", "fields"),
-    ("revenue-dashboard", "Finance", "bi@example.com", "daily", "dashboard", "finance_ro", "", "", "orders", "id, total"),
-    ("revenue-dashboard", "", "", "", "", "", "", "", "customers", ""),
-)  # fmt: skip
+    ("revenue-board", "Finance", "bi@example.com", "daily", "dashboard", "finance_ro", "", "", "orders", "id, total"),
+    ("revenue-board", "", "", "", "", "", "", "", "customers", ""),
+)
 _NOTHING = {"-", "\u2013", "\u2014", "n/a", "#n/a", "null", "\\n"}
 _QUOTED_OR_PLAIN = re.compile(r'(?:"[^"]*"|[^,;|\n])+')
 
