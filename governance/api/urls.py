@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 MODULES = [
+    "imports",  # before the contracts and consumers, which would take "import" for a slug
     "checks",
     "consumers",
     "contracts",
@@ -15,6 +16,8 @@ MODULES = [
     "versions",
     "events",
     "people",
+    "preferences",
+    "search",
     "teams",
     "channels",
     "deliveries",

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.urls import include, path
 
 MODULES = [
+    "importing",  # before the contracts and consumers, which would take "import" for a slug
     "registering",  # before "contract_fields", which would take "new" for a slug
     "contracts",
     "contract_fields",
@@ -25,6 +26,8 @@ MODULES = [
     "account",
     "activity",
     "people",
+    "preferences",
+    "search",
     "signing_in",
     "teams",
     "channels",
