@@ -75,6 +75,7 @@ class HeldMail(MailServer):
 class HeldSlack(Slack):
     def __init__(self, arrivals: Arrivals) -> None:
         super().__init__()
+        self._server.handle_error = lambda *_: None  # a killed sender cannot hear its answer
         self.arrivals, self.to_refuse, self.too_soon = arrivals, 0, 0
         self.refused: dict[str, float] = {}
 
@@ -205,7 +206,8 @@ class Trial:
                 waiting, moved = now_waiting, time.monotonic()
             time.sleep(0.3)
         if now_waiting or self.site.exited():
-            logs = "\n".join(f"{name}:\n{self.site.output(name)[-2000:]}" for name in self.site.processes)
+            lines = ((name, line) for name in self.site.processes for line in self.site.output(name).splitlines())
+            logs = "\n".join(f"{name}: {line}" for name, line in lines if '"level": "info"' not in line)
             sys.exit(f"{logs}\n{now_waiting} notices are stuck. Processes that exited: {self.site.exited()}")
 
     def report(self, struck: list[dict[str, Any]], seconds: float) -> Report:

@@ -115,7 +115,11 @@ def _converted(table: Table, converters: list[Callable[[Any], Any] | None]) -> I
 
 
 def _copy(target: str, rows: Iterator[list[Any]]) -> None:
-    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(f"COPY {target} FROM STDIN") as copy,
+    ):
         for row in rows:
             copy.write_row(row)
 

@@ -92,7 +92,7 @@ def test_no_request_fails_and_notices_go_on_once_postgresql_has_restarted(site):
     site.postgres.start()
     assert statuses() == {200}
     assert "refunds.note" in announce(site, "refunds")
-    assert site.deployment.exited() == []
+    assert site.deployment.exited() == {}
 
 
 def test_without_the_database_it_is_alive_but_not_ready(site):

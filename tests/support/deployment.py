@@ -84,7 +84,7 @@ class Deployment:
         return self._finish(service, argv).returncode == 0
 
     def exited(self):
-        return [name for name, process in self.processes.items() if process.poll() is not None]
+        return {name: process.returncode for name, process in self.processes.items() if process.poll() is not None}
 
     def output(self, name):
         return (self.folder / f"{name}.log").read_text()
