@@ -24,8 +24,18 @@ class Beat(Scheduler):
     def setup_schedule(self) -> None:
         super().setup_schedule()
         self.merge_inplace(self.app.conf.beat_schedule)
+        self._start_over()
+
+    def tick(self, *args: Any, **kwargs: Any) -> Any:
+        # After the clock is set back, Celery would wait for it to reach the last run again.
+        if any(entry.last_run_at > self.app.now() for entry in self.schedule.values()):
+            self._start_over()
+        return super().tick(*args, **kwargs)
+
+    def _start_over(self) -> None:
         for entry in self.schedule.values():
             entry.last_run_at = datetime(2000, 1, 1, tzinfo=UTC)
+        self._heap = None
 
     def apply_async(self, entry: ScheduleEntry, producer: Any = None, advance: bool = True, **kwargs: Any) -> Any:
         if self._waiting(entry.options["queue"]) < LONGEST_QUEUE:

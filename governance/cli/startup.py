@@ -15,11 +15,11 @@ def read_env_file() -> None:
         environ.Env.read_env(".env")
 
 
-def set_up_django() -> None:
+def set_up_django(module: str = "governance.settings") -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "governance.settings"  # the shell may hold another project's
+    os.environ["DJANGO_SETTINGS_MODULE"] = module  # the shell may hold another project's
     try:
         _check_settings()
         django.setup()

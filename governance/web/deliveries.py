@@ -46,7 +46,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "delivery": delivery,
         "letter": letter,
         "form_shown": form,
-        "slack": _as_slack(letter) if form == "slack" else None,
+        "slack": as_slack(letter) if form == "slack" else None,
         "json": _as_json(delivery, letter),
         "may_handle": deliveries.may_handle(request.user, delivery),
     }
@@ -81,7 +81,7 @@ def _usual_form(delivery: Delivery) -> str:
     )
 
 
-def _as_slack(letter: Letter) -> list[dict[str, Any]]:
+def as_slack(letter: Letter) -> list[dict[str, Any]]:
     """The very lines that Slack gets, less their markup."""
     shown = []
     for entry in letter.entries:
