@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from governance.cli import client, reporting
 from governance.cli.options import dialect_option, format_option, json_option, print_json, print_warnings
-from governance.engine.formats import load_path
 from governance.engine.quality.result import Result
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -17,24 +17,34 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 @click.command("validate")
 @click.argument("data", type=_PATH)
-@click.option("--contract", required=True, metavar="FILE", help="The contract, in any format that Forewarn reads.")
+@click.option("--contract", required=True, metavar="FILE|SLUG", help="A file in any format, or a contract on the server.")
+@click.option("--major", type=click.IntRange(0), metavar="N", help="Which major of a SLUG. The newest by default.")
 @click.option("--table", help="Which table the data holds. By default the only one, or the one DATA is named after.")
 @click.option("--valid", type=_PATH, metavar="OUT", help="Write the valid rows here. The extension picks the format.")
 @click.option("--quarantine", type=_PATH, metavar="OUT", help="Write the other rows here, with position and reasons.")
 @click.option("--tolerate", default="0", metavar="SHARE", help="Pass with up to this share of bad rows: 0.01 or 1%.")
 @click.option("--strict", is_flag=True, help="Fail on undeclared columns, and on optional ones that are missing.")
 @click.option("--encoding", help="The encoding of DATA, where it cannot be detected.")
+@click.option("--report", is_flag=True, help="Record the run on the server: counts and measurements, never rows.")
+@click.option("--expected-rows", type=click.IntRange(0), metavar="N", help="For completeness: the rows that were due.")
+@click.option("--data-time", callback=reporting.parse_time, metavar="TIME", help="For freshness: the newest row's time.")
+@click.option("--run-id", metavar="ID", help="Your scheduler's name for this run, so that a retry is recorded once.")
+@client.server_options
 @format_option
 @dialect_option
 @json_option
-def command(data: Path, contract: str, format: str | None, dialect: str | None, as_json: bool, **options: Any) -> None:
+def command(data: Path, contract: str, report: bool, as_json: bool, **options: Any) -> None:
     """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
 
-    Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read.
+    Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read or reported.
     """
     from governance.engine.quality.files import validate_file  # DuckDB is an extra, and --help must work without it
 
-    loaded = load_path(contract, format=format, dialect=dialect)
+    details, access = _take(options, "expected_rows", "data_time", "run_id"), _take(options, "url", "token")
+    if not report and any(value is not None for value in details.values()):
+        raise click.UsageError("--expected-rows, --data-time and --run-id describe a reported run. Add --report.")
+    server = client.connect(**access) if report else None
+    loaded = reporting.find_contract(contract, **access, **_take(options, "major", "format", "dialect"))
     # A scheduler stops a job with SIGTERM. Leaving by an exception removes the half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     result = validate_file(data, loaded, **options)
@@ -43,7 +53,14 @@ def command(data: Path, contract: str, format: str | None, dialect: str | None, 
         print_json(result.as_report())
     else:
         click.echo("\n".join(map(_harmless, _describe(result))))
+    if server:
+        lines = reporting.describe(reporting.send(server, result, **details), server)
+        click.echo("\n".join(map(_harmless, lines)), err=True)
     sys.exit(0 if result.passed else 1)
+
+
+def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names}
 
 
 def _describe(result: Result) -> Iterator[str]:

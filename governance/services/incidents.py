@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.engine.paths import parse_path
@@ -16,6 +16,7 @@ from governance.services import audit
 from governance.services.audience import audiences
 
 MOST_FINDINGS = 100
+HAS_ENDED = Q(closed_at__isnull=False)
 
 
 @dataclass(frozen=True, kw_only=True)
