@@ -1,4 +1,4 @@
-"""Asking the gate. Nothing here changes anything."""
+"""Asking the gate. No contract changes here."""
 
 from django.urls import path
 from drf_spectacular.utils import extend_schema
@@ -8,11 +8,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from governance.api import fields
+from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.api.contracts import DocumentSerializer, read_document
 from governance.api.verdicts import VerdictSerializer
 from governance.models import Scope
-from governance.services import gate
+from governance.services import gate, scorecard
 
 
 class CheckSerializer(DocumentSerializer):
@@ -35,6 +36,7 @@ class Checks(APIView):
         body = valid(CheckSerializer, request)
         document = read_document(body)
         contract, verdict = gate.check(document, **body)
+        scorecard.note_blocked(contract, document, (each.message for each in verdict.reasons), actor=actor(request))
         return Response({**verdict.as_json(), "contract": document.parsed.slug, "registered": contract is not None})
 
 

@@ -17,7 +17,7 @@ from governance.api.bodies import valid
 from governance.api.verdicts import VerdictSerializer
 from governance.engine import formats
 from governance.models import Contract, FieldEntry, Scope
-from governance.services import contracts, documents, gate
+from governance.services import contracts, documents, gate, service_levels
 from governance.services.documents import Document
 
 
@@ -50,11 +50,15 @@ class ListedContractSerializer(serializers.ModelSerializer):
     owner = serializers.EmailField(source="owner.email")
     owner_active = serializers.BooleanField(source="owner.is_active")
     majors = serializers.SerializerMethodField(help_text="The major versions that are served.")
+    health = serializers.SerializerMethodField(help_text=", ".join(service_levels.Health))
 
     class Meta:
         model = Contract
         fields = ["slug", "name", "description", "version", "majors", "team", "owner", "owner_active", "managed_in"]
-        fields += ["created_at", "archived_at"]
+        fields += ["health", "created_at", "archived_at"]
+
+    def get_health(self, contract: Contract) -> str:
+        return service_levels.health_of(contract)
 
     def get_majors(self, contract: Contract) -> list[int]:
         return [track.major for track in contract.tracks.all() if not track.retired_at]
@@ -101,7 +105,7 @@ class Contracts(viewsets.ReadOnlyModelViewSet):
         return scopes.get(self.action, Scope.WRITE)
 
     def get_queryset(self) -> QuerySet[Contract]:
-        rows = super().get_queryset().defer("latest__source", "latest__changes")
+        rows = service_levels.with_health(super().get_queryset()).defer("latest__source", "latest__changes")
         return rows.defer("latest__document") if self.action == "list" else rows
 
     def get_serializer_class(self) -> type[serializers.ModelSerializer]:

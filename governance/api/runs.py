@@ -28,12 +28,14 @@ PERCENTILE = re.compile(r"p?([0-9]{1,3}(?:\.[0-9]{1,4})?)", re.I)
 
 
 class Figure(serializers.FloatField):
+    default_error_messages = {"invalid": "This must be a finite number. Leave out what was not measured."}
+
     def __init__(self, least: float = -MAX_FIGURE, most: float = MAX_FIGURE, **options: Any) -> None:
         super().__init__(min_value=least, max_value=most, **options)
 
     def to_internal_value(self, data: Any) -> float:
         if isinstance(data, bool) or not math.isfinite(number := super().to_internal_value(data)):
-            raise serializers.ValidationError("This must be a finite number. Leave out what was not measured.")
+            self.fail("invalid")
         return number
 
 
@@ -52,7 +54,9 @@ class Strict(serializers.Serializer):
 
     def to_internal_value(self, data: Any) -> Any:
         known = self.fields
-        if isinstance(data, dict) and (unknown := [key for key in data if key not in known and key not in self.ignored]):
+        if isinstance(data, dict) and (
+            unknown := [key for key in data if key not in known and key not in self.ignored]
+        ):
             raise serializers.ValidationError({unknown[0][:100]: [f"Unknown key. Use: {', '.join(known)}."]})
         return super().to_internal_value(data)
 
@@ -82,7 +86,9 @@ class NewRunSerializer(Strict):
     version = text(MAX_VERSION_LENGTH, help_text="Gives the major, where that is left out.")
     run_id = text(250, help_text="Your scheduler's id. With the same counts again, it is the same run.")
     fingerprint = text(200, help_text="A hash of the data.")
-    data_time = serializers.DateTimeField(required=False, allow_null=True, help_text="Of the newest row. Now by default.")
+    data_time = serializers.DateTimeField(
+        required=False, allow_null=True, help_text="Of the newest row. Now by default."
+    )
     newest = serializers.DateTimeField(required=False, allow_null=True, help_text="Used where data_time is left out.")
     rows = count(allow_null=True, help_text="All rows, with the quarantined.")
     valid = count(allow_null=True)
@@ -150,7 +156,9 @@ class ListedRunSerializer(serializers.ModelSerializer):
 
 class RunSerializer(ListedRunSerializer):
     def get_fields(self) -> dict[str, Any]:
-        measured = serializers.DictField(child=serializers.DictField(child=serializers.FloatField()), source="measurements")
+        measured = serializers.DictField(
+            child=serializers.DictField(child=serializers.FloatField()), source="measurements"
+        )
         return {**super().get_fields(), "fields": measured}
 
 

@@ -13,7 +13,7 @@ from governance.api import fields as shared
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Subscription
-from governance.services import subscriptions
+from governance.services import service_levels, subscriptions
 
 
 class NewSubscriptionSerializer(serializers.Serializer):
@@ -39,6 +39,13 @@ class SubscriptionSerializer(serializers.Serializer):
         return {**super().get_fields(), "fields": shared.texts()}
 
 
+class SavedSubscriptionSerializer(SubscriptionSerializer):
+    warnings = serializers.SerializerMethodField(help_text="Such as needing fresher data than is promised.")
+
+    def get_warnings(self, subscription: Subscription) -> list[str]:
+        return service_levels.warnings_for(subscription)
+
+
 class SubscriptionFilter(filters.FilterSet):
     consumer = filters.CharFilter("consumer__slug")
     contract = filters.CharFilter("track__contract__slug")
@@ -49,10 +56,10 @@ class Subscriptions(viewsets.ReadOnlyModelViewSet):
     serializer_class = SubscriptionSerializer
     filterset_class = SubscriptionFilter
 
-    @extend_schema(request=NewSubscriptionSerializer, responses={201: SubscriptionSerializer})
+    @extend_schema(request=NewSubscriptionSerializer, responses={201: SavedSubscriptionSerializer})
     def create(self, request: Request) -> Response:
         subscription = subscriptions.subscribe(**valid(NewSubscriptionSerializer, request), actor=actor(request))
-        return Response(SubscriptionSerializer(subscription).data, status=201)
+        return Response(SavedSubscriptionSerializer(subscription).data, status=201)
 
     def destroy(self, request: Request, pk: str) -> Response:
         subscriptions.unsubscribe(self.get_object(), actor=actor(request))

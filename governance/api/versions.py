@@ -17,7 +17,7 @@ from governance.api.verdicts import ChangeSerializer, DiffSerializer
 from governance.engine import formats
 from governance.engine.changes import compare
 from governance.models import Contract, Scope, Version
-from governance.services import contracts
+from governance.services import contracts, scorecard
 
 NUMBER = r"[0-9]{1,10}\.[0-9]{1,10}\.[0-9]{1,10}"
 
@@ -80,7 +80,9 @@ class Versions(viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request, slug: str) -> Response:
         """201 if published, 200 if it already was, and 409 with the reasons if the gate blocks."""
         contract, body = get_object_or_404(Contract, slug=slug), valid(NewVersionSerializer, request)
-        version, created = contracts.publish(contract, document=read_document(body), **body, actor=actor(request))
+        document = read_document(body)
+        with scorecard.noting_refusal(contract, document, actor=actor(request)):
+            version, created = contracts.publish(contract, document=document, **body, actor=actor(request))
         return Response(VersionSerializer(version).data, status=201 if created else 200)
 
     @extend_schema(responses=DiffSerializer)

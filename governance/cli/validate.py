@@ -17,7 +17,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 @click.command("validate")
 @click.argument("data", type=_PATH)
-@click.option("--contract", required=True, metavar="FILE|SLUG", help="A file in any format, or a contract on the server.")
+@click.option(
+    "--contract", required=True, metavar="FILE|SLUG", help="A file in any format, or a contract on the server."
+)
 @click.option("--major", type=click.IntRange(0), metavar="N", help="Which major of a SLUG. The newest by default.")
 @click.option("--table", help="Which table the data holds. By default the only one, or the one DATA is named after.")
 @click.option("--valid", type=_PATH, metavar="OUT", help="Write the valid rows here. The extension picks the format.")
@@ -27,7 +29,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--encoding", help="The encoding of DATA, where it cannot be detected.")
 @click.option("--report", is_flag=True, help="Record the run on the server: counts and measurements, never rows.")
 @click.option("--expected-rows", type=click.IntRange(0), metavar="N", help="For completeness: the rows that were due.")
-@click.option("--data-time", callback=reporting.parse_time, metavar="TIME", help="For freshness: the newest row's time.")
+@click.option(
+    "--data-time", callback=reporting.parse_time, metavar="TIME", help="For freshness: the newest row's time."
+)
 @click.option("--run-id", metavar="ID", help="Your scheduler's name for this run, so that a retry is recorded once.")
 @client.server_options
 @format_option

@@ -10,6 +10,7 @@ from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, I
 from governance.models.people import Membership, Team, User
 from governance.models.preferences import Preferences
 from governance.models.proposals import Comment, Proposal
+from governance.models.runs import BlockedCheck, Incident, Objective, Run
 from governance.models.tokens import Scope, Token
 from governance.models.usage import (
     Batch,
@@ -27,6 +28,7 @@ __all__ = [
     "Addressee",
     "Batch",
     "Binding",
+    "BlockedCheck",
     "BulkImport",
     "CatalogEntry",
     "Channel",
@@ -43,14 +45,17 @@ __all__ = [
     "Identity",
     "IgnoredLogin",
     "InboxItem",
+    "Incident",
     "Invitation",
     "Membership",
     "Notice",
+    "Objective",
     "OneTimeLink",
     "Preferences",
     "Proposal",
     "Reader",
     "Reply",
+    "Run",
     "Scope",
     "Source",
     "Strike",

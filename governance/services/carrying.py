@@ -8,7 +8,7 @@ from governance.engine import contract as engine
 from governance.engine.changes.result import Diff
 from governance.engine.paths import FieldPath, contains, format_path, parse_path
 from governance.models import Deprecation, Proposal, Track, User
-from governance.services import audit, deprecations, subscriptions
+from governance.services import audit, deprecations, objectives, subscriptions
 from governance.services.tracks import served
 
 Renames = Mapping[FieldPath, FieldPath]
@@ -89,6 +89,7 @@ def close_track(track: Track, *, actor: User) -> None:
         subscriptions.follow_successor(track, successor, subscription.consumer, actor=actor)
     live.update(ended_at=now)
     contract.proposals.filter(base__track=track, state__in=Proposal.OPEN).update(state=Proposal.State.WITHDRAWN)
+    objectives.retire(track)
     track.retired_at = now
     track.save(update_fields=["retired_at"])
     newest = served(contract).last()

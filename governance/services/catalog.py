@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from governance.models import Contract, Deprecation, FieldEntry, FieldUse, IgnoredLogin, Proposal, Subscription
+from governance.models import (
+    Contract,
+    Deprecation,
+    FieldEntry,
+    FieldUse,
+    IgnoredLogin,
+    Incident,
+    Proposal,
+    Subscription,
+)
+from governance.services.service_levels import with_health
 
 MOST_WORDS = 8
 
@@ -22,6 +32,7 @@ class Listing:
 SHOWING = {
     "deprecating": Q(pk__in=Deprecation.objects.filter(state=Deprecation.State.OPEN).values("contract")),
     "proposed": Q(pk__in=Proposal.objects.filter(state__in=Proposal.OPEN).values("contract")),
+    "incidents": Q(pk__in=Incident.objects.filter(state=Incident.State.OPEN).values("track__contract")),
     "ownerless": Q(owner__is_active=False),
 }
 
@@ -34,8 +45,10 @@ def search(words: str = "", *, teams: Iterable[int] | None = None, show: str = "
     for word in words.split()[:MOST_WORDS]:
         named = Q(slug__icontains=word) | Q(name__icontains=word) | Q(description__icontains=word)
         found = found.filter(named | Q(pk__in=_entries([word]).values("track__contract")))
-    return found.select_related("team", "owner", "latest").defer(
-        "latest__document", "latest__source", "latest__changes"
+    return (
+        with_health(found)
+        .select_related("team", "owner", "latest")
+        .defer("latest__document", "latest__source", "latest__changes")
     )
 
 

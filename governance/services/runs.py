@@ -76,7 +76,9 @@ def record(contract: Contract, report: Report, *, actor: User, major: int | None
 
 def _store(run: Run, report: Report) -> None:
     promises, comparisons = objectives.of_table(run.track, run.table), run_checks.compare(run)
-    run.drift = [{"kind": each.kind, "field": each.field, "message": each.words} for each in comparisons if each.drifted]
+    run.drift = [
+        {"kind": each.kind, "field": each.field, "message": each.words} for each in comparisons if each.drifted
+    ]
     objectives.note_lapses(promises, run.at)
     run.save()
     if run.judged:

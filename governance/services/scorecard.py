@@ -101,6 +101,8 @@ def _by_team(rows: QuerySet) -> Counter[int]:
 
 def _recoveries(breaches: QuerySet[Incident]) -> dict[int, float]:
     lasted = defaultdict(list)
-    for team, start, end in breaches.filter(state=Incident.State.RECOVERED).values_list("team", "opened_at", "closed_at"):
+    for team, start, end in breaches.filter(state=Incident.State.RECOVERED).values_list(
+        "team", "opened_at", "closed_at"
+    ):
         lasted[team].append(((end or start) - start).total_seconds())
     return {team: median(seconds) for team, seconds in lasted.items()}

@@ -28,7 +28,7 @@ class Health(StrEnum):
 
 
 def _state(**mine: OuterRef) -> Case:
-    """A deadline that has passed counts before the sweep finds it, so a stopped sweep cannot make stale data healthy."""
+    """A deadline that has passed counts before the sweep finds it, so a stopped sweep hides nothing."""
     now = timezone.now()
     running, promises = Incident.objects.filter(state=Incident.State.OPEN, **mine), Objective.objects.filter(**mine)
     reporting = Exists(Run.objects.filter(at__gte=now - RECENTLY, judged=True, track__retired_at=None, **mine))

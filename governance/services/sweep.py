@@ -17,6 +17,7 @@ from governance.models import Heartbeat
 # Dotted paths, so that a step's module may import this one.
 STEPS = [
     "governance.services.escalation.sweep",
+    "governance.services.objectives.sweep",
 ]
 # Work that can take minutes, such as reading uploaded logs. The next sweep does not wait for it.
 LONG_STEPS = [

@@ -12,7 +12,7 @@ from governance.models import Consumer, Contract, Deprecation, FieldEntry, Track
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit, carrying, deprecations, gate, readers, scan_catalog, subscriptions
+from governance.services import audit, carrying, deprecations, gate, objectives, readers, scan_catalog, subscriptions
 from governance.services.audience import audience
 from governance.services.documents import Document
 from governance.services.locks import lock_contracts, lock_named
@@ -52,6 +52,7 @@ def add(track: Track, document: Document, verdict: Verdict, *, actor: User) -> V
         carrying.close_track(track, actor=actor)
     else:
         _follow_marks(track, base, document.parsed, actor)
+        objectives.follow(track, verdict.diff)
     return version
 
 

@@ -6,6 +6,8 @@ _LOOKS = {
     ("bad", "circle-x"): ("blocked", "failed", "rejected", "rejection", "object", "objected", "expired", "not_told"),
     ("warn", "triangle-alert"): ("risky", "warning", "conflict", "overridden", "stale", "silent", "gap", "at_risk"),
     ("warn", "circle-dashed"): ("unknown", "possible", "unregistered"),
+    ("warn", "activity"): ("drifting",),
+    ("neutral", "circle-dashed"): ("not_measured", "partly_measured"),
     ("warn", "hourglass"): ("deprecated", "more_time", "final", "sunset"),
     ("warn", "bell-ring"): ("escalated",),
     ("ok", "moon"): ("quiet",),
@@ -16,7 +18,7 @@ _LOOKS = {
     ("info", "shield"): ("administrator",),
     ("neutral", "pencil"): ("draft",),
     ("neutral", "asterisk"): ("star",),
-    ("neutral", "archive"): ("archived", "retired", "removed"),
+    ("neutral", "archive"): ("archived", "retired", "removed", "closed"),
     ("neutral", "circle-slash"): ("withdrawn", "cancelled", "ignored", "deactivated", "revoked", "unbound"),
 }
 LOOKS = {status: look for look, statuses in _LOOKS.items() for status in statuses}

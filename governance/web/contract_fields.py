@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.urls import path
 
@@ -12,7 +13,7 @@ from governance.engine.contract import Element
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path, parse_path
 from governance.models import Consumer, Deprecation, Track, User
-from governance.services import field_facts, subscriptions
+from governance.services import field_facts, service_levels, subscriptions
 from governance.web import plain_words
 from governance.web.contract_tabs import opened, tab_page, tab_url
 from governance.web.forms import errors_on
@@ -66,6 +67,8 @@ def _subscribe(request: Request, track: Track, ticked: list[str], consumer: Cons
     made = subscriptions.subscribe(
         consumer, track.contract, actor=request.user, fields=ticked, major=track.major, **needs
     )
+    for warning in service_levels.warnings_for(made):
+        messages.warning(request, warning)
     what = f"{len(made.fields)} of the fields in" if made.fields else "all of"
     return done(request, f"{consumer} now subscribes to {what} {track}.", tab_url(track, "consumers/"))
 

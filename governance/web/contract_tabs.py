@@ -16,6 +16,7 @@ TABS = [
     ("Consumers", "consumers/"),
     ("Versions", "versions/"),
     ("Usage", "usage/"),
+    ("Health", "health/"),
     ("Activity", "activity/"),
 ]
 

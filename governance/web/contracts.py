@@ -21,6 +21,7 @@ SHOW = (
     ("", "All served"),
     ("deprecating", "With a deprecation"),
     ("proposed", "With an open proposal"),
+    ("incidents", "With an open incident"),
     ("ownerless", "Owner deactivated"),
     ("retired", "Retired"),
 )

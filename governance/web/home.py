@@ -9,7 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.models import User
-from governance.services import activity, attention, deliveries, outlook, standings
+from governance.services import activity, attention, deliveries, incidents, outlook, standings
 from governance.web import first_run
 from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page
@@ -26,6 +26,7 @@ class Section:
 
 
 SECTIONS = (
+    Section("Open incidents", incidents.concerning, "home/_incident.html", "/incidents/?state=open"),
     Section("Notices that did not arrive", deliveries.in_trouble, "home/_delivery.html", "/deliveries/?show=attention"),
     Section("Your migrations", attention.migrations, "home/_migration.html", "/usage/?mine=1&status=remaining"),
     Section("Waiting for your review", attention.reviews, "home/_review.html", "/proposals/"),

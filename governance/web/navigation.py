@@ -16,10 +16,12 @@ SECTIONS = (
     ("Contracts", "/contracts/", "file-text"),
     ("Proposals", "/proposals/", "git-pull-request"),
     ("Deprecations", "/deprecations/", "hourglass"),
+    ("Incidents", "/incidents/", "siren"),
     ("Usage", "/usage/", "chart-column"),
     ("Consumers", "/consumers/", "plug"),
     ("Sources", "/sources/", "database"),
     ("Teams", "/teams/", "users"),
+    ("Scorecard", "/scorecard/", "clipboard-check"),
 )
 REFERENCE = (
     ("Activity", "/activity/", "history"),

@@ -14,6 +14,8 @@ MODULES = [
     "proposal_actions",
     "rules",
     "contract_usage",
+    "service_levels",
+    "incidents",
     "consumers",
     "readers",
     "sources",

@@ -56,7 +56,7 @@ def compare_fields(run: Sample, recent: Sequence[Sample]) -> Iterator[Comparison
 
 
 def compare_volume(run: Sample, recent: Sequence[Sample], week_ago: Sequence[Sample]) -> Comparison | None:
-    """Volume has a weekly rhythm, so it waits for runs from this time last week, and is never odd if it is like them."""
+    """Volume has a weekly rhythm, so it waits for runs from this time last week, and may be like them."""
     recent = [each for each in recent if each.rows is not None]
     rhythm = [each.rows for each in week_ago if each.rows is not None]
     if run.rows is None or len(recent) < LEAST_HISTORY or not rhythm:

@@ -89,7 +89,7 @@ class Terms:
 
     @property
     def _time_of_day(self) -> time:
-        return (datetime.min + timedelta(seconds=self.target)).time()
+        return datetime.fromtimestamp(self.target, UTC).time()
 
     def measures_as(self, other: "Terms") -> bool:
         """Whether the two give every day the same verdict."""

@@ -52,7 +52,11 @@ def ended(incident: Incident, consumer: Consumer | None = None) -> Message:
         subject=f"{incident.get_state_display()}: {incident}",
         lead=f"{who} {incident.ending}",
         action=action,
-        facts=(("What happened", incident.summary), ("Since", moment(incident.opened_at)), ("Lasted", incident.duration)),
+        facts=(
+            ("What happened", incident.summary),
+            ("Since", moment(incident.opened_at)),
+            ("Lasted", incident.duration),
+        ),
         link=incident.get_absolute_url(),
         link_label="Open the incident",
     )
