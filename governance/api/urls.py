@@ -9,6 +9,8 @@ MODULES = [
     "contracts",
     "deprecations",
     "proposals",
+    "runs",
+    "service_levels",
     "subscriptions",
     "usage",
     "sources",

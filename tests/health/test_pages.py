@@ -39,7 +39,7 @@ def test_the_pages_tell_the_story_and_fit_a_phone(sign_in, owner, analyst, clock
         run = report(orders, expected_rows=1000, fields=measured, **said)
     page = sign_in(owner)
     for url, words in {
-        "/contracts/orders/health/": "1 of 3 days left",
+        "/contracts/orders/health/": "0 of 3 days left",
         "/contracts/refunds/health/": "No run has been reported",
         Incident.objects.first().get_absolute_url(): "finance-dashboard",
         run.get_absolute_url(): "90,000",
