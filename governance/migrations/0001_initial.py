@@ -487,6 +487,42 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("table", models.CharField(blank=True, max_length=255)),
+                ("key", models.CharField(max_length=64)),
+                ("run_id", models.CharField(blank=True, max_length=250)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("data_time", models.DateTimeField(blank=True, null=True)),
+                ("backfill", models.BooleanField(default=False)),
+                ("judged", models.BooleanField(default=True)),
+                ("passed", models.BooleanField(default=True)),
+                ("rows", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("valid", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("expected_rows", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("violations", models.JSONField(default=list)),
+                ("measurements", models.JSONField(default=dict)),
+                ("latency", models.JSONField(default=dict)),
+                ("drift", models.JSONField(default=list)),
+                (
+                    "reported_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "track",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="runs", to="governance.track"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-at", "-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -712,6 +748,71 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Incident",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=320)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("freshness", "Stale data"),
+                            ("delivery", "Late delivery"),
+                            ("completeness", "Missing rows"),
+                            ("volume", "Too few rows"),
+                            ("latency", "High latency"),
+                            ("validation", "Failed validation"),
+                            ("null_spike", "Spike in nulls"),
+                            ("numeric_shift", "Numeric shift"),
+                            ("unusual_volume", "Unusual volume"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("table", models.CharField(blank=True, max_length=255)),
+                ("fields", models.JSONField(default=list)),
+                ("summary", models.TextField()),
+                ("findings", models.JSONField(default=list)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("recovered", "Recovered"), ("closed", "Closed")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("alerted_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                ("ending", models.TextField(blank=True)),
+                (
+                    "track",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="incidents", to="governance.track"
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="governance.run",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="incidents", to="governance.team"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-opened_at", "-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -876,6 +977,39 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="channels", to="governance.team"
             ),
+        ),
+        migrations.CreateModel(
+            name="BlockedCheck",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64)),
+                ("version", models.TextField(blank=True)),
+                ("reasons", models.JSONField(default=list)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "contract",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="blocked_checks",
+                        to="governance.contract",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="blocked_checks", to="governance.team"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
         ),
         migrations.CreateModel(
             name="Token",
@@ -1175,6 +1309,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Objective",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=320)),
+                ("spec", models.JSONField()),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("measured", models.BooleanField(default=False)),
+                ("due_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "track",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="objectives", to="governance.track"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="objectives_due"
+                    )
+                ],
+                "constraints": [models.UniqueConstraint(fields=("track", "key"), name="one_objective_per_promise")],
+            },
+        ),
+        migrations.CreateModel(
             name="OneTimeLink",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1281,6 +1441,24 @@ class Migration(migrations.Migration):
             model_name="fielduse",
             constraint=models.UniqueConstraint(fields=("track", "field", "reader"), name="one_use_per_reader"),
         ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["track", "table", "at"], name="runs_of_a_table"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["track", "at"], name="runs_of_a_track"),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(fields=("track", "key"), name="run_recorded_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("valid__lte", models.F("rows"))), name="valid_rows_are_rows"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="binding",
             constraint=models.UniqueConstraint(fields=("contract", "source"), name="one_binding_per_source"),
@@ -1329,6 +1507,23 @@ class Migration(migrations.Migration):
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("team", "user"), name="one_membership_per_team"),
         ),
+        migrations.AddConstraint(
+            model_name="incident",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "open")), fields=("track", "key"), name="one_open_incident_per_promise"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="incident",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("closed_at", None), ("state", "open")),
+                    models.Q(models.Q(("state", "open"), _negated=True), ("closed_at__isnull", False)),
+                    _connector="OR",
+                ),
+                name="ended_incident_has_a_time",
+            ),
+        ),
         migrations.AddIndex(
             model_name="delivery",
             index=models.Index(
@@ -1361,6 +1556,10 @@ class Migration(migrations.Migration):
                 ),
                 name="finished_delivery_has_a_time",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="blockedcheck",
+            constraint=models.UniqueConstraint(fields=("contract", "digest"), name="blocked_once_per_document"),
         ),
         migrations.AddConstraint(
             model_name="version",
