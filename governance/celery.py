@@ -11,11 +11,15 @@ from celery import Celery
 from celery.beat import ScheduleEntry, Scheduler
 from celery.signals import setup_logging
 from kombu.exceptions import ChannelError
+from kombu.transport import virtual
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "governance.settings")
 
 EVERY = {"sweep": 60, "deliver": 2}  # seconds
 LONGEST_QUEUE = 10
+
+# No message needs putting back when a connection closes, and trying that on a dead Redis ends a busy worker.
+virtual.Channel.do_restore = False
 
 
 class Beat(Scheduler):

@@ -266,7 +266,9 @@ if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
     raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0, or rediss:// for TLS.")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 5, "socket_timeout": 30} if REDIS_URL else {"polling_interval": 0.2}
+    {"socket_connect_timeout": 5, "socket_timeout": 30, "ack_emulation": False}
+    if REDIS_URL
+    else {"polling_interval": 0.2}
 )
 
 # Logs

@@ -1,4 +1,6 @@
 from celery import Celery
+from kombu import Connection
+from kombu.common import ignore_errors
 
 from governance.celery import LONGEST_QUEUE, Beat, app
 
@@ -15,3 +17,14 @@ def test_beat_adds_nothing_to_a_queue_that_no_worker_empties(redis_server):
             beat.apply_entry(beat.schedule["deliver"], producer=beat.producer)
         beat.connection.release()
     assert redis_server.client.llen("forewarn.deliver") == LONGEST_QUEUE
+
+
+def test_a_worker_can_drop_a_dead_connection_that_still_holds_a_message(redis_server):
+    """These are the calls that Celery makes when Redis goes away. An error in them ends the worker."""
+    with Connection(redis_server.url) as connection:
+        queue = connection.SimpleQueue("jobs")
+        queue.put("look")
+        assert not queue.get(timeout=30).acknowledged
+        redis_server.stop()
+        connection.collect(socket_timeout=1)
+        ignore_errors(connection, connection.close)
