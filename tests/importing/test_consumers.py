@@ -71,8 +71,10 @@ def test_an_import_adds_to_a_consumer_and_takes_nothing_away(analyst, dashboard)
         ("x,finance,,yearly,,,", "Choose from daily"),
         ("x,finance,,,*,,", "match every reader"),
         ("x,finance,,,,order,", "no contract 'order'"),
-        ("x,finance,,,,orders,totl", "Did you mean orders.total"),
+        ("x,finance,,,,orders,totl", "no field 'totl'"),
         ("x,finance,,,,,total", "exactly one contract"),
+        ("Total,,,,,,",  "row of totals"),
+        ("x,finance,,,\x1b[32mbi,,", "hidden character"),
         ("import,finance,,,,,", "cannot be called"),
         ("good,finance,,weekly,,orders,", "Line 2 gives good the cadence daily"),
         ("good,checkout,,,,orders,", "does not move"),
@@ -107,7 +109,7 @@ def test_a_consumer_that_a_contract_only_named_is_claimed(owner, analyst):
 
 def test_imported_consumers_hear_of_an_open_deprecation_that_they_subscribe_to_or_read(owner, analyst, orders):
     read(orders, "old_ro")
-    deprecations.announce(orders, actor=owner, field="user_id")
+    deprecations.deprecate(orders, actor=owner, field="user_id")
     run("reader,finance,,,old_ro,,\nsubscriber,finance,,,,orders,user_id\nother,finance,,,,orders,id\n", analyst)
     assert Reader.objects.get().consumers.get().slug == "reader"
     assert sorted(told("announcement")) == ["reader", "subscriber"]

@@ -21,12 +21,13 @@ CELLS = {"consumer": "board", "team": "Société", "logins": "a, b"}
         (CLEAN.encode(), 2),
         (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), 2),
         (CLEAN.encode("utf-16"), 2),
+        (f"```csv\n{CLEAN}```\n".encode(), 3),
         (CLEAN.encode("cp1252"), 2),
         ("sep=;\nConsumer Name;TEAM;DB logins\n;;\n\nboard; Société ;a, b;;\n".encode(), 5),
         ("Consumers\n\nLogin(s)\tName\tteam_name\na, b\tboard\tSociété".encode(), 4),
         (workbook(Notes=[["Read me"]], List=[["Consumers"], [], ["Name", "Team", "Logins"], [*CELLS.values()]]), 4),
     ],
-    ids=["clean", "windows", "utf-16", "cp1252", "semicolons", "title-and-tabs", "xlsx"],
+    ids=["clean", "windows", "utf-16", "fenced", "cp1252", "semicolons", "title-and-tabs", "xlsx"],
 )
 def test_a_list_reads_the_same_however_it_was_saved(data, line):
     assert consumer_list.read(data).entries == [consumer_list.Entry(line, CELLS)]

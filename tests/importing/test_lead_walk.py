@@ -5,6 +5,7 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 from governance.models import Contract
+from governance.services import channels
 from tests.importing.files import contract, workbook
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 
@@ -53,6 +54,7 @@ def test_a_lead_imports_everything_and_sees_who_must_act(clock, page, sign_in, a
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_text("200 of 201 can be imported")).to_be_visible()
     expect(page.get_by_role("row", name="contracts/broken.yaml:2")).to_contain_text("Error")
+    expect(page.get_by_text("the notice period starts: user_id")).to_have_count(3)
     assert not Contract.objects.exists()
     check(page)
     page.get_by_role("button", name="Import 200 contracts").click()
@@ -74,6 +76,7 @@ def test_a_lead_imports_everything_and_sees_who_must_act(clock, page, sign_in, a
     expect(at_risk.locator("a.name")).to_have_text(["set000.user_id", "set001.user_id"])
     must_act = page.locator("section", has=page.get_by_role("heading", name="Who must act"))
     expect(must_act.locator("a.name")).to_have_text(["Finance", "Risk"])
+    expect(must_act).to_be_in_viewport()
     check(page)
 
     page.get_by_label("Search everything").fill("fraud")
@@ -84,8 +87,11 @@ def test_a_lead_imports_everything_and_sees_who_must_act(clock, page, sign_in, a
 
 
 def test_the_search_and_preference_pages_are_accessible(page, sign_in, analyst, dashboard):
-    for address in ("/search/?q=d", "/account/notifications/", "/account/calendar/"):
+    channel = channels.add(dashboard.team, kind="email", target="data@example.com", actor=analyst).channel
+    channel_page = f"/channels/{channel.pk}/preferences/"
+    for address in ("/search/?q=d", channel_page, "/account/notifications/", "/account/calendar/"):
         sign_in(analyst).goto(address)
         check(page)
     page.get_by_role("button", name="Create the address").click()
     assert page.get_by_label("Your calendar's address").input_value().endswith(".ics")
+    check(page)

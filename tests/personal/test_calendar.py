@@ -12,7 +12,7 @@ from tests.support.api import api_client
 
 @pytest.fixture
 def sunset(owner, orders, dashboard):
-    return deprecations.announce(orders, actor=owner, field="user_id")
+    return deprecations.deprecate(orders, actor=owner, field="user_id")
 
 
 def address(user):
@@ -26,7 +26,7 @@ def events(client, path):
 
 
 def test_a_feed_has_what_my_teams_own_and_what_affects_my_consumers(client, sunset, owner, analyst, outsider):
-    deprecations.announce(sunset.contract, actor=owner, field="note")
+    deprecations.deprecate(sunset.contract, actor=owner, field="note")
     assert [len(events(client, address(each))) for each in (owner, analyst, outsider)] == [2, 1, 0]
     [event] = events(client, address(analyst))
     assert (event["summary"], event.start) == ("Sunset of orders.user_id", sunset.sunset)

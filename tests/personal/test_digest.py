@@ -8,7 +8,7 @@ from tests.support.mail import text_of
 
 @pytest.fixture
 def sunset(clock, owner, orders, dashboard):
-    return deprecations.announce(orders, actor=owner, field="user_id")
+    return deprecations.deprecate(orders, actor=owner, field="user_id")
 
 
 def digests():

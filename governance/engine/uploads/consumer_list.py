@@ -30,7 +30,8 @@ TEMPLATE = (
     ("revenue-board", "", "", "", "", "", "", "", "customers", ""),
 )
 _NOTHING = {"-", "\u2013", "\u2014", "n/a", "#n/a", "null", "\\n"}
-_QUOTED_OR_PLAIN = re.compile(r'(?:"[^"]*"|[^,;|\n])+')
+_TOTALS = {"total", "totals", "subtotal", "grandtotal"}
+_QUOTED_OR_PLAIN = re.compile(r'(?:"[^"]*"|[^,;|\t\n])+')
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Entry:
         return self.cells.get(column, "")
 
     def items(self, column: str) -> list[str]:
-        """A cell that lists several things, parted by commas, semicolons, bars or line breaks."""
+        """A cell that lists several things, parted by commas, semicolons, bars, tabs or line breaks."""
         found = (each.strip() for each in _QUOTED_OR_PLAIN.findall(self.text(column)))
         return list(dict.fromkeys(filter(None, found)))
 
@@ -66,7 +67,7 @@ def read(data: bytes, *, file: str = "") -> ConsumerList:
     if not sheet.rows:
         raise InputError("There are no rows under the header.", file=file)
     places = _places([column_key(heading) for heading in sheet.header])
-    entries = [_entry(line, cells, places, len(sheet.header)) for line, cells in sheet.rows]
+    entries = [_entry(line, cells, places, len(sheet.header)) for line, cells in sheet.rows if cells != ["```"]]
     return ConsumerList(file, entries, [*sheet.notes, *_unread(sheet.header, places)])
 
 
@@ -93,8 +94,16 @@ def _unread(header: Sequence[str], places: dict[str, int]) -> list[str]:
 
 def _entry(line: int, cells: list[str], places: dict[str, int], width: int) -> Entry:
     found = {column: _tidy(cells[place]) for column, place in places.items() if place < len(cells)}
-    error = "This row has more cells than the header. Put quotes around a cell that lists several things."
-    return Entry(line, {column: text for column, text in found.items() if text}, error if any(cells[width:]) else "")
+    filled = {column: text for column, text in found.items() if text}
+    return Entry(line, filled, _fault(filled, cells[width:]))
+
+
+def _fault(cells: dict[str, str], beyond: list[str]) -> str:
+    if any(beyond):
+        return "This row has more cells than the header. Put quotes around a cell that lists several things."
+    if column_key(cells.get("consumer", "")) in _TOTALS and not cells.keys() & {"team", "contract"}:
+        return "This looks like a row of totals. If it is a consumer, name its team."
+    return ""
 
 
 def _tidy(cell: str) -> str:

@@ -53,10 +53,17 @@ def details(entry: Entry) -> dict[str, str]:
 
 def identities(entry: Entry) -> list[tuple[str, str]]:
     return [
-        (kind.value, consumers.identity(value, column))
+        (kind.value, consumers.identity(_printable(value), column))
         for column, kind in consumers.IDENTITY_LISTS.items()
         for value in entry.items(column)
     ]
+
+
+def _printable(name: str) -> str:
+    """A hidden character would keep a login from ever matching, and its consumer would look quiet."""
+    if not name.isprintable():
+        raise Invalid(f"{name[:100]!r} holds a hidden character. Type it again.")
+    return name
 
 
 def fields(entry: Entry) -> list[str]:

@@ -1,6 +1,6 @@
 """Registering many consumers. Rows only add: an empty cell clears nothing, and no subscription is narrowed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -50,7 +50,10 @@ class _Planner:
 
     def report(self) -> Report:
         rows = [self._row(entry) for entry in self.listed.entries]
-        return Report(rows, self.listed.notes, sorted(team.name for team in self.missing.values()))
+        missing = {team.name for team in self.missing.values()}
+        if self.create_teams:  # a team that only bad rows name is not created
+            missing &= {row.team for row in rows}
+        return Report(rows, self.listed.notes, sorted(missing))
 
     def _row(self, entry: Entry) -> Row:
         row = Row(file=self.listed.file, line=entry.line, result=Result.ERROR, message=entry.error)
@@ -75,7 +78,7 @@ class _Planner:
             result=result if changes or not known else Result.UNCHANGED,
             team=team.name,
             message=" ".join(changes),
-            warnings=[] if known else _unreachable(team, entry),
+            warnings=[] if known else list(_doubts(team, entry)),
         )
 
     def _team(self, name: str, known: Draft | None) -> Team:
@@ -131,7 +134,8 @@ def _paths(parsed: engine.Contract, fields: Iterable[str]) -> list[FieldPath]:
     return [parsed.resolve(text) for text in fields] or [()]
 
 
-def _unreachable(team: Team, entry: Entry) -> list[str]:
-    if team.pk or entry.text("contact"):
-        return []
-    return [f"It has no contact, and {team} is new. Give that team members or a channel, so that notices arrive."]
+def _doubts(team: Team, entry: Entry) -> Iterator[str]:
+    if not (team.pk or entry.text("contact")):
+        yield f"It has no contact, and {team} is new. Give that team members or a channel, so that notices arrive."
+    if len(entry.cells) == 1:
+        yield "This row has only a name. Check that it is a consumer, and not a footnote."

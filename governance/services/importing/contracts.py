@@ -81,7 +81,7 @@ class _Importer:
         self.seen[row.slug] = (row.file, document.text)
         count = sum(1 for _ in document.parsed.walk())
         message = f"Version {document.semver}, with {count:,} field{'s' * (count != 1)}. Its owner is {owner}."
-        warnings = [*team_notes, *owner_notes, *_warnings(document)]
+        warnings = [*team_notes, *owner_notes, *_deprecated(document), *_warnings(document)]
         return replace(row, result=Result.NEW, team=team.name, message=message, warnings=warnings)
 
     def _team(self, document: Document) -> tuple[Team, list[str]]:
@@ -106,6 +106,11 @@ class _Importer:
         owner = self.owner if acts_for(self.owner, team.pk) else self.actor
         passed = [name for name in document.parsed.owners if "@" in name] or [self.owner.email] * (owner != self.owner)
         return owner, [f"{name[:100]} is not a member of {team}, so cannot be its owner." for name in passed[:1]]
+
+
+def _deprecated(document: Document) -> list[str]:
+    marked = [each.name for each in (*document.parsed.tables, *document.parsed.walk()) if each.deprecated]
+    return [f"Marked as deprecated, so the notice period starts: {', '.join(marked)[:300]}."] if marked else []
 
 
 def _warnings(document: Document) -> list[str]:
