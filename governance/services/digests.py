@@ -12,7 +12,7 @@ from governance.models import Preferences, User
 from governance.notices import outbox
 from governance.notices.kinds import MINOR, Kind
 from governance.notices.texts import digests as texts
-from governance.services import attention, deliveries, inbox, outlook, standings
+from governance.services import attention, deliveries, inbox, incidents, outlook, standings
 
 SENT_FROM = timedelta(hours=8)  # on Monday, in the installation's time zone
 
@@ -52,6 +52,7 @@ def _parts(user: User, now: datetime) -> Iterator[texts.Part]:
     ours = outlook.open_deprecations().filter(Q(contract__team__in=user.team_ids) | Q(contract__owner=user))
     pressing = [each for each in standings.assess_all(ours, now) if each.ready or _is_near(each)]
     yield texts.sunsets([(each.deprecation, each.blockers) for each in pressing], timezone.localdate(now))
+    yield texts.incidents(incidents.concerning(user))
     yield texts.reviews(attention.reviews(user))
     yield texts.votes(attention.votes(user))
     yield texts.objections(attention.objections(user))

@@ -73,7 +73,7 @@ def test_an_import_adds_to_a_consumer_and_takes_nothing_away(analyst, dashboard)
         ("x,finance,,,,order,", "no contract 'order'"),
         ("x,finance,,,,orders,totl", "no field 'totl'"),
         ("x,finance,,,,,total", "exactly one contract"),
-        ("Total,,,,,,",  "row of totals"),
+        ("Total,,,,,,", "row of totals"),
         ("x,finance,,,\x1b[32mbi,,", "hidden character"),
         ("import,finance,,,,,", "cannot be called"),
         ("good,finance,,weekly,,orders,", "Line 2 gives good the cadence daily"),

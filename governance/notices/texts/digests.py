@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from governance.models import Comment, Consumer, Delivery, Deprecation, Notice, Proposal
+from governance.models import Comment, Consumer, Delivery, Deprecation, Incident, Notice, Proposal
 from governance.notices.message import Message
 
 MOST_LINES = 15  # of each part
@@ -43,6 +43,10 @@ def migrations(found: Iterable[tuple[Deprecation, str, str]], today: date) -> Pa
 def sunsets(found: Iterable[tuple[Deprecation, Sequence[str]]], today: date) -> Part:
     lines = [f"Your {each.subject}: {_sunset(each, today)}. {' '.join(why) or 'It is ready.'}" for each, why in found]
     return Part("deprecation of yours that is due or ready", "deprecations of yours that are due or ready", lines)
+
+
+def incidents(found: Iterable[Incident]) -> Part:
+    return Part("open incident", "open incidents", [f"{each.track}: {each.summary}" for each in found])
 
 
 def reviews(found: Iterable[Proposal]) -> Part:
