@@ -21,7 +21,7 @@ from governance.api.usage_table import UsageQuery, UsageRowSerializer, page_of_u
 from governance.engine.coverage import Span
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.models import Batch, Contract, Deprecation, Scope
-from governance.services import coverage, lineage, scan_catalog, standings, usage
+from governance.services import bulk, coverage, lineage, scan_catalog, standings, usage
 
 MAX_READS = 200_000
 MAX_GAPS = 10_000
@@ -57,10 +57,10 @@ class NewBatchSerializer(serializers.Serializer):
     covers = CoversSerializer(required=False, allow_null=True, help_text="Without it, the batch proves no silence.")
     reads = ReadSerializer(many=True, max_length=MAX_READS, default=list)  # type: ignore[call-arg]
     merge = serializers.BooleanField(required=False, help_text="For another copy of one log: keep the larger counts.")
-    label = serializers.CharField(required=False, allow_blank=True, help_text="What it came from, for people to read.")
 
-    def get_fields(self) -> dict[str, Any]:  # a serializer has its own attribute called `source`
-        return {"source": serializers.CharField(max_length=100), **super().get_fields()}
+    def get_fields(self) -> dict[str, Any]:  # a serializer has its own attributes with these names
+        label = serializers.CharField(required=False, allow_blank=True, help_text="What it came from, for people.")
+        return {"source": serializers.CharField(max_length=100), "label": label, **super().get_fields()}
 
 
 class BatchSerializer(serializers.Serializer):
@@ -87,7 +87,8 @@ class Usage(GenericAPIView):
     @extend_schema(request=NewBatchSerializer, responses={201: BatchSerializer})
     def post(self, request: Request) -> Response:
         """Store a batch of reads: all of it, or with an error, none."""
-        batch = usage.record(**valid(NewBatchSerializer, request), actor=actor(request))
+        with bulk.collector_paused():
+            batch = usage.record(**valid(NewBatchSerializer, request), actor=actor(request))
         return Response(BatchSerializer(batch).data, status=201)
 
 

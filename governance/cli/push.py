@@ -26,8 +26,8 @@ def send(client: Client, shipment: Shipment, *, source: str, label: str) -> Answ
             try:
                 answer = client.post("usage/", body | {"reads": reads, "covers": covers})
             except Undecided as error:
-                error.message += " The push is not complete. Run it again: nothing counts twice." if sent else ""
-                raise
+                advice = " The push is not complete. Run it again: nothing counts twice." if sent else ""
+                raise Undecided(error.message + advice) from error
             sent += len(reads)
             bar.update(len(reads) or 1)
     return answer

@@ -1,6 +1,8 @@
 """Writing very many rows. Building a model and its SQL for each takes several times as long as the database does."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -15,6 +17,18 @@ def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A batch makes millions of objects and no cycles, and the collector would walk them all again and again."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def upsert(model: type[models.Model], key: Sequence[str], rest: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -1,7 +1,7 @@
 """Storing a batch's daily counts, and keeping each reader's summary in step with them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from functools import cache, reduce
@@ -94,7 +94,9 @@ def _reading(day: date, evidence: str, last_at: datetime) -> Reading:
 
 def _reading_of(slots: list[tuple[datetime, bool, str, date]]) -> Reading:
     """As joining a Reading for each would give, with far less work."""
-    last_at, _, evidence, _ = max(slots)
+    last_at, _, evidence, day = max(slots)
+    if len(slots) == 1:
+        return _reading(day, evidence, last_at)
     days = {slot[3] for slot in slots}
     first = min(days)
     last_named_at = max((at for at, named, _, _ in slots if named), default=None)
@@ -107,13 +109,21 @@ def _summarised(slots: Mapping[Slot, Tally]) -> dict[RowKey, Tally]:
     for slot, tally in slots.items():
         seen[slot[:3]].append((tally.last_at, slot.evidence == NAMED, slot.evidence, slot.day))
     readings = {key: _reading_of(each) for key, each in seen.items()}
-    stored = FieldUse.objects.filter(track__in={key[0] for key in seen}, reader__in={key[2] for key in seen})
-    for track, field, reader, at, named, how, *days in stored.values_list("track", "field", "reader", *SUMMARY):
-        if (track, field, reader) in readings:
-            readings[track, field, reader] |= Reading(at, named, how, Days.from_bytes(*days))
+    use_ids = _ids_of(readings)
+    for ids in chunks(use_ids.values()):
+        stored = FieldUse.objects.filter(pk__in=ids).values_list("track", "field", "reader", *SUMMARY)
+        for track, field, reader, at, named, how, *days in stored:
+            had = Reading(at, named, how, Days.from_bytes(*days))
+            if (both := readings.pop((track, field, reader)) | had) != had:
+                readings[track, field, reader] = both
     _save_summaries(readings)
-    use_ids = {row[:3]: row[3] for row in stored.values_list("track", "field", "reader", "id")}
+    use_ids |= _ids_of(readings.keys() - use_ids.keys())
     return {(use_ids[slot[:3]], slot.day, slot.evidence): tally for slot, tally in slots.items()}
+
+
+def _ids_of(keys: Collection[UseKey]) -> dict[UseKey, int]:
+    near = FieldUse.objects.filter(track__in={key[0] for key in keys}, reader__in={key[2] for key in keys})
+    return {row[:3]: row[3] for row in near.values_list("track", "field", "reader", "id") if row[:3] in keys}
 
 
 def _save_summaries(readings: Mapping[UseKey, Reading]) -> None:

@@ -16,7 +16,7 @@ from governance.services import uploads
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, posted
 
-BASIC = ("files", "source", "sampled")
+BASIC = ("logs", "source", "sampled")
 
 
 class FilesInput(forms.FileInput):
@@ -37,7 +37,7 @@ def _moment(label: str, help_text: str) -> forms.DateTimeField:
 
 
 class UploadForm(forms.Form):
-    files = FilesField(label="Logs", allow_empty_file=True, max_length=255)
+    logs = FilesField(allow_empty_file=True, max_length=255)
     source = forms.CharField(
         max_length=100,
         widget=forms.TextInput({"list": "known-sources", "placeholder": "warehouse", "autocomplete": "off"}),
@@ -69,10 +69,11 @@ def new(request: Request) -> HttpResponse:
     sent = request.FILES if request.method == "POST" else None
     form = UploadForm(posted(request), sent, initial={"source": request.GET.get("source", "")})
     megabytes = settings.FOREWARN_MAX_UPLOAD_SIZE >> 20
-    form.fields["files"].help_text = f"Plain or gzipped, {megabytes} MB in all. They are deleted once they are read."
+    form.fields["logs"].help_text = f"Plain or gzipped, {megabytes} MB in all. They are deleted once they are read."
     if form.is_valid():
         with errors_on(form, atomic=False):
-            return done(request, "", uploads.submit(**form.cleaned_data, actor=request.user))
+            given = dict(form.cleaned_data)
+            return done(request, "", uploads.submit(files=given.pop("logs"), **given, actor=request.user))
     context = {
         "form": form,
         "basic": [form[name] for name in BASIC],

@@ -36,7 +36,7 @@ def test_an_owner_sees_the_gap_of_a_silent_source_and_unbinds_it(orders, owner, 
     cover(orders, days=36, until=ago(days=9), source="replica")
     page = sign_in(owner)
     page.goto("/sources/")
-    assert page.locator("tr.warn svg .gap").count() == 3
+    assert page.locator("tr", has_text="Silent").locator("svg .gap").count() == 3
     look_at(page)
     page.get_by_role("link", name="replica").click()
     assert "with 1 gap" in page.inner_text("main")

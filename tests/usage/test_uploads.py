@@ -1,4 +1,5 @@
 import os
+from datetime import UTC, datetime
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -7,10 +8,15 @@ from governance.models import Batch, Source, Upload
 from governance.services import escalation, spool, sweep, uploads
 from governance.services.errors import Forbidden
 from tests.support.api import api_client
-from tests.support.orders import ago
+from tests.support.orders import ORDERS, ago
+from tests.support.programs import wait_until
 from tests.usage.logs import files, log, reads, upload
 
-pytestmark = pytest.mark.usefixtures("clock")
+SUBMIT = """
+from django.core.files import File
+from governance.services import uploads
+uploads.submit(actor=User.objects.get(), source="warehouse", files=[File(open("monday.csv", "rb"))])
+"""
 
 
 def waiting(owner):
@@ -78,3 +84,14 @@ def test_an_upload_to_anothers_source_is_refused_before_it_is_spooled(orders, ow
     with pytest.raises(Forbidden):
         waiting(outsider)
     assert not spool.names()
+
+
+def test_a_worker_reads_what_another_process_spooled(start_server):
+    server = start_server()
+    server.post("teams/", slug="checkout", name="Checkout")
+    server.post("contracts/", team="checkout", document=ORDERS)
+    (server.folder / "monday.csv").write_bytes(log([datetime(2020, 1, 6, tzinfo=UTC)]))
+    server.manage("shell", "-c", SUBMIT)
+    wait_until(lambda: server.get("uploads/1/")["finished_at"], "the worker to read the upload")
+    assert [each["login"] for each in server.get("readers/")["results"]] == ["finance_ro"]
+    assert not list((server.folder / "data" / "spool").iterdir())
