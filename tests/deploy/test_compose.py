@@ -143,3 +143,9 @@ def test_the_image_copies_only_what_exists_and_is_not_ignored():
     copied = {name for line in re.findall(r"^COPY (?!--)(.*) \S+$", DOCKERFILE, re.MULTILINE) for name in line.split()}
     admitted = re.findall(r"^!(.*)$", (ROOT / "deploy/Dockerfile.dockerignore").read_text(), re.MULTILINE)
     assert copied == set(admitted) and all((ROOT / name).exists() for name in copied)
+
+
+def test_the_alert_rules_name_only_metrics_that_exist(site):
+    served = site.api.get(f"http://127.0.0.1:{site.deployment.port}/metrics").text
+    named = set(re.findall(r"forewarn_\w+", (ROOT / "deploy/alerts.yaml").read_text()))
+    assert named and named <= set(re.findall(r"^forewarn_\w+", served, re.MULTILINE))

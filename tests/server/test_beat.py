@@ -1,3 +1,4 @@
+import pytest
 from celery import Celery
 from kombu import Connection
 from kombu.common import ignore_errors
@@ -21,10 +22,13 @@ def test_beat_adds_nothing_to_a_queue_that_no_worker_empties(redis_server):
 
 def test_a_worker_can_drop_a_dead_connection_that_still_holds_a_message(redis_server):
     """These are the calls that Celery makes when Redis goes away. An error in them ends the worker."""
-    with Connection(redis_server.url) as connection:
+    with Connection(redis_server.url, transport_options={"polling_interval": 30}) as connection:
         queue = connection.SimpleQueue("jobs")
         queue.put("look")
         assert not queue.get(timeout=30).acknowledged
+        with pytest.raises(queue.Empty):
+            queue.get(timeout=0.01)  # which leaves a read outstanding
         redis_server.stop()
         connection.collect(socket_timeout=1)
         ignore_errors(connection, connection.close)
+        assert queue.channel.closed

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 
@@ -14,10 +15,18 @@ with connection.cursor() as cursor:
 """
 
 
+def clauses(sql):
+    """A table's columns and constraints, in any order. An index is one clause."""
+    return re.split(r', (?="|CONSTRAINT)', sql.partition("(")[2][:-1]) if sql.startswith("CREATE TABLE") else [sql]
+
+
 def described(server):
     with closing(sqlite3.connect(server.folder / "data" / "forewarn.sqlite3")) as database:
         applied = set(database.execute("SELECT app, name FROM django_migrations"))
-    return applied, set(server.manage("shell", "-c", DESCRIBE).splitlines())
+        statements = database.execute("SELECT tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+    # Introspection leaves out the expressions of checks and of partial indexes.
+    written = {(table, clause) for table, sql in statements for clause in clauses(sql)}
+    return applied, written, set(server.manage("shell", "-c", DESCRIBE).splitlines())
 
 
 def test_the_quick_way_to_a_new_database_gives_what_the_migrations_give(tmp_path):
