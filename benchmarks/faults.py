@@ -253,6 +253,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.notices < 400:
         parser.error("fewer than 400 notices would run out before the last fault")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))  # so that the servers are stopped too
     with ExitStack() as stack:
         report = Trial(stack).run(options.notices)
     print(json.dumps(asdict(report)) if options.json else describe(report))

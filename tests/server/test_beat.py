@@ -26,8 +26,9 @@ def test_a_worker_can_drop_a_dead_connection_that_still_holds_a_message(redis_se
         queue = connection.SimpleQueue("jobs")
         queue.put("look")
         assert not queue.get(timeout=30).acknowledged
-        with pytest.raises(queue.Empty):
-            queue.get(timeout=0.01)  # which leaves a read outstanding
+        control = connection.SimpleQueue("control", channel=connection.channel())
+        with pytest.raises(control.Empty):
+            control.get(timeout=0.01)  # which leaves a read outstanding on both channels
         redis_server.stop()
         connection.collect(socket_timeout=1)
         ignore_errors(connection, connection.close)
