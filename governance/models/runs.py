@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from governance.engine.paths import FieldPath, parse_path
 from governance.engine.quality import objectives
 from governance.models.contracts import Contract, Track
 from governance.models.people import Team, User
@@ -22,7 +23,7 @@ class Run(models.Model):
     data_time = models.DateTimeField(null=True, blank=True)  # null where it brought no data
     backfill = models.BooleanField(default=False)  # an earlier run had newer data
     judged = models.BooleanField(default=True)  # false while the contract was a draft, which promises nothing
-    passed = models.BooleanField(default=True)
+    passed = models.BooleanField(null=True)  # null where the report says nothing of validation
     rows = models.PositiveBigIntegerField(null=True, blank=True)
     valid = models.PositiveBigIntegerField(null=True, blank=True)
     expected_rows = models.PositiveBigIntegerField(null=True, blank=True)
@@ -65,7 +66,7 @@ class Objective(models.Model):
     key = models.CharField(max_length=320)
     spec = models.JSONField()  # an engine Terms
     since = models.DateTimeField(default=timezone.now)  # when this target was first promised
-    measured = models.BooleanField(default=False)
+    measured_until = models.DateTimeField(null=True, blank=True)  # when the last run to measure it leaves the window
     due_at = models.DateTimeField(null=True, blank=True)  # when silence breaches it; null during a breach
 
     class Meta:
@@ -139,13 +140,16 @@ class Incident(models.Model):
         return slug if self.table in ("", slug) else f"{slug} ({self.table})"
 
     @property
+    def paths(self) -> list[FieldPath]:
+        return [parse_path(each) for each in self.fields] or [(self.table,) if self.table else ()]
+
+    @property
     def is_open(self) -> bool:
         return self.state == self.State.OPEN
 
     @property
     def duration(self) -> str:
-        seconds = max(((self.closed_at or timezone.now()) - self.opened_at).total_seconds(), 0)
-        return objectives.span(seconds // 60 * 60 or round(seconds))
+        return objectives.roughly(((self.closed_at or timezone.now()) - self.opened_at).total_seconds())
 
     @property
     def dedup_key(self) -> str:

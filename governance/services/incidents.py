@@ -7,7 +7,6 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.engine.paths import parse_path
 from governance.models import Consumer, Incident, Notice, Run, Track, User
 from governance.notices import outbox
 from governance.notices.kinds import Kind
@@ -99,7 +98,7 @@ def alert(incident: Incident, *, budget: str = "") -> None:
 
 
 def affected(incident: Incident) -> list[Consumer]:
-    paths = [parse_path(each) for each in incident.fields] or [(incident.table,) if incident.table else ()]
+    paths = incident.paths
     members = audiences({incident.track: paths})[incident.track_id]
     return [
         member.consumer

@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import asdict, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine.changes.result import Diff
-from governance.engine.paths import parse_path
 from governance.engine.quality.attainment import Attainment, attain, window_start
 from governance.engine.quality.objectives import Kind, Load, Terms, promised
 from governance.models import Incident, Objective, Run, Track
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 def sweep(now: datetime | None = None) -> None:
     """Open an incident for each deadline that has passed. With none, this is one query on an index."""
     now, failures = now or timezone.now(), []
-    for pk, contract_id in Objective.objects.filter(due_at__lt=now).values_list("pk", "track__contract"):
+    for pk, contract_id in Objective.objects.filter(due_at__lt=now).order_by().values_list("pk", "track__contract"):
         try:
             _expire(pk, contract_id, now)
         except Exception as error:  # one bad contract must not keep the others' alerts back
@@ -68,8 +67,8 @@ def _judge_clock(objective: Objective, now: datetime, *, changed: bool = False) 
     if (load := anchor(objective)) is None:
         return
     due = objective.terms.deadline(load, timezone.get_default_timezone())
-    objective.measured, objective.due_at = True, None if due < now else due
-    objective.save(update_fields=["measured", "due_at"])
+    objective.due_at = None if due < now else due
+    objective.save(update_fields=["due_at"])
     if due < now:
         _breach(objective, _lapse(objective, load, due), now)
     elif load.data_time:
@@ -91,7 +90,8 @@ def _judge_run(objective: Objective, run: Run, *, changed: bool = False) -> None
     terms = objective.terms
     if (reading := terms.read(run.load)) is None:
         return
-    Objective.objects.filter(pk=objective.pk, measured=False).update(measured=True)
+    objective.measured_until = run.at + timedelta(days=terms.window_days)
+    objective.save(update_fields=["measured_until"])
     if not reading.met:
         summary, since = f"A run had {reading.words}; the promise is {terms.promise}.", max(run.at, objective.since)
         breach = Breach(key=objective.key, kind=terms.kind, table=terms.table, summary=summary, since=since, run=run)
@@ -157,8 +157,7 @@ def follow(track: Track, diff: Diff) -> None:
     gone = known.keys() - wanted.keys()
     track.objectives.filter(key__in=gone).delete()
     for incident in incidents.running(track):
-        paths = [parse_path(each) for each in incident.fields] or [(incident.table,)]
-        if parsed.is_draft or incident.key in gone or (incident.table and not any(map(parsed.find, paths))):
+        if parsed.is_draft or incident.key in gone or (incident.table and not any(map(parsed.find, incident.paths))):
             incidents.end(incident, f"Version {track.current} no longer makes this promise.", recovered=False)
     for key, terms in wanted.items():
         _promise(known.get(key) or Objective(track=track, key=key), terms)

@@ -16,12 +16,12 @@ AROUND_A_WEEK = timedelta(hours=12)
 RHYTHM = 2  # runs on each side of this time last week
 
 
-def judge_validation(run: Run, *, validated: bool) -> None:
+def judge_validation(run: Run) -> None:
     """A report that says nothing of validation, such as a bare row count, clears nothing."""
     key = f"{Incident.Kind.VALIDATION}:{run.table}"
-    if not run.passed:
+    if run.passed is False:
         incidents.alert(incidents.note(run.track, _failure(run, key)))
-    elif validated and run.rows != 0:
+    elif run.passed and run.rows != 0:
         for incident in incidents.running(run.track).filter(key=key):
             if objectives.supersedes(run, incident):
                 incidents.end(incident, "A later run passed validation.")

@@ -24,6 +24,7 @@ from governance.services.tracks import served, served_track
 CLOCK_SKEW = timedelta(minutes=5)
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 RESEND = timedelta(minutes=1)
+OUTCOME = ("table", "run_id", "fingerprint", "rows", "quarantined", "expected_rows")
 MOST_UNKNOWN = 200  # names that are looked up loosely, which is slow
 
 
@@ -42,8 +43,10 @@ class Report:
     latency: Mapping[str, float] = field(default_factory=dict)
 
     @property
-    def validated(self) -> bool:
-        return (self.passed, self.quarantined, self.violations) != (None, None, None)
+    def verdict(self) -> bool | None:
+        if self.passed is not None or (self.quarantined is None and self.violations is None):
+            return self.passed
+        return not (self.quarantined or self.violations)
 
     @property
     def valid(self) -> int | None:
@@ -70,11 +73,11 @@ def record(contract: Contract, report: Report, *, actor: User, major: int | None
     names = _Names(track.current.parsed, table)
     run = _build(track, table, report, names, now)
     run.key, run.reported_by = keys[0], actor
-    _store(run, report)
+    _store(run)
     return Recorded(run, True, names.warnings())
 
 
-def _store(run: Run, report: Report) -> None:
+def _store(run: Run) -> None:
     promises, comparisons = objectives.of_table(run.track, run.table), run_checks.compare(run)
     run.drift = [
         {"kind": each.kind, "field": each.field, "message": each.words} for each in comparisons if each.drifted
@@ -83,7 +86,7 @@ def _store(run: Run, report: Report) -> None:
     run.save()
     if run.judged:
         objectives.judge(promises, run)
-        run_checks.judge_validation(run, validated=report.validated)
+        run_checks.judge_validation(run)
         run_checks.judge_drift(run, comparisons)
 
 
@@ -121,7 +124,7 @@ def _keys(report: Report, table: str, now: datetime) -> list[str]:
     """This run's key; then, for a report with nothing to tell it from the next load's, the key of a minute ago."""
     said = asdict(report) | {"table": table, "data_time": report.data_time and report.data_time.timestamp()}
     if report.run_id:  # a scheduler's retry keeps the id, and another outcome must not be lost
-        said = {name: said[name] for name in ("table", "run_id", "rows", "quarantined", "expected_rows", "passed")}
+        said = {name: said[name] for name in OUTCOME} | {"passed": report.verdict}
     # Every empty file has the same fingerprint.
     named = report.run_id or report.data_time or (report.fingerprint and report.rows)
     minutes = [None] if named else [(now - RESEND * back).timestamp() // RESEND.seconds for back in (0, 1)]
@@ -174,7 +177,7 @@ def _build(track: Track, table: str, report: Report, names: _Names, now: datetim
         judged=not track.current.parsed.is_draft,
         data_time=data_time,
         backfill=bool(data_time and data_time < (newest.first() or data_time)),
-        passed=not (report.quarantined or report.violations) if report.passed is None else report.passed,
+        passed=report.verdict,
         rows=report.rows,
         valid=report.valid,
         expected_rows=report.expected_rows,

@@ -11,7 +11,7 @@ from statistics import median
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from governance.engine.quality.objectives import span
+from governance.engine.quality.objectives import roughly
 from governance.models import BlockedCheck, Contract, Event, Incident, Team, User
 from governance.services.documents import Document
 from governance.services.errors import Refused
@@ -54,8 +54,7 @@ class Score:
 
     @property
     def recovery(self) -> str:
-        seconds = self.recovery_seconds
-        return "" if seconds is None else span(seconds // 60 * 60 or round(seconds))
+        return "" if self.recovery_seconds is None else roughly(self.recovery_seconds)
 
 
 def start_of(days: int) -> datetime:

@@ -10,8 +10,9 @@ from typing import Any
 from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
 from django.utils import timezone
 
+from governance.engine.paths import overlaps
 from governance.engine.quality.attainment import Attainment
-from governance.engine.quality.objectives import WINDOW_DAYS, Kind, Terms, span
+from governance.engine.quality.objectives import WINDOW_DAYS, Kind, Terms, roughly, span
 from governance.models import Contract, Incident, Objective, Run, Subscription, Track
 from governance.notices.texts.incidents import moment
 from governance.services import incidents, objectives
@@ -37,7 +38,10 @@ def _state(**mine: OuterRef) -> Case:
         When(Exists(promises.filter(due_at__lt=now)), then=Value(Health.BREACHED.value)),
         When(Exists(running), then=Value(Health.DRIFTING.value)),
         When(~reporting & ~Exists(promises.filter(due_at__gte=now)), then=Value(Health.NOT_MEASURED.value)),
-        When(Exists(promises.filter(measured=False)), then=Value(Health.PARTLY_MEASURED.value)),
+        When(
+            Exists(promises.filter(due_at=None).exclude(measured_until__gte=now)),
+            then=Value(Health.PARTLY_MEASURED.value),
+        ),
         default=Value(Health.HEALTHY.value),
     )
 
@@ -91,8 +95,7 @@ def _latest(objective: Objective, now: datetime) -> str:
         return ""
     if terms.kind is Kind.DELIVERY:
         return f"Last delivered on {moment(load.at)}."
-    age = max((now - load.data_time).total_seconds(), 0)
-    return f"The newest data is {span(age // 60 * 60 or round(age))} old."
+    return f"The newest data is {roughly((now - load.data_time).total_seconds())} old."
 
 
 def quarantine_by_reason(track: Track) -> list[dict[str, Any]]:
@@ -112,6 +115,16 @@ def quarantine_by_reason(track: Track) -> list[dict[str, Any]]:
 
 
 def warnings_for(subscription: Subscription) -> list[str]:
+    """What a new subscriber should know. It was not there for the alerts of incidents that are already open."""
+    theirs = [
+        f"An incident is open: {incident}. {incident.summary}"
+        for incident in incidents.running(subscription.track)
+        if any(overlaps(own, path) for own in subscription.paths for path in incident.paths)
+    ]
+    return [*_freshness_warnings(subscription), *theirs[:5]]
+
+
+def _freshness_warnings(subscription: Subscription) -> list[str]:
     """Where a subscriber needs fresher data than is promised for the tables that it reads."""
     if not (minutes := subscription.freshness_minutes):
         return []

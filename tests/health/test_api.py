@@ -120,6 +120,14 @@ def test_needing_fresher_data_than_is_promised_is_warned_of(owner, analyst, clie
         assert warning in client.post("/contracts/orders/", {**body, "everything": "1"}, follow=True).text
 
 
+@pytest.mark.parametrize(("field", "count"), [("note", 0), ("total", 1)])
+def test_a_new_subscriber_hears_of_an_open_incident_in_its_fields(orders, analyst, field, count):
+    report(orders, **bad_rows("total"))
+    add_consumer(analyst, "dashboard")
+    body = {"consumer": "dashboard", "contract": "orders", "fields": [field]}
+    assert len(api_client(analyst).post("/api/v1/subscriptions/", body).json()["warnings"]) == count
+
+
 def test_a_blocked_document_counts_once_and_only_from_its_own_team(orders, owner, outsider):
     api_client(outsider).post("/api/v1/checks/", {"document": BREAKING})
     api_client(outsider).post("/api/v1/contracts/orders/versions/", {"document": BREAKING})

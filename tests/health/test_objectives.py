@@ -52,6 +52,8 @@ def test_an_old_run_or_an_unmeasured_promise_is_not_called_healthy(owner, clock)
     assert health_of(orders) == "healthy"
     clock.advance(days=31)
     assert health_of(orders) == "not_measured"
+    assert report(orders).passed is None
+    assert health_of(orders) == "partly_measured"
 
 
 def test_a_lapse_that_no_sweep_saw_spends_the_budget_and_is_told_as_over(owner, analyst, clock):

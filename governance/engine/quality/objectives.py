@@ -144,6 +144,10 @@ def span(seconds: float) -> str:
     return " ".join(parts[:2]).strip()
 
 
+def roughly(seconds: float) -> str:
+    return span(seconds // 60 * 60) if seconds >= 60 else "under a minute"
+
+
 def percentile_name(percentile: Decimal) -> str:
     return f"p{percentile.normalize():f}"
 
@@ -169,7 +173,7 @@ def _target(level: ServiceLevel) -> float | None:
     if moment := level.time_of_day:
         return moment.hour * 3600 + moment.minute * 60 + moment.second
     if level.seconds is not None:
-        return float(min(level.seconds, LONGEST))
+        return min(float(level.seconds), LONGEST)
     return None if level.amount is None else float(level.amount)
 
 
@@ -205,5 +209,5 @@ def _zone_name(moment: time | None) -> str:
 def _every_days(contract: Contract, table: str) -> int:
     """A weekly dataset that is due by 09:00 is not due every morning."""
     levels = [each for each in contract.service_levels if each.name == "frequency" and table in _tables(each, contract)]
-    days = max(1, int(min((min(each.seconds, LONGEST) for each in levels if each.seconds), default=0)) // DAY)
+    days = max(1, int(min((min(float(each.seconds), LONGEST) for each in levels if each.seconds), default=0)) // DAY)
     return days + days // 30 if days % 30 == 0 else days  # a month is read as 30 days, and may have 31
