@@ -497,7 +497,7 @@ class Migration(migrations.Migration):
                 ("data_time", models.DateTimeField(blank=True, null=True)),
                 ("backfill", models.BooleanField(default=False)),
                 ("judged", models.BooleanField(default=True)),
-                ("passed", models.BooleanField(default=True)),
+                ("passed", models.BooleanField(null=True)),
                 ("rows", models.PositiveBigIntegerField(blank=True, null=True)),
                 ("valid", models.PositiveBigIntegerField(blank=True, null=True)),
                 ("expected_rows", models.PositiveBigIntegerField(blank=True, null=True)),
@@ -1315,7 +1315,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=320)),
                 ("spec", models.JSONField()),
                 ("since", models.DateTimeField(default=django.utils.timezone.now)),
-                ("measured", models.BooleanField(default=False)),
+                ("measured_until", models.DateTimeField(blank=True, null=True)),
                 ("due_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "track",
