@@ -1,0 +1,64 @@
+"""A notice follows a consumer to whoever answers for it now."""
+
+import pytest
+
+from governance.models import Notice
+from governance.services import consumers, deprecations, teams
+from governance.services.errors import Invalid, Refused
+from governance.services.escalation import sweep
+from tests.support.orders import add_consumer, ago, cover, told
+
+
+def test_the_team_that_takes_over_a_consumer_is_told_of_its_deadlines(orders, dashboard, owner, admin, finance):
+    deprecations.deprecate(orders, actor=owner, field="user_id")
+    risk = teams.create(slug="risk", actor=admin)
+    for team in (risk, finance, finance):
+        consumers.update(dashboard, actor=admin, team=team)
+    written = Notice.objects.filter(kind="announcement").order_by("id")
+    assert [notice.team.slug for notice in written] == ["finance", "risk", "finance"]
+
+
+def test_a_consumer_is_not_restored_into_an_archived_team(dashboard, analyst, finance):
+    consumers.archive(dashboard, actor=analyst)
+    teams.archive(finance, actor=analyst)
+    dashboard.refresh_from_db()
+    with pytest.raises(Refused, match="archived"):
+        consumers.restore(dashboard, actor=analyst)
+
+
+def test_logs_that_keep_arriving_late_do_not_hold_an_escalation_back_for_ever(orders, dashboard, owner, clock):
+    deprecations.deprecate(orders, actor=owner, field="user_id")
+    clock.advance(days=31)
+    cover(orders)
+    sweep()
+    clock.advance(days=4)
+    for _ in range(6):
+        cover(orders, until=ago(days=3))
+        sweep()
+        clock.advance(hours=6)
+    assert (told("escalation"), told("source_silent")) == ([dashboard.slug], [None])
+
+
+def test_a_source_that_recovers_and_dies_again_is_reported_again(orders, dashboard, owner, clock):
+    deprecations.deprecate(orders, actor=owner, field="user_id")
+    for _ in range(2):
+        cover(orders)
+        clock.advance(days=3)
+        sweep()
+    assert told("source_silent") == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("contact", "addresses"),
+    [("Head of Finance", []), ("@finance", []), ("Finance Desk <desk@example.com>", ["desk@example.com"])],
+)
+def test_a_contact_may_be_a_name_and_only_an_address_is_mailed(orders, owner, analyst, contact, addresses):
+    add_consumer(analyst, "ledger", orders, contact=contact)
+    deprecations.deprecate(orders, actor=owner, field="user_id")
+    assert [each.address for each in Notice.objects.get().addressees.all()] == addresses
+
+
+@pytest.mark.parametrize("contact", ["desk@example", "desk@@example.com", "a@example.com, b@example.com"])
+def test_a_mistyped_address_is_not_taken_for_a_name(analyst, contact):
+    with pytest.raises(Invalid, match="address"):
+        add_consumer(analyst, "ledger", contact=contact)
