@@ -13,7 +13,7 @@ from governance.api.bodies import valid
 from governance.api.contracts import DocumentSerializer, read_document
 from governance.api.verdicts import VerdictSerializer
 from governance.models import Scope
-from governance.services import gate, scorecard
+from governance.services import contracts, scorecard
 
 
 class CheckSerializer(DocumentSerializer):
@@ -35,7 +35,7 @@ class Checks(APIView):
         """What publishing this document would meet. A blocked one is still a 200: read `verdict`."""
         body = valid(CheckSerializer, request)
         document = read_document(body)
-        contract, verdict = gate.check(document, **body)
+        contract, verdict = contracts.check(document, **body)
         scorecard.note_blocked(contract, document, (each.message for each in verdict.reasons), actor=actor(request))
         return Response({**verdict.as_json(), "contract": document.parsed.slug, "registered": contract is not None})
 

@@ -17,20 +17,29 @@ from governance.models import Consumer, Identity, IgnoredLogin
 from governance.services import consumers, dependencies
 
 
-class Contact(serializers.EmailField):
+class Contact(serializers.CharField):
     def run_validation(self, data: Any = serializers.empty) -> Any:
         return super().run_validation(data) or ""
 
 
+class Cadence(serializers.ChoiceField):
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        """Null is the same as leaving it out, and case is forgiven."""
+        given = serializers.empty if data is None else data.lower() if isinstance(data, str) else data
+        return super().run_validation(given)
+
+
 class ConsumerChangeSerializer(serializers.Serializer):
     team = fields.team()
-    contact = Contact(max_length=254, required=False, allow_blank=True, allow_null=True, help_text="An email address.")
-    cadence = serializers.ChoiceField(Consumer.Cadence.values, required=False, help_text="daily by default.")
+    contact = Contact(
+        max_length=254, required=False, allow_blank=True, allow_null=True, help_text="An address, or a name."
+    )
+    cadence = Cadence(Consumer.Cadence.values, required=False, help_text="daily by default.")
     kind = serializers.ChoiceField(Consumer.Kind.values, required=False)
     description = fields.prose()
-    logins = fields.texts(255, required=False)
-    applications = fields.texts(255, required=False)
-    tags = fields.texts(255, required=False, help_text="Query tags, such as dbt:model.finance.*")
+    logins = fields.Names()
+    applications = fields.Names()
+    tags = fields.Names(help_text="Query tags, such as dbt:model.finance.*")
 
 
 class NewConsumerSerializer(ConsumerChangeSerializer):

@@ -1,6 +1,8 @@
 """Deprecations, their usage tables, and consumers' replies."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
 import django_filters as filters
@@ -22,6 +24,15 @@ from governance.services import deprecations, proposals, replies, standings
 from governance.services.standings import Assessment
 
 
+class Day(serializers.DateField):
+    """A date. Of a whole timestamp, the date as it is written."""
+
+    def to_internal_value(self, value: Any) -> date:
+        with suppress(TypeError, ValueError):
+            return datetime.fromisoformat(value).date()
+        return super().to_internal_value(value)
+
+
 class AmendmentSerializer(serializers.Serializer):
     replacement = fields.Paths()
     guide = fields.prose()
@@ -29,15 +40,15 @@ class AmendmentSerializer(serializers.Serializer):
 
 class NewDeprecationSerializer(AmendmentSerializer):
     contract = fields.contract()
-    field = serializers.CharField(max_length=MAX_PATH_LENGTH, required=False)
+    field = serializers.CharField(max_length=MAX_PATH_LENGTH, required=False, allow_null=True, allow_blank=True)
     major = fields.major(help_text="With no field, this whole major is deprecated. With one, the newest by default.")
-    sunset = serializers.DateField(required=False, allow_null=True, help_text="By default, the earliest allowed.")
+    sunset = Day(required=False, allow_null=True, help_text="By default, the earliest allowed.")
     reason = fields.prose()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.get("field") and attrs.get("major") is None:
             raise serializers.ValidationError({"field": "Name a field, or a major to deprecate all of it."})
-        return attrs
+        return {**attrs, "field": attrs.get("field") or ""}
 
 
 class ReasonSerializer(serializers.Serializer):
@@ -45,7 +56,7 @@ class ReasonSerializer(serializers.Serializer):
 
 
 class MoveSerializer(ReasonSerializer):
-    sunset = serializers.DateField()
+    sunset = Day()
 
 
 class DeprecationSerializer(serializers.ModelSerializer):

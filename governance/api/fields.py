@@ -66,3 +66,9 @@ class Paths(serializers.ListField):
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
         return super().run_validation([] if data in (None, "") else [data] if isinstance(data, str) else data)
+
+
+class Names(Paths):
+    """One name, or a list of them."""
+
+    child = serializers.CharField(max_length=255)

@@ -16,7 +16,7 @@ from governance.engine.lint import lint
 from governance.engine.paths import FieldPath, contains, format_path
 from governance.engine.verdict import Announcement, Dependent, Reason, Verdict
 
-__all__ = ["excuses", "held_against", "judge", "written_announcements"]
+__all__ = ["excuses", "held_against", "judge", "shared_places", "written_announcements"]
 
 NOT_CHECKED = "Consumers were not checked: only a Forewarn server knows who reads this contract."
 _ENDINGS = ("contract-removed", "contract-retired")
@@ -165,6 +165,11 @@ def _side_by_side(base: Contract, new: Contract) -> Iterator[Reason]:
     if base.semver and new.semver and new.semver.major <= base.semver.major:
         message = f"A version that is served side by side must be a new major one: use {base.semver.bumped('major')}."
         yield Reason("side-by-side", message)
+    yield from shared_places(base, new)
+
+
+def shared_places(base: Contract, new: Contract) -> Iterator[Reason]:
+    """Why two majors could not be served at once."""
     for table in new.tables:
         if any(_shares_place(old, base, table, new) for old in base.tables):
             message = f"{table.stored_name} is still where version {base.version} keeps it, so both cannot be served."

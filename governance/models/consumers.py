@@ -26,7 +26,7 @@ class Consumer(models.Model):
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.OTHER)
     description = models.TextField(blank=True)
     team = models.ForeignKey(Team, models.PROTECT, related_name="consumers")
-    contact = models.EmailField(blank=True)  # an address, since the named contact need not have an account
+    contact = models.CharField(max_length=254, blank=True)  # an address or only a name: it need not have an account
     cadence = models.CharField(max_length=10, choices=Cadence, default=Cadence.DAILY)
     # Named in a contract, and kept by that contract's team until its real team claims it.
     unclaimed = models.BooleanField(default=False)
@@ -41,6 +41,11 @@ class Consumer(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/consumers/{self.slug}/"
+
+    @property
+    def contact_address(self) -> str:
+        """Empty where the contact is only a name, or a handle such as @finance."""
+        return self.contact if "@" in self.contact[1:] else ""
 
     def known_as(self, kind: str) -> list[str]:
         return [identity.value for identity in self.identities.all() if identity.kind == kind]

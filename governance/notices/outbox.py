@@ -60,7 +60,7 @@ def tell_consumer(
     dedup_key: str = "",
 ) -> Notice | None:
     """Tell a consumer's team and its named contact."""
-    people = [consumer.contact] if consumer.contact else []
+    people = [consumer.contact_address] if consumer.contact_address else []
     return notify(
         key,
         kind,

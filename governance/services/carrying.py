@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from governance.engine import contract as engine
 from governance.engine.changes.result import Diff
-from governance.engine.paths import FieldPath, contains, format_path, parse_path
+from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
 from governance.models import Deprecation, Proposal, Track, User
 from governance.services import audit, deprecations, objectives, subscriptions
 from governance.services.tracks import served
@@ -60,7 +60,7 @@ def _carry_subscriptions(track: Track, renames: Renames, successors: Mapping[Fie
     new = track.current.parsed
     for subscription in track.subscriptions.filter(ended_at=None).exclude(fields=[]):
         paths = list(subscription.paths)
-        paths += [each for old, those in successors.items() for own in paths if contains(old, own) for each in those]
+        paths += [each for old, those in successors.items() for own in paths if overlaps(old, own) for each in those]
         if kept := [path for path in (_renamed(each, renames) for each in paths) if new.find(path)]:
             subscription.fields = subscriptions.as_fields(kept)
         else:
@@ -92,6 +92,9 @@ def close_track(track: Track, *, actor: User) -> None:
     objectives.retire(track)
     track.retired_at = now
     track.save(update_fields=["retired_at"])
+    for deprecation in contract.deprecations.filter(state=Deprecation.State.OPEN, successor=track):
+        later = served(contract).filter(major__gt=deprecation.track.major).last()
+        deprecations.redirect(deprecation, later, actor=actor)
     newest = served(contract).last()
     contract.latest, contract.archived_at = (newest.head, None) if newest else (contract.latest, now)
     contract.save(update_fields=["latest", "archived_at"])

@@ -1,14 +1,16 @@
 """Registering consumers, and saying which logins are theirs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 
 from governance.models import Consumer, Contract, Deprecation, Identity, IgnoredLogin, Team, User
-from governance.services import audit, escalation, readers, subscriptions
+from governance.services import audit, escalation, readers, subscriptions, teams
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import require_member, require_owner
@@ -37,9 +39,9 @@ def create(*, actor: User, slug: str, team: Team, **details: Any) -> Consumer:
 
 
 def forget_notices(consumer: Consumer) -> None:
-    """What was written for an unclaimed consumer went to the producer. Its real team has yet to be told."""
-    for notice in consumer.notices.filter(deprecation__state=Deprecation.State.OPEN):
-        notice.consumer, notice.key = None, f"{notice.key}:unclaimed"
+    """What was written for a consumer went to the team that had it then. Its new team has yet to be told."""
+    for notice in consumer.notices.filter(deprecation__state=Deprecation.State.OPEN).order_by("id"):
+        notice.consumer, notice.key = None, f"handed-over:{notice.pk}"
         notice.save(update_fields=["consumer", "key"])
 
 
@@ -51,8 +53,7 @@ def update(consumer: Consumer, *, actor: User, team: Team | None = None, **detai
     consumer.refresh_from_db()
     if team and team != consumer.team:
         require_member(actor, team)
-        if consumer.unclaimed:
-            forget_notices(consumer)
+        forget_notices(consumer)
         consumer.team, consumer.unclaimed = team, False
     _save(consumer, details)
     data = {**details, "team": consumer.team.slug}
@@ -92,6 +93,7 @@ def archive(consumer: Consumer, *, actor: User, reason: str = "") -> None:
 @transaction.atomic
 def restore(consumer: Consumer, *, actor: User) -> None:
     require_member(actor, consumer.team)
+    teams.require_live(consumer.team)
     lock_named(readers.LOCK)
     consumer.archived_at = None
     consumer.save(update_fields=["archived_at"])
@@ -123,7 +125,7 @@ def _save(consumer: Consumer, details: Mapping[str, Any]) -> None:
     if unknown := details.keys() - {*DETAILS, *IDENTITY_LISTS}:
         raise TypeError(f"A consumer has no {', '.join(sorted(unknown))}")
     for name in details.keys() & DETAILS:
-        setattr(consumer, name, details[name])
+        setattr(consumer, name, _contact(details[name]) if name == "contact" else details[name])
     try:
         consumer.clean_fields()
     except ValidationError as error:
@@ -132,6 +134,20 @@ def _save(consumer: Consumer, details: Mapping[str, Any]) -> None:
     consumer.save()
     for name in details.keys() & IDENTITY_LISTS.keys():
         _set_identities(consumer, name, details[name])
+
+
+def _contact(text: str) -> str:
+    """An address, or a name. A mistyped address must not pass for a name, to which nothing is sent."""
+    text = text.strip()
+    if "@" not in text[1:]:
+        return text
+    named = re.fullmatch(r"[^@<>]*<([^<>]+)>", text)
+    address = named[1].strip() if named else text
+    try:
+        validate_email(address)
+    except ValidationError as error:
+        raise Invalid("Enter a valid email address, or a name.", field="contact") from error
+    return address
 
 
 def _set_identities(consumer: Consumer, name: str, values: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from django.db import transaction
 from governance.engine.changes.result import Grade
 from governance.engine.verdict import Verdict
 from governance.models import Contract, Proposal, Team, Track, User, Version
-from governance.services import audit, carrying, documents, gate, rollout, versions
+from governance.services import audit, carrying, documents, gate, rollout, teams, versions
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts, lock_named
@@ -70,6 +70,8 @@ def publish(
     existing = gate.published_as(contract, document)
     if existing and gate.says_the_same(existing, document):
         return existing, False
+    if contract.archived_at:
+        return _revive(contract, document, actor), True
     track = gate.base_track(contract, document)
     proposal = gate.proposal_for(track, document)
     side_by_side = side_by_side or gate.plans_side_by_side(proposal)
@@ -77,6 +79,26 @@ def publish(
     verdict = gate.judge(track, document.parsed, raised=raised, side_by_side=side_by_side)
     _require_pass(verdict, *versions.clashes(track, document), *_unreviewed(track, verdict, proposal))
     return rollout.ship(track, document, verdict, actor=actor, proposal=proposal, side_by_side=side_by_side), True
+
+
+def _revive(contract: Contract, document: Document, actor: User) -> Version:
+    teams.require_live(contract.team)
+    _require_pass(verdict := gate.judge_revival(contract, document.parsed))
+    track = Track.objects.create(contract=contract, major=document.semver.major)
+    return versions.add(track, document, verdict, actor=actor)
+
+
+def check(
+    document: Document, *, strict: bool = False, side_by_side: bool = False, raised: Collection[str] = ()
+) -> tuple[Contract | None, Verdict]:
+    """The gate's verdict, with a warning for whatever else would stop `publish`. It changes nothing."""
+    contract, verdict = gate.check(document, strict=strict, side_by_side=side_by_side, raised=raised)
+    if contract is None or contract.archived_at or not verdict.diff.changes:
+        return contract, verdict
+    track = gate.base_track(contract, document)
+    notes = _unreviewed(track, verdict, gate.proposal_for(track, document))
+    notes += versions.clashes(track, document) if verdict.passed else ()
+    return contract, gate.with_warnings(verdict, *(f"It cannot be published yet. {note}" for note in notes))
 
 
 def _unreviewed(track: Track, verdict: Verdict, proposal: Proposal | None) -> list[str]:

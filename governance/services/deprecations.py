@@ -31,6 +31,10 @@ def earliest_sunset(notice_days: int) -> date:
     return timeline.earliest_sunset(timezone.now(), notice_days, timezone.get_default_timezone())
 
 
+def latest_sunset() -> date:
+    return timezone.localdate() + LONGEST_NOTICE
+
+
 def digest(change_key: str) -> str:
     return sha256(change_key.encode()).hexdigest() if change_key else ""
 
@@ -53,6 +57,8 @@ def deprecate(
     track = served_track(contract, major)
     path = resolve_field(track, field) if field else ()
     replacements = [replacement_path(track.current.parsed, path, text) for text in replacement]
+    if path:
+        require_dual_write(track.current.parsed, path, replacements)
     successor = None if path else contract.tracks.filter(retired_at=None, major__gt=track.major).last()
     return start(
         track,
@@ -76,7 +82,9 @@ def replacement_path(contract: engine.Contract, replaced: FieldPath, text: str) 
     try:
         path = sibling if contract.find(sibling) else contract.resolve(text)
     except InputError:
-        path = written_path if len(written_path) > 1 and contract.find(written_path[:1]) else sibling
+        # A longer path that starts at no sibling names its own table, which may be in another dataset.
+        nested = not contract.find(written_path[:1]) and contract.find(sibling[: len(replaced)])
+        path = written_path if len(written_path) > 1 and not nested else sibling
     if not written_path or contains(replaced, path):
         raise Invalid("A replacement must lie outside what it replaces.", field="replacement")
     return path
@@ -95,7 +103,7 @@ def start(
     reason: str = "",
     guide: str = "",
 ) -> Deprecation:
-    """Open a deprecation and announce it. The caller has checked the actor and holds the contract's lock."""
+    """Open a deprecation and announce it. The caller has checked the actor and dual-writing, and holds the lock."""
     current = track.current.parsed
     kind = Deprecation.Kind.CHANGE if change else Deprecation.Kind.FIELD if path else Deprecation.Kind.VERSION
     deprecation = Deprecation(
@@ -116,8 +124,6 @@ def start(
         escalate_at_percent=current.policy.escalate_at_percent,
     )
     _require_unannounced(deprecation)
-    if kind == Deprecation.Kind.FIELD:
-        _require_dual_write(current, path, replacements)
     _schedule(deprecation, _full_notice(sunset, current.policy.notice_days))
     deprecation.save()
     assessment = standings.assess(deprecation)
@@ -142,7 +148,7 @@ def _require_unannounced(new: Deprecation) -> None:
         raise Refused(f"{new.subject} is already deprecated, with its sunset on {written(existing.sunset)}.")
 
 
-def _require_dual_write(contract: engine.Contract, path: FieldPath, replacements: Sequence[FieldPath]) -> None:
+def require_dual_write(contract: engine.Contract, path: FieldPath, replacements: Sequence[FieldPath]) -> None:
     if not contract.policy.dual_write:
         return
     if not replacements:
@@ -162,7 +168,7 @@ def _full_notice(sunset: date | None, notice_days: int) -> date:
 
 
 def _schedule(deprecation: Deprecation, sunset: date) -> None:
-    if sunset > timezone.localdate() + LONGEST_NOTICE:
+    if sunset > latest_sunset():
         raise Invalid("A sunset can be at most ten years away.", field="sunset")
     zone = timezone.get_default_timezone()
     plan = timeline.plan(deprecation.announced_at, sunset, deprecation.escalate_at_percent, zone)
@@ -260,16 +266,29 @@ def amend(
         deprecation.guide = guide
     if replacement is not None and deprecation.kind == Deprecation.Kind.FIELD:
         paths = [replacement_path(current, deprecation.path, text) for text in replacement]
-        _require_dual_write(current, deprecation.path, paths)
+        require_dual_write(current, deprecation.path, paths)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
+    _save_amended(deprecation, actor, tell=deprecation.replacements != before)
+
+
+def redirect(deprecation: Deprecation, target: Track | Sequence[FieldPath] | None, *, actor: User) -> None:
+    """Send its consumers to other fields, or to another major or none. The caller holds the contract's lock."""
+    before = (deprecation.replacements, deprecation.successor)
+    if isinstance(target, Sequence):
+        deprecation.replacements = list(dict.fromkeys(map(format_path, target)))
+    else:
+        deprecation.successor = target
+    if (deprecation.replacements, deprecation.successor) != before:
+        _save_amended(deprecation, actor, tell=True)
+
+
+def _save_amended(deprecation: Deprecation, actor: User, *, tell: bool) -> None:
     deprecation.save()
-    event = audit.record(
-        actor, "deprecation.amended", f"amended the notice for {deprecation.subject}", deprecation=deprecation
-    )
-    if deprecation.replacements != before:
-        for consumer in _consumers(deprecation):
-            key, message = f"event:{event.pk}:{consumer.pk}", texts.announcement(deprecation, consumer)
-            outbox.tell_consumer(key, Kind.ANNOUNCEMENT, message, consumer, deprecation.contract, deprecation)
+    summary = f"amended the notice for {deprecation.subject}"
+    event = audit.record(actor, "deprecation.amended", summary, deprecation=deprecation)
+    for consumer in sorted(_consumers(deprecation), key=str) if tell else ():
+        key, message = f"event:{event.pk}:{consumer.pk}", texts.announcement(deprecation, consumer)
+        outbox.tell_consumer(key, Kind.ANNOUNCEMENT, message, consumer, deprecation.contract, deprecation)
 
 
 def complete(deprecation: Deprecation, *, actor: User, version: Version | None = None) -> None:

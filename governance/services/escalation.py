@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 
 from django.db import transaction
+from django.db.models import Max
+from django.db.models.functions import Left
 from django.utils import timezone
 
 from governance.engine.coverage import SourceCoverage
@@ -20,6 +22,7 @@ from governance.services.locks import lock_contracts
 from governance.services.standings import Assessment, Party
 
 SILENCE_HOLD = timedelta(days=1)
+PREFIX = 46
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +60,7 @@ def _has_work(assessment: Assessment, silences: dict[str, datetime]) -> bool:
     return (
         assessment.stage > deprecation.stage_told
         or assessment.ready != (deprecation.ready_told_at is not None)
-        or any(key not in silences for key in _silent_sources(assessment))
+        or any(not _told_at(assessment, source, silences) for source in assessment.coverage.silent(assessment.now))
         or bool(reminders.due_to_consumers(assessment, hold_unknown=_holds(assessment, silences)))
     )
 
@@ -69,9 +72,7 @@ def _advance(stale: Deprecation, now: datetime) -> None:
     if not deprecation.is_open:
         return
     assessment = standings.assess(deprecation, now)
-    for key, source in _silent_sources(assessment).items():
-        message = texts.source_silent(deprecation, source.name, source.until)
-        outbox.tell_owner(key, Kind.SOURCE_SILENT, message, deprecation.contract, deprecation)
+    _tell_owner_of_silence(assessment)
     held = _holds(assessment, _silences_told([assessment]))
     _write_and_record(assessment, reminders.due_to_consumers(assessment, hold_unknown=held))
     _tell_owner_of_stage(assessment)
@@ -94,18 +95,36 @@ def _write_and_record(assessment: Assessment, dues: list[reminders.Due]) -> None
             audit.record(None, action, summary, deprecation=deprecation, data={"consumers": names})
 
 
-def _silent_sources(assessment: Assessment) -> dict[str, SourceCoverage]:
-    """By the key of the notice that reports each: a source that recovers and dies again is reported again."""
-    contract_id = assessment.deprecation.contract_id
-    return {
-        f"source-silent:{contract_id}:{sha256(f'{source.name}|{source.until}'.encode()).hexdigest()[:32]}": source
-        for source in assessment.coverage.silent(assessment.now)
-    }
+def _silence_prefix(assessment: Assessment, source: SourceCoverage) -> str:
+    """What the keys of all notices about one source of one contract start with. It has a fixed length."""
+    return f"source-silent:{sha256(f'{assessment.deprecation.contract_id}|{source.name}'.encode()).hexdigest()}"[
+        :PREFIX
+    ]
 
 
 def _silences_told(assessments: list[Assessment]) -> dict[str, datetime]:
-    keys = {key for assessment in assessments for key in _silent_sources(assessment)}
-    return dict(Notice.objects.filter(key__in=keys).values_list("key", "created_at"))
+    """When the owner last heard of each source, by `_silence_prefix`."""
+    contracts = {each.deprecation.contract_id for each in assessments if each.coverage.silent(each.now)}
+    told = Notice.objects.filter(kind=Kind.SOURCE_SILENT, contract__in=contracts).order_by()
+    return dict(told.annotate(prefix=Left("key", PREFIX)).values_list("prefix").annotate(Max("created_at")))
+
+
+def _told_at(assessment: Assessment, source: SourceCoverage, silences: dict[str, datetime]) -> datetime | None:
+    """When the owner heard of this silence. It is a new one only once logs have caught up with the last notice.
+
+    Otherwise logs that keep arriving late would start a new silence, and a new hold, with every upload.
+    """
+    told_at = silences.get(_silence_prefix(assessment, source))
+    return told_at if told_at and (source.until is None or source.until < told_at) else None
+
+
+def _tell_owner_of_silence(assessment: Assessment) -> None:
+    deprecation, silences = assessment.deprecation, _silences_told([assessment])
+    for source in assessment.coverage.silent(assessment.now):
+        if not _told_at(assessment, source, silences):
+            key = f"{_silence_prefix(assessment, source)}:{assessment.now.timestamp()}"
+            message = texts.source_silent(deprecation, source.name, source.until)
+            outbox.tell_owner(key, Kind.SOURCE_SILENT, message, deprecation.contract, deprecation)
 
 
 def _holds(assessment: Assessment, silences: dict[str, datetime]) -> bool:
@@ -113,7 +132,8 @@ def _holds(assessment: Assessment, silences: dict[str, datetime]) -> bool:
     now = assessment.now
     if assessment.stage > assessment.deprecation.stage_told:
         return False
-    return any(now < silences.get(key, now) + SILENCE_HOLD for key in _silent_sources(assessment))
+    told = (_told_at(assessment, source, silences) or now for source in assessment.coverage.silent(now))
+    return any(now < told_at + SILENCE_HOLD for told_at in told)
 
 
 def _tell_owner(deprecation: Deprecation, kind: Kind, occasion: object, message: Message) -> None:

@@ -1,16 +1,17 @@
 """Asking the engine's one gate, with what the server knows: open deprecations, subscribers and readers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from django.utils import timezone
 
 from governance.engine import contract as engine
 from governance.engine import gate
-from governance.engine.changes import compare
-from governance.engine.verdict import Reason, Verdict
+from governance.engine.changes import Diff, compare
+from governance.engine.paths import contains, format_path
+from governance.engine.verdict import Announcement, Reason, Verdict
 from governance.models import Contract, Deprecation, Proposal, Track, Version
-from governance.services import standings
+from governance.services import majors, marks, standings
 from governance.services.audience import audience
 from governance.services.documents import Document
 from governance.services.tracks import served, served_track
@@ -27,11 +28,13 @@ def judge(
     """The verdict on making `new` the head of a track. With no track it is a new contract; with no `new`, a removal."""
     today = timezone.localdate()
     if track is None:
-        return gate.judge(None, new, today=today, dependents=(), strict=strict)
+        verdict = gate.judge(None, new, today=today, dependents=(), strict=strict)
+        return _blocked_by(verdict, *(marks.obstacles(None, new) if new else ()))
     assessments = standings.assess_all(standings.deprecations().filter(track=track, state=Deprecation.State.OPEN))
-    announcements = [assessment.as_announcement() for assessment in assessments]
+    base = track.current.parsed
+    announcements = [_checkable(assessment.as_announcement(), base) for assessment in assessments]
     verdict = gate.judge(
-        track.current.parsed,
+        base,
         new,
         today=today,
         announcements=announcements,
@@ -41,17 +44,40 @@ def judge(
         strict=strict,
         side_by_side=side_by_side,
     )
-    return replace(verdict, reasons=(*verdict.reasons, *_taken_major(track, new)))
+    if new is None:
+        return verdict
+    lost = () if side_by_side or base.is_draft else _lost_replacements(verdict.diff, announcements)
+    clashes = majors.obstacles(track, new, side_by_side=side_by_side)
+    return _blocked_by(verdict, *lost, *marks.obstacles(base, new), *clashes)
 
 
-def _taken_major(track: Track, new: engine.Contract | None) -> list[Reason]:
-    major = new.semver.major if new and new.semver else track.major
-    later = Track.objects.filter(contract_id=track.contract_id, major__gt=track.major).first()
-    if major == track.major or later is None or (major > later.major and later.retired_at):
-        return []
-    return [
-        Reason("version", f"v{track.major} cannot become v{major}, as v{later.major} exists. Make the change there.")
-    ]
+def _blocked_by(verdict: Verdict, *reasons: Reason) -> Verdict:
+    return replace(verdict, reasons=(*verdict.reasons, *reasons))
+
+
+def with_warnings(verdict: Verdict, *warnings: str) -> Verdict:
+    return replace(verdict, diff=replace(verdict.diff, warnings=(*verdict.diff.warnings, *warnings)))
+
+
+def _checkable(announcement: Announcement, base: engine.Contract) -> Announcement:
+    """A replacement in a table that the contract does not have lies in another dataset, and cannot be demanded."""
+    inside = tuple(path for path in announcement.replacements if len(path) == 1 or base.find(path[:1]))
+    return replace(announcement, replacements=inside)
+
+
+def _lost_replacements(diff: Diff, announcements: Sequence[Announcement]) -> Iterator[Reason]:
+    """Consumers who are on their way to a field do not read it yet, so its own notice never reached them."""
+    gone = [change for change in diff.changes if change.removes and not change.new_path]
+    for each in announcements:
+        if not any(contains(change.path, each.path) for change in gone):
+            for change in (c for c in gone if any(contains(c.path, path) for path in each.replacements)):
+                message = f"{format_path(change.path)} was announced as the replacement for {format_path(each.path)}."
+                yield Reason("replacement", f"{message} Name another in that deprecation first.", change)
+
+
+def judge_revival(contract: Contract, new: engine.Contract, *, strict: bool = False) -> Verdict:
+    """A retired contract promises nothing, so it starts again as a new one would."""
+    return _blocked_by(judge(None, new, strict=strict), *majors.against_revival(contract, new))
 
 
 def base_track(contract: Contract, document: Document) -> Track:
@@ -93,7 +119,12 @@ def check(
     if contract is None:
         verdict = judge(None, document.parsed, strict=strict)
         note = f"{document.parsed.slug} is not registered, so there was nothing to compare it with."
-        return None, replace(verdict, diff=replace(verdict.diff, warnings=(*verdict.diff.warnings, note)))
+        return None, with_warnings(verdict, note)
+    existing = published_as(contract, document) if document.parsed.semver else None
+    if existing and existing.track.retired_at and existing.track.head == existing and says_the_same(existing, document):
+        return contract, Verdict(Diff(warnings=(f"{existing.track} is retired.",)), consumers_checked=True)
+    if contract.archived_at:
+        return contract, judge_revival(contract, document.parsed, strict=strict)
     track = base_track(contract, document)
     proposal = proposal_for(track, document)
     raised = [*raised, *(proposal.raised if proposal else ())]

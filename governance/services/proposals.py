@@ -13,7 +13,7 @@ from governance.models import Contract, Deprecation, Proposal, Track, User, Vers
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit, deprecations, documents, drafting, gate, rebasing, rollout, standings
+from governance.services import announcing, audit, deprecations, documents, drafting, gate, rebasing, rollout, standings
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts
@@ -92,7 +92,7 @@ def propose_for(
 
 
 def _plan(proposal: Proposal) -> tuple[object, ...]:
-    plan = (proposal.grade, proposal.rollout, proposal.notice_days, proposal.replacements)
+    plan = (proposal.grade, proposal.rollout, proposal.notice_days, proposal.replacements, sorted(proposal.raised))
     return (proposal.change_keys, *plan)
 
 
@@ -180,7 +180,7 @@ def close(proposal: Proposal, state: Proposal.State, *, actor: User, reason: str
     verb = "withdrew" if state == Proposal.State.WITHDRAWN else "rejected"
     audit.record(actor, f"proposal.{state}", f'{verb} "{proposal}"', reason=reason, proposal=proposal)
     for deprecation in proposal.deprecations.filter(state=Deprecation.State.OPEN):
-        deprecations.cancel(deprecation, actor=actor, reason=reason or f'"{proposal}" was {state}.')
+        announcing.let_go(deprecation, actor=actor, reason=reason or f'"{proposal}" was {state}.')
     for consumer in drafting.affected(proposal, drafting.diff_of(proposal)) if was_asked else ():
         key, message = f"proposal:{proposal.pk}:closed:{consumer.pk}", texts.news(proposal, state.value, reason)
         outbox.tell_consumer(key, Kind.PROPOSAL_NEWS, message, consumer, proposal.contract)

@@ -19,7 +19,8 @@ class Targets:
         self._tracks: defaultdict[str, list[Track]] = defaultdict(list)
         for track in Track.objects.filter(contract__in=slugs):
             self._tracks[slugs[track.contract_id]].append(track)
-        self._known = set(FieldEntry.objects.filter(track__contract__in=slugs).values_list("track", "path"))
+        entries = FieldEntry.objects.filter(track__contract__in=slugs).values_list("track", "path", "removed")
+        self._is_live = {(track_id, path): not removed for track_id, path, removed in entries}
         self._found: dict[tuple[str, str, int | None], list[Place]] = {}
 
     def find(self, slug: str, field: str, major: int | None) -> list[Place]:
@@ -58,7 +59,7 @@ class Targets:
         raise Invalid(hint)
 
     def _paths(self, track: Track, field: str) -> list[str]:
-        if (track.pk, field) in self._known:
+        if self._is_live.get((track.pk, field)):
             return [field]
         current = track.current.parsed
         if field == "*":
@@ -66,5 +67,11 @@ class Targets:
         if field.endswith(".*"):
             parent = current.find((field[:-2],)) or current.find(current.resolve(field[:-2]))
             return [format_path(each.path) for each in (parent.fields or (parent,) if parent else ())]
-        removed = (f"{format_path(table.path)}.{field}" for table in current.tables if len(current.tables) == 1)
-        return [path for path in removed if (track.pk, path) in self._known] or [format_path(current.resolve(field))]
+        spellings = [field, *(f"{format_path(each.path)}.{field}" for each in current.tables if not current.tables[1:])]
+        known = [path for path in spellings if (track.pk, path) in self._is_live][:1]
+        try:  # a name that the contract dropped may still be the stored name of a field that it has
+            return list(dict.fromkeys([*known, format_path(current.resolve(field))]))
+        except InputError:
+            if not known:
+                raise
+            return known

@@ -17,7 +17,7 @@ def rebase(proposal: Proposal, head: Version) -> None:
         ancestor, proposed, agreed = _common_ground(proposal, head)
         merged = merge(ancestor, proposed, head)
     except (InputError, Invalid) as error:
-        _record_conflict(proposal, head, getattr(error, "places", None) or [error.message])
+        record_conflict(proposal, head, getattr(error, "places", None) or [error.message])
         return
     proposal.base, proposal.document, proposal.conflicts = head, merged, []
     diff = drafting.settle(proposal)
@@ -54,7 +54,7 @@ def _common_ground(proposal: Proposal, head: Version) -> tuple[str, str, list[st
     return step, proposed, drafting.keys_of(reviewed)
 
 
-def _record_conflict(proposal: Proposal, head: Version, places: list[str]) -> None:
+def record_conflict(proposal: Proposal, head: Version, places: list[str]) -> None:
     proposal.conflicts = places
     proposal.save(update_fields=["conflicts"])
     audit.record(None, "proposal.conflicted", f'found that {head} clashes with "{proposal}"', proposal=proposal)

@@ -7,7 +7,7 @@ from governance.models import Comment, Consumer, Proposal, User
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit, drafting, proposals, rollout
+from governance.services import announcing, audit, drafting, proposals, rollout
 from governance.services.audience import audience
 from governance.services.errors import Forbidden, Invalid, Refused, require_reason
 from governance.services.permissions import acts_for, require_owner, require_speaker, speaks_for
@@ -65,7 +65,7 @@ def announce(proposal: Proposal, *, actor: User) -> None:
     drafting.hold_open(proposal)
     if proposal.state != Proposal.State.APPROVED:
         raise Refused("Only an approved proposal's breaks can be announced.")
-    rollout.announce_breaks(proposal, actor=actor)
+    announcing.announce_breaks(proposal, actor=actor)
 
 
 @transaction.atomic

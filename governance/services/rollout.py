@@ -1,18 +1,19 @@
 """Taking an approved proposal to a published version: in place, or side by side."""
 
+import logging
 from dataclasses import dataclass
-from datetime import date
 
 from django.db import transaction
 
-from governance.engine.changes.result import Change, Grade
-from governance.engine.paths import parse_path
+from governance.engine.changes.result import Grade
 from governance.engine.verdict import Verdict
 from governance.models import Comment, Deprecation, Proposal, Track, User, Version
-from governance.services import audit, deprecations, documents, drafting, gate, rebasing, versions
+from governance.services import announcing, audit, deprecations, documents, drafting, gate, rebasing, versions
 from governance.services.documents import Document
-from governance.services.errors import Refused
+from governance.services.errors import Refused, ServiceError
 from governance.services.permissions import require_owner
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ GATE_LABELS = {"unannounced": "The break is announced", "not-ready": "The notice
 
 def begin(proposal: Proposal, *, actor: User) -> None:
     """What approval sets off in place: the replacements ship, then each break is announced. The lock is held."""
-    _cancel_unneeded(proposal, actor)
+    announcing.bring_into_line(proposal, actor=actor)
     if proposal.side_by_side or proposal.base.parsed.is_draft:
         return
     if not proposal.contract.in_git and (text := drafting.first_step(proposal)):
@@ -77,46 +78,7 @@ def begin(proposal: Proposal, *, actor: User) -> None:
             raise Refused("The version that ships the replacement cannot be published.", reasons)
         ship(track, document, verdict, actor=actor)
         drafting.hold_open(proposal)
-    announce_breaks(proposal, actor=actor)
-
-
-def announce_breaks(proposal: Proposal, *, actor: User) -> None:
-    """Start a deprecation for each break that has none. Under dual-writing, one waits for its replacement to ship."""
-    if proposal.state != Proposal.State.APPROVED or proposal.side_by_side or proposal.conflicts:
-        return
-    track = proposal.base.track
-    waiting = drafting.unpublished_replacements(proposal) if proposal.base.parsed.policy.dual_write else []
-    for change in _one_per_notice(verdict_on(proposal).unannounced):
-        named = [parse_path(each) for each in proposal.replacements.get(change.as_json()["path"], ())]
-        if not (change.removes and set(named) & set(waiting)):
-            deprecations.start(
-                track,
-                change.path,
-                actor=actor,
-                sunset=_sunset(proposal),
-                change=None if change.removes else change,
-                replacements=named if change.removes else (),
-                proposal=proposal,
-                reason=proposal.rationale,
-                guide=proposal.guide,
-            )
-
-
-def _one_per_notice(changes: tuple[Change, ...]) -> list[Change]:
-    return list({change.path if change.removes else change.key: change for change in changes}.values())
-
-
-def _sunset(proposal: Proposal) -> date:
-    return deprecations.earliest_sunset(max(proposal.notice_days or 0, proposal.base.parsed.policy.notice_days))
-
-
-def _cancel_unneeded(proposal: Proposal, actor: User) -> None:
-    """Call off what an earlier form of the proposal announced, and this one no longer does."""
-    changes = () if proposal.side_by_side else drafting.diff_of(proposal).changes
-    wanted = {change.path if change.removes else change.key for change in changes}
-    for deprecation in proposal.deprecations.filter(state=Deprecation.State.OPEN):
-        if (deprecation.change_key or deprecation.path) not in wanted:
-            deprecations.cancel(deprecation, actor=actor, reason=f'"{proposal}" no longer makes this change.')
+    announcing.announce_breaks(proposal, actor=actor)
 
 
 @transaction.atomic
@@ -144,6 +106,8 @@ def ship(
     side_by_side: bool = False,
 ) -> Version:
     """Publish a document that has passed the gate, close its proposal, and rebase the others. The locks are held."""
+    if proposal:
+        announcing.let_go_of_unneeded(proposal, actor=actor)
     if side_by_side and document.semver.major > track.major:
         version = _open_beside(track, document, verdict, actor, proposal)
     else:
@@ -160,19 +124,33 @@ def ship(
 def _open_beside(old: Track, document: Document, verdict: Verdict, actor: User, proposal: Proposal | None) -> Version:
     new = Track.objects.create(contract=old.contract, major=document.semver.major)
     version = versions.add(new, document, verdict, actor=actor)
-    running = old.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.VERSION)
-    if not running.update(successor=new):
-        sunset, reason, guide = (_sunset(proposal), proposal.rationale, proposal.guide) if proposal else (None, "", "")
-        deprecations.start(
-            old, (), actor=actor, sunset=sunset, successor=new, proposal=proposal, reason=reason, guide=guide
-        )
+    if running := old.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.VERSION).first():
+        deprecations.redirect(running, new, actor=actor)
+        return version
+    sunset = announcing.sunset_for(proposal) if proposal else None
+    reason, guide = (proposal.rationale, proposal.guide) if proposal else ("", "")
+    deprecations.start(
+        old, (), actor=actor, sunset=sunset, successor=new, proposal=proposal, reason=reason, guide=guide
+    )
     return version
 
 
 def _rebase_others(track: Track, actor: User) -> None:
+    """Whatever goes wrong with another proposal is that proposal's conflict, and never stops this version."""
     for other in Proposal.objects.filter(base__track=track, state__in=Proposal.OPEN).order_by("id"):
-        was_waiting = bool(drafting.unpublished_replacements(other))
-        rebasing.rebase(other, track.current)
-        if was_waiting and other.is_open:
-            drafting.hold_open(other)
-            announce_breaks(other, actor=actor)
+        try:
+            _rebase(other, track.current, actor)
+        except Exception as error:
+            log.exception("Could not move proposal %s onto %s", other.pk, track.current)
+            other.refresh_from_db()
+            cause = error.message if isinstance(error, ServiceError) else "its changes could not be merged"
+            rebasing.record_conflict(other, track.current, [cause])
+
+
+@transaction.atomic
+def _rebase(proposal: Proposal, head: Version, actor: User) -> None:
+    awaited = announcing.awaited(proposal)
+    rebasing.rebase(proposal, head)
+    if proposal.is_open and awaited - announcing.awaited(proposal):
+        drafting.hold_open(proposal)
+        announcing.announce_breaks(proposal, actor=actor)

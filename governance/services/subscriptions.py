@@ -31,7 +31,7 @@ def subscribe(
         raise Refused(f"{consumer} is archived.")
     lock_contracts([contract.pk])
     track = served_track(contract, major)
-    paths = [resolve_field(track, text, field="fields") for text in fields] or [()]
+    paths = [() if text == "*" else resolve_field(track, text, field="fields") for text in fields] or [()]
     subscription = enrol(consumer, track, paths, actor=actor, replace=replace)
     if replace or freshness_minutes is not None:
         subscription.freshness_minutes = freshness_minutes

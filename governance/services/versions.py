@@ -6,13 +6,21 @@ from django.utils.text import slugify
 from governance.engine import contract as engine
 from governance.engine.changes.result import Grade
 from governance.engine.limits import MAX_SLUG_LENGTH
-from governance.engine.paths import FieldPath, format_path
+from governance.engine.paths import format_path
 from governance.engine.verdict import Verdict
-from governance.models import Consumer, Contract, Deprecation, FieldEntry, Track, User, Version
+from governance.models import Consumer, Contract, FieldEntry, Track, User, Version
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit, carrying, deprecations, gate, objectives, readers, scan_catalog, subscriptions
+from governance.services import (
+    audit,
+    carrying,
+    gate,
+    marks,
+    readers,
+    scan_catalog,
+    subscriptions,
+)
 from governance.services.audience import audience
 from governance.services.documents import Document
 from governance.services.locks import lock_contracts, lock_named
@@ -51,8 +59,7 @@ def add(track: Track, document: Document, verdict: Verdict, *, actor: User) -> V
     if base and document.parsed.status == "retired" != base.status:
         carrying.close_track(track, actor=actor)
     else:
-        _follow_marks(track, base, document.parsed, actor)
-        objectives.follow(track, verdict.diff)
+        marks.follow(track, base, document.parsed, actor=actor)
     return version
 
 
@@ -75,7 +82,8 @@ def _store(track: Track, document: Document, verdict: Verdict, actor: User) -> V
     track.save()
     if not contract.tracks.filter(retired_at=None, major__gt=track.major).exists():
         contract.latest, contract.name, contract.description = version, parsed.name or parsed.slug, parsed.description
-        contract.save(update_fields=["latest", "name", "description"])
+        contract.archived_at = None
+        contract.save(update_fields=["latest", "name", "description", "archived_at"])
     return version
 
 
@@ -119,27 +127,3 @@ def _enrol_named_consumers(track: Track, base: engine.Contract | None, new: engi
             subscriptions.enrol(consumer, track, [()], actor=actor)
     if names:
         readers.rematch()
-
-
-def _marked(parsed: engine.Contract | None) -> dict[FieldPath, engine.Element]:
-    return {each.path: each for each in (*parsed.tables, *parsed.walk()) if each.deprecated} if parsed else {}
-
-
-def _follow_marks(track: Track, base: engine.Contract | None, new: engine.Contract, actor: User) -> None:
-    """Let `deprecated: true` start a deprecation, a later `sunset` extend it, and taking the mark off cancel it."""
-    before, after = _marked(base), _marked(new)
-    running = {each.path: each for each in track.deprecations.filter(state="open", kind=Deprecation.Kind.FIELD)}
-    reason = f"Version {track.current} says so."
-    for path in (before.keys() - after.keys()) & running.keys():
-        deprecations.cancel(running[path], actor=actor, reason=reason)
-    earliest = deprecations.earliest_sunset(new.policy.notice_days)
-    for path, element in after.items():
-        if path in before and before[path].sunset == element.sunset:
-            continue
-        if path not in running:
-            replacements = [deprecations.replacement_path(new, path, text) for text in element.replaced_by]
-            deprecations.start(
-                track, path, actor=actor, sunset=max(element.sunset or earliest, earliest), replacements=replacements
-            )
-        elif element.sunset and element.sunset > max(running[path].sunset, timezone.localdate()):
-            deprecations.extend(running[path], actor=actor, sunset=element.sunset, reason=reason)

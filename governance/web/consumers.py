@@ -33,7 +33,7 @@ class ConsumerForm(forms.Form):
         choices=Consumer.Cadence.choices,
         help_text="Sets how long it must be silent to count as quiet.",
     )
-    contact = forms.EmailField(required=False, max_length=254, help_text="Gets its notices, and can answer for it.")
+    contact = forms.CharField(required=False, max_length=254, help_text="An address gets its notices, and can answer.")
     description = ProseField(rows=2)
     logins = LinesField(help_text="The database logins that it reads as, one a line. * matches anything.")
     applications = LinesField(label="Application names", help_text="These come before logins.")

@@ -6,7 +6,7 @@ import pytest
 
 from governance.engine import editing
 from governance.models import Deprecation, Notice
-from governance.services import contracts, deprecations, documents, gate, proposals, reviews, rollout, standings
+from governance.services import contracts, deprecations, documents, proposals, reviews, rollout, standings
 from governance.services.errors import Refused
 from tests.services.test_proposals import plus, propose, renamed
 from tests.services.test_publishing import NOTE, USER_ID, publish, reasons
@@ -19,7 +19,7 @@ def orders(owner):
 
 
 def check(text, version):
-    return gate.check(documents.read(editing.set_version(text, version)))[1]
+    return contracts.check(documents.read(editing.set_version(text, version)))[1]
 
 
 def at(table, text=ORDERS):
@@ -41,7 +41,9 @@ def retire(contract, major, clock):
 
 def test_a_third_major_cannot_take_the_table_that_the_first_still_serves(orders, dashboard):
     publish(orders, at("orders_v2"), "2.0.0", side_by_side=True)
-    assert "version 1.0.0 keeps it" in reasons(orders, editing.remove_field(ORDERS, USER_ID), "3.0.0", side_by_side=True)
+    assert "version 1.0.0 keeps it" in reasons(
+        orders, editing.remove_field(ORDERS, USER_ID), "3.0.0", side_by_side=True
+    )
 
 
 def test_a_major_cannot_move_in_place_onto_the_table_of_another(orders, dashboard):
