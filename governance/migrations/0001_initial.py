@@ -66,7 +66,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("description", models.TextField(blank=True)),
-                ("contact", models.EmailField(blank=True, max_length=254)),
+                ("contact", models.CharField(blank=True, max_length=254)),
                 (
                     "cadence",
                     models.CharField(
