@@ -95,3 +95,12 @@ def test_a_worker_reads_what_another_process_spooled(start_server):
     wait_until(lambda: server.get("uploads/1/")["finished_at"], "the worker to read the upload")
     assert [each["login"] for each in server.get("readers/")["results"]] == ["finance_ro"]
     assert not list((server.folder / "data" / "spool").iterdir())
+
+
+def test_the_form_says_what_is_wrong_and_spools_nothing_until_it_is_right(orders, owner, client):
+    def send(**more):
+        return client.post("/sources/upload/", {"source": "warehouse", "logs": files(log([ago(hours=1)])), **more})
+
+    client.force_login(owner)
+    assert "no contract &#x27;ordres&#x27;" in send(contracts="ordres").text and nothing_is_left()
+    assert send(contracts="orders").url == Upload.objects.get().get_absolute_url()
