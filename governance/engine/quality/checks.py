@@ -1,7 +1,7 @@
 """What a rule becomes: a condition on a row, or a note that it cannot be run."""
 
 from dataclasses import dataclass, field
-from re import Pattern
+from typing import TYPE_CHECKING
 
 from governance.engine.contract import Element, QualityRule
 from governance.engine.paths import format_path
@@ -9,8 +9,11 @@ from governance.engine.quality import patterns
 from governance.engine.quality.database import Connection
 from governance.engine.quality.nodes import Node
 from governance.engine.quality.result import NotRun
-from governance.engine.quality.shapes import NESTED, Kind
+from governance.engine.quality.shapes import NESTED, TEMPORAL, Kind
 from governance.engine.quality.sql import FALSE, literal
+
+if TYPE_CHECKING:
+    from regex import Pattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ class Repeats:
     """Rows whose key an earlier row has."""
 
     parts: tuple[str, ...]
+    is_wide: bool  # more than one number or moment
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +49,8 @@ class Mismatches:
     """Rows in which any of a list of texts fails a pattern that only Python can run."""
 
     texts: str
-    pattern: Pattern[str]
+    pattern: "Pattern[str]"
+    label: str
 
 
 @dataclass(slots=True)
@@ -56,14 +61,15 @@ class Context:
     marks: list[Repeats | Mismatches] = field(default_factory=list)
 
     def repeats(self, nodes: list[Node]) -> str:
-        return self._marked(Repeats(tuple(map(_key, nodes))))
+        is_wide = len(nodes) > 1 or nodes[0].shape.kind not in (Kind.INTEGER, *TEMPORAL)
+        return self._marked(Repeats(tuple(map(_key, nodes)), is_wide))
 
     def mismatch(self, node: Node, text: str, pattern: str) -> str | None:
         """None where the pattern cannot be run at all."""
         if patterns.runs_in_sql(self.db, pattern):
             return f"NOT regexp_matches({text}, {literal(pattern)})"
         compiled = patterns.for_python(pattern)
-        return self._marked(Mismatches(node.scope.collect(text), compiled)) if compiled else None
+        return self._marked(Mismatches(node.scope.collect(text), compiled, node.label)) if compiled else None
 
     def _marked(self, mark: Repeats | Mismatches) -> str:
         if mark not in self.marks:

@@ -17,6 +17,7 @@ from governance.engine.quality.source import (
     LONGEST_ROW,
     RAW,
     UNREPAIRED,
+    Column,
     Format,
     Source,
     as_pattern,
@@ -45,10 +46,11 @@ class Header:
 def read_csv(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
     header = _find_header(content, table)
     columns = match_columns(header.names, ["VARCHAR"] * len(header.names), table)
-    source = _read_tidy(db, content, header, scratch) or _read_untidy(db, content, header, scratch)
+    source = _read_tidy(db, content, header, columns, scratch)
+    source = source or replace(_read_untidy(db, content, header, scratch), columns=columns)
     titles = sum(1 for line in header.above if line.strip(' \t,;|"') and not line.lower().startswith("sep="))
     skipped = [f"The header is on line {len(header.above) + 1}. What is above it was skipped."] if titles else []
-    return replace(source, columns=columns, warnings=(*skipped, *source.warnings))
+    return replace(source, warnings=(*skipped, *source.warnings))
 
 
 def _find_header(content: Content, table: Table) -> Header:
@@ -75,14 +77,20 @@ def _candidates(splitter: Splitter, lines: list[str], wanted: set[str]) -> Itera
         yield Header(splitter, names, records[:at], len(wanted.intersection(map(folded, names))))
 
 
-def _read_tidy(db: Connection, content: Content, header: Header, scratch: Path) -> Source | None:
+def _read_tidy(
+    db: Connection, content: Content, header: Header, columns: tuple[Column, ...], scratch: Path
+) -> Source | None:
     if header.above or len(header.names) == 1 or RAW in header.names or not content.encoding.startswith("utf-8"):
         return None
     scan = _scan(content.path, header.aliases, header.splitter.delimiter, "header = true")
+    lengths = [f"[min(strlen({cell})), max(strlen({cell}))]" for cell in header.aliases]
     with suppress(DatabaseError):
-        relation, rows = stage(db, f"FROM {scan}", scratch / "rows.parquet")
+        relation, rows, found = stage(db, f"FROM {scan}", scratch / "rows.parquet", lengths)
         if _every_delimiter_is_accounted_for(db, content, header, relation, rows):
-            return Source(Format.CSV, f"(SELECT *, {NO_TEXT} AS problem, {NO_TEXT} AS raw FROM {relation})", rows)
+            by_cell = {cell: (low or 0, high or 0) for cell, (low, high) in zip(header.aliases, found, strict=True)}
+            measured = tuple(replace(column, lengths=by_cell[column.sql]) for column in columns)
+            marked = f"(SELECT *, {NO_TEXT} AS problem, {NO_TEXT} AS raw FROM {relation})"
+            return Source(Format.CSV, marked, rows, measured)
     return None
 
 
@@ -110,7 +118,7 @@ def _read_untidy(db: Connection, content: Content, header: Header, scratch: Path
                 blank += 1
     options = f"header = false, new_line = '\\n', max_line_size = {8 * LONGEST_ROW}, parallel = false"
     scan = _scan(tidy, ["problem", "raw", *header.aliases], delimiter, options)
-    relation, rows = stage(db, f"FROM {scan}", scratch / "rows.parquet")
+    relation, rows, _ = stage(db, f"FROM {scan}", scratch / "rows.parquet")
     tidy.unlink()
     doubt = f'Blank lines were skipped ({blank:,}). In a file of one column, write a null as "".'
     return Source(

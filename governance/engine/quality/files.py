@@ -1,6 +1,7 @@
 """Validates a data file, and splits it into valid and quarantined rows."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -41,14 +42,20 @@ def validate_file(
     # The quarantine goes first: whoever waits for the valid file then finds both.
     wanted = [(write, Path(to)) for write, to in ((Writer.quarantine, quarantine), (Writer.valid, valid)) if to]
     inputs = [path, *([Path(contract.file)] if contract.file else [])]
-    with _explained(path), drafts([to for _, to in wanted], inputs) as paths, _workspace() as (db, scratch):
+    with (
+        _explained(path),
+        drafts([to for _, to in wanted], inputs) as paths,
+        _workspace() as (db, scratch),
+        ThreadPoolExecutor(1) as background,
+    ):
         content = open_content(path, scratch, encoding)
+        digest = background.submit(fingerprint, content.path)
         source = _read(db, content, chosen, scratch)
         plan = make_plan(db, contract, chosen, source, strict=strict)
         writer = Writer(db, plan, source)
         copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
         found = run(db, plan, source, Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, "")))
-        return conclude(plan, source, found, fingerprint=fingerprint(content.path), tolerance=tolerance)
+        return conclude(plan, source, found, fingerprint=digest.result(), tolerance=tolerance)
 
 
 def _read(db: Connection, content: Content, table: Table, scratch: Path) -> Source:

@@ -36,7 +36,7 @@ def read_jsonl(db: Connection, content: Content, scratch: Path) -> Source:
         f"read_csv({as_pattern(lines)}, columns = {{'line': 'VARCHAR'}}, delim = '\x01', quote = '', escape = '', "
         f"header = false, auto_detect = false, hive_partitioning = false, max_line_size = {5 * LONGEST_ROW})"
     )
-    relation, rows = stage(db, parsed(scan), scratch / "rows.parquet")
+    relation, rows, _ = stage(db, parsed(scan), scratch / "rows.parquet")
     lines.unlink()
     return json_source(relation, rows)
 

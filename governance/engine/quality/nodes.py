@@ -75,7 +75,8 @@ class Walker:
         shape, column = shape_of(field, self.contract), source.column_of(field)
         if column is None:
             return Node(field, shape, values.missing(shape, self.let), source.readable)
-        cell = f"nullif({column.sql}, '')" if source.format is Format.CSV else column.sql
+        cell = f"nullif({column.sql}, '')" if source.format is Format.CSV and not column.lengths[0] else column.sql
+        shape = replace(shape, is_short=column.lengths[1] <= 18)
         value = values.from_column(when(source.readable, cell), column.type, shape, self.let)
         return Node(field, shape, value, source.readable, column=column)
 

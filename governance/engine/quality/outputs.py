@@ -8,7 +8,7 @@ from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection
 from governance.engine.quality.nodes import Node
 from governance.engine.quality.plan import Plan, undeclared_keys
-from governance.engine.quality.run import JUDGED, reasons
+from governance.engine.quality.run import JUDGED, bad, reasons
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEXTUAL, Kind
 from governance.engine.quality.source import RAW, REASONS, ROW, Format, Source, format_named_by, suffix_of
 from governance.engine.quality.sql import TRUE, identifier, literal, matches, when
@@ -43,12 +43,12 @@ class Writer:
             convert = format_ is Format.PARQUET and self.source.format is not Format.PARQUET
             cells = {cell.name: _typed(cell) if convert else _kept(cell, format_) for cell in self._cells()}
             columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
-        return _copy(f"SELECT {columns} FROM {JUDGED}", format_, named, path)
+        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE NOT {bad(self.plan)}", format_, named, path)
 
     def quarantine(self, named: Path, path: Path) -> str:
         format_ = format_named_by(named) or self.source.format
         columns = self._rejected_object() if format_ is Format.JSONL else self._rejected_columns(format_)
-        return _copy(f"SELECT {columns} FROM {JUDGED}", format_, named, path)
+        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE {bad(self.plan)}", format_, named, path)
 
     def _rejected_columns(self, format_: Format) -> str:
         shown = TRUE if format_ is Format.CSV else self.source.readable
@@ -141,7 +141,7 @@ def _copy(query: str, format_: Format, named: Path, path: Path) -> str:
     options = {
         Format.CSV: f"FORMAT csv, HEADER true, DELIMITER '{chr(9) if suffix_of(named) == '.tsv' else ','}'",
         Format.JSONL: "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'",
-        Format.PARQUET: "FORMAT parquet",
+        Format.PARQUET: "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096",  # a larger one is slow to give up on
     }[format_]
     packed = ", COMPRESSION gzip" if named.suffix.lower() == ".gz" else ""
     return f"COPY ({query}) TO {literal(str(path))} ({options}{packed}, USE_TMP_FILE false)"

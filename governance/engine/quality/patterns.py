@@ -2,10 +2,15 @@
 
 import re
 import warnings
+from typing import TYPE_CHECKING
 
+from governance.engine.errors import MissingExtra
 from governance.engine.quality.database import Connection, DatabaseError
 from governance.engine.quality.sql import literal
 from governance.engine.quality.times import CLOCK, DAY, OFFSET
+
+if TYPE_CHECKING:
+    import regex
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
@@ -51,15 +56,21 @@ def runs_in_sql(db: Connection, pattern: str) -> bool:
     return True
 
 
-def for_python(pattern: str) -> re.Pattern[str] | None:
+def for_python(pattern: str) -> "regex.Pattern[str] | None":
     """For what RE2 lacks, such as lookahead. As there, `$` is the very end, and \\d and \\w are ASCII."""
-    if "[[:" in pattern:  # Python would read a POSIX class as something else
+    if re.search(r"\[\[:|\\[pP]", pattern):  # POSIX and Unicode classes would be read as something else
         return None
+    try:
+        import regex  # unlike `re`, it can be given a time limit
+    except ImportError as error:
+        raise MissingExtra("validate", "A pattern with lookaround") from error
+    rewritten = _TOKEN.sub(_rewrite, pattern)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return re.compile(_TOKEN.sub(_rewrite, pattern), re.ASCII)
-    except (re.error, OverflowError, RecursionError, ValueError):
+            re.compile(rewritten)  # `regex` alone would take a mistake for syntax of its own
+        return regex.compile(rewritten, regex.ASCII)
+    except (re.error, regex.error, OverflowError, RecursionError, ValueError):
         return None
 
 

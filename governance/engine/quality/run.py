@@ -1,7 +1,4 @@
-"""Runs a plan. One pass judges and measures the rows; then one reads the rejected, and one the valid.
-
-A single query could do all three, but DuckDB would hold every row while it ran.
-"""
+"""Runs a plan. One pass judges the rows, measures them and writes both outputs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,16 +9,18 @@ from typing import Any
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path
 from governance.engine.quality import measure, metrics
-from governance.engine.quality.checks import Check, Mismatches, Repeats
+from governance.engine.quality.checks import Check
 from governance.engine.quality.database import Connection, execute
+from governance.engine.quality.marks import set_mark
 from governance.engine.quality.plan import Plan, stored_as_text, undeclared_keys
 from governance.engine.quality.result import Result, Violation
 from governance.engine.quality.rules import as_number
 from governance.engine.quality.source import Format, Source
-from governance.engine.quality.sql import TRUE, all_of, any_of, counted, literal, when
+from governance.engine.quality.sql import TRUE, any_of, counted, literal, when
 
 JUDGED = "judged"  # the source's rows, with what the plan computes for each
 _MOST_NAMED = 20  # undeclared keys
+_ORDERLESS = ("count", "min(", "max(", "greatest(", "0", "NULL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,43 +56,39 @@ def reasons(plan: Plan) -> list[str]:
 def run(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any, Any]:
     """Every aggregate's value, by its key. `conclude` reads them."""
     for number, mark in enumerate(plan.marks):
-        _set_mark(db, f"mark{number}", mark, plan, source)
-    found = _judge(db, plan, source) | _collect_rejects(db, plan, source, extras)
-    if extras.valid:
-        rows = _rows(plan, source, extras.valid, rejected=False)
-        [(found["valid"],)] = execute(db, extras.valid.replace("COPY (", f"COPY (WITH {JUDGED} AS ({rows}) ", 1))
-    return found
-
-
-def _judge(db: Connection, plan: Plan, source: Source) -> dict[Any, Any]:
-    """Check and measure every row, and mark the bad ones."""
-    overall = _overall(plan, source)
-    columns = ", ".join([*overall.values(), f"bitstring_agg({when(bad(plan), 'n')}, 0, {max(source.rows, 1)}) AS bad"])
-    execute(db, f"CREATE TEMP TABLE totals AS SELECT {columns} FROM {plan.bindings.over(source.relation, columns)}")
-    db.execute("SET VARIABLE bad = (SELECT bad FROM totals)")
-    [found] = db.execute("SELECT * EXCLUDE (bad) FROM totals").fetchall()
-    return dict(zip(overall, found, strict=True))
-
-
-def _collect_rejects(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any, Any]:
-    counts = {**_per_check(plan), **extras.over_rejects}
-    output = f", output AS ({extras.quarantine})" if extras.quarantine else ""
-    rest = f"{output} SELECT {', '.join(counts.values())} FROM {JUDGED}"
-    [found] = execute(db, f"WITH {JUDGED} AS ({_rows(plan, source, rest, rejected=True)}){rest}")
-    return dict(zip(counts, found, strict=True))
-
-
-def _rows(plan: Plan, source: Source, reader: str, *, rejected: bool) -> str:
-    """The rejected rows or the valid ones, with whatever the SQL in `reader` needs of them."""
-    chosen = f"coalesce(get_bit(getvariable('bad'), n::INTEGER), 0) = {int(rejected)}"
+        set_mark(db, f"mark{number}", mark, plan, source)
+    totals, rejects = _overall(plan, source), {**_per_check(plan), **extras.over_rejects}
+    copies = [each for each in (extras.valid, extras.quarantine) if each]
+    outputs = "".join(f", output{at} AS ({copy})" for at, copy in enumerate(copies))
+    selects = list(_selects(plan, source, totals, rejects))
+    rest = f"{outputs} {' UNION ALL BY NAME '.join(sql for sql, _ in selects)}"
     kept = ["n", "problem", "raw", *([column.sql for column in source.columns] or ["doc"])]
-    rows = plan.bindings.over(f"(FROM {source.relation} WHERE {chosen})", reader)
-    return f"SELECT {', '.join([*kept, *plan.bindings.used_by(reader)])} FROM {rows}"
+    rows = f"SELECT {', '.join([*kept, *plan.bindings.used_by(rest)])} FROM {plan.bindings.over(source.relation, rest)}"
+    columns = zip(*execute(db, f"WITH {JUDGED} AS MATERIALIZED ({rows}){rest}"), strict=True)
+    values = [next((value for value in column if value is not None), None) for column in columns]
+    return dict(zip([key for _, keys in selects for key in keys], values, strict=True))
+
+
+def _selects(
+    plan: Plan, source: Source, totals: dict[Any, str], rejects: dict[Any, str]
+) -> Iterator[tuple[str, list[Any]]]:
+    """Queries of one row each, with their columns' keys, in the shape to which DuckDB streams the rows.
+
+    It would hold every row for a join of them, and for an ungrouped aggregate that depends on order, as a sum of
+    doubles does. Those get one group of everything. The others are faster without.
+    """
+    ordered = {key: sql for key, sql in totals.items() if not sql.startswith(_ORDERLESS)}
+    orderless = {key: sql for key, sql in totals.items() if key not in ordered}
+    parts = [(orderless, ""), (ordered, "GROUP BY n < 0" if source.rows else ""), (rejects, f"WHERE {bad(plan)}")]
+    for part, (aggregates, clause) in enumerate(parts):
+        if aggregates:
+            columns = ", ".join(f"{sql} AS total{part}_{at}" for at, sql in enumerate(aggregates.values()))
+            yield f"SELECT {columns} FROM {JUDGED} {clause}", list(aggregates)
 
 
 def _overall(plan: Plan, source: Source) -> dict[Any, str]:
     let = plan.bindings.let
-    found: dict[Any, str] = {"rows": "count(*)", "valid": counted(f"NOT {bad(plan)}", let)}
+    found: dict[Any, str] = {"rows": "count(*)"}
     found |= {"newest": measure.newest_aggregate(plan, bad(plan)), "empty": counted(source.empty_row, let)}
     for at, threshold in enumerate(plan.thresholds):
         found["threshold", at] = f"count_if({flag(plan, threshold.counted)})"
@@ -112,32 +107,9 @@ def _per_check(plan: Plan) -> dict[Any, str]:
     return {"quarantined": "count(*)", **counts}
 
 
-def _set_mark(db: Connection, name: str, mark: Repeats | Mismatches, plan: Plan, source: Source) -> None:
-    """Rows are marked in a bit string. A join could do the same, but would not promise to keep their order."""
-    if isinstance(mark, Mismatches):
-        db.execute(f"SET VARIABLE {name} = $1::BLOB::BIT", [_mismatches(db, mark, plan, source)])
-        return
-    parts = ", ".join(mark.parts)
-    filled = all_of(f"{part} IS NOT NULL" for part in mark.parts)
-    key = parts if len(mark.parts) == 1 else f"row({parts})"
-    keyed = f"SELECT n, {key} AS key FROM {plan.bindings.over(source.relation, parts)} WHERE {filled}"
-    later = f"SELECT n FROM ({keyed}) QUALIFY key = lag(key) OVER (ORDER BY key, n)"
-    execute(db, f"SET VARIABLE {name} = (SELECT bitstring_agg(n, 0, {max(source.rows, 1)}) FROM ({later}))")
-
-
-def _mismatches(db: Connection, mark: Mismatches, plan: Plan, source: Source) -> bytes:
-    bits, search = bytearray(source.rows // 8 + 1), mark.pattern.search
-    texts = db.execute(f"SELECT n, unnest({mark.texts}) FROM {plan.bindings.over(source.relation, mark.texts)}")
-    while batch := texts.fetchmany(10_000):
-        for position, text in batch:
-            if text is not None and not search(text):
-                bits[position // 8] |= 0x80 >> position % 8
-    return bytes(bits)
-
-
 def conclude(plan: Plan, source: Source, found: Mapping[Any, Any], *, fingerprint: str, tolerance: Decimal) -> Result:
-    valid, quarantined = found["valid"] or 0, found["quarantined"]
-    if valid + quarantined != source.rows:
+    valid, quarantined = found["rows"] - found["quarantined"], found["quarantined"]
+    if found["rows"] != source.rows:
         raise InputError("The data changed while it was being read. Validate it again once it is complete.")
     judged = [
         (each, metrics.judge(each, found["threshold", at] or 0, source.rows)) for at, each in enumerate(plan.thresholds)

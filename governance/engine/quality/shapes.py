@@ -79,6 +79,7 @@ class Shape:
     layout: str = ""  # strptime's format, where dates are not written the ISO way
     zone: str = ""  # of timestamps without an offset, where that is not UTC
     ticks: int | None = None  # a second, where a timestamp may be a count since 1970 as in Avro
+    is_short: bool = False  # no text is long enough to overflow 64 bits, so the slower 128 are not needed
 
 
 def shape_of(field: Field, contract: Contract) -> Shape:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from governance.engine.contract import Field, Table
 from governance.engine.errors import InputError
@@ -45,6 +46,7 @@ class Column:
     sql: str
     type: str = "VARCHAR"
     field: str | None = None  # the name of the field that it holds
+    lengths: tuple[int, int] = (0, 4 * LONGEST_ROW)  # of the shortest and the longest text, in bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,11 +114,16 @@ def scan_parquet(path: Path) -> str:
     return f"read_parquet({as_pattern(path)}, hive_partitioning = false)"
 
 
-def stage(db: Connection, query: str, path: Path) -> tuple[str, int]:
-    """Keep a query's rows as Parquet, which alone can be read in parallel with each row's position."""
+def stage(db: Connection, query: str, path: Path, aggregates: Sequence[str] = ()) -> tuple[str, int, list[Any]]:
+    """Keep a query's rows as Parquet, which alone can be read in parallel with each row's position.
+
+    Gives the relation, the number of rows, and the values of `aggregates` over them.
+    """
     options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE 32768"
-    [(rows,)] = execute(db, f"COPY ({query}) TO {literal(str(path))} ({options})")
-    return f"(SELECT *, file_row_number AS n FROM {scan_parquet(path)})", rows
+    copy = f"COPY (FROM read) TO {literal(str(path))} ({options})"
+    totals = f"SELECT {', '.join(['count(*)', *aggregates])} FROM read"
+    [(rows, *found)] = execute(db, f"WITH read AS ({query}), output AS ({copy}) {totals}")
+    return f"(SELECT *, file_row_number AS n FROM {scan_parquet(path)})", rows, found
 
 
 def read_parquet(db: Connection, path: Path, table: Table) -> Source:

@@ -108,8 +108,7 @@ def _parse(text: str, shape: Shape, let: Let) -> str:
     if shape.kind in TEXTUAL:
         return text
     if shape.kind is Kind.INTEGER:
-        whole = f"coalesce(TRY_CAST({text} AS BIGINT)::HUGEINT, TRY_CAST(trim({text}) AS HUGEINT))"
-        return when(matches(text, _WHOLE), whole)
+        return _parse_whole(text, shape, let)
     if shape.kind is Kind.NUMBER:
         number = let(when(matches(text, _NUMBER), f"TRY_CAST({text} AS DOUBLE)"))
         return when(f"isfinite({number})", number)
@@ -118,6 +117,15 @@ def _parse(text: str, shape: Shape, let: Let) -> str:
     if shape.kind in NESTED:
         return when(f"json_valid({text})", when(f"json_type({text}) = {_container(shape)}", f"{text}::JSON"))
     return _parse_time(text, shape)
+
+
+def _parse_whole(text: str, shape: Shape, let: Let) -> str:
+    if not shape.is_short:
+        whole = f"coalesce(TRY_CAST({text} AS BIGINT)::HUGEINT, TRY_CAST(trim({text}) AS HUGEINT))"
+        return when(matches(text, _WHOLE), whole)
+    cast = let(f"TRY_CAST({text} AS BIGINT)")
+    # Text that comes back the same needs no pattern, which is slower.
+    return f"CASE WHEN {cast}::VARCHAR = {text} THEN {cast} WHEN {matches(text, _WHOLE)} THEN {cast} END"
 
 
 def _parse_time(text: str, shape: Shape) -> str:
@@ -137,11 +145,10 @@ def _parse_timestamp(text: str, shape: Shape) -> str:
     # A cast to TIMESTAMP drops the offset, and one to TIMESTAMPTZ is slow, so each takes its own spellings.
     tidy = f"regexp_replace(upper(trim({text})), ' ?UTC$| ([+-])', '\\1')"
     zoned = f"make_timestamp(epoch_us(coalesce(TRY_CAST({text} AS TIMESTAMPTZ), TRY_CAST({tidy} AS TIMESTAMPTZ))))"
-    cases = {
-        rf" *{DAY}(?:[T ]{CLOCK})? *": _local(f"TRY_CAST({text} AS TIMESTAMP)", shape),
-        rf"{DAY}[T ]{CLOCK_WITH_SECONDS}Z": f"TRY_CAST({text} AS TIMESTAMP)",
-        rf" *{DAY}[Tt ]{CLOCK}{OFFSET} *": zoned,
-    }
+    local, in_utc = rf" *{DAY}(?:[T ]{CLOCK})? *", rf"{DAY}[T ]{CLOCK_WITH_SECONDS}(?:Z|\+00|\+00:00)"
+    plain = f"TRY_CAST({text} AS TIMESTAMP)"
+    cases = {local: _local(plain, shape), in_utc: plain} if shape.zone else {f"{local}|{in_utc}": plain}
+    cases[rf" *{DAY}[Tt ]{CLOCK}{OFFSET} *"] = zoned
     if shape.ticks:
         cases[r"-?\d{1,19}"] = f"try(make_timestamp(({text}::HUGEINT * 1000000 // {shape.ticks})::BIGINT))"
     return f"CASE {' '.join(f'WHEN {matches(text, form)} THEN {moment}' for form, moment in cases.items())} END"
