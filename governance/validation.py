@@ -33,8 +33,8 @@ __all__ = [
 class Validator(BatchValidator):
     """One table of a contract, ready to check batches of records or whole files.
 
-    `tolerate` is the share of bad rows that still passes, like 0.01 or "1%". With `strict`, undeclared fields and
-    missing optional ones fail.
+    `tolerate` is the share of bad rows that still passes, like 0.01 or "1%". Undeclared fields fail the result,
+    unless `allow_undeclared` is given. With `strict`, their rows are rejected too, and missing optional fields fail.
     """
 
     def __init__(
@@ -44,9 +44,10 @@ class Validator(BatchValidator):
         table: str | None = None,
         tolerate: str | float | Decimal = 0,
         strict: bool = False,
+        allow_undeclared: bool = False,
     ) -> None:
         loaded = contract if isinstance(contract, Contract) else load_path(Path(contract))
-        super().__init__(loaded, table=table, tolerate=tolerate, strict=strict)
+        super().__init__(loaded, table=table, tolerate=tolerate, strict=strict, allow_undeclared=allow_undeclared)
 
     def validate_file(
         self,
@@ -55,6 +56,8 @@ class Validator(BatchValidator):
         valid: Location | None = None,
         quarantine: Location | None = None,
         encoding: str | None = None,
+        date_format: str | None = None,
+        decimal_comma: bool = False,
     ) -> Result:
         """Do what `forewarn validate` does."""
         plan = self._plan
@@ -66,5 +69,8 @@ class Validator(BatchValidator):
             quarantine=quarantine,
             tolerate=self._tolerance,
             strict=plan.strict,
+            allow_undeclared=plan.allow_undeclared,
             encoding=encoding,
+            date_format=date_format,
+            decimal_comma=decimal_comma,
         )

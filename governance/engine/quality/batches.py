@@ -16,9 +16,11 @@ from uuid import UUID
 from governance.engine.contract import Contract
 from governance.engine.quality.database import connect
 from governance.engine.quality.jsonlines import FAULT, json_source, parsed
+from governance.engine.quality.longnumbers import MARK
 from governance.engine.quality.plan import choose_table, make_plan
 from governance.engine.quality.result import NotRun, Result
-from governance.engine.quality.run import Extras, conclude, parse_share, reasons, run
+from governance.engine.quality.run import Extras, parse_share, reasons, run
+from governance.engine.quality.verdict import conclude
 
 Record = TypeVar("Record")
 
@@ -57,10 +59,18 @@ class BatchValidator:
     """Made once for a contract, and then safe to share between threads."""
 
     def __init__(
-        self, contract: Contract, *, table: str | None = None, tolerate: str | float | Decimal = 0, strict: bool = False
+        self,
+        contract: Contract,
+        *,
+        table: str | None = None,
+        tolerate: str | float | Decimal = 0,
+        strict: bool = False,
+        allow_undeclared: bool = False,
     ) -> None:
         self._tolerance, self._db = parse_share(tolerate), connect()
-        self._plan = make_plan(self._db, contract, choose_table(contract, table), _SOURCE, strict=strict)
+        self._plan = make_plan(
+            self._db, contract, choose_table(contract, table), _SOURCE, strict=strict, allow_undeclared=allow_undeclared
+        )
         listed = f"list({{'n': n, 'reasons': [{', '.join(reasons(self._plan))}]}} ORDER BY n)"
         self._extras = Extras(over_rejects={"rejects": listed})
         self.validate([])  # names every expression now, so that later calls only read the plan
@@ -97,7 +107,7 @@ def _line(record: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Decimal):
         whole = value.is_finite() and value.adjusted() < 40 and value == value.to_integral_value()
-        return int(value) if whole else float(value)
+        return int(value) if whole else f"{MARK}{value}" if value.is_finite() else float(value)
     for kind, convert in _CONVERSIONS:
         if isinstance(value, kind):
             return convert(value)

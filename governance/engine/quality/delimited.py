@@ -16,6 +16,7 @@ from governance.engine.quality.source import (
     BOOKKEEPING,
     LONGEST_ROW,
     RAW,
+    REASONS,
     UNREPAIRED,
     Column,
     Format,
@@ -37,6 +38,7 @@ class Header:
     names: list[str]
     above: list[str]  # titles and blank lines
     known: int  # how many of its names the contract has
+    needs_values: bool = False  # a field is required, so bare separators are a spreadsheet's blank row, not data
 
     @property
     def aliases(self) -> list[str]:
@@ -48,9 +50,22 @@ def read_csv(db: Connection, content: Content, table: Table, scratch: Path) -> S
     columns = match_columns(header.names, ["VARCHAR"] * len(header.names), table)
     source = _read_tidy(db, content, header, columns, scratch)
     source = source or replace(_read_untidy(db, content, header, scratch), columns=columns)
+    reasons = f"c{header.names.index(REASONS)}" if REASONS in header.names else ""
+    source = replace(source, columns=tuple(_meant(db, source, header)), delimiter=header.splitter.delimiter)
     titles = sum(1 for line in header.above if line.strip(' \t,;|"') and not line.lower().startswith("sep="))
     skipped = [f"The header is on line {len(header.above) + 1}. What is above it was skipped."] if titles else []
-    return replace(source, warnings=(*skipped, *source.warnings))
+    return replace(source, reasons=reasons, warnings=(*skipped, *source.warnings))
+
+
+def _meant(db: Connection, source: Source, header: Header) -> Iterator[Column]:
+    """The columns, less one that a separator at the end of each line made, and less a space after each separator."""
+    spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
+    for column in source.columns:
+        name = header.names[header.aliases.index(column.sql)]
+        filled = f"SELECT count(*) FROM {source.relation} WHERE {source.readable} AND trim({column.sql}) <> ''"
+        if name.strip() or one(db, filled):
+            unspaced = f"nullif(regexp_replace({column.sql}, '^ ', ''), '')"
+            yield column.respelled_as(unspaced) if spaced and name.startswith(" ") else column
 
 
 def _find_header(content: Content, table: Table) -> Header:
@@ -67,7 +82,7 @@ def _find_header(content: Content, table: Table) -> Header:
             f"No header names the columns of {table.name} ({expected}). The file must start with a header, "
             "separated by commas, semicolons, tabs or bars."
         )
-    return best
+    return replace(best, needs_values=any(field.required or field.primary_key for field in table.fields))
 
 
 def _candidates(splitter: Splitter, lines: list[str], wanted: set[str]) -> Iterator[Header]:
@@ -84,9 +99,11 @@ def _read_tidy(
         return None
     scan = _scan(content.path, header.aliases, header.splitter.delimiter, "header = true")
     lengths = [f"[min(strlen({cell})), max(strlen({cell}))]" for cell in header.aliases]
+    any_value = f"count(coalesce({', '.join(header.aliases)}))"
     with suppress(DatabaseError):
-        relation, rows, found = stage(db, f"FROM {scan}", scratch / "rows.parquet", lengths)
-        if _every_delimiter_is_accounted_for(db, content, header, relation, rows):
+        relation, rows, (filled, *found) = stage(db, f"FROM {scan}", scratch / "rows.parquet", [any_value, *lengths])
+        has_blanks = header.needs_values and filled < rows
+        if not has_blanks and _every_delimiter_is_accounted_for(db, content, header, relation, rows):
             by_cell = {cell: (low or 0, high or 0) for cell, (low, high) in zip(header.aliases, found, strict=True)}
             measured = tuple(replace(column, lengths=by_cell[column.sql]) for column in columns)
             marked = f"(SELECT *, {NO_TEXT} AS problem, {NO_TEXT} AS raw FROM {relation})"
@@ -109,21 +126,27 @@ def _every_delimiter_is_accounted_for(
 
 
 def _read_untidy(db: Connection, content: Content, header: Header, scratch: Path) -> Source:
-    tidy, delimiter, blank = scratch / "tidy.csv", header.splitter.delimiter, 0
+    tidy, delimiter, blank, bare = scratch / "tidy.csv", header.splitter.delimiter, 0, 0
     with tidy.open("w", encoding="utf-8", newline="") as file:
         for record in islice(header.splitter.records(content.lines()), len(header.above) + 1, None):
-            if record.strip(" \t\x1a") or delimiter in record:
-                file.write(_marked(record, header) + "\n")
-            else:
+            if not record.strip(" \t\x1a") and delimiter not in record:
                 blank += 1
+            elif header.needs_values and not record.strip(delimiter):
+                bare += 1
+            else:
+                file.write(_marked(record, header) + "\n")
     options = f"header = false, new_line = '\\n', max_line_size = {8 * LONGEST_ROW}, parallel = false"
     scan = _scan(tidy, ["problem", "raw", *header.aliases], delimiter, options)
     relation, rows, _ = stage(db, f"FROM {scan}", scratch / "rows.parquet")
     tidy.unlink()
-    doubt = f'Blank lines were skipped ({blank:,}). In a file of one column, write a null as "".'
-    return Source(
-        Format.CSV, relation, rows, (), "problem IS NULL", (doubt,) if blank and len(header.names) == 1 else ()
-    )
+    return Source(Format.CSV, relation, rows, (), "problem IS NULL", tuple(_skipped(header, blank, bare)))
+
+
+def _skipped(header: Header, blank: int, bare: int) -> Iterator[str]:
+    if blank and len(header.names) == 1:
+        yield f'Blank lines were skipped ({blank:,}). In a file of one column, write a null as "".'
+    if bare:
+        yield f"Lines that hold only separators were skipped as blank ({bare:,})."
 
 
 def _marked(record: str, header: Header) -> str:

@@ -19,8 +19,10 @@ from governance.engine.quality.jsonlines import read_jsonl
 from governance.engine.quality.outputs import Writer
 from governance.engine.quality.plan import choose_table, make_plan
 from governance.engine.quality.result import Result
-from governance.engine.quality.run import Extras, conclude, parse_share, run
+from governance.engine.quality.run import Extras, parse_share, run
 from governance.engine.quality.source import Format, Source, read_parquet
+from governance.engine.quality.spellings import Spelling, respell
+from governance.engine.quality.verdict import conclude
 
 Location = str | PathLike[str]
 
@@ -34,7 +36,10 @@ def validate_file(
     quarantine: Location | None = None,
     tolerate: str | float | Decimal = 0,
     strict: bool = False,
+    allow_undeclared: bool = False,
     encoding: str | None = None,
+    date_format: str | None = None,
+    decimal_comma: bool = False,
 ) -> Result:
     """Outputs are written whatever the verdict. After an `InputError`, none has been touched."""
     path, tolerance = Path(data), parse_share(tolerate)
@@ -50,8 +55,10 @@ def validate_file(
     ):
         content = open_content(path, scratch, encoding)
         digest = background.submit(fingerprint, content.path)
-        source = _read(db, content, chosen, scratch)
-        plan = make_plan(db, contract, chosen, source, strict=strict)
+        source = respell(
+            db, _read(db, content, chosen, scratch), contract, chosen, Spelling(date_format, decimal_comma)
+        )
+        plan = make_plan(db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared)
         writer = Writer(db, plan, source)
         copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
         found = run(db, plan, source, Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, "")))

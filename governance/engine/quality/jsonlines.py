@@ -7,6 +7,7 @@ from pathlib import Path
 from governance.engine.errors import InputError
 from governance.engine.quality.content import Content, printable
 from governance.engine.quality.database import Connection
+from governance.engine.quality.longnumbers import STRING
 from governance.engine.quality.source import (
     BOOKKEEPING,
     LONGEST_ROW,
@@ -24,8 +25,7 @@ from governance.engine.quality.sql import literal, literals, when
 FAULT = "\x02"  # starts a line that is known to be broken: the reason follows, then another FAULT and the text
 
 _FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\udc80-\udcff]")
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_OWN_PREFIX = rf'^\{{"{ROW}": ?\d+, ?"{REASONS}": ?\[(?:{_STRING},? ?)*\](?:, ?)?'
+_OWN_PREFIX = rf'^\{{"{ROW}": ?\d+, ?"{REASONS}": ?\[(?:{STRING},? ?)*\](?:, ?)?'
 
 
 def read_jsonl(db: Connection, content: Content, scratch: Path) -> Source:
@@ -51,7 +51,7 @@ def _lines(content: Content) -> Iterator[str]:
             raise InputError("The file is one JSON document. JSON Lines has an object on each line: try jq -c '.[]'.")
         if _FORBIDDEN.search(line):
             shown = _FORBIDDEN.sub(lambda found: f"\\x{ord(found[0]):02x}", printable(line))
-            line = f"{FAULT}the line has bytes that are not JSON text{FAULT}{shown}"
+            line = f"{FAULT}the line has bytes that are not JSON text, or are in another encoding{FAULT}{shown}"
         yield line + "\n"
 
 
@@ -59,7 +59,7 @@ def parsed(lines: str) -> str:
     """A query that turns a relation's `line` into `problem`, `raw` and `doc`, and keeps its other columns."""
     # DuckDB forgives a trailing comma and reads the first of two equal keys. Most other readers do neither.
     comma = r"',\s*[}\]]'"
-    trailing = f"regexp_matches(line, {comma}) AND regexp_matches(regexp_replace(line, '{_STRING}', '0', 'g'), {comma})"
+    trailing = f"regexp_matches(line, {comma}) AND regexp_matches(regexp_replace(line, '{STRING}', '0', 'g'), {comma})"
     problem = f"""CASE
         WHEN starts_with(line, '{FAULT}') THEN split_part(line, '{FAULT}', 2)
         WHEN keys IS NULL OR ({trailing}) THEN 'the line is not valid JSON'

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from governance.engine.contract import Contract, Element, Field, Table
 from governance.engine.paths import format_path
 from governance.engine.quality import values
+from governance.engine.quality.longnumbers import marked
 from governance.engine.quality.shapes import Kind, Shape, shape_of
 from governance.engine.quality.source import Column, Format, Source
 from governance.engine.quality.sql import TRUE, Let, inline, literal, literals, when
@@ -66,7 +67,7 @@ class Walker:
     def nodes(self, table: Table, source: Source) -> Iterator[Node]:
         """Every field of the table, parents first."""
         if source.format is Format.JSONL:
-            yield from self._members(table, "doc", Scope())
+            yield from self._members(table, self.let(marked("doc")), Scope())
             return
         for field in table.fields:
             yield from self._descend(self._column(field, source))
@@ -75,7 +76,7 @@ class Walker:
         shape, column = shape_of(field, self.contract), source.column_of(field)
         if column is None:
             return Node(field, shape, values.missing(shape, self.let), source.readable)
-        cell = f"nullif({column.sql}, '')" if source.format is Format.CSV and not column.lengths[0] else column.sql
+        cell = f"nullif({column.read}, '')" if source.format is Format.CSV and not column.lengths[0] else column.read
         shape = replace(shape, is_short=column.lengths[1] <= 18)
         value = values.from_column(when(source.readable, cell), column.type, shape, self.let)
         return Node(field, shape, value, source.readable, column=column)

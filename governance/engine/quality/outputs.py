@@ -6,6 +6,7 @@ from pathlib import Path
 
 from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection
+from governance.engine.quality.longnumbers import marked, unmarked
 from governance.engine.quality.nodes import Node
 from governance.engine.quality.plan import Plan, undeclared_keys
 from governance.engine.quality.run import JUDGED, bad, reasons
@@ -52,7 +53,7 @@ class Writer:
 
     def _rejected_columns(self, format_: Format) -> str:
         shown = TRUE if format_ is Format.CSV else self.source.readable
-        cells = {cell.name: when(shown, _kept(cell, format_)) for cell in self._cells()}
+        cells = {cell.name: when(shown, _kept(cell, format_)) for cell in self._cells(as_written=format_ is Format.CSV)}
         cells |= {ROW: "n + 1", REASONS: f"concat_ws('; ', {', '.join(reasons(self.plan)) or 'NULL'})", RAW: "raw"}
         return ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
 
@@ -74,14 +75,18 @@ class Writer:
             members.append(f"{literal(json.dumps(cell.name, ensure_ascii=False) + ': ')} || coalesce({value}, 'null')")
         return f"'{{' || concat_ws(', ', {', '.join(members)}) || '}}'"
 
-    def _cells(self) -> list[Cell]:
+    def _cells(self, *, as_written: bool = False) -> list[Cell]:
         top = {node.field.name: node for node in self.plan.nodes if len(node.field.path) == 2}
         if self.source.format is not Format.JSONL:
-            return [Cell(each.name, each.sql, each.type, top.get(each.field or "")) for each in self.source.columns]
+            return [
+                Cell(each.name, each.sql if as_written else each.read, each.type, top.get(each.field or ""))
+                for each in self.source.columns
+            ]
         cells = [Cell(node.field.stored_name, node.value.text, node=node) for node in top.values()]
+        let = self.plan.bindings.let
         for key in self._undeclared_keys():
             pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
-            cells.append(Cell(key or "column", f"json_extract_string(doc, {pointer})"))
+            cells.append(Cell(key or "column", unmarked(let(f"json_extract_string({let(marked('doc'))}, {pointer})"))))
         return cells
 
     def _undeclared_keys(self) -> list[str]:
@@ -111,7 +116,7 @@ def _typed(cell: Cell) -> str:
         return f"{value.typed}::{'DECIMAL(38, 0)' if wide else 'BIGINT'}"
     if shape.kind is Kind.TIMESTAMP and (cell.node.field.limits.has_timezone is not False or shape.zone):
         return f"{value.typed}::TIMESTAMPTZ"
-    return value.typed
+    return f"({value.text})::JSON" if shape.kind in NESTED else value.typed
 
 
 def _column_as_json(cell: Cell) -> str:
@@ -131,7 +136,8 @@ def _text_as_json(cell: Cell, typed: bool) -> str:
     if kind in NUMERIC:
         native = f"CASE WHEN {matches(value.text, _JSON_NUMBER)} THEN {value.text} ELSE {value.typed}::VARCHAR END"
     elif kind in (*NESTED, Kind.BOOLEAN):
-        native = f"regexp_replace({value.typed}::VARCHAR, '[\\r\\n]', ' ', 'g')"
+        written = f"{value.typed}::VARCHAR" if kind is Kind.BOOLEAN else value.text
+        native = f"regexp_replace({written}, '[\\r\\n]', ' ', 'g')"
     else:
         native = text
     return f"CASE WHEN {value.typed} IS NOT NULL THEN {native} WHEN {value.text} IS NOT NULL THEN {text} END"

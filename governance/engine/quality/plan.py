@@ -29,6 +29,7 @@ class Plan:
     marks: tuple[Repeats | Mismatches, ...]
     freshness: tuple[Node, ...]
     strict: bool
+    allow_undeclared: bool
 
 
 def choose_table(contract: Contract, name: str | None, hint: str = "") -> Table:
@@ -47,7 +48,9 @@ def choose_table(contract: Contract, name: str | None, hint: str = "") -> Table:
     raise InputError(f"The contract {problem}. Choose one with --table: {names}.", file=contract.file)
 
 
-def make_plan(db: Connection, contract: Contract, table: Table, source: Source, *, strict: bool) -> Plan:
+def make_plan(
+    db: Connection, contract: Contract, table: Table, source: Source, *, strict: bool, allow_undeclared: bool
+) -> Plan:
     bindings, context = Bindings(), Context(db)
     index = keys.Index(contract, table, list(Walker(contract, bindings.let).nodes(table, source)))
     findings = [*_layout(index, source, strict), *_promises(index, context)]
@@ -62,6 +65,7 @@ def make_plan(db: Connection, contract: Contract, table: Table, source: Source, 
         marks=tuple(context.marks),
         freshness=tuple(_freshness(index)),
         strict=strict,
+        allow_undeclared=allow_undeclared,
     )
 
 

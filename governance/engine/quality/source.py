@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from governance.engine.contract import Field, Table
 from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection, execute, one
-from governance.engine.quality.sql import FALSE, NO_TEXT, TRUE, all_of, literal, when
+from governance.engine.quality.sql import NO_TEXT, TRUE, all_of, literal, when
 
 # What a quarantine file adds to each row. Reading drops them, so that a repaired file validates again.
 ROW, REASONS, RAW = BOOKKEEPING = ("_forewarn_row", "_forewarn_reasons", "_forewarn_raw")
@@ -47,6 +47,14 @@ class Column:
     type: str = "VARCHAR"
     field: str | None = None  # the name of the field that it holds
     lengths: tuple[int, int] = (0, 4 * LONGEST_ROW)  # of the shortest and the longest text, in bytes
+    respelled: str = ""  # SQL for the text in its standard spelling, where the file has another
+
+    @property
+    def read(self) -> str:
+        return self.respelled or self.sql
+
+    def respelled_as(self, sql: str) -> "Column":
+        return replace(self, respelled=sql, lengths=(0, self.lengths[1]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +70,12 @@ class Source:
     columns: tuple[Column, ...] = ()
     readable: str = TRUE
     warnings: tuple[str, ...] = ()
+    delimiter: str = ""
+    reasons: str = ""  # in a CSV quarantine file, SQL for what each row was told
 
     @property
     def undeclared(self) -> list[Column]:
         return [column for column in self.columns if column.field is None]
-
-    @property
-    def empty_row(self) -> str:
-        cells = [f"{column.sql} IS NULL" for column in self.columns]
-        return all_of([*cells, self.readable]) if self.format is Format.CSV else FALSE
 
     def column_of(self, field: Field) -> Column | None:
         return next((column for column in self.columns if column.field == field.name), None)

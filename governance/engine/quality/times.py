@@ -22,10 +22,12 @@ _ISO = re.compile(
 )
 
 
-def strptime_format(written: str) -> str | None:
-    """ODCS's Java date format as strptime's: empty for ISO 8601, and None where it has no translation."""
+def strptime_format(written: str, iso: str = "") -> str | None:
+    """ODCS's Java date format as strptime's: `iso` for ISO 8601, and None where it has no translation."""
     if not written or _ISO.match(written):
-        return ""
+        return iso
+    if "M" not in written:  # in dd/mm/yyyy, nobody means minutes
+        written = re.sub(r"(?<![:m])mm(?![:m])(?=.*[dDyY])", "MM", written, count=1)
     parts = [_translate(token[0]) for token in _JAVA_TOKEN.finditer(written)]
     return None if None in parts or "%" in written else "".join(filter(None, parts))
 

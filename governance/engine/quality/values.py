@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from governance.engine.quality.longnumbers import is_marked, marked, unmarked
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
 from governance.engine.quality.sql import FALSE, NO_TEXT, TRUE, Let, literal, matches, when
 from governance.engine.quality.times import CLOCK, CLOCK_WITH_SECONDS, DAY, OFFSET
@@ -48,7 +49,9 @@ def from_text(text: str, shape: Shape, let: Let) -> Value:
 
 def from_json(json: str, shape: Shape, let: Let) -> Value:
     json = let(json)
-    found, text = let(f"json_type({json})"), let(f"json_extract_string({json}, '$')")
+    extracted = let(f"json_extract_string({json}, '$')")
+    found = let(f"CASE WHEN {is_marked(extracted)} THEN 'DOUBLE' ELSE json_type({json}) END")
+    text = let(unmarked(extracted))
     if shape.kind in NESTED:
         value = Value(text, let(when(f"{found} = {_container(shape)}", json)), "")
     else:
@@ -63,7 +66,7 @@ def from_column(column: str, stored: str, shape: Shape, let: Let) -> Value:
     if stored == "VARCHAR":
         return from_text(column, shape, let)
     if is_nested(stored):
-        return replace(from_json(f"to_json({column})", shape, let), absent=FALSE)
+        return replace(from_json(marked(let(f"to_json({column})::VARCHAR")), shape, let), absent=FALSE)
     text = f"coalesce(try(decode({column})), {column}::VARCHAR)" if stored == "BLOB" else f"{column}::VARCHAR"
     plain = Value(let(text), "", f"{column} IS NULL", zoned=TRUE if "WITH TIME ZONE" in stored else FALSE)
     if native := _native(plain, column, stored, shape, let):
@@ -115,7 +118,7 @@ def _parse(text: str, shape: Shape, let: Let) -> str:
     if shape.kind is Kind.BOOLEAN:
         return f"coalesce(TRY_CAST({text} AS BOOLEAN), TRY_CAST(trim({text}) AS BOOLEAN))"
     if shape.kind in NESTED:
-        return when(f"json_valid({text})", when(f"json_type({text}) = {_container(shape)}", f"{text}::JSON"))
+        return when(f"json_valid({text})", when(f"json_type({text}) = {_container(shape)}", f"({marked(text)})::JSON"))
     return _parse_time(text, shape)
 
 

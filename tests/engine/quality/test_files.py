@@ -53,6 +53,8 @@ def split(tmp_path):
         CLEAN.replace(HEADER, '"ID", Name ,Total Cents\n'),
         "Orders of January\n\n" + CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace("\n2", "\n,,\n2") + ",,\n",
+        CLEAN.replace("\n", ",\n"),
         gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
@@ -166,14 +168,20 @@ def test_a_missing_required_column_quarantines_every_row(split):
 @pytest.mark.parametrize(
     "content", ["id,total_cents,colour\n1,1,red\n", '{"id": 1, "total_cents": 1, "colour": "red"}']
 )
-def test_undeclared_and_missing_optional_columns_warn_and_fail_when_strict(split, content):
-    lenient, strict = split(content), split(content, strict=True)
-    assert lenient.passed
-    assert lenient.warnings == (
+def test_an_undeclared_column_fails_the_run_but_its_rows_go_on(split, content):
+    result = split(content, tolerate="100%")
+    assert (result.passed, result.valid) == (False, 1)
+    assert [(each.field, each.rule, each.rows) for each in result.violations] == [("orders.colour", "undeclared", 1)]
+    assert [each.rule for each in split(content, strict=True).violations] == ["undeclared", "missingColumn"]
+
+
+def test_allowed_undeclared_and_missing_optional_columns_only_warn(split):
+    result = split("id,total_cents,colour\n1,1,red\n", allow_undeclared=True)
+    assert result.passed
+    assert result.warnings == (
         "colour is in the data, but not in the contract.",
         "name is in the contract, but not in the data.",
     )
-    assert [each.rule for each in strict.violations] == ["undeclared", "missingColumn"]
 
 
 def test_a_closed_table_refuses_an_undeclared_column(split):
@@ -251,3 +259,50 @@ def test_a_clean_run_replaces_yesterdays_quarantine(split, tmp_path):
 def test_the_fingerprint_follows_the_content_and_not_the_name(split):
     first, packed, other = split(CLEAN), split(gzip.compress(CLEAN.encode()), "b.gz"), split(CLEAN + "4,,1\n")
     assert first.fingerprint == packed.fingerprint != other.fingerprint
+
+
+@pytest.mark.parametrize(("name", "content"), [("data.csv", HEADER), ("data.jsonl", "")])
+@pytest.mark.parametrize("out", FORMATS)
+def test_data_without_rows_says_so_and_gives_outputs_without_rows(split, tmp_path, name, content, out):
+    assert split(content, name, out=out).warnings == ("The data has no rows.",)
+    assert validate_file(tmp_path / f"valid.{out}", contract()).rows == 0
+
+
+def test_a_space_after_every_separator_is_not_part_of_the_values(split, tmp_path):
+    split(CLEAN.replace(",", ", "))
+    assert (tmp_path / "valid.csv").read_text(encoding="utf-8") == HEADER + "1,Zoë,10\n3,,0\n"
+
+
+def test_bare_separators_are_a_row_of_nulls_where_the_contract_allows_one(split):
+    assert split("a,b\n1,2\n,\n", promise=contract([field("integer", "a"), field("integer", "b")])).valid == 2
+
+
+def test_a_repaired_parquet_quarantine_validates_and_sheds_its_bookkeeping(split, tmp_path):
+    split(None, sample(tmp_path, "parquet").name, out="parquet")
+    write_parquet(tmp_path / "repaired.parquet", f"SELECT * REPLACE (5 AS total_cents) FROM '{tmp_path}/bad.parquet'")
+    assert split(None, "repaired.parquet", out="parquet", strict=True).passed
+    assert parquet_rows(tmp_path / "valid.parquet") == [{"id": 2, "name": 'b"\n', "total_cents": 5}]
+
+
+def test_long_json_numbers_keep_every_digit(split, tmp_path):
+    long, text = "12345678901234567.89", '"a\\" 12345678901234567.89"'
+    amount = field("number", "a", physicalType="decimal(30,2)")
+    promise = contract([amount, field("array", "b", items=amount), field("integer", "c"), field("string", "d")])
+    line = f'{{"a": {long}, "b": [{long}], "c": 9007199254740993.0, "d": {text}, "e": {long}}}\n'
+    result = split(line + f'{{"b": [{long}1]}}\n{{"d": {long}}}', "data.jsonl", promise)
+    assert [list(row.values()) for row in csv_rows(tmp_path / "valid.csv")] == [
+        [long, f"[{long}]", "9007199254740993.0", json.loads(text), long]
+    ]
+    assert [each.rule for each in result.violations] == ["scale", "type", "undeclared"]
+
+
+def test_repeated_text_keys_are_found_far_apart_and_the_first_keeps_the_key(split, tmp_path):
+    keys = [f"order-{at * 7919 % 100_003}" for at in range(100_005)]
+    split("x\n" + "\n".join([*keys, keys[0]]), promise=contract([field("string", unique=True)]))
+    assert [row["_forewarn_row"] for row in csv_rows(tmp_path / "bad.csv")] == ["100004", "100005", "100006"]
+
+
+def test_a_pattern_that_runs_away_is_stopped_and_named(split, monkeypatch):
+    monkeypatch.setattr("governance.engine.quality.marks.PATTERN_SECONDS", 0.05)
+    with pytest.raises(InputError, match=r"The pattern of x took over .* on row 2"):
+        split("x\na\n" + "a" * 80 + "!", promise=contract([field("string", options={"pattern": "^(?=a)(a|aa)+$"})]))
