@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -62,3 +63,27 @@ def test_the_dead_letter_example_in_the_manual_runs_without_django(python):
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/validation.md").read_text(), re.DOTALL)
     done = python("-c", "import sys; sys.modules['django'] = None\n" + example)
     assert done.stdout == example.splitlines()[-1].removeprefix("# ") + "\n"
+
+
+def test_the_options_for_untidy_files_reach_the_reader(python, tmp_path):
+    (tmp_path / "orders.csv").write_text("id;name;total_cents;colour\n1;a;1.250;red\n")
+    done = python(*VALIDATE, "--decimal-comma", "--date-format", "dd/MM/yyyy", "--allow-undeclared", "--json")
+    assert (done.returncode, json.loads(done.stdout)["fields"]["orders.total_cents"]["max"]) == (0, 1250)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
+def test_sigterm_during_a_query_leaves_no_files_and_no_traceback(python, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    script = """
+import os, signal, tempfile, threading
+from governance.cli import main
+from governance.engine.quality import run
+def endless(db, query):
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGTERM]).start()
+    return execute(db, "SELECT sum(hash(range)) FROM range(100000000000)")
+tempfile.tempdir, execute, run.execute = "scratch", run.execute, endless
+main()
+"""
+    done = python("-c", script, *VALIDATE[2:], "--valid", "scratch/valid.csv")
+    assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "")
+    assert list((tmp_path / "scratch").iterdir()) == []

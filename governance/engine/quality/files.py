@@ -93,6 +93,10 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"The text cannot be decoded ({error}). Try --encoding.", file=str(path)) from error
     except DatabaseError as error:
         raise InputError(_cause(error), file=str(path)) from error
+    except RuntimeError as error:  # DuckDB wraps what a signal's handler raises during a query
+        if isinstance(error.__cause__, SystemExit | KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
 
 
 def _cause(error: Exception) -> str:

@@ -138,7 +138,7 @@ def _settled(formats: list[str], settled: set[str], column: Column, example: str
 
 
 def _layouts(written: str) -> Iterator[str]:
-    layout = written if "%" in written else strptime_format(written, iso="%Y-%m-%d")
+    layout = written if "%" in written else strptime_format(written, iso="%Y-%m-%d" if written[0] in "yY" else "")
     if not layout or not all(re.search(f"%-?[{parts}]", layout) for parts in ("Yy", "mbB", "d")):
         raise InputError(f"{written[:50]!r} is not a date format. Write it like dd/MM/yyyy or 'M/d/yy h:mm a'.")
     yield from [layout] if re.search("%-?[HI]", layout) else (layout + clock for clock in _CLOCKS)
