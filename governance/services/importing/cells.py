@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -92,7 +93,7 @@ def _address(text: str) -> str:
     return address
 
 
-def _choice(entry: Entry, column: str, spellings: Mapping[Cadence, str] | Mapping[Kind, str]) -> str:
+def _choice(entry: Entry, column: str, spellings: Mapping[Any, str]) -> str:
     if not (text := entry.text(column)):
         return ""
     for choice, words in spellings.items():

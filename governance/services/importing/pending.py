@@ -67,9 +67,9 @@ def _run(pending: BulkImport, actor: User, *, dry_run: bool) -> Report:
     if (content := pending.content) is None:
         raise Refused("This has been imported already.")
     choices = {**pending.choices, "actor": actor, "dry_run": dry_run}
-    choices["team"] = Team.objects.filter(pk=choices.get("team")).first()
+    choices["team"] = Team.objects.filter(pk=choices.get("team") or 0).first()
     if pending.kind == Kind.CONSUMERS:
         entries = [Entry(**entry) for entry in content["entries"]]
         return consumers.run(ConsumerList(content["file"], entries, content["notes"]), **choices)
-    choices["owner"] = User.objects.filter(pk=choices.get("owner")).first()
+    choices["owner"] = User.objects.filter(pk=choices.get("owner") or 0).first()
     return contracts.run([File(**file) for file in content], **choices)
