@@ -13,20 +13,23 @@ HOST = "127.0.0.1"
 
 @click.command("up")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
-def command(port: int) -> None:
+@click.option("--demo", is_flag=True, help="Open a made-up company, in a folder of its own. Nothing is sent.")
+def command(port: int, demo: bool) -> None:
     """Migrate, then run the web server, the Celery worker and beat until stopped."""
     listener = _listen(port)
     startup.read_env_file()
     address = f"http://{HOST}:{listener.getsockname()[1]}"
     os.environ["FOREWARN_URL"] = os.environ.get("FOREWARN_URL") or address
-    startup.set_up_django()
+    if demo:
+        _isolate_demo(address)
+    startup.set_up_django("governance.demo.settings" if demo else "governance.settings")
 
     from governance import embedded
 
     try:
         with startup.database_errors():
             embedded.prepare()
-            greeting = _greeting(address)
+            greeting = _open_demo() if demo else _greeting(address)
         embedded.serve(listener, on_ready=lambda: click.echo("\n".join(greeting)))
     except embedded.CannotRun as error:
         raise Undecided(str(error)) from error
@@ -41,6 +44,31 @@ def _listen(port: int) -> socket.socket:
             "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({os.strerror(error.errno or 0)})"
         )
         raise Undecided(f"Port {port} {cause}. Choose another with --port.") from error
+
+
+def _isolate_demo(address: str) -> None:
+    from governance.demo.isolation import isolate
+
+    try:
+        isolate(address)
+    except OSError as error:
+        raise Undecided(f"The demo's folder cannot be used: {error}. Set FOREWARN_DATA_DIR to another.") from error
+
+
+def _open_demo() -> list[str]:
+    from django.conf import settings
+
+    from governance.demo import company, stage
+
+    stage.build()
+    return [
+        "Open this link to sign in to the demo:",
+        f"  {stage.link()}",
+        "",
+        f"{company.NAME} is a made-up company, and nothing is sent to anyone.",
+        f"It is built anew at every start, in {settings.DATA_DIR}",
+        "Press Ctrl-C to stop.",
+    ]
 
 
 def _greeting(address: str) -> list[str]:

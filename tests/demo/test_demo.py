@@ -1,0 +1,163 @@
+"""`forewarn up --demo` as a real process, told of a mail server, a Slack and a database that it must not use."""
+
+import re
+from html import unescape
+from urllib.parse import urljoin, urlsplit
+
+import pytest
+
+from tests.support.browser import DESKTOP, assert_accessible, assert_fits_a_phone
+from tests.support.mail import MailServer
+from tests.support.programs import wait_until
+from tests.support.server import Server
+from tests.support.slack import Slack
+
+NAMED = re.compile(r"(?<=/contracts/)[^/]+|(?<=/consumers/)[^/]+|(?<=/teams/)[^/]+|(?<=/fields/).+|\d+|(?<==)[^&]*")
+
+
+class Demo(Server):
+    @property
+    def link(self):
+        return re.search(r"http\S+", self.output).group()
+
+    def enter(self):
+        return self.http.get(self.link, timeout=60)
+
+    def press(self, path, **data):
+        self.enter()
+        token = next(cookie.value for cookie in self.http.cookies if "csrf" in cookie.name)
+        answer = self.http.post(self.url + path, data={**data, "csrfmiddlewaretoken": token}, timeout=120)
+        assert answer.ok, answer.text
+        return answer
+
+    def results(self, route):
+        return self.page(f"/api/v1/{route}").json()["results"]
+
+    def crawl(self, key):
+        """Open every link, but only one of those with the same `key`. Returns the addresses of the pages."""
+        waiting, seen, pages = [("/", ""), ("/demo/sent/", "")], set(), []
+        while waiting:
+            address, parent = waiting.pop(0)
+            if key(address) in seen:
+                continue
+            seen.add(key(address))
+            answer = self.page(address)
+            assert answer.status_code == 200, f"{address}, linked from {parent}"
+            if 'class="app"' in answer.text:
+                assert "is made up" in answer.text, address
+                pages.append(address)
+                waiting += [(link, address) for link in self._links(answer)]
+        return pages
+
+    def _links(self, answer):
+        for written in re.findall(r'<a [^>]*href="([^"]+)"', answer.text):
+            link = urljoin(answer.url, unescape(written)).split("#")[0]
+            if link.startswith(self.url):
+                yield link.removeprefix(self.url)
+
+
+def kind_of_link(address):
+    return NAMED.sub("_", address)
+
+
+def kind_of_page(address):
+    return kind_of_link(urlsplit(address).path)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    (folder / "data").mkdir()
+    (folder / "data/forewarn.sqlite3").write_text("real data")
+    with MailServer() as mail, Slack() as slack:
+        (folder / ".env").write_text(f"EMAIL_URL={mail.url}\nDATABASE_URL=sqlite:///{folder}/named.sqlite3\n")
+        real = {"FOREWARN_SLACK_BOT_TOKEN": "xoxb-test", "FOREWARN_SLACK_API_URL": slack.url("api")}
+        with Demo(folder, "--demo", EMAIL_URL=mail.url, FOREWARN_WEBHOOK_HOSTS=slack.host, **real) as server:
+            server.mail, server.slack = mail, slack
+            yield server
+
+
+def test_the_first_link_printed_signs_in_every_time(demo):
+    for _ in range(2):
+        demo.http.cookies.clear()
+        assert "Five things to try" in demo.enter().text
+    assert demo.page("/demo/enter/wrong/").status_code == 404
+
+
+def test_the_rename_has_every_kind_of_reader(demo):
+    demo.enter()
+    rename = next(each for each in demo.results("deprecations/") if each["field"] == "orders.user_id")
+    rows = demo.results(f"deprecations/{rename['id']}/usage/")
+    assert {row["consumer"] or row["reader"]: row["status"] for row in rows} == {
+        "revenue-dashboard": "active",
+        "crm-export": "active",
+        "etl_legacy": "active",
+        "vat-return": "unknown",
+        "fraud-model": "migrated",
+        "chargeback-alerts": "quiet",
+    }
+    assert {each["state"] for each in demo.results("incidents/")} == {"open", "recovered"}
+
+
+def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
+    sent = demo.press("/demo/clock/", by="mark").text
+    assert "As the email" in sent and "As the Slack message" in sent
+    assert "revenue-dashboard" in sent.split("As the Slack message")[1].split("<h2>Notices")[0]
+    assert demo.page("/readyz").ok
+    assert "orders.user_id, in " not in sent
+
+    assert "orders.user_id, in " in demo.press("/demo/reset/").text
+
+
+def test_the_worker_captures_notices_after_a_reset_and_nothing_leaves(demo):
+    demo.press("/demo/clock/", by="day")
+    demo.press("/demo/reset/")
+    rename = next(each for each in demo.results("deprecations/") if each["field"] == "orders.user_id")
+    before = demo.results("deliveries/")[0]["id"]
+    demo.press(f"/deprecations/{rename['id']}/cancel/", reason="Trying it out.")
+
+    def captured():
+        newest = demo.results("deliveries/")[0]
+        return newest["id"] > before and newest["state"] == "captured"
+
+    wait_until(captured, "the worker to capture the cancellation")
+    demo.press("/demo/reset/")
+    assert (demo.mail.messages, demo.slack.attempts) == ([], [])
+    assert (demo.folder / "data/forewarn.sqlite3").read_text() == "real data"
+    assert not (demo.folder / "named.sqlite3").exists()
+
+
+@pytest.mark.parametrize("role", ["owner", "reviewer", "consumer", "lead"])
+def test_every_kind_of_link_opens(demo, role):
+    demo.press("/demo/role/", role=role)
+    assert len(demo.crawl(kind_of_link)) > 40
+
+
+def test_every_kind_of_page_is_accessible_and_fits_a_phone(demo, chromium):
+    demo.enter()
+    page, errors = chromium.new_page(base_url=demo.url, viewport=DESKTOP), []
+    page.on("console", lambda line: line.type == "error" and errors.append((page.url, line.text)))
+    page.on("pageerror", lambda error: errors.append((page.url, str(error))))
+    page.goto(demo.link)
+    for address in demo.crawl(kind_of_page):
+        page.goto(address)
+        assert_fits_a_phone(page)
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert_accessible(page)
+    assert errors == []
+
+
+def test_a_restart_builds_it_anew_behind_the_same_link(demo):
+    link = demo.link
+    demo.press("/demo/clock/", by="mark")
+    demo.stop()
+    demo.start()
+    assert demo.link == link
+    assert "orders.user_id, in " in demo.enter().text
+
+
+@pytest.mark.parametrize("address", ["/demo/enter/x/", "/demo/role/", "/demo/clock/", "/demo/sent/", "/demo/reset/"])
+def test_outside_the_demo_its_routes_do_not_exist(client, admin, address):
+    client.force_login(admin)
+    assert client.get(address).status_code == 404
