@@ -65,7 +65,7 @@ def tell_consumer(
         key,
         kind,
         message,
-        team=consumer.team,
+        team=contract.team if consumer.unclaimed else consumer.team,  # several teams' contracts may name it
         people=people,
         consumer=consumer,
         contract=contract,

@@ -6,7 +6,7 @@ from governance.models import Notice
 from governance.services import consumers, deprecations, teams
 from governance.services.errors import Invalid, Refused
 from governance.services.escalation import sweep
-from tests.support.orders import add_consumer, ago, cover, told
+from tests.support.orders import ORDERS, add_consumer, ago, cover, register, told
 
 
 def test_the_team_that_takes_over_a_consumer_is_told_of_its_deadlines(orders, dashboard, owner, admin, finance):
@@ -62,3 +62,10 @@ def test_a_contact_may_be_a_name_and_only_an_address_is_mailed(orders, owner, an
 def test_a_mistyped_address_is_not_taken_for_a_name(analyst, contact):
     with pytest.raises(Invalid, match="address"):
         add_consumer(analyst, "ledger", contact=contact)
+
+
+def test_news_for_an_unclaimed_consumer_goes_to_the_team_whose_contract_it_is_about(owner, outsider):
+    named = ORDERS + "customProperties:\n  - {property: consumers, value: [ledger]}\n"
+    register(outsider, named.replace("id: orders", "id: returns"))
+    deprecations.deprecate(register(owner, named), actor=owner, field="user_id")
+    assert Notice.objects.get(kind="announcement").team.slug == "checkout"
