@@ -18,7 +18,7 @@ def migrate() -> None:
 
 
 def _create_from_models() -> None:
-    """SQLite rebuilds a table for each key that a migration adds, which takes seconds. An empty file can skip that."""
+    """SQLite rebuilds a table for each key that a migration adds, which would use up the 5 s that a first start has."""
     loader = MigrationLoader(None)
     ours = [migration for (app, _), migration in loader.graph.nodes.items() if app == "governance"]
     if any(isinstance(step, RunPython | RunSQL) for migration in ours for step in migration.operations):

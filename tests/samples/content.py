@@ -1,5 +1,6 @@
 """What a sample holds: a made-up company, built through the real services. Import this after Django is set up."""
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import override_settings
 
 from governance.engine import editing
@@ -11,14 +12,18 @@ from governance.services import (
     deprecations,
     documents,
     invitations,
+    preferences,
     proposals,
     reviews,
     rollout,
+    scorecard,
     sweep,
     tokens,
+    uploads,
 )
+from tests.health.support import FRESH, bad_rows, promise, report
 from tests.support.cast import person
-from tests.support.orders import ORDERS, register
+from tests.support.orders import ORDERS, ago, register
 from tests.web import company
 
 HOOKS = "127.0.0.1:9"
@@ -39,10 +44,21 @@ def fill(clock):
     ddl = documents.read("CREATE TABLE ledger (id bigint PRIMARY KEY, amount numeric(10, 2) NOT NULL);")
     contracts.register(actor=analyst, team=finance, document=ddl)
     invitations.invite(email="newcomer@example.com", team=finance, actor=analyst)
+    _run_a_pipeline(owner)
+    preferences.update(actor=analyst, digest=True)
     assert sweep.run() == []
     deliveries.deliver()
     deprecations.extend(built.rename, actor=owner, sunset=built.rename.sunset.replace(month=6), reason=AWKWARD)
     return tokens.create(name="sample", actor=person("admin", is_admin=True))[1]
+
+
+def _run_a_pipeline(owner):
+    text = ORDERS.replace("orders", "shipments")
+    shipments = promise(owner, FRESH, text=text)
+    report(shipments, latency={"p95": 0.1 + 0.2}, **bad_rows("shipments.total"))
+    scorecard.note_blocked(shipments, documents.read(text), ["A service level was dropped."], actor=owner)
+    log = f"time,user,query\n{ago(hours=1).isoformat()},courier_ro,SELECT note FROM shipments\n"
+    uploads.submit(actor=owner, source="depot", files=[SimpleUploadedFile("queries.csv", log.encode())])
 
 
 def _rename_a_field(owner, teammate):
