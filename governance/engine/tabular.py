@@ -8,6 +8,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO, Any, TextIO
 
 from governance.engine.errors import InputError
@@ -64,9 +65,18 @@ def open_text(stream: IO[bytes]) -> TextIO:
     return io.TextIOWrapper(source, encoding, errors="surrogateescape" if encoding == "utf-8" else "replace")
 
 
+def lines_of(blocks: Iterable[str]) -> Iterator[str]:
+    """Only `\\n` ends a line."""
+    return chain.from_iterable(io.StringIO(block, newline="\n") for block in blocks)
+
+
 def is_cut(text: TextIO) -> bool:
     """Whether reading stopped early, at damage in a gzipped file."""
     return bool(getattr(getattr(text.buffer, "raw", None), "is_cut", False))
+
+
+def has_bad_bytes(text: str) -> bool:
+    return not text.isascii() and bool(_BAD_BYTES.search(text))
 
 
 def repair(text: str) -> str:

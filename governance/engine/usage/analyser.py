@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.results import Read
 from governance.engine.usage.sessions import Effect
+from governance.engine.usage.shapes import is_faithful
 from governance.engine.usage.sqltext import Sql, lexer
 from governance.engine.usage.statements import Reading
 from governance.engine.usage.tags import Tags, tags_in_comments
@@ -16,6 +17,7 @@ from governance.engine.usage.views import View, Views
 
 _CACHE_BYTES = 40_000_000
 _ENTRY_BYTES = 1_200  # about what an entry costs beside its key
+_SHAPE_BYTES = 200
 _MAX_VIEW_DEPTH = 20
 
 
@@ -30,13 +32,18 @@ class Analysis:
     is_plain: bool = True  # understood, the same for any literals, and without effect on later statements
 
 
+Plain = tuple[frozenset[Read], Tags]
+"""All there is to know of a query that is understood, and that has no effect on later statements."""
+
+
 class Analyser:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._views = Views()
         self._cache: dict[Hashable, Analysis] = {}
         self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
-        self._size = 0
+        self._size = self._shapes_size = 0
+        self.by_shape: dict[Place, dict[str, Plain | None]] = {}  # None where the shape does not tell enough
 
     def learn_views(self, scripts: Iterable[str], place: Place) -> int:
         """Take in CREATE VIEW and CREATE FUNCTION statements, in any order. Gives how many there are."""
@@ -60,6 +67,17 @@ class Analyser:
         if not analysis.is_plain and (analysis.uses_strings or analysis.uses_json_keys):
             exact = (key, query if analysis.uses_strings else self._json_keys(query, place))
             analysis = self._cache.get(exact) or self._remember(exact, 2 * len(query), self._read(query, place))
+        return analysis, tags
+
+    def learn_shape(self, shape: str, query: str, place: Place) -> tuple[Analysis, Tags]:
+        """As `analyse`, and `by_shape` answers from now on."""
+        analysis, tags = self.analyse(query, place)
+        known = self.by_shape.setdefault(place, {})
+        if shape not in known and place.dialect == "postgres":
+            self._shapes_size += len(shape) + _SHAPE_BYTES
+            if self._shapes_size > _CACHE_BYTES // 2:
+                self._forget_shapes()
+            known[shape] = (analysis.reads, tags) if analysis.is_plain and is_faithful(shape) else None
         return analysis, tags
 
     def analyse_cut(self, query: str, place: Place) -> Analysis:
@@ -111,3 +129,9 @@ class Analyser:
         self._cache.clear()
         self._read_sets.clear()
         self._size = 0
+        self._forget_shapes()
+
+    def _forget_shapes(self) -> None:
+        for known in self.by_shape.values():  # Callers hold on to these.
+            known.clear()
+        self._shapes_size = 0

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -16,6 +16,9 @@ _MAX_NAME = 200
 _MAX_WAITING_TIMES = 500_000
 _MAX_LOOSE_TIMES = 1_000
 
+Counted = tuple[frozenset[Read], str, str, Tags, datetime]
+"""The reads of one statement, with its login, application, tags and time."""
+
 
 class Rollup:
     """Counts whole sets of reads, and splits them into fields only now and then, which is far less work."""
@@ -24,19 +27,20 @@ class Rollup:
         self._groups: dict[tuple[Any, ...], list[Any]] = {}
         self._fields: dict[tuple[Any, ...], dict[Read, list[Any]]] = {}
 
-    def add(self, reads: frozenset[Read], login: str, application: str, tags: Tags, at: datetime) -> None:
-        key = (reads, login, application, tags, at.toordinal())
-        tally = self._groups.get(key)
-        if tally is None:
-            if len(self._groups) >= _MAX_GROUPS:
-                self._split()
-            self._groups[key] = [1, at, at]
-            return
-        tally[0] += 1
-        if at > tally[2]:
-            tally[2] = at
-        elif at < tally[1]:
-            tally[1] = at
+    def add(self, statements: Sequence[Counted]) -> None:
+        groups = self._groups
+        for reads, login, application, tags, at in statements:
+            key = (reads, login, application, tags, at.toordinal())
+            if (tally := groups.get(key)) is None:
+                groups[key] = [1, at, at]
+                continue
+            tally[0] += 1
+            if at > tally[2]:
+                tally[2] = at
+            elif at < tally[1]:
+                tally[1] = at
+        if len(groups) >= _MAX_GROUPS:
+            self._split()
 
     def _split(self) -> None:
         for (reads, login, application, tags, day), (count, first, last) in self._groups.items():
@@ -68,11 +72,12 @@ class TimedRollup(Rollup):
         self._sliced: dict[tuple[Any, ...], Times] = {}
         self._added = 0
 
-    def add(self, reads: frozenset[Read], login: str, application: str, tags: Tags, at: datetime) -> None:
-        super().add(reads, login, application, tags, at)
-        self._waiting[reads, login, application, tags, at.toordinal()].append(millisecond(at))
-        self._added += 1
-        if self._added % _MAX_WAITING_TIMES == 0:
+    def add(self, statements: Sequence[Counted]) -> None:
+        for reads, login, application, tags, at in statements:
+            self._waiting[reads, login, application, tags, at.toordinal()].append(millisecond(at))
+        super().add(statements)
+        self._added += len(statements)
+        if self._added >= _MAX_WAITING_TIMES:
             self._split()
 
     def _split(self) -> None:
@@ -84,6 +89,7 @@ class TimedRollup(Rollup):
                 if len(self._loose[key]) > _MAX_LOOSE_TIMES:
                     self._sliced[key] = self._take(key)
         self._waiting.clear()
+        self._added = 0
 
     def _take(self, key: tuple[Any, ...]) -> Times:
         times = Times.of(self._loose.pop(key, ()))

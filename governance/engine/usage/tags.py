@@ -36,6 +36,10 @@ def tags_in_comments(comments: Iterable[str | None]) -> Tags:
     return tags
 
 
+def may_hold_tags(comment: str) -> bool:
+    return any(sign in comment for sign in ("Metabase::", "{", "'"))
+
+
 @lru_cache(maxsize=4096)
 def query_tag(text: str) -> Tags:
     """Snowflake's QUERY_TAG or Redshift's query label: free text, often JSON."""

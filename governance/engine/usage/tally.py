@@ -1,27 +1,27 @@
 """One log's statements, followed session by session into a roll-up. This is the loop that runs for every record."""
 
 from collections.abc import Hashable, Iterable
-from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 from unicodedata import normalize
 
-from governance.engine.tabular import repair
-from governance.engine.usage.analyser import Analyser, Analysis
+from governance.engine.tabular import has_bad_bytes, repair
+from governance.engine.usage.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.findings import only_possible
 from governance.engine.usage.logs.base import Details, Ledger, Outcome, Statement
 from governance.engine.usage.objects import findings_of
 from governance.engine.usage.results import Read
-from governance.engine.usage.rollup import Rollup, TimedRollup
+from governance.engine.usage.rollup import Counted, Rollup, TimedRollup
 from governance.engine.usage.sessions import Sessions
-from governance.engine.usage.tags import Tags, merged
+from governance.engine.usage.shapes import shapes_of
+from governance.engine.usage.tags import merged
 
 UNKNOWN_LOGIN = "(unknown)"
+_BATCH = 250
+_MAX_READERS = 20_000
 _MAX_WAITING = 4_000
 _FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
-
-Counted = tuple[frozenset[Read], str, str, Tags, datetime]
 
 
 class Tally:
@@ -31,39 +31,59 @@ class Tally:
         self._default_place = lru_cache(maxsize=4096)(self._new_place)
         # Each session's last statement, which is not counted until it is known not to have failed.
         self._waiting: dict[Hashable, tuple[str, Counted]] = {}
+        self._settled: list[Counted] = []
+        self._readers: dict[tuple[str, str, str], dict[str, Plain | None]] = {}
         self.rollup = TimedRollup() if ledger.options.keep_times else Rollup()
         self.has_logins = False
 
     def run(self, statements: Iterable[Statement]) -> None:
-        analyse, add, waiting, states = self._analyser.analyse, self.rollup.add, self._waiting, self._sessions.states
-        default_place, done, started = self._default_place, Outcome.DONE, Outcome.STARTED
-        for statement in statements:
+        source = iter(statements)
+        while batch := list(islice(source, _BATCH)):
+            self._batch(batch)
+            self._release(len(self._waiting) // 2 if len(self._waiting) > _MAX_WAITING else 0)
+        self._release(len(self._waiting))
+
+    def _batch(self, batch: list[Statement]) -> None:
+        settle, waiting, states, readers = self._settled.append, self._waiting, self._sessions.states, self._readers
+        done, started = Outcome.DONE, Outcome.STARTED
+        for statement, shape in zip(batch, shapes_of([each[3] for each in batch]), strict=True):
             at, login, application, query, session, database, outcome, details = statement
-            is_usual = (outcome is started or outcome is done) and login and details is None
-            if not (is_usual and query.isascii() and login.isascii() and application.isascii()):
+            known = readers.get((login, application, database))
+            is_usual = (outcome is started or outcome is done) and details is None and known is not None
+            if not (is_usual and (query.isascii() or (shape.isascii() and not has_bad_bytes(query)))):
                 self._unusual(statement)
                 continue
-            self.has_logins = True
-            place = default_place(login, database)
             if session in states:
-                place = self._session_place(place, session, login)
-            analysis, tags = analyse(query, place)
-            reads = analysis.reads if analysis.is_plain else self._follow(analysis, session, login, failed=False)
+                known = self._analyser.by_shape.get(self._place(login, database, session, None), {})
+            reads, tags = known.get(shape) or self._analysed(statement, shape)  # type: ignore[union-attr]
             if earlier := waiting.pop(session, None):
-                add(*earlier[1])
+                settle(earlier[1])
             if reads and outcome is started:
-                self._wait(session, query, (reads, login, application, tags, at))
+                waiting[session] = (query[-2_000:], (reads, login, application, tags, at))
             elif reads:
-                add(reads, login, application, tags, at)
-        self._release(len(waiting))
+                settle((reads, login, application, tags, at))
+
+    def _analysed(self, statement: Statement, shape: str) -> Plain:
+        _, login, _, query, session, database, _, _ = statement
+        analysis, tags = self._analyser.learn_shape(shape, query, self._place(login, database, session, None))
+        return analysis.reads if analysis.is_plain else self._follow(analysis, session, login, failed=False), tags
+
+    def _meet(self, login: str, application: str, database: str) -> None:
+        """Let this reader's later statements take the quick way, unless its names need repair."""
+        self.has_logins |= bool(login)
+        if login and login == _readable(login) and application == _readable(application):
+            if len(self._readers) > _MAX_READERS:
+                self._readers.clear()
+            place = self._default_place(login, database)
+            self._readers[login, application, database] = self._analyser.by_shape.setdefault(place, {})
 
     def _unusual(self, statement: Statement) -> None:
         at, login, application, query, session, database, outcome, details = statement
         if outcome is Outcome.SESSION_ENDED:
             self._sessions.states.pop(session, None)
             return
-        self.has_logins |= bool(login)
-        self._counts.bad_bytes += repair(query) != query
+        self._meet(login, application, database)
+        self._counts.bad_bytes += has_bad_bytes(query)
         login, application, text = _readable(login) or UNKNOWN_LOGIN, _readable(application), _readable(query)
         place = self._place(login, database, session, details)
         analysis, tags = self._analyser.analyse(text, place)
@@ -75,11 +95,11 @@ class Tally:
         if outcome in _FAILURES:
             reads = only_possible(reads | self._retract(session, query, outcome))
         elif earlier := self._waiting.pop(session, None):
-            self.rollup.add(*earlier[1])
+            self._settled.append(earlier[1])
         if reads and outcome is Outcome.STARTED:
-            self._wait(session, query, (reads, login, application, tags, at))
+            self._waiting[session] = (query[-2_000:], (reads, login, application, tags, at))
         elif reads:
-            self.rollup.add(reads, login, application, tags, at)
+            self._settled.append((reads, login, application, tags, at))
 
     def _reads(self, analysis: Analysis, text: str, place: Place, statement: Statement) -> frozenset[Read]:
         _, login, _, query, session, _, outcome, _ = statement
@@ -118,14 +138,11 @@ class Tally:
         database = database.lower() if self._analyser.catalog.spans_databases else ""
         return Place(self._dialect, database, _for_login(self._options.search_path, login))
 
-    def _wait(self, session: Hashable, query: str, counted: Counted) -> None:
-        if len(self._waiting) >= _MAX_WAITING:
-            self._release(_MAX_WAITING // 2)
-        self._waiting[session] = (query[-2_000:], counted)
-
     def _release(self, count: int) -> None:
-        for session in list(islice(self._waiting, count)):
-            self.rollup.add(*self._waiting.pop(session)[1])
+        """Count what is settled, and the statements that have waited longest."""
+        self._settled += [self._waiting.pop(session)[1] for session in list(islice(self._waiting, count))]
+        self.rollup.add(self._settled)
+        self._settled.clear()
 
     def _retract(self, session: Hashable, query: str, outcome: Outcome) -> frozenset[Read]:
         """Take back the session's last statement if it is the one that failed, and give its reads."""
@@ -133,7 +150,7 @@ class Tally:
         if earlier and outcome is not Outcome.FAILED_EARLY and earlier[0].endswith(query[-2_000:]):
             return earlier[1][0]
         if earlier:
-            self.rollup.add(*earlier[1])
+            self._settled.append(earlier[1])
         return frozenset()
 
 

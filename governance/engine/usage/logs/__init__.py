@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TextIO
 
 from governance.engine.errors import InputError
 from governance.engine.moments import Moments
-from governance.engine.tabular import MAX_CELL, is_cut, open_text
+from governance.engine.tabular import MAX_CELL, is_cut, lines_of, open_text
 from governance.engine.usage.logs import csvlog, exports, jsonlog, stderr
 from governance.engine.usage.logs.base import Format, Ledger, Statement
 from governance.engine.usage.options import Options
 
 _DETECTORS = (jsonlog.detect, exports.detect_json, csvlog.detect, exports.detect_csv, stderr.detect)
-_EMPTY = Format("empty", "", lambda lines, ledger: iter(()))
-_BLOCK = 1 << 20
+_EMPTY = Format("empty", "", lambda blocks, ledger: iter(()))
+_FIRST_BLOCK = 1 << 20  # characters; the format is told from this
+_BLOCK = 1 << 16  # small enough to stay in the processor's cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +57,13 @@ def open_log(file: LogFile, options: Options, on_read: Callable[[int], None] | N
         with file.open() as stream:
             text = open_text(stream)
             blocks = _blocks(text, lambda: on_read(stream.tell()) if on_read else None)
-            first = next(blocks, [])
-            found = _detect(first[:2_000])
+            first = next(blocks, "")
+            head = list(islice(lines_of([first]), 2_000))
+            found = _detect(head)
             moments = Moments(options.time_zone, options.date_order, partial(_times, file, found))
             ledger = Ledger(options, moments)
-            statements = found.read(chain(first, chain.from_iterable(blocks)), ledger)
-            yield OpenLog(found, ledger, statements, first[0].strip() if first else "")
+            statements = found.read(chain([first], blocks), ledger)
+            yield OpenLog(found, ledger, statements, head[0].strip() if head else "")
             if is_cut(text):
                 ledger.counts.damaged += 1
                 ledger.warnings.append("The gzip data is cut off or corrupt, so only the part before that was read.")
@@ -72,11 +74,14 @@ def open_log(file: LogFile, options: Options, on_read: Callable[[int], None] | N
         raise InputError(f"It cannot be read: {error.strerror or error}.", file=file.name) from error
 
 
-def _blocks(text: TextIO, on_block: Callable[[], None]) -> Iterator[list[str]]:
-    """Lines, a megabyte at a time. A line with no end, such as a whole JSON array, comes in pieces."""
-    while block := text.read(_BLOCK):
-        yield io.StringIO(block + text.readline(MAX_CELL // 4), newline="\n").readlines()
-        on_block()
+def _blocks(text: TextIO, on_block: Callable[[], None]) -> Iterator[str]:
+    """Whole lines. A line with no end, such as a whole JSON array, comes in pieces."""
+    size, number = _FIRST_BLOCK, 0
+    while block := text.read(size):
+        yield block + text.readline(MAX_CELL // 4)
+        size, number = _BLOCK, number + 1
+        if number % 16 == 1:
+            on_block()
 
 
 def _detect(head: Sequence[str]) -> Format:
@@ -95,4 +100,4 @@ def _detect(head: Sequence[str]) -> Format:
 def _times(file: LogFile, found: Format) -> Iterator[str]:
     with file.open() as stream:
         if found.times:
-            yield from found.times(chain.from_iterable(_blocks(open_text(stream), lambda: None)))
+            yield from found.times(_blocks(open_text(stream), lambda: None))

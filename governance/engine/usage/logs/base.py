@@ -70,6 +70,6 @@ class Ledger:
 class Format(NamedTuple):
     name: str
     dialect: str  # empty where the log does not tell
-    read: Callable[[Iterator[str], Ledger], Iterator[Statement]]
+    read: Callable[[Iterator[str], Ledger], Iterator[Statement]]  # given the text in blocks of whole lines
     no_user: str = "Export the log again with the user of each query."
     times: Callable[[Iterator[str]], Iterator[str]] | None = None  # where dates may be day or month first

@@ -1,40 +1,86 @@
-"""PostgreSQL's csvlog: no header, and 23 to 26 columns, by version."""
+"""PostgreSQL's csvlog: no header, and 23 to 26 columns, by version.
+
+One pattern reads records exactly as the server writes them, in about half the time of the `csv` module. That module
+reads all else: a damaged stretch, or a file that a spreadsheet has saved again.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from operator import itemgetter
 
-from governance.engine.tabular import BrokenRow, read_rows
+from governance.engine.tabular import MAX_CELL, BrokenRow, lines_of, read_rows
 from governance.engine.usage.logs import postgres
-from governance.engine.usage.logs.base import Format, Ledger
+from governance.engine.usage.logs.base import Format, Ledger, Statement
+from governance.engine.usage.logs.postgres import Entry
 
 _START = re.compile(
     r'"?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[^,;\t\n]*([,;\t])(?:[^\n]{0,300}?\1)"?[0-9a-f]+\.[0-9a-f]+"?\1"?\d+"?\1'
 )
-_ENTRY = itemgetter(0, 1, 2, 22, 5, 11, 13, 14, 19, 7)
+_CELLS = itemgetter(0, 1, 2, 5, 7, 11, 13, 14, 19, 22)
 _WIDTHS = range(23, 30)
+
+_TEXT = r'[^"]*+(?:""[^"]*+)*+'
+_NAME, _ANY = r'(?:"([^"]*+)"|)', rf'(?:"{_TEXT}"|)'
+_RECORD = re.compile(
+    rf'([-0-9:. +A-Z]++),{_NAME},{_NAME},[^,]*+,(?:"[^"]*+"|),([^,]*+),[^,]*+,(?:"(PARSE|BIND)"|"[^"]*+"|),'
+    r"[^,]*+,[^,]*+,[^,]*+,"
+    rf'(?:LOG,00000,"{postgres.STATEMENT}|([A-Z][A-Z0-9]*+),[0-9A-Z]{{5}},")({_TEXT})",'
+    rf'(?:,,,,,,,,|(?:"(prepare: {_TEXT})"|{_ANY}),{_ANY},{_ANY},\d*+,{_ANY},(?:"({_TEXT})"|),\d*+,{_ANY},)'
+    rf'{_NAME}(?:,"[^"]*+"[-0-9,]*+|)\n'
+)
+# The last group takes all the text from the first record that does not fit.
+_RECORDS = re.compile(rf"{_RECORD.pattern}|((?s:.+))")
 
 
 def detect(head: Sequence[str]) -> Format | None:
     start = next(filter(None, map(_START.match, head)), None)
     if not start:
         return None
-    return Format("postgres-csvlog", "postgres", lambda lines, ledger: _read(lines, start[1], ledger))
+    is_untouched = start[1] == "," and any(map(_RECORD.match, head))
+
+    def read(blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
+        entries = chain.from_iterable(_quickly(blocks)) if is_untouched else _carefully(blocks, start[1])
+        return postgres.statements(entries, ledger)
+
+    return Format("postgres-csvlog", "postgres", read)
 
 
-def _read(lines: Iterator[str], delimiter: str, ledger: Ledger) -> Iterator[postgres.Statement]:
-    rows = read_rows(lines, delimiter, widths=_WIDTHS, starts_row=_START.match)
-    return postgres.statements(_entries(rows), ledger)
+def _quickly(blocks: Iterator[str]) -> Iterator[Iterable[Entry]]:
+    rest = ""
+    for block in blocks:
+        text = rest + block
+        rows = _RECORDS.findall(text)
+        rest = rows.pop()[-1] if rows[-1][-1] else ""
+        yield [_unquoted(row) if '"' in row[7] or row[8] or row[9] else row for row in rows]
+        if not rows:  # More text did not complete the record.
+            end = len(rest) if len(rest) > MAX_CELL else _last_start(rest)
+            yield _carefully([rest[:end]], ",")
+            rest = rest[end:]
+    yield _carefully([rest], ",")
 
 
-def _entries(rows: Iterator[list[str]]) -> Iterator[postgres.Entry | None]:
-    for row in rows:
+def _unquoted(row: Sequence[str]) -> Entry:
+    return (*row[:7], row[7].replace('""', '"'), row[8].replace('""', '"'), row[9].replace('""', '"'), *row[10:])  # type: ignore[return-value]
+
+
+def _last_start(text: str) -> int:
+    """Inside a quoted query, quotes are doubled, so a line of another log does not fit the pattern."""
+    end = len(text)
+    while (end := text.rfind("\n", 0, end)) > 0:
+        if _RECORD.match(text, end + 1):
+            return end + 1
+    return 0
+
+
+def _carefully(blocks: Iterable[str], delimiter: str) -> Iterator[Entry]:
+    for row in read_rows(lines_of(blocks), delimiter, widths=_WIDTHS, starts_row=_START.match):
         if type(row) is not BrokenRow:
             if row[0] != "log_time" and (row[0] or any(row)):  # A copy from a table has a header.
-                yield _ENTRY(row)
+                yield postgres.entry(*_CELLS(row))
         elif len(row) > 13:
             row += [""] * 10
             row[11] = postgres.CUT
-            yield _ENTRY(row)
+            yield postgres.entry(*_CELLS(row))
         elif "".join(row).strip():
-            yield None
+            yield postgres.UNREADABLE

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from governance.engine.errors import InputError
-from governance.engine.tabular import BrokenRow, Header, column_key, find_header, read_rows
+from governance.engine.tabular import BrokenRow, Header, column_key, find_header, lines_of, read_rows
 from governance.engine.usage.catalog import DIALECTS
 from governance.engine.usage.logs.base import Details, Format, Ledger, Outcome, Statement
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
@@ -45,11 +45,15 @@ def _format(layout: Layout, columns: Collection[str], rows: Rows) -> Format:
         if role not in roles_of(columns):
             raise InputError(f"This log has no {role} column. Export it again with a column named {role!r}.")
     read = partial(_read, layout, rows)
-    return Format(layout.name, layout.dialect, read, times=lambda lines: (_text(row, "time") for row in rows(lines)))
+    return Format(layout.name, layout.dialect, read, times=partial(_times, rows))
 
 
-def _json_rows(lines: Iterator[str]) -> Iterator[Row]:
-    for found in read_objects(lines):
+def _times(rows: Rows, blocks: Iterator[str]) -> Iterator[str]:
+    return (_text(row, "time") for row in rows(blocks))
+
+
+def _json_rows(blocks: Iterator[str]) -> Iterator[Row]:
+    for found in read_objects(blocks):
         row = {role: found[key] for role, key in _json_roles(tuple(found))}
         yield row | {"broken": True} if type(found) is BrokenObject else row
 
@@ -60,11 +64,11 @@ def _json_roles(keys: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(role, by_column[column]) for role, column in roles_of(by_column).items()]
 
 
-def _csv_rows(header: Header, lines: Iterator[str]) -> Iterator[Row]:
+def _csv_rows(header: Header, blocks: Iterator[str]) -> Iterator[Row]:
     places = {role: header.columns.index(column) for role, column in roles_of(header.columns).items()}
     width = max(index for index, column in enumerate(header.columns) if column) + 1
     starts_row = partial(_starts_row, header.delimiter, places["time"])
-    for cells in read_rows(islice(lines, header.line, None), header.delimiter, starts_row=starts_row):
+    for cells in read_rows(islice(lines_of(blocks), header.line, None), header.delimiter, starts_row=starts_row):
         row: Row = {role: cells[index] for role, index in places.items() if index < len(cells)}
         spills = any(cells[width:])
         if spills and places.get("query") == width - 1:  # Its commas were not quoted.
@@ -80,9 +84,9 @@ def _starts_row(delimiter: str, time_column: int, line: str) -> bool:
     return len(cells) > time_column and bool(_LOOKS_LIKE_TIME.match(cells[time_column].strip()))
 
 
-def _read(layout: Layout, rows: Rows, lines: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
+def _read(layout: Layout, rows: Rows, blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
     dialect, hidden = ledger.options.dialect or layout.dialect, 0
-    for row in rows(lines):
+    for row in rows(blocks):
         try:
             at = ledger.moments.parse(_text(row, "time"))
         except ValueError:

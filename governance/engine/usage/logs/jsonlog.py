@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from governance.engine.usage.logs import postgres
-from governance.engine.usage.logs.base import Format, Ledger
+from governance.engine.usage.logs.base import Format, Ledger, Statement
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
 
-_WHO = ("timestamp", "user", "dbname", "application_name", "session_id")
-_KEYS = (*_WHO, "error_severity", "message", "detail", "statement", "ps")
+_WHO = ("timestamp", "user", "dbname", "session_id")
+_KEYS = (*_WHO, "ps", "error_severity", "message", "detail", "statement", "application_name")
 
 
 def detect(head: Sequence[str]) -> Format | None:
@@ -16,12 +16,12 @@ def detect(head: Sequence[str]) -> Format | None:
     return None
 
 
-def _read(lines: Iterator[str], ledger: Ledger) -> Iterator[postgres.Statement]:
-    return postgres.statements(_entries(lines), ledger)
+def _read(blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
+    return postgres.statements(_entries(blocks), ledger)
 
 
-def _entries(lines: Iterator[str]) -> Iterator[postgres.Entry | None]:
-    for row in read_objects(lines):
+def _entries(blocks: Iterator[str]) -> Iterator[postgres.Entry]:
+    for row in read_objects(blocks):
         if type(row) is BrokenObject:
             row["error_severity"] = postgres.CUT
-        yield tuple([value if type(value) is str else "" for value in map(row.get, _KEYS)])  # type: ignore[misc]
+        yield postgres.entry(*[value if type(value) is str else "" for value in map(row.get, _KEYS)])

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from governance.engine.errors import InputError
+from governance.engine.tabular import lines_of
 from governance.engine.usage.logs import postgres
-from governance.engine.usage.logs.base import Format, Ledger
+from governance.engine.usage.logs.base import Format, Ledger, Statement
 
 Who = tuple[str, str, str, str]  # user, database, application, process
 
@@ -30,9 +31,9 @@ def detect(head: Sequence[str]) -> Format | None:
     return Format("postgres-stderr", "postgres", _read, _NO_USER) if prefixes else None
 
 
-def _read(lines: Iterator[str], ledger: Ledger) -> Iterator[postgres.Statement]:
+def _read(blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
     prefix = ledger.options.log_line_prefix
-    return postgres.statements(_entries(lines, _prefix_reader(prefix) if prefix else _guess), ledger)
+    return postgres.statements(_entries(lines_of(blocks), _prefix_reader(prefix) if prefix else _guess), ledger)
 
 
 def _parts(lines: Iterator[str]) -> Iterator[tuple[str, str, str]]:
@@ -52,7 +53,7 @@ def _parts(lines: Iterator[str]) -> Iterator[tuple[str, str, str]]:
         yield prefix, label, "".join(text)
 
 
-def _entries(lines: Iterator[str], read_prefix: Callable[[str], tuple[str, Who]]) -> Iterator[postgres.Entry | None]:
+def _entries(lines: Iterator[str], read_prefix: Callable[[str], tuple[str, Who]]) -> Iterator[postgres.Entry]:
     record: dict[str, str] = {}
     time, who, text = "", ("", "", "", ""), "\n"
     for prefix, label, text in _parts(lines):
@@ -72,7 +73,7 @@ def _entry(time: str, who: Who, record: dict[str, str]) -> postgres.Entry:
     user, database, application, process = who
     message, detail, failed = (record.get(key, "").removesuffix("\n") for key in ("message", "DETAIL", "STATEMENT"))
     session = (process, user) if process else None
-    return time, user, database, application, session, record["severity"], message, detail, failed, ""
+    return postgres.entry(time, user, database, session, "", record["severity"], message, detail, failed, application)
 
 
 def _guess(prefix: str) -> tuple[str, Who]:
