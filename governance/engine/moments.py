@@ -37,6 +37,7 @@ _TIME = re.compile(
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d{1,2})(?::?(\d\d))?(?:\s+\(?[A-Z]+\)?)?")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d{1,2})?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_from_iso = datetime.fromisoformat
 _YEARS = range(1990, 2200)
 
 
@@ -58,13 +59,14 @@ class Moments:
     ) -> None:
         self._zone, self._order, self._others = zone, order, others
         self._shifts: dict[tuple[str, str], timedelta] = {}
+        self._label, self._offset = " UTC", "Z"  # the latest zone with a fixed offset, and that as ISO 8601 has it
         self.assumed_utc = False  # a time had no zone, and none was given
 
     def parse(self, text: str) -> datetime:
         try:
-            moment = datetime.fromisoformat(text.replace(" UTC", "Z"))
-            if moment.tzinfo is UTC and moment.year in _YEARS:
-                return moment
+            moment = _from_iso(text.replace(self._label, self._offset))
+            if moment.tzinfo and 1990 < moment.year < 2199:
+                return moment if moment.tzinfo is UTC else moment.astimezone(UTC)
         except ValueError:
             pass
         try:
@@ -145,7 +147,10 @@ class Moments:
         for fold in (0, 1) if self._zone else ():
             if (placed := local.replace(tzinfo=self._zone, fold=fold)).tzname() == label:
                 return placed
-        return local.replace(tzinfo=self._labelled(label))
+        placed = local.replace(tzinfo=self._labelled(label))
+        if self._zone is None and label in _ABBREVIATIONS:
+            self._label, self._offset = f" {label}", placed.strftime("%z")
+        return placed
 
     def _labelled(self, label: str) -> tzinfo:
         if label.upper() in _ABBREVIATIONS:

@@ -13,6 +13,7 @@ from governance.engine.usage.shapes import is_faithful
 from governance.engine.usage.sqltext import Sql, lexer
 from governance.engine.usage.statements import Reading
 from governance.engine.usage.tags import Tags, tags_in_comments
+from governance.engine.usage.trees import Trees
 from governance.engine.usage.views import View, Views
 
 _CACHE_BYTES = 40_000_000
@@ -39,8 +40,9 @@ Plain = tuple[frozenset[Read], Tags]
 class Analyser:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._views = Views()
+        self._views, self._trees = Views(), Trees(catalog)
         self._cache: dict[Hashable, Analysis] = {}
+        self._reads: dict[Read, Read] = {}
         self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
         self._size = self._shapes_size = 0
         self.by_shape: dict[Place, dict[str, Plain | None]] = {}  # None where the shape does not tell enough
@@ -81,7 +83,7 @@ class Analyser:
         return analysis, tags
 
     def analyse_cut(self, query: str, place: Place) -> Analysis:
-        reading = Reading(self.catalog, self._views, place)
+        reading = Reading(self.catalog, self._views, place, self._trees)
         reading.read_cut(query)
         return Analysis(reading.findings.reads(), understood=False, is_plain=False)
 
@@ -106,7 +108,7 @@ class Analyser:
 
     def _read(self, query: str, place: Place) -> Analysis:
         revision = self._views.revision
-        reading = Reading(self.catalog, self._views, place)
+        reading = Reading(self.catalog, self._views, place, self._trees)
         try:
             reading.read(query)
         except RecursionError:
@@ -115,7 +117,9 @@ class Analyser:
             self._forget()
         found, reads = reading.findings, reading.findings.reads()
         special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
-        reads = self._read_sets.setdefault(reads, reads)  # One object for equal sets makes them quick to compare.
+        # One object for equal reads, and one for equal sets, makes them quick to compare.
+        reads = frozenset(map(self._reads.setdefault, reads, reads))
+        reads = self._read_sets.setdefault(reads, reads)
         return Analysis(reads, found.understood, *special, is_plain=found.understood and not any(special))
 
     def _remember(self, key: Hashable, size: int, analysis: Analysis) -> Analysis:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from string import ascii_letters
 
 from sqlglot import exp
 
@@ -17,6 +18,7 @@ _JSON_STEPS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSO
 _REFERENCES = (exp.Column, exp.Dot, exp.Bracket, *_JSON_STEPS)
 _LEAVES = (exp.Identifier, exp.Literal, exp.DataType, exp.Lock, exp.Into, exp.TableAlias, exp.Hint)
 _ROW_FUNCTIONS = {"to_json", "to_jsonb", "row_to_json", "json_agg", "jsonb_agg", "array_agg", "hstore", "count"}
+_SWAP_CASE = str.maketrans(ascii_letters, ascii_letters.swapcase())
 _ANY = "\0"  # a step that matches no field
 
 
@@ -26,11 +28,13 @@ class Expressions:
         self.findings = findings
         self._subquery = subquery
         self.seen: set[int] = set()  # the ids of the column nodes that were accounted for
+        self.written: set[int] = set()  # and of the nodes that only name what is written
 
     def name(self, node: exp.Expr) -> str:
         """An identifier as the database compares it, with the unquoted spelling in lower case."""
         if node.args.get("quoted") and self.dialect in ("postgres", "snowflake"):
-            return node.name if self.dialect == "postgres" else node.name.swapcase()
+            # Only ASCII survives a change of case and back: ß becomes SS.
+            return node.name if self.dialect == "postgres" else node.name.translate(_SWAP_CASE)
         return node.name.lower()
 
     def visit(self, nodes: object, scope: Scope) -> None:
@@ -95,6 +99,8 @@ class Expressions:
 
     def _column(self, node: exp.Column, steps: list[str], scope: Scope) -> tuple[Refs, list[str]]:
         """The column that a dotted name starts with, and the steps that lead on into it."""
+        if id(node) in self.written:
+            return (), []
         self.seen.add(id(node))
         names = [self.name(part) for part in node.parts]
         if self._may_be_any_column(node.this):

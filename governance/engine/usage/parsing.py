@@ -15,6 +15,10 @@ MAX_STATEMENT = 1_000_000  # characters; a longer statement is not parsed
 
 _GARBLED = re.compile(r"[\x00-\x08\x0e-\x1f\u200b\ufeff\ufffd]")  # sqlglot would take these for part of a name
 _NAMES = rf"{NAME}(?:\s*,\s*{NAME})*"
+_FOREIGN_KEYWORDS = re.compile(  # plain names in PostgreSQL, which sqlglot takes for other dialects' keywords
+    r"\b(?:semi|anti|asof|pivot|unpivot|qualify|apply|glob|regexp|rlike|xor|div|use|uncache|describe)\b(?!\s*\()",
+    re.IGNORECASE,
+)
 _QUERIES = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.MultitableInserts, exp.Pivot)
 
 # Tried only on a statement that did not parse as written.
@@ -39,7 +43,11 @@ _REWRITES = [
         ),
         (r"\bFOR\s+READ\s+ONLY\b|\bLOCK\s+IN\s+SHARE\s+MODE\b|\bVARIADIC\b", ""),
         (rf"\bINTO\s+(?:OUTFILE|DUMPFILE)\s+'[^']*'(?:(?!\bFROM\b).)*|\bCOLLATE\s+{DOTTED_NAME}", ""),
-        (r"\bSIMILAR(?:\s+TO)?\b", " LIKE "),
+        (r"\bSIMILAR\s+TO\b", " LIKE "),
+        (r"\bSIMILAR\b", " || "),
+        (rf"(\bINSERT\s+INTO\s+{DOTTED_NAME})\s*\((?!\s*SELECT\b)[^()\[]*\[[^()]*\)", None),
+        (r"\b(?:point|box|line|lseg|circle|polygon|path|tsquery|tsvector|macaddr|cidr|jsonpath)\s+(?=')", ""),
+        (r"(::\s*\w+)\s+ARRAY\b|\bNATIONAL(?=\s+CHAR)", None),
         (r"\bESCAPE\b|\bPASSING\s+BY\s+(?:REF|VALUE)\b", " || "),
         (r"\bxmlserialize\s*\(\s*(?:CONTENT|DOCUMENT)\b", "CAST("),
         (r"\bxmlparse\s*\(\s*(?:CONTENT|DOCUMENT)\b|\bjson_object\s*\((?![^()]*(?::|\bVALUE\b))", "f("),
@@ -60,7 +68,7 @@ def parse(sql: Sql, dialect: str) -> exp.Expr | None:
         return None
     if dialect == "postgres":
         sql = _without_misread_syntax(sql)
-    return _parse(sql.text, dialect) or _parse(_rewritten(sql).text, dialect)
+    return _parse(sql.text, dialect) or _parse(_rewritten(sql, dialect).text, dialect)
 
 
 @cache
@@ -112,10 +120,24 @@ def _with_join_bracketed(sql: Sql) -> Sql:
     return sql.replace(on, on, ")").replace(using.end(), using.end(), " (") if on > using.end() else sql
 
 
-def _rewritten(sql: Sql) -> Sql:
-    sql = _with_join_bracketed(sql)
+def _with_names_quoted(sql: Sql) -> Sql:
+    for match in reversed(list(_FOREIGN_KEYWORDS.finditer(sql.mask))[:500]):
+        sql = sql.replace(match.start(), match.end(), f'"{match[0].lower()}"')
+    return sql
+
+
+def _with_values_selected(sql: Sql) -> Sql:
+    """sqlglot takes no WITH before VALUES."""
+    values = sql.mask[:4].lower() == "with" and sql.outside_brackets(r"\b(?:VALUES|INSERT|MERGE|SELECT)\b")
+    return sql.replace(values.start(), values.end(), "SELECT") if values and values[0].lower() == "values" else sql
+
+
+def _rewritten(sql: Sql, dialect: str) -> Sql:
+    sql = _with_values_selected(_with_join_bracketed(sql))
+    if dialect == "postgres":
+        sql = _with_names_quoted(sql)
     for pattern, replacement in _REWRITES:
         for match in reversed(list(pattern.finditer(sql.mask))[:500]):
-            start = match.end(1) if replacement is None else match.start()  # None keeps the first group
+            start = max(match.start(), match.end(1)) if replacement is None else match.start()  # None keeps a group
             sql = sql.replace(start, match.end(), replacement or " ")
     return sql

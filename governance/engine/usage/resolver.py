@@ -161,7 +161,7 @@ class Resolver:
         target = node.this.this if isinstance(node.this, exp.Schema) else node.this
         if isinstance(target, exp.Table):
             if alias := target.args.get("alias"):
-                alias.set("columns", None)  # They are the columns to fill, not new names.
+                self._expressions.written.add(id(alias))  # Its columns are the ones to fill, not new names.
             self.sources.add(target, scope, is_target=True)
         if conflict := node.args.get("conflict"):
             self._conflict(conflict, scope)
@@ -217,10 +217,11 @@ class Resolver:
                 self._visit(assignment, scope)
 
     def _written(self, target: exp.Expr | None) -> None:
-        """Turn the columns that are written into plain names, which read nothing."""
+        """Columns that are written read nothing."""
         for column in list(target.find_all(exp.Column)) if target else ():
             if id(column) not in self._expressions.seen:
-                column.replace(exp.to_identifier(" ".join(part.name for part in column.parts)))
+                self._expressions.seen.add(id(column))
+                self._expressions.written.add(id(column))
 
     def _returning(self, node: exp.Expr, scope: Scope) -> Relation:
         returning = node.args.get("returning")

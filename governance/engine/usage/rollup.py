@@ -1,9 +1,11 @@
 """Statements added up by field, reader and day."""
 
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, timedelta
+from itertools import chain
 from typing import Any, NamedTuple
 
 from governance.engine.usage.catalog import Catalog
@@ -11,55 +13,76 @@ from governance.engine.usage.results import DailyReads, Evidence, Read
 from governance.engine.usage.tags import Tags
 from governance.engine.usage.times import Times, millisecond
 
-_MAX_GROUPS = 50_000
 _MAX_NAME = 200
-_MAX_WAITING_TIMES = 500_000
 _MAX_LOOSE_TIMES = 1_000
 
-Counted = tuple[frozenset[Read], str, str, Tags, datetime]
-"""The reads of one statement, with its login, application, tags and time."""
+Reader = tuple[str, str, Tags]  # login, application, tags
+Day = tuple[str, str, Tags, date]  # of one reader
 
 
 class Rollup:
-    """Counts whole sets of reads, and splits them into fields only now and then, which is far less work."""
+    """Takes many statements of one reader at once, so that built-in functions do the work for each statement."""
 
     def __init__(self) -> None:
-        self._groups: dict[tuple[Any, ...], list[Any]] = {}
-        self._fields: dict[tuple[Any, ...], dict[Read, list[Any]]] = {}
+        self._days: dict[Day, dict[Read, list[Any]]] = {}
 
-    def add(self, statements: Sequence[Counted]) -> None:
-        groups = self._groups
-        for reads, login, application, tags, at in statements:
-            key = (reads, login, application, tags, at.toordinal())
-            if (tally := groups.get(key)) is None:
-                groups[key] = [1, at, at]
-                continue
-            tally[0] += 1
-            if at > tally[2]:
-                tally[2] = at
-            elif at < tally[1]:
-                tally[1] = at
-        if len(groups) >= _MAX_GROUPS:
-            self._split()
+    def add(self, reader: Reader, reads: list[frozenset[Read]], times: list[datetime]) -> None:
+        """The reads and the time of each statement, in any order."""
+        if times != sorted(times):
+            order = sorted(range(len(times)), key=times.__getitem__)
+            reads, times = list(map(reads.__getitem__, order)), list(map(times.__getitem__, order))
+        login, application, tags = reader
+        for part in _days(times):
+            self._add_day(
+                (_clean(login), _clean(application), tags, times[part.start].date()), reads[part], times[part]
+            )
 
-    def _split(self) -> None:
-        for (reads, login, application, tags, day), (count, first, last) in self._groups.items():
-            fields = self._fields.setdefault((_clean(login), _clean(application), tags, day), {})
-            for read in reads:
-                if tally := fields.get(read):
-                    tally[:] = tally[0] + count, min(tally[1], first), max(tally[2], last)
-                else:
-                    fields[read] = [count, first, last]
-        self._groups.clear()
+    def _add_day(self, day: Day, reads: list[frozenset[Read]], times: list[datetime]) -> None:
+        counts, fields = _counts(reads), self._days.setdefault(day, {})
+        first, last = _first_met(set(counts), reads, times), _first_met(set(counts), reads[::-1], times[::-1])
+        for read, count in counts.items():
+            if tally := fields.get(read):
+                tally[:] = tally[0] + count, min(tally[1], first[read]), max(tally[2], last[read])
+            else:
+                fields[read] = [count, first[read], last[read]]
 
     def rows(self) -> tuple[DailyReads, ...]:
-        self._split()
-        rows = [
-            DailyReads(contract, major, field, login, application, tags, evidence, first.date(), count, first, last)
-            for (login, application, tags, _), fields in self._fields.items()
-            for (contract, major, field, evidence), (count, first, last) in fields.items()
-        ]
-        return tuple(sorted(rows))
+        """By reader and day."""
+        return tuple(
+            DailyReads(contract, major, field, login, application, tags, evidence, day, *tally)
+            for (login, application, tags, day), fields in sorted(self._days.items())
+            for (contract, major, field, evidence), tally in sorted(fields.items())
+        )
+
+
+def _days(times: list[datetime]) -> Iterator[slice]:
+    start = 0
+    while start < len(times):
+        midnight = times[start].replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+        end = bisect_left(times, midnight, start)
+        yield slice(start, end)
+        start = end
+
+
+def _counts(statements: list[frozenset[Read]]) -> Counter[Read]:
+    alike = Counter(statements)
+    counts = Counter(chain.from_iterable(alike))
+    for reads, count in alike.items():
+        if count > 1:
+            for read in reads:
+                counts[read] += count - 1
+    return counts
+
+
+def _first_met(missing: set[Read], statements: list[frozenset[Read]], times: list[datetime]) -> dict[Read, datetime]:
+    found: dict[Read, datetime] = {}
+    for reads, at in zip(statements, times, strict=True):
+        if not missing.isdisjoint(reads):
+            found.update(dict.fromkeys(missing & reads, at))
+            missing -= reads
+            if not missing:
+                break
+    return found
 
 
 class TimedRollup(Rollup):
@@ -67,29 +90,19 @@ class TimedRollup(Rollup):
 
     def __init__(self) -> None:
         super().__init__()
-        self._waiting: defaultdict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("I"))
         self._loose: defaultdict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("I"))
         self._sliced: dict[tuple[Any, ...], Times] = {}
-        self._added = 0
 
-    def add(self, statements: Sequence[Counted]) -> None:
-        for reads, login, application, tags, at in statements:
-            self._waiting[reads, login, application, tags, at.toordinal()].append(millisecond(at))
-        super().add(statements)
-        self._added += len(statements)
-        if self._added >= _MAX_WAITING_TIMES:
-            self._split()
-
-    def _split(self) -> None:
-        super()._split()
-        for (reads, login, application, tags, day), moments in self._waiting.items():
-            reader = (_clean(login), _clean(application), tags, day)
-            for key in ((*read, *reader) for read in reads):
+    def _add_day(self, day: Day, reads: list[frozenset[Read]], times: list[datetime]) -> None:
+        super()._add_day(day, reads, times)
+        alike: defaultdict[frozenset[Read], array[int]] = defaultdict(lambda: array("I"))
+        for each, at in zip(reads, times, strict=True):
+            alike[each].append(millisecond(at))
+        for each, moments in alike.items():
+            for key in ((*read, *day) for read in each):
                 self._loose[key].extend(moments)
                 if len(self._loose[key]) > _MAX_LOOSE_TIMES:
                     self._sliced[key] = self._take(key)
-        self._waiting.clear()
-        self._added = 0
 
     def _take(self, key: tuple[Any, ...]) -> Times:
         times = Times.of(self._loose.pop(key, ()))
@@ -97,8 +110,7 @@ class TimedRollup(Rollup):
 
     def rows(self) -> tuple[DailyReads, ...]:
         return tuple(
-            row._replace(times=str(self._take((*row[:3], row.evidence, *row[3:6], row.day.toordinal()))))
-            for row in super().rows()
+            row._replace(times=str(self._take((*row[:3], row.evidence, *row[3:6], row.day)))) for row in super().rows()
         )
 
 
@@ -120,10 +132,13 @@ class Total(NamedTuple):
 
 def totals(rows: Iterable[DailyReads], catalog: Catalog) -> list[Total]:
     """One for each contract, field, login and evidence. Reading a parent whole counts for its children."""
-    groups: dict[tuple[str, str, str, Evidence], list[DailyReads]] = {}
+    direct: defaultdict[tuple[Any, ...], list[DailyReads]] = defaultdict(list)
     for row in rows:
-        for field in (row.field, *catalog.inside(row.contract, row.major, row.field)):
-            groups.setdefault((row.contract, field, row.login, row.evidence), []).append(row)
+        direct[row[:4], row.evidence].append(row)
+    groups: defaultdict[tuple[str, str, str, Evidence], list[DailyReads]] = defaultdict(list)
+    for ((contract, major, parent, login), evidence), alike in direct.items():
+        for field in (parent, *catalog.inside(contract, major, parent)):
+            groups[contract, field, login, evidence] += alike
     return [_total(key, group) for key, group in sorted(groups.items())]
 
 

@@ -116,6 +116,8 @@ def _doubts(counts: Counts, options: Options) -> Iterator[str]:
         yield "It holds no queries. Check that the database logs them."
     elif counts.damaged > max(5, counts.records / 20):
         yield f"{counts.damaged:,} of its {counts.records:,} records are damaged."
+    elif counts.unparsed > max(10, counts.statements * 0.9):
+        yield "Hardly any of its queries were understood. Check that the query column holds SQL, and the dialect."
 
 
 def _queries(log: OpenLog) -> Iterator[tuple[str, str, str]]:

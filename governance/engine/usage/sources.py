@@ -115,7 +115,7 @@ class Sources:
         alias = node.args.get("alias")
         if not isinstance(alias, exp.TableAlias):
             return relation
-        if alias.columns:
+        if alias.columns and id(alias) not in self._expressions.written:
             relation = relation.renamed(self.column_aliases(node))
         return replace(relation, name=self._expressions.name(alias.this) if alias.this else "", schema="")
 

@@ -11,10 +11,12 @@ from sqlglot import exp
 from governance.engine.usage import scripts, sessions
 from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.findings import Findings
-from governance.engine.usage.parsing import keywords, parse
+from governance.engine.usage.parsing import keywords
 from governance.engine.usage.resolver import Resolver
 from governance.engine.usage.scopes import UNKNOWN, Relation
 from governance.engine.usage.sqltext import DOTTED_NAME, NAME, Sql, name_parts
+from governance.engine.usage.suspects import Suspects
+from governance.engine.usage.trees import Trees
 from governance.engine.usage.views import View, Views
 
 _FLAGS = re.IGNORECASE | re.DOTALL
@@ -36,8 +38,8 @@ _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 class Reading:
     """Works through one record. Afterwards it holds what was read, and what was changed for later records."""
 
-    def __init__(self, catalog: Catalog, views: Views, place: Place) -> None:
-        self._catalog, self._views, self._place = catalog, views, place
+    def __init__(self, catalog: Catalog, views: Views, place: Place, trees: Trees) -> None:
+        self._catalog, self._views, self._place, self._trees = catalog, views, place, trees
         self._depth = 0
         self.findings = Findings()
         self.effects: list[sessions.Effect] = []
@@ -52,10 +54,8 @@ class Reading:
         """The rest of the text is lost, and it may have held the FROM clause."""
         sql = Sql.read(text, self._place.dialect)
         self._give_up(sql)
-        self._suspect_columns(sql)
-        if last := re.search(rf"(?i)\b(?:FROM|JOIN)\s+({DOTTED_NAME}\.?)\Z", sql.code):
-            parts = name_parts(last[1] + "_" * last[1].endswith("."))
-            self._suspect_table((*parts[:-1], "*" if last[1].endswith(".") else parts[-1] + "*"))
+        self._suspect.columns(sql)
+        self._suspect.unfinished_table(sql)
 
     def _statement(self, sql: Sql) -> Relation:
         sql = sql.strip()
@@ -88,7 +88,7 @@ class Reading:
         if not self._is_relevant(sql, words) or (sql.mask[:6].lower() == "insert" and not words & _MAY_READ):
             self.findings.understood &= sql.mask.count("(") == sql.mask.count(")")
             return UNKNOWN
-        tree = parse(sql, self._place.dialect)
+        tree = self._trees.parse(sql, self._place.dialect)
         try:
             return self._resolve(tree, sql, words) if tree else self._give_up(sql)
         except Exception:  # A tree of a shape that nobody foresaw must not stop the scan, nor hide a read.
@@ -104,7 +104,7 @@ class Reading:
         relation = resolver.resolve(tree)
         if resolver.sources.has_dynamic_table:
             self._strings(sql)
-            self._suspect_columns(sql)
+            self._suspect.columns(sql)
             self.findings.understood = False
         # A name that is in the text, but that nothing accounts for, may have been read.
         called = set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
@@ -112,9 +112,11 @@ class Reading:
             columns = (column for table in resolver.sources.tables for column in table.children)
             self.findings.suspect(column for column in columns if column.stored_name in lost)
             for name in lost & self._catalog.key_words:
-                self._suspect_table((name,))
+                self._suspect.table((name,))
+        if "::" in sql.mask:
+            self._suspect.row_types(sql, words)
         for name in called & self._views.key_words:
-            self._suspect_views((name,))
+            self._suspect.view((name,))
         return relation
 
     def _with_names_unquoted(self, sql: Sql) -> Sql:
@@ -129,39 +131,18 @@ class Reading:
     def _give_up(self, sql: Sql) -> Relation:
         """Every field of every contracted table that the text names, even inside a string, is possible."""
         self.findings.understood = False
-        self._suspect_mentions(sql.code)
+        self._suspect.mentioned_in(sql.code)
         self._strings(sql)
         return UNKNOWN
 
     def _strings(self, sql: Sql) -> None:
         for string in sql.strings(self._place.dialect):
             self.uses_strings = True
-            self._suspect_mentions(string)
+            self._suspect.mentioned_in(string)
 
-    def _suspect_mentions(self, text: str) -> None:
-        # Quotes may be unbalanced here, so names are also looked for with none.
-        for variant in {text, re.sub(r'["`]', "", text)}:
-            for name in set(re.findall(rf"{DOTTED_NAME}\*?", variant)):
-                parts = name_parts(name)
-                for size in range(1, min(len(parts), 3) + 1):
-                    if size > 1 or len(parts) == 1:
-                        self._suspect_table(parts[:size])
-                if name.endswith("*") and self._place.dialect == "bigquery":
-                    self._suspect_table((*parts[:-1], parts[-1] + "*"))
-
-    def _suspect_table(self, parts: tuple[str, ...]) -> None:
-        for table in self._catalog.find(parts, self._place).tables:
-            self.findings.suspect(table.children)
-        self._suspect_views(parts)
-
-    def _suspect_views(self, parts: tuple[str, ...]) -> None:
-        for view in self._views.find(parts, self._place._replace(search_path=None)):
-            self.findings.suspect(view.findings.fields)
-
-    def _suspect_columns(self, sql: Sql) -> None:
-        """For a query whose table is not known: any column of a name that it holds."""
-        for name in sql.words() | {name_parts(quoted)[-1] for quoted in re.findall(r'"[^"]+"|`[^`]+`', sql.code)}:
-            self.findings.suspect(self._catalog.fields_named(name))
+    @property
+    def _suspect(self) -> Suspects:
+        return Suspects(self._catalog, self._views, self._place, self.findings)
 
     @contextmanager
     def _apart(self) -> Iterator[Findings]:
@@ -180,7 +161,7 @@ class Reading:
                 self._statement(query)
             else:
                 self._session(query)
-                self._suspect_mentions("" if _READ_NOTHING.fullmatch(verb) or verb == "set" else query.code)
+                self._suspect.mentioned_in("" if _READ_NOTHING.fullmatch(verb) or verb == "set" else query.code)
             # A variable may be given SQL, or a table's name, to run later.
             if verb == "select" and "from" not in query.words() and not sessions.is_setting(sql, self._place.dialect):
                 self._strings(query)
@@ -257,7 +238,7 @@ class Reading:
         elif kind == "table" and (select := sql.outside_brackets(r"\bSELECT\b")):
             self._statement(sql[select.start() :])
         elif kind not in ("table", "index", "schema", "sequence", "role", "user", "statistics", "trigger"):
-            self._suspect_mentions(sql.code)
+            self._suspect.mentioned_in(sql.code)
 
     def _view(self, header: Sql, body: Sql) -> Relation:
         relation = self._statement(_without_options(body))

@@ -52,6 +52,8 @@ def label_tags(labels: Any) -> Tags:
     """BigQuery's labels or Databricks' query tags: a mapping or a list of keys and values, perhaps as JSON text."""
     if isinstance(labels, str):
         labels = _json(labels) or dict(re.findall(r"([\w-]+)[:=]([\w./-]+)", labels))
+    if isinstance(labels, dict) and list(labels) == ["labels"]:  # as BigQuery's console puts an array in a CSV cell
+        labels = labels["labels"]
     if isinstance(labels, list):
         labels = {str(each.get("key")): each.get("value") for each in labels if isinstance(each, dict)}
     if not isinstance(labels, dict):

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
-from itertools import islice
+from itertools import count, islice
 from unicodedata import normalize
 
 from governance.engine.tabular import has_bad_bytes, repair
@@ -11,8 +11,9 @@ from governance.engine.usage.catalog import Place
 from governance.engine.usage.findings import only_possible
 from governance.engine.usage.logs.base import Details, Ledger, Outcome, Statement
 from governance.engine.usage.objects import findings_of
+from governance.engine.usage.pending import Pending
 from governance.engine.usage.results import Read
-from governance.engine.usage.rollup import Counted, Rollup, TimedRollup
+from governance.engine.usage.rollup import Rollup, TimedRollup
 from governance.engine.usage.sessions import Sessions
 from governance.engine.usage.shapes import shapes_of
 from governance.engine.usage.tags import merged
@@ -20,7 +21,8 @@ from governance.engine.usage.tags import merged
 UNKNOWN_LOGIN = "(unknown)"
 _BATCH = 250
 _MAX_READERS = 20_000
-_MAX_WAITING = 4_000
+_BATCHES_PENDING = 1_000
+_MAX_QUEUES = 50_000
 _FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
 
 
@@ -29,39 +31,48 @@ class Tally:
         self._analyser, self._counts, self._options = analyser, ledger.counts, ledger.options
         self._dialect, self._sessions = dialect, sessions
         self._default_place = lru_cache(maxsize=4096)(self._new_place)
-        # Each session's last statement, which is not counted until it is known not to have failed.
-        self._waiting: dict[Hashable, tuple[str, Counted]] = {}
-        self._settled: list[Counted] = []
         self._readers: dict[tuple[str, str, str], dict[str, Plain | None]] = {}
         self.rollup = TimedRollup() if ledger.options.keep_times else Rollup()
+        self._pending = Pending(self.rollup)
         self.has_logins = False
 
     def run(self, statements: Iterable[Statement]) -> None:
-        source = iter(statements)
+        source, numbers = iter(statements), count(1)
         while batch := list(islice(source, _BATCH)):
             self._batch(batch)
-            self._release(len(self._waiting) // 2 if len(self._waiting) > _MAX_WAITING else 0)
-        self._release(len(self._waiting))
+            self._pending.trim()
+            if next(numbers) % _BATCHES_PENDING == 0 or len(self._pending.queues) > _MAX_QUEUES:
+                self._pending.count()
+        self._pending.close()
 
     def _batch(self, batch: list[Statement]) -> None:
-        settle, waiting, states, readers = self._settled.append, self._waiting, self._sessions.states, self._readers
+        """The usual statement is handled here in full, as a call would add a tenth to the time of a scan."""
+        queues, running, states, readers = (
+            self._pending.queues,
+            self._pending.running,
+            self._sessions.states,
+            self._readers,
+        )
         done, started = Outcome.DONE, Outcome.STARTED
         for statement, shape in zip(batch, shapes_of([each[3] for each in batch]), strict=True):
             at, login, application, query, session, database, outcome, details = statement
             known = readers.get((login, application, database))
-            is_usual = (outcome is started or outcome is done) and details is None and known is not None
-            if not (is_usual and (query.isascii() or (shape.isascii() and not has_bad_bytes(query)))):
+            if known is None or details or not (outcome is started or outcome is done):
                 self._unusual(statement)
                 continue
-            if session in states:
+            if not query.isascii() and (not shape.isascii() or has_bad_bytes(query)):
+                self._unusual(statement)
+                continue
+            if states and session in states:
                 known = self._analyser.by_shape.get(self._place(login, database, session, None), {})
-            reads, tags = known.get(shape) or self._analysed(statement, shape)  # type: ignore[union-attr]
-            if earlier := waiting.pop(session, None):
-                settle(earlier[1])
-            if reads and outcome is started:
-                waiting[session] = (query[-2_000:], (reads, login, application, tags, at))
-            elif reads:
-                settle((reads, login, application, tags, at))
+            reads, tags = known.get(shape) or self._analysed(statement, shape)
+            if reads:
+                sets, times = queues[reader := (login, application, tags)]
+                running[session] = (query[-2_000:], reader, len(sets)) if outcome is started else None
+                sets.append(reads)
+                times.append(at)
+            else:
+                running[session] = None
 
     def _analysed(self, statement: Statement, shape: str) -> Plain:
         _, login, _, query, session, database, _, _ = statement
@@ -93,13 +104,10 @@ class Tally:
             if details.accessed:
                 reads |= findings_of(details.accessed, self._analyser.catalog, place).reads()
         if outcome in _FAILURES:
-            reads = only_possible(reads | self._retract(session, query, outcome))
-        elif earlier := self._waiting.pop(session, None):
-            self._settled.append(earlier[1])
-        if reads and outcome is Outcome.STARTED:
-            self._waiting[session] = (query[-2_000:], (reads, login, application, tags, at))
-        elif reads:
-            self._settled.append((reads, login, application, tags, at))
+            started = frozenset() if outcome is Outcome.FAILED_EARLY else self._pending.take_back(session, query)
+            reads = only_possible(reads | started)
+        index = self._pending.add(reader := (login, application, tags), reads, at)
+        self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
 
     def _reads(self, analysis: Analysis, text: str, place: Place, statement: Statement) -> frozenset[Read]:
         _, login, _, query, session, _, outcome, _ = statement
@@ -137,21 +145,6 @@ class Tally:
     def _new_place(self, login: str, database: str) -> Place:
         database = database.lower() if self._analyser.catalog.spans_databases else ""
         return Place(self._dialect, database, _for_login(self._options.search_path, login))
-
-    def _release(self, count: int) -> None:
-        """Count what is settled, and the statements that have waited longest."""
-        self._settled += [self._waiting.pop(session)[1] for session in list(islice(self._waiting, count))]
-        self.rollup.add(self._settled)
-        self._settled.clear()
-
-    def _retract(self, session: Hashable, query: str, outcome: Outcome) -> frozenset[Read]:
-        """Take back the session's last statement if it is the one that failed, and give its reads."""
-        earlier = self._waiting.pop(session, None)
-        if earlier and outcome is not Outcome.FAILED_EARLY and earlier[0].endswith(query[-2_000:]):
-            return earlier[1][0]
-        if earlier:
-            self._settled.append(earlier[1])
-        return frozenset()
 
 
 def _readable(text: str) -> str:

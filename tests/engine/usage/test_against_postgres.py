@@ -17,9 +17,9 @@ def assert_accurate(truths, precision):
     assert sum(map(len, truths.values())) / sum(map(len, found.values())) >= precision
 
 
-def test_no_read_is_missed_in_the_corners_of_the_grammar(oracle):
-    # A few of these are beyond the parser, and each of those makes a whole table possible.
-    assert_accurate({sql: oracle.reads(sql) for sql in (CASES / "syntax.sql").read_text().splitlines()}, precision=0.85)
+@pytest.mark.parametrize("name", ["syntax.sql", "workloads.sql"])
+def test_no_read_is_missed_in_the_corners_of_the_grammar_or_in_what_tools_write(oracle, name):
+    assert_accurate({sql: oracle.reads(sql) for sql in (CASES / name).read_text().splitlines()}, precision=0.97)
 
 
 def test_no_read_is_missed_in_generated_queries(oracle):

@@ -19,6 +19,7 @@ _START = re.compile(
 )
 _CELLS = itemgetter(0, 1, 2, 5, 7, 11, 13, 14, 19, 22)
 _WIDTHS = range(23, 30)
+_MAX_UNFITTING = 1 << 21  # characters
 
 _TEXT = r'[^"]*+(?:""[^"]*+)*+'
 _NAME, _ANY = r'(?:"([^"]*+)"|)', rf'(?:"{_TEXT}"|)'
@@ -65,10 +66,10 @@ def _unquoted(row: Sequence[str]) -> Entry:
 
 
 def _last_start(text: str) -> int:
-    """Inside a quoted query, quotes are doubled, so a line of another log does not fit the pattern."""
-    end = len(text)
+    """Inside a quoted query, quotes are doubled, so a line of another log does not fit the strict pattern."""
+    pattern, end = _RECORD if len(text) < _MAX_UNFITTING else _START, len(text)
     while (end := text.rfind("\n", 0, end)) > 0:
-        if _RECORD.match(text, end + 1):
+        if pattern.match(text, end + 1):
             return end + 1
     return 0
 

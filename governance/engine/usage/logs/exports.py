@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
@@ -85,26 +86,49 @@ def _starts_row(delimiter: str, time_column: int, line: str) -> bool:
 
 
 def _read(layout: Layout, rows: Rows, blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
-    dialect, hidden = ledger.options.dialect or layout.dialect, 0
+    dialect, lost = ledger.options.dialect or layout.dialect, Counter[str]()
+    at = None
     for row in rows(blocks):
         try:
             at = ledger.moments.parse(_text(row, "time"))
-        except ValueError:
-            ledger.counts.damaged += 1
-            continue
-        query = _query(row, layout)
-        outcome, details = _outcome(row, dialect), _details(row, dialect)
+        except ValueError:  # The query still ran, at about the time of the row before it.
+            row["broken"] = True
+        query, details = _query(row, layout), _details(row, dialect)
+        outcome = _outcome(row, dialect)
         is_statement = bool(query or details.accessed or "direct" in row or "base" in row)
-        hidden += not is_statement and outcome is Outcome.DONE and _is_hidden(row, layout)
+        lost[_loss(row, layout, outcome, is_statement)] += 1
         _count(ledger, row, is_statement)
-        ledger.counts.unparsed += outcome is Outcome.CUT and "broken" not in row
-        if "broken" not in row:
+        if at and "broken" not in row:
             ledger.saw(at)
-        if is_statement:
+        if at and is_statement:
             login, application, database = _login(row, layout), _text(row, "application"), _text(row, "database")
-            yield at, login, application, query, _text(row, "session") or None, database, outcome, details
-    if hidden:
+            session = _text(row, "session") or None
+            yield at, login, application, query, session, database, outcome, details if any(details) else None
+    _report(lost, ledger)
+
+
+def _loss(row: Row, layout: Layout, outcome: Outcome, is_statement: bool) -> str:
+    """What the source itself did to the text of a query that ran: "cut", "hidden", "empty" or nothing."""
+    if outcome is Outcome.CUT and "broken" not in row:
+        return "cut"
+    if is_statement or outcome is not Outcome.DONE or "command" in row or _text(row, "kind") == "SCRIPT":
+        return ""
+    if layout.dialect == "databricks" or _text(row, "query").lower() == "<redacted>":
+        return "hidden"
+    is_other_job = layout.dialect == "bigquery" and _text(row, "kind").lower() in _NOTHING  # such as a load
+    return "" if is_other_job else "empty"
+
+
+def _report(lost: Counter[str], ledger: Ledger) -> None:
+    ledger.counts.unparsed += lost["cut"]
+    if lost["cut"]:
+        ledger.warnings.append(f"Queries cut short by the source: {lost['cut']:,}. Reads past the cut are not seen.")
+    # A warehouse's own housekeeping leaves a few rows with no text.
+    if lost["hidden"] or lost["empty"] > ledger.counts.records / 20:
+        hidden = lost["hidden"] + lost["empty"]
         ledger.doubts.append(f"The text of {hidden:,} queries is hidden. Export with a role that may see all of it.")
+    elif lost["empty"]:
+        ledger.warnings.append(f"Queries with no text: {lost['empty']:,}.")
 
 
 def _count(ledger: Ledger, row: Row, is_statement: bool) -> None:
@@ -134,14 +158,11 @@ def _query(row: Row, layout: Layout) -> str:
     # A BigQuery script's statements each have a job of their own.
     if query.lower() in ("<redacted>", "null") or _text(row, "kind") == "SCRIPT":
         return ""
+    if layout.dialect == "mysql" and (command := _text(row, "command")) not in ("", "Query", "Execute"):
+        return f"USE `{query}`" if command == "Init DB" else ""
     if layout.dialect == "redshift":
         return re.sub(r"\\[nrt]", lambda match: _ESCAPED[match[0]], query)
     return query
-
-
-def _is_hidden(row: Row, layout: Layout) -> bool:
-    query = _text(row, "query").lower()
-    return query == "<redacted>" or (not query and layout.dialect == "databricks")
 
 
 def _outcome(row: Row, dialect: str) -> Outcome:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 # For each thing that a row can say, the columns that may say it, best first.
 COLUMNS = {
-    "time": ("time", "starttime", "querystarttime", "creationtime", "timestamp", "eventtime", "datetime", "date"),
+    "time": ("time", "creationtime", "starttime", "querystarttime", "timestamp", "eventtime", "datetime", "date"),
     "user": ("user", "username", "usename", "useremail", "executedby", "login", "userhost", "userid"),
-    "query": ("query", "querytext", "statementtext", "querytxt", "sql", "sqltext", "statement", "argument"),
+    # Beside a column for the text, `query` is an id.
+    "query": ("querytext", "statementtext", "querytxt", "sqltext", "query", "sql", "statement", "argument"),
     "application": ("application", "applicationname", "clientapplication", "app"),
     "session": ("session", "sessionid", "threadid"),
     "database": ("database", "databasename"),
@@ -15,9 +16,10 @@ COLUMNS = {
     "dialect": ("dialect",),
     "status": ("executionstatus", "status"),
     "error": ("errorresult", "errorresultreason", "error"),
-    "tag": ("querytag", "querylabel", "tag"),
+    "tag": ("querytag", "querylabel", "tag", "label"),
     "labels": ("labels", "querytags"),
     "kind": ("statementtype",),
+    "command": ("commandtype",),
     "direct": ("directobjectsaccessed",),
     "base": ("baseobjectsaccessed",),
     "tables": ("referencedtables",),
@@ -40,6 +42,7 @@ LAYOUTS = (
     Layout("snowflake-query-history", "snowflake", ("querytext",), ("executionstatus", "querytag", "warehousename")),
     Layout("redshift-query-history", "redshift", ("querytext", "starttime"), (*_REDSHIFT, "status")),
     Layout("snowflake-query-history", "snowflake", ("querytext", "starttime")),
+    Layout("redshift-query-history", "redshift", ("querytxt", "starttime")),
     Layout("mysql-general-log", "mysql", ("argument", "userhost")),
     Layout("generic", "", (), COLUMNS["query"]),
 )

@@ -40,6 +40,10 @@ def entry(
     return time, user, database, session, command, "", severity or CUT, message, detail, failed, application, ""
 
 
+def is_statement(message: str) -> bool:
+    return bool(_STATEMENT.match(message))
+
+
 def statements(entries: Iterable[Entry], ledger: Ledger) -> Iterator[Statement]:
     """This runs for every record, so all that is rare is left to other functions."""
     parse, counts, seen = ledger.moments.parse, ledger.counts, Completeness(ledger)
@@ -87,7 +91,7 @@ def _other(each: Entry, at: datetime, ledger: Ledger, seen: Completeness) -> Ite
     if severity in (CUT, MAYBE_CUT):
         ledger.counts.damaged += 1
         if query := _query_in(message, failed):
-            outcome = Outcome.MAYBE_CUT if severity == MAYBE_CUT and _STATEMENT.match(message) else Outcome.CUT
+            outcome = Outcome.MAYBE_CUT if severity == MAYBE_CUT and is_statement(message) else Outcome.CUT
             yield at, user, application, query, session, database, outcome, None
     elif failed and severity in ("ERROR", "FATAL", "PANIC"):
         ledger.counts.statements += 1

@@ -62,6 +62,10 @@ def _entries(lines: Iterator[str], read_prefix: Callable[[str], tuple[str, Who]]
             continue
         if record:
             yield _entry(time, who, record)
+        if not label and postgres.is_statement(record.get("message", "")):
+            # It may be the rest of that statement, without the tab that would have said so.
+            time, record = "", {"severity": postgres.CUT, "message": f"statement: {text}"}
+            continue
         time, who = read_prefix(prefix)
         # A log may begin between an error and its statement.
         record = {"severity": "ERROR", label: text} if label in _FOLLOWING else {"severity": label, "message": text}

@@ -1,0 +1,116 @@
+"""Each shortcut that makes a scan quick gives the same result as the long way."""
+
+import csv
+import io
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from governance.engine.moments import Moments
+from governance.engine.usage import logs, tally, trees
+from governance.engine.usage.analyser import Analyser
+from governance.engine.usage.catalog import Place
+from governance.engine.usage.parsing import parse
+from governance.engine.usage.shapes import is_faithful, shapes_of
+from governance.engine.usage.sqltext import lexer
+from tests.engine.usage.helpers import CASES, counted, generic, scan_one, shop
+
+AMOUNT = "SELECT amount FROM sales.orders"
+PLACE = Place("postgres", "", ("sales",))
+
+
+def record(message, *, second=0, session="a.1", severity="LOG", failed=""):
+    at = (datetime(2027, 1, 5, tzinfo=UTC) + timedelta(seconds=second)).strftime("%Y-%m-%d %H:%M:%S.000 UTC")
+    message, failed = ('"' + text.replace('"', '""') + '"' if text else "" for text in (message, failed))
+    who = f'{at},"finance","shop",7,"[local]",{session},1,"idle",{at},4/1,0'
+    return f'{who},{severity},00000,{message},,,,,,{failed},,,"psql","client backend",,0\n'
+
+
+def test_queries_of_one_faithful_shape_have_the_same_code():
+    def code(query):
+        return lexer("postgres").sub(lambda m: "" if m["kept"] is None and m[0][0] in "'0123456789" else m[0], query)
+
+    pieces = ["'", "'", "''", " 1", " 2", "1", "a", "e", "--{", "\n", '"', "/*{", "*/", "$$", "\\", " "]
+    chance, seen = random.Random(1), {}
+    queries = ["".join(chance.choices(pieces, k=chance.randrange(7))) for _ in range(6_000)]
+    for query, shape in zip(queries, shapes_of(queries), strict=True):
+        if is_faithful(shape):
+            assert seen.setdefault(shape, code(query)) == code(query)
+    assert len(seen) > 500
+
+
+@pytest.mark.parametrize("template", ["SELECT 1 -- don't\n, {} -- won't\n", "SELECT E'\\'', {}, E'\\''"])
+def test_a_quote_that_opens_no_string_hides_no_column(template):
+    queries = [template.format(name) + " FROM sales.orders" for name in ("amount", "amount", "status")]
+    assert {row.field: row.count for row in scan_one(generic(*queries)).rows} == {
+        "orders.amount": 2,
+        "orders.status": 1,
+    }
+
+
+def test_tags_that_differ_in_a_number_are_told_apart():
+    queries = [f"-- Metabase:: cardID: {card}\n{AMOUNT}" for card in (5, 5, 6)]
+    assert {row.tags[0]: row.count for row in scan_one(generic(*queries)).rows} == {
+        "metabase:card=5": 2,
+        "metabase:card=6": 1,
+    }
+
+
+def test_a_view_defined_later_changes_what_a_known_shape_reads():
+    query = "SELECT * FROM v"
+    result = scan_one(generic(query, query, f"CREATE VIEW v AS {AMOUNT}", query))
+    assert counted(result) == {("finance", "sales.orders.amount", "named"): 2}
+
+
+def test_a_shared_tree_reads_what_a_new_one_does(monkeypatch):
+    lines = (CASES / "workloads.sql").read_text().splitlines()
+    queries = [query for line in lines for query in (line, line.replace("amount", "created_at"))]
+    analyser = Analyser(shop())
+    shared = [analyser.analyse(query, PLACE)[0].reads for query in queries]
+    monkeypatch.setattr(trees.Trees, "parse", lambda _, sql, dialect: parse(sql, dialect))
+    analyser = Analyser(shop())
+    assert shared == [analyser.analyse(query, PLACE)[0].reads for query in queries]
+
+
+@pytest.mark.parametrize("name", ["statement.csv", "duration.csv"])
+def test_a_csvlog_reads_the_same_in_small_blocks_and_when_saved_again(name, monkeypatch):
+    text, saved = (CASES / "postgres-logs" / name).read_text(), io.StringIO()
+    csv.writer(saved, quoting=csv.QUOTE_ALL).writerows(csv.reader(io.StringIO(text)))
+    expected = scan_one(saved.getvalue())
+    monkeypatch.setattr(logs, "_FIRST_BLOCK", 1_000)
+    monkeypatch.setattr(logs, "_BLOCK", 10)
+    assert scan_one(text) == expected
+
+
+def test_damage_in_a_later_block_costs_only_its_own_record(monkeypatch):
+    monkeypatch.setattr(logs, "_FIRST_BLOCK", 500)
+    monkeypatch.setattr(logs, "_BLOCK", 500)
+    good = record(f"statement: {AMOUNT}\nWHERE true")
+    result = scan_one(good * 10 + good[: good.index("SELECT")] + "\n" + good * 10)
+    assert (result.counts.damaged, counted(result)) == (1, {("finance", "sales.orders.amount", "named"): 20})
+
+
+def test_a_failure_is_matched_to_its_start_however_much_was_counted_between(monkeypatch):
+    monkeypatch.setattr(tally, "_BATCH", 2)
+    monkeypatch.setattr(tally, "_BATCHES_PENDING", 1)
+    others = record("statement: SELECT status FROM sales.orders", session="a.2") * 9
+    result = scan_one(record(f"statement: {AMOUNT}") + others + record("timeout", severity="ERROR", failed=AMOUNT))
+    assert counted(result) == {
+        ("finance", "sales.orders.amount", "possible"): 1,
+        ("finance", "sales.orders.status", "named"): 9,
+    }
+
+
+def test_records_out_of_order_land_on_their_own_days():
+    rows = scan_one("".join(record(f"statement: {AMOUNT}", second=at) for at in (86_400, 9, 86_399, 5))).rows
+    assert [(row.day.day, row.count, row.first_at.second, row.last_at.second) for row in rows] == [
+        (5, 3, 5, 59),
+        (6, 1, 0, 0),
+    ]
+
+
+def test_a_change_of_zone_within_a_log_is_followed():
+    moments = Moments()
+    zones = ["CET", "CET", "CEST", "CEST", "UTC", "CET", "-03"]
+    assert [moments.parse(f"2027-01-05 09:30:00 {zone}").hour for zone in zones] == [8, 8, 7, 7, 9, 8, 12]
