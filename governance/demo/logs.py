@@ -81,7 +81,8 @@ def arrive() -> None:
     received = dict(Source.objects.values_list("name", "last_received_at"))
     for name, entry in company.facts()["sources"].items():
         habits = [habit for habit in _habits() if (habit.contract in EVENTS) == (name == "events")]
-        since = received.get(name, clock.at(entry["since"])) - timedelta(seconds=name in received)
+        last = received.get(name)
+        since = last - timedelta(seconds=1) if last else clock.at(entry["since"])
         for start, end in _without_gap(since, now, entry.get("gap")):
             _send(name, habits, world, usage.Covers(start, end, {habit.contract for habit in habits}), lead)
 

@@ -14,6 +14,7 @@ from governance.engine.usage.objects import Accessed, findings_of
 from governance.engine.usage.results import Read
 from governance.engine.usage.sqltext import name_parts
 from governance.engine.usage.statements import Reading
+from governance.engine.usage.trees import Trees
 from governance.engine.usage.views import Views
 
 
@@ -69,11 +70,12 @@ def _findings(event: dict[str, Any], catalog: Catalog) -> Findings:
 def _query(query: str, inputs: list[tuple[str, ...]], catalog: Catalog, place: Place) -> Findings:
     """Where all inputs share a schema, it settles which of two contracted tables an unqualified name means."""
     schemas = {name[-2] if len(name) > 1 else "" for name in inputs}
-    anywhere = Reading(catalog, Views(), place)
+    trees = Trees(catalog)
+    anywhere = Reading(catalog, Views(), place, trees)
     anywhere.read(query)
     if len(schemas) != 1 or "" in schemas:
         return anywhere.findings
-    there = Reading(catalog, Views(), place._replace(search_path=tuple(schemas)))
+    there = Reading(catalog, Views(), place._replace(search_path=tuple(schemas)), trees)
     there.read(query)
     settled = {node.path[0] for node in there.findings.fields}
     there.findings.suspect(node for node in anywhere.findings.fields if node.path[0] not in settled)
