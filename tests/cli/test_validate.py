@@ -20,7 +20,7 @@ def python(tmp_path):
     (tmp_path / "orders.odcs.yaml").write_text(document(ORDERS, {"quality": [rule]}))
     (tmp_path / "orders.csv").write_text("id,name,total_cents\n1,a,1\n2,b,-1\n3,c,1\n4,d,1\n")
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}, "capture_output": True, "text": True}
-    return lambda *arguments: subprocess.run([sys.executable, *arguments], **options)
+    return lambda *arguments: subprocess.run([sys.executable, *arguments], timeout=120, **options)
 
 
 def test_json_gives_the_counts_the_violations_and_the_rules_not_run(python):

@@ -1,7 +1,9 @@
 """The DuckDB connection that validation runs on."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from governance.engine.errors import MissingExtra
 
@@ -15,6 +17,8 @@ Connection = duckdb.DuckDBPyConnection
 DatabaseError = duckdb.Error
 OutOfMemory = duckdb.OutOfMemoryException
 Unparsable = duckdb.InvalidInputException
+
+T = TypeVar("T")
 
 _MEMORY = "600MB"
 _MOST_THREADS = 8  # each holds a row group, and more would not fit in that memory
@@ -47,3 +51,20 @@ def execute(db: Connection, query: str) -> list[tuple[Any, ...]]:
     except OutOfMemory:
         db.execute("RESET memory_limit")
         return db.execute(query).fetchall()
+
+
+def stoppable(db: Connection, work: Callable[[], T]) -> T:
+    """Do the work so that Ctrl-C or a signal's handler ends it at once.
+
+    A query in the main thread meets the signal itself, and then waits for DuckDB's other threads to finish it.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        working = thread.submit(work)
+        try:
+            while wait([working], timeout=0.1).not_done:  # a signal that another thread received wakes nobody
+                pass
+            return working.result()
+        finally:
+            while not working.done():
+                db.interrupt()
+                wait([working], timeout=0.01)

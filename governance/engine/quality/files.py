@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
 from governance.engine.quality.content import Content, fingerprint, open_content
-from governance.engine.quality.database import Connection, DatabaseError, connect
+from governance.engine.quality.database import Connection, DatabaseError, connect, stoppable
 from governance.engine.quality.delimited import read_csv
 from governance.engine.quality.destinations import drafts
 from governance.engine.quality.jsonlines import read_jsonl
@@ -47,22 +47,21 @@ def validate_file(
     # The quarantine goes first: whoever waits for the valid file then finds both.
     wanted = [(write, Path(to)) for write, to in ((Writer.quarantine, quarantine), (Writer.valid, valid)) if to]
     inputs = [path, *([Path(contract.file)] if contract.file else [])]
-    with (
-        _explained(path),
-        drafts([to for _, to in wanted], inputs) as paths,
-        _workspace() as (db, scratch),
-        ThreadPoolExecutor(1) as background,
-    ):
+
+    def judge(db: Connection, scratch: Path, paths: list[Path]) -> Result:
         content = open_content(path, scratch, encoding)
-        digest = background.submit(fingerprint, content.path)
-        source = respell(
-            db, _read(db, content, chosen, scratch), contract, chosen, Spelling(date_format, decimal_comma)
-        )
-        plan = make_plan(db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared)
-        writer = Writer(db, plan, source)
-        copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
-        found = run(db, plan, source, Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, "")))
-        return conclude(plan, source, found, fingerprint=digest.result(), tolerance=tolerance)
+        with ThreadPoolExecutor(1) as background:
+            digest = background.submit(fingerprint, content.path)
+            spelling = Spelling(date_format, decimal_comma)
+            source = respell(db, _read(db, content, chosen, scratch), contract, chosen, spelling)
+            plan = make_plan(db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared)
+            writer = Writer(db, plan, source)
+            copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
+            found = run(db, plan, source, Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, "")))
+            return conclude(plan, source, found, fingerprint=digest.result(), tolerance=tolerance)
+
+    with _explained(path), drafts([to for _, to in wanted], inputs) as paths, _workspace() as (db, scratch):
+        return stoppable(db, lambda: judge(db, scratch, paths))
 
 
 def _read(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
@@ -93,10 +92,6 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"The text cannot be decoded ({error}). Try --encoding.", file=str(path)) from error
     except DatabaseError as error:
         raise InputError(_cause(error), file=str(path)) from error
-    except RuntimeError as error:  # DuckDB wraps what a signal's handler raises during a query
-        if isinstance(error.__cause__, SystemExit | KeyboardInterrupt):
-            raise error.__cause__ from None
-        raise
 
 
 def _cause(error: Exception) -> str:
