@@ -29,7 +29,7 @@ class Document(APIView):
 
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="api:docs")),
+    path("", RedirectView.as_view(pattern_name="api:docs", http_method_names=["get", "head"])),
     path("schema/", Document.as_view(), name="schema"),
     path("docs/", TemplateView.as_view(template_name="api_docs.html"), name="docs"),
 ]

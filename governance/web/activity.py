@@ -2,6 +2,7 @@
 
 from django.http import HttpResponse
 from django.urls import path
+from django.views.decorators.http import require_safe
 
 from governance.models import Team
 from governance.services import activity
@@ -14,6 +15,7 @@ HEADER = ("at", "actor", "as_admin", "action", "summary", "reason", "team", "con
 WITHOUT_A_CONTROL = ("contract", "consumer", "proposal", "deprecation", "actor")  # set by links from other pages
 
 
+@require_safe
 def trail(request: Request) -> HttpResponse:
     chosen = activity.EventFilter(request.GET, activity.events())
     for name, errors in chosen.errors.items():

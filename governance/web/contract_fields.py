@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.urls import path
+from django.views.decorators.http import require_safe
 
 from governance.engine.contract import Element
 from governance.engine.errors import InputError
@@ -89,6 +90,7 @@ def _rows(track: Track, elements: Sequence[Element]) -> list[dict[str, Any]]:
     ]
 
 
+@require_safe
 def field(request: Request, slug: str, written: str) -> HttpResponse:
     track = opened(request, slug)
     try:

@@ -6,7 +6,7 @@ from django import forms
 from django.db.models import Q
 from django.http import HttpResponse
 from django.urls import path
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Contract, Team, Track, User
 from governance.services import activity, catalog, contracts, field_facts, gate
@@ -51,6 +51,7 @@ class OwnershipForm(forms.Form):
         self.fields["team"].queryset, self.fields["owner"].queryset = teams, people  # type: ignore[attr-defined]
 
 
+@require_safe
 def index(request: Request) -> HttpResponse:
     words, team, show = (request.GET.get(name, "").strip()[:200] for name in ("q", "team", "show"))
     teams = list(Team.objects.filter(archived_at=None))
@@ -60,6 +61,7 @@ def index(request: Request) -> HttpResponse:
     return page(request, "contracts/index.html", context | {"filtered": words or team or show})
 
 
+@require_safe
 def consumers(request: Request, slug: str) -> HttpResponse:
     track = opened(request, slug)
     found = field_facts.dependences(track)
@@ -81,6 +83,7 @@ def _node(dependence: Dependence) -> consumer_map.Node:
     return consumer_map.node(dependence.member, "neutral", f"Subscribes to {what}")
 
 
+@require_safe
 def events(request: Request, slug: str) -> HttpResponse:
     track = opened(request, slug)
     found = paged(request, activity.events(contract=track.contract))

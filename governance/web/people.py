@@ -10,7 +10,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 from django.views.generic import RedirectView
 
 from governance.models import User
@@ -77,9 +77,9 @@ def password_link(request: Request, pk: int) -> HttpResponse:
 
 
 urlpatterns = [
-    path("admin/", RedirectView.as_view(pattern_name="people")),
+    path("admin/", RedirectView.as_view(pattern_name="people", http_method_names=["get", "head"])),
     path("admin/people/", people_list, name="people"),
-    path("admin/people/<int:pk>/", detail, name="person"),
+    path("admin/people/<int:pk>/", require_safe(detail), name="person"),
     path("admin/people/<int:pk>/password-link/", password_link, name="password-link"),
     *(path(f"admin/people/<int:pk>/{name}/", act, {"action": name}, name=f"{name}-person") for name in ACTIONS),
 ]

@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django.views.decorators.http import require_safe
 
 from governance.engine.changes.result import Grade
 from governance.engine.errors import InputError
@@ -32,6 +33,7 @@ STAGES = (State.DRAFT, State.IN_REVIEW, State.APPROVED, State.PUBLISHED)
 EFFECTS = {Grade.BREAKING: ("bad", "Breaks"), Grade.RISKY: ("warn", "At risk"), Grade.NONE: ("neutral", "Not affected")}
 
 
+@require_safe
 def index(request: Request) -> HttpResponse:
     state, words, slug = (request.GET.get(name, "").strip()[:200] for name in ("state", "q", "contract"))
     found = Proposal.objects.filter(state__in=STATES.get(state, STATES[""])[1])
@@ -131,6 +133,7 @@ def _node(effect: Effect) -> consumer_map.Node:
     return consumer_map.node(effect.member, tone, words, said)
 
 
+@require_safe
 def file(request: Request, pk: int, which: str) -> HttpResponse:
     proposal = proposal_numbered(pk)
     if which not in ("first", "final"):
@@ -144,6 +147,6 @@ def file(request: Request, pk: int, which: str) -> HttpResponse:
 
 urlpatterns = [
     path("proposals/", index, name="proposals"),
-    path("proposals/<int:pk>/", detail, name="proposal"),
+    path("proposals/<int:pk>/", require_safe(detail), name="proposal"),
     path("proposals/<int:pk>/files/<which>/", file, name="proposal-file"),
 ]

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Invitation, Team, User
 from governance.services import activity, departures, invitations, teams
@@ -49,6 +49,7 @@ class MemberForm(forms.Form):
     )
 
 
+@require_safe
 def team_list(request: Request) -> HttpResponse:
     words, show = request.GET.get("q", "").strip()[:200], request.GET.get("show", "")
     shown = {"mine": teams.live().filter(members=request.user), "archived": Team.objects.exclude(archived_at=None)}
@@ -68,6 +69,7 @@ def new(request: Request) -> HttpResponse:
     return page(request, "teams/new.html", {"form": form})
 
 
+@require_safe
 def detail(request: Request, slug: str) -> HttpResponse:
     return _team_page(request, get_object_or_404(Team, slug=slug))
 

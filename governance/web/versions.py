@@ -4,6 +4,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
 
 from governance.engine import formats
 from governance.engine.changes import compare
@@ -33,6 +34,7 @@ def _numbers(contract: Contract) -> list[str]:
     return [".".join(map(str, parts)) for parts in contract.versions.values_list("major", "minor", "patch")]
 
 
+@require_safe
 def index(request: Request, slug: str) -> HttpResponse:
     track = opened(request, slug)
     found = track.contract.versions.select_related("published_by", "track").defer("document", "source")
@@ -40,6 +42,7 @@ def index(request: Request, slug: str) -> HttpResponse:
     return tab_page(request, track, "Versions", "versions/index.html", context)
 
 
+@require_safe
 def detail(request: Request, slug: str, number: str) -> HttpResponse:
     contract = contract_named(slug)
     version, numbers = version_numbered(contract, number), _numbers(contract)
@@ -54,6 +57,7 @@ def detail(request: Request, slug: str, number: str) -> HttpResponse:
     return tab_page(request, version.track, "Versions", "versions/detail.html", context)
 
 
+@require_safe
 def download(request: Request, slug: str, number: str, format: str) -> HttpResponse:
     version = version_numbered(contract_named(slug), number)
     if format not in formats.EXPORTS:
@@ -62,6 +66,7 @@ def download(request: Request, slug: str, number: str, format: str) -> HttpRespo
     return attachment(f"{slug}-{version}.{SUFFIXES.get(format, format)}", text)
 
 
+@require_safe
 def comparison(request: Request, slug: str) -> HttpResponse:
     track = opened(request, slug)
     numbers = _numbers(track.contract)
