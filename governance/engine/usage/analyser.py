@@ -18,6 +18,7 @@ from governance.engine.usage.views import View, Views
 
 _CACHE_BYTES = 40_000_000
 _ENTRY_BYTES = 1_200  # about what an entry costs beside its key
+_PART_BYTES = 25
 _SHAPE_BYTES = 200
 _MAX_VIEW_DEPTH = 20
 
@@ -49,7 +50,7 @@ class Analyser:
 
     def learn_views(self, scripts: Iterable[str], place: Place) -> int:
         """Take in CREATE VIEW and CREATE FUNCTION statements, in any order. Gives how many there are."""
-        texts, count = list(scripts), 0
+        texts, count = [_with_conditional_code(script, place) for script in scripts], 0
         for _ in range(_MAX_VIEW_DEPTH):
             revision = self._views.revision
             count = sum(len(self._read(text, place).definitions) for text in texts)
@@ -58,17 +59,19 @@ class Analyser:
         return count
 
     def analyse(self, query: str, place: Place) -> tuple[Analysis, Tags]:
-        parts = lexer(place.dialect).split(query)  # code, then the lexer's three groups, and so on
-        comments = parts[1::4]
+        query = _with_conditional_code(query, place)
+        parts = lexer(place.dialect).split(query)  # code, then the lexer's four groups, and so on
+        comments = parts[2::5]
         tags: Tags = ()
         if any(comments):
             tags = tags_in_comments(comments)
-            del parts[1::4]
-        key = (place, "\0".join(filter(None, parts)))
-        analysis = self._cache.get(key) or self._remember(key, len(query), self._read(query, place))
+            parts[2::5] = map(bool, comments)
+        # The groups tell a number, a string and a comment apart: `SELECT 1 amount` reads nothing.
+        key, size = (place, *parts), len(query) + _PART_BYTES * len(parts)
+        analysis = self._cache.get(key) or self._remember(key, size, self._read(query, place))
         if not analysis.is_plain and (analysis.uses_strings or analysis.uses_json_keys):
             exact = (key, query if analysis.uses_strings else self._json_keys(query, place))
-            analysis = self._cache.get(exact) or self._remember(exact, 2 * len(query), self._read(query, place))
+            analysis = self._cache.get(exact) or self._remember(exact, 2 * size, self._read(query, place))
         return analysis, tags
 
     def learn_shape(self, shape: str, query: str, place: Place) -> tuple[Analysis, Tags]:
@@ -98,6 +101,14 @@ class Analyser:
         revision = self._views.revision
         for name, view in analysis.definitions:
             self._views.define(name, view)
+        if revision != self._views.revision:
+            self._forget()
+
+    def doubt(self, names: Iterable[tuple[str, ...]]) -> None:
+        """The statements that defined these views were undone."""
+        revision = self._views.revision
+        for name in names:
+            self._views.doubt(name)
         if revision != self._views.revision:
             self._forget()
 
@@ -139,3 +150,8 @@ class Analyser:
         for known in self.by_shape.values():  # Callers hold on to these.
             known.clear()
         self._shapes_size = 0
+
+
+def _with_conditional_code(query: str, place: Place) -> str:
+    """MySQL runs what is inside `/*!50001 ... */`, which is how its dumps define views."""
+    return re.sub(r"(?s)/\*!\d*(.*?)\*/", r" \1 ", query) if place.dialect == "mysql" and "/*!" in query else query

@@ -18,6 +18,15 @@ _JSON_STEPS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSO
 _REFERENCES = (exp.Column, exp.Dot, exp.Bracket, *_JSON_STEPS)
 _LEAVES = (exp.Identifier, exp.Literal, exp.DataType, exp.Lock, exp.Into, exp.TableAlias, exp.Hint)
 _ROW_FUNCTIONS = {"to_json", "to_jsonb", "row_to_json", "json_agg", "jsonb_agg", "array_agg", "hstore", "count"}
+_ROW_FUNCTIONS |= {
+    "concat",
+    "pg_typeof",
+    "pg_column_size",
+    "quote_literal",
+    "quote_nullable",
+    "record_out",
+    "record_send",
+}
 _SWAP_CASE = str.maketrans(ascii_letters, ascii_letters.swapcase())
 _ANY = "\0"  # a step that matches no field
 

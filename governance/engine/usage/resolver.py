@@ -92,7 +92,7 @@ class Resolver:
                 self.sources.add(join.this if isinstance(join, exp.Join) else join, scope)
         output = self._output(node.expressions, scope)
         self._sorting(node, output, scope)
-        self._visit(node.args.get("group"), Scope(Scope(scope.parent, [_closed(output)]), scope.relations))
+        self._grouping(node.args.get("group"), output, scope)
         self._visit_rest(node, scope, _SELECT_PARTS)
         return output
 
@@ -114,6 +114,12 @@ class Resolver:
         if isinstance(name, exp.Identifier):
             return self._expressions.name(name)
         return node.name.lower() if isinstance(node, exp.Anonymous) else ""
+
+    def _grouping(self, group: exp.Expr | None, output: Relation, scope: Scope) -> None:
+        """In GROUP BY, a bare name is an output column before it is an outer query's."""
+        for key in group.iter_expressions() if group else ():
+            is_bare = isinstance(key, exp.Column | exp.Rollup | exp.Cube | exp.GroupingSets)
+            self._visit(key, Scope(Scope(scope.parent, [_closed(output)]), scope.relations) if is_bare else scope)
 
     def _sorting(self, node: exp.Expr, output: Relation, scope: Scope) -> None:
         """In ORDER BY and DISTINCT ON, a bare name is an output column before it is a table's."""

@@ -12,7 +12,6 @@ from governance.engine.usage.logs import LogFile, OpenLog, open_log
 from governance.engine.usage.logs.base import Outcome, Statement
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import Counts, LogResult, Span
-from governance.engine.usage.sessions import Sessions
 from governance.engine.usage.tally import Tally
 
 
@@ -57,8 +56,7 @@ class _Scanner:
         with open_log(file, self._options, lambda position: self._report(file, position)) as log:
             dialect = self._options.dialect or log.format.dialect or self._analyser.catalog.dialect or "postgres"
             self._learn_views(dialect)
-            # Sessions start afresh: files may come in any order, and a wrong search path would hide reads.
-            tally = Tally(self._analyser, log.ledger, dialect, Sessions())
+            tally = Tally(self._analyser, log.ledger, dialect)
             tally.run(log.statements)
             _require_readable(log, tally)
         self._finish(file)

@@ -17,7 +17,23 @@ _VALUE = re.compile(
 _STATEMENT = re.compile(
     r"(?:SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|EXECUTE|CREATE|ALTER|DROP|TRUNCATE|COPY|CALL|TABLE)\b", _FLAGS
 )
+_ROUTINE = re.compile(r"CREATE\b[^(]*?\b(?:FUNCTION|PROCEDURE)\b", _FLAGS)
+_BEGIN = re.compile(r"\bBEGIN\b(?!\s*(?:$|TRANSACTION\b))", _FLAGS)
+_END = re.compile(r"END(?:\s+(?!IF|LOOP|WHILE|REPEAT|FOR|CASE)\w+)?\s*", _FLAGS)
 _INTO = rf"\bINTO\s+(?:STRICT\s+)?[:@]?{DOTTED_NAME}(?:\s*,\s*[:@]?{DOTTED_NAME})*"
+
+
+def statements(sql: Sql) -> Iterator[Sql]:
+    """As `Sql.statements`, but a routine whose body is BEGIN ... END stays whole."""
+    start, depth = 0, 0
+    for piece in re.finditer(r"[^;\s][^;]*", sql.mask):
+        start = start if depth else piece.start()
+        if depth or _ROUTINE.match(piece[0]):
+            depth = max(0, depth + len(_BEGIN.findall(piece[0])) - bool(_END.fullmatch(piece[0])))
+        if not depth:
+            yield sql[start : piece.end()].strip()
+    if depth:  # Its end was not found, so the rest may be other statements.
+        yield from sql[start:].statements()
 
 
 def queries(piece: Sql) -> Iterator[Sql]:

@@ -12,6 +12,8 @@ from governance.engine.usage.tags import may_hold_tags
 
 # It starts with the digit and then looks behind, because `re` skips ahead fastest to such a start.
 _NUMBERS = re.compile(r"[0-9](?<=[ =(,<>+*-].)[0-9]*+(?:(?:\.|, ?)[0-9]++)*+")
+# A backslash may have kept an E'' string open, and digits may have begun a name.
+_UNSURE = re.compile(r"[eE]'|(?<!\w)0\.?[^\W\d]")
 
 
 def shapes_of(queries: Sequence[str]) -> list[str]:
@@ -23,7 +25,7 @@ def shapes_of(queries: Sequence[str]) -> list[str]:
 
 def is_faithful(shape: str) -> bool:
     """Whether only literals were taken out, so that all queries of this shape have the same code and tags."""
-    if "e'" in shape or "E'" in shape:  # A backslash may have kept such a string open.
+    if _UNSURE.search(shape):
         return False
     for match in lexer("postgres").finditer(shape):
         text = match[0]

@@ -15,6 +15,7 @@ from governance.engine.usage.scopes import UNKNOWN, Refs, Relation, Scope, child
 from governance.engine.usage.views import Views
 
 _UNNESTING = {"unnest", "explode", "explode_outer", "flatten", "jsonb_array_elements", "json_array_elements"}
+_ONE_COLUMN = {"generate_series", "generate_subscripts", "regexp_split_to_table", "string_to_table"}
 _NOT_EXPRESSIONS = {"this", "db", "catalog", "alias", "joins", "laterals", "pivots"}
 
 
@@ -77,7 +78,7 @@ class Sources:
             self.add(node.this, inner)
             if not node.args.get("alias") and not node.args.get("pivots"):
                 return inner.relations
-            relation = self._aliased(joined(inner.relations), node)
+            relation = self._aliased(self._join_row(node, inner.relations), node)
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot) and not _is_call(node):
             relation = self._table(node, scope, is_target)
         elif isinstance(node, QUERIES):
@@ -88,6 +89,18 @@ class Sources:
         else:
             relation = self._function(node, scope)
         return [self._pivoted(node, relation, scope) if node.args.get("pivots") else relation]
+
+    def _join_row(self, node: exp.Subquery, relations: list[Relation]) -> Relation:
+        """Columns that are joined by name come first and once, which matters to a list of aliases."""
+        row, joins = joined(relations), list(node.this.find_all(exp.Join))
+        if not self.column_aliases(node) or not any(join.args.get("using") or join.method for join in joins):
+            return row
+        if len(joins) > 1 or len(relations) != 2 or row.open:
+            return replace(row, open=True)
+        shared = [self._expressions.name(_identifier(each)) for each in joins[0].args.get("using") or ()]
+        shared = shared or [name for name, _ in relations[0].columns if relations[1].find(name) is not None]
+        rest = [column for column in row.columns if column[0] not in shared]
+        return Relation([*((name, row.find(name) or ()) for name in shared), *rest])
 
     def _table(self, node: exp.Table, scope: Scope, is_target: bool) -> Relation:
         parts = [self._expressions.name(part) for part in node.parts]
@@ -131,7 +144,10 @@ class Sources:
             return self._items(array, node, scope)
         calls = [each.this if isinstance(each, exp.Table) else each for each in node.args.get("rows_from") or [call]]
         self._expressions.visit([list(call.args.values())] if call is node else calls, scope)
-        return self._output(node, ())
+        output = self._output(node, ())
+        if output.open and isinstance(call, exp.Anonymous) and call.name.lower() in _ONE_COLUMN:
+            return replace(output, columns=[(output.name, ())], open=False)
+        return replace(output, open=False) if isinstance(call, exp.Values) else output
 
     def _items(self, array: exp.Expr, node: exp.Expr, scope: Scope) -> Relation:
         refs = self._expressions.reference(array, scope)

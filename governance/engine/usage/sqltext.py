@@ -11,7 +11,9 @@ from governance.engine.usage.catalog import WORD
 
 NAME = r'(?:"(?:[^"]|"")+"|`[^`]+`|[\w$]+)'
 DOTTED_NAME = rf"{NAME}(?:\s*\.\s*{NAME})*"
+QUERY_START = r"[\s(]*\b(?:SELECT|WITH|TABLE|VALUES|FROM|INSERT|UPDATE|DELETE|MERGE|EXECUTE|CREATE|DECLARE)\b"
 _NAME = re.compile(NAME)
+_ESCAPED_NAME = re.compile(r"\bU&(\"_*\")(?:\s*UESCAPE\s*'(.)')?", re.IGNORECASE)
 _BRACKET = re.compile(r"[()]")
 _FLAT_COMMENT = r"\*.*?\*/"
 
@@ -26,7 +28,9 @@ def _escaped(quote: str) -> str:
 
 
 def _literals(dialect: str) -> list[str]:
-    number = r"(?<=[0-9])[0-9]*+(?:, ?[0-9]++)*+"  # a list is one literal, whatever its length
+    # A list is one literal, whatever its length. In `7d_active` and `project-7.sales`, the digits belong to a name.
+    digits = r"[0-9]*+(?!\w|\.[^\W\d])"
+    number = rf"(?P<number>(?<=[0-9])){digits}(?:, ?[0-9]{digits})*+"
     if dialect == "postgres":
         plain = r"[^']*+(?:''[^']*+)*+'"
         return [number, rf"(?<=[eE]')(?<![\w$]..){_escaped(chr(39))}", rf"(?<='){plain}(?:, ?'{plain})*+"]
@@ -86,6 +90,16 @@ class Sql:
 
     def after(self, code: str) -> Sql:
         return self.replace(0, 0, code)
+
+    def with_escapes_decoded(self) -> Sql:
+        """PostgreSQL's `U&"d\\0061ta"` becomes `"data"`."""
+        text = self.text
+        for match in reversed(list(_ESCAPED_NAME.finditer(self.mask))) if '&"' in text else ():
+            sign = re.escape(text[match.start(2)] if match[2] else "\\")
+            escape = rf"(?i){sign}(?:([0-9a-f]{{4}})|\+(0[0-9a-f]{{5}}))"
+            name = re.sub(escape, lambda code: chr(int(code[1] or code[2], 16)), text[slice(*match.span(1))])
+            text = text[: match.start()] + name + text[match.end() :]
+        return self if text is self.text else Sql.read(text, "postgres")
 
     def statements(self) -> Iterator[Sql]:
         for match in re.finditer(r"[^;\s][^;]*", self.mask):

@@ -27,9 +27,10 @@ _FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
 
 
 class Tally:
-    def __init__(self, analyser: Analyser, ledger: Ledger, dialect: str, sessions: Sessions) -> None:
+    def __init__(self, analyser: Analyser, ledger: Ledger, dialect: str) -> None:
         self._analyser, self._counts, self._options = analyser, ledger.counts, ledger.options
-        self._dialect, self._sessions = dialect, sessions
+        # Sessions start afresh: files may come in any order, and a wrong search path would hide reads.
+        self._dialect, self._sessions = dialect, Sessions(analyser.doubt)
         self._default_place = lru_cache(maxsize=4096)(self._new_place)
         self._readers: dict[tuple[str, str, str], dict[str, Plain | None]] = {}
         self.rollup = TimedRollup() if ledger.options.keep_times else Rollup()
@@ -77,7 +78,7 @@ class Tally:
     def _analysed(self, statement: Statement, shape: str) -> Plain:
         _, login, _, query, session, database, _, _ = statement
         analysis, tags = self._analyser.learn_shape(shape, query, self._place(login, database, session, None))
-        return analysis.reads if analysis.is_plain else self._follow(analysis, session, login, failed=False), tags
+        return analysis.reads if analysis.is_plain else self._follow(analysis, session, failed=False), tags
 
     def _meet(self, login: str, application: str, database: str) -> None:
         """Let this reader's later statements take the quick way, unless its names need repair."""
@@ -110,23 +111,21 @@ class Tally:
         self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
 
     def _reads(self, analysis: Analysis, text: str, place: Place, statement: Statement) -> frozenset[Read]:
-        _, login, _, query, session, _, outcome, _ = statement
+        _, _, _, query, session, _, outcome, _ = statement
         if outcome in (Outcome.CUT, Outcome.MAYBE_CUT):
             sure = analysis.reads if outcome is Outcome.MAYBE_CUT else frozenset()
             return _with_possible(sure, self._analyser.analyse_cut(text, place).reads | analysis.reads)
-        reads = self._follow(analysis, session, login, failed=outcome in _FAILURES)
+        reads = self._follow(analysis, session, failed=outcome in _FAILURES)
         if text != query and self._analyser.has_garbled_name(text, place):
             return _with_possible(reads, self._analyser.analyse_cut(text, place).reads)
         # What neither the server nor the parser takes for SQL cannot depend on any field.
         return frozenset() if outcome is Outcome.NOT_SQL and not analysis.understood else reads
 
-    def _follow(self, analysis: Analysis, session: Hashable, login: str, *, failed: bool) -> frozenset[Read]:
+    def _follow(self, analysis: Analysis, session: Hashable, *, failed: bool) -> frozenset[Read]:
         """Apply what the statement changes, and give its reads with those of any prepared statement it ran."""
         if analysis.definitions and not failed:
             self._analyser.confirm(analysis)
-        # Where the log shows no sessions, a search path is lost but a prepared statement is kept for the login.
-        key = ("login", login) if session is None else session
-        executed = self._sessions.apply(key, analysis.effects, failed=failed)
+        executed = self._sessions.apply(session, analysis.effects, failed=failed)
         self._counts.unparsed += not analysis.understood or None in executed
         return analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
 

@@ -17,6 +17,9 @@ DO $$ DECLARE r record; k record; BEGIN FOR r IN SELECT * FROM scratch.roles LOO
   EXECUTE format('GRANT ALL ON SCHEMA sales, archive, scratch TO %I', r.role);
   EXECUTE format('GRANT ALL ON ALL TABLES IN SCHEMA scratch TO %I', r.role);
   EXECUTE format('GRANT INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sales, archive TO %I', r.role);
+  FOR k IN SELECT DISTINCT s, t FROM scratch.roles LOOP
+    EXECUTE format('GRANT SELECT (tableoid, ctid, xmin, xmax, cmin, cmax) ON %I.%I TO %I', k.s, k.t, r.role);
+  END LOOP;
   FOR k IN SELECT * FROM scratch.roles WHERE role <> r.role LOOP
     EXECUTE format('GRANT SELECT (%I) ON %I.%I TO %I', k.c, k.s, k.t, r.role);
   END LOOP;
@@ -35,7 +38,7 @@ SET jit = off;
 _DEPENDS = """
 SELECT concat_ws('.', relnamespace::regnamespace, relname, attname) FROM pg_rewrite w
 JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid JOIN pg_class c ON c.oid = refobjid
-JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid AND attnum > 0
 WHERE ev_class = 'probe'::regclass AND relnamespace::regnamespace::text IN ('sales', 'archive')
 """
 

@@ -1,6 +1,7 @@
 import psycopg
 import pytest
 
+from governance.engine.usage import parsing, rewrites
 from tests.engine.usage.helpers import CASES, reads
 from tests.engine.usage.oracle import Generator, Oracle
 
@@ -12,12 +13,19 @@ def oracle(postgres):
 
 
 def assert_accurate(truths, precision):
+    assert_found(truths, precision)
+    with pytest.MonkeyPatch.context() as patch:  # Any query may have a part that calls for the rewrites.
+        patch.setattr(parsing, "unambiguous", lambda sql: rewrites.simplified(rewrites.unambiguous(sql), "postgres"))
+        assert_found(truths, precision=0.9)
+
+
+def assert_found(truths, precision):
     found = {sql: reads(sql) for sql in truths}
     assert {sql: missed for sql, truth in truths.items() if (missed := truth - found[sql].keys())} == {}
     assert sum(map(len, truths.values())) / sum(map(len, found.values())) >= precision
 
 
-@pytest.mark.parametrize("name", ["syntax.sql", "workloads.sql"])
+@pytest.mark.parametrize("name", ["syntax.sql", "corners.sql", "scopes.sql", "workloads.sql"])
 def test_no_read_is_missed_in_the_corners_of_the_grammar_or_in_what_tools_write(oracle, name):
     assert_accurate({sql: oracle.reads(sql) for sql in (CASES / name).read_text().splitlines()}, precision=0.97)
 

@@ -15,7 +15,7 @@ from governance.engine.usage.logs.base import Details, Format, Ledger, Outcome, 
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
 from governance.engine.usage.logs.layouts import COLUMNS, Layout, layout_of, roles_of
 from governance.engine.usage.objects import Accessed
-from governance.engine.usage.sessions import split_path
+from governance.engine.usage.sessions import AnySession, split_path
 from governance.engine.usage.sqltext import name_parts
 from governance.engine.usage.tags import label_tags, merged, query_tag
 
@@ -102,7 +102,7 @@ def _read(layout: Layout, rows: Rows, blocks: Iterator[str], ledger: Ledger) -> 
             ledger.saw(at)
         if at and is_statement:
             login, application, database = _login(row, layout), _text(row, "application"), _text(row, "database")
-            session = _text(row, "session") or None
+            session = _text(row, "session") or AnySession(login)
             yield at, login, application, query, session, database, outcome, details if any(details) else None
     _report(lost, ledger)
 

@@ -19,6 +19,7 @@ UNREADABLE: Entry = ("", "", "", None, "", "", CUT, "", "", "", "", "")
 STATEMENT = r'(?:duration: ([0-9]++\.?+[0-9]*+) ms  |)(?:statement|execute (?!fetch from )[^:\n"]*+): '
 
 _STATEMENT = re.compile(STATEMENT.replace('"', ""))
+_WHOLE_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\d{10}\.")
 _SESSION_ENDS = ("connection authorized:", "disconnection:")
 
 
@@ -34,6 +35,8 @@ def entry(
     failed: str,
     application: str,
 ) -> Entry:
+    if not _WHOLE_TIME.match(time):  # What is left of `2027-01-05` can look like another date.
+        time = ""
     if severity == "LOG" and (found := _STATEMENT.match(message)):
         query = message[found.end() :]
         return time, user, database, session, command, found[1] or "", "", query, detail, failed, application, ""

@@ -8,6 +8,7 @@ from governance.engine.errors import InputError
 from governance.engine.tabular import lines_of
 from governance.engine.usage.logs import postgres
 from governance.engine.usage.logs.base import Format, Ledger, Statement
+from governance.engine.usage.sessions import AnySession
 
 Who = tuple[str, str, str, str]  # user, database, application, process
 
@@ -76,7 +77,7 @@ def _entries(lines: Iterator[str], read_prefix: Callable[[str], tuple[str, Who]]
 def _entry(time: str, who: Who, record: dict[str, str]) -> postgres.Entry:
     user, database, application, process = who
     message, detail, failed = (record.get(key, "").removesuffix("\n") for key in ("message", "DETAIL", "STATEMENT"))
-    session = (process, user) if process else None
+    session = (process, user) if process else AnySession(user)
     return postgres.entry(time, user, database, session, "", record["severity"], message, detail, failed, application)
 
 
