@@ -27,6 +27,7 @@ _ROW_FUNCTIONS |= {
     "record_out",
     "record_send",
 }
+_PATTERN = re.compile(r"\.[*+]|\|")  # Spark can take a quoted name for a regular expression
 _SWAP_CASE = str.maketrans(ascii_letters, ascii_letters.swapcase())
 _ANY = "\0"  # a step that matches no field
 
@@ -76,7 +77,12 @@ class Expressions:
 
     def _may_be_any_column(self, node: exp.Expr) -> bool:
         by_position = self.dialect == "snowflake" and isinstance(node, exp.Parameter) and node.name.isdigit()
-        return by_position or isinstance(node, exp.DynamicIdentifier | exp.PositionalColumn | exp.Columns)
+        by_pattern = self.dialect == "databricks" and isinstance(node, exp.Identifier) and _PATTERN.search(node.name)
+        return (
+            by_position
+            or bool(by_pattern)
+            or isinstance(node, exp.DynamicIdentifier | exp.PositionalColumn | exp.Columns)
+        )
 
     def reference(self, node: exp.Expr, scope: Scope) -> Refs:
         """The deepest contracted fields that a chain such as `o.lines[0].sku` names. The caller records them."""

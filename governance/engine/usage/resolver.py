@@ -262,6 +262,6 @@ def _is_assignment(node: exp.Expr) -> bool:
 def _copies_every_column(action: exp.Expr) -> bool:
     """`UPDATE SET *`, `INSERT *`, `INSERT ROW` and `ALL BY NAME`."""
     if isinstance(action, exp.Insert):
-        return action.expression is None
+        return not action.expression
     assignments = action.args.get("expressions")
     return not isinstance(assignments, list) or not assignments or any(map(is_star, assignments))

@@ -87,7 +87,7 @@ _OF_ANY = _rules(
         "",
     ),
     (r"\bFOR\s+READ\s+ONLY\b|\bLOCK\s+IN\s+SHARE\s+MODE\b|\bVARIADIC\b", ""),
-    (rf"\bINTO\s+(?:OUTFILE|DUMPFILE)\s+'[^']*'(?:(?!\bFROM\b).)*", ""),
+    (r"\bINTO\s+(?:OUTFILE|DUMPFILE)\s+'[^']*'(?:(?!\bFROM\b).)*", ""),
     (rf"\bCOLLATE\s+{DOTTED_NAME}", " || 1 "),
     (r"\bSIMILAR\s+TO\b", " LIKE "),
     (r"\bSIMILAR\b|\bESCAPE\b", " || "),

@@ -139,13 +139,15 @@ class Sources:
 
     def _function(self, node: exp.Expr, scope: Scope) -> Relation:
         call = node.this if isinstance(node, exp.Table | exp.Lateral | exp.TableFromRows) else node
+        called = call.name.lower() if isinstance(call, exp.Anonymous) else ""
         self.has_dynamic_table |= isinstance(call, exp.DynamicIdentifier | exp.Parameter | exp.Placeholder)
+        self.has_dynamic_table |= called == "identifier"
         if array := _unnested_array(call):
             return self._items(array, node, scope)
         calls = [each.this if isinstance(each, exp.Table) else each for each in node.args.get("rows_from") or [call]]
         self._expressions.visit([list(call.args.values())] if call is node else calls, scope)
         output = self._output(node, ())
-        if output.open and isinstance(call, exp.Anonymous) and call.name.lower() in _ONE_COLUMN:
+        if output.open and called in _ONE_COLUMN:
             return replace(output, columns=[(output.name, ())], open=False)
         return replace(output, open=False) if isinstance(call, exp.Values) else output
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from sqlglot import exp
 
@@ -28,9 +29,13 @@ _READ_NOTHING = re.compile(
     r"|reset|revoke|rollback|savepoint|security|show|start|truncate|uncache|undrop|unlisten|unlock|unset|use|vacuum"
 )
 _SCRIPT_VERBS = {"begin", "if", "else", "elseif", "for", "while", "loop", "repeat", "let", "return", "assert", "set"}
-_RUNS_STRINGS = re.compile(r"\w+_to_xml\w*|dblink\w*|crosstab\d?|ts_stat|ts_rewrite|connectby|external_query")
+_RUNS_STRINGS = re.compile(
+    r"\w+_to_xml\w*|dblink\w*|crosstab\d?|ts_stat|ts_rewrite|connectby|external_query|to_query|table_changes|procedure"
+    r"|query_reference"
+)
+_INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)", _FLAGS)
 _NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", _FLAGS)
-_MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from"}
+_MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
@@ -67,6 +72,8 @@ class Reading:
             _HANDLERS[verb](self, sql)
         elif verb in _SCRIPT_VERBS:
             self.script(sql)
+        elif wrapper := _INNER_QUERY.match(sql.mask):
+            self.statement(sql[wrapper.end() :])
         elif sql.mask and not _READ_NOTHING.fullmatch(verb):
             self._give_up(sql)
         return UNKNOWN
@@ -112,6 +119,8 @@ class Reading:
             self.findings.suspect(column for column in columns if column.stored_name in lost)
             for name in lost & self._catalog.key_words:
                 self.suspect.table((name,))
+        if "table" in called:
+            self.suspect.arguments(sql)
         if "::" in sql.mask:
             self.suspect.row_types(sql, words)
         for name in called & self.views.key_words:
@@ -119,7 +128,10 @@ class Reading:
         return relation
 
     def _with_names_unquoted(self, sql: Sql) -> Sql:
-        """`IDENTIFIER('orders')` and `TABLE('orders')` become `orders`."""
+        """`IDENTIFIER('orders')` and `TABLE('orders')` become `orders`, and `shop..orders` is in `public`."""
+        if self.place.dialect == "snowflake":
+            for dots in reversed(list(islice(re.finditer(r'(?<=[\w"]\.)(?=\.[\w"])', sql.mask), 500))):
+                sql = sql.replace(dots.end(), dots.end(), "public")
         text = sql.text
         for match in reversed(list(_NAME_IN_STRING.finditer(sql.mask))):
             self.uses_strings = True

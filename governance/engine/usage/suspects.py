@@ -47,6 +47,11 @@ class Suspects:
             parts = name_parts(last[1] + "_" * last[1].endswith("."))
             self.table((*parts[:-1], "*" if last[1].endswith(".") else parts[-1] + "*"))
 
+    def arguments(self, sql: Sql) -> None:
+        """`f(TABLE(sales.orders))` hands the whole table to a function."""
+        for name in re.findall(rf"(?i)\bTABLE\s*\(\s*({DOTTED_NAME})\s*\)", sql.code):
+            self.table(name_parts(name))
+
     def row_types(self, sql: Sql, words: set[str]) -> None:
         """`(x::sales.orders).amount` depends on the column, though it reads no table."""
         for name in re.findall(rf"::\s*({DOTTED_NAME})", sql.code):

@@ -127,3 +127,35 @@ def test_quoted_names_in_mixed_case_are_found(dialect, sql):
     tables = [{"name": "Order Lines", "properties": [{"name": "Unit Price"}, {"name": "Größe"}, {"name": "other"}]}]
     found = reads(sql, dialect, catalog=Catalog.build([("s", 1, contract("s", tables, schema="Sales"))]))
     assert list(found.values()) == ["named", "named"]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("snowflake", "SELECT amount FROM shop..orders"),
+        ("snowflake", "SHOW TABLES ->> SELECT amount FROM orders"),
+        ("snowflake", "SELECT * FROM TABLE(TO_QUERY('SELECT amount FROM orders'))"),
+        ("snowflake", "CALL p(TABLE(public.orders))"),
+        ("snowflake", "WITH p AS PROCEDURE() RETURNS int LANGUAGE SQL AS $$ SELECT amount FROM orders $$ CALL p()"),
+        ("bigquery", "MERGE x.t USING orders s ON false WHEN NOT MATCHED THEN INSERT ROW"),
+        ("databricks", "SELECT amount FROM table_changes('public.orders', 2)"),
+        ("databricks", "SELECT amount FROM IDENTIFIER(:name)"),
+        ("databricks", "SELECT `(list)?+.+` FROM orders"),
+        ("databricks", "INSERT INTO orders REPLACE WHERE amount = 1 VALUES (1)"),
+        ("mysql", "DESCRIBE SELECT amount FROM orders"),
+    ],
+)
+def test_a_roundabout_read_is_found(dialect, sql):
+    assert "s.orders.amount" in reads(sql, dialect, path=None, catalog=public_orders("amount", "list"))
+
+
+@pytest.mark.parametrize("name", ["list", "interval", "regexp", "map", "lock", "cube"])
+def test_a_word_that_only_other_databases_reserve_is_a_column(name):
+    for sql in ("SELECT {}[1] FROM orders", "SELECT {} x FROM orders", "SELECT 1 FROM orders GROUP BY {} - 1"):
+        found = reads(sql.format(name), path=None, catalog=public_orders(name, "amount"))
+        assert found == {f"s.orders.{name}": "named"}
+
+
+def public_orders(*columns):
+    tables = [{"name": "orders", "properties": [{"name": name} for name in columns]}]
+    return Catalog.build([("s", 1, contract("s", tables, schema="public"))])
