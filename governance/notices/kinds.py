@@ -32,6 +32,7 @@ class Kind(StrEnum):
     INCIDENT_RECOVERED = "incident_recovered"
     DELIVERY_FAILED = "delivery_failed"
     OWNER_LEFT = "owner_left"
+    LOST_READS = "lost_reads"
     DIGEST = "digest"
     TEST = "test"
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from governance.engine.limits import MAX_NAME_LENGTH
 from governance.models import Consumer, Identity, Reader
+from governance.services import lost_reads
 
 MAX_TAGS = 20
 LOCK = "readers"
@@ -92,6 +93,7 @@ def rematch() -> set[int]:
     links.filter(pk__in=[pk for pair, pk in had.items() if pair not in due]).delete()
     gained = due - had.keys()
     _link(gained)
+    lost_reads.tell(had.keys() - due, gained)
     return {reader_id for reader_id, _ in gained}
 
 
