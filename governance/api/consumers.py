@@ -73,6 +73,10 @@ class ClaimSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(Identity.Kind.values, required=False, help_text="login by default.")
 
 
+class ArchivingSerializer(serializers.Serializer):
+    reason = fields.prose()
+
+
 class ComparedFieldSerializer(serializers.Serializer):
     field = serializers.CharField(help_text="Empty for the whole contract.")
     match = serializers.ChoiceField([each.value for each in dependencies.Match])
@@ -125,10 +129,10 @@ class Consumers(viewsets.ReadOnlyModelViewSet):
         consumers.claim(self.get_object(), **valid(ClaimSerializer, request), actor=actor(request))
         return self.retrieve(request)
 
-    @extend_schema(request=None)
+    @extend_schema(request=ArchivingSerializer)
     @action(["post"], detail=True)
     def archive(self, request: Request, slug: str) -> Response:
-        consumers.archive(self.get_object(), actor=actor(request))
+        consumers.archive(self.get_object(), **valid(ArchivingSerializer, request), actor=actor(request))
         return self.retrieve(request)
 
     @extend_schema(request=None)

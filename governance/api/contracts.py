@@ -16,8 +16,9 @@ from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.api.verdicts import VerdictSerializer
 from governance.engine import formats
+from governance.engine.limits import MAX_SLUG_LENGTH, MAX_VERSION_LENGTH
 from governance.models import Contract, FieldEntry, Scope
-from governance.services import contracts, documents, gate, service_levels
+from governance.services import contracts, documents, gate, intake, service_levels
 from governance.services.documents import Document
 
 
@@ -36,6 +37,9 @@ class NewContractSerializer(DocumentSerializer):
     team = fields.team()
     owner = fields.person(required=False, help_text="The caller by default.")
     managed_in = serializers.ChoiceField(Contract.Managed.values, required=False, help_text="git by default.")
+    id = serializers.CharField(max_length=MAX_SLUG_LENGTH, required=False, help_text="In place of the document's own.")
+    name = serializers.CharField(max_length=200, required=False)
+    version = serializers.CharField(max_length=MAX_VERSION_LENGTH, required=False)
 
 
 class ContractChangeSerializer(serializers.Serializer):
@@ -114,7 +118,7 @@ class Contracts(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=NewContractSerializer, responses={201: ContractSerializer})
     def create(self, request: Request) -> Response:
         body = valid(NewContractSerializer, request)
-        document = read_document(body)
+        document = intake.named(read_document(body), **{key: body.pop(key, "") for key in ("id", "name", "version")})
         version = contracts.register(document=document, **body, actor=actor(request))
         return Response(ContractSerializer(version.contract, context={"problems": document.problems}).data, status=201)
 

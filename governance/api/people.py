@@ -17,6 +17,8 @@ from governance.api.bodies import valid
 from governance.models import Scope, Token, User
 from governance.services import passwords, people, tokens
 
+MAX_PASSWORD_LENGTH = 1000
+
 
 class PersonSerializer(serializers.ModelSerializer):
     teams: serializers.Field = serializers.SlugRelatedField("slug", many=True, read_only=True)
@@ -33,6 +35,11 @@ class NameSerializer(serializers.Serializer):
 class PersonChangeSerializer(NameSerializer):
     is_admin = serializers.BooleanField()
     is_active = serializers.BooleanField()
+
+
+class PasswordChangeSerializer(serializers.Serializer):
+    current = serializers.CharField(max_length=MAX_PASSWORD_LENGTH, trim_whitespace=False)
+    password = serializers.CharField(max_length=MAX_PASSWORD_LENGTH, trim_whitespace=False)
 
 
 class PasswordLinkSerializer(serializers.Serializer):
@@ -78,6 +85,14 @@ class Me(APIView):
         me = actor(request)
         people.rename(me, name=valid(NameSerializer, request).get("name", me.name), actor=me)
         return self.get(request)
+
+
+class OwnPassword(APIView):
+    @extend_schema(request=PasswordChangeSerializer, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Change the caller's password. Their sessions end, and their tokens stay."""
+        passwords.change(**valid(PasswordChangeSerializer, request), actor=actor(request))
+        return Response(status=204)
 
 
 class People(viewsets.ReadOnlyModelViewSet):
@@ -129,4 +144,8 @@ class Tokens(mixins.ListModelMixin, viewsets.GenericViewSet):
 router = SimpleRouter()
 router.register("people", People, "person")
 router.register("tokens", Tokens, "token")
-urlpatterns = [path("me/", Me.as_view(), name="me"), *router.urls]
+urlpatterns = [
+    path("me/", Me.as_view(), name="me"),
+    path("me/password/", OwnPassword.as_view(), name="password"),
+    *router.urls,
+]

@@ -18,10 +18,11 @@ from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.api.contracts import DocumentSerializer, read_document
+from governance.api.impact import ImpactSerializer
 from governance.api.verdicts import VerdictSerializer
 from governance.api.versions import NUMBER, numbered
 from governance.models import Comment, Contract, Proposal, Scope
-from governance.services import drafting, proposals, reviews, rollout
+from governance.services import drafting, impact, proposals, reviews, rollout
 
 
 class ProposalChangeSerializer(DocumentSerializer):
@@ -173,6 +174,12 @@ class Proposals(viewsets.ReadOnlyModelViewSet):
         body = _with_document(valid(ProposalChangeSerializer, request), proposal.contract)
         proposals.update(proposal, **body, actor=actor(request))
         return self.retrieve(request)
+
+    @extend_schema(responses=ImpactSerializer)
+    @action(detail=True, url_path="impact")
+    def effects(self, request: Request, pk: str) -> Response:
+        """Whom it reaches and what they have said, and a view that keeps the old shape."""
+        return Response(ImpactSerializer(impact.of(self.get_object())).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)

@@ -7,12 +7,17 @@ from django.urls import get_resolver, resolve
 from django.utils.regex_helper import normalize
 
 API = "/api/v1/"
+BLANK = r"%\((\w+)\)s"
 
 
 @dataclass(frozen=True)
 class Route:
     template: str  # such as /teams/%(slug)s/
     view: object
+
+    @property
+    def blanks(self):
+        return re.findall(BLANK, self.template)
 
     @property
     def api_writes(self):
@@ -28,7 +33,7 @@ class Route:
             before, name = self.template[: blank.start()].split("/"), blank[1]
             return str(known.get(name) or known.get("/".join(before[-3:-1])) or known[before[-2]])
 
-        return re.sub(r"%\((\w+)\)s", fill, self.template)
+        return re.sub(BLANK, fill, self.template)
 
 
 def everything(patterns=None, prefix="/"):

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
 from governance.engine.uploads import consumer_list, folders
-from governance.models import Delivery, Incident, Source
+from governance.models import Delivery, Incident, Source, User
 from governance.services import (
     calendars,
     channels,
@@ -125,6 +125,7 @@ def _accounts(w):
     }
     w.links = {name: link.split("/")[4] for name, link in w.links.items()}
     w.secrets |= {"API token": token, **{f"{name} link": secret for name, secret in w.links.items()}}
+    User.objects.filter(pk=w.teammate.pk).update(sso_subject="a subject")
     w.leaver, w.deputy = person("leaver", is_active=False), person("deputy", is_admin=True)
 
 

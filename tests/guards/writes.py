@@ -1,5 +1,6 @@
 """One good request for every route that writes. A new route must be added here, or its test fails."""
 
+import json
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -30,13 +31,16 @@ class Write:
     def __str__(self):
         return f"{self.method.upper()} {self.address}"
 
+    @property
+    def is_json(self):
+        return self.method != "get" and self.address.startswith(API) and self.address != f"{API}uploads/"
+
     def send(self, client):
-        files = [value for value in self.body.values() if isinstance(value, SimpleUploadedFile)]
-        for file in files:
-            file.seek(0)
-        as_json = {"content_type": "application/json"} if self.address.startswith(API) and not files else {}
-        cookies = deepcopy(client.cookies)
-        answer = getattr(client, self.method)(self.address, self.body, **as_json)
+        cookies, call = deepcopy(client.cookies), getattr(client, self.method)
+        if self.is_json:
+            answer = call(self.address, json.dumps(self.body), content_type="application/json")
+        else:
+            answer = call(self.address, deepcopy(self.body))  # sending a file reads it to its end
         client.cookies = cookies  # so that signing out, or a new password, does not reach the next request
         return answer
 
@@ -230,8 +234,8 @@ def _people(w):
         api("invitations/", {"email": "stranger@example.com"}),
         page(f"admin/{teammate}password-link/"),
         api(f"{teammate}password-link/"),
-        page(f"admin/{teammate}unlink/", idle=True),
-        api(f"{teammate}unlink/", idle=True),
+        page(f"admin/{teammate}unlink/"),
+        api(f"{teammate}unlink/"),
         page(f"admin/{teammate}deactivate/"),
         page(f"admin/people/{w.leaver.pk}/reactivate/"),
         page(f"admin/people/{w.outsider.pk}/promote/"),
@@ -249,6 +253,7 @@ def _accounts(w):
         page("account/", {"name": "Another"}, own="user event"),
         api("PATCH me/", {"name": "Another", "is_admin": True}, own="user event"),
         page("account/password/", {"current": PASSWORD, "password": NEW_PASSWORD}, own="user event"),
+        api("me/password/", {"current": PASSWORD, "password": NEW_PASSWORD}, own="user event"),
         page("account/tokens/", {"name": "CI", "scopes": "write", "days": 30}, own="token event"),
         api("tokens/", {"name": "CI", "scopes": ["write"]}, own="token event"),
         page(f"account/tokens/{w.token.pk}/revoke/"),
