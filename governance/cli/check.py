@@ -10,6 +10,7 @@ import click
 from governance.cli import Undecided, client
 from governance.cli.gating import baselines, proposing
 from governance.cli.gating.baselines import GIT, Step, Survey
+from governance.cli.gating.identity import with_former_id
 from governance.cli.gating.offline import Offline
 from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
@@ -84,7 +85,7 @@ def command(format: str | None, dialect: str | None, as_json: bool, output: str 
     schemas = [schema for place in given.schemas for schema in read_schemas(place, dialect)]
     outcomes = _outcomes(given, survey, schemas, reader, asked)
     notes = survey.warnings([Path(place) for place in given.schemas])
-    print_report(results(outcomes, notes), output, as_json=as_json)
+    print_report(results(outcomes, notes, given.url), output, as_json=as_json)
     raise SystemExit(0 if all(each.verdict.passed for each in outcomes) else 1)
 
 
@@ -132,7 +133,8 @@ def _held_offline(outcome: Outcome, step: Step, offline: Offline, schemas: Seque
 
 def _from_server(remote: Remote, survey: Survey, schemas: Sequence[Contract], given: Given) -> list[Outcome]:
     reference = (given.reference or proposing.reference(given.paths[0])) if given.propose else ""
-    outcomes = [*map(remote.outcome, survey.present), *map(remote.removal, survey.deleted)]
+    present = [with_former_id(remote.outcome(source), survey, remote) for source in survey.present]
+    outcomes = [*present, *map(remote.removal, survey.deleted)]
     if reference:
         outcomes = [proposing.propose(each, remote, reference) for each in outcomes]
     return [_held_on_server(each, remote, schemas) if schemas and not each.deleted else each for each in outcomes]

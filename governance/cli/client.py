@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from urllib.parse import urlsplit
 import click
 
 from governance.cli import Undecided
-from governance.engine.text import read_text
+from governance.cli.environment import setting
 
 if TYPE_CHECKING:
     from requests import PreparedRequest, Response
@@ -25,7 +24,6 @@ PAUSES = (0.5, 1.0, 2.0)
 LONGEST_PAUSE = 60
 GZIP_FROM_BYTES = 64_000
 _PASSING = (429, 502, 503, 504)
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S*))""", re.M)
 
 
 class ServerError(Undecided):
@@ -51,14 +49,6 @@ def server_options(function: F) -> F:
     """Gives a command the arguments `url` and `token`, for `connect`."""
     token = click.option("--token", metavar="TOKEN", help="An API token. FOREWARN_TOKEN keeps it out of logs.")
     return click.option("--url", metavar="URL", help="The server's address. FOREWARN_URL by default.")(token(function))
-
-
-def setting(name: str) -> str:
-    """From the environment, or else from `.env` in the working directory."""
-    if name in os.environ:
-        return os.environ[name].strip()
-    found = _ASSIGNMENT.findall(read_text(".env")) if os.path.isfile(".env") else []
-    return {key: "".join(values).strip() for key, *values in found}.get(name, "")
 
 
 def is_configured(url: str | None = None, token: str | None = None) -> bool:

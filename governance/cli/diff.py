@@ -1,5 +1,6 @@
 import click
 
+from governance.cli.environment import public_address
 from governance.cli.options import dialect_option, format_option, json_option
 from governance.cli.reports import Result, output_option, print_report
 from governance.engine.changes import compare
@@ -31,7 +32,7 @@ def command(
     cannot be read.
     """
     before, after = (load_path(path, format=format, dialect=dialect) for path in (old, new))
-    result = Result(new, after.slug, compare(before, after, raised=raised))
+    result = Result(new, after.slug, compare(before, after, raised=raised), server=public_address())
     print_report([result], output, as_json=as_json)
     if result.failed:
         raise SystemExit(1)

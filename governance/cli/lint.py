@@ -1,6 +1,6 @@
 """`forewarn lint`: what is wrong with each contract."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -39,7 +39,7 @@ def _problems(file: Path, format: str | None, dialect: str | None) -> list[Probl
         found = lint(load_path(file, format=format, dialect=dialect))
     except InputError as error:
         found = [Problem(UNREADABLE, error.message, Severity.ERROR, error.file or str(file), error.line)]
-    return [replace(problem, line=problem.line or 1) for problem in found]
+    return [Problem(each.code, each.message, each.severity, each.file, each.line or 1) for each in found]
 
 
 def _report(problems: list[Problem], files: int, errors: int, as_json: bool) -> None:

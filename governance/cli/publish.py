@@ -41,7 +41,7 @@ def command(paths: tuple[Path, ...], team: str | None, since: str | None, as_jso
     plans = publisher.plans(survey)
     if all(plan.outcome.verdict.passed for plan in plans):
         plans = _carry_out(plans, publisher, as_json)
-    _report(plans, survey.warnings(), as_json)
+    _report(plans, survey.warnings(), as_json, options["url"])
     raise SystemExit(0 if all(plan.outcome.verdict.passed for plan in plans) else 1)
 
 
@@ -60,8 +60,8 @@ def _carry_out(plans: list[Plan], publisher: Publisher, as_json: bool) -> list[P
     return done
 
 
-def _report(plans: Sequence[Plan], notes: Sequence[str], as_json: bool) -> None:
-    found = results([plan.outcome for plan in plans], notes)
+def _report(plans: Sequence[Plan], notes: Sequence[str], as_json: bool, url: str | None) -> None:
+    found = results([plan.outcome for plan in plans], notes, url)
     if as_json:
         print_json(json.loads(render(found, "json")) | {"contracts": [plan.as_json() for plan in plans]})
     elif blocked := [each for each in found if each.failed]:

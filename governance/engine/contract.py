@@ -191,6 +191,7 @@ class Contract:
     servers: tuple[Server, ...] = ()
     tables: tuple[Table, ...] = ()
     service_levels: tuple[ServiceLevel, ...] = ()
+    planned_changes: Mapping[str, date] = field(default_factory=dict)  # custom property `plannedChanges`: key, sunset
     policy: Policy = field(default_factory=Policy)
     labels: Mapping[str, Any] = field(default_factory=dict)
     extra: Mapping[str, Any] = field(default_factory=dict)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+NOT_UNDERSTOOD, REVIEWED = "not-understood", "reviewed"
+
 
 def _located(message: str, file: str, line: int | None) -> str:
     place = f"{file}:{line}" if file and line else file or (f"Line {line}" if line else "")
@@ -44,3 +46,11 @@ class Problem:
 
     def __str__(self) -> str:
         return _located(self.message, self.file, self.line)
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt(Problem):
+    """A part of a schema that was not understood, and the tables from which it may have taken something."""
+
+    names: frozenset[str] = frozenset()  # in lower case
+    anywhere: bool = False

@@ -19,6 +19,9 @@ from governance.engine.verdict import Announcement, Dependent, Reason, Verdict
 __all__ = ["excuses", "held_against", "judge", "shared_places", "written_announcements"]
 
 NOT_CHECKED = "Consumers were not checked: only a Forewarn server knows who reads this contract."
+_NOBODY_TOLD = (
+    "plannedChanges counts only in a check with no server, and tells nobody. Here, propose the change to announce it."
+)
 _ENDINGS = ("contract-removed", "contract-retired")
 
 
@@ -66,6 +69,8 @@ def _diff(base: Contract | None, new: Contract | None, raised: Collection[str], 
     notes = [] if checked else [NOT_CHECKED]
     if base.is_draft and diff.grade is Grade.BREAKING:
         notes.append(f"{base.slug} is a draft, so its changes are graded but not blocked.")
+    if checked and new and new.planned_changes.keys() - base.planned_changes.keys():
+        notes.append(_NOBODY_TOLD)
     if new and base.semver is None:
         notes.append(f"The version bump was not checked: the earlier version, {base.version!r}, is not like 1.2.0.")
     return replace(diff, warnings=(*diff.warnings, *notes))

@@ -19,6 +19,10 @@ class Announcement:
     replacements: tuple[FieldPath, ...] = ()
     blockers: tuple[str, ...] = ()  # sentences that say why it may not take effect yet; none means ready
 
+    def covers(self, other: "Announcement") -> bool:
+        """Whether this announces the same thing, for the same day or an earlier one."""
+        return (self.path, self.change_key) == (other.path, other.change_key) and self.sunset <= other.sunset
+
 
 @dataclass(frozen=True, slots=True)
 class Dependent:

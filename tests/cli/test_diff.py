@@ -51,11 +51,6 @@ def test_a_field_name_is_not_markdown():
     assert r"a\|\<b\>@&#8203;all" in render([Result("o.yaml", "orders", compare(AWKWARD, orders()))], "markdown")
 
 
-def test_a_finding_links_to_the_servers_reference(monkeypatch):
-    monkeypatch.setenv("FOREWARN_URL", "https://forewarn.example/")
-    assert "https://forewarn.example/rules/#field-removed" in render([Result("", "o", compare(AWKWARD, orders()))])
-
-
 def test_only_what_the_gate_blocks_fails_a_report():
     old, new, today = orders("name: n"), orders(version="2.0.0"), date(2027, 1, 1)
     served = [Announcement(path=("orders", "n"), sunset=today)]

@@ -70,7 +70,8 @@ def against_files(paths: Sequence[Path], baseline: Path, reader: Reader) -> Surv
     if len(earlier) == len(survey.present) == 1 and (earlier[0].is_schema or survey.present[0].is_schema):
         survey.earlier = [replace(earlier[0], path=survey.present[0].path)]
     elif baseline.is_dir() and not any(path.is_dir() for path in paths):  # the rest of it was not asked about
-        survey.earlier = [step.old for step in survey.steps if step.old and step.new]
+        renamed = {step.new.path.name for step in survey.steps if step.new and not step.old}
+        survey.earlier = [step.old for step in survey.steps if step.old and (step.new or step.old.path.name in renamed)]
     return survey
 
 

@@ -89,6 +89,11 @@ class Repository:
         id, seconds, *parents = self._git("log", *options, commit, "--", f":(literal){name}").decode().split()
         return Commit(id, datetime.fromtimestamp(int(seconds), UTC), tuple(parents))
 
+    def editions(self, name: str, most: int) -> list[str]:
+        """The commits that changed a file, newest first."""
+        options = (f"-{most}", "--no-follow", "--no-show-signature", "--format=%H")
+        return self._ask("log", *options, "HEAD", "--", f":(literal){name}").split()
+
     def read(self, commit: str, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """Each of these files that the commit has, with its content."""
         names = [name for name in names if "\n" not in name]

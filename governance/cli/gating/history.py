@@ -107,11 +107,11 @@ def _same_line(found: list[Source], source: Source) -> Iterator[Source]:
 
 def _says(contract: Contract, announcement: Announcement) -> bool:
     said = [] if contract.is_draft else written_announcements(contract, today=date.min)
-    return any(each.path == announcement.path and each.sunset <= announcement.sunset for each in said)
+    return any(each.covers(announcement) for each in said)
 
 
 def _require_certain(origin: Origin, source: Source, announcement: Announcement) -> None:
     if not origin.certain:
-        subject = format_path(announcement.path) or source.slug
+        subject = announcement.change_key or format_path(announcement.path) or source.slug
         message = f"This clone is too shallow to show when the sunset of {subject} was set. {DEEPEN}"
         raise InputError(message, file=source.contract.file)

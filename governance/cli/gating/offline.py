@@ -1,10 +1,11 @@
 """Asking the gate with no server. The notice is what the baseline says, as far as git bears it out."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
-from governance.cli.client import setting
+from governance.cli.environment import setting
 from governance.cli.gating.baselines import Step, Survey
 from governance.cli.gating.history import History
 from governance.cli.gating.outcomes import Asked, Outcome
@@ -40,6 +41,8 @@ class Offline:
         if new and any(reason.code == "backdated" for reason in verdict.reasons):
             checked += self._committed_in_time(new, known)
         verdict = verdict if checked == known else self._judge(step, checked)
+        if old and new and not source.is_schema:
+            verdict = replace(verdict, reasons=tuple(self._with_how(each, old) for each in verdict.reasons))
         outcome = Outcome(source, verdict, deleted=new is None, is_new=old is None, side_by_side=self._beside(step))
         notes = [gate.NOT_CHECKED, *[NO_HISTORY] * bool(used and not self.history)]
         notes += [] if old else [f"{source.slug} is not in the baseline, so it was checked as a new contract."]
@@ -49,8 +52,9 @@ class Offline:
         """What the contract will have announced once this change is in, and whether each may take effect now."""
         served = gate.written_announcements(step.old.contract, today=self.today) if step.old else []
         written = gate.written_announcements(step.new.contract, today=self.today) if step.new else []
+        served = [each for each in served if not each.change_key]
         paths = {each.path for each in served}
-        later = [each for each in written if each.path not in paths]
+        later = [each for each in written if each.path not in paths and not each.change_key]
         return served + [replace(each, blockers=each.blockers or (_ONLY_NOW,)) if step.old else each for each in later]
 
     def _judge(self, step: Step, announcements: list[Announcement]) -> Verdict:
@@ -65,6 +69,18 @@ class Offline:
             side_by_side=self._beside(step),
         )
 
+    def _with_how(self, reason: Reason, old: Source) -> Reason:
+        """With no server to press Deprecate on, the notice is written in the contract."""
+        if reason.code != "unannounced" or not reason.change:
+            return reason
+        day = self.today + timedelta(days=old.contract.policy.notice_days)
+        if reason.change.removes and reason.change.path:
+            how = f"it marked deprecated: true, with the custom property sunset: {day}"
+        else:
+            entry = json.dumps({"change": reason.change.key, "sunset": str(day)}, ensure_ascii=False)
+            how = f"{entry} in the contract's custom property plannedChanges"
+        return replace(reason, message=f"{reason.message} With no server, first merge {how} (or a later date).")
+
     def _beside(self, step: Step) -> bool:
         return bool(self.asked.side_by_side and step.old and step.new and step.new.major > step.old.major)
 
@@ -74,7 +90,7 @@ class Offline:
     def _committed_in_time(self, new: Source, known: list[Announcement]) -> Iterator[Announcement]:
         """A branch's sunset is judged from its commit, so that review time does not turn it red. It excuses nothing."""
         for each in gate.written_announcements(new.contract, today=self.today):
-            is_old = any(other.path == each.path and other.sunset <= each.sunset for other in known)
+            is_old = any(other.covers(each) for other in known)
             if self.history and not is_old and self.history.set_in_time(new, each):
                 yield replace(each, blockers=(_ONLY_NOW,), replacements=())
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from governance.cli.environment import public_address
 from governance.cli.gating.sources import Source, shown
 from governance.cli.reports import Result
 from governance.engine.changes import Change, Diff
@@ -32,10 +33,13 @@ class Outcome:
     ) -> "Outcome":
         verdict = self.verdict
         diff = Diff((*verdict.diff.changes, *changes), tuple(dict.fromkeys([*verdict.diff.warnings, *warnings])))
-        return replace(self, verdict=replace(verdict, diff=diff, reasons=(*verdict.reasons, *reasons)))
+        return replace(
+            self, verdict=replace(verdict, diff=diff, reasons=tuple(dict.fromkeys([*verdict.reasons, *reasons])))
+        )
 
 
-def results(outcomes: Sequence[Outcome], notes: Sequence[str]) -> list[Result]:
+def results(outcomes: Sequence[Outcome], notes: Sequence[str], url: str | None) -> list[Result]:
     """For the reports. Notes about the whole run go with the first file."""
     noted = [outcomes[0].adding(warnings=notes), *outcomes[1:]]
-    return [Result(shown(each.source.path), each.source.slug, each.verdict, each.proposal) for each in noted]
+    server = public_address(url)
+    return [Result(shown(each.source.path), each.source.slug, each.verdict, each.proposal, server) for each in noted]

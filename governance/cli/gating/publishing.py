@@ -9,6 +9,7 @@ from typing import Any
 from governance.cli import Undecided
 from governance.cli.client import Answer
 from governance.cli.gating.baselines import Survey
+from governance.cli.gating.identity import with_former_id
 from governance.cli.gating.outcomes import Outcome
 from governance.cli.gating.remote import Remote, about
 from governance.cli.gating.sources import Source
@@ -59,7 +60,9 @@ class Publisher:
 
     def plans(self, survey: Survey) -> list[Plan]:
         """Only publishing shows whether a browser contract's review is complete, so those go first."""
-        plans = [*map(self._publication, survey.present), *map(self._retirement, survey.deleted)]
+        plans = list(map(self._publication, survey.present))
+        plans = [replace(plan, outcome=with_former_id(plan.outcome, survey, self.remote)) for plan in plans]
+        plans += map(self._retirement, survey.deleted)
         reviewed = {plan.outcome.source.slug for plan in plans if plan.needs_review}
         _refuse_two_new_majors(plans)
         return sorted(plans, key=lambda plan: plan.outcome.source.slug not in reviewed)

@@ -3,25 +3,26 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from governance.cli.gating.outcomes import Outcome
 from governance.cli.gating.sources import SQL_SUFFIXES
 from governance.engine import formats
-from governance.engine.changes import RULES, Bump, Change
+from governance.engine.changes import RULES, Bump, Change, Diff, Grade
 from governance.engine.changes.grading import graded
 from governance.engine.changes.registry import Finding
 from governance.engine.changes.values import listed
 from governance.engine.contract import Contract, Element, Table
-from governance.engine.errors import InputError
+from governance.engine.errors import NOT_UNDERSTOOD, REVIEWED, Doubt, InputError, Problem
 from governance.engine.gate import held_against
 from governance.engine.paths import FieldPath, contains
 from governance.engine.policy import Policy
 from governance.engine.verdict import Announcement, Reason
 
 _MOST_DOUBTS = 10
-_UNKNOWN = "not-understood"
-_STRICT = "Strict mode blocks what was not understood: give --schema the migrated database instead."
+_MOST_NOTES = 5
+_STRICT = "It is risky, and strict mode blocks risky changes."
 _LOOK = "Have a person look, or run the migrations and give --schema the database."
 _ALTERED = re.compile(r"change a table: ALTER TABLE (\S+) ")
 _ADDRESS = re.compile(r"([a-z][\w+.-]*)://", re.I)
@@ -29,7 +30,7 @@ _ADDRESS = re.compile(r"([a-z][\w+.-]*)://", re.I)
 
 def read_schemas(place: str, dialect: str | None) -> list[Contract]:
     if not (address := _ADDRESS.match(place)):
-        return [formats.load_path(each, dialect=dialect) for each in _parts(Path(place))]
+        return [formats.load_schema(each, dialect=dialect) for each in _parts(Path(place))]
     if address[1].lower() not in ("postgres", "postgresql"):
         raise InputError(f"--schema cannot read {address[1]}://. Give a file, a folder or a postgresql:// address.")
     from governance.cli.live_schema import read_database
@@ -43,12 +44,16 @@ def _parts(path: Path) -> list[Path]:
     return files if files and not any(each.suffix.lower() in SQL_SUFFIXES for each in files) else [path]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Holding:
     """One contract, and those of the schemas that have any of its tables; or all of them, where none has."""
 
     contract: Contract
     schemas: tuple[Contract, ...]
+
+    @cached_property
+    def _diffs(self) -> list[Diff]:
+        return [held_against(self.contract, schema) for schema in self.schemas]
 
     @classmethod
     def of(cls, contract: Contract, schemas: Sequence[Contract]) -> "Holding":
@@ -57,7 +62,7 @@ class Holding:
 
     def shortfalls(self) -> list[Change]:
         """A table may be in any of the schemas, and must keep the contract in each that has it."""
-        found = [held_against(self.contract, schema).changes for schema in self.schemas]
+        found = [diff.changes for diff in self._diffs]
         everywhere = set.intersection(*({change.key for change in changes} for changes in found))
         changes = {each.key: each for changes in found for each in changes}
         return [each for each in changes.values() if each.rule != "table-removed" or each.key in everywhere]
@@ -72,9 +77,14 @@ class Holding:
     ) -> Outcome:
         affected = {**outcome.verdict.affected, **{each.key: users.get(each.path, ()) for each in shortfalls}}
         outcome = replace(outcome, verdict=replace(outcome.verdict, affected=affected))
-        reasons = [Reason("schema", " ".join(self._sentences(each, outcome, announced)), each) for each in shortfalls]
-        doubts, warnings = self._doubts(), []
-        reasons += [Reason("strict", f"{each.message} {_STRICT}", each) for each in doubts if strict]
+        breaks = [each for each in shortfalls if each.grade is Grade.BREAKING]
+        reasons = [Reason("schema", " ".join(self._sentences(each, outcome, announced)), each) for each in breaks]
+        doubts, warnings = self._doubts(), self._unchecked()
+        reasons += self.threats()
+        risks = [each for each in (*shortfalls, *doubts) if strict and each.grade is Grade.RISKY]
+        said = tuple(reason.message for reason in reasons)
+        risks = [each for each in risks if not any(text.startswith(each.message) for text in said)]
+        reasons += [Reason("strict", f"{each.message} {_STRICT}", each) for each in risks]
         if self.contract.is_draft and reasons:
             reasons, warnings = [], [f"{self.contract.slug} is a draft, so its schema does not block."]
         if not self.contract.tables:
@@ -114,24 +124,54 @@ class Holding:
             elif table and _bare(real.stored_name) == _bare(table.stored_name):
                 yield from real.walk()
 
+    def _problems(self, code: str) -> list[Problem]:
+        return [each for schema in self.schemas for each in schema.warnings if each.code == code]
+
+    def threats(self) -> list[Reason]:
+        """A migration that may have broken one of the contract's tables, for all that can be told, does not pass."""
+        names = _table_names(self.contract)
+        doubts = [each for each in self._problems(NOT_UNDERSTOOD) if isinstance(each, Doubt)]
+        threats = [each for each in doubts if names and (each.anywhere or any(_names(each, n) for n in names))]
+        return [Reason("schema", f"{each} {_way_past(each, self.contract)}") for each in threats[:_MOST_DOUBTS]]
+
+    def _unchecked(self) -> list[str]:
+        notes = [note for diff in self._diffs for note in diff.warnings]
+        if len(notes) > _MOST_NOTES:
+            notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more parts of {self.contract.slug} were not checked."]
+        return [*notes, *map(str, self._problems(REVIEWED)[:_MOST_NOTES])]
+
     def _doubts(self) -> list[Change]:
         """What a reader did not understand is never safe. A clause that it merely could not model drops no column."""
-        found = [str(each) for schema in self.schemas for each in schema.warnings if each.code == _UNKNOWN]
+        found = list(map(str, self._problems(NOT_UNDERSTOOD)))
         names = _table_names(self.contract)
         others = {name for schema in self.schemas for name in _table_names(schema)} - names
         texts = [text for text in found if not ((table := _ALTERED.search(text)) and _bare(table[1]) in others)]
         texts.sort(key=lambda text: not any(name in text.lower() for name in names))
         if len(texts) > _MOST_DOUBTS:
             texts[_MOST_DOUBTS:] = [f"{len(texts) - _MOST_DOUBTS} more parts of the schema were not understood."]
-        changes = (graded(RULES[_UNKNOWN], Finding(text, text, path=()), Policy()) for text in texts)
+        changes = (graded(RULES[NOT_UNDERSTOOD], Finding(text, text, path=()), Policy()) for text in texts)
         return [replace(each, bump=Bump.NONE, remedy=_LOOK) for each in changes]
 
 
 def still_served(outcome: Outcome, earlier: Contract, schemas: Sequence[Contract]) -> Outcome:
     """Side by side needs no notice only because the old major lives on, so the schema must keep that too."""
     remedy = f"Version {earlier.version} is served side by side, so keep its shape, as a table or a view."
-    shortfalls = Holding.of(earlier, schemas).shortfalls()
-    return outcome.adding(reasons=[Reason("schema", f"{each.message} {remedy}") for each in shortfalls])
+    holding = Holding.of(earlier, schemas)
+    breaks = [each for each in holding.shortfalls() if each.grade is Grade.BREAKING]
+    return outcome.adding(
+        reasons=[*(Reason("schema", f"{each.message} {remedy}") for each in breaks), *holding.threats()]
+    )
+
+
+def _names(doubt: Doubt, table: str) -> bool:
+    return table in doubt.names or doubt.names.issuperset(re.findall(r"\w+", table))
+
+
+def _way_past(doubt: Doubt, contract: Contract) -> str:
+    return (
+        f"So it cannot be told whether {contract.slug} is kept. Write it as plain DDL, or give --schema the migrated "
+        f'database. If a person has checked it, put "-- forewarn: reviewed {Path(doubt.file).name}" in any migration.'
+    )
 
 
 def _way_to_remove(announced: Sequence[Announcement]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from governance.cli.reports.result import Result, one_line, rule_link
+from governance.cli.reports.result import Result, one_line
 from governance.engine.changes.result import Grade
 
 
@@ -15,7 +15,7 @@ def _lines(result: Result) -> Iterator[str]:
         yield _command("error", result, reason.change.line if reason.change else None, "Blocked", reason.message)
     for change in result.diff.changes:
         level = "error" if result.fails_on(change) else "notice" if change.grade is Grade.SAFE else "warning"
-        message = f"{result.explain(change)} {rule_link(change.rule)}"
+        message = f"{result.explain(change)} {result.rule_link(change.rule)}"
         yield _command(level, result, change.line, f"{change.grade}: {change.rule}", message)
     yield _command("notice", result, None, "Forewarn", f"{result.summary} {result.link}".strip())
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from governance.cli.reports.result import Result, rule_link
+from governance.cli.reports.result import Result
 from governance.engine.changes.result import Diff
 from governance.engine.verdict import Verdict
 
@@ -16,7 +16,7 @@ def render(results: Sequence[Result]) -> str:
 def _one(result: Result) -> dict[str, Any]:
     found = result.outcome.as_json()
     for change in found["changes"]:
-        change["link"] = rule_link(change["rule"])
+        change["link"] = result.rule_link(change["rule"])
     return found | ({"link": result.link} if result.link else {})
 
 

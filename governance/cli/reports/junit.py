@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from governance.cli.reports.result import Result, one_line, rule_link
+from governance.cli.reports.result import Result, one_line
 
 
 def render(results: Sequence[Result]) -> str:
@@ -18,7 +18,7 @@ def _suite(result: Result) -> Element:
     for number, reason in enumerate(result.reasons, 1):
         _case(suite, result, f"{reason.code} ({number})", reason.message, failed=True)
     for change in result.diff.changes:
-        message = f"{result.explain(change)} {rule_link(change.rule)}"
+        message = f"{result.explain(change)} {result.rule_link(change.rule)}"
         _case(suite, result, change.key.rstrip("|").replace("|", " "), message, failed=result.fails_on(change))
     if len(suite) == 0:  # some CI systems take an empty report for a failure
         _case(suite, result, "no changes", result.summary, failed=False)

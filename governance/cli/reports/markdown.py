@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from governance.cli.reports.result import Result, one_line, rule_link
+from governance.cli.reports.result import Result, one_line
 
 MAX_ROWS = 100  # GitHub refuses a long comment, and the worst changes come first
 
@@ -26,7 +26,10 @@ def _blocks(result: Result) -> Iterator[str]:
 def _table(result: Result) -> Iterator[str]:
     yield "| Grade | Change | Hurts | Rule |\n|---|---|---|---|"
     for change in result.diff.changes[:MAX_ROWS]:
-        what, rule = _text(f"{change.message} {change.remedy}".strip()), _link(change.rule, rule_link(change.rule))
+        what, rule = (
+            _text(f"{change.message} {change.remedy}".strip()),
+            _link(change.rule, result.rule_link(change.rule)),
+        )
         yield f"| {change.grade} | {what} | {_text(result.hurt_by(change))} | {rule} |"
 
 

@@ -1,6 +1,5 @@
 """What every report is made from."""
 
-import os
 from dataclasses import dataclass
 
 from governance.engine.changes.result import Change, Diff, Grade
@@ -15,6 +14,7 @@ class Result:
     slug: str
     outcome: Diff | Verdict
     link: str = ""  # its proposal or its page
+    server: str = ""  # where the rule reference is served
 
     @property
     def diff(self) -> Diff:
@@ -27,6 +27,9 @@ class Result:
     @property
     def failed(self) -> bool:
         return bool(self.reasons) if isinstance(self.outcome, Verdict) else self.diff.grade is Grade.BREAKING
+
+    def rule_link(self, rule: str) -> str:
+        return f"{self.server}/rules/#{rule}" if self.server else f"docs/rules.md#{rule}"
 
     def fails_on(self, change: Change) -> bool:
         """Whether a change is itself the failure. At the gate only reasons are: a break may have served its notice."""
@@ -46,11 +49,6 @@ class Result:
         found = f"{count} change{'s' * (count != 1)}, {self.diff.grade}, needing a {self.diff.bump} version"
         verdict = ("blocked; " if self.failed else "passed; ") if isinstance(self.outcome, Verdict) else ""
         return f"{self.slug}: {verdict}{found if count else 'no changes'}."
-
-
-def rule_link(rule: str) -> str:
-    server = os.environ.get("FOREWARN_URL", "").rstrip("/")
-    return f"{server}/rules/#{rule}" if server else f"docs/rules.md#{rule}"
 
 
 def one_line(text: str) -> str:

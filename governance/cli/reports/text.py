@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from governance.cli.reports.result import Result, one_line, rule_link
+from governance.cli.reports.result import Result, one_line
 from governance.engine.changes.result import Change, Grade
 
 _COLOURS = {Grade.BREAKING: "red", Grade.RISKY: "yellow", Grade.SAFE: "green"}
@@ -30,4 +30,4 @@ def _change(change: Change, result: Result) -> Iterator[str]:
     if advice := result.explain(change).removeprefix(change.message).strip():
         yield _INDENT + one_line(advice)
     place = f"{result.file}:{change.line}  " if change.line else ""
-    yield _INDENT + click.style(one_line(place + rule_link(change.rule)), dim=True)
+    yield _INDENT + click.style(one_line(place + result.rule_link(change.rule)), dim=True)

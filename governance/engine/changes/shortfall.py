@@ -1,34 +1,91 @@
 """Holds a real schema against a contract. It reports only what such a schema can say, and only where it falls short."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from decimal import Decimal
+from typing import Any, TypeVar
 
 from governance.engine.changes.grading import graded
 from governance.engine.changes.pairing import Comparison, Pair
 from governance.engine.changes.registry import BOTH, RULES, Finding, Hurts
 from governance.engine.changes.result import Change, Diff
 from governance.engine.changes.retyping import between, hurt_by_type, physical_types, sized, type_of
-from governance.engine.contract import Contract, Element, Field, Limits, Table
+from governance.engine.changes.values import listed
+from governance.engine.contract import Contract, Element, Field, Limits, Scalar, Table
 from governance.engine.paths import ITEMS, format_path
 from governance.engine.policy import Policy
 from governance.engine.types import Type, logical_fits, suits
 
 E = TypeVar("E", bound=Element)
 _MESSAGE_FORMATS = ("avro", "protobuf", "jsonschema")
+_RECORDS = ("record", "message")  # they list all that they hold, as a JSON column does not
+_DEFAULT_SCHEMAS = ("public", "dbo", "main", "default")
+_WRITTEN = ("date", "time", "timestamp", "string")  # what JSON can only send as text
+_ROOMY = ("string", "object", "array", "map", "vector")  # fair names for many types that a database has of its own
+_SQL_ONLY = r"n?(?:var)?char|text|uuid|datetime|date$|time(?:stamp)?(?:tz|_|\(| |$)"
 _REMEDY = "Make the schema keep the contract, or change the contract first."
 
 
 def held_against(contract: Contract, actual: Contract) -> Diff:
-    """How the real schema falls short: a promised table or column missing, retyped, or nullable where required."""
+    """How the real schema falls short: a promised table or column missing, or not as promised.
+
+    The warnings say what the schema leaves unsaid, and so was not checked.
+    """
     whole = Comparison(contract, actual)
-    changes: list[Change] = []
+    found: list[Change | str] = []
     for table in contract.tables:
         if real := _table(table, whole):
-            changes += _members(table, real, whole)
+            found += [*_standing(table, real, whole), *_members(table, real, whole)]
         else:
-            changes.append(_short("table-removed", table, f"The schema has no table {table.stored_name}."))
-    return Diff(tuple(changes), tuple(map(str, actual.warnings)))
+            found.append(_short("table-removed", table, f"The schema has no table {table.stored_name}."))
+    changes = tuple(each for each in found if isinstance(each, Change))
+    return Diff(changes, tuple(each for each in found if isinstance(each, str)))
+
+
+def _standing(promised: Table, real: Table, whole: Comparison) -> Iterator[Change | str]:
+    if whole.new.format == "dbt" and not _custom(real, "contractEnforced"):
+        yield f"The model {real.name} has no enforced contract, so its SQL may not build the columns that it lists."
+    expected = {each.lower() for each in _schemas(promised, whole.old)}
+    expected = {"" if each in _DEFAULT_SCHEMAS else each for each in expected} or {""}
+    now = "".join(real.stored_name.split(".")[-2:-1])
+    if now.lower() not in expected and expected & {each.lower() for each in _custom(real, "pastSchemas") or ()}:
+        message = f"{promised.stored_name} was moved to {f'the schema {now}' if now else 'the default schema'}."
+        yield _short("location-changed", promised, message, detail=now)
+    yield from _keys(promised, real)
+
+
+def _custom(real: Element, name: str) -> Any:
+    return real.extra.get(f"customProperties.{name}")
+
+
+def _schemas(promised: Table, contract: Contract) -> list[str]:
+    return promised.stored_name.split(".")[-2:-1] or [server.schema for server in contract.servers if server.schema]
+
+
+def _keys(promised: Table, real: Table) -> Iterator[Change]:
+    """Many databases enforce no key, so one that was never declared is no shortfall. One that was dropped is."""
+    columns = {each.stored_name.lower(): each for each in real.fields}
+    kept = _unique_sets(real)
+    for key in _unique_sets(promised):
+        was_dropped = any(_custom(columns[name], "lostKey") for name in key if name in columns)
+        if was_dropped and key <= columns.keys() and not any(each <= key for each in kept):
+            message = f"The schema dropped the key that kept {promised.name} unique by {listed(sorted(key))}."
+            yield _short("unique-dropped", promised, message, detail=",".join(sorted(key)))
+    linked = {name for key in promised.foreign_keys for name in key.columns}
+    still_linked = {name for key in real.foreign_keys for name in key.columns}
+    for field in (each for each in promised.fields if each.references or each.name in linked):
+        column = columns.get(field.stored_name.lower())
+        if column and _custom(column, "lostReference") and not (column.references or column.name in still_linked):
+            message = f"The schema dropped the foreign key of {format_path(field.path)}."
+            yield _short("foreign-key-dropped", field, message)
+
+
+def _unique_sets(table: Table) -> list[frozenset[str]]:
+    stored = {field.name: field.stored_name.lower() for field in table.fields}
+    keys: list[Sequence[str]] = [[field.name for field in table.fields if field.primary_key], *table.unique_keys]
+    keys += [[field.name] for field in table.fields if field.unique]
+    return list(dict.fromkeys(frozenset(stored.get(name, name.lower()) for name in key) for key in keys if key))
 
 
 def _short(rule: str, promised: Element, message: str, hurts: Hurts | None = None, detail: str = "") -> Change:
@@ -38,20 +95,28 @@ def _short(rule: str, promised: Element, message: str, hurts: Hurts | None = Non
 
 
 def _table(promised: Table, whole: Comparison) -> Table | None:
-    tables, dialect = whole.new.tables, whole.new_dialect
-    if dialect in _MESSAGE_FORMATS:  # a message is named after its type, not after its topic
-        lone = tables[0] if len(tables) == len(whole.old.tables) == 1 else None
-        return _named(promised.stored_name, tables, "") or _named(promised.name, tables, "") or lone
+    tables, dialect = [each for each in whole.new.tables if each.physical_type != "ephemeral"], whole.new_dialect
+    if dialect in _MESSAGE_FORMATS:
+        return _message(promised, whole)
     *qualifiers, name = promised.stored_name.split(".")
-    schemas = qualifiers[-1:] or [server.schema for server in whole.old.servers if server.schema]
+    schemas = _schemas(promised, whole.old)
     readings = [promised.stored_name] * bool(qualifiers) + [f"{schema}.{name}" for schema in schemas] + [name]
-    if found := next(filter(None, (_named(reading, tables, dialect) for reading in readings)), None):
+    if (found := next(filter(None, (_named(reading, tables, dialect) for reading in readings)), None)) or schemas:
         return found
-    return (
-        None
-        if schemas
-        else _named(name, [replace(t, physical_name=t.stored_name.split(".")[-1]) for t in tables], dialect)
-    )
+    alike = _named(name, [replace(each, physical_name=each.stored_name.split(".")[-1]) for each in tables], dialect)
+    return next((each for each in tables if alike and each.name == alike.name), None)
+
+
+def _message(promised: Table, whole: Comparison) -> Table | None:
+    """A message is named after its type and not after its topic, as OrderLine is for order_lines."""
+    tables, stems = whole.new.tables, {_stem(promised.name), _stem(promised.stored_name)}
+    alike = tables if len(tables) == len(whole.old.tables) == 1 else [t for t in tables if _stem(t.name) in stems]
+    exact = _named(promised.stored_name, tables, "") or _named(promised.name, tables, "")
+    return exact or (alike[0] if len(alike) == 1 else None)
+
+
+def _stem(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower())).removesuffix("s")
 
 
 def _named(name: str, among: Sequence[E], dialect: str) -> E | None:
@@ -64,7 +129,7 @@ def _named(name: str, among: Sequence[E], dialect: str) -> E | None:
     return next((e for e in among if (e.stored_name if keeps_case else e.stored_name.lower()) == name.lower()), None)
 
 
-def _members(promised: Element, real: Element, whole: Comparison) -> Iterator[Change]:
+def _members(promised: Element, real: Element, whole: Comparison) -> Iterator[Change | str]:
     by_name = {field.stored_name: field for field in real.fields}
     for field in promised.fields:
         if column := by_name.get(field.stored_name) or _named(field.stored_name, real.fields, whole.new_dialect):
@@ -73,32 +138,90 @@ def _members(promised: Element, real: Element, whole: Comparison) -> Iterator[Ch
             yield _short("field-removed", field, f"The schema has no column for {format_path(field.path)}.")
 
 
-def _column(pair: Pair[Field]) -> Iterator[Change]:
+def _column(pair: Pair[Field]) -> Iterator[Change | str]:
     promised, real = pair.old, pair.new
     if hurts := _retyped(pair):
         message = f"{pair.label} is {type_of(real)} in the schema, but the contract promises {type_of(promised)}."
         yield _short("type-changed", promised, message, hurts, str(physical_types(pair)[1]))
-    elif real.fields:  # a JSON column does not list what is inside it
+    elif real.fields or (real.physical_type in _RECORDS and not _custom(real, "recursive")):
         yield from _members(promised, real, pair.whole)
-    nested_in_sql = len(promised.path) > 2 and pair.whole.new_dialect not in _MESSAGE_FORMATS
-    sayable = promised.name != ITEMS and not nested_in_sql and pair.whole.new_dialect != "protobuf"
-    if sayable and (promised.required or promised.primary_key) and not (real.required or real.primary_key):
+    elif type_of(promised) and not type_of(real):
+        yield f"The schema gives no type for {pair.label}, so that was not checked."
+    elif any(each.name != ITEMS for each in promised.fields):
+        yield f"The schema does not list the fields inside {pair.label}, so they were not checked."
+    elif promised.logical_type not in (*_ROOMY, "") and not (real.logical_type or promised.physical_type):
+        yield f"{pair.label} is {type_of(real)}, which Forewarn does not know, so its type was not checked."
+    yield from () if hurts else _sizes(pair)
+    yield from _values(pair)
+    if None not in (promised.wire_number, real.wire_number) and promised.wire_number != real.wire_number:
+        numbers = f"number {real.wire_number} in the schema, but the contract promises {promised.wire_number}"
+        yield _short("wire-number-changed", promised, f"{pair.label} has the {numbers}.", detail=str(real.wire_number))
+    if _can_require(pair) and (promised.required or promised.primary_key) and not (real.required or real.primary_key):
         message = f"{pair.label} may be null in the schema, but the contract requires it."
         yield _short("field-now-optional", promised, message, detail="not null")
 
 
+def _can_require(pair: Pair[Field]) -> bool:
+    """Whether the schema has a way to say that this is never null."""
+    schema, dialect = pair.whole.new, pair.whole.new_dialect
+    table = schema.find(pair.new.path[:1])
+    in_view = schema.format == "sql" and table and table.physical_type.endswith("view")
+    nested_in_sql = len(pair.old.path) > 2 and dialect not in _MESSAGE_FORMATS
+    return not (pair.old.name == ITEMS or nested_in_sql or in_view or dialect == "protobuf")
+
+
+def _values(pair: Pair[Field]) -> Iterator[Change]:
+    if pair.old.allowed_values is None or pair.new.allowed_values is None:
+        return
+    promised, real = (
+        {_word(each) for each in side.allowed_values or () if each is not None} for side in (pair.old, pair.new)
+    )
+    if pair.whole.new_dialect == "protobuf" != pair.whole.old_dialect and promised.isdisjoint(real):
+        return  # the contract may speak of new where Protobuf must say STATUS_NEW
+    if gone := sorted(promised - real):
+        message = f"The schema does not allow {listed(gone)} in {pair.label}, but the contract does."
+        yield _short("allowed-value-removed", pair.old, message, detail=",".join(gone))
+    if more := sorted(real - promised):
+        message = f"The schema allows {listed(more)} in {pair.label}, but the contract does not."
+        yield _short("allowed-value-added", pair.old, message, detail=",".join(more))
+
+
+def _word(value: Scalar) -> str:
+    return f"{value.normalize():f}" if isinstance(value, Decimal) else str(value)
+
+
+def _sizes(pair: Pair[Field]) -> Iterator[Change]:
+    """What the contract says in its options. A column may be roomier than the values that it is promised to hold."""
+    promised, real = pair.old.limits, physical_types(pair)[1]
+    if (room := real.max_length or pair.new.limits.max_length) and room < (promised.max_length or 0):
+        message = f"{pair.label} holds {room} characters in the schema, but the contract allows {promised.max_length}."
+        yield _short("limit-tightened", pair.old, message, detail=f"maxLength={room}")
+    if promised.has_timezone and real.has_timezone is False and pair.whole.new_dialect == "postgres":
+        message = f"{pair.label} has no time zone in the schema, but the contract promises one."
+        yield _short("type-changed", pair.old, message, BOTH, str(real))
+
+
 def _retyped(pair: Pair[Field]) -> Hurts:
     promised, real = physical_types(pair)
-    dialects = {pair.whole.old_dialect, pair.whole.new_dialect}
-    same_system = len(dialects) == 1 or dialects.isdisjoint(_MESSAGE_FORMATS)
-    if promised.name and real.name and same_system:
+    if promised.name and real.name and _same_system(pair):
         return _physically(pair, sized(promised, replace(pair.old, limits=_digits(pair.old))), real)
-    logical = pair.old.logical_type
+    logical, stated = pair.old.logical_type, pair.new.logical_type
     if not logical or not type_of(pair.new):
         return ()
-    suited = suits(real, logical) if real.name else logical_fits(pair.new.logical_type, logical)
-    as_text = pair.whole.new_dialect == "jsonschema" and pair.new.logical_type in ("string", logical)
-    return BOTH if suited is False and not (as_text and logical in ("date", "time", "timestamp", "string")) else ()
+    suited = suits(real, logical) if real.name else logical_fits(stated, logical)
+    if suited is None and stated and logical not in _ROOMY:
+        suited = logical_fits(stated, logical)
+    as_text = pair.whole.new_dialect == "jsonschema" and stated in ("string", logical)
+    return BOTH if suited is False and not (as_text and logical in _WRITTEN) else ()
+
+
+def _same_system(pair: Pair[Field]) -> bool:
+    """Whether the physical types can be compared. A contract with no server may give SQL's for a message's text."""
+    dialects = {pair.whole.old_dialect, pair.whole.new_dialect}
+    if dialects.isdisjoint(_MESSAGE_FORMATS):
+        return True
+    is_sql = pair.old.logical_type in _WRITTEN and re.match(_SQL_ONLY, pair.old.physical_type.lower())
+    return len(dialects) == 1 and not (is_sql and pair.new.physical_type != "bytes")
 
 
 def _digits(field: Field) -> Limits:

@@ -1,6 +1,7 @@
 """Deprecations that are written in the contract itself."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 
 from governance.engine.changes.pairing import Comparison, locate
@@ -19,16 +20,17 @@ def written_announcements(base: Contract, *, today: date) -> list[Announcement]:
     ]
     if ending := _end_of_life(base):
         announcements.append(_announced((), ending, today))
-    return announcements
+    planned = base.planned_changes.items()
+    return announcements + [replace(_announced((), sunset, today), change_key=key) for key, sunset in planned]
 
 
 def backdated(base: Contract | None, new: Contract, today: date, known: Sequence[Announcement]) -> Iterator[Reason]:
     days = (base or new).policy.notice_days
     earliest = today + timedelta(days=min(days, (date.max - today).days))
-    for path, before, sunset in _sunsets(base, new):
-        given = [before, *(each.sunset for each in known if each.path == path and not each.change_key)]
+    for path, key, before, sunset in _sunsets(base, new):
+        given = [before, *(each.sunset for each in known if each.change_key == key and (key or each.path == path))]
         if sunset < earliest and not any(day and day <= sunset for day in given):
-            subject = f"The sunset of {format_path(path)}" if path else "The end of life"
+            subject = f"The sunset of {key or format_path(path)}" if key or path else "The end of life"
             message = f"{subject}, {written(sunset)}, gives less than {days} days' notice."
             yield Reason("backdated", f"{message} Set it to {written(earliest)} or later.")
 
@@ -82,11 +84,13 @@ def _lineage(base: Contract | None, new: Contract) -> Iterator[tuple[Element | N
     return ((was.get(element.path), element) for element in _elements(new))
 
 
-def _sunsets(base: Contract | None, new: Contract) -> Iterator[tuple[FieldPath, date | None, date]]:
-    """Each written sunset, with the one that was in force before it."""
+def _sunsets(base: Contract | None, new: Contract) -> Iterator[tuple[FieldPath, str, date | None, date]]:
+    """Each written sunset, of a path or of a planned change, with the one that was in force before it."""
     for old, element in _lineage(base, new):
         if element.sunset:
             in_force = old and (old.deprecated or not element.deprecated)
-            yield element.path, old.sunset if old and in_force else None, element.sunset
+            yield element.path, "", old.sunset if old and in_force else None, element.sunset
     if base and (ending := _end_of_life(new)):
-        yield (), _end_of_life(base), ending
+        yield (), "", _end_of_life(base), ending
+    for key, sunset in new.planned_changes.items():
+        yield (), key, base.planned_changes.get(key) if base and not base.is_draft else None, sunset

@@ -14,7 +14,7 @@ from typing import Any
 
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError, Problem
-from governance.engine.formats.detection import CONTRACT_SUFFIXES, looks_like_contract, sniff
+from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_large_manifest, looks_like_contract, sniff
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 from governance.engine.text import check_size, clean, read_text
@@ -53,10 +53,25 @@ def load(text: str, *, file: str = "", format: str | None = None, dialect: str |
 
 def load_path(path: Path | str, *, format: str | None = None, dialect: str | None = None) -> Contract:
     """A file in any format, or a folder of SQL migrations."""
+    if is_large_manifest(path) and format in (None, "dbt"):
+        with _only_input_errors(str(path), "read"):
+            return _from_import(_module("dbt.reader").read_large(path, dialect=dialect), "dbt", str(path))
     if not os.path.isdir(path):
         return load(read_text(path), file=str(path), format=format, dialect=dialect)
     with _only_input_errors(str(path), "read"):
         return _from_import(_module("migrations").read_folder(Path(path), dialect=dialect), "sql", str(path))
+
+
+def load_schema(path: Path, *, dialect: str | None = None) -> Contract:
+    """A schema to hold against contracts. SQL comes with its views, and with what its migrations dropped."""
+    with _only_input_errors(str(path), "read"):
+        if path.is_dir():
+            imported = _module("migrations").read_folder(path, dialect=dialect, with_past=True)
+        elif path.suffix.lower() in (".sql", ".ddl"):
+            imported = _module("sql").read(read_text(path), file=str(path), dialect=dialect, with_past=True)
+        else:
+            return load_path(path, dialect=dialect)
+        return _from_import(imported, "sql", str(path))
 
 
 def load_files(files: Mapping[str, str], *, dialect: str | None = None) -> Contract:

@@ -1,11 +1,13 @@
 """Which format a text is in. Pasted text has no file name, so the content must be enough."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
 
 from governance.engine.errors import InputError
 from governance.engine.formats.yaml_io import load_yaml
+from governance.engine.limits import MAX_DOCUMENT_BYTES
 from governance.engine.text import read_text
 
 _BY_SUFFIX = {".sql": "sql", ".ddl": "sql", ".avsc": "avro", ".proto": "protobuf"}
@@ -56,6 +58,17 @@ def looks_like_contract(path: Path) -> bool:
         return path.suffix.lower() in _BY_SUFFIX or bool(_of_document(load_yaml(text)))
     except InputError:
         return ".odcs." in path.name or bool(_CONTRACT_KEY.search(text))
+
+
+def is_large_manifest(path: Path | str) -> bool:
+    """A real project's manifest.json, with all its macros and compiled SQL, is larger than any contract may be."""
+    try:
+        if os.path.getsize(path) <= MAX_DOCUMENT_BYTES:
+            return False
+        with open(path, "rb") as stream:
+            return b"/dbt/manifest/" in stream.read(2000)
+    except OSError:
+        return False
 
 
 def _of_code(text: str) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from governance.engine.errors import InputError, Problem
 from governance.engine.formats import Imported
-from governance.engine.formats.yaml_values import line_of, unquoted
+from governance.engine.formats.yaml_values import at_line, line_of, unquoted
 from governance.engine.limits import MAX_FIELDS
 
 MAX_DEPTH = 30  # fields inside one another; in YAML each takes up to three levels
@@ -51,6 +51,7 @@ class Node:
     custom: dict[str, Any] = field(default_factory=dict)
     unmodelled: dict[str, Any] = field(default_factory=dict)  # nothing reads these, so a change to one is never safe
     origin: Node | None = None  # the declared type that it is an instance of
+    line: int | None = None
 
     def copy(self) -> Node:
         return replace(self, options=dict(self.options), custom=dict(self.custom), unmodelled=dict(self.unmodelled))
@@ -92,13 +93,19 @@ class Draft:
     warnings: list[Problem] = field(default_factory=list)
     spent: int = 0
     depth: int = 0
+    has_lines: bool = True  # false for a folder, whose lines belong to several files
+    with_past: bool = False  # whether to include views and what migrations dropped, which are no part of a contract
 
     def error(self, message: str, near: Any = None) -> InputError:
         return InputError(message, file=self.file, line=line_of(near))
 
     def warn(self, message: str, *, code: str = "not-modelled", line: int | None = None) -> None:
-        problem = Problem(code, message, file=self.file, line=line)
-        if (len(self.warnings) < _MAX_WARNINGS or code != "not-modelled") and problem not in self.warnings[-200:]:
+        self.report(Problem(code, message, file=self.file, line=line))
+
+    def report(self, problem: Problem) -> None:
+        if (len(self.warnings) < _MAX_WARNINGS or problem.code != "not-modelled") and problem not in self.warnings[
+            -200:
+        ]:
             self.warnings.append(problem)
 
     def keep(self, node: Node, key: str, value: Any, *, warn: bool = True, near: Any = None) -> None:
@@ -157,7 +164,7 @@ class Draft:
         if len(valid) < len(links):
             self.keep(table, "foreignKeys", [link for link in links if link not in valid])
         body = _head(table) | self._properties(table) | _filled({"relationships": valid})
-        return body | _custom(table.custom | table.options, table)
+        return at_line(body | _custom(table.custom | table.options, table), table.line if self.has_lines else None)
 
     def _properties(self, node: Node) -> dict[str, Any]:
         self._refuse_repeats(node.fields)
@@ -175,7 +182,7 @@ class Draft:
         body = _filled({"name": named and node.name, "logicalType": logical}) | _head(node, named=False)
         body |= _filled({"logicalTypeOptions": options}) | self._constraints(node)
         with self.deeper():
-            return body | self._inside(node) | _custom(custom, node)
+            return at_line(body | self._inside(node) | _custom(custom, node), node.line if self.has_lines else None)
 
     def _constraints(self, node: Node) -> dict[str, Any]:
         references = sorted(set(node.references))

@@ -9,6 +9,7 @@ from typing import Any
 from governance.engine.errors import InputError
 from governance.engine.formats import Imported, sql
 from governance.engine.formats.draft import Draft
+from governance.engine.formats.sql import doubts
 from governance.engine.limits import MAX_DOCUMENT_BYTES
 from governance.engine.text import check_size, clean, read_text
 
@@ -17,6 +18,7 @@ MAX_BYTES = 4 * MAX_DOCUMENT_BYTES
 
 _SQL = (".sql", ".ddl", ".psql", ".pgsql")
 _CODE = (".java", ".kt", ".py", ".rb", ".js", ".ts", ".go", ".php", ".cs", ".sh", ".xml", ".yaml", ".yml", ".json")
+_TEMPLATES = (".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".erb", ".ftl")
 _FLYWAY = re.compile(r"([VvBb])(\d+(?:[._]\d+)*)(?:__.*)?")
 _UNDO = re.compile(r"U\d+(?:[._]\d+)*__.*|(?i:(?:.*\.)?(?:down|undo|rollback)|\d+\.undo\..*)")
 _UNDO_FOLDERS = {"down", "undo", "rollback", "rollbacks", "revert", "verify"}
@@ -26,21 +28,20 @@ _CHANGESET = re.compile(r"\s*--\s*changeset\s", re.IGNORECASE)
 _INCLUDED = re.compile(r"""\bfile["']?\s*[=:]\s*["']?([^"'\s,}]+)""")
 
 
-def read_folder(path: Path | str, *, dialect: str | None = None) -> Imported:
+def read_folder(path: Path | str, *, dialect: str | None = None, with_past: bool = False) -> Imported:
     files: dict[str, str] = {}
     size = 0
     for found in _files_in(Path(path)):
-        wanted = found.suffix.lower() in _SQL or _is_changelog(found.name)
-        text = files[found.relative_to(path).as_posix()] = read_text(found) if wanted else ""
+        text = files[found.relative_to(path).as_posix()] = read_text(found) if _is_wanted(found) else ""
         _check_limits(len(files), size := size + len(text), str(path))
-    return _replay(files, dialect, str(path))
+    return _replay(files, dialect, Draft(str(path), with_past=with_past))
 
 
 def read_files(files: Mapping[str, str], *, dialect: str | None = None) -> Imported:
     """The same for uploads, given as file names and their texts."""
     _check_limits(len(files), sum(map(len, files.values())), "")
     tidy = {str(PurePosixPath(name.replace("\\", "/"))): text for name, text in files.items()}
-    return _replay(tidy, dialect, "")
+    return _replay(tidy, dialect, Draft())
 
 
 def forward_part(text: str) -> str:
@@ -61,6 +62,11 @@ def forward_part(text: str) -> str:
     return "\n".join(lines)
 
 
+def _is_wanted(path: Path) -> bool:
+    may_be_code = path.suffix == ".py" or _is_code(PurePosixPath(path.name), "")
+    return path.suffix.lower() in _SQL or _is_changelog(path.name) or may_be_code
+
+
 def _check_limits(count: int, size: int, place: str) -> None:
     check_size(size, file=place, limit=MAX_BYTES)
     if count > MAX_FILES:
@@ -76,13 +82,13 @@ def _files_in(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
-def _replay(files: dict[str, str], dialect: str | None, folder: str) -> Imported:
-    draft = Draft(folder)
+def _replay(files: dict[str, str], dialect: str | None, draft: Draft) -> Imported:
+    folder = draft.file
     forward = [path for path in map(PurePosixPath, files) if not _undoes(path, files)]
     scripts = _in_order([path for path in forward if path.suffix.lower() in _SQL], files, draft)
     if not scripts:
         raise InputError("There is no SQL migration here. Files ending in .sql were expected.", file=folder)
-    _note_code([path for path in forward if _is_code(path, files.get(str(path), ""))], draft)
+    _note_code([path for path in forward if _is_code(path, files.get(str(path), ""))], files, draft)
     named = [(os.path.join(folder, path), forward_part(clean(files[str(path)], file=str(path)))) for path in scripts]
     return sql.read_scripts(named, draft, dialect)
 
@@ -103,14 +109,17 @@ def _is_changelog(name: str) -> bool:
 def _is_code(path: PurePosixPath, text: str) -> bool:
     if _is_changelog(path.name):
         return "changeSet" in text
+    if path.suffix.lower() in _TEMPLATES or (path.suffix == ".py" and "def upgrade(" in text):  # as Alembic's are
+        return True
     is_numbered = bool(re.match(r"[Vv]?\d|R__", path.name))
     return is_numbered and path.suffix.lower() in _CODE and not path.stem.endswith("snapshot")
 
 
-def _note_code(paths: list[PurePosixPath], draft: Draft) -> None:
+def _note_code(paths: list[PurePosixPath], files: dict[str, str], draft: Draft) -> None:
     for path in sorted(paths):
         draft.root.unmodelled.setdefault("migrations", []).append(path.name)
-        draft.warn(f"{path} is not SQL, so it was not replayed, and it may change a table.", code="not-understood")
+        message = "This is not plain SQL, so it was not replayed, and it may change a table."
+        draft.report(doubts.doubt(message, doubts.of_code(files[str(path)]), os.path.join(draft.file, path)))
 
 
 def _in_order(paths: list[PurePosixPath], files: dict[str, str], draft: Draft) -> list[PurePosixPath]:

@@ -101,6 +101,7 @@ class _Reader:
         self.draft, pool = draft, DescriptorPool()
         self.sources: dict[str, Any] = {}
         self.comments: dict[str, str] = {}
+        self.lines: dict[str, int | None] = {}
         self.open: list[str] = []
         for source in compiled.file:
             pool.Add(source)
@@ -109,10 +110,14 @@ class _Reader:
 
     def _index(self, source: Any) -> None:
         notes = {tuple(at.path): at.leading_comments or at.trailing_comments for at in source.source_code_info.location}
+        own = source.source_code_info.location if source.name == _INPUT else ()
+        lines = {tuple(at.path): at.span[0] + 1 for at in own}
         for name, message, path in _declared(source.message_type, source.package, (4,)):
+            self.lines[name] = lines.get(path)
             self.sources[name], self.comments[name] = message, notes.get(path, "")
             for index, field in enumerate(message.field):
                 self.sources[f"{name}.{field.name}"] = field
+                self.lines[f"{name}.{field.name}"] = lines.get((*path, 2, index))
                 self.comments[f"{name}.{field.name}"] = notes.get((*path, 2, index), "")
 
     def table(self, message: Any) -> Node:
@@ -123,6 +128,7 @@ class _Reader:
 
     def _describe(self, node: Node, element: Any) -> None:
         node.description = " ".join(self.comments.get(element.full_name, "").split())
+        node.line = self.lines.get(element.full_name)
         options = self.sources[element.full_name].options
         node.deprecated = options.deprecated
         read_note(node)

@@ -60,6 +60,15 @@ def located(mapping: dict[str, Any], source: Any, key: str = "") -> dict[str, An
     return result
 
 
+def at_line(mapping: dict[str, Any], line: int | None) -> dict[str, Any]:
+    """A mapping that was made from what another format has at that line."""
+    if line is None:
+        return mapping
+    result = Located(mapping)
+    result.line, result.lines = line, {}
+    return result
+
+
 def digits_of(value: float | Decimal) -> str:
     """A number written out in full, which every YAML and JSON reader takes for the same number."""
     digits = format(Decimal(str(value)), "f")

@@ -1,3 +1,5 @@
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -261,3 +263,55 @@ def test_a_folder_of_dbt_models_is_held_against_the_contract(repo):
     repo.write("models/jobs.yml", "version: 2\nmodels: [{name: jobs, columns: [{name: id}]}]")
     repo.write("models/orders.yml", f"version: 2\nmodels: [{{name: orders, columns: [{columns}]}}]")
     assert [each["path"] for each in check("contracts", "--schema", "models")["changes"]] == ["orders.user_id"]
+
+
+def retyped(version, more=""):
+    return contract(version, more=more).replace("physicalType: int", "physicalType: bigint")
+
+
+def planning(entry):
+    return f"customProperties: [{{property: plannedChanges, value: [{entry}]}}]\n"
+
+
+def test_a_retype_is_announced_with_the_entry_that_the_gate_offers(repo, clock):
+    repo.write(FILE, retyped("2.0.0"))
+    entry = re.search(r"\{.*\}", reasons("contracts", *MAIN))[0]
+    assert json.loads(entry)["sunset"] == SUNSET
+    repo.write(FILE, retyped("2.0.0", planning(entry)))
+    assert "No notice was given" in reasons("contracts", *MAIN)
+    repo.write(FILE, contract("1.1.0", more=planning(entry)))
+    assert check(*ALL)["grade"] == "safe"
+    repo.commit()
+    repo.write(FILE, retyped("2.0.0"))
+    repo.write("migrations/V2__widen.sql", "ALTER TABLE orders ALTER total TYPE bigint;")
+    assert "opens on 6 Mar 2027" in reasons(*ALL)
+    clock.advance(days=61)
+    assert reasons(*ALL) == ""
+    for other in (retyped("2.0.0").replace("bigint", "smallint"), REMOVED):
+        repo.write(FILE, other)
+        assert "No notice was given" in reasons("contracts", *MAIN)
+
+
+def test_a_planned_change_cannot_be_backdated(repo, clock):
+    repo.write(FILE, retyped("2.0.0"))
+    entry = re.search(r"\{.*\}", reasons("contracts", *MAIN))[0].replace(SUNSET, "2027-01-05")
+    repo.write(FILE, contract("1.1.0", more=planning(entry)))
+    assert "less than 60 days" in reasons("contracts", *MAIN)
+    repo.commit()
+    clock.advance(days=100)
+    repo.write(FILE, retyped("2.0.0"))
+    assert "is backdated" in reasons("contracts", *MAIN)
+
+
+def test_a_changed_id_is_a_removal_against_a_folder_too(repo):
+    repo.write("old/orders.yaml", contract())
+    repo.write(FILE, contract(id="sales"))
+    assert "Contract orders was deleted" in reasons(FILE, "--against", "old")
+
+
+def test_a_finding_links_to_the_server_that_the_settings_name(repo, monkeypatch):
+    monkeypatch.delenv("FOREWARN_URL", raising=False)
+    repo.write(FILE, REMOVED)
+    repo.write(".env", "FOREWARN_URL=https://user:secret@forewarn.example/")
+    assert check(*ALL)["changes"][0]["link"] == "https://forewarn.example/rules/#field-removed"
+    assert check(*ALL, "--url", "https://other.example")["changes"][0]["link"].startswith("https://other.example/")

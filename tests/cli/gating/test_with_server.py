@@ -160,3 +160,20 @@ def test_side_by_side_does_not_excuse_losing_the_old_table(served, repo, baselin
     assert "1.0.0 is served side by side" in reasons(*ALL, *baseline, "--side-by-side")
     repo.write("migrations/V2__next.sql", "CREATE TABLE orders_v2 (id text NOT NULL, total int);")
     assert reasons(*ALL, *baseline, "--side-by-side") == ""
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_file_whose_id_changed_does_not_pass_as_a_new_contract(served, repo, committed):
+    repo.write(FILE, contract(id="sales", user_id=False))
+    if committed:
+        repo.commit()
+    assert "changed from orders to sales" in reasons("contracts")
+    assert (forewarn("publish", "contracts").exit_code, published()) == (1, ["orders 1.0.0"])
+    repo.write("contracts/kept.yaml", contract())
+    assert reasons("contracts") == ""
+
+
+def test_the_server_says_that_a_planned_change_tells_nobody(served, repo):
+    plan = "customProperties: [{property: plannedChanges, value: [{change: x, sunset: 2028-01-01}]}]"
+    repo.write(FILE, contract("1.1.0", more=plan))
+    assert "tells nobody" in " ".join(check("contracts")["warnings"])

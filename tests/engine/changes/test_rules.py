@@ -146,6 +146,11 @@ EXAMPLES = {
     "contract-retired": (BARE, top("status: retired"), top("status: deprecated")),
     "back-to-draft": (BARE, top("status: draft"), top("status: active")),
     "status-changed": (BARE, top("status: deprecated"), top("status: retired")),
+    "change-planned": (
+        PLAIN,
+        top(custom(plannedChanges="[{change: 'field-now-optional|orders.n|', sunset: 2027-03-05}]")),
+        top(custom(plannedChanges="[]")),
+    ),
     "marked-deprecated": (PLAIN, n("deprecated: true"), n("deprecated: false")),
     "deprecation-changed": (ending("2030-01-01"), ending("2031-01-01"), ending("2029-01-01")),
     "sunset-brought-forward": (ending("2030-01-01"), ending("2029-01-01"), ending("2031-01-01")),
@@ -232,7 +237,7 @@ OTHER = {
     "unique_keys": (("id", "n"),), "allowed_values": ("a",), "rules": {"field-added": "risky"},
     "remove_when": RemoveWhen.DATE, "compatibility": Compatibility.FORWARD, "pattern": "x", "format": "x",
     "default_timezone": "Asia/Tokyo", "fields": RICH.tables[0].fields[:1], "tables": (), "servers": (),
-    "service_levels": (), "multiple_of": Decimal(2), "dialect": "mysql",
+    "service_levels": (), "multiple_of": Decimal(2), "dialect": "mysql", "planned_changes": {"x": date(2030, 1, 1)},
 }  # fmt: skip
 # The first three are not changes. The rest mean something only beside another attribute, and have examples above.
 UNWATCHED = {"path", "version", "semver", "default", "has_default", "key_position", "dialect"}

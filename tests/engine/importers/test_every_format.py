@@ -50,6 +50,14 @@ def test_every_format_is_detected_and_exports_what_other_tools_accept(format):
     assert_exports_are_sound(sample(format))
 
 
+@pytest.mark.parametrize("format", SAMPLES)
+def test_a_field_knows_its_line_in_the_source(format):
+    text = json.dumps(json.loads(SAMPLES[format]), indent=1) if SAMPLES[format][0] == "{" else SAMPLES[format]
+    lines = text.lower().split("\n")
+    for field in load(text).tables[0].fields:
+        assert field.name.lower() in " ".join(lines[field.line - 1 : field.line + 1])
+
+
 @pytest.mark.parametrize("format", ["avro", "jsonschema"])
 def test_a_schema_exported_to_its_own_format_is_unchanged(format):
     assert compare(sample(format), load(export(sample(format), format))).changes == ()

@@ -65,6 +65,15 @@ def deprecation_changed(pair: Pair[Any]) -> Findings:
             yield Finding(f"{pair.label} is now replaced by {listed(names) or 'nothing'}.", f"replacement={names}")
 
 
+@rule("change-planned", On.CONTRACT, Grade.SAFE, notice=False)
+def change_planned(whole: Comparison) -> Findings:
+    """A later change was announced in `plannedChanges`, or its entry was redated or taken out. Nothing breaks yet."""
+    old, new = whole.old.planned_changes, whole.new.planned_changes
+    for key in sorted(key for key in {*old, *new} if old.get(key) != new.get(key)):
+        state = f"planned for after {written(new[key])}" if key in new else "no longer listed as planned"
+        yield Finding(f"The change {key} is {state}.", f"{new.get(key)} {key}")
+
+
 # The gate holds the new date to the notice period, so this change is its own notice.
 @rule("sunset-brought-forward", On.ELEMENT, Grade.BREAKING, READERS, firm=True, notice=False)
 def sunset_brought_forward(pair: Pair[Any]) -> Findings:

@@ -7,6 +7,7 @@ from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import LIFECYCLE_KEYS, read_lifecycle
 from governance.engine.formats.draft import Draft, Node, text_of, texts_of
 from governance.engine.formats.yaml_io import load_yaml
+from governance.engine.formats.yaml_values import line_of
 from governance.engine.paths import ITEMS
 
 PRIMITIVES = {
@@ -59,7 +60,7 @@ class _Reader:
         for schema in schemas:
             node = self.type(schema, namespace)
             if node.physical == "record":
-                node.name = node.custom.pop("typeName")
+                node.name, node.line = node.custom.pop("typeName"), line_of(schema)
                 if isinstance(schema, dict):
                     self._head(node, schema, namespace)
                 yield node
@@ -146,6 +147,7 @@ class _Reader:
             raise self.draft.error(f"A field needs a name and a type: {str(source)[:60]}", source)
         node = self.type(source["type"], namespace)
         node.name, node.description = str(source["name"]), text_of(source.get("doc")) or node.description
+        node.line = line_of(source)
         node.custom |= {"default": source["default"]} if "default" in source else {"mustBePresent": True}
         if aliases := texts_of(source.get("aliases")):
             node.custom["renamedFrom"] = aliases

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from governance.engine.formats.draft import Draft
+from governance.engine.formats.yaml_values import located
 
 _BUILT = ("model", "seed", "snapshot")
 
@@ -48,7 +49,7 @@ def _tests(nodes: dict[str, dict[str, Any]]) -> dict[str, dict[str | None, list[
 
 
 def _model(node: dict[str, Any], tests: dict[str | None, list[Any]]) -> dict[str, Any]:
-    columns = [{"name": name} | column for name, column in (node.get("columns") or {}).items()]
+    columns = [located({"name": name} | column, column) for name, column in (node.get("columns") or {}).items()]
     for column in columns:
         column["data_tests"] = tests.pop(column["name"], [])
     others = [
@@ -58,4 +59,5 @@ def _model(node: dict[str, Any], tests: dict[str | None, list[Any]]) -> dict[str
         for name, arguments in test.items()
     ]
     config = (node.get("config") or {}) | {"alias": node.get("alias")}
-    return node | {"config": config, "columns": columns, "data_tests": others, "v": node.get("version")}
+    own = {"config": config, "columns": columns, "data_tests": others, "v": node.get("version")}
+    return located(node | own, node)

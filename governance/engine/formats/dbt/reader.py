@@ -1,6 +1,8 @@
 """Reads dbt's properties. Each model, and each version of one, is a table."""
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from governance.engine.errors import InputError
@@ -16,15 +18,29 @@ from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 from governance.engine.formats.sql.lexer import tokens_of
 from governance.engine.formats.sql.logical import classify
 from governance.engine.formats.yaml_io import load_yaml
-from governance.engine.formats.yaml_values import line_of
+from governance.engine.formats.yaml_values import line_of, located
+from governance.engine.limits import MAX_MANIFEST_BYTES
+from governance.engine.text import read_text
 
 Source = dict[str, Any]
 _KINDS = {"view": "view", "materialized_view": "materialized view", "ephemeral": "ephemeral"}
 
 
 def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
-    draft = Draft(file)
-    source = draft.mapping(load_yaml(text, file=file), "A dbt file")
+    return _read(load_yaml(text, file=file), Draft(file), dialect)
+
+
+def read_large(path: Path | str, *, dialect: str | None = None) -> Imported:
+    """A manifest that is too large for the YAML reader. Its findings have no lines."""
+    try:
+        manifest = json.loads(read_text(path, limit=MAX_MANIFEST_BYTES))
+    except json.JSONDecodeError as error:
+        raise InputError(f"This is not valid JSON: {error.msg}.", file=str(path), line=error.lineno) from None
+    return _read(manifest, Draft(str(path)), dialect)
+
+
+def _read(document: Any, draft: Draft, dialect: str | None) -> Imported:
+    source = draft.mapping(document, "A dbt file")
     adapter = text_of(draft.mapping(source.get("metadata"), "metadata").get("adapter_type"))
     if "nodes" in source:
         source = as_properties(source, draft)
@@ -106,9 +122,8 @@ class _Reader:
             config = self.draft.mapping(model.get("config"), "config") | self.draft.mapping(
                 version.get("config"), "config"
             )
-            yield (
-                model | version | {"config": config, "latest_version": latest, "columns": self._columns(model, version)}
-            )
+            own = {"config": config, "latest_version": latest, "columns": self._columns(model, version)}
+            yield located(model | version | own, version)
 
     def _columns(self, model: Source, version: Source) -> list[Source]:
         listed = [self.draft.mapping(each, "A column") for each in self.draft.listed(version.get("columns"), "columns")]
@@ -134,7 +149,7 @@ class _Reader:
         return table
 
     def _describe(self, node: Node, source: Source) -> None:
-        node.description = text_of(source.get("description"))
+        node.description, node.line = text_of(source.get("description")), line_of(source)
         node.keys["tags"] = texts_of(_setting(source, "tags"))
         read_lifecycle(node, _meta(source))
 

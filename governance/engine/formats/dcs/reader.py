@@ -9,6 +9,7 @@ from governance.engine.formats.deprecation_note import read_lifecycle
 from governance.engine.formats.draft import Draft, Node, text_of, texts_of
 from governance.engine.formats.sql.logical import classify
 from governance.engine.formats.yaml_io import load_yaml
+from governance.engine.formats.yaml_values import line_of
 from governance.engine.paths import ITEMS
 
 _SYNONYMS = {
@@ -27,7 +28,8 @@ def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
     left, root = _stated(source), draft.root
     left.pop("dataContractSpecification", None)
     reader = _Reader(source, draft)
-    tables = [reader.model(name, body) for name, body in draft.mapping(left.pop("models", None), "models").items()]
+    models = draft.mapping(left.pop("models", None), "models")
+    tables = [reader.model(name, body, line_of(models, name)) for name, body in models.items()]
     _info(_stated(draft.mapping(left.pop("info", None), "info")), draft)
     terms(_stated(draft.mapping(left.pop("terms", None), "terms")), draft)
     root.keys |= {
@@ -97,9 +99,9 @@ class _Reader:
         }
         self.type_keys = {"physicalType", *(f"{kind}Type" for kind in kinds)}
 
-    def model(self, name: str, body: Any) -> Node:
+    def model(self, name: str, body: Any, line: int | None) -> Node:
         left = _stated(self.draft.mapping(body, f"The model {name}"))
-        table = Node(name, physical=text_of(left.pop("type", "table")))
+        table = Node(name, physical=text_of(left.pop("type", "table")), line=line)
         table.fields = list(self._fields(left, ()))
         by_name = {field.name: field for field in table.fields}
         key = texts_of(left.pop("primaryKey", None)) or [each.name for each in table.fields if each.key_position]
@@ -116,8 +118,11 @@ class _Reader:
         return table
 
     def _fields(self, left: dict[str, Any], following: tuple[str, ...]) -> Iterator[Node]:
-        for name, body in self.draft.mapping(left.pop("fields", None), "fields").items():
-            yield self._field(name, body, following)
+        fields = self.draft.mapping(left.pop("fields", None), "fields")
+        for name, body in fields.items():
+            node = self._field(name, body, following)
+            node.line = line_of(fields, name)
+            yield node
 
     def _field(self, name: str, body: Any, following: tuple[str, ...]) -> Node:
         self.draft.count()

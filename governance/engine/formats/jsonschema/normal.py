@@ -80,12 +80,12 @@ class Normaliser:
         around = self.open[::-1]
         identified = [each for each in around if not str(each.get("$id", "#")).startswith("#")]
         for start in (*identified, self.root, *around):
-            if (found := _descend(start, pointer)) is not None:
+            if (found := descend(start, pointer)) is not None:
                 return found
         raise self.draft.error(f"The reference {pointer[:120]} points at nothing in this file.")
 
 
-def _descend(found: Any, pointer: str) -> Any:
+def descend(found: Any, pointer: str) -> Any:
     for part in unquote(pointer[1:]).removeprefix("/").split("/") if pointer.strip("#/") else ():
         among = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else found
         found = among.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(among, dict) else None

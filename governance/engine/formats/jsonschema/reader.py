@@ -5,8 +5,17 @@ from typing import Any
 from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import read_lifecycle
 from governance.engine.formats.draft import Draft, Node, in_order, text_of
-from governance.engine.formats.jsonschema.normal import LOWER_BOUNDS, NOTHING, UPPER_BOUNDS, Normaliser, Schema, bare
+from governance.engine.formats.jsonschema.normal import (
+    LOWER_BOUNDS,
+    NOTHING,
+    UPPER_BOUNDS,
+    Normaliser,
+    Schema,
+    bare,
+    descend,
+)
 from governance.engine.formats.yaml_io import load_yaml
+from governance.engine.formats.yaml_values import line_of
 from governance.engine.paths import ITEMS
 
 _OPTIONS = (*LOWER_BOUNDS, *UPPER_BOUNDS, "pattern", "format", "multipleOf", "uniqueItems")
@@ -20,11 +29,30 @@ def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
     source = draft.mapping(load_yaml(text, file=file), "A JSON Schema")
     normaliser = Normaliser(source, draft)
     tables = [_table(_title(source), normaliser.normal(source), draft)]
+    _locate(tables[0], source, source)
     if not tables[0].fields:  # a file of definitions alone
         definitions = draft.mapping(source.get("$defs", source.get("definitions")), "$defs")
         tables = [_table(name, normaliser.normal(each), draft) for name, each in definitions.items()]
+        for table in tables:
+            _locate(table, definitions[table.name], source)
     draft.root.custom["dialect"] = "jsonschema"
     return draft.finish([table for table in tables if table.fields], missing=_MISSING)
+
+
+def _locate(node: Node, source: Any, root: Schema, hops: int = 3) -> None:
+    """Normalising loses the lines, so each field is looked up in the source afterwards."""
+    if not isinstance(source, dict):
+        return
+    node.line = node.line or line_of(source)
+    properties = source["properties"] if isinstance(source.get("properties"), dict) else {}
+    for field in node.fields:
+        if field.name in properties:
+            field.line = line_of(properties, field.name)
+        _locate(field, source.get("items") if field.name == ITEMS else properties.get(field.name), root)
+    reference = str(source.get("$ref"))
+    parts = [descend(root, reference)] if reference.startswith("#/") else []
+    for part in [*parts, *(source.get("allOf") or ())] if hops and node.fields else ():
+        _locate(node, part, root, hops - 1)
 
 
 def _title(source: Schema) -> str:

@@ -4,6 +4,7 @@ Equivalent spellings give equal values. What promises nothing goes in `labels`, 
 """
 
 import re
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ def read_contract(document: Any, *, file: str = "", dialect: str | None = None) 
         servers=servers,
         tables=tables,
         service_levels=read_service_levels(entry),
+        planned_changes=entry.custom("plannedChanges", _planned_changes, {}),
         policy=read_policy(entry),
         labels=entry.label(_LABELS),
         extra=entry.extra(),
@@ -44,6 +46,13 @@ def read_contract(document: Any, *, file: str = "", dialect: str | None = None) 
         file=file,
         warnings=tuple(entry.reading.problems),
     )
+
+
+def _planned_changes(written: Any) -> dict[str, date]:
+    plans = values.listed(written)
+    if not all(isinstance(each, dict) and each.keys() == {"change", "sunset"} for each in plans):
+        raise ValueError("a list, each entry with a change and a sunset")
+    return {values.text(each["change"]): values.day(each["sunset"]) for each in plans}
 
 
 def _check_standard(entry: Entry) -> None:

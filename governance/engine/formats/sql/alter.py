@@ -6,7 +6,7 @@ from governance.engine.formats.draft import Node
 from governance.engine.formats.sql import columns, constraints
 from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.column_types import GENERATED, options, read_type
-from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
+from governance.engine.formats.sql.cursor import Cursor, NotUnderstood, is_template
 from governance.engine.formats.sql.dialects import MYSQL, SPARK, TSQL
 from governance.engine.formats.sql.lexer import Kind, Token
 
@@ -96,7 +96,7 @@ def _drop(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     for item in cursor.listed():
         path = item.qualified()
         parent = catalog.parent_of(table, path)
-        if not optional or catalog.find_column(parent, path[-1]):
+        if not optional or is_template(path[-1]) or catalog.find_column(parent, path[-1]):
             drop_column(catalog.column(parent, path[-1]), parent, catalog)
         item.accept("CASCADE CONSTRAINTS", "CASCADE", "RESTRICT")
         item.finish()
@@ -158,6 +158,7 @@ def rename_column(parent: Node, old: str, new: str, catalog: Catalog) -> None:
     if catalog.find_column(parent, new) not in (None, column):
         raise NotUnderstood(f"{parent.name} has a column {new} already")
     column.rename(new)
+    column.line = catalog.line
 
 
 def _alter(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
@@ -170,6 +171,7 @@ def _alter(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
 
 
 def alter_column(cursor: Cursor, column: Node, table: Relation, catalog: Catalog, parent: Node) -> None:
+    column.line = catalog.line
     if change := cursor.accept("SET NOT NULL", "DROP NOT NULL"):
         column.required = change == "SET NOT NULL"
     elif cursor.accept("SET DEFAULT"):
@@ -231,6 +233,7 @@ def _swap(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     other = catalog.table(cursor.qualified())
     table.node.fields, other.node.fields = other.node.fields, table.node.fields
     table.constraints, other.constraints = other.constraints, table.constraints
+    table.past_keys, other.past_keys = other.past_keys, table.past_keys
 
 
 def _comment(cursor: Cursor, table: Relation, catalog: Catalog) -> None:

@@ -48,10 +48,18 @@ class Relation:
     children: list[Relation] = field(default_factory=list)  # those that inherit from it
     database: str = ""  # with the schema, where the name had three parts
     hidden: bool = False  # temporary, or a partition: followed, but no part of the contract
+    past_keys: list[Constraint] = field(default_factory=list)  # every key that it has had
+    past_schemas: list[str] = field(default_factory=list)
 
     @property
     def full_name(self) -> str:
         return ".".join(filter(None, (self.database or self.schema, self.node.name)))
+
+
+@dataclass(eq=False)
+class View:
+    table: Relation
+    rests_on: list[tuple[Relation, Node, str]]  # each column that it may read, and its full name at the time
 
 
 @dataclass
@@ -61,7 +69,10 @@ class Catalog:
     tables: dict[tuple[str, str], Relation] = field(default_factory=dict)
     types: dict[str, Relation] = field(default_factory=dict)  # enums, domains and composites, each as its one column
     views: dict[str, str] = field(default_factory=dict)
-    altering_routines: set[str] = field(default_factory=set)
+    shapes: dict[tuple[str, str], View] = field(default_factory=dict)  # of the views, where the draft asks for them
+    altering_routines: dict[str, str] = field(default_factory=dict)  # each with the code that it may run
+    quoted_ddl: list[str] = field(default_factory=list)  # statements of this script that hold DDL as text
+    dropped: list[Relation] = field(default_factory=list)
     schema: str = ""  # where an unqualified name is created
     line: int | None = None
     steps: int = 0
@@ -109,6 +120,8 @@ class Catalog:
         self.remove(table)
         if len(parts) > 1 and (len(parts) > 2 or table.database):
             table.database = ".".join(parts[:-1] if len(parts) > 2 else [table.database.split(".")[0], parts[0]])
+        if schema != table.schema:
+            table.past_schemas.append(table.schema)
         table.schema = schema
         table.node.rename(parts[-1])
         self.add(table)

@@ -41,7 +41,7 @@ def add_column(cursor: Cursor, table: Relation, catalog: Catalog, parent: Node |
     parent = parent or table.node
     first, name = cursor.peek(), cursor.name()
     column = read_type(cursor, catalog) if has_type(cursor) else Node()
-    column.name = name
+    column.name, column.line = name, first.line
     if catalog.dialect in FOLDS_UP and first.kind is Kind.NAME and unquoted(first).islower():
         column.custom["caseSensitive"] = True  # "id" is not the column that id names
     parent.fields.append(column)

@@ -106,6 +106,8 @@ def add(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
             column.required = True
     if not constraint.name:
         constraint.implied_names = _implied_names(constraint, table)
+    if constraint.rule in (Rule.PRIMARY, Rule.UNIQUE, Rule.FOREIGN):
+        table.past_keys.append(constraint)
     table.constraints.append(constraint)
 
 

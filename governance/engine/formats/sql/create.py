@@ -16,7 +16,7 @@ def create_table(cursor: Cursor, catalog: Catalog, *, temporary: bool = False, g
     parts = cursor.qualified()
     if (guarded or temporary) and catalog.key(parts) in catalog.tables:
         return
-    table = Relation(catalog.schema_of(parts), Node(parts[-1], physical="table"))
+    table = Relation(catalog.schema_of(parts), Node(parts[-1], physical="table", line=catalog.line))
     table.database = ".".join(parts[:-1]) if len(parts) > 2 else ""
     if (other := catalog.tables.get(catalog.key(parts))) and other.database.lower() != table.database.lower():
         raise NotUnderstood(f"{other.full_name} has the same schema and name. Keep one database in each script")

@@ -131,8 +131,12 @@ def folded(token: Token, dialect: str) -> str:
     name = unquoted(token)
     if not name:
         raise NotUnderstood("a name is empty")
-    if "{" in name or "$(" in name:
+    if is_template(name):
         return name
     if token.kind is Kind.WORD:
         return name.lower() if dialect in (*FOLDS_DOWN, *FOLDS_UP, "redshift") else name
     return name.lower() if dialect == "redshift" or (dialect in FOLDS_UP and name.isupper()) else name
+
+
+def is_template(name: str) -> bool:
+    return "{" in name or "$(" in name

@@ -5,6 +5,7 @@ from collections import Counter
 from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import read_note
 from governance.engine.formats.draft import Node
+from governance.engine.formats.sql import past
 from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.lexer import canonical, spelled
 from governance.engine.formats.sql.logical import classify
@@ -12,6 +13,10 @@ from governance.engine.formats.sql.logical import classify
 
 def finish(catalog: Catalog) -> Imported:
     tables = [table for table in catalog.tables.values() if not table.hidden]
+    if catalog.draft.with_past:
+        tables += past.standing_views(catalog)
+        for table in tables:
+            past.note_losses(table, catalog)
     _name_apart(tables)
     domains = {domain.node: domain for domain in catalog.types.values()}
     for table in tables:

@@ -1,8 +1,8 @@
 """Replays what reaches a table from outside it: drops, renames, comments, and changes to its types."""
 
-from governance.engine.formats.sql import alter, constraints
+from governance.engine.formats.sql import alter, constraints, past
 from governance.engine.formats.sql.catalog import Catalog, Relation
-from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
+from governance.engine.formats.sql.cursor import Cursor, NotUnderstood, is_template
 from governance.engine.formats.sql.lexer import Kind, canonical, tokens_of, unquoted
 
 
@@ -14,12 +14,13 @@ def drop_table(cursor: Cursor, catalog: Catalog) -> None:
         table = catalog.tables.get(catalog.key(parts)) if optional and len(parts) > 1 else catalog.find(parts)
         if table:
             _forget(table, catalog)
-        elif not optional and catalog.tables:
+        elif (not optional or is_template(parts[-1])) and catalog.tables:
             catalog.table(parts)
 
 
 def _forget(table: Relation, catalog: Catalog) -> None:
     catalog.remove(table)
+    catalog.dropped.append(table)
     children, table.children = table.children, []
     for child in children:
         _forget(child, catalog)
@@ -32,6 +33,7 @@ def drop_schema(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF EXISTS")
     for item in cursor.items():
         schema = catalog.key([item.qualified()[-1], ""])[0]
+        catalog.shapes = {key: view for key, view in catalog.shapes.items() if key[0] != schema}
         for table in [each for key, each in catalog.tables.items() if key[0] == schema]:
             _forget(table, catalog)
 
@@ -41,6 +43,7 @@ def alter_schema(cursor: Cursor, catalog: Catalog) -> None:
     name = cursor.qualified()[-1]
     if cursor.accept("RENAME TO"):
         new, schema = cursor.qualified()[-1], catalog.key([name, ""])[0]
+        catalog.shapes = {key: view for key, view in catalog.shapes.items() if key[0] != schema}
         for table in [each for key, each in catalog.tables.items() if key[0] == schema]:
             catalog.move(table, [new, table.node.name])
     elif cursor.accept("TRANSFER"):
@@ -167,21 +170,31 @@ def drop_type(cursor: Cursor, catalog: Catalog) -> None:
 
 def create_view(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF NOT EXISTS")
-    name = cursor.qualified()[-1].lower()
-    catalog.views[name] = canonical(cursor.rest())
+    parts, query = cursor.qualified(), cursor.rest()
+    catalog.views[parts[-1].lower()] = canonical(query)
+    catalog.shapes.pop(catalog.key(parts), None)
+    if catalog.draft.with_past and (view := past.read_view(parts, query, catalog)):
+        catalog.shapes[catalog.key(parts)] = view
 
 
 def alter_view(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF EXISTS")
     name = cursor.qualified()[-1].lower()
     if not cursor.at("OWNER TO"):
+        _forget_view(name, catalog)
         catalog.views[name] = f"{catalog.views.get(name, '')}; {canonical(cursor.rest())}"
 
 
 def drop_view(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF EXISTS")
     for item in cursor.items():
-        catalog.views.pop(item.qualified()[-1].lower(), None)
+        name = item.qualified()[-1].lower()
+        catalog.views.pop(name, None)
+        _forget_view(name, catalog)
+
+
+def _forget_view(name: str, catalog: Catalog) -> None:
+    catalog.shapes = {key: view for key, view in catalog.shapes.items() if key[1].lower() != name}
 
 
 def use_schema(cursor: Cursor, catalog: Catalog) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from governance.engine.errors import InputError
-from governance.engine.formats.sql import alter, create, objects
+from governance.engine.formats.sql import alter, create, doubts, objects
 from governance.engine.formats.sql.catalog import Catalog, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 from governance.engine.formats.sql.dialects import MYSQL, SPARK, TSQL
@@ -39,8 +39,13 @@ _TSQL_STARTS: tuple[str, ...] = (
     "USE",
 )
 _TSQL_STARTS += ("UPDATE", "DELETE", "SELECT", "COMMIT", "TRUNCATE")
-_DDL = re.compile(r"\b(?:ALTER|DROP|RENAME|CREATE)\s+(?:TABLE|TYPE|DOMAIN|SCHEMA)\b|\bEXECUTE\b", re.IGNORECASE)
-_ALTERING_CALL = re.compile(r"(?:ADD|DROP)GEOMETRY(?:COLUMN|TABLE)|DBLINK_EXEC")
+_DDL = re.compile(r"\b(?:ALTER|DROP|RENAME|CREATE)\s+(?:TABLE|TYPE|DOMAIN|SCHEMA)\b|\bEXEC(?:UTE)?\b", re.IGNORECASE)
+_ALTERING_CALL = re.compile(
+    r"ADDGEOMETRYCOLUMN|DBLINK_EXEC|EXEC(?:UTE)?(?:_SQL|_DDL)?|\w{0,60}(?:DROP|RENAME|ALTER|REMOVE)\w{0,60}(?:COL|TABLE)\w*"
+)
+_RUNS_TEXT = re.compile(r"(?:^|\s)EXEC(?:UTE)? (?:(?:IMMEDIATE |SP_EXECUTESQL )?'|\( ' \))$")
+_RUNNERS = ("EXEC", "EXECUTE", "CALL", "PREPARE")
+_UNDONE = re.compile(r"(?>.*?\b(?:DROP|RENAME)\b)(?>.*?\bELS(?:E|IF)\b).*?\b(?:ADD|CREATE|RENAME)\b", re.I | re.S)
 _HARMLESS_PROCEDURE = re.compile(r"sp_(?:\w+extendedproperty|addrolemember|refreshview|fulltext_\w+|db_\w+)", re.I)
 _INCLUDES = re.compile(r"\\(?:ir?|include\w*|gexec|if)\b|\{%")
 
@@ -70,7 +75,7 @@ def replay(text: str, catalog: Catalog) -> None:
             try:
                 _run(Cursor(tokens, catalog.dialect), catalog, guarded)
             except NotUnderstood as error:
-                _put_on_record(tokens, str(error), catalog)
+                _put_on_record(tokens, str(error), catalog, _reach(tokens, catalog))
             guarded = tokens[0].key == "IF" or (guarded and tokens[0].key == "BEGIN")
 
 
@@ -111,14 +116,22 @@ def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
         objects.comment(cursor, catalog)
     elif cursor.accept("RENAME TABLE", "RENAME"):
         objects.rename_tables(cursor, catalog)
-    elif cursor.accept("SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "USE SCHEMA") or _uses_database(cursor):
+    elif cursor.accept(
+        "SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "SET SESSION SEARCH_PATH", "USE SCHEMA"
+    ) or _uses_database(cursor):
         objects.use_schema(cursor, catalog)
+    elif cursor.accept("RESET SEARCH_PATH", "RESET ALL"):
+        catalog.schema = ""
     elif cursor.accept("DO"):
         _block(cursor, catalog)
+    elif (text := _literal(cursor.tokens)) is not None:
+        _run_text(text, catalog)
     elif cursor.accept("EXEC", "EXECUTE", "CALL") or cursor.at("SP_RENAME"):
         _call(cursor, catalog)
     elif not cursor.at(*_HARMLESS) or _hides_ddl(cursor.tokens, catalog):
         raise NotUnderstood
+    elif cursor.at("SET", "DECLARE", "SELECT") and _DDL.search(text := spelled(cursor.tokens)):
+        catalog.quoted_ddl.append(text)
 
 
 def _uses_database(cursor: Cursor) -> bool:
@@ -180,34 +193,70 @@ def _alter_table(cursor: Cursor, catalog: Catalog) -> None:
         try:
             alter.apply(action, table, catalog)
         except NotUnderstood as error:
-            _put_on_record(action.tokens, str(error), catalog, table)
+            reach = doubts.of_statement(spelled(action.tokens), table.node.name)
+            _put_on_record(action.tokens, str(error), catalog, reach, table)
 
 
 def _remember_routine(cursor: Cursor, catalog: Catalog) -> None:
     while not cursor.accept("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "EVENT"):
         cursor.take()
     name = cursor.qualified()[-1]
-    if _DDL.search(spelled(cursor.rest())):
-        catalog.altering_routines.add(name.upper())
+    if _DDL.search(code := _with_callees(spelled(cursor.rest()), catalog)):
+        catalog.altering_routines[name.upper()] = code
+
+
+def _with_callees(code: str, catalog: Catalog) -> str:
+    """Code, followed by that of each routine which it names and which may alter a table."""
+    names = sorted(catalog.altering_routines.keys() & re.findall(r"\w+", code.upper()))
+    catalog.spend(len(code) + sum(len(catalog.altering_routines[name]) for name in names))
+    return "\n".join([code, *(catalog.altering_routines[name] for name in names)])
 
 
 def _block(cursor: Cursor, catalog: Catalog) -> None:
     """Its conditions cannot be weighed, so its statements are taken to run, and it is put on record as well."""
     body = "".join(unquoted(token) for token in cursor.rest() if token.kind is Kind.TEXT)
     with catalog.draft.deeper():
-        for whole in statements(body, catalog.dialect, catalog.draft.file):
-            for tokens in _separated(whole, catalog.dialect):
-                _run_if_ddl(Cursor(tokens, catalog.dialect), catalog)
-    if _DDL.search(body) or any(name in body.upper() for name in catalog.altering_routines):
-        raise NotUnderstood("the conditions in a block are not weighed")
+        left = [token for tokens in _parts(body, catalog) if not _ran(tokens, catalog) for token in tokens]
+    runs_more = any(token.key in _RUNNERS for token in left) or _calls_altering(left, catalog)
+    reach = _reach_of_running(left, catalog) if runs_more else doubts.NO_REACH
+    if _UNDONE.match(body):  # taking both branches to run lets one hide the other
+        reach = doubts.of_running(body, calls=False)
+    if runs_more or _DDL.search(body):
+        _put_on_record(cursor.tokens, "the conditions in a block are not weighed", catalog, reach)
 
 
-def _run_if_ddl(cursor: Cursor, catalog: Catalog) -> None:
+def _parts(text: str, catalog: Catalog) -> Iterator[list[Token]]:
+    for whole in statements(text, catalog.dialect, catalog.draft.file):
+        yield from _separated([token._replace(line=catalog.line or 1) for token in whole], catalog.dialect)
+
+
+def _ran(tokens: list[Token], catalog: Catalog) -> bool:
+    """Replay a block's statement if it is DDL, and say whether it was."""
+    is_ddl = tokens[0].key in ("CREATE", "ALTER", "DROP") or _literal(tokens) is not None
+    if is_ddl:
+        _run_inner(tokens, catalog)
+    return is_ddl
+
+
+def _run_inner(tokens: list[Token], catalog: Catalog) -> None:
     try:
-        if cursor.at("CREATE", "ALTER", "DROP"):
-            _run(cursor, catalog, guarded=True)
+        _run(Cursor(tokens, catalog.dialect), catalog, guarded=True)
     except NotUnderstood as error:
-        _put_on_record(cursor.tokens, str(error), catalog)
+        _put_on_record(tokens, str(error), catalog, _reach(tokens, catalog))
+
+
+def _literal(tokens: list[Token]) -> str | None:
+    """The SQL that a statement ends by executing, where that is one piece of quoted text."""
+    ending = " ".join("'" if token.kind is Kind.TEXT else token.key or "?" for token in tokens[-4:])
+    if not _RUNS_TEXT.search(ending) or sum(token.key in _RUNNERS for token in tokens) > 1:
+        return None
+    return next(unquoted(token) for token in reversed(tokens) if token.kind is Kind.TEXT)
+
+
+def _run_text(text: str, catalog: Catalog) -> None:
+    with catalog.draft.deeper():
+        for tokens in _parts(text, catalog):
+            _run_inner(tokens, catalog)
 
 
 def _call(cursor: Cursor, catalog: Catalog) -> None:
@@ -223,14 +272,42 @@ def _hides_ddl(tokens: list[Token], catalog: Catalog) -> bool:
     if keys[0] == "SELECT" and "INTO" in keys[:-1] and keys[keys.index("INTO") + 1][:1] not in ("@", "#"):
         return True
     runs_text = keys[0] in ("BEGIN", "IF", "ELSE", "DECLARE") and ("EXECUTE" in keys or "CALL" in keys)
-    return runs_text or any(key in catalog.altering_routines or _ALTERING_CALL.fullmatch(key) for key in keys)
+    generates = any(token.kind is Kind.DIRECTIVE and token.text.startswith("\\gexec") for token in tokens)
+    return runs_text or generates or _calls_altering(tokens, catalog)
 
 
-def _put_on_record(tokens: list[Token], reason: str, catalog: Catalog, table: Relation | None = None) -> None:
+def _calls_altering(tokens: list[Token], catalog: Catalog) -> bool:
+    return any(token.key in catalog.altering_routines for token in tokens) or _calls_by_name(tokens)
+
+
+def _calls_by_name(tokens: list[Token]) -> bool:
+    """Whether it calls a function that is named like drop_column."""
+    return any(
+        after.key == "(" and before.key not in ("INTO", "COPY") and _ALTERING_CALL.fullmatch(name.key)
+        for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    )
+
+
+def _reach(tokens: list[Token], catalog: Catalog) -> doubts.Reach:
+    runs = tokens[0].key in (*_RUNNERS, *_HARMLESS)
+    return _reach_of_running(tokens, catalog) if runs else doubts.of_statement(spelled(tokens))
+
+
+def _reach_of_running(tokens: list[Token], catalog: Catalog) -> doubts.Reach:
+    keys = {token.key for token in tokens}
+    calls = "CALL" in keys or _calls_by_name(tokens) or (tokens[0].key in _RUNNERS and catalog.dialect in TSQL)
+    prepared = catalog.quoted_ddl if tokens[0].key in _RUNNERS else []
+    text = _with_callees("\n".join([spelled(tokens), *prepared]), catalog)
+    return doubts.of_running(text, calls=calls)
+
+
+def _put_on_record(
+    tokens: list[Token], reason: str, catalog: Catalog, reach: doubts.Reach, table: Relation | None = None
+) -> None:
     if table and table.hidden:
         return
     holder = table.node if table else catalog.draft.root
     holder.unmodelled.setdefault("statements", []).append(canonical(tokens))
-    text = (f"ALTER TABLE {table.node.name} " if table else "") + spelled(tokens)
+    text = " ".join(((f"ALTER TABLE {table.node.name} " if table else "") + spelled(tokens)).split())
     message = f"Not understood, and it may change a table: {text[:120]}" + (f" ({reason})." if reason else ".")
-    catalog.draft.warn(message, code="not-understood", line=catalog.line)
+    catalog.draft.report(doubts.doubt(message, reach, catalog.draft.file, catalog.line))
