@@ -75,7 +75,7 @@ def test_a_key_that_was_replaced_or_never_declared_is_no_shortfall():
     [
         (DYNAMIC, "postgres"),
         (
-            "DO $$ BEGIN IF a THEN ALTER TABLE orders DROP status; ELSE ALTER TABLE orders ADD status text; END IF; END $$",
+            "DO $$ BEGIN IF a THEN ALTER TABLE orders DROP ref; ELSE ALTER TABLE orders ADD ref text; END IF; END $$",
             "postgres",
         ),
         (DROPPING + "CREATE FUNCTION g() RETURNS void AS 'SELECT f()' LANGUAGE sql; SELECT g();", "postgres"),

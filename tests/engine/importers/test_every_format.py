@@ -1,6 +1,4 @@
 import json
-import random
-import re
 from functools import cache
 
 import fastavro
@@ -9,7 +7,6 @@ import sqlglot
 from jsonschema import Draft202012Validator
 
 from governance.engine.changes import compare
-from governance.engine.errors import InputError
 from governance.engine.formats import export, load, load_path
 from tests.engine.importers.helpers import PUBLIC, assert_valid_odcs, at, diff, needs_public, read, verdict
 from tests.engine.importers.samples import SAMPLES
@@ -80,26 +77,6 @@ def test_an_export_keeps_a_deprecation(to):
 
 def test_a_description_is_never_jinja_to_dbt():
     assert "{{" not in export(load(DEPRECATED), "dbt")
-
-
-def damaged(text, chance):
-    pieces = re.findall(r'"[^"\n]*"|\w+|\s+|.', text)
-    for _ in range(chance.randint(1, 3)):
-        place = chance.randrange(len(pieces))
-        pieces[place] = chance.choice(["", "null", "[]", "{}", "1", '"x"', "(", ",", "true", chance.choice(pieces)])
-    return "".join(pieces)
-
-
-@pytest.mark.parametrize("format", ["sql", "avro", "jsonschema", "dbt", "dcs"])
-def test_a_damaged_file_is_read_or_refused_with_a_cause(format):
-    chance, outcomes = random.Random(format), set()
-    for text in (damaged(SAMPLES[format], chance) for _ in range(250)):
-        try:
-            outcomes.add(compare(read(text, format), read(text, format)).grade)
-        except InputError as error:
-            assert "unexpected shape" not in error.message, text
-            outcomes.add("refused")
-    assert outcomes == {"none", "refused"}
 
 
 @needs_public

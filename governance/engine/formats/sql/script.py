@@ -130,8 +130,8 @@ def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
         _call(cursor, catalog)
     elif not cursor.at(*_HARMLESS) or _hides_ddl(cursor.tokens, catalog):
         raise NotUnderstood
-    elif cursor.at("SET", "DECLARE", "SELECT") and _DDL.search(text := spelled(cursor.tokens)):
-        catalog.quoted_ddl.append(text)
+    elif cursor.at("SET", "DECLARE", "SELECT") and _DDL.search(spelled(cursor.tokens)):
+        catalog.quoted_ddl.append(spelled(cursor.tokens))
 
 
 def _uses_database(cursor: Cursor) -> bool:
