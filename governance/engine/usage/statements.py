@@ -91,6 +91,9 @@ class Reading:
         words = sql.words()
         if any(map(_RUNS_STRINGS.fullmatch, words)):
             self.strings(sql)
+        if "\0" in sql.code and not self._is_relevant(sql, words):  # A crash may have zeroed the table's name.
+            self.findings.understood = False
+            self.suspect.columns(sql)
         if not self._is_relevant(sql, words) or (sql.mask[:6].lower() == "insert" and not words & _MAY_READ):
             self.findings.understood &= sql.mask.count("(") == sql.mask.count(")")
             return UNKNOWN

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from governance.engine.usage.catalog import Catalog
-from tests.engine.usage.helpers import contract, counted, generic, orders, reads, scan_one
+from tests.engine.usage.helpers import CASES, contract, counted, generic, orders, reads, scan_one
 
 SQL = "SELECT amount FROM sales.orders"
 AT = "2027-01-05 09:30:00"
@@ -159,3 +159,22 @@ def test_a_word_that_only_other_databases_reserve_is_a_column(name):
 def public_orders(*columns):
     tables = [{"name": "orders", "properties": [{"name": name} for name in columns]}]
     return Catalog.build([("s", 1, contract("s", tables, schema="public"))])
+
+
+@pytest.mark.parametrize("stump", ["####", "27-01-05 09:30:00", "7-01-05 09:30:00", "01-05 09:30:00"])
+def test_an_export_that_begins_inside_a_date_keeps_that_read_and_vouches_for_no_more(stump):
+    result = scan_one(table("time user query", [stump, "finance", SQL], *[[AT, "risk", "SELECT 1"]] * 2))
+    assert (counted(result)[POSSIBLE], result.counts.damaged, result.span.start.year) == (1, 1, 2027)
+
+
+@pytest.mark.parametrize("cut", [2, 3, 5])
+def test_a_csvlog_that_begins_inside_a_date_vouches_for_no_more(cut):
+    whole = (CASES / "postgres-logs" / "statement.csv").read_text()
+    result = scan_one(whole[cut:])
+    assert (result.counts.damaged, result.span.start.date()) == (1, scan_one(whole).span.start.date())
+    assert sum(counted(result).values()) >= sum(counted(scan_one(whole)).values())
+
+
+def test_a_query_whose_table_was_overwritten_with_zeros_is_possible():
+    result = scan_one(generic("SELECT amount FROM sales.or\0\0\0"))
+    assert (counted(result)[POSSIBLE], result.counts.unparsed) == (1, 1)

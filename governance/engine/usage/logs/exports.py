@@ -4,11 +4,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from governance.engine.errors import InputError
+from governance.engine.moments import Moments
 from governance.engine.tabular import BrokenRow, Header, column_key, find_header, lines_of, read_rows
 from governance.engine.usage.catalog import DIALECTS
 from governance.engine.usage.logs.base import Details, Format, Ledger, Outcome, Statement
@@ -26,6 +28,9 @@ _TEXT_LIMITS = {"snowflake": 100_000, "redshift": 4_000}
 _FAILED = ("fail", "incident", "cancel", "abort", "error")
 _NOTHING = ("", "null", "none", "{}", "[]", "false", "0", "\\n", "n/a")
 _LOOKS_LIKE_TIME = re.compile(r"\d+[-/. ]\w+[-/., ]+\d+|\d{10}")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_STUMP = re.compile(r"\d*-\d\d?[-T ](?!\d{4})")
+_HEAD = 50  # rows
 _ESCAPED = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 
 
@@ -87,12 +92,7 @@ def _starts_row(delimiter: str, time_column: int, line: str) -> bool:
 
 def _read(layout: Layout, rows: Rows, blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
     dialect, lost = ledger.options.dialect or layout.dialect, Counter[str]()
-    at = None
-    for row in rows(blocks):
-        try:
-            at = ledger.moments.parse(_text(row, "time"))
-        except ValueError:  # The query still ran, at about the time of the row before it.
-            row["broken"] = True
+    for at, row in _dated(rows(blocks), ledger.moments):
         query, details = _query(row, layout), _details(row, dialect)
         outcome = _outcome(row, dialect)
         is_statement = bool(query or details.accessed or "direct" in row or "base" in row)
@@ -105,6 +105,26 @@ def _read(layout: Layout, rows: Rows, blocks: Iterator[str], ledger: Ledger) -> 
             session = _text(row, "session") or AnySession(login)
             yield at, login, application, query, session, database, outcome, details if any(details) else None
     _report(lost, ledger)
+
+
+def _dated(rows: Iterator[Row], moments: Moments) -> Iterator[tuple[datetime | None, Row]]:
+    """A query whose time is garbled still ran, at about the time of the row beside it."""
+    head = list(islice(rows, _HEAD))
+    is_iso = sum(bool(_ISO_DATE.match(_text(row, "time"))) for row in head) * 2 > len(head)
+
+    def moment(row: Row) -> datetime | None:
+        text = _text(row, "time")
+        try:  # What is left of `2027-01-05` can look like another date.
+            return None if is_iso and not _ISO_DATE.match(text) and _STUMP.match(text) else moments.parse(text)
+        except ValueError:
+            return None
+
+    at = next(filter(None, map(moment, head)), None)
+    for row in chain(head, rows):
+        if not (own := moment(row)):
+            row["broken"] = True
+        at = own or at
+        yield at, row
 
 
 def _loss(row: Row, layout: Layout, outcome: Outcome, is_statement: bool) -> str:
@@ -158,8 +178,8 @@ def _query(row: Row, layout: Layout) -> str:
     # A BigQuery script's statements each have a job of their own.
     if query.lower() in ("<redacted>", "null") or _text(row, "kind") == "SCRIPT":
         return ""
-    if layout.dialect == "mysql" and (command := _text(row, "command")) not in ("", "Query", "Execute"):
-        return f"USE `{query}`" if command == "Init DB" else ""
+    if layout.dialect == "mysql" and (command := _text(row, "command").lower()) not in ("", "query", "execute"):
+        return f"USE `{query}`" if command == "init db" else ""
     if layout.dialect == "redshift":
         return re.sub(r"\\[nrt]", lambda match: _ESCAPED[match[0]], query)
     return query

@@ -20,6 +20,7 @@ STATEMENT = r'(?:duration: ([0-9]++\.?+[0-9]*+) ms  |)(?:statement|execute (?!fe
 
 _STATEMENT = re.compile(STATEMENT.replace('"', ""))
 _WHOLE_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\d{10}\.")
+_MAX_UNDATED = 100  # records held back at the start of a log, until one has a time
 _SESSION_ENDS = ("connection authorized:", "disconnection:")
 
 
@@ -51,19 +52,25 @@ def statements(entries: Iterable[Entry], ledger: Ledger) -> Iterator[Statement]:
     """This runs for every record, so all that is rare is left to other functions."""
     parse, counts, seen = ledger.moments.parse, ledger.counts, Completeness(ledger)
     started, done, is_complete = Outcome.STARTED, Outcome.DONE, False
-    damaged_since = None
+    damaged_since, undated = None, list[Entry]()
     for each in entries:
         time, user, database, session, _, duration, severity, text, detail, _, application, _ = each
         try:
             at = parse(time)
         except ValueError:
             damaged_since = damaged_since or ledger.last
-            yield from _undated(each, ledger)
+            counts.damaged += 1
+            if ledger.last:
+                yield from _undated([each], ledger.last)
+            elif len(undated) < _MAX_UNDATED:
+                undated.append(each)
             continue
         if ledger.last and at >= ledger.last:
             ledger.last = at
         else:
             ledger.saw(at)
+            yield from _undated(undated, at)
+            undated.clear()
         if damaged_since:
             ledger.hole(damaged_since, at)
             damaged_since = None
@@ -81,12 +88,11 @@ def statements(entries: Iterable[Entry], ledger: Ledger) -> Iterator[Statement]:
     seen.close()
 
 
-def _undated(each: Entry, ledger: Ledger) -> Iterator[Statement]:
-    """A query whose time is garbled still ran, at about the time of the record before it."""
-    _, user, database, _, _, _, severity, message, _, failed, application, _ = each
-    ledger.counts.damaged += 1
-    if ledger.last and (query := _query_in(message, failed) if severity else message):
-        yield ledger.last, user, application, query, None, database, Outcome.CUT, None
+def _undated(entries: Iterable[Entry], at: datetime) -> Iterator[Statement]:
+    """A query whose time is garbled still ran, at about the time of the record beside it."""
+    for _, user, database, _, _, _, severity, message, _, failed, application, _ in entries:
+        if query := _query_in(message, failed) if severity else message:
+            yield at, user, application, query, None, database, Outcome.CUT, None
 
 
 def _other(each: Entry, at: datetime, ledger: Ledger, seen: Completeness) -> Iterator[Statement]:
