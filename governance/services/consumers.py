@@ -40,6 +40,9 @@ def create(*, actor: User, slug: str, team: Team, **details: Any) -> Consumer:
 
 def forget_notices(consumer: Consumer) -> None:
     """What was written for a consumer went to the team that had it then. Its new team has yet to be told."""
+    read = Contract.objects.filter(tracks__uses__reader__consumers=consumer).values_list("pk", flat=True)
+    declared = consumer.subscriptions.values_list("track__contract", flat=True)
+    lock_contracts({*read.order_by().distinct(), *declared})  # or an announcement under way would go unseen
     for notice in consumer.notices.filter(deprecation__state=Deprecation.State.OPEN).order_by("id"):
         notice.consumer, notice.key = None, f"handed-over:{notice.pk}"
         notice.save(update_fields=["consumer", "key"])

@@ -9,7 +9,7 @@ from django.db import connection, connections, transaction
 
 from governance.engine import editing
 from governance.models import Contract, Deprecation, Proposal, Version
-from governance.services import contracts, deprecations, documents, proposals, rollout
+from governance.services import consumers, contracts, deprecations, documents, proposals, rollout
 from governance.services.errors import Refused
 from governance.services.escalation import sweep
 from tests.support.orders import ORDERS, add_consumer, cover, read, register, told
@@ -122,3 +122,17 @@ def test_an_upload_that_meets_a_removal_is_kept(owner, clock):
         lambda: from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"), lambda: read(orders, "late")
     )
     assert orders.tracks.get().uses.get().field == "orders.user_id"
+
+
+@pytest.mark.parametrize("announcement_first", [True, False])
+def test_a_consumer_handed_over_during_an_announcement_has_its_new_team_told(
+    orders, dashboard, owner, outsider, admin, announcement_first
+):
+    team = outsider.teams.get()
+    steps = [
+        lambda: deprecations.deprecate(orders, actor=owner, field="user_id"),
+        lambda: consumers.update(dashboard, actor=admin, team=team),
+    ]
+    overtake(*(steps if announcement_first else reversed(steps)))
+    sweep()
+    assert [notice.team for notice in dashboard.notices.all()] == [team]
