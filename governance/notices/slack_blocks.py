@@ -1,5 +1,6 @@
 """Laying notices out as Slack blocks, within Slack's limits, with people's text kept as text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
@@ -40,13 +41,23 @@ def lines(entry: Entry) -> list[str]:
         f"*{escape(clip(' '.join(message.subject.split()), 250))}*",
         *_at_most(_escaped(head)),
         *_at_most(_escaped(f"• {item}" for item in message.items)),
-        *_at_most(f"> {line}" for line in _escaped([message.detail])),
+        *_at_most(f"> {line}" for line in _escaped(["\n".join(_unfenced(message.detail))])),
         f"<{escape(link)}|{escape(clip(message.link_label, 75))}>",
     ]
 
 
 def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _unfenced(text: str) -> Iterator[str]:
+    """A quote is marked line by line, so a block of code inside it is too."""
+    inside = False
+    for line in text.splitlines():
+        if re.fullmatch(r"```\w*", line.strip()):
+            inside = not inside
+        else:
+            yield f"`{line}`" if inside and line.strip() and "`" not in line else line
 
 
 def _escaped(texts: Iterable[str]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from governance.web.badges import event_icon, look_of
 register = template.Library()
 register.filter("event_icon", event_icon)
 register.filter("markdown", markup.markdown)
+register.filter("code_spans", markup.code_spans)
 register.filter("highlight", markup.highlight)
 
 

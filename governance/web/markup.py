@@ -1,5 +1,6 @@
 """People's text as HTML that can do nothing but be read."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 LONGEST_COLOURED = 200_000  # characters; beyond this, colouring would hold the page up
 LONGEST_MARKDOWN = 50_000
+_CODE = re.compile(r"^```\w*\n((?:(?!```).)*)\n```$|`([^`\n]+)`", re.MULTILINE | re.DOTALL)
 
 
 @cache
@@ -27,6 +29,12 @@ def markdown(text: str | None) -> SafeString:
     # Aligned table columns come as style attributes, which the content security policy refuses.
     html = html.replace(' style="text-align:', ' class="align-')
     return mark_safe(f'<div class="prose">{html}</div>')
+
+
+def code_spans(text: str) -> SafeString:
+    """Of Markdown, only its code: a notice carries guides, but also remarks that were never meant as Markdown."""
+    html = escape(text.replace("\r\n", "\n"))
+    return mark_safe(_CODE.sub(lambda found: f"<code>{found[1] or found[2] or ''}</code>", html))
 
 
 def highlight(text: str | None, language: str = "yaml") -> SafeString:

@@ -29,6 +29,12 @@ def test_peoples_text_stays_text(smtp, tell, analyst):
     assert "<script>alert(1)</script> " + "é" * 2000 in text_of(message)
 
 
+def test_a_guides_code_is_shown_as_code_and_stays_text(smtp, tell, analyst):
+    tell(detail="Use `<b>`:\r\n```sql\r\nSELECT `id`\r\nFROM t\r\n```")
+    deliver()
+    assert "Use <code>&lt;b&gt;</code>:<br><code>SELECT `id`<br>FROM t</code>" in html_of(*smtp.messages)
+
+
 @pytest.mark.filterwarnings("ignore:Requiring AUTH while not requiring TLS", "ignore:Session.login_data")
 @pytest.mark.parametrize(("password", "state"), [("p%40ss%2Fword", "sent"), ("wrong-secret", "pending")])
 def test_mail_waits_while_the_password_is_wrong(settings, tell, analyst, password, state):

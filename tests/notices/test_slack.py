@@ -36,6 +36,12 @@ def test_peoples_text_cannot_ping_or_link(slack, channel, tell):
     assert all(block["text"]["verbatim"] for block in post.json["blocks"])
 
 
+def test_a_guides_block_of_code_is_marked_line_by_line(slack, channel, tell):
+    tell(detail="Join so:\n\n```sql\nSELECT id\nFROM t\n```\nDone.")
+    deliver()
+    assert "> Join so:\n> \n> `SELECT id`\n> `FROM t`\n> Done." in slack.posts[0].text
+
+
 def test_a_hundred_notices_are_one_message(slack, channel, tell):
     for _ in range(100):
         tell()
