@@ -205,4 +205,7 @@ loads:
     mean: 1840
     breach: {field: weight_grams, rule: minimum, message: weight_grams is below the minimum of 1}
     spoiled: {-1: 1260, 0: 1188, 1: 1214}
+  invoices: {rows: 17900, hour: 4.0, amount: net_cents, mean: 7200}
+  products: {rows: 8400, hour: 0.8, amount: list_price_cents, mean: 6400}
+  refunds: {rows: 940, hour: 2.9, amount: amount_cents, mean: 5900}
   inventory: {rows: 96000, hour: 1.4, amount: on_hand, mean: 37, missed: [-5]}

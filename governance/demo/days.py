@@ -25,7 +25,7 @@ def pass_until(end: datetime, *, since: datetime | None = None, scripted: Iterab
             deliveries.deliver()
     _sweep_marks(start, end - MOMENT)
     clock.set_to(end)
-    _sweep()
+    sweep_now()
 
 
 def keep_up() -> None:
@@ -52,10 +52,10 @@ def _sweep_marks(start: datetime, end: datetime) -> None:
     marks = sorted(mark for row in _open().values_list("escalate_at", "final_at", "sunset_at") for mark in row)
     for mark in {clock.day_of(mark): mark for mark in marks if start < mark <= end}.values():
         clock.set_to(min(mark + MOMENT, end))
-        _sweep()
+        sweep_now()
 
 
-def _sweep() -> None:
+def sweep_now() -> None:
     logs.arrive()
     sweep.run()
     deliveries.deliver()

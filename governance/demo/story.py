@@ -7,7 +7,7 @@ from typing import Any
 
 from governance.demo import clock, company
 from governance.demo.company import consumer, contact_of, contract, person
-from governance.demo.days import Happening
+from governance.demo.days import Happening, sweep_now
 from governance.engine import editing
 from governance.models import Deprecation, Proposal
 from governance.services import deprecations, documents, gate, inbox, proposals, replies, reviews, rollout, scorecard
@@ -35,11 +35,18 @@ WHY = {
     "card_last4": "We should not keep card digits that we do not need.",
     "phone": "A fifth of these numbers cannot be dialled. The verified number replaces them.",
 }
+GUIDES = {
+    "department": "The first part of `category_path` is the old department.",
+    "vat_band": "`tax_rate` is the rate itself, so drop the join that looked it up. Past invoices have it too.",
+    "is_trial": "Filter on `plan = 'trial'`. Expect a few more trials than before.",
+    "carrier_name": "Group by `carrier_id`, and drop any list of spellings. It is filled for all past parcels.",
+    "card_last4": "To tell whether two payments used one card, compare `card_fingerprint`.",
+    "phone": "`phone_e164` needs no cleaning. It is empty where the number could not be verified.",
+}
 
 
 def _deprecate(slug: str, field: str, replacement: str = "") -> None:
-    guide = f"Read `{replacement}` wherever you read `{field}`. It is filled for all past rows." if replacement else ""
-    chosen = contract(slug)
+    chosen, guide = contract(slug), GUIDES.get(field, "")
     deprecations.deprecate(
         chosen, actor=chosen.owner, field=field, replacement=replacement.split(), reason=WHY[field], guide=guide
     )
@@ -169,6 +176,7 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-18, 16.6, partial(_blocked_in_ci, "risk-scores", "model_version", "1.2.0")),
     (-15, 12.2, partial(_reply, "fraud-model", "card_last4", "migrated")),
     (-7, 10.1, partial(_reply, "funnel-dashboard", "page-views v1", "migrated", "All charts are on v2.")),
+    (-5, 4.5, sweep_now),  # which finds that the inventory did not load
     (-5, 9.7, partial(_remove, "bin_code", "tomas")),
     (-5, 11.6, partial(_blocked_in_ci, "invoices", "vat_band", "2.0.0")),
     (-4, 10.9, _override_for_board_pack),

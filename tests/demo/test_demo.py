@@ -11,7 +11,8 @@ from tests.support.mail import MailServer
 from tests.support.programs import wait_until
 from tests.support.slack import Slack
 
-NAMED = re.compile(r"(?<=/contracts/)[^/]+|(?<=/consumers/)[^/]+|(?<=/teams/)[^/]+|(?<=/fields/).+|\d+|(?<==)[^&]*")
+SLUG = r"(?:(?<=/contracts/)|(?<=/consumers/)|(?<=/teams/))(?!new/|import/)[^/?]+"
+NAMED = re.compile(rf"{SLUG}|(?<=/fields/).+|\d+|(?<==)[^&]*")
 
 
 def kind_of_link(address):
@@ -54,7 +55,8 @@ def test_the_rename_has_every_kind_of_reader(demo):
         "fraud-model": "migrated",
         "chargeback-alerts": "quiet",
     }
-    assert {each["state"] for each in demo.results("incidents/")} == {"open", "recovered"}
+    incidents = {each["contract"]: each["state"] for each in demo.results("incidents/")}
+    assert incidents == {"shipments": "open", "payments": "recovered", "inventory": "recovered"}
 
 
 def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):

@@ -64,5 +64,5 @@ schema:
         physicalType: date
         required: true
 slaProperties:
-  - {property: frequency, value: daily}
+  - {property: latency, value: 26, unit: hours}
   - {property: retention, value: 10, unit: years}

@@ -68,5 +68,5 @@ schema:
         physicalType: boolean
         required: true
 slaProperties:
-  - {property: frequency, value: daily}
+  - {property: latency, value: 26, unit: hours}
   - {property: retention, value: 10, unit: years}

@@ -61,5 +61,5 @@ schema:
         physicalType: timestamptz
         required: true
 slaProperties:
-  - {property: frequency, value: daily}
+  - {property: latency, value: 26, unit: hours}
   - {property: retention, value: 7, unit: years}
