@@ -48,6 +48,11 @@ document.addEventListener("change", (event) => {
   }
 });
 
+// Typing a new name should replace the old one.
+document.addEventListener("focusin", (event) => {
+  if (event.target.matches(".field-edit input[autofocus]")) event.target.select();
+});
+
 // A live preview that silently stopped would go on showing an old verdict.
 document.addEventListener("htmx:sendError", () => {
   document.getElementById("toasts").replaceChildren(document.getElementById("offline").content.cloneNode(true));

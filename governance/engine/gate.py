@@ -151,9 +151,8 @@ def _of_break(
     nearest = min(announced, key=lambda each: (bool(each.blockers), each.sunset))
     if nearest.blockers:
         blockers = "; ".join(blocker.removesuffix(".") for blocker in nearest.blockers)
-        yield Reason(
-            "not-ready", f"{change.message} It was announced, but may not take effect yet: {blockers}.", change
-        )
+        message = f"{change.message} It was announced, but may not take effect yet: {blockers}."
+        yield Reason("not-ready", message, change, nearest.blockers)
     if new and change.removes and change.path and nearest.path == change.path:
         for path in (each for each in nearest.replacements if not new.find(each)):
             message = f"{format_path(path)} was announced as the replacement for {format_path(change.path)}"

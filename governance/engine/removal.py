@@ -37,7 +37,7 @@ def blockers(
     past = today > sunset
     if overridden and past:
         return ()
-    early = [] if past else [f"It opens after its sunset on {written(sunset)}, {distance(sunset, today)}."]
+    early = [] if past else [f"It must wait for its sunset on {written(sunset)}, {distance(sunset, today)}."]
     still = _still_used(parties, field_stays)
     used = still + ([] if past else _too_few_logs(coverage, now))
     by_rule = {

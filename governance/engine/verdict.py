@@ -42,6 +42,7 @@ class Reason:
     code: str
     message: str
     change: Change | None = None
+    blockers: tuple[str, ...] = ()  # those of its announcement, which the message runs together
 
 
 @dataclass(frozen=True, slots=True)

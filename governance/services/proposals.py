@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from governance.engine import editing
-from governance.engine.changes.result import Diff
+from governance.engine.changes.result import Change, Diff
 from governance.engine.limits import MAX_NOTICE_DAYS
 from governance.engine.paths import format_path
 from governance.models import Contract, Deprecation, Proposal, Track, User, Version
@@ -149,7 +149,16 @@ def _require_workable(proposal: Proposal) -> None:
 def default_title(diff: Diff) -> str:
     worst = max(diff.changes, key=lambda change: change.grade.rank)
     others = len(diff.changes) - 1
-    return worst.message.split(". ")[0].rstrip(".")[:170] + (f", and {others} more" if others else "")
+    return _as_intent(worst)[:170] + (f", and {others} more" if others else "")
+
+
+def _as_intent(change: Change) -> str:
+    """In a notice's subject, "was removed" would read as if it had happened."""
+    if change.new_path:
+        return f"Rename {format_path(change.path)} to {change.new_path[-1]}"
+    if verb := {"field-removed": "Remove", "table-removed": "Remove", "field-added": "Add"}.get(change.rule):
+        return f"{verb} {format_path(change.path)}"
+    return change.message.split(". ")[0].rstrip(".")
 
 
 @transaction.atomic

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from governance.engine.changes.result import Grade
-from governance.engine.verdict import Verdict
+from governance.engine.verdict import Reason, Verdict
 from governance.models import Comment, Deprecation, Proposal, Track, User, Version
 from governance.services import announcing, audit, deprecations, documents, drafting, gate, rebasing, versions
 from governance.services.documents import Document
@@ -23,6 +23,7 @@ class Step:
     label: str
     done: bool
     detail: str = ""  # what to do, where it is not done
+    reason: Reason | None = None  # where it is the gate that objects
 
 
 def verdict_on(proposal: Proposal) -> Verdict:
@@ -59,7 +60,7 @@ def checklist(proposal: Proposal, verdict: Verdict | None = None) -> list[Step]:
         detail = f"A newer version clashes with it: {'; '.join(proposal.conflicts)}. Redo it on the current version."
         return [Step("It builds on the current version", False, detail)]
     verdict = verdict or verdict_on(proposal)
-    blocked = [Step(GATE_LABELS.get(each.code, "The gate passes"), False, each.message) for each in verdict.reasons]
+    blocked = [Step(GATE_LABELS.get(why.code, "The gate passes"), False, why.message, why) for why in verdict.reasons]
     return [*review_steps(proposal), *(blocked or [Step("The gate passes", True)])]
 
 

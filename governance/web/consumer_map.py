@@ -16,6 +16,10 @@ class Node(NamedTuple):
     note: str
     tone: str
     subscribed: bool = True
+    team: str = ""  # apart from the note, since a phone has no room for it
+
+    def __str__(self) -> str:
+        return f"{self.name}: {' · '.join(filter(None, (self.note, self.team)))}"
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Picture:
 
 def node(member: Member, tone: str, *notes: str) -> Node:
     team = member.consumer.team.name if member.consumer else "unregistered login"
-    return Node(member.name, " · ".join(filter(None, (*notes, team))), tone, bool(member.subscribed))
+    return Node(member.name, " · ".join(filter(None, notes)), tone, bool(member.subscribed), team)
 
 
 def draw(nodes: Iterable[Node]) -> Picture:

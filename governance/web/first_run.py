@@ -22,7 +22,10 @@ def steps(user: User) -> list[Step]:
         Step("Create a team", "Teams own contracts and consumers.", "/teams/new/", teams.live().exists()),
         Step("Invite a colleague", "Someone to review your changes.", team_url, _has_company(user)),
         Step(
-            "Register a contract", "Paste a CREATE TABLE, or any schema.", "/contracts/new/", Contract.objects.exists()
+            "Register a contract",
+            "Paste a CREATE TABLE or any schema, or import a folder of them.",
+            "/contracts/new/",
+            Contract.objects.exists(),
         ),
         Step(
             "Add a consumer",

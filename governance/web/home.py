@@ -58,6 +58,7 @@ def _company() -> dict[str, Any]:
     at_risk = [each for each in due if outlook.is_at_risk(each)]
     debtors = outlook.debtors(at_risk)
     return {
+        "first_due": outlook.open_deprecations().order_by("sunset").first,
         "open_count": outlook.open_deprecations().count(),
         "due_count": len(due),
         "overdue_count": sum(map(outlook.is_overdue, due)),

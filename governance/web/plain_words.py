@@ -120,7 +120,7 @@ def service_level(level: engine.ServiceLevel) -> tuple[str, str]:
     """Its name, and the promise."""
     promise = _measure(level)
     if level.name in _LEVELS and (level.seconds is not None or level.time_of_day):
-        promise = _LEVELS[level.name].format(promise)
+        promise = _LEVELS[level.name].format(promise).replace("every 1 ", "every ")
     if level.objective is not None and "%" not in str(level.value):
         promise += f", on {level.objective}% of days"
     name = f"Latency, p{level.percentile}" if level.percentile else _spaced(level.name).capitalize()

@@ -46,10 +46,14 @@ def test_the_list_counts_observed_readers_once_each(browser, orders, dashboard):
     assert browser.get("/contracts/").context["rows"][0].consumers == 2
 
 
-def test_the_list_flags_a_deactivated_owner(browser, orders, owner, teammate):
+def test_a_deactivated_owner_is_flagged_in_the_list_and_on_the_contract(browser, orders, owner, teammate, outsider):
     contracts.update(orders, actor=owner, owner=teammate)
+    assert "needs a new owner" not in words(browser.get("/contracts/orders/"))
     type(teammate).objects.filter(pk=teammate.pk).update(is_active=False)
     assert "Teammate Deactivated" in words(browser.get("/contracts/?show=ownerless"))
+    assert "Teammate was deactivated. Name an owner" in words(browser.get("/contracts/orders/"))
+    browser.force_login(outsider)
+    assert "Until it has one, ask Checkout" in words(browser.get("/contracts/orders/versions/"))
 
 
 def test_the_list_makes_the_same_queries_for_10_rows_as_100_and_parses_nothing(browser, owner):

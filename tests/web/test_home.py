@@ -81,7 +81,9 @@ def test_a_contract_whose_owner_has_left_is_shown_to_its_team(waiting, checkout,
 def test_anyone_sees_what_is_at_risk_and_who_must_act(home, clock, owner, outsider, finance, orders, dashboard):
     deprecations.deprecate(orders, field="user_id", actor=owner)
     assert home(outsider).context["at_risk_count"] == 0
+    assert "The first sunset is that of" in home(outsider).text
     clock.advance(days=30)
+    assert "The first sunset is that of" not in home(outsider).text
     read(orders, "etl_legacy")
     debtors = home(outsider).context["debtors"]
     assert {each.team: each.names for each in debtors} == {finance: ["finance-dashboard"], None: ["etl_legacy"]}

@@ -32,7 +32,8 @@ def test_an_owner_brings_a_table_and_renames_a_column_without_yaml(page, sign_in
 
     page.get_by_role("link", name="Propose a change").click()
     page.get_by_role("button", name="Rename orders.user_id").click()
-    page.get_by_label("New name").fill("account_id")
+    expect(page.get_by_label("New name")).to_be_focused()
+    page.keyboard.type("account_id")
     page.keyboard.press("Enter")
     expect(page.locator("#verdict")).to_contain_text("hurts 1 of 1 consumer")
     page.get_by_label("90 days").check()
@@ -40,10 +41,12 @@ def test_an_owner_brings_a_table_and_renames_a_column_without_yaml(page, sign_in
     check(page)
     page.get_by_role("button", name="Send for review").click()
     expect(page.get_by_role("button", name="Publish 2.0.0")).to_be_disabled()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Rename orders.user_id to account_id")
 
     sign_in(teammate).reload()
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_text("The replacement shipped in 1.1.0")).to_be_visible()
+    expect(page.locator("#checklist li li").first).to_contain_text("It must wait for its sunset")
     check(page)
     assert told("announcement") == ["finance-dashboard"]
 
