@@ -48,6 +48,8 @@ def sniff(text: str, file: str) -> tuple[str, Any]:
 
 def looks_like_contract(path: Path) -> bool:
     """Whether a file met in a folder is meant as a contract. One that cannot be read counts, so that it is reported."""
+    if ".odcs." in path.name:
+        return True
     try:
         text = read_text(path)
     except InputError:
@@ -57,7 +59,7 @@ def looks_like_contract(path: Path) -> bool:
     try:
         return path.suffix.lower() in _BY_SUFFIX or bool(_of_document(load_yaml(text)))
     except InputError:
-        return ".odcs." in path.name or bool(_CONTRACT_KEY.search(text))
+        return bool(_CONTRACT_KEY.search(text))
 
 
 def is_large_manifest(path: Path | str) -> bool:
