@@ -17,6 +17,7 @@ from governance.services import (
     carrying,
     gate,
     marks,
+    objectives,
     readers,
     scan_catalog,
     subscriptions,
@@ -60,6 +61,7 @@ def add(track: Track, document: Document, verdict: Verdict, *, actor: User) -> V
         carrying.close_track(track, actor=actor)
     else:
         marks.follow(track, base, document.parsed, actor=actor)
+        objectives.follow(track, verdict.diff)
     return version
 
 
