@@ -95,7 +95,7 @@ class Moments:
         if number < 100_000:  # a spreadsheet's count of days
             local = _EPOCH + timedelta(seconds=round((number - 25_569) * 86_400, 3))
             return self._in_utc(local.replace(tzinfo=None), "")
-        while number > 1e11:  # milliseconds, microseconds or nanoseconds
+        while 1e11 < number < 1e20:  # milliseconds, microseconds or nanoseconds
             number /= 1000
         return _EPOCH + timedelta(seconds=number)
 

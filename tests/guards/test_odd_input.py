@@ -151,7 +151,6 @@ def test_one_odd_value_in_a_good_request_never_gives_a_500(world, schema):
     clients = {who: signed_in(getattr(world, who), raise_request_exception=False) for who in ("admin", "analyst")}
     requests = [*odd_writes(world), *(writes.Write("get", address) for address in odd_reads(world, schema))]
     found = {}
-    print(len(requests), "requests to choose from")
     for request in random.Random(1).sample(requests, min(len(requests), 200 * EFFORT**2)):
         with undone():
             answer = request.send(clients.get(request.by, clients["admin"]))
@@ -160,3 +159,9 @@ def test_one_odd_value_in_a_good_request_never_gives_a_500(world, schema):
                 f"{request!s:.200} {request.body!r:.300} {answer.exc_info[1]!r:.200}"
             )
     assert not found, "\n".join(found.values())
+
+
+def test_a_time_of_endless_digits_is_refused(owner):
+    event = {"eventTime": "9" * 400, "run": {"runId": "1"}, "job": {"namespace": "a", "name": "b"}}
+    answer = writes.api("lineage", event).send(with_token(owner))
+    assert (answer.status_code, "eventTime" in answer.json()["detail"]) == (400, True)
