@@ -25,6 +25,12 @@ _MOVE = re.compile(
     rf"\s*(?:\(.*\)\s*)?\b(?:RENAME\s+TO\s+(?P<name>{DOTTED_NAME})|SET\s+SCHEMA\s+(?P<schema>{DOTTED_NAME}))",
     _FLAGS,
 )
+_PARENTS = re.compile(rf"\bPARTITION\s+OF\s+({DOTTED_NAME})|\bINHERITS\s*\(([^()]*)\)", _FLAGS)
+_ATTACH = re.compile(
+    rf"ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?(?P<parent>{DOTTED_NAME})"
+    rf"\s+ATTACH\s+PARTITION\s+(?P<name>{DOTTED_NAME})",
+    _FLAGS,
+)
 
 
 def create(reading: Reading, sql: Sql) -> None:
@@ -35,6 +41,8 @@ def create(reading: Reading, sql: Sql) -> None:
         _define(reading, head["name"], sql[head.end() :], _routine, is_routine=True)
     elif head and body and kind == "view":
         _define(reading, head["name"], sql[head.end() :], _view, is_routine=False)
+    elif head and kind == "table" and (parents := _PARENTS.search(sql.code)):
+        _define_child(reading, head["name"], parents[1] or parents[2])
     elif body:
         reading.statement(_without_options(sql[body.end() :]))
     elif kind == "table" and (clone := re.search(rf"\b(?:CLONE|COPY)\s+({DOTTED_NAME})", sql.code, _FLAGS)):
@@ -52,6 +60,8 @@ def alter(reading: Reading, sql: Sql) -> None:
         new = name_parts(move["name"]) if move["name"] else (*name_parts(move["schema"]), *old[-1:])
         for view in reading.views.find(old, reading.place):
             reading.define(new if len(new) > 1 else (*old[:-1], *new), view)
+    elif attach := _ATTACH.match(sql.code):
+        _define_child(reading, attach["name"], attach["parent"])
     elif body := sql.outside_brackets(_BODY):
         is_view = re.match(r"ALTER\s+VIEW\b", sql.mask, _FLAGS)
         reading.statement(sql[5:].after("CREATE") if is_view else sql[body.end() :])
@@ -72,6 +82,13 @@ def _define(
     reading.findings.include(findings, certain=not is_routine)
     uses = names_in(rest.text if is_routine else rest.code)
     reading.define(name_parts(name), View(findings, relation, uses, is_routine))
+
+
+def _define_child(reading: Reading, name: str, parents: str) -> None:
+    """A partition has its parent's columns, and loses them with it. Making one reads nothing."""
+    with reading.apart() as findings:
+        reading.suspect.mentioned_in(parents)
+    reading.define(name_parts(name), View(findings, uses=names_in(parents)))
 
 
 def _view(reading: Reading, sql: Sql) -> Relation:

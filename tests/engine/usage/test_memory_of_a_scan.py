@@ -146,3 +146,16 @@ def test_a_search_path_set_in_a_log_without_sessions_may_be_any_querys():
 def test_a_schema_may_be_written_with_its_database():
     rows = scan_one(generic("SELECT amount FROM orders", schema="SHOP.SALES"), shop()).rows
     assert [(row.contract, row.evidence) for row in rows] == [("sales", "named")]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "CREATE TABLE sales.y2027 PARTITION OF sales.orders FOR VALUES FROM (1) TO (9)",
+        "CREATE TABLE sales.y2027 (extra int) INHERITS (sales.orders)",
+        "ALTER TABLE ONLY sales.orders ATTACH PARTITION sales.y2027 FOR VALUES IN (1)",
+    ],
+)
+def test_a_query_on_a_partition_may_read_its_parents_fields(definition):
+    assert reads(definition) == {}
+    assert reads("SELECT amount FROM y2027", views=[definition]) == orders(evidence="possible")
