@@ -78,7 +78,8 @@ def _service_levels(left: dict[str, Any], source: dict[str, Any]) -> list[dict[s
 
 def _level(name: str, promise: Any) -> dict[str, Any]:
     details = dict(promise) if isinstance(promise, dict) else {"target": promise}
-    level = {"property": name, "value": details.pop("target", None) or details.pop("value", 0)}
+    target = details.pop("target", None)
+    level = {"property": name, "value": details.pop("value", None) if target is None else target}
     level |= {key: details.pop(key) for key in ("unit", "element", "description") if key in details}
     metric = details.pop("metric", "")
     if _TIMED.fullmatch(values.squashed(name)) and str(level["value"]).replace(".", "", 1).isdigit():

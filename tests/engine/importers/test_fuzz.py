@@ -8,7 +8,7 @@ import pytest
 
 from governance.engine.changes import compare
 from governance.engine.errors import InputError
-from governance.engine.formats import EXPORTS, export, load, load_schema, to_odcs
+from governance.engine.formats import EXPORTS, export, load, load_path, load_schema, to_odcs
 from governance.engine.gate import held_against
 from governance.engine.lint import lint
 from tests.engine.importers.samples import SAMPLES
@@ -67,3 +67,16 @@ def test_a_damaged_file_is_read_or_refused_with_a_cause(seed, tmp_path):
             assert "unexpected shape" not in error.message, path.read_text()
             refused += 1
     assert 0 < refused < ROUNDS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("seed", [*SEEDS, "protobuf"])
+def test_a_file_saved_on_windows_is_the_same_contract(seed, encoding, tmp_path):
+    text, path = SEEDS[seed][1] if seed in SEEDS else SAMPLES[seed], tmp_path / "saved"
+    path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert load_path(path) == load(text)
+
+
+def test_a_promise_that_lost_its_target_is_not_an_improvement():
+    old, new = (load(f"{SHORT}freshness_sla: {{target: {target}}}") for target in ("45 minutes", "null"))
+    assert compare(old, new).grade in ("risky", "breaking")

@@ -55,6 +55,7 @@ def apply(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     _ACTIONS[verb](cursor, table, catalog)
     about_columns = verb in ("ADD", "DROP", "ALTER", "RENAME") and cursor.tokens[start].key not in ("TO", "CONSTRAINT")
     for child in table.children if about_columns else ():
+        catalog.spend(200)  # a table may inherit the same column along many paths
         with catalog.draft.deeper():
             apply(Cursor(cursor.tokens, cursor.dialect), child, catalog)
 

@@ -44,7 +44,7 @@ def _pattern(dialect: str) -> re.Pattern[str]:
     single = escaped if dialect in BACKSLASH_ESCAPES else r"'(?:[^']|'')*+'"
     double = r'"(?:[^"\\]|\\.|"")*+"' if dialect in DOUBLE_QUOTED_TEXT else r'"(?:[^"]|"")*+"'
     triple = r"'''.*?'''|\"\"\".*?\"\"\"|" if dialect == "bigquery" else ""
-    brackets = r"|\[(?:[^\]\n]|\]\])++\]" if dialect in BRACKET_NAMES else ""
+    brackets = r"|\[(?:[^\]\n]|\]\]){1,255}+\]" if dialect in BRACKET_NAMES else ""
     comment = r"|\#[^\n]*" if dialect in (*MYSQL, "bigquery") else r"|//[^\n]*" if dialect == "snowflake" else ""
     comment += r"|/\*M?!\d*|\*/" if dialect in MYSQL else ""  # MySQL runs what these comments hold
     parts = {
@@ -113,6 +113,7 @@ class _Scanner:
         self.position, self.line, self.delimiter = 0, 1, ";"
         self.pending: list[Token] = []
         self.spaced = False
+        self.may_copy = True
 
     def statements(self) -> Iterator[list[Token]]:
         while self.position < len(self.text):
@@ -173,5 +174,7 @@ class _Scanner:
 
     def _skip_copied_rows(self, statement: list[Token]) -> None:
         is_copy = statement[0].key == "COPY" and any(token.key == "STDIN" for token in statement)
-        if is_copy and (end := _COPY_END.search(self.text, self.position)):
-            self._advance(end.end())
+        if is_copy and self.may_copy:
+            end = _COPY_END.search(self.text, self.position)
+            self.may_copy = bool(end)  # or each later COPY would search the rest again
+            self._advance(end.end() if end else self.position)

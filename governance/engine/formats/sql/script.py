@@ -298,6 +298,7 @@ def _reach_of_running(tokens: list[Token], catalog: Catalog) -> doubts.Reach:
     calls = "CALL" in keys or _calls_by_name(tokens) or (tokens[0].key in _RUNNERS and catalog.dialect in TSQL)
     prepared = catalog.quoted_ddl if tokens[0].key in _RUNNERS else []
     text = _with_callees("\n".join([spelled(tokens), *prepared]), catalog)
+    catalog.quoted_ddl = [] if "EXECUTE" in keys or "EXEC" in keys else catalog.quoted_ddl
     return doubts.of_running(text, calls=calls)
 
 
