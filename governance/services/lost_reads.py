@@ -28,8 +28,8 @@ def tell(lost: Collection[Link], gained: Collection[Link]) -> None:
         for taker in takers[reader] if loser in consumers else ():
             if consumers[taker].team_id != consumers[loser].team_id:
                 taken[consumers[loser], consumers[taker]].append(reader)
-    for (consumer, other), reader_ids in taken.items():
-        _tell(consumer, other, reader_ids)
+    for (poorer, richer), reader_ids in taken.items():
+        _tell(poorer, richer, reader_ids)
 
 
 def _tell(consumer: Consumer, taker: Consumer, reader_ids: list[int]) -> None:

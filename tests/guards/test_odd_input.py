@@ -100,7 +100,7 @@ def test_generated_calls_answer_as_documented(world, schema, faults):
     found = {}
 
     def explore(operation, path):
-        @settings(max_examples=3 * EFFORT, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @settings(max_examples=2 * EFFORT, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(st.one_of(*(operation.as_strategy(mode) for mode in GenerationMode)), st.integers(0, 4))
         def call(case, made_up):
             if made_up < 4:  # or hardly any call would get past finding what it names

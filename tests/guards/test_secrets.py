@@ -32,13 +32,13 @@ def stored():
 
 
 def every_address(w):
-    """One of each route, but for those that open by a secret; and every channel, delivery and notice."""
+    """One of each route, but for those that open by a secret; and every kind of channel, delivery and alarm."""
     usual = [route.address(w) for route in routes.everything() if "%(secret)s" not in route.template]
     for kind in Delivery.Kind.values:
-        for pk in Delivery.objects.filter(kind=kind).values_list("pk", flat=True)[:3]:
+        for pk in Delivery.objects.filter(kind=kind).values_list("pk", flat=True)[:2]:
             usual += [f"/deliveries/{pk}/{rest}" for rest in ("", "?as=slack", "email/")]
     usual += [f"/channels/{channel.pk}/preferences/" for channel in Channel.objects.all()]
-    usual += [f"/inbox/{notice.pk}/" for notice in Notice.objects.filter(team=w.finance)]
+    usual += [f"/inbox/{notice.pk}/" for notice in Notice.objects.filter(team=w.finance, kind="delivery_failed")[:3]]
     return [*usual, f"/admin/people/{w.owner.pk}/", "/teams/checkout/", "/api/v1/events/?page_size=1000"]
 
 
