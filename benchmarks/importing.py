@@ -49,8 +49,15 @@ def measure_search() -> None:
     from governance.models import FieldEntry, Track
     from governance.services.search import search
 
+    meaning = "the price, with tax"
     FieldEntry.objects.bulk_create(
-        FieldEntry(track=track, path=f"{track.contract}.extra_{n}", name=f"extra_{n}", meaning="The price, with tax")
+        FieldEntry(
+            track=track,
+            path=f"{track.contract}.extra_{n}",
+            name=f"extra_{n}",
+            meaning=meaning,
+            folded=f"extra_{n} {meaning}",
+        )
         for track in Track.objects.select_related("contract")
         for n in range(SEARCHED_FIELDS // CONTRACTS - FIELDS)
     )

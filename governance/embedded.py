@@ -11,7 +11,6 @@ from typing import Any
 
 from celery.beat import Service
 from django.db import connections
-from django.urls import get_resolver
 from kombu.exceptions import OperationalError
 from waitress import create_server
 
@@ -29,8 +28,7 @@ class CannotRun(Exception):
 def prepare() -> None:
     _require_broker()
     schema.migrate()
-    # Import every view and task now: threads that import the same modules at once can deadlock.
-    get_resolver().url_patterns  # noqa: B018
+    # Import every task now, as the views are: threads that import the same modules at once can deadlock.
     os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
     app.loader.import_default_modules()
 

@@ -161,7 +161,7 @@ class Deprecations(viewsets.ReadOnlyModelViewSet):
     @extend_schema(parameters=[UsageQuery], responses=UsageRowSerializer(many=True), filters=False)
     @action(detail=True)
     def usage(self, request: Request, pk: str) -> Response:
-        return page_of_usage(self, [self.get_object()])
+        return page_of_usage(self, Deprecation.objects.filter(pk=self.get_object().pk))
 
     @extend_schema(responses=ReplySerializer(many=True), filters=False)
     @action(detail=True)

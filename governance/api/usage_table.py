@@ -1,14 +1,13 @@
 """The usage table's rows."""
 
-from collections.abc import Iterable
-
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.response import Response
 
 from governance.engine.standing import Status
 from governance.models import DailyRead, Deprecation
-from governance.services import standings, usage_table
+from governance.services import usage_table
 
 STATUSES = [each.value for each in Status]
 
@@ -33,9 +32,11 @@ class UsageQuery(serializers.Serializer):
     status = serializers.ChoiceField(STATUSES, required=False)
 
 
-def page_of_usage(view: GenericAPIView, chosen: Iterable[Deprecation]) -> Response:
+def page_of_usage(view: GenericAPIView, chosen: QuerySet[Deprecation]) -> Response:
     query = UsageQuery(data=view.request.query_params)
     query.is_valid(raise_exception=True)
-    entries = usage_table.entries(standings.assess_all(chosen), query.validated_data.get("status", ""))
-    rows = usage_table.counted(view.paginate_queryset(entries) or [])
+    status = query.validated_data.get("status")
+    found = [(roster, place) for roster, place in usage_table.listed(chosen) if status in (None, place.status)]
+    _, entries = usage_table.in_full(view.paginate_queryset(found) or [])
+    rows = usage_table.counted(entries)
     return view.get_paginated_response(UsageRowSerializer(rows, many=True).data)

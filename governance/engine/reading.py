@@ -35,8 +35,10 @@ class Days:
     @property
     def longest_gap(self) -> int:
         """The most days from one read to the next; 0 if all fell on one day."""
-        between = f"{self.bits:b}".strip("0").split("1")[1:-1]
-        return max((len(run) + 1 for run in between), default=0)
+        span = f"{self.bits:b}".strip("0")
+        if "0" not in span:
+            return int(len(span) > 1)
+        return len(max(span.split("1"))) + 1  # of runs of zeros, the longest sorts last
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,11 @@
 """Whether a consumer still reads a deprecated field."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from governance.engine.coverage import Coverage
+from governance.engine.coverage import LONGEST_LAG, Coverage
 from governance.engine.reading import Reading
 
 QUIET_DAYS = {"daily": 7, "weekly": 14, "monthly": 35, "quarterly": 100}
@@ -60,3 +61,14 @@ def status(
     if reading and reading.last_read_at >= window_end - window:
         return Status.ACTIVE
     return Status.QUIET if coverage.reaches_back(window, now) else Status.UNKNOWN
+
+
+def steady_until(readers: Iterable[tuple[Reading, timedelta]], coverage: Coverage, now: datetime) -> datetime | None:
+    """Before this moment, the clock alone changes neither a status nor whether logs are current. None means never.
+
+    Each reader comes with its quiet window.
+    """
+    if span := coverage.current(now):
+        return now if span.end > now else span.end + LONGEST_LAG
+    ends = (reading.last_read_at + window for reading, window in readers)
+    return min((end for end in ends if end >= now), default=None)

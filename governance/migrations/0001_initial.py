@@ -109,6 +109,49 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Deprecation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("field", "Field"), ("change", "Change"), ("version", "Version")], max_length=10
+                    ),
+                ),
+                ("field", models.TextField(blank=True)),
+                ("change_key", models.TextField(blank=True)),
+                ("change_digest", models.CharField(blank=True, max_length=64)),
+                ("change_message", models.TextField(blank=True)),
+                ("replacements", models.JSONField(default=list)),
+                ("reason", models.TextField(blank=True)),
+                ("guide", models.TextField(blank=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("announced_at", models.DateTimeField()),
+                ("sunset", models.DateField()),
+                ("escalate_at_percent", models.PositiveSmallIntegerField()),
+                ("escalate_at", models.DateTimeField()),
+                ("final_at", models.DateTimeField()),
+                ("sunset_at", models.DateTimeField()),
+                ("round", models.PositiveIntegerField(default=1)),
+                ("revision", models.PositiveIntegerField(default=1)),
+                ("stage_told", models.PositiveSmallIntegerField(default=0)),
+                ("ready_told_at", models.DateTimeField(blank=True, null=True)),
+                ("override_reason", models.TextField(blank=True)),
+                ("overridden_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "ordering": ["sunset_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Heartbeat",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -199,6 +242,69 @@ class Migration(migrations.Migration):
             name="owner",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="owned_contracts", to=settings.AUTH_USER_MODEL
+            ),
+        ),
+        migrations.CreateModel(
+            name="StoredRoster",
+            fields=[
+                (
+                    "deprecation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="roster",
+                        serialize=False,
+                        to="governance.deprecation",
+                    ),
+                ),
+                ("places", models.JSONField(default=list)),
+                ("overdue", models.BooleanField()),
+                ("covered", models.BooleanField()),
+                ("made_at", models.DateTimeField()),
+                ("lapses_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.AddField(
+            model_name="deprecation",
+            name="announced_by",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+            ),
+        ),
+        migrations.AddField(
+            model_name="deprecation",
+            name="contract",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="deprecations", to="governance.contract"
+            ),
+        ),
+        migrations.AddField(
+            model_name="deprecation",
+            name="overridden_by",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="deprecation",
+            name="successor",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="governance.track",
+            ),
+        ),
+        migrations.AddField(
+            model_name="deprecation",
+            name="track",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="deprecations", to="governance.track"
             ),
         ),
         migrations.CreateModel(
@@ -312,98 +418,16 @@ class Migration(migrations.Migration):
                 "ordering": ["-id"],
             },
         ),
-        migrations.CreateModel(
-            name="Deprecation",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("field", "Field"), ("change", "Change"), ("version", "Version")], max_length=10
-                    ),
-                ),
-                ("field", models.TextField(blank=True)),
-                ("change_key", models.TextField(blank=True)),
-                ("change_digest", models.CharField(blank=True, max_length=64)),
-                ("change_message", models.TextField(blank=True)),
-                ("replacements", models.JSONField(default=list)),
-                ("reason", models.TextField(blank=True)),
-                ("guide", models.TextField(blank=True)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("open", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled")],
-                        default="open",
-                        max_length=10,
-                    ),
-                ),
-                ("announced_at", models.DateTimeField()),
-                ("sunset", models.DateField()),
-                ("escalate_at_percent", models.PositiveSmallIntegerField()),
-                ("escalate_at", models.DateTimeField()),
-                ("final_at", models.DateTimeField()),
-                ("sunset_at", models.DateTimeField()),
-                ("round", models.PositiveIntegerField(default=1)),
-                ("revision", models.PositiveIntegerField(default=1)),
-                ("stage_told", models.PositiveSmallIntegerField(default=0)),
-                ("ready_told_at", models.DateTimeField(blank=True, null=True)),
-                ("override_reason", models.TextField(blank=True)),
-                ("overridden_at", models.DateTimeField(blank=True, null=True)),
-                ("closed_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "announced_by",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-                (
-                    "contract",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="deprecations",
-                        to="governance.contract",
-                    ),
-                ),
-                (
-                    "overridden_by",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "successor",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="governance.track",
-                    ),
-                ),
-                (
-                    "track",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="deprecations", to="governance.track"
-                    ),
-                ),
-                (
-                    "proposal",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="deprecations",
-                        to="governance.proposal",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["sunset_at", "id"],
-            },
+        migrations.AddField(
+            model_name="deprecation",
+            name="proposal",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="deprecations",
+                to="governance.proposal",
+            ),
         ),
         migrations.CreateModel(
             name="Reader",
@@ -1159,6 +1183,7 @@ class Migration(migrations.Migration):
                 ("name", models.TextField()),
                 ("type", models.TextField(blank=True)),
                 ("meaning", models.TextField(blank=True)),
+                ("folded", models.TextField()),
                 ("removed", models.BooleanField(default=False)),
                 (
                     "track",

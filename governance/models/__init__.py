@@ -2,7 +2,7 @@
 
 from governance.models.consumers import Consumer, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
-from governance.models.deprecations import Deprecation, Reply
+from governance.models.deprecations import Deprecation, Reply, StoredRoster
 from governance.models.events import Event
 from governance.models.imports import BulkImport
 from governance.models.links import Invitation, OneTimeLink, Strike
@@ -58,6 +58,7 @@ __all__ = [
     "Run",
     "Scope",
     "Source",
+    "StoredRoster",
     "Strike",
     "Subscription",
     "Team",

@@ -135,3 +135,17 @@ class Reply(models.Model):
 
     def __str__(self) -> str:
         return f"{self.consumer} {self.get_kind_display()}"
+
+
+class StoredRoster(models.Model):
+    """A disposable copy of who stands where in an open deprecation. See services.rosters."""
+
+    deprecation = models.OneToOneField(Deprecation, models.CASCADE, primary_key=True, related_name="roster")
+    places = models.JSONField(default=list)
+    overdue = models.BooleanField()
+    covered = models.BooleanField()
+    made_at = models.DateTimeField()
+    lapses_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.deprecation)

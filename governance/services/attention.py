@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from governance.models import Comment, Consumer, Contract, Deprecation, Event, Membership, Notice, Proposal, Reply, User
+from governance.models import Comment, Consumer, Contract, Deprecation, Event, Notice, Proposal, Reply, User
 from governance.notices.kinds import Kind
-from governance.services import departures, dependencies, outlook, standings
+from governance.services import departures, dependencies, drafting, outlook, standings
+from governance.services.reviews import reviewers
 from governance.services.standings import Assessment, Party
 
 
@@ -15,18 +16,10 @@ def _proposals() -> QuerySet[Proposal]:
 
 
 def reviews(user: User) -> list[Proposal]:
-    """Their teams' proposals that they may approve, by the rule of `reviews.reviewers`."""
+    """Their teams' proposals that they may approve."""
     waiting = _proposals().filter(state=Proposal.State.IN_REVIEW, contract__team__in=user.team_ids, conflicts=[])
-    members = defaultdict(set)
-    active = Membership.objects.filter(team__in=user.team_ids, user__is_active=True)
-    for team_id, user_id in active.values_list("team", "user"):
-        members[team_id].add(user_id)
-    found = waiting.prefetch_related("editors")
-    return [each for each in found if user.pk in _reviewers(each, members[each.contract.team_id])]
-
-
-def _reviewers(proposal: Proposal, members: set[int]) -> set[int]:
-    return members - {each.pk for each in proposal.editors.all()} or members - {proposal.author_id} or members
+    found = waiting.select_related("contract__team").prefetch_related("editors", "contract__team__members")
+    return [each for each in found if not (others := reviewers(each)) or user in others]
 
 
 def votes(user: User) -> list[tuple[Proposal, Consumer]]:
@@ -36,15 +29,16 @@ def votes(user: User) -> list[tuple[Proposal, Consumer]]:
     asked = Notice.objects.filter(kind=Kind.VOTE_REQUESTED, consumer__in=mine, contract__in=running.values("contract"))
     cast = Comment.objects.filter(kind__in=Comment.VOTES, consumer__in=mine, proposal__in=running.values("pk"))
     answered = set(cast.values_list("proposal", "revision", "consumer"))
-    # A request's key starts with "proposal:ID:REVISION", which is all that ties it to its proposal.
     requests = defaultdict(list)
     for notice in asked.select_related("consumer").defer("message"):
-        requests[notice.key.partition(":vote:")[0]].append(notice.consumer)
+        requests[notice.contract_id].append((notice.key, notice.consumer))
     return [
         (proposal, consumer)
-        for proposal in running
-        for consumer in requests[f"proposal:{proposal.pk}:{proposal.revision}"]
-        if consumer and (proposal.pk, proposal.revision, consumer.pk) not in answered
+        for proposal in running.filter(contract__in=list(requests))
+        for key, consumer in requests[proposal.contract_id]
+        if consumer
+        and key == drafting.vote_key(proposal, consumer)
+        and (proposal.pk, proposal.revision, consumer.pk) not in answered
     ]
 
 
@@ -72,14 +66,14 @@ def requests_for_time(user: User) -> QuerySet[Reply]:
     return found.select_related("consumer", "deprecation__contract", "deprecation__track")
 
 
-def migrations(user: User) -> list[tuple[Assessment, Party]]:
+def migrations(user: User) -> list[tuple[Deprecation, Party]]:
     return [each for each in dependencies.migrations(dependencies.spoken_for_by(user)) if each[1].status.remains]
 
 
 def removals(user: User) -> list[Assessment]:
     """Their teams' deprecations that are ready to carry out, or past the sunset and blocked."""
     candidates = outlook.open_deprecations().filter(outlook.could_be_ready(), contract__team__in=user.team_ids)
-    return [each for each in standings.assess_all(candidates) if each.ready or outlook.is_overdue(each)]
+    return [each for each in standings.assess_all(candidates) if each.ready or each.overdue]
 
 
 def ownerless(user: User) -> QuerySet[Contract]:

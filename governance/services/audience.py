@@ -1,7 +1,7 @@
 """Who depends on a track: its subscribers, and whoever was seen reading it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,12 +47,17 @@ def audience(track: Track) -> list[Member]:
     return audiences({track: [()]})[track.pk]
 
 
-def audiences(wanted: Mapping[Track, Iterable[FieldPath]]) -> defaultdict[int, list[Member]]:
-    """Each track's members, with at least their uses of the given paths. Ignored logins are left out."""
-    subscriptions = list(
-        Subscription.objects.filter(track__in=list(wanted), ended_at=None).values_list("track", "consumer", "fields")
-    )
-    uses = _uses(wanted)
+def audiences(
+    wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None = None
+) -> defaultdict[int, list[Member]]:
+    """Each track's members, with at least their uses of the given paths. Ignored logins are left out.
+
+    `among` narrows them to the consumers with these ids.
+    """
+    live = Subscription.objects.filter(track__in=[track.pk for track in wanted], ended_at=None)
+    live = live if among is None else live.filter(consumer__in=among)
+    subscriptions = list(live.values_list("track", "consumer", "fields"))
+    uses = _uses(wanted, Q() if among is None else Q(reader__consumers__in=among))
     ids = {row[1] for row in subscriptions} | {consumer_id for _, consumer_id, _ in uses if consumer_id}
     consumers = Consumer.objects.select_related("team").in_bulk(ids)
     ignored = _ignored_logins(wanted)
@@ -72,7 +77,7 @@ def audiences(wanted: Mapping[Track, Iterable[FieldPath]]) -> defaultdict[int, l
     return by_track
 
 
-def _uses(wanted: Mapping[Track, Iterable[FieldPath]]) -> list[tuple[int, int | None, Use]]:
+def _uses(wanted: Mapping[Track, Iterable[FieldPath]], whose: Q) -> list[tuple[int, int | None, Use]]:
     """(track, consumer, use): a use appears once for each consumer that its reader matches."""
     whole: set[int] = set()
     narrow: set[int] = set()
@@ -81,7 +86,7 @@ def _uses(wanted: Mapping[Track, Iterable[FieldPath]]) -> list[tuple[int, int | 
         for path in paths:
             (narrow if len(path) > 1 else whole).add(track.pk)
             columns |= {format_path(path[:1]), format_path(path[:2])}
-    rows = FieldUse.objects.filter(Q(track__in=whole) | Q(track__in=narrow, column__in=columns)).values_list(
+    rows = FieldUse.objects.filter(whose, Q(track__in=whole) | Q(track__in=narrow, column__in=columns)).values_list(
         *("track", "reader__consumers", "id", "field", "reader", "reader__login"),
         *("last_read_at", "last_named_at", "last_evidence", "first_day", "days"),
     )

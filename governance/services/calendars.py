@@ -56,8 +56,8 @@ def feed(user: User) -> bytes:
 
 def _affected(user: User) -> defaultdict[int, list[str]]:
     found = defaultdict(list)
-    for assessment, party in dependencies.migrations(dependencies.spoken_for_by(user)):
-        found[assessment.deprecation.pk].append(f"{party.name} ({party.status})")
+    for deprecation, party in dependencies.migrations(dependencies.spoken_for_by(user)):
+        found[deprecation.pk].append(f"{party.name} ({party.status})")
     return found
 
 

@@ -24,6 +24,7 @@ MOST_WORDS = 8
 @dataclass(frozen=True)
 class Listing:
     contract: Contract
+    health: str
     consumers: int  # subscribers and observed readers
     deprecations: list[Deprecation]  # the open ones, soonest first
     matches: list[str]  # paths of the fields that the search found
@@ -45,17 +46,16 @@ def search(words: str = "", *, teams: Iterable[int] | None = None, show: str = "
     for word in words.split()[:MOST_WORDS]:
         named = Q(slug__icontains=word) | Q(name__icontains=word) | Q(description__icontains=word)
         found = found.filter(named | Q(pk__in=_entries([word]).values("track__contract")))
-    return (
-        with_health(found)
-        .select_related("team", "owner", "latest")
-        .defer("latest__document", "latest__source", "latest__changes")
-    )
+    found = found.select_related("team", "owner", "latest")
+    return found.defer("latest__document", "latest__source", "latest__changes")
 
 
 def _entries(words: list[str]) -> QuerySet[FieldEntry]:
     wanted = Q()
     for word in words:
-        wanted |= Q(name__icontains=word) | Q(meaning__icontains=word) | Q(path__iexact=word)
+        wanted |= Q(folded__contains=word.casefold())
+        if "." in word:
+            wanted |= Q(path__iexact=word)
     return FieldEntry.objects.filter(wanted, removed=False, track__retired_at=None)
 
 
@@ -65,7 +65,12 @@ def listings(contracts: Iterable[Contract], words: str = "") -> list[Listing]:
     consumers, matches, running = _consumers(ids), _matches(ids, words), defaultdict(list)
     for deprecation in Deprecation.objects.filter(contract__in=ids, state=Deprecation.State.OPEN):
         running[deprecation.contract_id].append(deprecation)
-    return [Listing(each, len(consumers[each.pk]), running[each.pk], matches[each.pk]) for each in contracts]
+    # Asked of the whole list, PostgreSQL would work this out for every contract before it took a page.
+    health = dict(with_health(Contract.objects.filter(pk__in=ids)).values_list("pk", "health"))  # type: ignore[misc]
+    return [
+        Listing(each, health[each.pk], len(consumers[each.pk]), running[each.pk], matches[each.pk])
+        for each in contracts
+    ]
 
 
 def _consumers(ids: list[int]) -> defaultdict[int, set[int | str]]:

@@ -13,7 +13,7 @@ from governance.engine.standing import QUIET_DAYS
 from governance.models import Consumer, Deprecation, FieldUse, Subscription, Track, User
 from governance.services import standings
 from governance.services.coverage import coverage_of
-from governance.services.standings import Assessment, Party
+from governance.services.standings import Party
 
 
 class Match(StrEnum):
@@ -65,15 +65,10 @@ def deprecations_reaching(consumers: QuerySet[Consumer]) -> set[int]:
     }
 
 
-def migrations(consumers: QuerySet[Consumer]) -> list[tuple[Assessment, Party]]:
+def migrations(consumers: QuerySet[Consumer]) -> list[tuple[Deprecation, Party]]:
     """Each of these consumers' parts in the open deprecations, the nearest sunset first."""
-    ids = set(consumers.values_list("id", flat=True))
-    return [
-        (assessment, party)
-        for assessment in standings.assess_all(standings.deprecations().filter(pk__in=deprecations_reaching(consumers)))
-        for party in assessment.parties
-        if party.consumer and party.consumer.pk in ids
-    ]
+    reaching = standings.deprecations().filter(pk__in=deprecations_reaching(consumers))
+    return standings.parts_of(set(consumers.values_list("id", flat=True)), reaching)
 
 
 def undeclared(consumer: Consumer, track: Track) -> list[str]:

@@ -47,7 +47,7 @@ def _write(user: User, week: date, now: datetime) -> None:
 
 
 def _parts(user: User, now: datetime) -> Iterator[texts.Part]:
-    migrations = [(each.deprecation, party.name, party.status) for each, party in attention.migrations(user)]
+    migrations = [(of, party.name, party.status) for of, party in attention.migrations(user)]
     yield texts.migrations(migrations, timezone.localdate(now))
     ours = outlook.open_deprecations().filter(Q(contract__team__in=user.team_ids) | Q(contract__owner=user))
     pressing = [each for each in standings.assess_all(ours, now) if each.ready or _is_near(each)]

@@ -113,7 +113,12 @@ def ask_around(proposal: Proposal, diff: Diff) -> None:
     outbox.tell_owner(f"{key}:review", Kind.REVIEW_REQUESTED, texts.review_requested(proposal, diff.changes), contract)
     for consumer, changes in affected(proposal, diff).items():
         message = texts.vote_requested(proposal, consumer, changes)
-        outbox.tell_consumer(f"{key}:vote:{consumer.pk}", Kind.VOTE_REQUESTED, message, consumer, contract)
+        outbox.tell_consumer(vote_key(proposal, consumer), Kind.VOTE_REQUESTED, message, consumer, contract)
+
+
+def vote_key(proposal: Proposal, consumer: Consumer) -> str:
+    """Of the notice that asks a consumer about the proposal's present changes."""
+    return f"proposal:{proposal.pk}:{proposal.revision}:vote:{consumer.pk}"
 
 
 def tell_author(proposal: Proposal, occasion: str, what: str, detail: str = "") -> None:

@@ -17,7 +17,7 @@ from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
-from governance.services import audit, reminders, standings
+from governance.services import audit, bulk, reminders, rosters, standings
 from governance.services.locks import lock_contracts
 from governance.services.standings import Assessment, Party
 
@@ -27,6 +27,7 @@ PREFIX = 46
 log = logging.getLogger(__name__)
 
 
+@bulk.collector_paused()
 def sweep(now: datetime | None = None) -> None:
     """Look at everything without a lock, then lock and look again only where something is due."""
     now = now or timezone.now()
@@ -40,6 +41,7 @@ def sweep(now: datetime | None = None) -> None:
         except Exception as error:  # one bad deprecation must not keep the others' notices back
             log.exception("Could not advance deprecation %s", assessment.deprecation.pk)
             failures.append(error)
+    rosters.keep(assessments, now)
     if failures:
         raise ExceptionGroup("Some deprecations could not be advanced", failures)
 

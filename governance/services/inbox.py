@@ -11,11 +11,13 @@ from governance.services.errors import Forbidden
 def notices(user: User) -> QuerySet[Notice]:
     """Notices to the user's teams or address, newest first, each with `unread`."""
     named = Addressee.objects.filter(address=user.email.lower()).values("notice")
+    # As an OR, this would read every team's notices.
+    theirs = Notice.objects.filter(team__in=user.team_ids).order_by().values("pk").union(named, all=True)
     items = InboxItem.objects.filter(user=user, notice=OuterRef("pk"))
     # From before they came, only what is still open asks for their attention.
     still_open = Exists(Deprecation.objects.filter(pk=OuterRef("deprecation"), state=Deprecation.State.OPEN))
     unread = Q(Exists(items.filter(read_at=None))) | Q(~Exists(items), still_open)
-    return Notice.objects.filter(Q(team__in=user.team_ids) | Q(pk__in=named)).annotate(unread=unread)
+    return Notice.objects.filter(pk__in=theirs).annotate(unread=unread)
 
 
 def unread(user: User) -> QuerySet[Notice]:

@@ -9,12 +9,24 @@ from zlib import crc32
 
 from django.db import connection
 
-from governance.models import Contract
+from governance.models import Contract, StoredRoster
 
 
 def lock_contracts(ids: Iterable[int]) -> None:
-    """Lock in order of id, so that two callers cannot deadlock."""
-    list(Contract.objects.filter(pk__in=list(ids)).order_by("pk").select_for_update(no_key=True).values_list("pk"))
+    """Lock in order of id, so that two callers cannot deadlock. The holder may change anything, so the rosters go."""
+    _lock(ids, wait=True)
+
+
+def lock_idle_contracts(ids: Iterable[int]) -> list[int]:
+    """Lock those that nobody holds, without waiting, and say which they are."""
+    return _lock(ids, wait=False)
+
+
+def _lock(ids: Iterable[int], *, wait: bool) -> list[int]:
+    chosen = Contract.objects.filter(pk__in=list(ids)).order_by("pk")
+    held = list(chosen.select_for_update(no_key=True, skip_locked=not wait).values_list("pk", flat=True))
+    StoredRoster.objects.filter(deprecation__contract__in=held).delete()
+    return held
 
 
 def lock_named(name: str) -> None:

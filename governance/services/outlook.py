@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.engine.policy import RemoveWhen
-from governance.engine.timeline import Stage
 from governance.models import Deprecation, Team
 from governance.services import standings
+from governance.services.rosters import Roster
 from governance.services.standings import Assessment
 
 HORIZON_DAYS = 30
@@ -49,28 +49,31 @@ def is_at_risk(assessment: Assessment) -> bool:
     return deprecation.is_open and deprecation.sunset <= horizon() and bool(assessment.remaining)
 
 
-def is_overdue(assessment: Assessment) -> bool:
-    return assessment.stage is Stage.SUNSET and bool(assessment.blockers)
-
-
 def standing_of(assessment: Assessment) -> str:
     """One word for a whole deprecation."""
     if not assessment.deprecation.is_open:
         return assessment.deprecation.state
     if assessment.ready:
         return "ready"
-    if is_overdue(assessment):
+    if assessment.overdue:
         return "overdue"
     return "at_risk" if is_at_risk(assessment) else "open"
 
 
-def debtors(assessments: Iterable[Assessment]) -> list[Debtor]:
-    """Who must act, the nearest deadline first."""
-    names: defaultdict[Team | None, set[str]] = defaultdict(set)
-    first: dict[Team | None, Deprecation] = {}
-    for assessment in sorted(assessments, key=lambda each: each.deprecation.sunset):
-        for party in assessment.remaining:
-            team = party.consumer.team if party.consumer and not party.consumer.unclaimed else None
-            names[team].add(party.name)
-            first.setdefault(team, assessment.deprecation)
-    return [Debtor(team, sorted(names[team]), deprecation) for team, deprecation in first.items()]
+def at_risk(due: Iterable[Roster]) -> list[Roster]:
+    """Of the deprecations that are due soon, those that `is_at_risk` holds for."""
+    return [each for each in due if each.remaining]
+
+
+def debtors(rosters: Iterable[Roster]) -> list[Debtor]:
+    """Who must act, in the order of the deprecations that first wait for them."""
+    names: defaultdict[int | None, set[str]] = defaultdict(set)
+    first: dict[int | None, int] = {}
+    for roster in rosters:
+        for place in roster.remaining:
+            team_id = place.team_id if place.claimed else None
+            names[team_id].add(place.name)
+            first.setdefault(team_id, roster.deprecation_id)
+    teams = Team.objects.in_bulk(first.keys() - {None})
+    deprecations = Deprecation.objects.in_bulk(set(first.values()))
+    return [Debtor(teams.get(team_id), sorted(names[team_id]), deprecations[pk]) for team_id, pk in first.items()]

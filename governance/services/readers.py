@@ -8,8 +8,9 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from governance.engine.limits import MAX_NAME_LENGTH
-from governance.models import Consumer, Identity, Reader
+from governance.models import Consumer, FieldUse, Identity, Reader
 from governance.services import lost_reads
+from governance.services.locks import lock_contracts
 
 MAX_TAGS = 20
 LOCK = "readers"
@@ -90,6 +91,8 @@ def rematch() -> set[int]:
         for pk, login, application, tags in Reader.objects.values_list("id", "login", "application", "tags")
         for consumer_id in directory.match(Names(login, application, tuple(tags)))
     }
+    moved = FieldUse.objects.filter(reader__in={reader_id for reader_id, _ in due ^ had.keys()})
+    lock_contracts(moved.values_list("track__contract", flat=True).distinct())
     links.filter(pk__in=[pk for pair, pk in had.items() if pair not in due]).delete()
     gained = due - had.keys()
     _link(gained)

@@ -15,7 +15,7 @@ from governance.services.permissions import acts_for, require_owner, require_spe
 
 def reviewers(proposal: Proposal) -> list[User]:
     """Members who had no hand in it or, failing those, any but its author. None means a team of one."""
-    members = list(proposal.contract.team.members.filter(is_active=True))
+    members = [each for each in proposal.contract.team.members.all() if each.is_active]
     editors = set(proposal.editors.all())
     return [each for each in members if each not in editors] or [each for each in members if each != proposal.author]
 

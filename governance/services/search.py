@@ -43,8 +43,8 @@ class Query:
     def every_word(self, *columns: str) -> Q:
         return reduce(and_, (_holds(word, columns) for word in self.words))
 
-    def some_word(self, *columns: str) -> Q:
-        return reduce(or_, (_holds(word, columns) for word in self.words))
+    def some_folded_word(self) -> Q:
+        return reduce(or_, (Q(folded__contains=word.casefold()) for word in self.words))
 
     def spells(self, lookup: str, *columns: str) -> Q:
         """The whole query as a name: "user id" is also user_id, user-id and userId."""
@@ -76,7 +76,7 @@ def _contracts(query: Query, limit: int) -> Iterator[Hit]:
 
 def _fields(query: Query, limit: int) -> Iterator[Hit]:
     """A table's name narrows the search, but alone it does not list the table's fields."""
-    wanted = query.every_word("path", "meaning") & query.some_word("name", "meaning")
+    wanted = query.some_folded_word() & query.every_word("path", "meaning")
     found = FieldEntry.objects.filter(wanted, removed=False, track__retired_at=None)
     ranked = query.ranked(found, "name", exact=Q(path__iexact=query.text) | Q(path__iexact=".".join(query.words)))
     columns = ("path", "meaning", "rank", "track__contract__slug", "track__major", "track__contract__latest__major")

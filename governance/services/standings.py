@@ -4,28 +4,31 @@ Any number of deprecations are assessed in the same few queries, from summaries 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.engine import removal, standing
 from governance.engine.coverage import Coverage
-from governance.engine.paths import parse_path
+from governance.engine.paths import FieldPath, parse_path
 from governance.engine.policy import RemoveWhen
 from governance.engine.reading import Reading
 from governance.engine.standing import Claims, Status
 from governance.engine.timeline import Stage
 from governance.engine.verdict import Announcement
-from governance.models import Consumer, Deprecation, Notice, Reply
+from governance.models import Consumer, Deprecation, Notice, Reply, Track
 from governance.notices.kinds import STAGES
 from governance.services.audience import Member, Use, audiences
 from governance.services.coverage import coverage_of
+
+STATUS_ORDER = {status: place for place, status in enumerate(Status)}
+ANY_CONSUMER = Q(consumer__isnull=False)
 
 
 class Written(NamedTuple):
@@ -95,6 +98,10 @@ class Assessment:
         return self.deprecation.timeline.stage(self.now)
 
     @property
+    def overdue(self) -> bool:
+        return self.stage is Stage.SUNSET and bool(self.blockers)
+
+    @property
     def remaining(self) -> list[Party]:
         return [party for party in self.parties if party.status.remains]
 
@@ -119,23 +126,39 @@ def assess(deprecation: Deprecation, now: datetime | None = None) -> Assessment:
 
 def assess_all(chosen: Iterable[Deprecation], now: datetime | None = None) -> list[Assessment]:
     chosen, now = list(chosen), now or timezone.now()
+    members, coverage = audiences(_paths(chosen)), coverage_of({each.contract_id for each in chosen})
+    said = _Said(chosen)
+    return [_assess(each, members[each.track_id], coverage[each.contract_id], said, now) for each in chosen]
+
+
+def parts_of(consumer_ids: Collection[int], chosen: Iterable[Deprecation]) -> list[tuple[Deprecation, Party]]:
+    """Only these consumers' rows, which is far less work, and says nothing of what blocks a deprecation."""
+    chosen, now = list(chosen), timezone.now()
+    members, coverage = audiences(_paths(chosen), consumer_ids), coverage_of({each.contract_id for each in chosen})
+    said = _Said(chosen, Q(consumer__in=consumer_ids))
+    return [
+        (each, party)
+        for each in chosen
+        for party in _parties(each, members[each.track_id], coverage[each.contract_id], said, now)
+    ]
+
+
+def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
     wanted = defaultdict(list)
     for each in chosen:
         wanted[each.track].append(each.path)
-    members, coverage = audiences(wanted), coverage_of({each.contract_id for each in chosen})
-    said = _Said(chosen)
-    return [_assess(each, members[each.track_id], coverage[each.contract_id], said, now) for each in chosen]
+    return wanted
 
 
 class _Said:
     """What each consumer said, and was sent, by deprecation and consumer."""
 
-    def __init__(self, chosen: list[Deprecation]) -> None:
+    def __init__(self, chosen: list[Deprecation], whose: Q = ANY_CONSUMER) -> None:
         self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
         self.notices: defaultdict[tuple[int, int | None], list[Written]] = defaultdict(list)
-        for reply in Reply.objects.filter(deprecation__in=chosen):
+        for reply in Reply.objects.filter(whose, deprecation__in=chosen):
             self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
-        notices = Notice.objects.filter(deprecation__in=chosen, consumer__isnull=False).order_by("id")
+        notices = Notice.objects.filter(whose, deprecation__in=chosen).order_by("id")
         for deprecation_id, consumer_id, *rest in notices.values_list("deprecation", "consumer", *Written._fields):
             self.notices[deprecation_id, consumer_id].append(Written(*rest))
 
@@ -143,9 +166,7 @@ class _Said:
 def _assess(
     deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
 ) -> Assessment:
-    affected = (member for member in members if member.depends_on(deprecation.path))
-    parties = [_party(deprecation, member, coverage, said, now) for member in affected]
-    parties.sort(key=lambda party: list(Status).index(party.status))
+    parties = _parties(deprecation, members, coverage, said, now)
     blockers = removal.blockers(
         RemoveWhen(deprecation.track.remove_when),
         parties,
@@ -157,6 +178,14 @@ def _assess(
         field_stays=deprecation.field_stays,
     )
     return Assessment(deprecation, parties, coverage, blockers if deprecation.is_open else (), now)
+
+
+def _parties(
+    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
+) -> list[Party]:
+    path = deprecation.path
+    parties = [_party(deprecation, member, coverage, said, now) for member in members if member.depends_on(path)]
+    return sorted(parties, key=lambda party: STATUS_ORDER[party.status])
 
 
 def _party(deprecation: Deprecation, member: Member, coverage: Coverage, said: _Said, now: datetime) -> Party:

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.models import Deprecation
+from governance.services import rosters
 from governance.services.read_counts import ReadCounts
+from governance.services.rosters import Place, Roster
 from governance.services.standings import Assessment, Party
 
 
@@ -34,14 +37,28 @@ class Row:
         return self.party.consumer is not None and not self.party.untold
 
 
-def entries(assessments: Iterable[Assessment], status: str = "") -> list[tuple[Deprecation, Party]]:
-    """The table's rows before counting, so that a page counts only its own."""
-    return [
-        (assessment.deprecation, party)
-        for assessment in assessments
-        for party in assessment.parties
-        if status in ("", party.status)
+Listed = tuple[Roster, Place]
+
+
+def listed(chosen: QuerySet[Deprecation]) -> list[Listed]:
+    """The table's rows in outline, to filter and page before anything is assessed or counted."""
+    return [(roster, place) for roster in rosters.of(chosen) for place in roster.places]
+
+
+def in_full(chosen: Sequence[Listed]) -> tuple[list[Assessment], list[tuple[Deprecation, Party]]]:
+    """The entries for some outlines, and the assessments that they are from."""
+    assessments = rosters.assessed(list({roster.deprecation_id: roster for roster, _ in chosen}.values()))
+    wanted = {(roster.deprecation_id, place.consumer_id or place.name) for roster, place in chosen}
+    return assessments, [
+        (of, party)
+        for of, party in entries(assessments)
+        if (of.pk, party.consumer.pk if party.consumer else party.name) in wanted
     ]
+
+
+def entries(assessments: Iterable[Assessment]) -> list[tuple[Deprecation, Party]]:
+    """The table's rows before counting, so that a page counts only its own."""
+    return [(assessment.deprecation, party) for assessment in assessments for party in assessment.parties]
 
 
 def counted(chosen: Sequence[tuple[Deprecation, Party]], now: datetime | None = None) -> list[Row]:

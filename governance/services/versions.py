@@ -101,11 +101,13 @@ def _index_fields(track: Track, parsed: engine.Contract) -> None:
         )
         for field in parsed.walk()
     }
+    for entry in entries.values():
+        entry.folded = f"{entry.name} {entry.meaning}".casefold()
     FieldEntry.objects.bulk_create(
         entries.values(),
         update_conflicts=True,
         unique_fields=["track", "path"],
-        update_fields=["name", "type", "meaning", "removed"],
+        update_fields=["name", "type", "meaning", "folded", "removed"],
     )
 
 

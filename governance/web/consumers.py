@@ -52,13 +52,13 @@ def _named(slug: str) -> Consumer:
 @require_safe
 def index(request: Request) -> HttpResponse:
     wanted = {name: request.GET.get(name, "").strip()[:200] for name in ("q", "team", "show")}
-    live = Count("subscriptions", filter=Q(subscriptions__ended_at=None))
-    found = _matching(request.user, **wanted).select_related("team").annotate(subscribed=live).order_by("slug")
-    shown = paged(request, found.prefetch_related("identities"))
+    shown = paged(request, _matching(request.user, **wanted).select_related("team").prefetch_related("identities"))
+    live = Subscription.objects.filter(consumer__in=list(shown), ended_at=None)
+    subscribed = dict(live.order_by().values_list("consumer").annotate(Count("pk")))
     owed = dependencies.migrations(Consumer.objects.filter(pk__in=[consumer.pk for consumer in shown]))
     counts = Counter(party.consumer for _, party in owed if party.status.remains)
-    nearest = {party.consumer: each.deprecation for each, party in reversed(owed) if party.status.remains}
-    rows = [(consumer, counts[consumer], nearest.get(consumer)) for consumer in shown]
+    nearest = {party.consumer: of for of, party in reversed(owed) if party.status.remains}
+    rows = [(consumer, subscribed.get(consumer.pk, 0), counts[consumer], nearest.get(consumer)) for consumer in shown]
     context = {"page": shown, "rows": rows, "wanted": wanted, "filtered": any(wanted.values()), "teams": teams.live()}
     return page(request, "consumers/index.html", context)
 

@@ -1,6 +1,6 @@
 """Reading deprecations: all on one axis, one in full, and the usage table across them."""
 
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any
 
 from django import forms
@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from governance.engine.standing import Status
-from governance.models import Deprecation, User
-from governance.services import activity, dependencies, outlook, standings, teams, usage_table
-from governance.services.standings import Assessment
+from governance.models import Consumer, Deprecation, User
+from governance.services import activity, dependencies, outlook, rosters, standings, teams, usage_table
+from governance.services.usage_table import Listed
 from governance.web import charts, progress
 from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page, paged
@@ -63,8 +63,8 @@ def index(request: Request) -> HttpResponse:
     wanted = _filters(request)
     found = _matching(wanted, request.user)
     if wanted.get("at_risk"):
-        shown = paged(request, list(filter(outlook.is_at_risk, standings.assess_all(found.filter(outlook.due_soon())))))
-        assessments = list(shown)
+        shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))))
+        assessments = rosters.assessed(list(shown))
     else:
         shown = paged(request, found)
         assessments = standings.assess_all(shown)
@@ -105,51 +105,49 @@ def export(request: Request, pk: int) -> HttpResponse:
 def usage(request: Request, as_csv: bool = False) -> HttpResponse:
     wanted = {name: value for name, value in _filters(request).items() if name not in ("state", "at_risk")}
     narrowed = {name: value for name, value in wanted.items() if name == "contract"}
-    assessed = standings.assess_all(_matching(narrowed, request.user))
-    entries = _entries(assessed, wanted, request.user)
+    listed = _listed(_matching(narrowed, request.user), wanted, request.user)
     if as_csv:
-        return progress.as_csv("usage.csv", progress.lines(assessed, _with_status(entries, wanted), request.user))
-    shown = paged(request, _with_status(entries, wanted))
+        everything = usage_table.in_full(_with_status(listed, wanted))
+        return progress.as_csv("usage.csv", progress.lines(*everything, request.user))
+    shown = paged(request, _with_status(listed, wanted))
+    counts = Counter(place.status for _, place in listed)
     context = {
         "page": shown,
-        "lines": progress.lines(assessed, list(shown), request.user),
-        "totals": [(each.value, sum(party.status is each for _, party in entries)) for each in Status],
+        "lines": progress.lines(*usage_table.in_full(list(shown)), request.user),
+        "totals": [(each.value, counts[each]) for each in Status],
         "wanted": wanted,
         "teams": teams.live(),
     }
     return page(request, "usage/index.html", context)
 
 
-Entry = tuple[Deprecation, standings.Party]
-
-
-def _entries(assessed: Sequence[Assessment], wanted: dict[str, Any], user: User) -> list[Entry]:
-    """Here a team, or "mine", matches on either side: the contract's or the consumer's."""
-    entries = usage_table.entries(assessed)
+def _listed(found: QuerySet[Deprecation], wanted: dict[str, Any], user: User) -> list[Listed]:
+    """Each filter matches on either side: the deprecation's or the consumer's."""
+    listed = usage_table.listed(found)
     if words := wanted.get("q", "").lower():
-        entries = [each for each in entries if words in _words_of(*each)]
+        listed = _holding(words, listed, found)
     if slug := wanted.get("team"):
-        entries = [(of, party) for of, party in entries if slug in _team_slugs(of, party)]
+        listed = _of_either(listed, found.filter(contract__team__slug=slug), Consumer.objects.filter(team__slug=slug))
     if wanted.get("mine"):
-        mine = set(dependencies.spoken_for_by(user))
-        entries = [
-            (of, party) for of, party in entries if of.contract.team_id in user.team_ids or party.consumer in mine
-        ]
-    return entries
+        listed = _of_either(listed, found.filter(contract__team__in=user.team_ids), dependencies.spoken_for_by(user))
+    return listed
 
 
-def _words_of(deprecation: Deprecation, party: standings.Party) -> str:
-    return " ".join([deprecation.subject, deprecation.contract.slug, party.name, *party.logins]).lower()
+def _holding(words: str, listed: list[Listed], found: QuerySet[Deprecation]) -> list[Listed]:
+    names = found.values_list("id", "field", "contract__slug", "track__major")
+    about = {pk: f"{field or f'{slug} v{major}'} {slug}" for pk, field, slug, major in names}
+    return [(of, it) for of, it in listed if words in f"{about.get(of.deprecation_id)} {it.name} {it.logins}".lower()]
 
 
-def _team_slugs(deprecation: Deprecation, party: standings.Party) -> list[str]:
-    return [owned.team.slug for owned in (deprecation.contract, party.consumer) if owned]
+def _of_either(listed: list[Listed], found: QuerySet[Deprecation], consumers: QuerySet[Consumer]) -> list[Listed]:
+    owned, reading = (set(each.values_list("id", flat=True)) for each in (found, consumers))
+    return [(of, place) for of, place in listed if of.deprecation_id in owned or place.consumer_id in reading]
 
 
-def _with_status(entries: list[Entry], wanted: dict[str, Any]) -> list[Entry]:
+def _with_status(listed: list[Listed], wanted: dict[str, Any]) -> list[Listed]:
     status = wanted.get("status")
-    chosen = [each for each in Status if status in (None, each) or (status == "remaining" and each.remains)]
-    return [entry for entry in entries if entry[1].status in chosen]
+    chosen = {each.value for each in Status if status in (None, each) or (status == "remaining" and each.remains)}
+    return [each for each in listed if each[1].status in chosen]
 
 
 urlpatterns = [

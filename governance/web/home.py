@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from governance.models import User
-from governance.services import activity, attention, deliveries, incidents, outlook, standings
+from governance.models import Deprecation, User
+from governance.services import activity, attention, deliveries, incidents, outlook, rosters
 from governance.web import first_run
 from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page
@@ -54,17 +54,17 @@ def home(request: Request) -> HttpResponse:
 
 
 def _company() -> dict[str, Any]:
-    due = standings.assess_all(standings.deprecations().filter(outlook.due_soon()))
-    at_risk = [each for each in due if outlook.is_at_risk(each)]
+    due = rosters.of(Deprecation.objects.filter(outlook.due_soon()))
+    at_risk = outlook.at_risk(due)
     debtors = outlook.debtors(at_risk)
     return {
         "first_due": outlook.open_deprecations().order_by("sunset").first,
         "open_count": outlook.open_deprecations().count(),
         "due_count": len(due),
-        "overdue_count": sum(map(outlook.is_overdue, due)),
+        "overdue_count": sum(each.overdue for each in due),
         "at_risk_count": len(at_risk),
-        "at_risk": [Progress.of(each) for each in at_risk[:LISTED]],
-        "unwatched": sum(not each.parties and not each.coverage.current(each.now) for each in due),
+        "at_risk": [Progress.of(each) for each in rosters.assessed(at_risk[:LISTED])],
+        "unwatched": sum(not each.places and not each.covered for each in due),
         "debtors": debtors[:LISTED],
         "team_count": sum(debtor.team is not None for debtor in debtors),
         "unowned": sum(len(debtor.names) for debtor in debtors if debtor.team is None),

@@ -27,6 +27,7 @@ from governance.services.errors import Invalid, Refused
 from governance.services.escalation import sweep
 from tests.support.cast import START
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
+from tests.support.rosters import assert_rosters_are_true
 
 QUIET_DAYS = {"daily": 7, "weekly": 14, "monthly": 35}
 names = st.sampled_from(sorted(QUIET_DAYS))  # each consumer is named after its cadence
@@ -134,6 +135,10 @@ class Promises(RuleBasedStateMachine):
     def only_a_publish_removes(self):
         self.orders.refresh_from_db()
         assert (self.orders.latest.parsed.find(("orders", "user_id")) is None) == self.removed
+
+    @invariant()
+    def a_stored_roster_is_never_stale(self):
+        assert_rosters_are_true()
 
     def affected(self):
         return self.subscribed | self.reads.keys()

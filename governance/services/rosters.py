@@ -1,0 +1,122 @@
+"""Who stands where in each deprecation, kept so that company-wide lists can count and page without assessing all.
+
+A stored roster is what an assessment would say, or it is not used. Taking a contract's lock deletes its rosters; each
+is written under that lock, and lapses when the clock alone could change it. No verdict and no notice rests on one.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from governance.engine import standing
+from governance.engine.standing import Status
+from governance.engine.timeline import Stage
+from governance.models import Deprecation, StoredRoster
+from governance.services import standings
+from governance.services.locks import lock_idle_contracts
+from governance.services.standings import Assessment, Party
+
+NEVER = datetime(9999, 1, 1, tzinfo=UTC)
+LOCKED_AT_ONCE = 50
+STORED = ("places", "overdue", "covered", "lapses_at")
+REMAINING = frozenset(status.value for status in Status if status.remains)
+
+
+class Place(NamedTuple):
+    """A party, as far as lists count and filter it."""
+
+    name: str
+    status: str
+    consumer_id: int | None
+    team_id: int | None
+    claimed: bool
+    logins: str
+
+    @classmethod
+    def of(cls, party: Party) -> "Place":
+        consumer, logins = party.consumer, " ".join(sorted(party.logins))
+        whose = (consumer.pk, consumer.team_id, not consumer.unclaimed) if consumer else (None, None, False)
+        return cls(party.name, party.status.value, *whose, logins)
+
+
+class Roster(NamedTuple):
+    deprecation_id: int
+    places: list[Place]
+    overdue: bool
+    covered: bool  # by current logs
+    assessment: Assessment | None = None  # where it had to be worked out
+
+    @classmethod
+    def of(cls, assessment: Assessment) -> "Roster":
+        places, covered = list(map(Place.of, assessment.parties)), assessment.coverage.current(assessment.now)
+        return cls(assessment.deprecation.pk, places, assessment.overdue, bool(covered), assessment)
+
+    @property
+    def remaining(self) -> list[Place]:
+        return [place for place in self.places if place.status in REMAINING]
+
+
+def of(chosen: QuerySet[Deprecation]) -> list[Roster]:
+    """In the order of the deprecations. Those with no roster that holds now are assessed."""
+    now, rows = timezone.now(), list(chosen.values_list("id", "roster__made_at", *(f"roster__{it}" for it in STORED)))
+    found = {
+        pk: Roster(pk, list(map(Place._make, places)), overdue, covered)
+        for pk, made_at, places, overdue, covered, lapses_at in rows
+        if made_at and made_at <= now < lapses_at
+    }
+    missing = _assess([row[0] for row in rows if row[0] not in found], now)
+    found |= {each.deprecation.pk: Roster.of(each) for each in missing}
+    return [found[row[0]] for row in rows]
+
+
+def assessed(rosters: Sequence[Roster]) -> list[Assessment]:
+    """The whole story of the few that a page shows."""
+    fresh = _assess([each.deprecation_id for each in rosters if not each.assessment], timezone.now())
+    by_id = {each.deprecation.pk: each for each in fresh}
+    return [each.assessment or by_id[each.deprecation_id] for each in rosters]
+
+
+def _assess(ids: list[int], now: datetime) -> list[Assessment]:
+    return standings.assess_all(standings.deprecations().filter(pk__in=ids), now) if ids else []
+
+
+def keep(assessments: Iterable[Assessment], now: datetime) -> None:
+    """Write again each roster that differs from these assessments, which also mends any edit that took no lock."""
+    stored = {pk: rest for pk, *rest in StoredRoster.objects.values_list("deprecation", *STORED)}
+    differing = [each.deprecation for each in assessments if stored.get(each.deprecation.pk) != _values(each)]
+    contract_ids = sorted({each.contract_id for each in differing})
+    for start in range(0, len(contract_ids), LOCKED_AT_ONCE):
+        _write(contract_ids[start : start + LOCKED_AT_ONCE], now)
+
+
+@transaction.atomic
+def _write(contract_ids: list[int], now: datetime) -> None:
+    held = lock_idle_contracts(contract_ids)
+    running = standings.deprecations().filter(contract__in=held, state=Deprecation.State.OPEN)
+    StoredRoster.objects.bulk_create(
+        StoredRoster(deprecation=each.deprecation, made_at=now, **dict(zip(STORED, values, strict=True)))
+        for each in standings.assess_all(running, now)
+        if (values := _values(each))
+    )
+
+
+def _values(assessment: Assessment) -> list[Any] | None:
+    """As STORED lists them. None where a notice's arrival, which takes no lock, could change them."""
+    if assessment.stage is Stage.SUNSET and any(map(_awaits_notice, assessment.remaining)):
+        return None
+    roster = Roster.of(assessment)
+    return [list(map(list, roster.places)), roster.overdue, roster.covered, _lapses_at(assessment)]
+
+
+def _awaits_notice(party: Party) -> bool:
+    return party.untold and party.consumer is not None and not party.consumer.unclaimed
+
+
+def _lapses_at(assessment: Assessment) -> datetime:
+    readers = [(party.reading, party.window) for party in assessment.parties if party.reading]
+    sunset_at = assessment.deprecation.sunset_at if assessment.stage < Stage.SUNSET else NEVER
+    return min(sunset_at, standing.steady_until(readers, assessment.coverage, assessment.now) or NEVER)
