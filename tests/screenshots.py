@@ -33,6 +33,18 @@ def editor(page):
     return page.locator("#verdict")
 
 
+def proposal(page):
+    page.goto("/proposals/")
+    page.get_by_role("link", name="Remove agent_note").click()
+    return page.locator(".card:has(.consumer-map)")
+
+
+def migration(page):
+    page.goto("/")
+    page.get_by_role("button", name="Be the consumer").click()
+    return page.locator(".card:has(.answers)")
+
+
 def escalation(page):
     page.goto("/")
     page.get_by_role("button", name="Move the clock").click()
@@ -61,7 +73,7 @@ def main(folder):
         page = browser.new_page(base_url=demo.url, device_scale_factor=1.5)
         page.set_default_timeout(120_000)
         page.goto(demo.link)
-        for scene in (deprecations, deprecation, editor, escalation):  # the last one moves the clock
+        for scene in (deprecations, deprecation, editor, proposal, migration, escalation):  # the last one moves the clock
             take(page, scene, folder)
         browser.close()
 

@@ -127,7 +127,7 @@ def _node(effect: Effect) -> consumer_map.Node:
     tone, words = EFFECTS[effect.grade]
     if effect.vote:
         said = effect.vote.get_kind_display() + (", answered" if effect.vote.answer else "")
-        tone = "ok" if effect.vote.kind == Comment.Kind.ACKNOWLEDGE else tone
+        tone = "info" if effect.vote.kind == Comment.Kind.ACKNOWLEDGE else tone  # not green: it has yet to move
     else:
         said = "" if not effect.changes else "no vote yet" if effect.member.consumer else "nobody to ask"
     return consumer_map.node(effect.member, tone, words, said)

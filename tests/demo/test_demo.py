@@ -4,6 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.browser import DESKTOP, assert_accessible, assert_fits_a_phone
 from tests.support.demo import Demo
@@ -106,6 +107,18 @@ def test_every_kind_of_page_is_accessible_and_fits_a_phone(demo, chromium):
             page.emulate_media(color_scheme=scheme)
             assert_accessible(page)
     assert errors == []
+
+
+def test_the_escalation_emails_link_leads_to_an_answer(demo, chromium):
+    demo.press("/demo/reset/")
+    page = chromium.new_page(viewport=DESKTOP)
+    page.goto(demo.link)
+    page.get_by_role("button", name="Move the clock").click()
+    page.frame_locator("iframe").get_by_role("link", name="See your reads").first.click()
+    page.get_by_role("button", name="Be someone who can answer").click()
+    page.get_by_role("button", name="Mark as migrated").click()
+    expect(page.get_by_text("Nothing more to do")).to_be_visible(timeout=30_000)
+    demo.press("/demo/reset/")
 
 
 def test_a_restart_builds_it_anew_behind_the_same_link(demo):
