@@ -42,10 +42,13 @@ def proposal(page):
 def migration(page):
     page.goto("/")
     page.get_by_role("button", name="Be the consumer").click()
+    page.wait_for_url("**/consumers/**")
+    page.reload()  # without the greeting
     return page.locator(".card:has(.answers)")
 
 
 def escalation(page):
+    """Take it last, since it moves the clock."""
     page.goto("/")
     page.get_by_role("button", name="Move the clock").click()
     return page.locator(".card:has(iframe)")
@@ -73,7 +76,14 @@ def main(folder):
         page = browser.new_page(base_url=demo.url, device_scale_factor=1.5)
         page.set_default_timeout(120_000)
         page.goto(demo.link)
-        for scene in (deprecations, deprecation, editor, proposal, migration, escalation):  # the last one moves the clock
+        for scene in (
+            deprecations,
+            deprecation,
+            editor,
+            proposal,
+            migration,
+            escalation,
+        ):
             take(page, scene, folder)
         browser.close()
 

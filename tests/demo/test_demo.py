@@ -4,6 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 import pytest
+from django.utils.html import strip_tags
 from playwright.sync_api import expect
 
 from tests.support.browser import DESKTOP, assert_accessible, assert_fits_a_phone
@@ -65,9 +66,9 @@ def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
     assert "As the email" in sent and "As the Slack message" in sent
     assert "revenue-dashboard" in sent.split("As the Slack message")[1].split("<h2>Notices")[0]
     assert demo.page("/readyz").ok
-    assert "orders.user_id, in " not in sent
+    assert "orders.user_id, in " not in strip_tags(sent)
 
-    assert "orders.user_id, in " in demo.press("/demo/reset/").text
+    assert "orders.user_id, in " in strip_tags(demo.press("/demo/reset/").text)
 
 
 def test_the_worker_captures_notices_after_a_reset_and_nothing_leaves(demo):
@@ -95,17 +96,18 @@ def test_every_kind_of_link_opens(demo, role):
 
 
 def test_every_kind_of_page_is_accessible_and_fits_a_phone(demo, chromium):
-    demo.enter()
+    demo.press("/demo/role/", role="lead")  # who sees every team's forms, and the administrator's pages
     page, errors = chromium.new_page(base_url=demo.url, viewport=DESKTOP), []
     page.on("console", lambda line: line.type == "error" and errors.append((page.url, line.text)))
     page.on("pageerror", lambda error: errors.append((page.url, str(error))))
-    page.goto(demo.link)
-    for address in demo.crawl(kind_of_page):
+    page.context.add_cookies([{"name": each.name, "value": each.value, "url": demo.url} for each in demo.http.cookies])
+    for address in [*demo.crawl(kind_of_page), "/search/?q=user"]:
         page.goto(address)
         assert_fits_a_phone(page)
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme)
-            assert_accessible(page)
+        page.emulate_media(color_scheme="light")
+        assert_accessible(page)
+        page.emulate_media(color_scheme="dark")
+        assert_accessible(page, "color-contrast", "link-in-text-block")  # only the colours differ
     assert errors == []
 
 
@@ -127,7 +129,7 @@ def test_a_restart_builds_it_anew_behind_the_same_link(demo):
     demo.stop()
     demo.start()
     assert demo.link == link
-    assert "orders.user_id, in " in demo.enter().text
+    assert "orders.user_id, in " in strip_tags(demo.enter().text)
 
 
 @pytest.mark.parametrize("address", ["/demo/enter/x/", "/demo/role/", "/demo/clock/", "/demo/sent/", "/demo/reset/"])

@@ -58,11 +58,15 @@ def sign_in(page, live_server):
     return as_person
 
 
-def assert_accessible(page):
-    """No serious or critical axe violation on the page as it stands."""
+def assert_accessible(page, *only):
+    """No serious or critical axe violation on the page as it stands. Name rules to check only those."""
     from axe_playwright_python.sync_playwright import Axe
 
-    violations = Axe().run(page).response["violations"]
+    if not page.evaluate("() => 'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    # Carrying the passes out of the browser as well takes longer than the check.
+    options = {"resultTypes": ["violations"], **({"runOnly": list(only)} if only else {})}
+    violations = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     serious = [found for found in violations if found["impact"] in ("serious", "critical")]
     described = [(found["id"], [node["html"][:200] for node in found["nodes"][:3]]) for found in serious]
     assert not described, f"{page.url}: {described}"

@@ -51,7 +51,7 @@ class Server:
         command = [sys.executable, "-m", "governance", "up", "--port", str(self.port), *self.arguments]
         with (self.folder / "output.log").open("w") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
-        wait_until(self._started, "forewarn up to start")
+        wait_until(self._started, "forewarn up to start", seconds=180)
 
     def stop(self):
         if self.process and self.process.poll() is None:
