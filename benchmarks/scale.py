@@ -35,16 +35,20 @@ PAGES = {
     "Contract: Health": "/contracts/{contract}/health/",
     "Contract: Activity": "/contracts/{contract}/activity/",
     "Deprecations": "/deprecations/",
+    "Deprecations at risk": "/deprecations/?at_risk=1",
     "Deprecation": "/deprecations/{deprecation}/",
     "Usage": "/usage/",
     "Consumers": "/consumers/",
     "Consumer": "/consumers/{consumer}/",
     "Search for a contract": "/search/?q={contract}",
     "Search for a field that all have": "/search/?q=amount",
-    "Readers": "/readers/",
-    "Sources": "/sources/",
-    "Source": "/sources/{source}/",
+    "Proposals": "/proposals/",
+    "Incidents": "/incidents/",
+    "Inbox": "/inbox/",
 }
+# Timed, with no target: reports on the whole company, and the wait between an upload for every contract and a sweep.
+REPORTS = {"Readers": "/readers/", "Sources": "/sources/", "Scorecard": "/scorecard/"}
+COLD = "Usage, with no roster stored"
 
 
 def use(size: int) -> None:
@@ -95,6 +99,13 @@ def get(address: str, client: Any, names: dict[str, Any]) -> None:
         sys.exit(f"{address} answered {status}.")
 
 
+def get_cold(client: Any, names: dict[str, Any]) -> None:
+    from governance.models import StoredRoster
+
+    StoredRoster.objects.all().delete()
+    get(PAGES["Usage"], client, names)
+
+
 def check(client: Any, names: dict[str, Any]) -> None:
     """Drops the deprecated field and one that is not, so the gate must look at consumers and logs."""
     import company
@@ -142,7 +153,8 @@ def measure(size: int, actions: dict[str, Callable[..., None]], given: argparse.
     sweep()
     notices, profile = Notice.objects.count(), cProfile.Profile()
     with profile if given.profile and size == LARGE else ExitStack():
-        found = {name: percentile_95(do, people[: 5 if do is sweep else None], clock) for name, do in actions.items()}
+        few = (sweep, get_cold)
+        found = {name: percentile_95(do, people[: 5 if do in few else None], clock) for name, do in actions.items()}
     if profile.getstats():
         pstats.Stats(profile).sort_stats("cumtime").print_stats("governance", 45)
     if Notice.objects.count() != notices:
@@ -155,10 +167,10 @@ def report(large: dict[str, float], small: dict[str, float]) -> bool:
     verdicts = []
     for name, seconds in large.items():
         ratio = seconds / small[name]
-        verdicts.append(seconds < SWEEP_SECONDS if name == SWEEP else seconds <= PAGE_SECONDS and ratio <= SLOWDOWN)
-        figures = f"{seconds * 1000:.0f} ms | {small[name] * 1000:.0f} ms | {ratio:.1f}"
-        print(f"| {name} | {figures} | {'Met' if verdicts[-1] else 'Missed'} |")
-    return all(verdicts)
+        met = seconds < SWEEP_SECONDS if name == SWEEP else seconds <= PAGE_SECONDS and ratio <= SLOWDOWN
+        verdicts.append("None" if name in (*REPORTS, COLD) else "Met" if met else "Missed")
+        print(f"| {name} | {seconds * 1000:.0f} ms | {small[name] * 1000:.0f} ms | {ratio:.1f} | {verdicts[-1]} |")
+    return "Missed" not in verdicts
 
 
 def main() -> None:
@@ -170,6 +182,7 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true")
     given = parser.parse_args()
     actions = {name: partial(get, address) for name, address in PAGES.items()} | {CHECK: check, SWEEP: sweep}
+    actions |= {name: partial(get, address) for name, address in REPORTS.items()} | {COLD: get_cold}
     actions = {name: actions.get(name) or partial(get, name) for name in given.addresses} or actions
     with ExitStack() as stack:
         url = given.server or stack.enter_context(Postgres(shared_buffers="512MB", max_wal_size="4GB")).url()
