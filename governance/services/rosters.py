@@ -39,8 +39,9 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, party: Party) -> "Place":
         consumer, logins = party.consumer, " ".join(sorted(party.logins))
-        whose = (consumer.pk, consumer.team_id, not consumer.unclaimed) if consumer else (None, None, False)
-        return cls(party.name, party.status.value, *whose, logins)
+        if consumer is None:
+            return cls(party.name, party.status.value, None, None, False, logins)
+        return cls(party.name, party.status.value, consumer.pk, consumer.team_id, not consumer.unclaimed, logins)
 
 
 class Roster(NamedTuple):

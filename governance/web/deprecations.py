@@ -20,6 +20,7 @@ from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page, paged
 
 HISTORY = 12
+TIMELINES = 25  # on a page; each is assessed in full
 STATES = (("", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled"), ("all", "Any state"))
 
 
@@ -63,10 +64,10 @@ def index(request: Request) -> HttpResponse:
     wanted = _filters(request)
     found = _matching(wanted, request.user)
     if wanted.get("at_risk"):
-        shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))))
+        shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))), TIMELINES)
         assessments = rosters.assessed(list(shown))
     else:
-        shown = paged(request, found)
+        shown = paged(request, found, TIMELINES)
         assessments = standings.assess_all(shown)
     axis = charts.Axis.around((each.deprecation for each in assessments), timezone.now())
     context = {"page": shown, "rows": [Progress.of(each, axis) for each in assessments], "axis": axis}
