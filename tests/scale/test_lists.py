@@ -31,7 +31,7 @@ FROM_ROSTERS = ("/", "/usage/?q=job", "/deprecations/?at_risk=1&mine=1", "/api/v
 def api_lists(ids):
     """Every route that the OpenAPI document says is paged."""
     for route, methods in SchemaGenerator().get_schema(public=True)["paths"].items():
-        if "Paginated" in str(methods.get("get")):
+        if "Paginated" in str(methods.get("get")) and route != "/api/v1/rules/":  # those are not rows
             key = ids.get(route.split("/")[3])
             yield route.format(id=key, slug=key) + ("?q=orders" if "search" in route else "")
 
