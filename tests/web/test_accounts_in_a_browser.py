@@ -7,6 +7,7 @@ from governance.models import Team, User
 from governance.services import invitations, people, teams, tokens
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 from tests.support.cast import PASSWORD
+from tests.support.programs import wait_until
 
 
 def test_a_newcomer_sets_up_makes_a_team_and_brings_a_colleague_in(page, settings, live_server):
@@ -43,7 +44,9 @@ def test_the_api_can_be_tried_under_the_security_policy(sign_in, owner):
     page.locator(".opblock").first.wait_for()
     assert_accessible(page)
     assert_fits_a_phone(page)
-    page.locator("#operations-me-me_retrieve .opblock-summary-control").click()
+    operation = page.locator("#operations-me-me_retrieve .opblock-summary-control")
+    wait_until(lambda: page.mouse.wheel(0, 400) or operation.count(), "the operation, drawn only once it is in view")
+    operation.click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text(re.compile("owner@example.com"))
