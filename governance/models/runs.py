@@ -38,6 +38,7 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["track", "table", "at"], name="runs_of_a_table"),
             models.Index(fields=["track", "at"], name="runs_of_a_track"),
+            models.Index(fields=["at", "id"], name="runs_by_time"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["track", "key"], name="run_recorded_once"),
