@@ -20,10 +20,10 @@ demo: $(VENV)/.run ## Start it with a made-up company
 	@$(BIN)/forewarn up --demo --port $(PORT)
 
 test: $(VENV)/.dev ## Run the tests (ARGS go to pytest)
-	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 test-postgres: $(VENV)/.dev ## Run the tests that use the database, on PostgreSQL
-	FOREWARN_TEST_DATABASE=postgres $(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+	FOREWARN_TEST_DATABASE=postgres $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, types, imports and migrations
 	$(BIN)/ruff check .
