@@ -8,7 +8,8 @@ from governance.models import Comment, Consumer, Contract, Deprecation, Event, N
 from governance.notices.kinds import Kind
 from governance.services import departures, dependencies, drafting, outlook, standings
 from governance.services.reviews import reviewers
-from governance.services.standings import Assessment, Party
+from governance.services.rosters import Place
+from governance.services.standings import Assessment
 
 
 def _proposals() -> QuerySet[Proposal]:
@@ -66,8 +67,8 @@ def requests_for_time(user: User) -> QuerySet[Reply]:
     return found.select_related("consumer", "deprecation__contract", "deprecation__track")
 
 
-def migrations(user: User) -> list[tuple[Deprecation, Party]]:
-    return [each for each in dependencies.migrations(dependencies.spoken_for_by(user)) if each[1].status.remains]
+def migrations(user: User) -> list[tuple[Deprecation, Place]]:
+    return dependencies.outstanding(dependencies.spoken_for_by(user))
 
 
 def removals(user: User) -> list[Assessment]:

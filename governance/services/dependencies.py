@@ -11,8 +11,9 @@ from django.utils import timezone
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
 from governance.engine.standing import QUIET_DAYS
 from governance.models import Consumer, Deprecation, FieldUse, Subscription, Track, User
-from governance.services import standings
+from governance.services import rosters, standings
 from governance.services.coverage import coverage_of
+from governance.services.rosters import Place
 from governance.services.standings import Party
 
 
@@ -69,6 +70,15 @@ def migrations(consumers: QuerySet[Consumer]) -> list[tuple[Deprecation, Party]]
     """Each of these consumers' parts in the open deprecations, the nearest sunset first."""
     reaching = standings.deprecations().filter(pk__in=deprecations_reaching(consumers))
     return standings.parts_of(set(consumers.values_list("id", flat=True)), reaching)
+
+
+def outstanding(consumers: QuerySet[Consumer]) -> list[tuple[Deprecation, Place]]:
+    """The migrations that these consumers still owe, from the rosters: for lists, and never for a notice."""
+    ids = set(consumers.values_list("id", flat=True))
+    reaching = rosters.of(Deprecation.objects.filter(pk__in=deprecations_reaching(consumers)))
+    owed = [(each.deprecation_id, place) for each in reaching for place in each.remaining if place.consumer_id in ids]
+    found = Deprecation.objects.select_related("contract", "track").in_bulk({pk for pk, _ in owed})
+    return [(found[pk], place) for pk, place in owed]
 
 
 def undeclared(consumer: Consumer, track: Track) -> list[str]:

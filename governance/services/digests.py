@@ -12,7 +12,7 @@ from governance.models import Preferences, User
 from governance.notices import outbox
 from governance.notices.kinds import MINOR, Kind
 from governance.notices.texts import digests as texts
-from governance.services import attention, deliveries, inbox, incidents, outlook, standings
+from governance.services import attention, deliveries, dependencies, inbox, incidents, outlook, standings
 
 SENT_FROM = timedelta(hours=8)  # on Monday, in the installation's time zone
 
@@ -47,7 +47,8 @@ def _write(user: User, week: date, now: datetime) -> None:
 
 
 def _parts(user: User, now: datetime) -> Iterator[texts.Part]:
-    migrations = [(of, party.name, party.status) for of, party in attention.migrations(user)]
+    parts = dependencies.migrations(dependencies.spoken_for_by(user))
+    migrations = [(of, party.name, party.status) for of, party in parts if party.status.remains]
     yield texts.migrations(migrations, timezone.localdate(now))
     ours = outlook.open_deprecations().filter(Q(contract__team__in=user.team_ids) | Q(contract__owner=user))
     pressing = [each for each in standings.assess_all(ours, now) if each.ready or _is_near(each)]

@@ -40,10 +40,11 @@ def running(track: Track) -> QuerySet[Incident]:
 
 def concerning(user: User) -> list[Incident]:
     """The open incidents of their teams' contracts, and those of which one of their teams was alerted."""
-    found = list(listed().filter(state=Incident.State.OPEN))
-    alerted = Notice.objects.filter(kind=Kind.INCIDENT_OPENED, team__in=user.team_ids)
-    keys = set(alerted.filter(dedup_key__in=[each.dedup_key for each in found]).values_list("dedup_key", flat=True))
-    return [each for each in found if each.track.contract.team_id in user.team_ids or each.dedup_key in keys]
+    still_open = Q(state=Incident.State.OPEN)
+    ids = {each.dedup_key: each.pk for each in Incident.objects.filter(still_open).only("opened_at")}
+    alerted = Notice.objects.filter(kind=Kind.INCIDENT_OPENED, team__in=user.team_ids, dedup_key__in=list(ids))
+    heard = {ids[key] for key in alerted.values_list("dedup_key", flat=True)}
+    return list(listed().filter(still_open, Q(track__contract__team__in=user.team_ids) | Q(pk__in=heard)))
 
 
 def notices(incident: Incident) -> QuerySet[Notice]:

@@ -55,10 +55,10 @@ def index(request: Request) -> HttpResponse:
     shown = paged(request, _matching(request.user, **wanted).select_related("team").prefetch_related("identities"))
     live = Subscription.objects.filter(consumer__in=list(shown), ended_at=None)
     subscribed = dict(live.order_by().values_list("consumer").annotate(Count("pk")))
-    owed = dependencies.migrations(Consumer.objects.filter(pk__in=[consumer.pk for consumer in shown]))
-    counts = Counter(party.consumer for _, party in owed if party.status.remains)
-    nearest = {party.consumer: of for of, party in reversed(owed) if party.status.remains}
-    rows = [(consumer, subscribed.get(consumer.pk, 0), counts[consumer], nearest.get(consumer)) for consumer in shown]
+    owed = dependencies.outstanding(Consumer.objects.filter(pk__in=[consumer.pk for consumer in shown]))
+    counts = Counter(place.consumer_id for _, place in owed)
+    nearest = {place.consumer_id: of for of, place in reversed(owed)}
+    rows = [(each, subscribed.get(each.pk, 0), counts[each.pk], nearest.get(each.pk)) for each in shown]
     context = {"page": shown, "rows": rows, "wanted": wanted, "filtered": any(wanted.values()), "teams": teams.live()}
     return page(request, "consumers/index.html", context)
 

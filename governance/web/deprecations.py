@@ -20,7 +20,7 @@ from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page, paged
 
 HISTORY = 12
-TIMELINES = 25  # on a page; each is assessed in full
+PER_PAGE = 25  # each row is assessed in full, and drawn
 STATES = (("", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled"), ("all", "Any state"))
 
 
@@ -64,10 +64,10 @@ def index(request: Request) -> HttpResponse:
     wanted = _filters(request)
     found = _matching(wanted, request.user)
     if wanted.get("at_risk"):
-        shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))), TIMELINES)
+        shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))), PER_PAGE)
         assessments = rosters.assessed(list(shown))
     else:
-        shown = paged(request, found, TIMELINES)
+        shown = paged(request, found, PER_PAGE)
         assessments = standings.assess_all(shown)
     axis = charts.Axis.around((each.deprecation for each in assessments), timezone.now())
     context = {"page": shown, "rows": [Progress.of(each, axis) for each in assessments], "axis": axis}
@@ -110,7 +110,7 @@ def usage(request: Request, as_csv: bool = False) -> HttpResponse:
     if as_csv:
         everything = usage_table.in_full(_with_status(listed, wanted))
         return progress.as_csv("usage.csv", progress.lines(*everything, request.user))
-    shown = paged(request, _with_status(listed, wanted))
+    shown = paged(request, _with_status(listed, wanted), PER_PAGE)
     counts = Counter(place.status for _, place in listed)
     context = {
         "page": shown,
