@@ -13,6 +13,7 @@ from tests.support.cast import person
 
 PUBLIC = {"/sign-in/", "/password/", "/healthz", "/readyz", "/metrics", "/api/v1/schema/"}
 OPENED_BY_A_SECRET = ("/password/", "/invitation/", "/calendar/")
+DISPOSABLE = {"storedroster"}  # deleted by whoever locks a contract, and worked out again
 
 
 def outcomes(client, wanted):
@@ -32,7 +33,7 @@ def trespasses(user, client, wanted):
     mine = ("user_id", str(user.pk))
     for write, _, effect in outcomes(client, wanted):
         theirs = {table for table, row in effect.lost if mine not in row and (table, row[0][1]) != ("user", mine[1])}
-        if found := theirs | effect.tables - set(write.own.split()):
+        if found := (theirs | effect.tables - set(write.own.split())) - DISPOSABLE:
             yield f"{user}, {write}: {sorted(found)}"
 
 
