@@ -47,4 +47,4 @@ def contains(parent: FieldPath, path: FieldPath) -> bool:
 
 def overlaps(one: FieldPath, other: FieldPath) -> bool:
     """Whether a change to one reaches whoever uses the other."""
-    return contains(one, other) or contains(other, one)
+    return one[: len(other)] == other[: len(one)]

@@ -22,7 +22,10 @@ class Status(StrEnum):
     @property
     def remains(self) -> bool:
         """Whether the consumer may still be hurt."""
-        return self in (Status.ACTIVE, Status.UNKNOWN)
+        return self in REMAINING
+
+
+REMAINING = frozenset({Status.ACTIVE, Status.UNKNOWN})
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,8 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from governance.models.compiled import compiled
+
 
 class People(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
@@ -36,7 +38,7 @@ class User(AbstractBaseUser):
 
     @cached_property
     def team_ids(self) -> frozenset[int]:
-        return frozenset(self.memberships.values_list("team_id", flat=True))
+        return frozenset(_team_ids(self.pk))
 
 
 class Team(models.Model):
@@ -68,3 +70,8 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} in {self.team}"
+
+
+@compiled
+def _team_ids(user_id: int) -> models.QuerySet[Membership, int]:
+    return Membership.objects.filter(user=user_id).values_list("team", flat=True)

@@ -8,12 +8,18 @@ from django.core.validators import MaxValueValidator
 from django.db.models import Q, QuerySet
 
 from governance.models import Event
+from governance.models.compiled import compiled
 
 
 def events(**about: Any) -> QuerySet[Event]:
     """Newest first, with all that a feed links to: `events(contract=orders)[:20]`."""
-    linked = Event.objects.filter(**about).select_related("team", "contract", "consumer", "proposal", "deprecation")
-    return linked.defer("proposal__document")
+    return Event.objects.filter(**about).select_related("team", "contract", "consumer")
+
+
+@compiled
+def lately() -> QuerySet[Event]:
+    """The last few things that happened to any contract."""
+    return events().exclude(contract=None)[:5]
 
 
 class IdFilter(filters.NumberFilter):

@@ -1,15 +1,34 @@
 """What is waiting for one person."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from governance.models import Comment, Consumer, Contract, Deprecation, Event, Notice, Proposal, Reply, User
+from governance.models import (
+    Comment,
+    Consumer,
+    Contract,
+    Delivery,
+    Deprecation,
+    Event,
+    Membership,
+    Notice,
+    Proposal,
+    Reply,
+    User,
+)
+from governance.models.compiled import compiled
 from governance.notices.kinds import Kind
-from governance.services import departures, dependencies, drafting, outlook, standings
-from governance.services.reviews import reviewers
+from governance.services import deliveries, departures, dependencies, drafting, outlook, standings
+from governance.services.reviews import eligible
 from governance.services.rosters import Place
 from governance.services.standings import Assessment
+
+VOTING = (Proposal.State.IN_REVIEW, Proposal.State.APPROVED)
 
 
 def _proposals() -> QuerySet[Proposal]:
@@ -18,24 +37,49 @@ def _proposals() -> QuerySet[Proposal]:
 
 def reviews(user: User) -> list[Proposal]:
     """Their teams' proposals that they may approve."""
-    waiting = _proposals().filter(state=Proposal.State.IN_REVIEW, contract__team__in=user.team_ids, conflicts=[])
-    found = waiting.select_related("contract__team").prefetch_related("editors", "contract__team__members")
-    return [each for each in found if not (others := reviewers(each)) or user in others]
+    found = _in_review(user.team_ids)
+    ids = [each.pk for each in found]
+    members, editors = _grouped(_members(user.team_ids if found else ())), _grouped(_editors(ids))
+    allowed = (eligible(members[each.contract.team_id], editors[each.pk], each.author_id) for each in found)
+    return [each for each, others in zip(found, allowed, strict=True) if not others or user.pk in others]
+
+
+@compiled
+def _in_review(team_ids: Collection[int]) -> QuerySet[Proposal]:
+    return _proposals().filter(state=Proposal.State.IN_REVIEW, contract__team__in=team_ids, conflicts=[])
+
+
+@compiled
+def _members(team_ids: Collection[int]) -> QuerySet[Membership, Any]:
+    return Membership.objects.filter(team__in=team_ids, user__is_active=True).values_list("team", "user")
+
+
+@compiled
+def _editors(proposal_ids: Collection[int]) -> QuerySet[Any]:
+    return Proposal.editors.through.objects.filter(proposal__in=proposal_ids).values_list("proposal", "user")
+
+
+def _grouped(pairs: Iterable[tuple[int, int]]) -> defaultdict[int, list[int]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
 
 
 def votes(user: User) -> list[tuple[Proposal, Consumer]]:
     """Where a consumer of theirs was asked about a proposal's present changes, and has not answered."""
-    mine = dependencies.spoken_for_by(user)
-    running = _proposals().filter(state__in=[Proposal.State.IN_REVIEW, Proposal.State.APPROVED])
-    asked = Notice.objects.filter(kind=Kind.VOTE_REQUESTED, consumer__in=mine, contract__in=running.values("contract"))
-    cast = Comment.objects.filter(kind__in=Comment.VOTES, consumer__in=mine, proposal__in=running.values("pk"))
-    answered = set(cast.values_list("proposal", "revision", "consumer"))
+    asked = _vote_requests(dependencies.ids_spoken_for_by(user))
+    if not asked:
+        return []
     requests = defaultdict(list)
-    for notice in asked.select_related("consumer").defer("message"):
+    for notice in asked:
         requests[notice.contract_id].append((notice.key, notice.consumer))
+    running = list(_proposals().filter(state__in=VOTING, contract__in=list(requests)))
+    cast = Comment.objects.filter(kind__in=Comment.VOTES, proposal__in=running)
+    answered = set(cast.values_list("proposal", "revision", "consumer"))
     return [
         (proposal, consumer)
-        for proposal in running.filter(contract__in=list(requests))
+        for proposal in running
         for key, consumer in requests[proposal.contract_id]
         if consumer
         and key == drafting.vote_key(proposal, consumer)
@@ -43,40 +87,71 @@ def votes(user: User) -> list[tuple[Proposal, Consumer]]:
     ]
 
 
-def objections(user: User) -> QuerySet[Comment]:
+@compiled
+def _vote_requests(consumer_ids: Collection[int]) -> QuerySet[Notice]:
+    running = Proposal.objects.filter(state__in=VOTING).values("contract")
+    asked = Notice.objects.filter(kind=Kind.VOTE_REQUESTED, consumer__in=consumer_ids, contract__in=running)
+    return asked.select_related("consumer").defer("message")
+
+
+def objections(user: User) -> list[Comment]:
     """Unanswered objections and requests for time, unless the consumer has since acknowledged."""
+    return _objections(user.team_ids)
+
+
+@compiled
+def _objections(team_ids: Collection[int]) -> QuerySet[Comment]:
     relented = Comment.objects.filter(
         proposal=OuterRef("proposal"),
         consumer=OuterRef("consumer"),
         kind=Comment.Kind.ACKNOWLEDGE,
         id__gt=OuterRef("id"),
     )
-    theirs = Q(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=user.team_ids)
+    theirs = Q(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=team_ids)
     waiting = Comment.objects.filter(theirs, ~Exists(relented), kind__in=[Comment.Kind.OBJECT, Comment.Kind.MORE_TIME])
     return waiting.filter(answer="").select_related("proposal", "consumer").defer("proposal__document")
 
 
-def requests_for_time(user: User) -> QuerySet[Reply]:
+def requests_for_time(user: User) -> list[Reply]:
     """A consumer's last word on one of their teams' deprecations, until the sunset moves far enough to grant it."""
+    return _requests_for_time(user.team_ids)
+
+
+@compiled
+def _requests_for_time(team_ids: Collection[int]) -> QuerySet[Reply]:
     same = {"deprecation": OuterRef("deprecation")}
     newer = Reply.objects.filter(**same, consumer=OuterRef("consumer"), id__gt=OuterRef("id"))
     extended = Event.objects.filter(**same, action="deprecation.extended", at__gte=OuterRef("created_at"))
-    theirs = Q(deprecation__state=Deprecation.State.OPEN, deprecation__contract__team__in=user.team_ids)
+    theirs = Q(deprecation__state=Deprecation.State.OPEN, deprecation__contract__team__in=team_ids)
     unmet = Q(until__gt=F("deprecation__sunset")) | Q(~Exists(extended), until=None)
     found = Reply.objects.filter(theirs, unmet, ~Exists(newer), kind=Reply.Kind.MORE_TIME)
     return found.select_related("consumer", "deprecation__contract", "deprecation__track")
 
 
-def migrations(user: User) -> list[tuple[Deprecation, Place]]:
-    return dependencies.outstanding(dependencies.spoken_for_by(user))
+def migrations(user: User) -> list[tuple[int, Place]]:
+    return dependencies.outstanding(dependencies.ids_spoken_for_by(user))
 
 
 def removals(user: User) -> list[Assessment]:
     """Their teams' deprecations that are ready to carry out, or past the sunset and blocked."""
-    candidates = outlook.open_deprecations().filter(outlook.could_be_ready(), contract__team__in=user.team_ids)
+    candidates = _could_be_ready(user.team_ids, timezone.localdate())
     return [each for each in standings.assess_all(candidates) if each.ready or each.overdue]
 
 
-def ownerless(user: User) -> QuerySet[Contract]:
+@compiled
+def _could_be_ready(team_ids: Collection[int], today: date) -> QuerySet[Deprecation]:
+    return outlook.open_deprecations().filter(outlook.could_be_ready(today), contract__team__in=team_ids)
+
+
+def failures(user: User) -> Iterable[Delivery]:
+    return deliveries.in_trouble(user) if deliveries.count_in_trouble(user) else ()
+
+
+def ownerless(user: User) -> list[Contract]:
+    return _ownerless(None if user.is_admin else user.team_ids)
+
+
+@compiled
+def _ownerless(team_ids: Collection[int] | None) -> QuerySet[Contract]:
     found = departures.contracts_without_owner().select_related("owner", "team")
-    return found if user.is_admin else found.filter(team__in=user.team_ids)
+    return found if team_ids is None else found.filter(team__in=team_ids)

@@ -1,16 +1,20 @@
 """Who depends on a track: its subscribers, and whoever was seen reading it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
 from governance.engine.reading import Days, Reading
 from governance.engine.verdict import Dependent
-from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
+from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Team, Track
+from governance.models.compiled import compiled
 
 
 class Use(NamedTuple):
@@ -21,7 +25,7 @@ class Use(NamedTuple):
     reading: Reading
 
 
-@dataclass
+@dataclass(slots=True)
 class Member:
     """A consumer or, where `consumer` is None, a login that belongs to nobody."""
 
@@ -31,7 +35,7 @@ class Member:
     uses: list[Use] = field(default_factory=list)
 
     def subscribes_to(self, path: FieldPath) -> bool:
-        return any(overlaps(path, own) for own in self.subscribed)
+        return path in self.subscribed or () in self.subscribed or any(overlaps(path, own) for own in self.subscribed)
 
     def uses_of(self, path: FieldPath) -> list[Use]:
         return [use for use in self.uses if overlaps(path, use.path)]
@@ -54,30 +58,39 @@ def audiences(
 
     `among` narrows them to the consumers with these ids.
     """
-    live = Subscription.objects.filter(track__in=[track.pk for track in wanted], ended_at=None)
-    live = live if among is None else live.filter(consumer__in=among)
-    subscriptions = list(live.values_list("track", "consumer", "fields"))
-    uses = _uses(wanted, Q() if among is None else Q(reader__consumers__in=among))
-    ids = {row[1] for row in subscriptions} | {consumer_id for _, consumer_id, _ in uses if consumer_id}
-    consumers = Consumer.objects.select_related("team").in_bulk(ids)
-    ignored = _ignored_logins(wanted)
+    track_ids = [track.pk for track in wanted]
+    subscriptions, uses = _subscriptions(track_ids, among), _uses(wanted, among)
+    consumers = _consumers({row[1] for row in subscriptions} | {owner_id for _, owner_id, _ in uses if owner_id})
+    ignored = set(_ignored_logins(track_ids if any(not owner_id for _, owner_id, _ in uses) else ()))
     members: dict[tuple[int, int | str], Member] = {}
+    paths = cache(lambda fields: tuple(map(parse_path, json.loads(fields))) or ((),))  # many subscribe alike
     for track_id, consumer_id, fields in subscriptions:
         consumer = consumers[consumer_id]
-        members[track_id, consumer_id] = Member(consumer, consumer.slug, tuple(map(parse_path, fields)) or ((),))
+        members[track_id, consumer_id] = Member(consumer, consumer.slug, paths(fields))
     for track_id, owner_id, use in uses:
-        if owner_id:
-            owner = consumers[owner_id]
-            members.setdefault((track_id, owner_id), Member(owner, owner.slug)).uses.append(use)
-        elif (track_id, use.login.lower()) not in ignored:
-            members.setdefault((track_id, use.login.lower()), Member(None, use.login)).uses.append(use)
+        key = (track_id, owner_id or use.login.lower())
+        if key in ignored:
+            continue
+        if key not in members:
+            owner = consumers[owner_id] if owner_id else None
+            members[key] = Member(owner, owner.slug if owner else use.login)
+        members[key].uses.append(use)
     by_track = defaultdict(list)
     for (track_id, _), member in sorted(members.items(), key=lambda entry: entry[1].name):
         by_track[track_id].append(member)
     return by_track
 
 
-def _uses(wanted: Mapping[Track, Iterable[FieldPath]], whose: Q) -> list[tuple[int, int | None, Use]]:
+@compiled
+def _subscriptions(track_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Subscription, Any]:
+    live = Subscription.objects.filter(track__in=track_ids, ended_at=None).order_by()
+    live = live if among is None else live.filter(consumer__in=among)
+    return live.values_list("track", "consumer", Cast("fields", TextField()))
+
+
+def _uses(
+    wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None
+) -> list[tuple[int, int | None, Use]]:
     """(track, consumer, use): a use appears once for each consumer that its reader matches."""
     whole: set[int] = set()
     narrow: set[int] = set()
@@ -86,15 +99,43 @@ def _uses(wanted: Mapping[Track, Iterable[FieldPath]], whose: Q) -> list[tuple[i
         for path in paths:
             (narrow if len(path) > 1 else whole).add(track.pk)
             columns |= {format_path(path[:1]), format_path(path[:2])}
-    rows = FieldUse.objects.filter(whose, Q(track__in=whole) | Q(track__in=narrow, column__in=columns)).values_list(
-        *("track", "reader__consumers", "id", "field", "reader", "reader__login"),
-        *("last_read_at", "last_named_at", "last_evidence", "first_day", "days"),
-    )
+    rows = _use_rows(whole, narrow, columns, among)
     return [
         (track, consumer, Use(pk, parse_path(path), reader, login, Reading(at, named, how, Days.from_bytes(*days))))
         for track, consumer, pk, path, reader, login, at, named, how, *days in rows
     ]
 
 
-def _ignored_logins(tracks: Iterable[Track]) -> set[tuple[int, str]]:
-    return set(IgnoredLogin.objects.filter(contract__tracks__in=list(tracks)).values_list("contract__tracks", "login"))
+@compiled
+def _use_rows(
+    whole: Collection[int], narrow: Collection[int], columns: Collection[str], among: Collection[int] | None
+) -> QuerySet[FieldUse, Any]:
+    whose = Q() if among is None else Q(reader__consumers__in=among)
+    return FieldUse.objects.filter(whose, Q(track__in=whole) | Q(track__in=narrow, column__in=columns)).values_list(
+        *("track", "reader__consumers", "id", "field", "reader", "reader__login"),
+        *("last_read_at", "last_named_at", "last_evidence", "first_day", "days"),
+    )
+
+
+def _consumers(ids: Collection[int]) -> dict[int, Consumer]:
+    """With their teams, which a join would load again for each consumer."""
+    found = _consumer_rows(ids)
+    teams = {team.pk: team for team in _team_rows({each.team_id for each in found})}
+    for consumer in found:
+        Consumer.team.field.set_cached_value(consumer, teams[consumer.team_id])
+    return {consumer.pk: consumer for consumer in found}
+
+
+@compiled
+def _consumer_rows(ids: Collection[int]) -> QuerySet[Consumer]:
+    return Consumer.objects.filter(pk__in=ids).order_by()
+
+
+@compiled
+def _team_rows(ids: Collection[int]) -> QuerySet[Team]:
+    return Team.objects.filter(pk__in=ids).order_by()
+
+
+@compiled
+def _ignored_logins(track_ids: Collection[int]) -> QuerySet[IgnoredLogin, Any]:
+    return IgnoredLogin.objects.filter(contract__tracks__in=track_ids).values_list("contract__tracks", "login")

@@ -1,8 +1,9 @@
 """The list of contracts. It parses no document, and any page of it takes the same few queries."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -16,7 +17,8 @@ from governance.models import (
     Proposal,
     Subscription,
 )
-from governance.services.service_levels import with_health
+from governance.models.compiled import compiled
+from governance.services.service_levels import healths
 
 MOST_WORDS = 8
 
@@ -63,26 +65,44 @@ def listings(contracts: Iterable[Contract], words: str = "") -> list[Listing]:
     contracts = list(contracts)
     ids = [contract.pk for contract in contracts]
     consumers, matches, running = _consumers(ids), _matches(ids, words), defaultdict(list)
-    for deprecation in Deprecation.objects.filter(contract__in=ids, state=Deprecation.State.OPEN):
+    for deprecation in _open_deprecations(ids):
         running[deprecation.contract_id].append(deprecation)
     # Asked of the whole list, PostgreSQL would work this out for every contract before it took a page.
-    health = dict(with_health(Contract.objects.filter(pk__in=ids)).values_list("pk", "health"))  # type: ignore[misc]
+    health = healths(ids)
     return [
         Listing(each, health[each.pk], len(consumers[each.pk]), running[each.pk], matches[each.pk])
         for each in contracts
     ]
 
 
+@compiled
+def _open_deprecations(ids: Collection[int]) -> QuerySet[Deprecation]:
+    return Deprecation.objects.filter(contract__in=ids, state=Deprecation.State.OPEN)
+
+
+@compiled
+def _subscribers(ids: Collection[int]) -> QuerySet[Subscription, Any]:
+    live = Subscription.objects.filter(track__contract__in=ids, track__retired_at=None, ended_at=None)
+    return live.order_by().values_list("track__contract", "consumer")
+
+
+@compiled
+def _readers(ids: Collection[int]) -> QuerySet[FieldUse, Any]:
+    uses = FieldUse.objects.filter(track__contract__in=ids, track__retired_at=None)
+    return uses.values_list("track__contract", "reader__consumers", "reader__login").distinct()
+
+
+@compiled
+def _ignored(ids: Collection[int]) -> QuerySet[IgnoredLogin, Any]:
+    return IgnoredLogin.objects.filter(contract__in=ids).values_list("contract", "login")
+
+
 def _consumers(ids: list[int]) -> defaultdict[int, set[int | str]]:
     found: defaultdict[int, set[int | str]] = defaultdict(set)
-    served = Q(track__contract__in=ids, track__retired_at=None)
-    for contract, consumer in Subscription.objects.filter(served, ended_at=None).values_list(
-        "track__contract", "consumer"
-    ):
+    for contract, consumer in _subscribers(ids):
         found[contract].add(consumer)
-    ignored = set(IgnoredLogin.objects.filter(contract__in=ids).values_list("contract", "login"))
-    uses = FieldUse.objects.filter(served).values_list("track__contract", "reader__consumers", "reader__login")
-    for contract, consumer, login in uses.distinct():
+    ignored = set(_ignored(ids))
+    for contract, consumer, login in _readers(ids):
         if consumer or (contract, login.lower()) not in ignored:
             found[contract].add(consumer or login.lower())
     return found

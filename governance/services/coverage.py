@@ -4,9 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
+from typing import Any
+
+from django.db.models import QuerySet
 
 from governance.engine.coverage import Coverage, SourceCoverage, Span, join
 from governance.models import Batch, Binding, Source
+from governance.models.compiled import compiled
 
 Stored = list[list[float]]  # [from, to] in epoch seconds
 
@@ -17,10 +21,15 @@ def spans_of(stored: Stored) -> tuple[Span, ...]:
 
 def coverage_of(contract_ids: Iterable[int]) -> defaultdict[int, Coverage]:
     sources = defaultdict(list)
-    bound = Binding.objects.filter(contract_id__in=list(contract_ids), unbound_at=None)
-    for contract_id, name, spans in bound.values_list("contract_id", "source__name", "spans"):
+    for contract_id, name, spans in _bound(set(contract_ids)):
         sources[contract_id].append(SourceCoverage(name, spans_of(spans)))
     return defaultdict(Coverage, {contract_id: Coverage(tuple(each)) for contract_id, each in sources.items()})
+
+
+@compiled
+def _bound(contract_ids: Collection[int]) -> QuerySet[Binding, Any]:
+    bound = Binding.objects.filter(contract__in=contract_ids, unbound_at=None)
+    return bound.values_list("contract", "source__name", "spans")
 
 
 def bind(source: Source, contract_ids: Collection[int]) -> set[int]:

@@ -1,13 +1,16 @@
 """Sending what is due, and the log of what was sent."""
 
 import time
+from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from governance.models import Delivery, Notice, User
+from governance.models.compiled import compiled, counting
 from governance.notices import routing, sender
 from governance.notices.kinds import Kind
 from governance.services import audit, sweep
@@ -39,8 +42,12 @@ def log() -> QuerySet[Delivery]:
 
 def concerning(user: User) -> Q:
     """Deliveries to the user or their teams, or about a contract that one of their teams owns."""
-    theirs = Notice.objects.filter(deliveries=OuterRef("pk"), contract__team__in=user.team_ids)
-    return Q(team__in=user.team_ids) | Q(address=user.email.lower()) | Q(Exists(theirs))
+    return _concerning(user.email.lower(), user.team_ids)
+
+
+def _concerning(address: str, team_ids: Collection[int]) -> Q:
+    theirs = Notice.objects.filter(deliveries=OuterRef("pk"), contract__team__in=team_ids)
+    return Q(team__in=team_ids) | Q(address=address) | Q(Exists(theirs))
 
 
 def visible_to(user: User) -> QuerySet[Delivery]:
@@ -50,9 +57,20 @@ def visible_to(user: User) -> QuerySet[Delivery]:
 
 def in_trouble(user: User) -> QuerySet[Delivery]:
     """Failed or long-delayed deliveries that this person should look at. Those of no team fall to administrators."""
-    return log().filter(
-        concerning(user) | Q(team=None) if user.is_admin else concerning(user), alarmed_at__isnull=False
-    )
+    return log().filter(_in_trouble(user.email.lower(), user.team_ids, user.is_admin))
+
+
+def count_in_trouble(user: User) -> int:
+    return sum(_count_in_trouble(user.email.lower(), user.team_ids, user.is_admin))
+
+
+def _in_trouble(address: str, team_ids: Collection[int], is_admin: bool) -> Q:
+    return (_concerning(address, team_ids) | (Q(team=None) if is_admin else Q())) & Q(alarmed_at__isnull=False)
+
+
+@compiled
+def _count_in_trouble(address: str, team_ids: Collection[int], is_admin: bool) -> QuerySet[Any, int]:
+    return counting(Delivery.objects.filter(_in_trouble(address, team_ids, is_admin)))
 
 
 def may_handle(user: User, delivery: Delivery) -> bool:

@@ -1,16 +1,20 @@
 """What consumers depend on: what they declared, against what they were seen reading."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import chain
+from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
 from governance.engine.standing import QUIET_DAYS
-from governance.models import Consumer, Deprecation, FieldUse, Subscription, Track, User
+from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Subscription, Track, User
+from governance.models.compiled import compiled
 from governance.services import rosters, standings
 from governance.services.coverage import coverage_of
 from governance.services.rosters import Place
@@ -22,6 +26,12 @@ class Match(StrEnum):
     CONFIRMED = "confirmed"  # subscribed to, and read
     UNSEEN = "unseen"  # subscribed to, and not read although logs are complete
     UNKNOWN = "unknown"  # subscribed to, and logs cannot say
+
+
+class Seen(NamedTuple):
+    at: datetime
+    evidence: str
+    listed: bool  # among the track's present fields, which spares parsing its document
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,35 +59,44 @@ def spoken_for_by(user: User) -> QuerySet[Consumer]:
     return Consumer.objects.filter(theirs, archived_at=None)
 
 
-def deprecations_reaching(consumers: QuerySet[Consumer]) -> set[int]:
+def ids_spoken_for_by(user: User) -> list[int]:
+    return list(spoken_for_by(user).order_by().values_list("id", flat=True))
+
+
+def deprecations_reaching(consumer_ids: Collection[int]) -> set[int]:
     """The ids of the open deprecations that affect any of these consumers, without assessing one."""
-    paths: defaultdict[int, set[FieldPath]] = defaultdict(set)
-    live = Subscription.objects.filter(consumer__in=consumers, ended_at=None)
-    for track_id, fields in live.values_list("track", "fields"):
-        paths[track_id].update(map(parse_path, fields or [""]))
-    running = Deprecation.objects.filter(state=Deprecation.State.OPEN)
-    seen = FieldUse.objects.filter(reader__consumers__in=consumers, track__in=running.values("track"))
-    for track_id, field in seen.values_list("track", "field").distinct():
-        paths[track_id].add(parse_path(field))
-    return {
-        pk
-        for pk, track_id, field in running.values_list("id", "track", "field")
-        if any(overlaps(parse_path(field), path) for path in paths[track_id])
-    }
+    declared = ((pk, field, path) for pk, field, paths in _declared(consumer_ids) for path in paths or [""])
+    seen = _seen(consumer_ids)
+    return {pk for pk, field, path in chain(declared, seen) if overlaps(parse_path(field), parse_path(path))}
 
 
-def migrations(consumers: QuerySet[Consumer]) -> list[tuple[Deprecation, Party]]:
+@compiled
+def _declared(consumer_ids: Collection[int]) -> QuerySet[Deprecation, Any]:
+    theirs = Q(track__subscriptions__consumer__in=consumer_ids, track__subscriptions__ended_at=None)
+    found = Deprecation.objects.filter(theirs, state=Deprecation.State.OPEN).order_by()
+    return found.values_list("id", "field", "track__subscriptions__fields")
+
+
+@compiled
+def _seen(consumer_ids: Collection[int]) -> QuerySet[Deprecation, Any]:
+    found = Deprecation.objects.filter(track__uses__reader__consumers__in=consumer_ids, state=Deprecation.State.OPEN)
+    return found.order_by().values_list("id", "field", "track__uses__field").distinct()
+
+
+def migrations(consumer_ids: Collection[int]) -> list[tuple[Deprecation, Party]]:
     """Each of these consumers' parts in the open deprecations, the nearest sunset first."""
-    reaching = standings.deprecations().filter(pk__in=deprecations_reaching(consumers))
-    return standings.parts_of(set(consumers.values_list("id", flat=True)), reaching)
+    return standings.parts_of(consumer_ids, standings.numbered(deprecations_reaching(consumer_ids)))
 
 
-def outstanding(consumers: QuerySet[Consumer]) -> list[tuple[Deprecation, Place]]:
+def outstanding(consumer_ids: Collection[int]) -> list[tuple[int, Place]]:
     """The migrations that these consumers still owe, from the rosters: for lists, and never for a notice."""
-    ids = set(consumers.values_list("id", flat=True))
-    reaching = rosters.of(Deprecation.objects.filter(pk__in=deprecations_reaching(consumers)))
-    owed = [(each.deprecation_id, place) for each in reaching for place in each.remaining if place.consumer_id in ids]
-    found = Deprecation.objects.select_related("contract", "track").in_bulk({pk for pk, _ in owed})
+    theirs, reaching = set(consumer_ids), rosters.numbered(deprecations_reaching(consumer_ids))
+    return [(of.deprecation_id, place) for of in reaching for place in of.remaining if place.consumer_id in theirs]
+
+
+def with_deprecations(owed: Collection[tuple[int, Place]]) -> list[tuple[Deprecation, Place]]:
+    """For the few of `outstanding` that a page shows."""
+    found = {each.pk: each for each in standings.named({pk for pk, _ in owed})}
     return [(found[pk], place) for pk, place in owed]
 
 
@@ -87,10 +106,8 @@ def undeclared(consumer: Consumer, track: Track) -> list[str]:
 
 def of(consumer: Consumer) -> list[Dependency]:
     """One entry for each served major that it subscribes to or was seen reading."""
-    live = {each.track_id: each for each in consumer.subscriptions.filter(ended_at=None)}
-    reads = _latest_reads(consumer)
-    served = Track.objects.filter(pk__in={*live, *reads}, retired_at=None).select_related("contract__team", "head")
-    tracks = list(served.order_by("contract__slug", "major"))
+    live, reads = {each.track_id: each for each in _live_subscriptions(consumer.pk)}, _latest_reads(consumer)
+    tracks = _served({*live, *reads})
     coverage = coverage_of(track.contract_id for track in tracks)
     window, now = timedelta(days=QUIET_DAYS[consumer.cadence]), timezone.now()
     return [
@@ -99,26 +116,44 @@ def of(consumer: Consumer) -> list[Dependency]:
     ]
 
 
-def _latest_reads(consumer: Consumer) -> defaultdict[int, dict[FieldPath, tuple[datetime, str]]]:
-    reads: defaultdict[int, dict[FieldPath, tuple[datetime, str]]] = defaultdict(dict)
-    uses = FieldUse.objects.filter(reader__consumers=consumer).order_by("last_read_at")
-    for track_id, field, at, evidence in uses.values_list("track", "field", "last_read_at", "last_evidence"):
-        reads[track_id][parse_path(field)] = (at, evidence)
+@compiled
+def _live_subscriptions(consumer_id: int) -> QuerySet[Subscription]:
+    return Subscription.objects.filter(consumer=consumer_id, ended_at=None)
+
+
+@compiled
+def _served(track_ids: Collection[int]) -> QuerySet[Track]:
+    served = Track.objects.filter(pk__in=track_ids, retired_at=None).select_related("contract__team", "head")
+    return served.order_by("contract__slug", "major")
+
+
+@compiled
+def _uses(consumer_id: int) -> QuerySet[FieldUse, Any]:
+    entry = FieldEntry.objects.filter(track=OuterRef("track"), path=OuterRef("field"), removed=False)
+    uses = FieldUse.objects.filter(reader__consumers=consumer_id).order_by("last_read_at")
+    return uses.values_list("track", "field", "last_read_at", "last_evidence", Exists(entry))
+
+
+def _latest_reads(consumer: Consumer) -> defaultdict[int, dict[FieldPath, Seen]]:
+    reads: defaultdict[int, dict[FieldPath, Seen]] = defaultdict(dict)
+    for track_id, field, *seen in _uses(consumer.pk):
+        reads[track_id][parse_path(field)] = Seen(*seen)
     return reads
 
 
 def _compare(
-    track: Track, subscription: Subscription | None, reads: dict[FieldPath, tuple[datetime, str]], covered: bool
+    track: Track, subscription: Subscription | None, reads: dict[FieldPath, Seen], covered: bool
 ) -> Dependency:
     declared = subscription.paths if subscription else ()
     lines = [
         Line(
             format_path(path),
             Match.CONFIRMED if any(contains(own, path) for own in declared) else Match.UNDECLARED,
-            *read,
+            read.at,
+            read.evidence,
         )
         for path, read in reads.items()
-        if not path or track.current.parsed.find(path)  # reads of a field since removed are history
+        if not path or read.listed or track.current.parsed.find(path)  # reads of a field since removed are history
     ]
     unread = [own for own in declared if not any(overlaps(own, path) for path in reads)]
     lines += [Line(format_path(own), Match.UNSEEN if covered else Match.UNKNOWN) for own in unread]

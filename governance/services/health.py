@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Exists, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.timesince import timesince
 
 from governance.models import Delivery, Heartbeat, Notice
+from governance.models.compiled import compiled
 from governance.notices import leases
 from governance.services import sweep
 
@@ -36,7 +37,17 @@ def last_sweep() -> datetime | None:
 
 def problems() -> list[str]:
     """Why this installation cannot be trusted to keep its dates just now. Empty when all is well."""
-    return list(_sweep_problems()) or list(_delivery_problems())
+    since = timezone.now() - STALE
+    beat = next(iter(_heartbeat(since)), Heartbeat())
+    return list(_sweep_problems(beat)) or (list(_delivery_problems(since)) if getattr(beat, "waiting", True) else [])
+
+
+@compiled
+def _heartbeat(since: datetime) -> QuerySet[Heartbeat]:
+    """Every page asks. `waiting` is whether any notice is old enough to be worth a closer look."""
+    overdue = Delivery.objects.filter(state=Delivery.State.PENDING, due_at__lt=since)
+    unrouted = Notice.objects.filter(routed_at=None, created_at__lt=since)
+    return Heartbeat.objects.filter(name=sweep.SWEEP).annotate(waiting=Exists(overdue) | Exists(unrouted))
 
 
 def backlog() -> Backlog:
@@ -57,8 +68,7 @@ def failed_steps() -> list[str]:
     return [step for steps in Heartbeat.objects.values_list("failed_steps", flat=True) for step in steps]
 
 
-def _sweep_problems() -> Iterator[str]:
-    beat = Heartbeat.objects.filter(name=sweep.SWEEP).first() or Heartbeat()
+def _sweep_problems(beat: Heartbeat) -> Iterator[str]:
     if beat.succeeded_at and timezone.now() - beat.succeeded_at <= STALE:
         return
     if beat.failed_steps:
@@ -69,9 +79,8 @@ def _sweep_problems() -> Iterator[str]:
         yield f"The sweep has not run yet, so no escalation is going out. {CHECK_WORKER}"
 
 
-def _delivery_problems() -> Iterator[str]:
+def _delivery_problems(since: datetime) -> Iterator[str]:
     """Work is long overdue, and no sender has done anything in that time."""
-    since = timezone.now() - STALE
     overdue = leases.due().filter(due_at__lt=since).exists()
     if overdue and not Delivery.objects.filter(Q(finished_at__gt=since) | Q(due_at__gt=since, attempts__gt=0)).exists():
         yield f"Notices are waiting, and nothing is sending them. {CHECK_WORKER}"

@@ -1,19 +1,27 @@
 """Each person's inbox. It follows from who they are now, so someone who joins a team sees the team's notices."""
 
+from collections.abc import Collection
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from governance.models import Addressee, Deprecation, InboxItem, Notice, User
+from governance.models.compiled import compiled, counting
 from governance.services.errors import Forbidden
 
 
 def notices(user: User) -> QuerySet[Notice]:
     """Notices to the user's teams or address, newest first, each with `unread`."""
-    named = Addressee.objects.filter(address=user.email.lower()).values("notice")
+    return _notices(user.pk, user.email.lower(), user.team_ids)
+
+
+def _notices(user_id: int, address: str, team_ids: Collection[int]) -> QuerySet[Notice]:
+    named = Addressee.objects.filter(address=address).values("notice")
     # As an OR, this would read every team's notices.
-    theirs = Notice.objects.filter(team__in=user.team_ids).order_by().values("pk").union(named, all=True)
-    items = InboxItem.objects.filter(user=user, notice=OuterRef("pk"))
+    theirs = Notice.objects.filter(team__in=team_ids).order_by().values("pk").union(named, all=True)
+    items = InboxItem.objects.filter(user=user_id, notice=OuterRef("pk"))
     # From before they came, only what is still open asks for their attention.
     still_open = Exists(Deprecation.objects.filter(pk=OuterRef("deprecation"), state=Deprecation.State.OPEN))
     unread = Q(Exists(items.filter(read_at=None))) | Q(~Exists(items), still_open)
@@ -25,7 +33,12 @@ def unread(user: User) -> QuerySet[Notice]:
 
 
 def unread_count(user: User) -> int:
-    return unread(user).count()
+    return sum(_unread_count(user.pk, user.email.lower(), user.team_ids))
+
+
+@compiled
+def _unread_count(user_id: int, address: str, team_ids: Collection[int]) -> QuerySet[Any, int]:
+    return counting(_notices(user_id, address, team_ids).filter(Q(unread=True)))
 
 
 @transaction.atomic

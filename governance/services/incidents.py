@@ -1,6 +1,6 @@
 """Opening and ending incidents, and alerting people once each way. Callers hold the contract's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.models import Consumer, Incident, Notice, Run, Track, User
+from governance.models.compiled import compiled
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import incidents as texts
@@ -40,11 +41,22 @@ def running(track: Track) -> QuerySet[Incident]:
 
 def concerning(user: User) -> list[Incident]:
     """The open incidents of their teams' contracts, and those of which one of their teams was alerted."""
-    still_open = Q(state=Incident.State.OPEN)
-    ids = {each.dedup_key: each.pk for each in Incident.objects.filter(still_open).only("opened_at")}
-    alerted = Notice.objects.filter(kind=Kind.INCIDENT_OPENED, team__in=user.team_ids, dedup_key__in=list(ids))
-    heard = {ids[key] for key in alerted.values_list("dedup_key", flat=True)}
-    return list(listed().filter(still_open, Q(track__contract__team__in=user.team_ids) | Q(pk__in=heard)))
+    alerted = set(_alerts(user.team_ids))
+    still_open = Incident.objects.filter(state=Incident.State.OPEN).only("opened_at") if alerted else ()
+    return _concerning(user.team_ids, [each.pk for each in still_open if each.dedup_key in alerted])
+
+
+@compiled
+def _alerts(team_ids: Collection[int]) -> QuerySet[Notice, str]:
+    """The keys of these teams' alerts about contracts that have an open incident."""
+    troubled = Incident.objects.filter(state=Incident.State.OPEN).values("track__contract")
+    alerts = Notice.objects.filter(kind=Kind.INCIDENT_OPENED, team__in=team_ids, contract__in=troubled)
+    return alerts.order_by().values_list("dedup_key", flat=True)
+
+
+@compiled
+def _concerning(team_ids: Collection[int], heard: Collection[int]) -> QuerySet[Incident]:
+    return listed().filter(Q(track__contract__team__in=team_ids) | Q(pk__in=heard), state=Incident.State.OPEN)
 
 
 def notices(incident: Incident) -> QuerySet[Notice]:

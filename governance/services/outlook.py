@@ -1,15 +1,16 @@
 """Which deprecations need someone: those at risk, those overdue, and who must act on them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.engine.policy import RemoveWhen
 from governance.models import Deprecation, Team
+from governance.models.compiled import compiled, counting
 from governance.services import standings
 from governance.services.rosters import Roster
 from governance.services.standings import Assessment
@@ -18,8 +19,17 @@ HORIZON_DAYS = 30
 
 
 @dataclass(frozen=True)
+class Debt:
+    """A team's consumers that have yet to move. `team_id` is None for readers that belong to nobody."""
+
+    team_id: int | None
+    names: set[str]
+    first_id: int  # the deprecation that first waits for one of them
+
+
+@dataclass(frozen=True)
 class Debtor:
-    """A team whose consumers have yet to move. `team` is None for readers that belong to nobody."""
+    """A debt as a page shows it."""
 
     team: Team | None
     names: list[str]
@@ -38,9 +48,9 @@ def due_soon() -> Q:
     return Q(state=Deprecation.State.OPEN, sunset__lte=horizon())
 
 
-def could_be_ready() -> Q:
+def could_be_ready(today: date) -> Q:
     """Narrows what must be assessed: before its sunset, only a policy that accepts disuse opens a removal."""
-    return Q(sunset__lt=timezone.localdate()) | Q(track__remove_when__in=[RemoveWhen.UNUSED, RemoveWhen.EITHER])
+    return Q(sunset__lt=today) | Q(track__remove_when__in=[RemoveWhen.UNUSED, RemoveWhen.EITHER])
 
 
 def is_at_risk(assessment: Assessment) -> bool:
@@ -65,15 +75,33 @@ def at_risk(due: Iterable[Roster]) -> list[Roster]:
     return [each for each in due if each.remaining]
 
 
-def debtors(rosters: Iterable[Roster]) -> list[Debtor]:
+def open_count() -> int:
+    return sum(_open_count())
+
+
+@compiled
+def _open_count() -> QuerySet[Any, int]:
+    return counting(Deprecation.objects.filter(state=Deprecation.State.OPEN))
+
+
+def debts(due: Iterable[Roster]) -> list[Debt]:
     """Who must act, in the order of the deprecations that first wait for them."""
-    names: defaultdict[int | None, set[str]] = defaultdict(set)
-    first: dict[int | None, int] = {}
-    for roster in rosters:
+    found: dict[int | None, Debt] = {}
+    for roster in due:
         for place in roster.remaining:
             team_id = place.team_id if place.claimed else None
-            names[team_id].add(place.name)
-            first.setdefault(team_id, roster.deprecation_id)
-    teams = Team.objects.in_bulk(first.keys() - {None})
-    deprecations = Deprecation.objects.in_bulk(set(first.values()))
-    return [Debtor(teams.get(team_id), sorted(names[team_id]), deprecations[pk]) for team_id, pk in first.items()]
+            if team_id not in found:
+                found[team_id] = Debt(team_id, set(), roster.deprecation_id)
+            found[team_id].names.add(place.name)
+    return list(found.values())
+
+
+def debtors(shown: Collection[Debt]) -> list[Debtor]:
+    teams: dict[int | None, Team] = {each.pk: each for each in _teams({it.team_id for it in shown if it.team_id})}
+    firsts = {each.pk: each for each in standings.named({debt.first_id for debt in shown})}
+    return [Debtor(teams.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]
+
+
+@compiled
+def _teams(ids: Collection[int]) -> QuerySet[Team]:
+    return Team.objects.filter(pk__in=ids)

@@ -1,12 +1,14 @@
 """How much a reader reads, day by day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 
 from governance.models import DailyRead
+from governance.models.compiled import compiled
 from governance.services.audience import Use
 
 RECENT_DAYS = 30
@@ -19,8 +21,7 @@ class ReadCounts:
         today = now.astimezone(UTC).date()
         self.days = [today - timedelta(days=back) for back in reversed(range(days))]
         self._counts: defaultdict[int, Counter[date]] = defaultdict(Counter)
-        recent = DailyRead.objects.filter(use__in={use.id for use in uses}, day__gte=self.days[0])
-        for use_id, day, count in recent.values_list("use", "day").annotate(total=Sum("count")):
+        for use_id, day, count in _totals({use.id for use in uses}, self.days[0]):
             self._counts[use_id][min(day, today)] += count
 
     def daily(self, uses: Iterable[Use]) -> list[int]:
@@ -32,3 +33,8 @@ class ReadCounts:
 
     def total(self, uses: Iterable[Use]) -> int:
         return sum(self.daily(uses))
+
+
+@compiled
+def _totals(use_ids: Collection[int], since: date) -> QuerySet[DailyRead, Any]:
+    return DailyRead.objects.filter(use__in=use_ids, day__gte=since).values_list("use", "day").annotate(Sum("count"))

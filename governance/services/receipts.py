@@ -1,11 +1,15 @@
 """Which notices reached a consumer, and by which channels."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
 
 from governance.models import Delivery
+from governance.models.compiled import compiled
 from governance.services.standings import Party, Written
 
 ARRIVED = (Delivery.State.SENT, Delivery.State.CAPTURED)
@@ -32,8 +36,7 @@ class Receipts:
 
     def __init__(self, parties: Iterable[Party]) -> None:
         self._deliveries: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
-        found = Delivery.objects.filter(notices__in=[notice.id for party in parties for notice in party.notices])
-        for notice_id, kind, state in found.order_by("kind").values_list("notices", "kind", "state"):
+        for notice_id, kind, state in _deliveries({notice.id for party in parties for notice in party.notices}):
             self._deliveries[notice_id].append((kind, state))
 
     def of(self, party: Party) -> list[Receipt]:
@@ -50,3 +53,8 @@ class Receipts:
             ways=list(dict.fromkeys(ways)) + (["inbox"] if notice.read_at else []),
             failed=any(state == Delivery.State.FAILED for _, state in deliveries),
         )
+
+
+@compiled
+def _deliveries(notice_ids: Collection[int]) -> QuerySet[Delivery, Any]:
+    return Delivery.objects.filter(notices__in=notice_ids).order_by("kind").values_list("notices", "kind", "state")

@@ -24,24 +24,37 @@ class Due(NamedTuple):
     key: str
 
 
+class StageDue(NamedTuple):
+    """The notice that the clock has made due to whoever remains."""
+
+    kind: Kind
+    met_by: tuple[str, ...]  # how the keys of the notices that count as it begin
+
+
 def due_to_consumers(assessment: Assessment, *, hold_unknown: bool = False) -> list[Due]:
     """At most one notice for each consumer: the latest stage that it has not had."""
-    found = []
+    deprecation, found = assessment.deprecation, []
+    stage_due = _stage_due(deprecation, assessment.stage)
     for party in assessment.parties:
-        if party.consumer and (kind := _due_kind(assessment, party, hold_unknown)):
-            found.append(Due(party, party.consumer, kind, _key(assessment.deprecation, party, party.consumer, kind)))
+        if party.consumer and (kind := _due_kind(party, stage_due, hold_unknown)):
+            found.append(Due(party, party.consumer, kind, _key(deprecation, party, party.consumer, kind)))
     return found
 
 
-def _due_kind(assessment: Assessment, party: Party, hold_unknown: bool) -> Kind | None:
-    deprecation, stage = assessment.deprecation, assessment.stage
+def _stage_due(deprecation: Deprecation, stage: Stage) -> StageDue | None:
+    final = _prefix(deprecation, Kind.FINAL)
+    if stage >= Stage.FINAL:
+        return StageDue(Kind.FINAL, (f"{final}{deprecation.revision}:",))
+    if stage == Stage.ESCALATED:
+        return StageDue(Kind.ESCALATION, (_prefix(deprecation, Kind.ESCALATION), final))
+    return None
+
+
+def _due_kind(party: Party, stage_due: StageDue | None, hold_unknown: bool) -> Kind | None:
     heard = any(notice.kind in STAGES for notice in party.notices)
-    if party.status.remains and not (hold_unknown and heard and party.status is Status.UNKNOWN):
-        if stage >= Stage.FINAL and not _has(party, f"{_prefix(deprecation, Kind.FINAL)}{deprecation.revision}:"):
-            return Kind.FINAL
-        escalated = any(_has(party, _prefix(deprecation, kind)) for kind in (Kind.ESCALATION, Kind.FINAL))
-        if stage == Stage.ESCALATED and not escalated:
-            return Kind.ESCALATION
+    chased = party.status.remains and not (hold_unknown and heard and party.status is Status.UNKNOWN)
+    if stage_due and chased and not any(notice.key.startswith(stage_due.met_by) for notice in party.notices):
+        return stage_due.kind
     if not heard:
         return Kind.ANNOUNCEMENT
     claim = party.undone_claim
@@ -58,10 +71,6 @@ def _key(deprecation: Deprecation, party: Party, consumer: Consumer, kind: Kind)
     return f"{_prefix(deprecation, kind)}{deprecation.revision}:{consumer.pk}" + (
         f":undone-{claim.pk}" if claim else ""
     )
-
-
-def _has(party: Party, prefix: str) -> bool:
-    return any(notice.key.startswith(prefix) for notice in party.notices)
 
 
 def _has_heard_of(party: Party, claim: Reply) -> bool:

@@ -1,5 +1,8 @@
 """Judging a proposal: the team's review, the consumers' votes, and the discussion."""
 
+from collections.abc import Collection
+from typing import TypeVar
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -12,12 +15,18 @@ from governance.services.audience import audience
 from governance.services.errors import Forbidden, Invalid, Refused, require_reason
 from governance.services.permissions import acts_for, require_owner, require_speaker, speaks_for
 
+Person = TypeVar("Person")
+
 
 def reviewers(proposal: Proposal) -> list[User]:
     """Members who had no hand in it or, failing those, any but its author. None means a team of one."""
     members = [each for each in proposal.contract.team.members.all() if each.is_active]
-    editors = set(proposal.editors.all())
-    return [each for each in members if each not in editors] or [each for each in members if each != proposal.author]
+    return eligible(members, set(proposal.editors.all()), proposal.author)
+
+
+def eligible(members: Collection[Person], editors: Collection[Person], author: Person) -> list[Person]:
+    """The rule of `reviewers`, for people or their ids."""
+    return [each for each in members if each not in editors] or [each for each in members if each != author]
 
 
 def may_approve(user: User, proposal: Proposal) -> bool:

@@ -4,8 +4,8 @@ A stored roster is what an assessment would say, or it is not used. Taking a con
 is written under that lock, and lapses when the clock alone could change it. No verdict and no notice rests on one.
 """
 
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -13,9 +13,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine import standing
-from governance.engine.standing import Status
+from governance.engine.standing import REMAINING
 from governance.engine.timeline import Stage
 from governance.models import Deprecation, StoredRoster
+from governance.models.compiled import compiled
 from governance.services import standings
 from governance.services.locks import lock_idle_contracts
 from governance.services.standings import Assessment, Party
@@ -23,7 +24,6 @@ from governance.services.standings import Assessment, Party
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 LOCKED_AT_ONCE = 50
 STORED = ("places", "overdue", "covered", "lapses_at")
-REMAINING = frozenset(status.value for status in Status if status.remains)
 
 
 class Place(NamedTuple):
@@ -40,8 +40,8 @@ class Place(NamedTuple):
     def of(cls, party: Party) -> "Place":
         consumer, logins = party.consumer, " ".join(sorted(party.logins))
         if consumer is None:
-            return cls(party.name, party.status.value, None, None, False, logins)
-        return cls(party.name, party.status.value, consumer.pk, consumer.team_id, not consumer.unclaimed, logins)
+            return cls(party.name, str(party.status), None, None, False, logins)
+        return cls(party.name, str(party.status), consumer.id, consumer.team_id, not consumer.unclaimed, logins)
 
 
 class Roster(NamedTuple):
@@ -63,7 +63,33 @@ class Roster(NamedTuple):
 
 def of(chosen: QuerySet[Deprecation]) -> list[Roster]:
     """In the order of the deprecations. Those with no roster that holds now are assessed."""
-    now, rows = timezone.now(), list(chosen.values_list("id", "roster__made_at", *(f"roster__{it}" for it in STORED)))
+    return _from_rows(list(_rows(chosen)))
+
+
+def numbered(ids: Collection[int]) -> list[Roster]:
+    return _from_rows(_numbered(ids))
+
+
+def due_by(day: date) -> list[Roster]:
+    return _from_rows(_due_by(day))
+
+
+def _rows(chosen: QuerySet[Deprecation]) -> QuerySet[Deprecation, Any]:
+    return chosen.values_list("id", "roster__made_at", *(f"roster__{name}" for name in STORED))
+
+
+@compiled
+def _numbered(ids: Collection[int]) -> QuerySet[Deprecation, Any]:
+    return _rows(Deprecation.objects.filter(pk__in=ids))
+
+
+@compiled
+def _due_by(day: date) -> QuerySet[Deprecation, Any]:
+    return _rows(Deprecation.objects.filter(state=Deprecation.State.OPEN, sunset__lte=day))
+
+
+def _from_rows(rows: list[Any]) -> list[Roster]:
+    now = timezone.now()
     found = {
         pk: Roster(pk, list(map(Place._make, places)), overdue, covered)
         for pk, made_at, places, overdue, covered, lapses_at in rows
@@ -82,7 +108,7 @@ def assessed(rosters: Sequence[Roster]) -> list[Assessment]:
 
 
 def _assess(ids: list[int], now: datetime) -> list[Assessment]:
-    return standings.assess_all(standings.deprecations().filter(pk__in=ids), now) if ids else []
+    return standings.assess_all(standings.numbered(ids), now) if ids else []
 
 
 def keep(assessments: Iterable[Assessment], now: datetime) -> None:

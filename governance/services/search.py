@@ -1,6 +1,6 @@
-"""One search over contracts, fields, consumers and logins. Each is one query, ranked by the database."""
+"""One search over contracts, fields, consumers and logins. The database ranks each kind."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import reduce
@@ -11,7 +11,8 @@ from urllib.parse import quote, urlencode
 from django.db.models import Case, Min, Q, QuerySet, When
 from django.db.models.functions import Length
 
-from governance.models import Consumer, Contract, FieldEntry, Identity, Reader
+from governance.models import Consumer, Contract, FieldEntry, Identity, Reader, Track
+from governance.models.compiled import compiled
 
 MOST_WORDS = 8
 LONGEST_QUERY = 200
@@ -77,12 +78,24 @@ def _contracts(query: Query, limit: int) -> Iterator[Hit]:
 def _fields(query: Query, limit: int) -> Iterator[Hit]:
     """A table's name narrows the search, but alone it does not list the table's fields."""
     wanted = query.some_folded_word() & query.every_word("path", "meaning")
-    found = FieldEntry.objects.filter(wanted, removed=False, track__retired_at=None)
+    found = FieldEntry.objects.filter(wanted, removed=False).exclude(track__in=Track.objects.exclude(retired_at=None))
     ranked = query.ranked(found, "name", exact=Q(path__iexact=query.text) | Q(path__iexact=".".join(query.words)))
-    columns = ("path", "meaning", "rank", "track__contract__slug", "track__major", "track__contract__latest__major")
-    for path, meaning, rank, slug, major, newest in ranked.values_list(*columns)[:limit]:
+    best = list(ranked.values_list("path", "meaning", "rank", "track")[:limit])
+    tracks = {pk: rest for pk, *rest in _tracks({row[3] for row in best})}
+    for path, meaning, rank, track_id in best:
+        slug, major, newest = tracks[track_id]
         url = f"/contracts/{slug}/fields/{quote(path, safe='')}/" + ("" if major == newest else f"?major={major}")
         yield Hit("field", path, f"{slug} v{major}", meaning, url, rank, slug)
+
+
+@compiled
+def _tracks(ids: Collection[int]) -> QuerySet[Track, Any]:
+    """Apart from the search, which would join them to every match before it took the best."""
+    return (
+        Track.objects.filter(pk__in=ids)
+        .order_by()
+        .values_list("id", "contract__slug", "major", "contract__latest__major")
+    )
 
 
 def _consumers(query: Query, limit: int) -> Iterator[Hit]:

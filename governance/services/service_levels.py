@@ -1,7 +1,7 @@
 """How contracts are doing against their promises, for pages and the API."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -14,6 +14,7 @@ from governance.engine.paths import overlaps
 from governance.engine.quality.attainment import Attainment
 from governance.engine.quality.objectives import WINDOW_DAYS, Kind, Terms, roughly, span
 from governance.models import Contract, Incident, Objective, Run, Subscription, Track
+from governance.models.compiled import compiled
 from governance.notices.texts.incidents import moment
 from governance.services import incidents, objectives
 
@@ -28,11 +29,10 @@ class Health(StrEnum):
     NOT_MEASURED = "not_measured"
 
 
-def _state(**mine: OuterRef) -> Case:
+def _state(now: datetime, recently: datetime, **mine: OuterRef) -> Case:
     """A deadline that has passed counts before the sweep finds it, so a stopped sweep hides nothing."""
-    now = timezone.now()
     running, promises = Incident.objects.filter(state=Incident.State.OPEN, **mine), Objective.objects.filter(**mine)
-    reporting = Exists(Run.objects.filter(at__gte=now - RECENTLY, judged=True, track__retired_at=None, **mine))
+    reporting = Exists(Run.objects.filter(at__gte=recently, judged=True, track__retired_at=None, **mine))
     return Case(
         When(Exists(running.exclude(kind__in=Incident.DRIFT)), then=Value(Health.BREACHED.value)),
         When(Exists(promises.filter(due_at__lt=now)), then=Value(Health.BREACHED.value)),
@@ -48,17 +48,35 @@ def _state(**mine: OuterRef) -> Case:
 
 def with_health(contracts: QuerySet[Contract]) -> QuerySet[Contract]:
     """Adds `health` to each, in the same query."""
-    return contracts.annotate(health=_state(track__contract=OuterRef("pk")))
+    return contracts.annotate(health=_state(*_moments(), track__contract=OuterRef("pk")))
+
+
+def healths(contract_ids: Collection[int]) -> dict[int, str]:
+    return dict(_of_contracts(contract_ids, *_moments()))
 
 
 def health_of(contract: Contract) -> str:
-    known = getattr(contract, "health", None)
-    return known or with_health(Contract.objects.filter(pk=contract.pk)).values_list("health", flat=True).get()  # type: ignore[misc]
+    return getattr(contract, "health", None) or healths([contract.pk])[contract.pk]
 
 
 def track_health(track: Track) -> str:
-    found = Track.objects.filter(pk=track.pk).annotate(health=_state(track=OuterRef("pk")))
-    return found.values_list("health", flat=True).get()
+    return _of_track(track.pk, *_moments())[0]
+
+
+def _moments() -> tuple[datetime, datetime]:
+    now = timezone.now()
+    return now, now - RECENTLY
+
+
+@compiled
+def _of_contracts(ids: Collection[int], now: datetime, recently: datetime) -> QuerySet[Contract, Any]:
+    return Contract.objects.filter(pk__in=ids).values_list("pk", _state(now, recently, track__contract=OuterRef("pk")))
+
+
+@compiled
+def _of_track(track_id: int, now: datetime, recently: datetime) -> QuerySet[Track, Any]:
+    found = Track.objects.filter(pk=track_id).order_by()
+    return found.values_list(_state(now, recently, track=OuterRef("pk")), flat=True)
 
 
 @dataclass(frozen=True)

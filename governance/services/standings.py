@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine import removal, standing
@@ -23,12 +23,13 @@ from governance.engine.standing import Claims, Status
 from governance.engine.timeline import Stage
 from governance.engine.verdict import Announcement
 from governance.models import Consumer, Deprecation, Notice, Reply, Track
+from governance.models.compiled import compiled
 from governance.notices.kinds import STAGES
 from governance.services.audience import Member, Use, audiences
 from governance.services.coverage import coverage_of
 
 STATUS_ORDER = {status: place for place, status in enumerate(Status)}
-ANY_CONSUMER = Q(consumer__isnull=False)
+NO_CLAIMS = Claims()
 
 
 class Written(NamedTuple):
@@ -42,8 +43,7 @@ class Written(NamedTuple):
     read_at: datetime | None
 
 
-@dataclass(frozen=True)
-class Party:
+class Party(NamedTuple):
     """One row of a usage table. `consumer` is None for an unregistered login."""
 
     name: str
@@ -63,6 +63,8 @@ class Party:
     @property
     def logins(self) -> list[str]:
         """The logins that it was seen reading as, the latest first."""
+        if len(self.uses) < 2:
+            return [use.login for use in self.uses]
         ordered = sorted(self.uses, key=lambda use: use.reading.last_read_at, reverse=True)
         return list(dict.fromkeys(use.login for use in ordered))
 
@@ -77,8 +79,9 @@ class Party:
     @property
     def undone_claim(self) -> Reply | None:
         """Its latest claim to be done, if a read since has proved it wrong."""
-        claims = [reply for reply in self.replies if reply.kind in Reply.CLAIMS]
-        return claims[-1] if claims and self.status is Status.ACTIVE else None
+        if not self.replies or self.status is not Status.ACTIVE:
+            return None
+        return next((reply for reply in reversed(self.replies) if reply.kind in Reply.CLAIMS), None)
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class Assessment:
     def ready(self) -> bool:
         return self.deprecation.is_open and not self.blockers
 
-    @property
+    @cached_property
     def stage(self) -> Stage:
         return self.deprecation.timeline.stage(self.now)
 
@@ -101,7 +104,7 @@ class Assessment:
     def overdue(self) -> bool:
         return self.stage is Stage.SUNSET and bool(self.blockers)
 
-    @property
+    @cached_property
     def remaining(self) -> list[Party]:
         return [party for party in self.parties if party.status.remains]
 
@@ -120,6 +123,17 @@ def deprecations() -> QuerySet[Deprecation]:
     return Deprecation.objects.select_related("track", "successor", "contract__team", "contract__owner")
 
 
+@compiled
+def numbered(ids: Collection[int]) -> QuerySet[Deprecation]:
+    return deprecations().filter(pk__in=ids)
+
+
+@compiled
+def named(ids: Collection[int]) -> QuerySet[Deprecation]:
+    """With enough to name them, and not to assess them."""
+    return Deprecation.objects.filter(pk__in=ids).select_related("contract", "track", "successor")
+
+
 def assess(deprecation: Deprecation, now: datetime | None = None) -> Assessment:
     return assess_all([deprecation], now)[0]
 
@@ -135,7 +149,7 @@ def parts_of(consumer_ids: Collection[int], chosen: Iterable[Deprecation]) -> li
     """Only these consumers' rows, which is far less work, and says nothing of what blocks a deprecation."""
     chosen, now = list(chosen), timezone.now()
     members, coverage = audiences(_paths(chosen), consumer_ids), coverage_of({each.contract_id for each in chosen})
-    said = _Said(chosen, Q(consumer__in=consumer_ids))
+    said = _Said(chosen, consumer_ids)
     return [
         (each, party)
         for each in chosen
@@ -153,14 +167,27 @@ def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
 class _Said:
     """What each consumer said, and was sent, by deprecation and consumer."""
 
-    def __init__(self, chosen: list[Deprecation], whose: Q = ANY_CONSUMER) -> None:
+    def __init__(self, chosen: list[Deprecation], among: Collection[int] | None = None) -> None:
         self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
         self.notices: defaultdict[tuple[int, int | None], list[Written]] = defaultdict(list)
-        for reply in Reply.objects.filter(whose, deprecation__in=chosen):
+        ids = [each.pk for each in chosen]
+        for reply in _replies(ids, among):
             self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
-        notices = Notice.objects.filter(whose, deprecation__in=chosen).order_by("id")
-        for deprecation_id, consumer_id, *rest in notices.values_list("deprecation", "consumer", *Written._fields):
-            self.notices[deprecation_id, consumer_id].append(Written(*rest))
+        for row in _notices(ids, among):
+            self.notices[row[:2]].append(Written._make(row[2:]))
+
+
+@compiled
+def _replies(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Reply]:
+    found = Reply.objects.filter(deprecation__in=deprecation_ids)
+    return found if among is None else found.filter(consumer__in=among)
+
+
+@compiled
+def _notices(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Notice, Any]:
+    found = Notice.objects.filter(deprecation__in=deprecation_ids).order_by("id")
+    found = found.exclude(consumer=None) if among is None else found.filter(consumer__in=among)
+    return found.values_list("deprecation", "consumer", *Written._fields)
 
 
 def _assess(
@@ -183,26 +210,33 @@ def _assess(
 def _parties(
     deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
 ) -> list[Party]:
-    path = deprecation.path
-    parties = [_party(deprecation, member, coverage, said, now) for member in members if member.depends_on(path)]
+    path, parties = deprecation.path, []
+    for member in members:
+        subscribed, uses = member.subscribes_to(path), member.uses_of(path)
+        if subscribed or uses:
+            parties.append(_party(deprecation, member, subscribed, uses, coverage, said, now))
     return sorted(parties, key=lambda party: STATUS_ORDER[party.status])
 
 
-def _party(deprecation: Deprecation, member: Member, coverage: Coverage, said: _Said, now: datetime) -> Party:
-    consumer, uses = member.consumer, member.uses_of(deprecation.path)
-    key = (deprecation.pk, consumer.pk if consumer else None)
-    reading = reduce(or_, (use.reading for use in uses)) if uses else None
-    window = standing.quiet_window(consumer.cadence if consumer else None, reading)
-    latest = {reply.kind: reply.created_at for reply in said.replies[key]}
-    claims = Claims(latest.get(Reply.Kind.MIGRATED), latest.get(Reply.Kind.NOT_NEEDED))
-    return Party(
-        name=member.name,
-        consumer=consumer,
-        subscribed=member.subscribes_to(deprecation.path),
-        uses=uses,
-        reading=reading,
-        window=window,
-        status=standing.status(reading, claims, window, coverage, now, field_stays=deprecation.field_stays),
-        replies=said.replies[key],
-        notices=said.notices[key],
-    )
+def _party(
+    deprecation: Deprecation,
+    member: Member,
+    subscribed: bool,
+    uses: list[Use],
+    coverage: Coverage,
+    said: _Said,
+    now: datetime,
+) -> Party:
+    consumer = member.consumer
+    key = (deprecation.id, consumer.id if consumer else None)
+    reading = reduce(or_, [use.reading for use in uses]) if uses else None
+    window, replies = standing.quiet_window(consumer.cadence if consumer else None, reading), said.replies[key]
+    status = standing.status(reading, _claims(replies), window, coverage, now, field_stays=deprecation.field_stays)
+    return Party(member.name, consumer, subscribed, uses, reading, window, status, replies, said.notices[key])
+
+
+def _claims(replies: list[Reply]) -> Claims:
+    if not replies:
+        return NO_CLAIMS
+    latest = {reply.kind: reply.created_at for reply in replies}
+    return Claims(latest.get(Reply.Kind.MIGRATED), latest.get(Reply.Kind.NOT_NEEDED))

@@ -1,12 +1,13 @@
 """Tags and filters that every template has without loading them. docs/pages.md shows each in use."""
 
 from datetime import date, datetime
-from functools import cache
+from functools import cache, lru_cache
+from html import escape
 from typing import Any
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
@@ -31,7 +32,11 @@ def icon(name: str, size: int = 16) -> SafeString:
 @register.simple_tag
 def badge(status: Any, label: Any = "", tone: str = "") -> SafeString:
     """A status as a word, a shape and a colour."""
-    name = str(getattr(status, "value", status))
+    return _badge(str(getattr(status, "value", status)), conditional_escape(label) if label else SafeString(), tone)
+
+
+@lru_cache(maxsize=256)
+def _badge(name: str, label: SafeString, tone: str) -> SafeString:
     usual_tone, shape = look_of(name)
     words = label or name.replace("_", " ").capitalize()
     return format_html('<span class="badge {}">{}{}</span>', tone or usual_tone, icon(shape, 12), words)
@@ -106,4 +111,4 @@ def ago(value: date | None) -> str:
 
 def _time(value: date, words: str) -> SafeString:
     exact = dates.moment(value) if isinstance(value, datetime) else dates.day(value)
-    return format_html('<time datetime="{}" title="{}">{}</time>', value.isoformat(), exact, words)
+    return SafeString(f'<time datetime="{value.isoformat()}" title="{escape(exact)}">{escape(words)}</time>')

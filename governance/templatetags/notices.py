@@ -18,7 +18,7 @@ def health_banners(user: Any) -> dict[str, Any]:
     return {
         "problems": health.problems(),
         "mail_is_set_up": health.mail_is_set_up(),
-        "in_trouble": deliveries.in_trouble(user).count(),
+        "in_trouble": deliveries.count_in_trouble(user),
     }
 
 

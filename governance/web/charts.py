@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from governance.engine.coverage import Coverage
-from governance.engine.timeline import written
 from governance.models import Deprecation
+from governance.web import dates
 
 SPARK_WIDTH, SPARK_HEIGHT = 120, 24
 PLOT_HEIGHT = 120
@@ -29,11 +30,11 @@ class Series:
 
     days: list[Day]
 
-    @property
+    @cached_property
     def total(self) -> int:
         return sum(day.reads for day in self.days)
 
-    @property
+    @cached_property
     def peak(self) -> int:
         return max(day.reads for day in self.days)
 
@@ -42,7 +43,7 @@ class Series:
         """There is nothing to count: no read, and no logs in which one could have shown."""
         return not any(day.reads or day.covered for day in self.days)
 
-    @property
+    @cached_property
     def description(self) -> str:
         gaps = sum(not day.covered for day in self.days)
         reads = f"{self.total:,} read{'' if self.total == 1 else 's'} seen in {len(self.days)} days"
@@ -79,6 +80,7 @@ class Column(NamedTuple):
     height: int
 
 
+@lru_cache(maxsize=4096)
 def _box(x: float, width: float, tall: float, floor: int) -> str:
     return f"M{x:.4g} {floor}v-{tall:.3g}h{width:.4g}V{floor}z"
 
@@ -89,14 +91,15 @@ def _share(percent: float) -> str:
 
 def series(counts: Sequence[int], coverage: Coverage, now: datetime) -> Series:
     """`counts` are for UTC days, and end with today."""
+    days = _covered_days(len(counts), coverage, now)
+    return Series([Day(day, count, covered) for (day, covered), count in zip(days, counts, strict=True)])
+
+
+@lru_cache(maxsize=32)  # the rows of a table share them
+def _covered_days(count: int, coverage: Coverage, now: datetime) -> list[tuple[date, bool]]:
     midnight = datetime.combine(now.astimezone(UTC).date(), time(), UTC)
-    starts = [midnight - DAY * back for back in reversed(range(len(counts)))]
-    return Series(
-        [
-            Day(start.date(), count, coverage.covers(start, min(start + DAY, now)))
-            for start, count in zip(starts, counts, strict=True)
-        ]
-    )
+    starts = [midnight - DAY * back for back in reversed(range(count))]
+    return [(start.date(), coverage.covers(start, min(start + DAY, now))) for start in starts]
 
 
 class Mark(NamedTuple):
@@ -120,7 +123,7 @@ class Bar:
     cursor: str  # today or, once it is closed, that day
     cursor_anchor: str
 
-    @property
+    @cached_property
     def description(self) -> str:
         return ". ".join(f"{mark.label}: {mark.day}" for mark in self.marks)
 
@@ -147,7 +150,7 @@ class Axis:
     def place(self, moment: datetime) -> float:
         return 100 * min(max((moment - self.start) / max(self.end - self.start, timedelta(seconds=1)), 0), 1)
 
-    @property
+    @cached_property
     def today(self) -> str:
         return _share(self.place(self.now))
 
@@ -184,7 +187,7 @@ class Axis:
             Mark(
                 name,
                 label,
-                written(timezone.localdate(at)),
+                dates.day(at),
                 _share(self.place(at)),
                 _share(min(max(self.place(at), low), high)),
                 at <= until,

@@ -55,9 +55,10 @@ def index(request: Request) -> HttpResponse:
     shown = paged(request, _matching(request.user, **wanted).select_related("team").prefetch_related("identities"))
     live = Subscription.objects.filter(consumer__in=list(shown), ended_at=None)
     subscribed = dict(live.order_by().values_list("consumer").annotate(Count("pk")))
-    owed = dependencies.outstanding(Consumer.objects.filter(pk__in=[consumer.pk for consumer in shown]))
+    owed = dependencies.outstanding([consumer.pk for consumer in shown])
     counts = Counter(place.consumer_id for _, place in owed)
-    nearest = {place.consumer_id: of for of, place in reversed(owed)}
+    firsts = {place.consumer_id: (pk, place) for pk, place in reversed(owed)}
+    nearest = {place.consumer_id: of for of, place in dependencies.with_deprecations(firsts.values())}
     rows = [(each, subscribed.get(each.pk, 0), counts[each.pk], nearest.get(each.pk)) for each in shown]
     context = {"page": shown, "rows": rows, "wanted": wanted, "filtered": any(wanted.values()), "teams": teams.live()}
     return page(request, "consumers/index.html", context)
@@ -113,7 +114,7 @@ def detail(request: Request, slug: str) -> HttpResponse:
     context = {
         "consumer": consumer,
         "identities": consumer.identities.all(),
-        "migrations": dependencies.migrations(Consumer.objects.filter(pk=consumer.pk)),
+        "migrations": dependencies.migrations([consumer.pk]),
         "dependencies": dependencies.of(consumer),
         "events": activity.events(consumer=consumer)[:6],
     }

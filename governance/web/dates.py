@@ -11,7 +11,7 @@ def day(value: date) -> str:
 
 
 def moment(value: datetime) -> str:
-    return f"{day(value)}, {timezone.localtime(value):%H:%M %Z}"
+    return f"{day(value)}, {_local(value):%H:%M %Z}"
 
 
 def days_away(value: date, now: datetime) -> str:
@@ -31,5 +31,9 @@ def distance(value: date, now: datetime) -> str:
     return f"in {span}" if value > now else f"{span} ago"
 
 
+def _local(value: datetime) -> datetime:
+    return value.astimezone(timezone.get_default_timezone())
+
+
 def _local_day(value: date) -> date:
-    return timezone.localdate(value) if isinstance(value, datetime) else value
+    return _local(value).date() if isinstance(value, datetime) else value

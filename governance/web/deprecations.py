@@ -54,7 +54,7 @@ def _matching(wanted: dict[str, Any], user: User) -> QuerySet[Deprecation]:
     if words := wanted.get("q"):
         found = found.filter(Q(field__icontains=words) | Q(contract__slug__icontains=words))
     if wanted.get("mine"):
-        reaching = dependencies.deprecations_reaching(dependencies.spoken_for_by(user))
+        reaching = dependencies.deprecations_reaching(dependencies.ids_spoken_for_by(user))
         found = found.filter(Q(contract__team__in=user.team_ids) | Q(pk__in=reaching))
     return found.reverse() if wanted.get("state") in ("completed", "cancelled") else found
 

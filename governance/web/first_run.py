@@ -1,8 +1,12 @@
 """The checklist that takes a new installation to its first useful day."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.db.models import BooleanField, Exists, ExpressionWrapper, QuerySet
 
 from governance.models import Batch, Channel, Consumer, Contract, Invitation, User
+from governance.models.compiled import compiled
 from governance.services import health, teams
 
 
@@ -14,39 +18,58 @@ class Step:
     done: bool
 
 
+class Has(NamedTuple):
+    team: bool
+    colleague: bool
+    contract: bool
+    consumer: bool
+    channel: bool
+    logs: bool
+
+
 def steps(user: User) -> list[Step]:
     """None once all are done. Only an administrator is shown the step that needs the server's settings."""
+    has = Has(*_has(user.pk)[0])
+    if all(has) and (health.mail_is_set_up() or not user.is_admin):
+        return []
     team = user.teams.filter(archived_at=None).first() or (teams.live().first() if user.is_admin else None)
     team_url = team.get_absolute_url() if team else "/teams/"
     found = [
-        Step("Create a team", "Teams own contracts and consumers.", "/teams/new/", teams.live().exists()),
-        Step("Invite a colleague", "Someone to review your changes.", team_url, _has_company(user)),
+        Step("Create a team", "Teams own contracts and consumers.", "/teams/new/", has.team),
+        Step("Invite a colleague", "Someone to review your changes.", team_url, has.colleague),
         Step(
             "Register a contract",
             "Paste a CREATE TABLE or any schema, or import a folder of them.",
             "/contracts/new/",
-            Contract.objects.exists(),
+            has.contract,
         ),
         Step(
             "Add a consumer",
             "A dashboard, job or model that reads it.",
             "/consumers/new/",
-            Consumer.objects.filter(unclaimed=False).exists(),
+            has.consumer,
         ),
         Step(
             "Add a channel",
             "Where a team hears of changes: email or Slack.",
             f"{team_url}channels/new/" if team else team_url,
-            Channel.objects.filter(archived_at=None).exists(),
+            has.channel,
         ),
         Step(
             "Set up a mail server", "Set EMAIL_URL, and restart. Until then, email waits.", "", health.mail_is_set_up()
         ),
-        Step("Send query logs", "They show who really reads each field.", "/sources/", Batch.objects.exists()),
+        Step("Send query logs", "They show who really reads each field.", "/sources/", has.logs),
     ]
-    shown = [step for step in found if step.url or user.is_admin]
-    return [] if all(step.done for step in shown) else shown
+    return [step for step in found if step.url or user.is_admin]
 
 
-def _has_company(user: User) -> bool:
-    return User.objects.exclude(pk=user.pk).exists() or Invitation.objects.exists()
+@compiled
+def _has(user_id: int) -> QuerySet[User, Any]:
+    return User.objects.filter(pk=user_id).values_list(
+        Exists(teams.live()),
+        ExpressionWrapper(Exists(User.objects.exclude(pk=user_id)) | Exists(Invitation.objects.all()), BooleanField()),
+        Exists(Contract.objects.all()),
+        Exists(Consumer.objects.filter(unclaimed=False)),
+        Exists(Channel.objects.filter(archived_at=None)),
+        Exists(Batch.objects.all()),
+    )

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.http import HttpResponse
 
 from governance.engine.coverage import SourceCoverage, Span
 from governance.engine.standing import Status
 from governance.models import Deprecation, Reply, User
-from governance.services import outlook, usage_table
+from governance.services import outlook, standings, usage_table
 from governance.services.permissions import acts_for
 from governance.services.receipts import Receipt, Receipts
+from governance.services.rosters import Place, Roster
 from governance.services.standings import Assessment, Party
 from governance.web import charts
 from governance.web.shortcuts import csv_response
@@ -38,7 +40,7 @@ class Progress:
     def deprecation(self) -> Deprecation:
         return self.assessment.deprecation
 
-    @property
+    @cached_property
     def standing(self) -> str:
         return outlook.standing_of(self.assessment)
 
@@ -74,6 +76,25 @@ class Progress:
         return (clear or f"No consumer is known to depend on this {noun}.") + doubt
 
 
+@dataclass(frozen=True)
+class Risk:
+    """A deprecation that is at risk, in a line."""
+
+    deprecation: Deprecation
+    standing: str
+    sentence: str
+
+
+def risks(at_risk: Sequence[Roster]) -> list[Risk]:
+    found = {each.pk: each for each in standings.numbered([roster.deprecation_id for roster in at_risk])}
+    return [_risk(found[roster.deprecation_id], roster) for roster in at_risk]
+
+
+def _risk(deprecation: Deprecation, roster: Roster) -> Risk:
+    sentence = _who_remains(roster.places, noun_of(deprecation), deprecation.field_stays)
+    return Risk(deprecation, "overdue" if roster.overdue else "at_risk", sentence)
+
+
 def noun_of(deprecation: Deprecation) -> str:
     return ("version", "table", "field")[min(len(deprecation.path), 2)]
 
@@ -83,7 +104,7 @@ def _all_clear(count: int, field_stays: bool) -> str:
     return f"Its one consumer is {done} or quiet." if count == 1 else f"All {count:,} consumers are {done} or quiet."
 
 
-def _who_remains(parties: Sequence[Party], noun: str, field_stays: bool) -> str:
+def _who_remains(parties: Sequence[Party | Place], noun: str, field_stays: bool) -> str:
     counts = Counter(party.status for party in parties)
     active, unknown = counts[Status.ACTIVE], counts[Status.UNKNOWN]
     count = active + unknown if field_stays else active or unknown
