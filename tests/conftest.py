@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     "tests.support.browser",
     "tests.support.cast",
+    "tests.support.compiled",
     "tests.support.orders",
     "tests.support.postgres",
     "tests.support.mail",

@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance.api import fields
+from governance.api.bodies import asked
 from governance.engine.limits import MAX_PATH_LENGTH
 from governance.engine.paths import FieldPath, format_path, overlaps
 from governance.models import Contract, Track
@@ -51,10 +52,8 @@ class DependentSerializer(serializers.Serializer):
 class AboutAContract(GenericAPIView):
     filter_backends = ()
 
-    def asked(self, shape: type[PlaceQuery]) -> tuple[Track, FieldPath, dict[str, Any]]:
-        query = shape(data=self.request.query_params)
-        query.is_valid(raise_exception=True)
-        given = query.validated_data
+    def chosen(self, shape: type[PlaceQuery]) -> tuple[Track, FieldPath, dict[str, Any]]:
+        given = asked(shape, self.request)
         track = tracks.served_track(get_object_or_404(Contract, slug=self.kwargs["slug"]), given.get("major"))
         return track, tracks.resolve_field(track, given["field"]) if "field" in given else (), given
 
@@ -63,7 +62,7 @@ class ContractFields(AboutAContract):
     @extend_schema(parameters=[PlaceQuery], responses=ContractFieldSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """Each field, with who depends on it."""
-        track, chosen, _ = self.asked(PlaceQuery)
+        track, chosen, _ = self.chosen(PlaceQuery)
         page = self.paginate_queryset([it for it in track.current.parsed.walk() if overlaps(chosen, it.path)]) or []
         readers = field_facts.readers(track, [each.path for each in page])
         rows = [
@@ -78,7 +77,7 @@ class Dependents(AboutAContract):
     @extend_schema(parameters=[PeriodQuery], responses=DependentSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """Each consumer or unregistered login that depends on the contract, with its reads day by day."""
-        track, chosen, given = self.asked(PeriodQuery)
+        track, chosen, given = self.chosen(PeriodQuery)
         page = self.paginate_queryset(field_facts.dependences(track, chosen)) or []
         uses = [each.member.uses_of(chosen) for each in page]
         counts = ReadCounts((use for own in uses for use in own), timezone.now(), given["days"])

@@ -6,6 +6,7 @@ from django.urls import path
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import generics, serializers
 
+from governance.api.bodies import asked
 from governance.services import search
 
 LISTED = 1_000
@@ -35,9 +36,8 @@ class Search(generics.ListAPIView[Any]):
     def get_queryset(self) -> Any:
         if getattr(self, "swagger_fake_view", False):
             return []
-        given = SearchQuerySerializer(data=self.request.query_params)
-        given.is_valid(raise_exception=True)
-        return search.search(given.validated_data["q"], kind=given.validated_data["kind"], limit=LISTED)
+        given = asked(SearchQuerySerializer, self.request)
+        return search.search(given["q"], kind=given["kind"], limit=LISTED)
 
 
 urlpatterns = [path("search/", Search.as_view(), name="search")]

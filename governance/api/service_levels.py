@@ -11,6 +11,7 @@ from rest_framework.routers import SimpleRouter
 from rest_framework.views import APIView
 
 from governance.api import fields
+from governance.api.bodies import asked
 from governance.engine.quality.objectives import unmonitored
 from governance.models import BlockedCheck, Contract, Incident, Team
 from governance.services import incidents, scorecard, service_levels
@@ -94,9 +95,8 @@ class ContractHealth(APIView):
     @extend_schema(parameters=[HealthQuery], responses=ContractHealthSerializer)
     def get(self, request: Request, slug: str) -> Response:
         """Each objective with its attainment, error budget and days."""
-        query = HealthQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        track = served_track(get_object_or_404(Contract, slug=slug), query.validated_data.get("major"))
+        query = asked(HealthQuery, request)
+        track = served_track(get_object_or_404(Contract, slug=slug), query.get("major"))
         found = {
             "contract": slug,
             "major": track.major,
@@ -131,9 +131,7 @@ class Scorecard(generics.GenericAPIView):
     @extend_schema(parameters=[PeriodQuery], responses=ScoreSerializer(many=True))
     def get(self, request: Request) -> Response:
         """Each producing team's breaches, blocked checks and overrides."""
-        query = PeriodQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        page = self.paginate_queryset(scorecard.scores(**query.validated_data))
+        page = self.paginate_queryset(scorecard.scores(**asked(PeriodQuery, request)))
         return self.get_paginated_response(ScoreSerializer(page, many=True).data)
 
 

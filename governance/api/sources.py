@@ -13,7 +13,7 @@ from rest_framework.routers import SimpleRouter
 
 from governance.api import fields
 from governance.api.access import actor
-from governance.api.bodies import valid
+from governance.api.bodies import asked, valid
 from governance.api.usage import SpanSerializer
 from governance.models import Batch, Binding
 from governance.services import sources, unregistered
@@ -155,9 +155,7 @@ class Readers(GenericAPIView):
     @extend_schema(parameters=[StrangerQuery], responses=UnregisteredLoginSerializer(many=True))
     def get(self, request: Request) -> Response:
         """Logins that read a contract and belong to nobody. See `consumers/{slug}/claim/` and `ignored-logins/`."""
-        query = StrangerQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        page = self.paginate_queryset(unregistered.strangers(**query.validated_data))
+        page = self.paginate_queryset(unregistered.strangers(**asked(StrangerQuery, request)))
         return self.get_paginated_response(UnregisteredLoginSerializer(page, many=True).data)
 
 

@@ -5,6 +5,7 @@ from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.response import Response
 
+from governance.api.bodies import asked
 from governance.engine.standing import Status
 from governance.models import DailyRead, Deprecation
 from governance.services import usage_table
@@ -33,9 +34,7 @@ class UsageQuery(serializers.Serializer):
 
 
 def page_of_usage(view: GenericAPIView, chosen: QuerySet[Deprecation]) -> Response:
-    query = UsageQuery(data=view.request.query_params)
-    query.is_valid(raise_exception=True)
-    status = query.validated_data.get("status")
+    status = asked(UsageQuery, view.request).get("status")
     found = [(roster, place) for roster, place in usage_table.listed(chosen) if status in (None, place.status)]
     _, entries = usage_table.in_full(view.paginate_queryset(found) or [])
     rows = usage_table.counted(entries)

@@ -11,7 +11,7 @@ from rest_framework.routers import SimpleRouter
 
 from governance.api import fields
 from governance.api.access import actor
-from governance.api.bodies import valid
+from governance.api.bodies import asked, valid
 from governance.api.contracts import DocumentSerializer, read_document
 from governance.api.verdicts import ChangeSerializer, DiffSerializer
 from governance.engine import formats
@@ -94,9 +94,8 @@ class Versions(viewsets.ReadOnlyModelViewSet):
     @extend_schema(parameters=[ExportQuery], responses=ExportSerializer)
     @action(detail=True)
     def export(self, request: Request, slug: str, number: str) -> Response:
-        query = ExportQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        return Response({"document": formats.export(self.get_object().parsed, **query.validated_data)})
+        query = asked(ExportQuery, request)
+        return Response({"document": formats.export(self.get_object().parsed, **query)})
 
 
 router = SimpleRouter()

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Days:
+class Days(NamedTuple):
     """A set of days: bit n stands for the nth day after `first`."""
 
     first: date
@@ -41,14 +40,16 @@ class Days:
         return len(max(span.split("1"))) + 1  # of runs of zeros, the longest sorts last
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     last_read_at: datetime
     last_named_at: datetime | None
     last_evidence: str
     days: Days
 
     def __or__(self, other: Reading) -> Reading:
-        latest = max(self, other, key=lambda reading: (reading.last_read_at, reading.last_evidence == "named"))
-        named = max(filter(None, (self.last_named_at, other.last_named_at)), default=None)
-        return Reading(latest.last_read_at, named, latest.last_evidence, self.days | other.days)
+        at, named_at, evidence, days = self
+        if other.last_read_at > at or (other.last_read_at == at and other.last_evidence == "named"):
+            at, evidence = other.last_read_at, other.last_evidence
+        if other.last_named_at and (named_at is None or other.last_named_at > named_at):
+            named_at = other.last_named_at
+        return Reading(at, named_at, evidence, days | other.days)

@@ -1,6 +1,6 @@
 """The tables, by noun. They hold what people decided; whatever depends on the clock is computed."""
 
-from governance.models import timestamps  # noqa: F401 (it registers a loader)
+from governance.models import postgres  # noqa: F401 (it listens for new connections)
 from governance.models.consumers import Consumer, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import Deprecation, Reply, StoredRoster

@@ -20,15 +20,13 @@ def compiled(build: Callable[Given, "QuerySet[Any, Row]"]) -> Callable[Given, li
     So `build` must depend on its arguments alone, and may use each only as the right side of a plain comparison or of
     `__in`. The exceptions are None, booleans and empty collections, which reach it as they are and get their own SQL.
     """
-    plans: dict[tuple[Any, ...], _Plan] = {}
+    plans: dict[tuple[Any, ...], Plan] = {}
 
     @wraps(build)
     def rows(*values: Any) -> list[Row]:
-        database = connections[DEFAULT_DB_ALIAS]
-        shapes = tuple(map(_shape, values))
+        database, shapes = connections[DEFAULT_DB_ALIAS], tuple(map(_shape, values))
         if (key := (database.vendor, shapes)) not in plans:
-            blanks: Any = (_Blank(place) if shape is ... else shape for place, shape in enumerate(shapes))
-            plans[key] = _Plan(build(*blanks))  # type: ignore[call-arg]
+            plans[key] = Plan(build, shapes)
         return plans[key].rows(database, values)
 
     return rows  # type: ignore[return-value]
@@ -54,16 +52,19 @@ class _Blank(Expression):
         super().__init__(Field())
         self.place = place
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
 
     def __str__(self) -> str:
         raise TypeError("A compiled query cannot match its argument as a pattern.")
 
 
-class _Plan:
-    def __init__(self, queryset: QuerySet[Any, Any]) -> None:
-        self.queryset = queryset.all()
+class Plan:
+    """The SQL of one query, with a blank for each value whose shape is `...`."""
+
+    def __init__(self, build: Callable[..., QuerySet[Any, Any]], shapes: tuple[Any, ...]) -> None:
+        self.build = build
+        self.queryset = build(*(_Blank(place) if shape is ... else shape for place, shape in enumerate(shapes))).all()
         self.compiler = self.queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         try:
             sql, self.params = self.compiler.as_sql()
@@ -71,16 +72,20 @@ class _Plan:
             sql, self.params = "", ()
         self.sql = sql.replace("%%", "%%%%")  # it is formatted twice
 
-    def rows(self, database: Any, values: tuple[Any, ...]) -> list[Any]:
-        if not self.sql:
-            return []
+    def statement(self, database: Any, values: tuple[Any, ...]) -> tuple[str, list[Any]]:
         filled = [
             _filled(values[each.place], database) if isinstance(each, _Blank) else ("%s", [each])
             for each in self.params
         ]
-        statement = self.sql % tuple(sql for sql, _ in filled), [each for _, params in filled for each in params]
+        return self.sql % tuple(sql for sql, _ in filled), [each for _, params in filled for each in params]
+
+    def rows(self, database: Any, values: tuple[Any, ...]) -> list[Any]:
+        """Django still runs the statement and makes the rows, from copies that no other thread has."""
+        sql, params = self.statement(database, values)
+        if not sql:
+            return []
         compiler: Any = copy(self.compiler)
-        compiler.connection, compiler.as_sql = database, lambda: statement
+        compiler.connection, compiler.as_sql = database, lambda: (sql, params)
         found: Any = self.queryset.all()
         found.query.get_compiler = lambda *_, **__: compiler
         return list(found)
@@ -91,7 +96,7 @@ def _filled(value: Any, database: Any) -> tuple[str, list[Any]]:
         return "%s", [database.ops.adapt_datetimefield_value(value)]
     if isinstance(value, date):
         return "%s", [database.ops.adapt_datefield_value(value)]
-    values = list(value) if _is_many(value) else [value]
+    values = list(dict.fromkeys(value)) if _is_many(value) else [value]
     if all(type(each) is int for each in values):
         return ", ".join(map(str, values)), []
     if all(isinstance(each, str) for each in values):

@@ -94,10 +94,10 @@ class Reader(models.Model):
 class FieldUse(models.Model):
     """One reader's use of one field: a summary of its daily reads, so that no verdict has to scan them."""
 
-    track = models.ForeignKey(Track, models.PROTECT, related_name="uses", db_index=False)
+    track = models.ForeignKey(Track, models.PROTECT, related_name="uses", db_index=False, db_constraint=False)
     field = models.TextField()
     column = models.TextField()  # the table and top-level field that `field` lies in
-    reader = models.ForeignKey(Reader, models.PROTECT, related_name="uses")
+    reader = models.ForeignKey(Reader, models.PROTECT, related_name="uses", db_constraint=False)
     last_read_at = models.DateTimeField()
     last_named_at = models.DateTimeField(null=True, blank=True)
     last_evidence = models.CharField(max_length=10)
@@ -118,8 +118,8 @@ class DailyRead(models.Model):
         STAR = "star"
         POSSIBLE = "possible"
 
-    use = models.ForeignKey(FieldUse, models.CASCADE, related_name="reads", db_index=False)
-    batch = models.ForeignKey(Batch, models.CASCADE, related_name="reads")
+    use = models.ForeignKey(FieldUse, models.CASCADE, related_name="reads", db_index=False, db_constraint=False)
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="reads", db_constraint=False)
     day = models.DateField(db_index=True)  # in UTC
     evidence = models.CharField(max_length=10, choices=Evidence)
     count = models.PositiveBigIntegerField()  # less those that another of the source's logs had already shown

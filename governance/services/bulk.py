@@ -31,34 +31,58 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def upsert(model: type[models.Model], key: Sequence[str], rest: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Each row holds the values of `key`, which is unique, and then of `rest`, which replace any stored ones."""
-    fields: list[Any] = [model._meta.get_field(name) for name in (*key, *rest)]
-    names = [connection.ops.quote_name(field.column) for field in fields]
-    updates = ", ".join(f"{name} = excluded.{name}" for name in names[len(key) :])
-    insert = f"INSERT INTO {connection.ops.quote_name(model._meta.db_table)} ({', '.join(names)})"
-    conflict = f"ON CONFLICT ({', '.join(names[: len(key)])}) DO UPDATE SET {updates}"
-    write = _write_arrays if connection.vendor == "postgresql" else _write_each
-    for chunk in chunks(rows):
-        write(insert, conflict, fields, chunk)
+def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Add rows that hold the values of these fields."""
+    table, fields, columns = _described(model, names)
+    into = f"{table} ({', '.join(columns)})"
+    if connection.vendor != "postgresql":
+        _run_for_each(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(fields))})", fields, rows)
+        return
+    with _own_cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types([_type_of(field) for field in fields])
+        for row in rows:
+            copy.write_row(row)
 
 
-def _write_arrays(insert: str, conflict: str, fields: list[Any], rows: list[Sequence[Any]]) -> None:
+def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Each row holds new values for these fields, and then the id of the row to change."""
+    table, fields, columns = _described(model, [*names, "id"])
+    if connection.vendor != "postgresql":
+        changes = ", ".join(f"{column} = %s" for column in columns[:-1])
+        _run_for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
+        return
+    changes = ", ".join(f"{column} = given.{column}" for column in columns[:-1])
+    arrays = ", ".join(f"%b::{_type_of(field)}[]" for field in fields)
+    sql = f"UPDATE {table} SET {changes} FROM unnest({arrays}) given ({', '.join(columns)}) WHERE {table}.id = given.id"
+    with _own_cursor() as cursor:
+        for chunk in chunks(rows):
+            cursor.execute(sql, [list(column) for column in zip(*chunk, strict=True)], prepare=False)
+
+
+def _described(model: type[models.Model], names: Sequence[str]) -> tuple[str, list[Any], list[str]]:
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    quote = connection.ops.quote_name
+    return quote(model._meta.db_table), fields, [quote(field.column) for field in fields]
+
+
+def _type_of(field: Any) -> str:
+    return "text" if isinstance(field, models.CharField) else field.cast_db_type(connection)
+
+
+@contextmanager
+def _own_cursor() -> Iterator[Any]:
     from psycopg import Cursor  # unlike Django's own, it sends values apart from the statement, and in binary
 
-    kinds = ("text" if isinstance(field, models.CharField) else field.db_type(connection) for field in fields)
-    arrays = ", ".join(f"%b::{kind}[]" for kind in kinds)
     connection.ensure_connection()
     with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
-        columns = [list(column) for column in zip(*rows, strict=True)]
-        cursor.execute(f"{insert} SELECT * FROM unnest({arrays}) {conflict}", columns, prepare=False)
+        yield cursor
 
 
-def _write_each(insert: str, conflict: str, fields: list[Any], rows: list[Sequence[Any]]) -> None:
-    columns = [_adapted(field, column) for field, column in zip(fields, zip(*rows, strict=True), strict=True)]
-    with connection.cursor() as cursor:
-        values = list(zip(*columns, strict=True))
-        cursor.executemany(f"{insert} VALUES ({', '.join(['%s'] * len(fields))}) {conflict}", values)
+def _run_for_each(sql: str, fields: list[Any], rows: Iterable[Sequence[Any]]) -> None:
+    for chunk in chunks(rows):
+        columns = [_adapted(field, column) for field, column in zip(fields, zip(*chunk, strict=True), strict=True)]
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, list(zip(*columns, strict=True)))
 
 
 def _adapted(field: Any, values: Iterable[Any]) -> Iterable[Any]:

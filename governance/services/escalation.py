@@ -47,12 +47,14 @@ def sweep(now: datetime | None = None) -> None:
 
 
 def catch_up(track_ids: Iterable[int]) -> None:
-    """Tell at once whoever has just joined or read. The caller holds the contracts' locks.
-
-    Consumers that have already heard and are merely unknown wait for the sweep: more logs may be on their way.
-    """
+    """Tell at once whoever has just joined or read. The caller holds the contracts' locks."""
     affected = standings.deprecations().filter(track__in=list(track_ids), state=Deprecation.State.OPEN)
-    for assessment in standings.assess_all(affected):
+    tell_newly_due(standings.assess_all(affected))
+
+
+def tell_newly_due(assessments: Iterable[Assessment]) -> None:
+    """Consumers that have already heard and are merely unknown wait for the sweep: more logs may be on their way."""
+    for assessment in assessments:
         if dues := reminders.due_to_consumers(assessment, hold_unknown=True):
             _write_and_record(assessment, dues)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, Exists, Min, Q, QuerySet
@@ -38,8 +39,8 @@ def last_sweep() -> datetime | None:
 def problems() -> list[str]:
     """Why this installation cannot be trusted to keep its dates just now. Empty when all is well."""
     since = timezone.now() - STALE
-    beat = next(iter(_heartbeat(since)), Heartbeat())
-    return list(_sweep_problems(beat)) or (list(_delivery_problems(since)) if getattr(beat, "waiting", True) else [])
+    beat: Any = next(iter(_heartbeat(since)), Heartbeat())
+    return list(_sweep_problems(beat)) or list(_delivery_problems(since) if beat.waiting else ())
 
 
 @compiled

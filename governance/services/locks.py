@@ -1,7 +1,8 @@
 """Locks that last until the transaction ends.
 
 Whatever changes or judges a contract holds its row, so a publish, an extension, a sweep and a usage upload take
-turns. A named lock is taken before any contract's. SQLite needs neither: its transactions already run one at a time.
+turns. A named lock is taken before any contract's, and whatever locks contracts in several steps holds the readers'.
+SQLite needs none: its transactions already run one at a time.
 """
 
 from collections.abc import Iterable

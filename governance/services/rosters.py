@@ -122,11 +122,14 @@ def keep(assessments: Iterable[Assessment], now: datetime) -> None:
 
 @transaction.atomic
 def _write(contract_ids: list[int], now: datetime) -> None:
-    held = lock_idle_contracts(contract_ids)
-    running = standings.deprecations().filter(contract__in=held, state=Deprecation.State.OPEN)
+    store(standings.assess_all(standings.open_in(lock_idle_contracts(contract_ids)), now))
+
+
+def store(assessments: Iterable[Assessment]) -> None:
+    """The caller holds the contracts' locks, and changes nothing more."""
     StoredRoster.objects.bulk_create(
-        StoredRoster(deprecation=each.deprecation, made_at=now, **dict(zip(STORED, values, strict=True)))
-        for each in standings.assess_all(running, now)
+        StoredRoster(deprecation=each.deprecation, made_at=each.now, **dict(zip(STORED, values, strict=True)))
+        for each in assessments
         if (values := _values(each))
     )
 

@@ -72,14 +72,13 @@ def overrides(since: datetime) -> QuerySet[Event]:
 def scores(days: int = DEFAULT_DAYS) -> list[Score]:
     """Every team that owns a contract or has a record, by name. An incident counts if any of it lies in the period."""
     since = start_of(days)
-    owned = list(with_health(Contract.objects.filter(archived_at=None)).values_list("team", "health"))  # type: ignore[misc]
-    contracts = Counter(team for team, _ in owned)
-    measured = Counter(team for team, health in owned if health != Health.NOT_MEASURED)
+    owned = Contract.objects.filter(archived_at=None)
+    measured = with_health(owned).exclude(Q(health=Health.NOT_MEASURED.value))
     during = Incident.objects.filter(Q(closed_at=None) | Q(closed_at__gte=since))
     breaches = during.exclude(kind__in=Incident.DRIFT)
     counts = {
-        "contracts": contracts,
-        "measured": measured,
+        "contracts": _by_team(owned),
+        "measured": _by_team(measured),
         "breaches": _by_team(breaches),
         "drifts": _by_team(during.filter(kind__in=Incident.DRIFT)),
         "open_incidents": _by_team(during.filter(closed_at=None)),

@@ -37,7 +37,7 @@ def _state(now: datetime, recently: datetime, **mine: OuterRef) -> Case:
         When(Exists(running.exclude(kind__in=Incident.DRIFT)), then=Value(Health.BREACHED.value)),
         When(Exists(promises.filter(due_at__lt=now)), then=Value(Health.BREACHED.value)),
         When(Exists(running), then=Value(Health.DRIFTING.value)),
-        When(~reporting & ~Exists(promises.filter(due_at__gte=now)), then=Value(Health.NOT_MEASURED.value)),
+        When(~Exists(promises.filter(due_at__gte=now)) & ~reporting, then=Value(Health.NOT_MEASURED.value)),
         When(
             Exists(promises.filter(due_at=None).exclude(measured_until__gte=now)),
             then=Value(Health.PARTLY_MEASURED.value),

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from governance.engine.coverage import LONGEST_LAG, SourceCoverage, Span, gaps, join
 from governance.models import Binding, Contract, Source, Team, User
 from governance.services import audit, sweep
-from governance.services.coverage import spans_of
+from governance.services.coverage import Stored, spans_of
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_admin, require_owner
@@ -55,16 +55,18 @@ def everything() -> QuerySet[Source]:
 def overviews(sources: Iterable[Source]) -> list[Overview]:
     sources, now = list(sources), timezone.now()
     stored = defaultdict(list)
-    for source_id, spans in Binding.objects.filter(source__in=sources, unbound_at=None).values_list("source", "spans"):
-        stored[source_id].append(spans)
+    bound = Binding.objects.filter(source__in=sources, unbound_at=None).order_by()
+    for source_id, spans, count in bound.values_list("source", "spans").annotate(Count("pk")):
+        stored[source_id].append((spans, count))
     return [_overview(source, stored[source.pk], now) for source in sources]
 
 
-def _overview(source: Source, bindings: list[Any], now: datetime) -> Overview:
-    distinct = {tuple(span) for spans in bindings for span in spans}
+def _overview(source: Source, alike: list[tuple[Stored, int]], now: datetime) -> Overview:
+    """`alike` holds each list of spans that its bindings have, and how many have it."""
+    covered = Covered(join(span for spans, _ in alike for span in spans_of(spans)), now)
     stale = (now - LONGEST_LAG).timestamp()
-    silent = sum(not spans or spans[-1][1] < stale for spans in bindings)
-    return Overview(source, Covered(join(spans_of([*map(list, distinct)])), now), len(bindings), silent)
+    silent = sum(count for spans, count in alike if not spans or spans[-1][1] < stale)
+    return Overview(source, covered, sum(count for _, count in alike), silent)
 
 
 def covered_by(binding: Binding) -> Covered:

@@ -129,6 +129,11 @@ def numbered(ids: Collection[int]) -> QuerySet[Deprecation]:
 
 
 @compiled
+def open_in(contract_ids: Collection[int]) -> QuerySet[Deprecation]:
+    return deprecations().filter(contract__in=contract_ids, state=Deprecation.State.OPEN)
+
+
+@compiled
 def named(ids: Collection[int]) -> QuerySet[Deprecation]:
     """With enough to name them, and not to assess them."""
     return Deprecation.objects.filter(pk__in=ids).select_related("contract", "track", "successor")

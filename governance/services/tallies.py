@@ -2,35 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from functools import cache, reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from governance.engine.paths import format_path, parse_path
 from governance.engine.reading import Days, Reading
 from governance.engine.usage.times import Tally, combined
 from governance.models import Batch, DailyRead, FieldUse
-from governance.services.bulk import chunks, upsert
+from governance.models.compiled import compiled
+from governance.services import bulk
+from governance.services.bulk import chunks
 
 SUMMARY = ("last_read_at", "last_named_at", "last_evidence", "first_day", "days")
 TALLY = ("count", "first_at", "last_at", "times")
 LARGEST_COUNT = 10**15
 NAMED = DailyRead.Evidence.NAMED.value
 
-UseKey = tuple[int, str, int]
+UseKey = tuple[int, str, int]  # track, field, reader
 RowKey = tuple[int, date, str]  # use, day, evidence
-
-
-class Slot(NamedTuple):
-    track_id: int
-    field: str
-    reader_id: int
-    day: date
-    evidence: str
+Slot = tuple[UseKey, date, str]  # a row whose use may not have an id yet
 
 
 def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
@@ -38,7 +32,10 @@ def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
     earlier = list(batch.reads.values_list("use", "day", "evidence", "last_at"))
     batch.reads.all().delete()
     rows = _summarised(slots)
-    _write(batch, _unseen(batch, rows) if any(tally.times for tally in rows.values()) else rows)
+    if any(tally.times for tally in rows.values()):
+        _add(batch, rows)
+    else:
+        _insert(batch, rows.items())
     withdrawn = defaultdict(set)
     for use_id, day, evidence, last_at in earlier:
         if (now := rows.get((use_id, day, evidence))) is None or now.last_at < last_at:
@@ -50,13 +47,16 @@ def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
 
 def merge_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> None:
     """Add to the batch's rows, where they may be the same reads again. The caller holds the locks."""
-    _write(batch, _unseen(batch, _summarised(slots)))
+    _add(batch, _summarised(slots))
     batch.rows = batch.reads.count()
 
 
-def _unseen(batch: Batch, rows: Mapping[RowKey, Tally]) -> dict[RowKey, Tally]:
+def _add(batch: Batch, rows: Mapping[RowKey, Tally]) -> None:
     own, others = _shown_before(batch, rows)
-    return {key: _joined(tally, own.get(key), others.get(key)) for key, tally in rows.items()}
+    _insert(batch, ((key, _joined(tally, None, others.get(key))) for key, tally in rows.items() if key not in own))
+    joined = ((pk, had, _joined(rows[key], had, others.get(key))) for key, (pk, had) in own.items())
+    changed = ((min(now.reads, LARGEST_COUNT), *now[1:], pk) for pk, had, now in joined if now != had)
+    bulk.update(DailyRead, TALLY, changed)
 
 
 def _joined(tally: Tally, own: Tally | None, others: list[Tally] | None) -> Tally:
@@ -68,24 +68,32 @@ def _joined(tally: Tally, own: Tally | None, others: list[Tally] | None) -> Tall
     return tally if tally.reads >= least else tally._replace(reads=least)
 
 
-def _shown_before(batch: Batch, rows: Mapping[RowKey, Tally]) -> tuple[dict[RowKey, Tally], dict[RowKey, list[Tally]]]:
-    """What this batch already holds of these rows, and what the source's other logs do."""
+def _shown_before(
+    batch: Batch, rows: Mapping[RowKey, Tally]
+) -> tuple[dict[RowKey, tuple[int, Tally]], dict[RowKey, list[Tally]]]:
+    """What this batch already holds of these rows, with their ids, and what the source's other logs do."""
     own, others = {}, defaultdict(list)
     days = {day for _, day, _ in rows}
     for ids in chunks({use_id for use_id, _, _ in rows}):
-        stored = DailyRead.objects.filter(use__in=ids, day__range=(min(days), max(days)), batch__source=batch.source_id)
-        for use_id, day, evidence, batch_id, *values in stored.values_list("use", "day", "evidence", "batch", *TALLY):
+        for use_id, day, evidence, pk, batch_id, *values in _stored_rows(ids, min(days), max(days), batch.source_id):
             key, tally = (use_id, day, evidence), Tally(*values)
             if key in rows and batch_id == batch.pk:
-                own[key] = tally
+                own[key] = (pk, tally)
             elif key in rows and tally.times:
                 others[key].append(tally)
     return own, others
 
 
-def _write(batch: Batch, rows: Mapping[RowKey, Tally]) -> None:
-    values = ((*key, batch.pk, min(tally.reads, LARGEST_COUNT), *tally[1:]) for key, tally in rows.items())
-    upsert(DailyRead, ("use", "day", "evidence", "batch"), TALLY, values)
+@compiled
+def _stored_rows(use_ids: Collection[int], first: date, last: date, source_id: int) -> QuerySet[DailyRead, Any]:
+    stored = DailyRead.objects.filter(use__in=use_ids, day__gte=first, day__lte=last, batch__source=source_id)
+    return stored.values_list("use", "day", "evidence", "id", "batch", *TALLY)
+
+
+def _insert(batch: Batch, rows: Iterable[tuple[RowKey, Tally]]) -> None:
+    pk = batch.pk
+    values = ((*key, pk, min(reads, LARGEST_COUNT), first, last, times) for key, (reads, first, last, times) in rows)
+    bulk.insert(DailyRead, ("use", "day", "evidence", "batch", *TALLY), values)
 
 
 def _reading(day: date, evidence: str, last_at: datetime) -> Reading:
@@ -106,33 +114,36 @@ def _reading_of(slots: list[tuple[datetime, bool, str, date]]) -> Reading:
 def _summarised(slots: Mapping[Slot, Tally]) -> dict[RowKey, Tally]:
     """Add the slots to their summaries, and give them as rows of those."""
     seen = defaultdict(list)
-    for slot, tally in slots.items():
-        seen[slot[:3]].append((tally.last_at, slot.evidence == NAMED, slot.evidence, slot.day))
-    readings = {key: _reading_of(each) for key, each in seen.items()}
-    use_ids = _ids_of(readings)
-    for ids in chunks(use_ids.values()):
-        stored = FieldUse.objects.filter(pk__in=ids).values_list("track", "field", "reader", *SUMMARY)
-        for track, field, reader, at, named, how, *days in stored:
-            had = Reading(at, named, how, Days.from_bytes(*days))
-            if (both := readings.pop((track, field, reader)) | had) != had:
-                readings[track, field, reader] = both
-    _save_summaries(readings)
-    use_ids |= _ids_of(readings.keys() - use_ids.keys())
-    return {(use_ids[slot[:3]], slot.day, slot.evidence): tally for slot, tally in slots.items()}
-
-
-def _ids_of(keys: Collection[UseKey]) -> dict[UseKey, int]:
-    near = FieldUse.objects.filter(track__in={key[0] for key in keys}, reader__in={key[2] for key in keys})
-    return {row[:3]: row[3] for row in near.values_list("track", "field", "reader", "id") if row[:3] in keys}
-
-
-def _save_summaries(readings: Mapping[UseKey, Reading]) -> None:
+    for (key, day, evidence), tally in slots.items():
+        seen[key].append((tally.last_at, evidence == NAMED, evidence, day))
+    use_ids, changed = {}, {}
+    for track, field, reader, pk, at, named, how, first, days in _near(seen, *SUMMARY):
+        if reads := seen.pop(key := (track, field, reader), None):
+            use_ids[key], had = pk, Reading(at, named, how, Days.from_bytes(first, days))
+            if (both := _reading_of(reads) | had) != had:
+                changed[pk] = both
+    _update_summaries(changed)
     column = cache(lambda field: format_path(parse_path(field)[:2]))
-    values = (
-        (*key, column(key[1]), it.last_read_at, it.last_named_at, it.last_evidence, it.days.first, it.days.to_bytes())
-        for key, it in readings.items()
-    )
-    upsert(FieldUse, ("track", "field", "reader"), ("column", *SUMMARY), values)
+    new = ((*key, column(key[1]), *_values(_reading_of(reads))) for key, reads in seen.items())
+    bulk.insert(FieldUse, ("track", "field", "reader", "column", *SUMMARY), new)
+    use_ids |= {row[:3]: row[3] for row in _near(seen)}
+    return {(use_ids[key], day, evidence): tally for (key, day, evidence), tally in slots.items()}
+
+
+def _near(keys: Collection[UseKey], *summary: str) -> list[Any]:
+    """The key and id of each of these uses that is stored, and perhaps of others."""
+    near = FieldUse.objects.filter(track__in={key[0] for key in keys}, reader__in={key[2] for key in keys})
+    return list(near.values_list("track", "field", "reader", "id", *summary))
+
+
+def _values(reading: Reading) -> tuple[Any, ...]:
+    """As SUMMARY lists them."""
+    at, named_at, evidence, days = reading
+    return at, named_at, evidence, days.first, days.to_bytes()
+
+
+def _update_summaries(readings: Mapping[int, Reading]) -> None:
+    bulk.update(FieldUse, SUMMARY, ((*_values(reading), pk) for pk, reading in readings.items()))
 
 
 def _take_from_summaries(withdrawn: Mapping[int, set[date]]) -> None:
@@ -145,10 +156,10 @@ def _take_from_summaries(withdrawn: Mapping[int, set[date]]) -> None:
         readings, empty = {}, []
         for use in FieldUse.objects.filter(pk__in=chunk):
             if reading := _without(use, withdrawn[use.pk], left[use.pk]):
-                readings[use.track_id, use.field, use.reader_id] = reading
+                readings[use.pk] = reading
             else:
                 empty.append(use.pk)
-        _save_summaries(readings)
+        _update_summaries(readings)
         FieldUse.objects.filter(pk__in=empty).delete()
 
 
@@ -156,7 +167,7 @@ def _without(use: FieldUse, withdrawn: Iterable[date], left: list[Reading]) -> R
     days = reduce(Days.without, withdrawn, Days.from_bytes(use.first_day, use.days))
     if left:
         reading = reduce(or_, left)
-        return replace(reading, days=reading.days | days)
+        return reading._replace(days=reading.days | days)
     if not days.bits:
         return None
     last = datetime.combine(days.last, time.max, UTC)

@@ -13,7 +13,7 @@ from governance.engine.errors import InputError
 from governance.engine.usage.results import DailyReads
 from governance.engine.usage.times import Tally
 from governance.models import Batch, Contract, DailyRead, Reader, Source, User
-from governance.services import audit, coverage, escalation, readers, tallies
+from governance.services import audit, coverage, escalation, readers, rosters, standings, tallies
 from governance.services.errors import Forbidden, Invalid
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import acts_for
@@ -24,6 +24,7 @@ from governance.services.tallies import NAMED, Slot
 CLOCK_SKEW = timedelta(days=1)
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 MAX_LABEL = 200
+STAR = DailyRead.Evidence.STAR.value
 
 
 class Read(NamedTuple):
@@ -82,7 +83,8 @@ def record(
     named = _contracts({read.contract for read in reads} | set(covers.contracts if covers else ()))
     shown = _binds(reads, covers)
     bound, vouched = {named[slug].pk for slug in shown}, _vouched(stored.source, named, shown, covers)
-    lock_contracts({contract.pk for contract in named.values()} | vouched | (set() if merge else _touched(stored)))
+    held = {contract.pk for contract in named.values()} | vouched | (set() if merge else _touched(stored))
+    lock_contracts(held)
     reader_ids = readers.reader_ids({read.reader for read in reads})
     _require_standing(actor, stored.source, named, reads, reader_ids, vouched=vouched | bound)
     slots = _tally(reads, named, reader_ids)
@@ -90,8 +92,15 @@ def record(
     if _store(stored, slots, vouched, covers, merge) and not quietly:
         summary = f'replaced the batch "{batch}" of "{source}" with one that holds less'
         audit.record(actor, "usage.replaced", summary, team=stored.source.team, data={"source": source, "batch": batch})
-    escalation.catch_up({slot.track_id for slot in slots})
+    _follow_up(held, {track_id for (track_id, _, _), _, _ in slots})
     return stored
+
+
+def _follow_up(contract_ids: set[int], tracks_read: set[int]) -> None:
+    """A night's logs touch every contract, so the rosters are not left for the sweep to write."""
+    assessments = standings.assess_all(standings.open_in(contract_ids))
+    escalation.tell_newly_due(each for each in assessments if each.deprecation.track_id in tracks_read)
+    rosters.store(assessments)
 
 
 def _store(batch: Batch, slots: dict[Slot, Tally], vouched: set[int], covers: Covers | None, merge: bool) -> bool:
@@ -195,15 +204,15 @@ def _require_standing(
 def _tally(reads: Sequence[Read], named: dict[str, Contract], reader_ids: dict[Names, int]) -> dict[Slot, Tally]:
     targets = Targets(named.values())
     slots: dict[Slot, Tally] = {}
-    for number, read in enumerate(reads):
+    for number, (contract, field, names, at, count, evidence, first_at, major, times) in enumerate(reads):
         try:
-            places = (targets.as_scanned if read.times else targets.find)(read.contract, read.field, read.major)
+            places = (targets.as_scanned if times else targets.find)(contract, field, major)
         except (Invalid, InputError) as error:
             raise Invalid(f"reads[{number}]: {error.message}", field="reads") from error
-        star = read.field.endswith("*") and read.evidence == NAMED
-        evidence, day = DailyRead.Evidence.STAR.value if star else read.evidence, read.at.astimezone(UTC).date()
-        tally = Tally(read.count, read.first_at or read.at, read.at, read.times)
-        for track_id, field in places if read.count else ():
-            slot = Slot(track_id, field, reader_ids[read.reader], day, evidence)
-            slots[slot] = slots[slot].plus(tally) if slot in slots else tally
+        evidence = STAR if evidence == NAMED and field.endswith("*") else evidence
+        day, tally = at.astimezone(UTC).date(), Tally(count, first_at or at, at, times)
+        for track_id, path in places if count else ():
+            slot = ((track_id, path, reader_ids[names]), day, evidence)
+            if (had := slots.setdefault(slot, tally)) is not tally:
+                slots[slot] = had.plus(tally)
     return slots

@@ -6,6 +6,7 @@ from html import escape
 from typing import Any
 
 from django import template
+from django.contrib.humanize.templatetags import humanize
 from django.utils import timezone
 from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString
@@ -77,6 +78,12 @@ def panel(content: str, label: str, shape: str = "", style: str = "", open: Any 
     button = format_html('<summary class="button {}">{}{}</summary>', style, icon(shape) if shape else "", label)
     html = '<details class="panel"{}>{}<div class="panel-body">{}</div></details>'
     return format_html(html, " open" if open else "", button, content)
+
+
+@register.filter(is_safe=True)
+def intcomma(value: Any) -> str:
+    """Django's own looks up the locale for each number, and a table has hundreds."""
+    return f"{value:,}" if type(value) is int else humanize.intcomma(value)
 
 
 @register.filter

@@ -66,6 +66,13 @@ def test_a_change_shows_before_the_next_sweep(story, change):
     assert_rosters_are_true()
 
 
+@pytest.mark.parametrize("change", ["a read", "a new reader", "a dead source", "a replaced batch"])
+def test_an_upload_leaves_true_rosters_behind(story, change):
+    CHANGES[change](story)
+    assert is_served_from_store()
+    assert_rosters_are_true()
+
+
 def test_without_logs_a_roster_lapses_with_a_quiet_window_and_with_the_sunset(story, clock):
     clock.advance(days=3)
     arrive()

@@ -185,6 +185,7 @@ def test_many_deprecations_take_as_many_queries_as_one(notice, orders, owner):
             standings.assess_all(standings.deprecations())
         return len(captured)
 
+    read(orders, "first-stranger")
     few = queries()
     for field in ("id", "total", "note"):
         deprecations.deprecate(orders, actor=owner, field=field)

@@ -1,4 +1,4 @@
-"""Reading PostgreSQL's timestamps. Django's loader is pure Python, and several times as slow as `fromisoformat`."""
+"""Setting up each connection to PostgreSQL."""
 
 from datetime import UTC, datetime
 from functools import cache
@@ -9,13 +9,15 @@ from django.dispatch import receiver
 
 
 @receiver(connection_created)
-def read_quickly(connection: Any, **_: Any) -> None:
+def set_up(connection: Any, **_: Any) -> None:
     if connection.vendor == "postgresql":
-        connection.connection.adapters.register_loader("timestamptz", _loader())
+        connection.connection.adapters.register_loader("timestamptz", _moment_loader())
+        connection.connection.execute("SET jit = off")  # compiling any of our queries takes longer than running it
 
 
 @cache
-def _loader() -> type:
+def _moment_loader() -> type:
+    """Django's own is pure Python, and several times as slow."""
     from psycopg.adapt import Buffer, Loader
 
     class Moment(Loader):
