@@ -1,10 +1,11 @@
-"""The main pages, a check and an idle sweep in a large company and in a tenth of it: `python benchmarks/scale.py`.
+"""Pages, a check, an idle sweep and an upload in a large company and a tenth of it: `python benchmarks/scale.py`.
 
 Linux only. It starts its own PostgreSQL. Requests go through the whole WSGI application in this process.
 """
 
 import argparse
 import cProfile
+import json
 import math
 import os
 import pstats
@@ -13,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -23,7 +25,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.postgres import Postgres
 
 LARGE, SMALL = 5_000, 500
-PAGE_SECONDS, SLOWDOWN, SWEEP_SECONDS = 0.2, 2, 1
+PAGE_SECONDS, SLOWDOWN, SWEEP_SECONDS, UPLOAD_RATE = 0.2, 2, 1, 10_000
 SWEEP, CHECK = "Sweep with nothing due", "`POST checks/`"
 PAGES = {
     "Home": "/",
@@ -46,7 +48,7 @@ PAGES = {
     "Incidents": "/incidents/",
     "Inbox": "/inbox/",
 }
-# Timed, with no target: reports on the whole company, and the wait between an upload for every contract and a sweep.
+# Timed, with no target: reports on the whole company, and Usage while the sweep is stopped and its rosters have lapsed.
 REPORTS = {"Readers": "/readers/", "Sources": "/sources/", "Scorecard": "/scorecard/"}
 COLD = "Usage, with no roster stored"
 
@@ -124,6 +126,31 @@ def sweep(*_: Any) -> None:
         sys.exit(f"These steps failed: {failed}")
 
 
+def upload_rate() -> float:
+    """Rows a second, for one batch that holds today's reads of everyone who read yesterday."""
+    import company
+    from django.test import Client
+
+    from governance.models import FieldUse, User
+    from governance.services import tokens
+
+    now = datetime.now(UTC).isoformat()
+    daily = FieldUse.objects.filter(last_read_at__gte=company.TODAY - timedelta(days=1))
+    reads = [
+        {"contract": contract, "field": field, "reader": login, "at": now, "count": 5}
+        for contract, field, login in daily.values_list("track__contract__slug", "field", "reader__login")
+    ]
+    body = json.dumps({"source": "warehouse-0", "batch": now, "reads": reads})
+    secret = tokens.create(name="benchmark", scopes=["usage"], actor=User.objects.get(is_admin=True))[1]
+    client, began = Client(headers={"Host": "localhost", "Authorization": f"Bearer {secret}"}), time.perf_counter()
+    answer = client.post("/api/v1/usage/", body, content_type="application/json")
+    rate = len(reads) / (time.perf_counter() - began)
+    if answer.status_code != 201 or answer.json()["rows"] != len(reads):
+        sys.exit(f"The upload failed: {answer.text[:500]}")
+    print(f"An upload of {len(reads):,} rows to the whole company: {rate:,.0f} rows a second.")
+    return rate
+
+
 def cpu_seconds() -> float:
     """Of this process and of its PostgreSQL backend."""
     from django.db import connection
@@ -190,7 +217,8 @@ def main() -> None:
         os.environ.update(DJANGO_SETTINGS_MODULE="governance.settings", REDIS_URL="", EMAIL_URL="")
         import_module("governance.wsgi")
         small, large = (measure(size, actions, given) for size in (SMALL, LARGE))
-    sys.exit(not report(large, small))
+        uploads_met = bool(given.addresses) or upload_rate() >= UPLOAD_RATE
+    sys.exit(not (report(large, small) and uploads_met))
 
 
 if __name__ == "__main__":

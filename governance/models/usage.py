@@ -92,7 +92,10 @@ class Reader(models.Model):
 
 
 class FieldUse(models.Model):
-    """One reader's use of one field: a summary of its daily reads, so that no verdict has to scan them."""
+    """One reader's use of one field: a summary of its daily reads, so that no verdict has to scan them.
+
+    Here and in DailyRead, the database does not check foreign keys: it does so row by row, which slows an upload.
+    """
 
     track = models.ForeignKey(Track, models.PROTECT, related_name="uses", db_index=False, db_constraint=False)
     field = models.TextField()

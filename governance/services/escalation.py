@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 def sweep(now: datetime | None = None) -> None:
     """Look at everything without a lock, then lock and look again only where something is due."""
     now = now or timezone.now()
-    assessments = standings.assess_all(standings.deprecations().filter(state=Deprecation.State.OPEN), now)
+    running = Deprecation.objects.filter(state=Deprecation.State.OPEN).select_related("track")
+    assessments = standings.assess_all(running, now)
     silences = _silences_told(assessments)
     failures = []
     for assessment in assessments:
