@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.http import HttpResponse
+from django.utils import timezone
 
 from governance.engine.coverage import SourceCoverage, Span
 from governance.engine.standing import Status
@@ -92,7 +93,8 @@ def risks(at_risk: Sequence[Roster]) -> list[Risk]:
 
 def _risk(deprecation: Deprecation, roster: Roster) -> Risk:
     sentence = _who_remains(roster.places, noun_of(deprecation), deprecation.field_stays)
-    return Risk(deprecation, "overdue" if roster.overdue else "at_risk", sentence)
+    unblocked = "ready" if deprecation.sunset_at < timezone.now() else "at_risk"
+    return Risk(deprecation, "overdue" if roster.overdue else unblocked, sentence)
 
 
 def noun_of(deprecation: Deprecation) -> str:

@@ -2,6 +2,8 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support.server import Server
 
 DESCRIBE = """
@@ -34,3 +36,16 @@ def test_the_quick_way_to_a_new_database_gives_what_the_migrations_give(tmp_path
     quick.manage("shell", "-c", "from governance import schema; schema.migrate()")
     migrated.manage("migrate")
     assert described(quick) == described(migrated)
+
+
+@pytest.mark.parametrize("may_add_extensions", [True, False])
+def test_fields_are_indexed_for_search_where_postgresql_allows_it(tmp_path, postgres, may_add_extensions):
+    name = postgres.create_database()
+    with postgres.connect(name) as database:
+        database.execute(f"CREATE ROLE {name} LOGIN; GRANT CREATE ON SCHEMA public TO {name}")
+        if may_add_extensions:
+            database.execute(f"GRANT CREATE ON DATABASE {name} TO {name}")
+        Server(tmp_path, DATABASE_URL=postgres.url(name, user=name)).manage("migrate")
+        indexes = database.execute("SELECT 1 FROM pg_indexes WHERE indexname = 'entries_by_text'").fetchall()
+        applied = database.execute("SELECT 1 FROM django_migrations WHERE name = '0002_search_index'").fetchall()
+    assert (bool(indexes), bool(applied)) == (may_add_extensions, True)

@@ -47,7 +47,7 @@ def test_one_unreadable_file_fails_the_whole_upload(orders, owner):
 
 def test_a_fault_while_storing_leaves_nothing_and_logs_no_query(orders, owner, monkeypatch, caplog):
     words = "private words"
-    monkeypatch.setattr(escalation, "catch_up", lambda tracks: int(words))
+    monkeypatch.setattr(escalation, "tell_newly_due", lambda assessments: int(words))
     assert upload(owner, log([ago(hours=1)])).error == uploads.UNEXPECTED
     assert nothing_is_left() and "ValueError" in caplog.text and words not in caplog.text
 

@@ -1,7 +1,7 @@
 import pytest
 
 from governance.services import channels, deliveries, deprecations, documents, proposals, replies, reviews, teams
-from tests.support.orders import ORDERS, cover, read
+from tests.support.orders import ORDERS, add_consumer, arrive, cover, read, register, with_policy
 
 
 @pytest.fixture
@@ -87,6 +87,24 @@ def test_anyone_sees_what_is_at_risk_and_who_must_act(home, clock, owner, outsid
     read(orders, "etl_legacy")
     debtors = home(outsider).context["debtors"]
     assert {each.team: each.names for each in debtors} == {finance: ["finance-dashboard"], None: ["etl_legacy"]}
+
+
+def test_a_line_at_risk_says_what_the_list_of_deprecations_says(home, client, clock, owner, analyst):
+    orders = register(owner, with_policy(ORDERS, removeWhen="date"))
+    add_consumer(analyst, "job", orders)
+    deprecations.deprecate(orders, field="user_id", actor=owner)
+
+    def standing():
+        [line], [row] = home(owner).context["at_risk"], client.get("/deprecations/").context["rows"]
+        assert (line.standing, line.sentence) == (row.standing, row.sentence)
+        return line.standing
+
+    clock.advance(days=40)
+    assert standing() == "at_risk"
+    clock.advance(days=21)
+    assert standing() == "overdue"
+    arrive()
+    assert standing() == "ready"
 
 
 def test_a_new_installation_starts_with_a_team(home, admin):
