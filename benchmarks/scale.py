@@ -12,12 +12,15 @@ import pstats
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib import import_module
+from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -52,16 +55,28 @@ PAGES = {
 REPORTS = {"Readers": "/readers/", "Sources": "/sources/", "Scorecard": "/scorecard/"}
 COLD = "Usage, with no roster stored"
 
+_connections: dict[int, Any] = {}
+
 
 def use(size: int) -> None:
-    """Connect to the company of this size, loading it unless the server has it."""
+    """Turn to the company of this size. Each has its own connection."""
+    from django.db import connections
+
+    if size not in _connections:
+        connections["default"] = _connections[size] = connections["default"].copy()
+        _connect(size)
+    connections["default"] = _connections[size]
+
+
+def _connect(size: int) -> None:
+    """Loads the company, unless the server has it."""
     import company
     from django.core.management import call_command
     from django.db import connection
 
     def connect(name: str) -> Any:
         connection.close()
-        connection.settings_dict["NAME"] = name
+        connection.settings_dict.update(NAME=name, CONN_MAX_AGE=None)
         return connection.cursor()
 
     name, cursor = f"forewarn_scale_{size}", connect("postgres")
@@ -72,6 +87,8 @@ def use(size: int) -> None:
         cursor = connect(name)
         call_command("migrate", verbosity=0)
         company.load(size)
+        cursor.execute("CHECKPOINT")
+        os.sync()  # or writing it all out would slow the first requests
         print(f"Loaded in {time.perf_counter() - began:.0f} s: {company.census()}.", flush=True)
     connect(name)
 
@@ -134,6 +151,7 @@ def upload_rate() -> float:
     from governance.models import FieldUse, User
     from governance.services import tokens
 
+    use(LARGE)
     now = datetime.now(UTC).isoformat()
     daily = FieldUse.objects.filter(last_read_at__gte=company.TODAY - timedelta(days=1))
     reads = [
@@ -159,44 +177,55 @@ def cpu_seconds() -> float:
     return time.process_time() + int(backend.split()[0]) / 1e9
 
 
-def percentile_95(action: Callable[..., None], people: list[Any], clock: Callable[[], float]) -> float:
+def timed(action: Callable[..., None], visitor: Any, clock: Callable[[], float]) -> float:
     from governance.models.contracts import parse
 
-    action(*people[-1])  # compiles templates and imports modules
-    seconds = []
-    for each in people:
-        parse.cache_clear()
-        began = clock()
-        action(*each)
-        seconds.append(clock() - began)
+    parse.cache_clear()
+    began = clock()
+    action(*visitor)
+    return clock() - began
+
+
+def measure(actions: dict[str, Callable[..., None]], given: argparse.Namespace) -> dict[tuple[str, int], list[float]]:
+    """Requests and sizes take turns, so that a slow spell of the machine falls on all alike."""
+    from governance.models import Notice
+
+    clock, people, notices = cpu_seconds if given.clock == "cpu" else time.perf_counter, {}, {}
+    for size in (SMALL, LARGE):
+        use(size)
+        sweep()
+        people[size], notices[size] = visitors(given.requests), Notice.objects.count()
+    seconds, profile = defaultdict(list), cProfile.Profile()
+    # Turn -1 compiles templates and queries, and is not counted.
+    for turn, (name, action), size in product(range(-1, given.requests), actions.items(), people):
+        use(size)
+        with profile if given.profile and size == LARGE and turn >= 0 else ExitStack():
+            took = timed(action, people[size][turn], clock)
+        seconds[name, size] += [took] if turn >= 0 else []
+        if action is get_cold:
+            sweep()
+    if profile.getstats():
+        pstats.Stats(profile).sort_stats("cumtime").print_stats("governance", 45)
+    for size, count in notices.items():
+        use(size)
+        if Notice.objects.count() != count:
+            sys.exit("Something fell due during the run. Run it again.")
+    return seconds
+
+
+def percentile_95(seconds: list[float]) -> float:
     return sorted(seconds)[math.ceil(len(seconds) * 0.95) - 1]
 
 
-def measure(size: int, actions: dict[str, Callable[..., None]], given: argparse.Namespace) -> dict[str, float]:
-    from governance.models import Notice
-
-    use(size)
-    people, clock = visitors(given.requests), cpu_seconds if given.clock == "cpu" else time.perf_counter
-    sweep()
-    notices, profile = Notice.objects.count(), cProfile.Profile()
-    with profile if given.profile and size == LARGE else ExitStack():
-        few = (sweep, get_cold)
-        found = {name: percentile_95(do, people[: 5 if do in few else None], clock) for name, do in actions.items()}
-    if profile.getstats():
-        pstats.Stats(profile).sort_stats("cumtime").print_stats("governance", 45)
-    if Notice.objects.count() != notices:
-        sys.exit("Something fell due during the run. Run it again.")
-    return found
-
-
-def report(large: dict[str, float], small: dict[str, float]) -> bool:
-    print("| Request | Whole company | A tenth | Ratio | Target |\n|---|---|---|---|---|")
+def report(names: Iterable[str], seconds: dict[tuple[str, int], list[float]]) -> bool:
+    print("| Request | Median | 95th percentile | The same, in a tenth | Ratio | Target |\n|---|---|---|---|---|---|")
     verdicts = []
-    for name, seconds in large.items():
-        ratio = seconds / small[name]
-        met = seconds < SWEEP_SECONDS if name == SWEEP else seconds <= PAGE_SECONDS and ratio <= SLOWDOWN
+    for name in names:
+        large, small = (percentile_95(seconds[name, size]) for size in (LARGE, SMALL))
+        met = large < SWEEP_SECONDS if name == SWEEP else large <= PAGE_SECONDS and large / small <= SLOWDOWN
         verdicts.append("None" if name in (*REPORTS, COLD) else "Met" if met else "Missed")
-        print(f"| {name} | {seconds * 1000:.0f} ms | {small[name] * 1000:.0f} ms | {ratio:.1f} | {verdicts[-1]} |")
+        times = " | ".join(f"{each * 1000:,.0f} ms" for each in (median(seconds[name, LARGE]), large, small))
+        print(f"| {name} | {times} | {large / small:.1f} | {verdicts[-1]} |")
     return "Missed" not in verdicts
 
 
@@ -216,9 +245,9 @@ def main() -> None:
         os.environ.update(DATABASE_URL=url, FOREWARN_DATA_DIR=stack.enter_context(tempfile.TemporaryDirectory()))
         os.environ.update(DJANGO_SETTINGS_MODULE="governance.settings", REDIS_URL="", EMAIL_URL="")
         import_module("governance.wsgi")
-        small, large = (measure(size, actions, given) for size in (SMALL, LARGE))
-        uploads_met = bool(given.addresses) or upload_rate() >= UPLOAD_RATE
-    sys.exit(not (report(large, small) and uploads_met))
+        met = report(actions, measure(actions, given))
+        uploads_met = bool(given.addresses) or median(upload_rate() for _ in range(3)) >= UPLOAD_RATE
+    sys.exit(not (met and uploads_met))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Writing very many rows. Building a model and its SQL for each takes several times as long as the database does."""
+"""Writing very many rows. Building a model and its SQL for each takes several times as long as the database does.
+
+Rows are sent while they are being made, so whatever makes them must not use the database.
+"""
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,7 +57,7 @@ def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
     changes = ", ".join(f"{column} = given.{column}" for column in columns[:-1])
     arrays = ", ".join(f"%b::{_type_of(field)}[]" for field in fields)
     sql = f"UPDATE {table} SET {changes} FROM unnest({arrays}) given ({', '.join(columns)}) WHERE {table}.id = given.id"
-    with _own_cursor() as cursor:
+    with _own_cursor() as cursor, cursor.connection.pipeline():  # it writes one chunk while the next is made
         for chunk in chunks(rows):
             cursor.execute(sql, [list(column) for column in zip(*chunk, strict=True)], prepare=False)
 

@@ -1,9 +1,9 @@
 """Which deprecations need someone: those at risk, those overdue, and who must act on them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -11,7 +11,7 @@ from django.utils import timezone
 from governance.engine.policy import RemoveWhen
 from governance.models import Deprecation, Team
 from governance.models.compiled import compiled, counting
-from governance.services import standings
+from governance.services import rosters, standings
 from governance.services.rosters import Roster
 from governance.services.standings import Assessment
 
@@ -34,6 +34,12 @@ class Debtor:
     team: Team | None
     names: list[str]
     first: Deprecation
+
+
+class Outline(NamedTuple):
+    deprecation: Deprecation
+    roster: Roster
+    standing: str
 
 
 def open_deprecations() -> QuerySet[Deprecation]:
@@ -68,6 +74,28 @@ def standing_of(assessment: Assessment) -> str:
     if assessment.overdue:
         return "overdue"
     return "at_risk" if is_at_risk(assessment) else "open"
+
+
+def outlines(shown: Sequence[Roster]) -> list[Outline]:
+    """For the rows of a list. Where a roster says that nobody remains, the deprecation is assessed afresh."""
+    clear = rosters.assessed([each for each in shown if not each.remaining])
+    fresh = {each.deprecation.pk: Roster.of(each) for each in clear}
+    shown = [fresh.get(each.deprecation_id, each) for each in shown]
+    found = {each.pk: each for each in standings.numbered([it.deprecation_id for it in shown if not it.assessment])}
+    return [
+        Outline(it.assessment.deprecation, it, standing_of(it.assessment))
+        if it.assessment
+        else Outline(found[it.deprecation_id], it, _standing_while_some_remain(found[it.deprecation_id], it))
+        for it in shown
+    ]
+
+
+def _standing_while_some_remain(deprecation: Deprecation, roster: Roster) -> str:
+    if not deprecation.is_open:  # since its roster was read
+        return deprecation.state
+    if deprecation.sunset_at < timezone.now():
+        return "overdue" if roster.overdue else "ready"
+    return "at_risk" if deprecation.sunset <= horizon() else "open"
 
 
 def at_risk(due: Iterable[Roster]) -> list[Roster]:

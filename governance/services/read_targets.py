@@ -1,11 +1,15 @@
 """Which fields of which majors a reported read is a read of."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db.models import QuerySet
 
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path, parse_path
 from governance.models import Contract, FieldEntry, Track
+from governance.models.compiled import compiled
 from governance.services.errors import Invalid
 
 Place = tuple[int, str]  # a track's id and a written path
@@ -17,9 +21,9 @@ class Targets:
     def __init__(self, contracts: Iterable[Contract]) -> None:
         slugs = {contract.pk: contract.slug for contract in contracts}
         self._tracks: defaultdict[str, list[Track]] = defaultdict(list)
-        for track in Track.objects.filter(contract__in=slugs):
+        for track in _tracks(list(slugs)):
             self._tracks[slugs[track.contract_id]].append(track)
-        entries = FieldEntry.objects.filter(track__contract__in=slugs).values_list("track", "path", "removed")
+        entries = _entries([track.pk for tracks in self._tracks.values() for track in tracks])
         self._is_live = {(track_id, path): not removed for track_id, path, removed in entries}
         self._found: dict[tuple[str, str, int | None], list[Place]] = {}
 
@@ -41,6 +45,8 @@ class Targets:
 
     def _search(self, slug: str, field: str, major: int | None) -> list[Place]:
         tracks = self._tracks[slug]
+        if len(tracks) == 1 and major in (None, tracks[0].major) and self._is_live.get((tracks[0].id, field)):
+            return [(tracks[0].id, field)]
         if major is not None:
             # An in-place major renumbers its track, so a log from before it names a lower number.
             tracks = [track for track in tracks if track.major >= major][:1]
@@ -75,3 +81,13 @@ class Targets:
             if not known:
                 raise
             return known
+
+
+@compiled
+def _tracks(contract_ids: Collection[int]) -> QuerySet[Track]:
+    return Track.objects.filter(contract__in=contract_ids)
+
+
+@compiled
+def _entries(track_ids: Collection[int]) -> QuerySet[FieldEntry, Any]:
+    return FieldEntry.objects.filter(track__in=track_ids).values_list("track", "path", "removed")

@@ -4,12 +4,15 @@ A stored roster is what an assessment would say, or it is not used. Taking a con
 is written under that lock, and lapses when the clock alone could change it. No verdict and no notice rests on one.
 """
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from governance.engine import standing
@@ -44,21 +47,21 @@ class Place(NamedTuple):
         return cls(party.name, str(party.status), consumer.id, consumer.team_id, not consumer.unclaimed, logins)
 
 
+Places = tuple[Place, ...]
+
+
 class Roster(NamedTuple):
     deprecation_id: int
-    places: list[Place]
+    places: Places
+    remaining: Places
     overdue: bool
     covered: bool  # by current logs
     assessment: Assessment | None = None  # where it had to be worked out
 
     @classmethod
     def of(cls, assessment: Assessment) -> "Roster":
-        places, covered = list(map(Place.of, assessment.parties)), assessment.coverage.current(assessment.now)
-        return cls(assessment.deprecation.pk, places, assessment.overdue, bool(covered), assessment)
-
-    @property
-    def remaining(self) -> list[Place]:
-        return [place for place in self.places if place.status in REMAINING]
+        places, covered = map(Place.of, assessment.parties), assessment.coverage.current(assessment.now)
+        return cls(assessment.deprecation.pk, *_with_remaining(places), assessment.overdue, bool(covered), assessment)
 
 
 def of(chosen: QuerySet[Deprecation]) -> list[Roster]:
@@ -75,7 +78,8 @@ def due_by(day: date) -> list[Roster]:
 
 
 def _rows(chosen: QuerySet[Deprecation]) -> QuerySet[Deprecation, Any]:
-    return chosen.values_list("id", "roster__made_at", *(f"roster__{name}" for name in STORED))
+    rest = (f"roster__{name}" for name in STORED[1:])
+    return chosen.values_list("id", "roster__made_at", Cast("roster__places", TextField()), *rest)
 
 
 @compiled
@@ -91,13 +95,23 @@ def _due_by(day: date) -> QuerySet[Deprecation, Any]:
 def _from_rows(rows: list[Any]) -> list[Roster]:
     now = timezone.now()
     found = {
-        pk: Roster(pk, list(map(Place._make, places)), overdue, covered)
+        pk: Roster(pk, *_decoded(places), overdue, covered)
         for pk, made_at, places, overdue, covered, lapses_at in rows
         if made_at and made_at <= now < lapses_at
     }
     missing = _assess([row[0] for row in rows if row[0] not in found], now)
     found |= {each.deprecation.pk: Roster.of(each) for each in missing}
     return [found[row[0]] for row in rows]
+
+
+@lru_cache(maxsize=2048)  # most rosters stay the same for days, and some pages read them all
+def _decoded(text: str) -> tuple[Places, Places]:
+    return _with_remaining(map(Place._make, json.loads(text)))
+
+
+def _with_remaining(places: Iterable[Place]) -> tuple[Places, Places]:
+    everyone = tuple(places)
+    return everyone, tuple(place for place in everyone if place.status in REMAINING)
 
 
 def assessed(rosters: Sequence[Roster]) -> list[Assessment]:

@@ -1,7 +1,7 @@
 """Storing a batch's daily counts, and keeping each reader's summary in step with them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from functools import cache, reduce
 from operator import or_
@@ -25,6 +25,7 @@ NAMED = DailyRead.Evidence.NAMED.value
 UseKey = tuple[int, str, int]  # track, field, reader
 RowKey = tuple[int, date, str]  # use, day, evidence
 Slot = tuple[UseKey, date, str]  # a row whose use may not have an id yet
+Seen = tuple[datetime, bool, str, date]  # the last read, whether it named the field, its evidence, and its day
 
 
 def replace_rows(batch: Batch, slots: Mapping[Slot, Tally]) -> bool:
@@ -100,7 +101,7 @@ def _reading(day: date, evidence: str, last_at: datetime) -> Reading:
     return Reading(last_at, last_at if evidence == NAMED else None, evidence, Days(day))
 
 
-def _reading_of(slots: list[tuple[datetime, bool, str, date]]) -> Reading:
+def _reading_of(slots: list[Seen]) -> Reading:
     """As joining a Reading for each would give, with far less work."""
     last_at, _, evidence, day = max(slots)
     if len(slots) == 1:
@@ -116,24 +117,32 @@ def _summarised(slots: Mapping[Slot, Tally]) -> dict[RowKey, Tally]:
     seen = defaultdict(list)
     for (key, day, evidence), tally in slots.items():
         seen[key].append((tally.last_at, evidence == NAMED, evidence, day))
-    use_ids, changed = {}, {}
-    for track, field, reader, pk, at, named, how, first, days in _near(seen, *SUMMARY):
-        if reads := seen.pop(key := (track, field, reader), None):
-            use_ids[key], had = pk, Reading(at, named, how, Days.from_bytes(first, days))
-            if (both := _reading_of(reads) | had) != had:
-                changed[pk] = both
-    _update_summaries(changed)
+    stored = _near(seen)
+    known = [(stored[key], seen.pop(key)) for key in list(seen) if key in stored]
+    _update_summaries(_changed(known))
     column = cache(lambda field: format_path(parse_path(field)[:2]))
     new = ((*key, column(key[1]), *_values(_reading_of(reads))) for key, reads in seen.items())
     bulk.insert(FieldUse, ("track", "field", "reader", "column", *SUMMARY), new)
-    use_ids |= {row[:3]: row[3] for row in _near(seen)}
-    return {(use_ids[key], day, evidence): tally for (key, day, evidence), tally in slots.items()}
+    stored |= _near(seen)
+    return {(stored[key][3], day, evidence): tally for (key, day, evidence), tally in slots.items()}
 
 
-def _near(keys: Collection[UseKey], *summary: str) -> list[Any]:
-    """The key and id of each of these uses that is stored, and perhaps of others."""
-    near = FieldUse.objects.filter(track__in={key[0] for key in keys}, reader__in={key[2] for key in keys})
-    return list(near.values_list("track", "field", "reader", "id", *summary))
+def _changed(known: Iterable[tuple[Any, list[Seen]]]) -> Iterator[tuple[int, Reading]]:
+    for (_, _, _, pk, at, named, how, first, days), reads in known:
+        had = Reading(at, named, how, Days.from_bytes(first, days))
+        if (both := _reading_of(reads) | had) != had:
+            yield pk, both
+
+
+def _near(keys: Collection[UseKey]) -> dict[UseKey, Any]:
+    """The key, id and summary of each of these uses that is stored, and perhaps of others."""
+    return {row[:3]: row for row in _uses({key[0] for key in keys}, {key[2] for key in keys})}
+
+
+@compiled
+def _uses(track_ids: Collection[int], reader_ids: Collection[int]) -> QuerySet[FieldUse, Any]:
+    near = FieldUse.objects.filter(track__in=track_ids, reader__in=reader_ids)
+    return near.values_list("track", "field", "reader", "id", *SUMMARY)
 
 
 def _values(reading: Reading) -> tuple[Any, ...]:
@@ -142,8 +151,8 @@ def _values(reading: Reading) -> tuple[Any, ...]:
     return at, named_at, evidence, days.first, days.to_bytes()
 
 
-def _update_summaries(readings: Mapping[int, Reading]) -> None:
-    bulk.update(FieldUse, SUMMARY, ((*_values(reading), pk) for pk, reading in readings.items()))
+def _update_summaries(readings: Iterable[tuple[int, Reading]]) -> None:
+    bulk.update(FieldUse, SUMMARY, ((*_values(reading), pk) for pk, reading in readings))
 
 
 def _take_from_summaries(withdrawn: Mapping[int, set[date]]) -> None:
@@ -159,7 +168,7 @@ def _take_from_summaries(withdrawn: Mapping[int, set[date]]) -> None:
                 readings[use.pk] = reading
             else:
                 empty.append(use.pk)
-        _update_summaries(readings)
+        _update_summaries(readings.items())
         FieldUse.objects.filter(pk__in=empty).delete()
 
 

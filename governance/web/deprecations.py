@@ -20,7 +20,7 @@ from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page, paged
 
 HISTORY = 12
-PER_PAGE = 25  # each row is assessed in full, and drawn
+PER_PAGE = 25  # each row has a chart
 STATES = (("", "Open"), ("completed", "Completed"), ("cancelled", "Cancelled"), ("all", "Any state"))
 
 
@@ -65,12 +65,13 @@ def index(request: Request) -> HttpResponse:
     found = _matching(wanted, request.user)
     if wanted.get("at_risk"):
         shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))), PER_PAGE)
-        assessments = rosters.assessed(list(shown))
+        rows = progress.briefs(list(shown))
     else:
-        shown = paged(request, found, PER_PAGE)
-        assessments = standings.assess_all(shown)
-    axis = charts.Axis.around((each.deprecation for each in assessments), timezone.now())
-    context = {"page": shown, "rows": [Progress.of(each, axis) for each in assessments], "axis": axis}
+        shown = paged(request, found.values_list("id", flat=True), PER_PAGE)
+        by_id = {each.deprecation_id: each for each in rosters.numbered(list(shown))}
+        rows = progress.briefs([by_id[pk] for pk in shown])
+    axis = charts.Axis.around((row.deprecation for row in rows), timezone.now())
+    context = {"page": shown, "rows": [(row, axis.bar(row.deprecation)) for row in rows], "axis": axis}
     frame = {"months": axis.months(), "wanted": wanted, "teams": teams.live(), "states": STATES}
     return page(request, "deprecations/index.html", context | frame)
 

@@ -69,7 +69,7 @@ def _company() -> dict[str, Any]:
         "due_count": len(due),
         "overdue_count": sum(each.overdue for each in due),
         "at_risk_count": len(at_risk),
-        "at_risk": progress.risks(at_risk[:LISTED]),
+        "at_risk": progress.briefs(at_risk[:LISTED]),
         "unwatched": sum(not each.places and not each.covered for each in due),
         "debtors": outlook.debtors(debts[:LISTED]),
         "team_count": sum(debt.team_id is not None for debt in debts),

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.http import HttpResponse
-from django.utils import timezone
 
 from governance.engine.coverage import SourceCoverage, Span
 from governance.engine.standing import Status
 from governance.models import Deprecation, Reply, User
-from governance.services import outlook, standings, usage_table
+from governance.services import outlook, usage_table
 from governance.services.permissions import acts_for
 from governance.services.receipts import Receipt, Receipts
 from governance.services.rosters import Place, Roster
@@ -20,6 +19,7 @@ from governance.web import charts
 from governance.web.shortcuts import csv_response
 
 TONES = {"ready": "ok", "overdue": "bad", "at_risk": "warn", "open": "info", "completed": "ok", "cancelled": "neutral"}
+LABELS = {"open": "Running"}
 STATUS_TONES = {Status.ACTIVE: "bad", Status.UNKNOWN: "warn", Status.QUIET: "ok", Status.MIGRATED: "ok"}
 CSV_HEADER = (
     *("deprecation", "contract", "field", "sunset", "consumer", "team", "contact", "reader", "status"),
@@ -33,8 +33,8 @@ class Progress:
     bar: charts.Bar
 
     @classmethod
-    def of(cls, assessment: Assessment, axis: charts.Axis | None = None) -> "Progress":
-        axis = axis or charts.Axis.of(assessment.deprecation, assessment.now)
+    def of(cls, assessment: Assessment) -> "Progress":
+        axis = charts.Axis.of(assessment.deprecation, assessment.now)
         return cls(assessment, axis.bar(assessment.deprecation))
 
     @property
@@ -47,7 +47,7 @@ class Progress:
 
     @property
     def label(self) -> str:
-        return "Running" if self.standing == "open" else ""
+        return LABELS.get(self.standing, "")
 
     @property
     def tone(self) -> str:
@@ -78,23 +78,29 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Risk:
-    """A deprecation that is at risk, in a line."""
+class Brief:
+    """A deprecation as one row of a list."""
 
     deprecation: Deprecation
+    roster: Roster
     standing: str
-    sentence: str
+
+    @property
+    def tone(self) -> str:
+        return TONES[self.standing]
+
+    @property
+    def label(self) -> str:
+        return LABELS.get(self.standing, "")
+
+    @property
+    def sentence(self) -> str:
+        """Only for one in which somebody remains."""
+        return _who_remains(self.roster.places, noun_of(self.deprecation), self.deprecation.field_stays)
 
 
-def risks(at_risk: Sequence[Roster]) -> list[Risk]:
-    found = {each.pk: each for each in standings.numbered([roster.deprecation_id for roster in at_risk])}
-    return [_risk(found[roster.deprecation_id], roster) for roster in at_risk]
-
-
-def _risk(deprecation: Deprecation, roster: Roster) -> Risk:
-    sentence = _who_remains(roster.places, noun_of(deprecation), deprecation.field_stays)
-    unblocked = "ready" if deprecation.sunset_at < timezone.now() else "at_risk"
-    return Risk(deprecation, "overdue" if roster.overdue else unblocked, sentence)
+def briefs(shown: Sequence[Roster]) -> list[Brief]:
+    return [Brief(*each) for each in outlook.outlines(shown)]
 
 
 def noun_of(deprecation: Deprecation) -> str:

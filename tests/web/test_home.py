@@ -95,7 +95,7 @@ def test_a_line_at_risk_says_what_the_list_of_deprecations_says(home, client, cl
     deprecations.deprecate(orders, field="user_id", actor=owner)
 
     def standing():
-        [line], [row] = home(owner).context["at_risk"], client.get("/deprecations/").context["rows"]
+        [line], [(row, _)] = home(owner).context["at_risk"], client.get("/deprecations/").context["rows"]
         assert (line.standing, line.sentence) == (row.standing, row.sentence)
         return line.standing
 
