@@ -1,13 +1,15 @@
 """One read in the body of `POST usage/`."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import cache, cached_property
 from typing import Any
 
 from rest_framework import serializers
 
 from governance.api import fields
 from governance.engine.limits import MAX_PATH_LENGTH, MAX_SLUG_LENGTH
-from governance.engine.usage.times import MAX_TEXT, Times
+from governance.engine.usage.times import MAX_TEXT, total_of
 from governance.models import DailyRead
 from governance.services.readers import Names
 from governance.services.usage import Read
@@ -31,9 +33,13 @@ class ReadSerializer(serializers.Serializer):
         max_length=MAX_TEXT, required=False, help_text="Written by `forewarn usage push`, to count overlaps once."
     )
 
+    @cached_property
+    def _named(self) -> Callable[..., Names | None]:
+        return cache(_names)  # a batch has far fewer readers than reads
+
     def run_validation(self, data: Any = serializers.empty) -> Any:
         try:
-            return _usual(data) or super().run_validation(data)
+            return _usual(data, self._named) or super().run_validation(data)
         except (AttributeError, KeyError, TypeError, ValueError):
             return super().run_validation(data)
 
@@ -44,20 +50,23 @@ class ReadSerializer(serializers.Serializer):
         return Read(reader=names, **attrs)
 
 
-def _usual(data: Any) -> Read | None:
+def _usual(data: Any, named: Callable[..., Names | None]) -> Read | None:
     """A plainly correct read, ten times as fast as by the fields. They judge the rest, and word every error."""
     get = data.get
-    contract, field, login = data["contract"].strip(), data["field"].strip(), data["reader"].strip()
-    count, evidence, major, times = get("count", 1), get("evidence", "named"), get("major"), get("times", "").strip()
-    tags = get("tags", [])
-    names = Names(login, get("application", "").strip(), tuple(map(str.strip, tags)))
-    texts = 0 < len(contract) <= MAX_SLUG_LENGTH and 0 < len(field) <= MAX_PATH_LENGTH and login
+    contract, field, times = data["contract"].strip(), data["field"].strip(), get("times", "").strip()
+    count, evidence, major, tags = get("count", 1), get("evidence", "named"), get("major"), get("tags", [])
+    names = named(data["reader"], get("application", ""), *tags) if type(tags) is list else None
+    texts = 0 < len(contract) <= MAX_SLUG_LENGTH and 0 < len(field) <= MAX_PATH_LENGTH and evidence in EVIDENCE
     numbers = _is_whole(count, MAX_COUNT) and (major is None or _is_whole(major, 2**31 - 1))
-    if not (texts and numbers and evidence in EVIDENCE and isinstance(tags, list) and all(names.tags)):
+    if not (names and texts and numbers) or (times and not _adds_up(times, count)):
         return None
     first_at = _moment(data["first_at"]) if "first_at" in data else None
-    read = Read(contract, field, names, _moment(data["at"]), count, evidence, first_at, major, times)
-    return read if _adds_up(times, count) else None
+    return Read(contract, field, names, _moment(data["at"]), count, evidence, first_at, major, times)
+
+
+def _names(login: str, application: str, *tags: str) -> Names | None:
+    names = Names(login.strip(), application.strip(), tuple(map(str.strip, tags)))
+    return names if names.login and all(names.tags) else None
 
 
 def _is_whole(value: Any, most: int) -> bool:
@@ -73,6 +82,6 @@ def _moment(text: str) -> datetime:
 
 def _adds_up(times: str, count: int) -> bool:
     try:
-        return not times or (len(times) <= MAX_TEXT and Times.parse(times).total == count)
+        return not times or (len(times) <= MAX_TEXT and total_of(times) == count)
     except ValueError:
         return False

@@ -20,10 +20,8 @@ class Days(NamedTuple):
         return self.bits.to_bytes((self.bits.bit_length() + 7) // 8, "little")
 
     def __or__(self, other: Days) -> Days:
-        lead = (other.first - self.first).days
-        if lead < 0:
-            return other | self
-        return Days(self.first, self.bits | other.bits << lead)
+        early, late = (self, other) if self.first <= other.first else (other, self)
+        return Days(early.first, early.bits | late.bits << (late.first - early.first).days)
 
     def without(self, day: date) -> Days:
         offset = (day - self.first).days

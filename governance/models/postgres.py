@@ -1,6 +1,6 @@
 """Setting up each connection to PostgreSQL."""
 
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import cache
 from typing import Any
 
@@ -17,13 +17,16 @@ def set_up(connection: Any, **_: Any) -> None:
 
 @cache
 def _moment_loader() -> type:
-    """Django's own is pure Python, and several times as slow."""
-    from psycopg.adapt import Buffer, Loader
+    """Django swaps psycopg's C loader for one in Python, which is far slower. This swaps it back."""
+    import psycopg
 
-    class Moment(Loader):
-        timezone = UTC  # Django asks, and sets each session to the same
+    original: Any = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
 
-        def load(self, data: Buffer) -> datetime:
-            return datetime.fromisoformat(str(data, "ascii"))
+    class Moment:
+        format = original.format
+        timezone = UTC  # Django asks the class, and has set the session to the same
+
+        def __new__(cls, *arguments: Any) -> Any:  # the C class cannot be a parent
+            return original(*arguments)
 
     return Moment

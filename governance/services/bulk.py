@@ -7,6 +7,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import connection, models
@@ -36,30 +37,42 @@ def collector_paused() -> Iterator[None]:
 
 def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Add rows that hold the values of these fields."""
+    with inserting(model, names, rows):
+        pass
+
+
+@contextmanager
+def inserting(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[None]:
+    """As `insert`. The block runs while PostgreSQL is still writing, and must not use the database."""
     table, fields, columns = _described(model, names)
     into = f"{table} ({', '.join(columns)})"
     if connection.vendor != "postgresql":
         _run_for_each(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(fields))})", fields, rows)
+        yield
         return
     with _own_cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types([_type_of(field) for field in fields])
         for row in rows:
             copy.write_row(row)
+        yield
 
 
 def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Each row holds new values for these fields, and then the id of the row to change."""
     table, fields, columns = _described(model, [*names, "id"])
-    if connection.vendor != "postgresql":
+    ordered = sorted(rows, key=itemgetter(-1))
+    if connection.vendor != "postgresql" or not ordered:
         changes = ", ".join(f"{column} = %s" for column in columns[:-1])
-        _run_for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, rows)
+        _run_for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, ordered)
         return
     changes = ", ".join(f"{column} = given.{column}" for column in columns[:-1])
     arrays = ", ".join(f"%b::{_type_of(field)}[]" for field in fields)
-    sql = f"UPDATE {table} SET {changes} FROM unnest({arrays}) given ({', '.join(columns)}) WHERE {table}.id = given.id"
-    with _own_cursor() as cursor, cursor.connection.pipeline():  # it writes one chunk while the next is made
-        for chunk in chunks(rows):
-            cursor.execute(sql, [list(column) for column in zip(*chunk, strict=True)], prepare=False)
+    given = f"unnest({arrays}) given ({', '.join(columns)})"
+    # Without the range, PostgreSQL reads the whole table for each chunk.
+    sql = f"UPDATE {table} stored SET {changes} FROM {given} WHERE stored.id = given.id AND stored.id BETWEEN %s AND %s"
+    with _own_cursor() as cursor, cursor.connection.pipeline():  # it writes one chunk while the next is packed
+        for chunk in chunks(ordered):
+            cursor.execute(sql, [*map(list, zip(*chunk, strict=True)), chunk[0][-1], chunk[-1][-1]], prepare=False)
 
 
 def _described(model: type[models.Model], names: Sequence[str]) -> tuple[str, list[Any], list[str]]:

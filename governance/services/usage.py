@@ -1,11 +1,13 @@
 """Taking in a batch of reads, and the coverage that it vouches for."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine.coverage import Span, gaps
@@ -13,13 +15,15 @@ from governance.engine.errors import InputError
 from governance.engine.usage.results import DailyReads
 from governance.engine.usage.times import Tally
 from governance.models import Batch, Contract, DailyRead, Reader, Source, User
+from governance.models.compiled import compiled
 from governance.services import audit, coverage, escalation, readers, rosters, standings, tallies
 from governance.services.errors import Forbidden, Invalid
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import acts_for
 from governance.services.read_targets import Targets
 from governance.services.readers import Names
-from governance.services.tallies import NAMED, Slot
+from governance.services.summaries import NAMED, Daily, UseKey
+from governance.services.tallies import Slots
 
 CLOCK_SKEW = timedelta(days=1)
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
@@ -92,7 +96,7 @@ def record(
     if _store(stored, slots, vouched, covers, merge) and not quietly:
         summary = f'replaced the batch "{batch}" of "{source}" with one that holds less'
         audit.record(actor, "usage.replaced", summary, team=stored.source.team, data={"source": source, "batch": batch})
-    _follow_up(held, {track_id for (track_id, _, _), _, _ in slots})
+    _follow_up(held, {track_id for track_id, _, _ in slots})
     return stored
 
 
@@ -103,7 +107,7 @@ def _follow_up(contract_ids: set[int], tracks_read: set[int]) -> None:
     rosters.store(assessments)
 
 
-def _store(batch: Batch, slots: dict[Slot, Tally], vouched: set[int], covers: Covers | None, merge: bool) -> bool:
+def _store(batch: Batch, slots: Slots, vouched: set[int], covers: Covers | None, merge: bool) -> bool:
     """Whether anything that the batch said before was taken back."""
     withdrawn = False
     if merge:
@@ -152,10 +156,15 @@ def _touched(batch: Batch) -> set[int]:
 
 
 def _contracts(slugs: set[str]) -> dict[str, Contract]:
-    found = Contract.objects.in_bulk(slugs, field_name="slug")
+    found = {contract.slug: contract for contract in _named(slugs)}
     if missing := sorted(slugs - found.keys()):
         raise Invalid(f"No contract is registered as {missing[0][:100]!r}.", field="reads")
     return found
+
+
+@compiled
+def _named(slugs: Collection[str]) -> QuerySet[Contract]:
+    return Contract.objects.filter(slug__in=slugs).only("slug", "team").order_by()
 
 
 def _binds(reads: Sequence[Read], covers: Covers | None) -> set[str]:
@@ -201,9 +210,9 @@ def _require_standing(
             raise Forbidden(f"Neither {read.contract} nor the reader {read.reader.login} is your team's. {hint}")
 
 
-def _tally(reads: Sequence[Read], named: dict[str, Contract], reader_ids: dict[Names, int]) -> dict[Slot, Tally]:
+def _tally(reads: Sequence[Read], named: dict[str, Contract], reader_ids: dict[Names, int]) -> Slots:
     targets = Targets(named.values())
-    slots: dict[Slot, Tally] = {}
+    slots: defaultdict[UseKey, Daily] = defaultdict(dict)
     for number, (contract, field, names, at, count, evidence, first_at, major, times) in enumerate(reads):
         try:
             places = (targets.as_scanned if times else targets.find)(contract, field, major)
@@ -212,7 +221,7 @@ def _tally(reads: Sequence[Read], named: dict[str, Contract], reader_ids: dict[N
         evidence = STAR if evidence == NAMED and field.endswith("*") else evidence
         day, tally = at.astimezone(UTC).date(), Tally(count, first_at or at, at, times)
         for track_id, path in places if count else ():
-            slot = ((track_id, path, reader_ids[names]), day, evidence)
-            if (had := slots.setdefault(slot, tally)) is not tally:
-                slots[slot] = had.plus(tally)
+            daily = slots[track_id, path, reader_ids[names]]
+            had = daily.get((day, evidence))
+            daily[day, evidence] = had.plus(tally) if had else tally
     return slots

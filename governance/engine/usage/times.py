@@ -66,6 +66,14 @@ class Times:
         return self if shift == self.shift else Times(shift, self._at(shift))
 
 
+def total_of(text: str) -> int:
+    """How many reads a written Times holds, without building it. Raises ValueError where `str` could not give it."""
+    numbers = list(map(int, text.split()))
+    if len(numbers) < 3 or len(numbers) % 2 == 0 or min(numbers) < 0 or numbers[0] > _WIDEST or 0 in numbers[3::2]:
+        raise ValueError(text)
+    return sum(numbers[2::2])
+
+
 def millisecond(at: datetime) -> int:
     return ((at.hour * 60 + at.minute) * 60 + at.second) * 1000 + at.microsecond // 1000
 
