@@ -11,6 +11,7 @@ from governance.engine.reading import Reading
 QUIET_DAYS = {"daily": 7, "weekly": 14, "monthly": 35, "quarterly": 100}
 UNREGISTERED_QUIET_DAYS = 35
 GAP_MARGIN_DAYS = 7
+DAY = timedelta(days=1)
 
 
 class Status(StrEnum):
@@ -40,6 +41,8 @@ class Claims:
         return max(filter(None, (self.migrated_at, self.not_needed_at)), default=None)
 
     def hold(self, reading: Reading | None) -> bool:
+        if not (self.migrated_at or self.not_needed_at):
+            return False
         last_read_at, last_named_at = (reading.last_read_at, reading.last_named_at) if reading else (None, None)
         return _unanswered(self.migrated_at, last_read_at) or _unanswered(self.not_needed_at, last_named_at)
 
@@ -51,7 +54,7 @@ def _unanswered(claimed_at: datetime | None, read_at: datetime | None) -> bool:
 def quiet_window(cadence: str | None, reading: Reading | None) -> timedelta:
     """How long a reader must be silent. An unregistered login has no cadence."""
     days = QUIET_DAYS[cadence] if cadence else UNREGISTERED_QUIET_DAYS
-    return timedelta(days=max(days, reading.days.longest_gap + GAP_MARGIN_DAYS if reading else 0))
+    return DAY * (max(days, reading.days.longest_gap + GAP_MARGIN_DAYS) if reading else days)
 
 
 def status(

@@ -130,7 +130,7 @@ class Incident(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} in {self.subject}"
+        return f"{self.Kind(self.kind).label} in {self.subject}"
 
     def get_absolute_url(self) -> str:
         return f"/incidents/{self.pk}/"

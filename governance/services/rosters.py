@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, party: Party) -> "Place":
-        consumer, logins = party.consumer, " ".join(sorted(party.logins))
+        consumer, logins = party.consumer, " ".join(sorted({use.login for use in party.uses}))
         if consumer is None:
             return cls(party.name, str(party.status), None, None, False, logins)
         return cls(party.name, str(party.status), consumer.id, consumer.team_id, not consumer.unclaimed, logins)
@@ -127,7 +127,8 @@ def _assess(ids: list[int], now: datetime) -> list[Assessment]:
 
 def keep(assessments: Iterable[Assessment], now: datetime) -> None:
     """Write again each roster that differs from these assessments, which also mends any edit that took no lock."""
-    stored = {pk: rest for pk, *rest in StoredRoster.objects.values_list("deprecation", *STORED)}
+    rows = _rows(Deprecation.objects.filter(roster__isnull=False).order_by())
+    stored = {pk: (_decoded(places)[0], *rest) for pk, _, places, *rest in rows}
     differing = [each.deprecation for each in assessments if stored.get(each.deprecation.pk) != _values(each)]
     contract_ids = sorted({each.contract_id for each in differing})
     for start in range(0, len(contract_ids), LOCKED_AT_ONCE):
@@ -148,12 +149,12 @@ def store(assessments: Iterable[Assessment]) -> None:
     )
 
 
-def _values(assessment: Assessment) -> list[Any] | None:
+def _values(assessment: Assessment) -> tuple[Any, ...] | None:
     """As STORED lists them. None where a notice's arrival, which takes no lock, could change them."""
     if assessment.stage is Stage.SUNSET and any(map(_awaits_notice, assessment.remaining)):
         return None
     roster = Roster.of(assessment)
-    return [list(map(list, roster.places)), roster.overdue, roster.covered, _lapses_at(assessment)]
+    return roster.places, roster.overdue, roster.covered, _lapses_at(assessment)
 
 
 def _awaits_notice(party: Party) -> bool:

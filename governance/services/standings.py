@@ -63,8 +63,6 @@ class Party(NamedTuple):
     @property
     def logins(self) -> list[str]:
         """The logins that it was seen reading as, the latest first."""
-        if len(self.uses) < 2:
-            return [use.login for use in self.uses]
         ordered = sorted(self.uses, key=lambda use: use.reading.last_read_at, reverse=True)
         return list(dict.fromkeys(use.login for use in ordered))
 

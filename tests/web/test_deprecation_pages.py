@@ -231,7 +231,7 @@ def test_the_list_is_filtered_by_its_address(client, clock, owner, analyst, orde
     clock.advance(days=35)
     escalation.sweep()
     client.force_login(analyst)
-    assert [row.deprecation.subject for row in client.get(f"/deprecations/?{query}").context["rows"]] == subjects
+    assert [row.deprecation.subject for row, _ in client.get(f"/deprecations/?{query}").context["rows"]] == subjects
 
 
 @pytest.mark.parametrize(
