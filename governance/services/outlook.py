@@ -77,25 +77,22 @@ def standing_of(assessment: Assessment) -> str:
 
 
 def outlines(shown: Sequence[Roster]) -> list[Outline]:
-    """For the rows of a list. Where a roster says that nobody remains, the deprecation is assessed afresh."""
-    clear = rosters.assessed([each for each in shown if not each.remaining])
-    fresh = {each.deprecation.pk: Roster.of(each) for each in clear}
-    shown = [fresh.get(each.deprecation_id, each) for each in shown]
-    found = {each.pk: each for each in standings.numbered([it.deprecation_id for it in shown if not it.assessment])}
-    return [
-        Outline(it.assessment.deprecation, it, standing_of(it.assessment))
-        if it.assessment
-        else Outline(found[it.deprecation_id], it, _standing_while_some_remain(found[it.deprecation_id], it))
-        for it in shown
-    ]
+    """For the rows of a list. A stored roster is trusted only where it says that something is still in the way."""
+    found = {each.pk: each for each in standings.numbered([roster.deprecation_id for roster in shown])}
+    blocked = {it.deprecation_id: row for it in shown if (row := _blocked(found[it.deprecation_id], it))}
+    rest = rosters.assessed([roster for roster in shown if roster.deprecation_id not in blocked])
+    by_id = blocked | {it.deprecation.pk: Outline(it.deprecation, Roster.of(it), standing_of(it)) for it in rest}
+    return [by_id[roster.deprecation_id] for roster in shown]
 
 
-def _standing_while_some_remain(deprecation: Deprecation, roster: Roster) -> str:
-    if not deprecation.is_open:  # since its roster was read
-        return deprecation.state
+def _blocked(deprecation: Deprecation, roster: Roster) -> Outline | None:
+    if not (deprecation.is_open and roster.remaining):
+        return None
+    if roster.overdue:
+        return Outline(deprecation, roster, "overdue")
     if deprecation.sunset_at < timezone.now():
-        return "overdue" if roster.overdue else "ready"
-    return "at_risk" if deprecation.sunset <= horizon() else "open"
+        return None  # ready by its date, or by an override
+    return Outline(deprecation, roster, "at_risk" if deprecation.sunset <= horizon() else "open")
 
 
 def at_risk(due: Iterable[Roster]) -> list[Roster]:

@@ -102,6 +102,13 @@ def test_the_sweep_mends_an_edit_that_took_no_lock(story):
     assert_rosters_are_true()
 
 
+def test_the_list_takes_no_all_clear_from_a_roster(story, client):
+    StoredRoster.objects.update(places=[])
+    client.force_login(story.owner)
+    [(row, _)] = client.get("/deprecations/").context["rows"]
+    assert [place.name for place in row.roster.remaining] == ["stranger"]
+
+
 @pytest.mark.parametrize("query", ["", "status=quiet", "status=remaining", "q=script_ro", "team=finance", "mine=1"])
 def test_the_usage_table_is_the_same_with_and_without_rosters(story, client, query):
     client.force_login(story.analyst)
