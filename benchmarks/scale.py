@@ -51,7 +51,7 @@ PAGES = {
     "Incidents": "/incidents/",
     "Inbox": "/inbox/",
 }
-# Timed, with no target: reports on the whole company, and Usage while the sweep is stopped and its rosters have lapsed.
+# Timed, with no target: reports on the whole company, and Usage between an import of consumers and the next sweep.
 REPORTS = {"Readers": "/readers/", "Sources": "/sources/", "Scorecard": "/scorecard/"}
 COLD = "Usage, with no roster stored"
 
