@@ -104,4 +104,4 @@ def _without(use: FieldUse, withdrawn: Iterable[date], left: list[Reading]) -> R
     if not days.bits:
         return None
     last = datetime.combine(days.last, time.max, UTC)
-    return Reading(last, last, DailyRead.Evidence.NAMED, days)
+    return Reading(last, last, NAMED, days)

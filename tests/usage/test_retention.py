@@ -1,7 +1,8 @@
 import pytest
 
-from governance.models import Batch, DailyRead
+from governance.models import Batch, DailyRead, FieldUse
 from governance.services import deprecations, retention, standings, sweep, usage
+from governance.services.readers import Names
 from tests.support.orders import ago, cover, read
 from tests.usage.logs import spans
 
@@ -35,6 +36,16 @@ def test_replacing_a_batch_keeps_the_coverage_of_pruned_ones(history, orders, ow
     retention.prune(clock.now)
     usage.record(actor=owner, source="warehouse", batch=Batch.objects.get().key, reads=[])
     assert spans(orders) == ((ago(days=490), ago(days=120)),)
+
+
+def test_taking_reads_back_keeps_the_days_that_were_pruned(history, orders, owner, clock):
+    retention.prune(clock.now)
+    read(orders, "newcomer", at=ago(days=3))
+    reads = [usage.Read(orders.slug, "user_id", Names(login), clock.now) for login in ("finance_ro", "newcomer")]
+    for sent in (reads, []):
+        usage.record(actor=owner, source="warehouse", batch="mistaken", reads=sent)
+    last_days = {use.reader.login: use.last_read_at.date() for use in FieldUse.objects.all()}
+    assert last_days == {"finance_ro": ago(days=120).date(), "newcomer": ago(days=3).date()}
 
 
 def test_a_sweep_prunes_only_so_much(history, clock, monkeypatch):
