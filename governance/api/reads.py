@@ -58,7 +58,7 @@ def _usual(data: Any, named: Callable[..., Names | None]) -> Read | None:
     names = named(data["reader"], get("application", ""), *tags) if type(tags) is list else None
     texts = 0 < len(contract) <= MAX_SLUG_LENGTH and 0 < len(field) <= MAX_PATH_LENGTH and evidence in EVIDENCE
     numbers = _is_whole(count, MAX_COUNT) and (major is None or _is_whole(major, 2**31 - 1))
-    if not (names and texts and numbers) or (times and not _adds_up(times, count)):
+    if not (names and texts and numbers and _adds_up(times, count)):
         return None
     first_at = _moment(data["first_at"]) if "first_at" in data else None
     return Read(contract, field, names, _moment(data["at"]), count, evidence, first_at, major, times)

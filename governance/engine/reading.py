@@ -47,9 +47,6 @@ class Reading(NamedTuple):
     days: Days
 
     def __or__(self, other: Reading) -> Reading:
-        at, named_at, evidence, days = self
-        if other.last_read_at > at or (other.last_read_at == at and other.last_evidence == "named"):
-            at, evidence = other.last_read_at, other.last_evidence
-        if other.last_named_at and (named_at is None or other.last_named_at > named_at):
-            named_at = other.last_named_at
-        return Reading(at, named_at, evidence, days | other.days)
+        latest = max(self, other, key=lambda reading: (reading.last_read_at, reading.last_evidence == "named"))
+        named = max(filter(None, (self.last_named_at, other.last_named_at)), default=None)
+        return Reading(latest.last_read_at, named, latest.last_evidence, self.days | other.days)

@@ -13,8 +13,9 @@ from django.db.models.functions import Cast
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
 from governance.engine.reading import Days, Reading
 from governance.engine.verdict import Dependent
-from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Team, Track
+from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
 from governance.models.compiled import compiled
+from governance.services import teams
 
 
 class Use(NamedTuple):
@@ -120,20 +121,15 @@ def _use_rows(
 def _consumers(ids: Collection[int]) -> dict[int, Consumer]:
     """With their teams, which a join would load again for each consumer."""
     found = _consumer_rows(ids)
-    teams = {team.pk: team for team in _team_rows({each.team_id for each in found})}
+    by_id = {team.pk: team for team in teams.numbered({each.team_id for each in found})}
     for consumer in found:
-        Consumer.team.field.set_cached_value(consumer, teams[consumer.team_id])
+        Consumer.team.field.set_cached_value(consumer, by_id[consumer.team_id])
     return {consumer.pk: consumer for consumer in found}
 
 
 @compiled
 def _consumer_rows(ids: Collection[int]) -> QuerySet[Consumer]:
     return Consumer.objects.filter(pk__in=ids).order_by()
-
-
-@compiled
-def _team_rows(ids: Collection[int]) -> QuerySet[Team]:
-    return Team.objects.filter(pk__in=ids).order_by()
 
 
 @compiled

@@ -61,7 +61,9 @@ def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
     """Each row holds new values for these fields, and then the id of the row to change."""
     table, fields, columns = _described(model, [*names, "id"])
     ordered = sorted(rows, key=itemgetter(-1))
-    if connection.vendor != "postgresql" or not ordered:
+    if not ordered:
+        return
+    if connection.vendor != "postgresql":
         changes = ", ".join(f"{column} = %s" for column in columns[:-1])
         _run_for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, ordered)
         return

@@ -9,7 +9,6 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Lower
 from django.utils import timezone
 
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
@@ -56,22 +55,12 @@ class Dependency:
 
 def spoken_for_by(user: User) -> QuerySet[Consumer]:
     """The live consumers of a person's teams, and those that name them as the contact."""
-    return _spoken_for(user.team_ids, user.email, user.email.lower())
+    theirs = Q(team__in=user.team_ids, unclaimed=False) | Q(contact__iexact=user.email)
+    return Consumer.objects.filter(theirs, archived_at=None)
 
 
 def ids_spoken_for_by(user: User) -> list[int]:
-    return _ids_spoken_for(user.team_ids, user.email, user.email.lower())
-
-
-def _spoken_for(team_ids: Collection[int], address: str, lowered: str) -> QuerySet[Consumer]:
-    named = Q(lowered=lowered) | Q(contact=address)  # SQLite lowers only ASCII letters
-    live = Consumer.objects.filter(archived_at=None).alias(lowered=Lower("contact"))
-    return live.filter(Q(team__in=team_ids, unclaimed=False) | named)
-
-
-@compiled
-def _ids_spoken_for(team_ids: Collection[int], address: str, lowered: str) -> QuerySet[Consumer, int]:
-    return _spoken_for(team_ids, address, lowered).order_by().values_list("id", flat=True)
+    return list(spoken_for_by(user).order_by().values_list("id", flat=True))
 
 
 def deprecations_reaching(consumer_ids: Collection[int]) -> set[int]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from governance.engine.policy import RemoveWhen
 from governance.models import Deprecation, Team
 from governance.models.compiled import compiled, counting
-from governance.services import rosters, standings
+from governance.services import rosters, standings, teams
 from governance.services.rosters import Roster
 from governance.services.standings import Assessment
 
@@ -122,11 +122,6 @@ def debts(due: Iterable[Roster]) -> list[Debt]:
 
 
 def debtors(shown: Collection[Debt]) -> list[Debtor]:
-    teams: dict[int | None, Team] = {each.pk: each for each in _teams({it.team_id for it in shown if it.team_id})}
+    owing: dict[int | None, Team] = {it.pk: it for it in teams.numbered({it.team_id for it in shown if it.team_id})}
     firsts = {each.pk: each for each in standings.named({debt.first_id for debt in shown})}
-    return [Debtor(teams.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]
-
-
-@compiled
-def _teams(ids: Collection[int]) -> QuerySet[Team]:
-    return Team.objects.filter(pk__in=ids)
+    return [Debtor(owing.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]

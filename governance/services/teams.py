@@ -1,5 +1,6 @@
 """Teams and their members."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
@@ -9,12 +10,18 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from governance.models import Channel, Consumer, Contract, Membership, Team, User
+from governance.models.compiled import compiled
 from governance.services import audit, departures
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_named
 from governance.services.permissions import require_admin, require_member
 
 RESERVED_SLUGS = {"new"}  # /teams/new/ is a page
+
+
+@compiled
+def numbered(ids: Collection[int]) -> QuerySet[Team]:
+    return Team.objects.filter(pk__in=ids).order_by()
 
 
 def live() -> QuerySet[Team]:

@@ -4,10 +4,11 @@ from datetime import date, datetime, timedelta
 
 from django.utils import timezone
 
+from governance.engine.timeline import written
+
 
 def day(value: date) -> str:
-    local = _local_day(value)
-    return f"{local.day} {local:%b %Y}"
+    return written(_local_day(value))
 
 
 def moment(value: datetime) -> str:

@@ -77,13 +77,8 @@ class Progress:
         return (clear or f"No consumer is known to depend on this {noun}.") + doubt
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(outlook.Outline):
     """A deprecation as one row of a list."""
-
-    deprecation: Deprecation
-    roster: Roster
-    standing: str
 
     @property
     def tone(self) -> str:

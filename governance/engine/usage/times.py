@@ -28,10 +28,8 @@ class Times:
     @classmethod
     def parse(cls, text: str) -> Times:
         """The reverse of `str`. Raises ValueError."""
-        shift, *numbers = map(int, text.split())
-        if not (0 <= shift <= _WIDEST and numbers and min(numbers) >= 0):
-            raise ValueError(text)
-        return cls(shift, dict(zip(accumulate(numbers[::2]), numbers[1::2], strict=True)))
+        shift, distances, counts = _parts(text)
+        return cls(shift, dict(zip(accumulate(distances), counts, strict=True)))
 
     def __str__(self) -> str:
         """The shift, and for each slice its distance from the one before and its count."""
@@ -68,10 +66,17 @@ class Times:
 
 def total_of(text: str) -> int:
     """How many reads a written Times holds, without building it. Raises ValueError where `str` could not give it."""
-    numbers = list(map(int, text.split()))
-    if len(numbers) < 3 or len(numbers) % 2 == 0 or min(numbers) < 0 or numbers[0] > _WIDEST or 0 in numbers[3::2]:
+    _, distances, counts = _parts(text)
+    if 0 in distances[1:]:  # one slice twice
         raise ValueError(text)
-    return sum(numbers[2::2])
+    return sum(counts)
+
+
+def _parts(text: str) -> tuple[int, list[int], list[int]]:
+    shift, *numbers = map(int, text.split())
+    if not (0 <= shift <= _WIDEST and numbers and len(numbers) % 2 == 0 and min(numbers) >= 0):
+        raise ValueError(text)
+    return shift, numbers[::2], numbers[1::2]
 
 
 def millisecond(at: datetime) -> int:
