@@ -197,11 +197,11 @@ class Trial:
         """Wait until nothing is left to send, or nothing has moved for a minute."""
         from django.db import connection
 
-        from governance.services import health
+        from governance.services.reports import system_health
 
         connection.close()  # PostgreSQL may have restarted
         waiting, moved = None, time.monotonic()
-        while (now_waiting := health.backlog().notices) and time.monotonic() - moved < 60:
+        while (now_waiting := system_health.backlog().notices) and time.monotonic() - moved < 60:
             if now_waiting != waiting:
                 waiting, moved = now_waiting, time.monotonic()
             time.sleep(0.3)

@@ -47,7 +47,7 @@ def measure_imports() -> None:
 
 def measure_search() -> None:
     from governance.models import FieldEntry, Track
-    from governance.services.search import search
+    from governance.services.reports.search import search
 
     meaning = "the price, with tax"
     FieldEntry.objects.bulk_create(

@@ -98,7 +98,7 @@ def visitors(count: int) -> list[tuple[Any, dict[str, Any]]]:
     from django.test import Client
 
     from governance.models import Deprecation
-    from governance.services import tokens
+    from governance.services.accounts import tokens
 
     found, running = [], list(Deprecation.objects.order_by("id"))
     for number in range(count):
@@ -149,7 +149,7 @@ def upload_rate() -> float:
     from django.test import Client
 
     from governance.models import FieldUse, User
-    from governance.services import tokens
+    from governance.services.accounts import tokens
 
     use(LARGE)
     now = datetime.now(UTC).isoformat()

@@ -34,14 +34,17 @@ def set_up() -> Any:
     from django.test import Client
 
     from governance.models import Team, User
-    from governance.services import contracts, deprecations, documents, tokens
+    from governance.services import documents
+    from governance.services.accounts import tokens
+    from governance.services.contracts import registry as contracts
+    from governance.services.deprecations import lifecycle
 
     call_command("migrate", verbosity=0)
     admin, team = User.objects.create(email="admin@example.com", is_admin=True), Team.objects.create(slug="data")
     for number in range(CONTRACTS):
         contract = contracts.register(actor=admin, team=team, document=documents.read(document(number))).contract
         if number % 10 == 0:
-            deprecations.deprecate(contract, actor=admin, field="f0")
+            lifecycle.deprecate(contract, actor=admin, field="f0")
     secret = tokens.create(name="benchmark", scopes=["usage"], actor=admin)[1]
     return Client(headers={"Authorization": f"Bearer {secret}", "Host": "localhost"})
 

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from governance.celery import app
-from governance.services import deliveries
 from governance.services import sweep as sweeping
+from governance.services.messaging import deliveries
 
 SETTLE = timedelta(seconds=2)
 TURN = 10  # seconds of sending before the slot is given back

@@ -18,8 +18,10 @@ from governance.engine.quality.objectives import promised
 from governance.engine.timeline import Stage
 from governance.notices.kinds import Kind
 from governance.notices.texts import deprecations as texts
-from governance.services import documents, escalation, standings
-from governance.services.readers import Names
+from governance.services import documents
+from governance.services.deprecations import assessments as standings
+from governance.services.deprecations import escalation
+from governance.services.usage.readers import Names
 
 TOPICS = ("orders", "payments", "users", "sessions", "invoices", "stock", "refunds", "clicks", "leads", "trips")
 FIELDS = (

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from governance.models import Scope, Token, User
-from governance.services import tokens
+from governance.services.accounts import tokens
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView

@@ -11,7 +11,7 @@ from rest_framework.routers import SimpleRouter
 from governance.api.access import actor
 from governance.api.deliveries import DeliverySerializer
 from governance.models import Channel, Team
-from governance.services import channels
+from governance.services.messaging import channels
 
 
 class ChannelSerializer(serializers.ModelSerializer[Channel]):

@@ -13,7 +13,8 @@ from governance.api.bodies import valid
 from governance.api.contracts import DocumentSerializer, read_document
 from governance.api.verdicts import VerdictSerializer
 from governance.models import Scope
-from governance.services import contracts, scorecard
+from governance.services.contracts import registry as contracts
+from governance.services.reports import scorecard
 
 
 class CheckSerializer(DocumentSerializer):

@@ -14,7 +14,8 @@ from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Consumer, Identity, IgnoredLogin
-from governance.services import consumers, dependencies
+from governance.services.consumers import dependencies
+from governance.services.consumers import registry as consumers
 
 
 class Contact(serializers.CharField):

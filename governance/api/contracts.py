@@ -18,8 +18,11 @@ from governance.api.verdicts import VerdictSerializer
 from governance.engine import formats
 from governance.engine.limits import MAX_SLUG_LENGTH, MAX_VERSION_LENGTH
 from governance.models import Contract, FieldEntry, Scope
-from governance.services import contracts, documents, gate, intake, service_levels
+from governance.services import documents
+from governance.services.contracts import gate, intake
+from governance.services.contracts import registry as contracts
 from governance.services.documents import Document
+from governance.services.quality import service_levels
 
 
 class DocumentSerializer(serializers.Serializer):

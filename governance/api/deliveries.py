@@ -11,7 +11,7 @@ from rest_framework.routers import SimpleRouter
 
 from governance.api.access import actor
 from governance.models import Delivery, Notice, Team
-from governance.services import deliveries
+from governance.services.messaging import deliveries
 
 
 class CarriedNoticeSerializer(serializers.ModelSerializer[Notice]):

@@ -16,8 +16,9 @@ from governance.api.bodies import asked
 from governance.engine.limits import MAX_PATH_LENGTH
 from governance.engine.paths import FieldPath, format_path, overlaps
 from governance.models import Contract, Track
-from governance.services import field_facts, tracks
-from governance.services.read_counts import RECENT_DAYS, ReadCounts
+from governance.services import tracks
+from governance.services.contracts import fields as field_facts
+from governance.services.usage.read_counts import RECENT_DAYS, ReadCounts
 
 
 class PlaceQuery(serializers.Serializer):

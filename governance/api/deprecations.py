@@ -20,8 +20,11 @@ from governance.api.proposals import ProposalSerializer
 from governance.api.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
 from governance.engine.limits import MAX_PATH_LENGTH
 from governance.models import Deprecation, Reply
-from governance.services import deprecations, proposals, replies, standings
-from governance.services.standings import Assessment
+from governance.services.consumers import replies
+from governance.services.deprecations import assessments as standings
+from governance.services.deprecations import lifecycle
+from governance.services.deprecations.assessments import Assessment
+from governance.services.publishing import proposals
 
 
 class Day(serializers.DateField):
@@ -123,34 +126,34 @@ class Deprecations(viewsets.ReadOnlyModelViewSet):
 
     @extend_schema(request=NewDeprecationSerializer, responses={201: DeprecationSerializer})
     def create(self, request: Request) -> Response:
-        deprecation = deprecations.deprecate(**valid(NewDeprecationSerializer, request), actor=actor(request))
+        deprecation = lifecycle.deprecate(**valid(NewDeprecationSerializer, request), actor=actor(request))
         return Response(self.get_serializer(deprecation).data, status=201)
 
     @extend_schema(request=AmendmentSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        return self._do(deprecations.amend, AmendmentSerializer)
+        return self._do(lifecycle.amend, AmendmentSerializer)
 
     @extend_schema(request=MoveSerializer)
     @action(["post"], detail=True)
     def extend(self, request: Request, pk: str) -> Response:
-        return self._do(deprecations.extend, MoveSerializer)
+        return self._do(lifecycle.extend, MoveSerializer)
 
     @extend_schema(request=MoveSerializer)
     @action(["post"], detail=True)
     def shorten(self, request: Request, pk: str) -> Response:
         """An override: it needs a reason."""
-        return self._do(deprecations.shorten, MoveSerializer)
+        return self._do(lifecycle.shorten, MoveSerializer)
 
     @extend_schema(request=ReasonSerializer)
     @action(["post"], detail=True)
     def cancel(self, request: Request, pk: str) -> Response:
-        return self._do(deprecations.cancel, ReasonSerializer)
+        return self._do(lifecycle.cancel, ReasonSerializer)
 
     @extend_schema(request=ReasonSerializer)
     @action(["post"], detail=True)
     def override(self, request: Request, pk: str) -> Response:
         """After the sunset, stop waiting for those that remain. It needs a reason."""
-        return self._do(deprecations.override, ReasonSerializer)
+        return self._do(lifecycle.override, ReasonSerializer)
 
     @extend_schema(request=None, responses=ProposalSerializer)
     @action(["post"], detail=True, url_path="propose-removal")

@@ -4,7 +4,7 @@ from django.urls import path
 from rest_framework import generics, serializers
 
 from governance.models import Event
-from governance.services import activity
+from governance.services.reports import activity
 
 
 class EventSerializer(serializers.ModelSerializer):

@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from governance.engine.errors import InputError
-from governance.services import impact
+from governance.services.publishing import impact
 
 
 class EffectSerializer(serializers.Serializer):

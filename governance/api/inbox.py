@@ -11,7 +11,7 @@ from rest_framework.routers import SimpleRouter
 
 from governance.api.access import actor
 from governance.models import Consumer, Contract, Notice, Team
-from governance.services import inbox
+from governance.services.messaging import inbox
 
 
 class NoticeMessageSerializer(serializers.Serializer[dict[str, object]]):

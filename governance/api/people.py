@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Scope, Token, User
-from governance.services import passwords, people, tokens
+from governance.services.accounts import passwords, people, tokens
 
 MAX_PASSWORD_LENGTH = 1000
 

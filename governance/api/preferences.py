@@ -13,7 +13,9 @@ from rest_framework.views import APIView
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.notices.kinds import MINOR
-from governance.services import calendars, channels, preferences
+from governance.services.accounts import preferences
+from governance.services.messaging import channels
+from governance.services.reports import calendars
 
 
 class QuietSerializer(serializers.Serializer[Any]):

@@ -22,7 +22,7 @@ from governance.api.impact import ImpactSerializer
 from governance.api.verdicts import VerdictSerializer
 from governance.api.versions import NUMBER, numbered
 from governance.models import Comment, Contract, Proposal, Scope
-from governance.services import drafting, impact, proposals, reviews, rollout
+from governance.services.publishing import drafting, impact, proposals, reviews, rollout
 
 
 class ProposalChangeSerializer(DocumentSerializer):

@@ -18,7 +18,7 @@ from governance.api.bodies import valid
 from governance.engine.limits import MAX_FIELDS, MAX_NAME_LENGTH, MAX_VERSION_LENGTH
 from governance.engine.quality.objectives import LONGEST, percentile_name
 from governance.models import Run, Scope
-from governance.services import runs
+from governance.services.quality import runs
 
 MAX_ROWS = 10**15
 MAX_FIGURE = 1e300

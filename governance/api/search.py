@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import generics, serializers
 
 from governance.api.bodies import asked
-from governance.services import search
+from governance.services.reports import search
 
 LISTED = 1_000
 

@@ -14,7 +14,8 @@ from governance.api import fields
 from governance.api.bodies import asked
 from governance.engine.quality.objectives import unmonitored
 from governance.models import BlockedCheck, Contract, Incident, Team
-from governance.services import incidents, scorecard, service_levels
+from governance.services.quality import incidents, service_levels
+from governance.services.reports import scorecard
 from governance.services.tracks import served_track
 
 

@@ -16,7 +16,7 @@ from governance.api.access import actor
 from governance.api.bodies import asked, valid
 from governance.api.usage import SpanSerializer
 from governance.models import Batch, Binding
-from governance.services import sources, unregistered
+from governance.services.usage import sources, unregistered
 
 
 class CoveredSerializer(serializers.Serializer):

@@ -13,7 +13,8 @@ from governance.api import fields as shared
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Subscription
-from governance.services import service_levels, subscriptions
+from governance.services.consumers import subscriptions
+from governance.services.quality import service_levels
 
 
 class NewSubscriptionSerializer(serializers.Serializer):

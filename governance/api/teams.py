@@ -15,7 +15,7 @@ from rest_framework.routers import SimpleRouter
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Invitation, Team, User
-from governance.services import invitations, teams
+from governance.services.accounts import invitations, teams
 
 
 class TeamMemberSerializer(serializers.ModelSerializer):

@@ -16,7 +16,7 @@ from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.moments import DateOrder
 from governance.engine.usage.catalog import DIALECTS
 from governance.models import Scope, Upload
-from governance.services import uploads
+from governance.services.ingest import uploads
 
 
 class NewUploadSerializer(serializers.Serializer):

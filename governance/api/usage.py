@@ -20,8 +20,10 @@ from governance.api.reads import ReadSerializer
 from governance.api.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
 from governance.engine.coverage import Span
 from governance.engine.limits import MAX_SLUG_LENGTH
-from governance.models import Batch, Contract, Deprecation, Scope
-from governance.services import bulk, coverage, lineage, scan_catalog, standings, usage
+from governance.models import Batch, Contract, Deprecation, Scope, bulk
+from governance.services.deprecations import assessments
+from governance.services.ingest import batches, openlineage
+from governance.services.usage import coverage, scan_catalog
 
 MAX_READS = 200_000
 MAX_GAPS = 10_000
@@ -46,10 +48,10 @@ class CoversSerializer(SpanSerializer):
         child=SpanSerializer(), max_length=MAX_GAPS, required=False, help_text="Stretches that it does not vouch for."
     )
 
-    def validate(self, attrs: dict[str, Any]) -> usage.Covers:
+    def validate(self, attrs: dict[str, Any]) -> batches.Covers:
         if not attrs["contracts"] and not attrs["searched"]:
             raise serializers.ValidationError({"contracts": "Name the contracts that the batch vouches for."})
-        return usage.Covers(**attrs)
+        return batches.Covers(**attrs)
 
 
 class NewBatchSerializer(serializers.Serializer):
@@ -75,7 +77,7 @@ class BatchSerializer(serializers.Serializer):
 
 
 class Usage(GenericAPIView):
-    queryset = standings.deprecations().filter(state=Deprecation.State.OPEN)
+    queryset = assessments.deprecations().filter(state=Deprecation.State.OPEN)
     filterset_class = DeprecationFilter
     required_scope = Scope.USAGE
 
@@ -88,7 +90,7 @@ class Usage(GenericAPIView):
     def post(self, request: Request) -> Response:
         """Store a batch of reads: all of it, or with an error, none."""
         with bulk.collector_paused():
-            batch = usage.record(**valid(NewBatchSerializer, request), actor=actor(request))
+            batch = batches.record(**valid(NewBatchSerializer, request), actor=actor(request))
         return Response(BatchSerializer(batch).data, status=201)
 
 
@@ -108,7 +110,7 @@ class Lineage(APIView):
     )
     def post(self, request: Request) -> Response:
         """Take an OpenLineage event. Each field that its run read counts once, and it proves no silence."""
-        return Response({"reads": lineage.receive(request.data, actor=actor(request))})
+        return Response({"reads": openlineage.receive(request.data, actor=actor(request))})
 
 
 @extend_schema(exclude=True)

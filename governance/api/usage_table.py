@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from governance.api.bodies import asked
 from governance.engine.standing import Status
 from governance.models import DailyRead, Deprecation
-from governance.services import usage_table
+from governance.services.deprecations import usage_table
 
 STATUSES = [each.value for each in Status]
 

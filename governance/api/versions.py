@@ -17,7 +17,8 @@ from governance.api.verdicts import ChangeSerializer, DiffSerializer
 from governance.engine import formats
 from governance.engine.changes import compare
 from governance.models import Contract, Scope, Version
-from governance.services import contracts, scorecard
+from governance.services.contracts import registry as contracts
+from governance.services.reports import scorecard
 
 NUMBER = r"[0-9]{1,10}\.[0-9]{1,10}\.[0-9]{1,10}"
 

@@ -74,7 +74,7 @@ def _open_demo() -> list[str]:
 def _greeting(address: str) -> list[str]:
     from django.conf import settings
 
-    from governance.services import people
+    from governance.services.accounts import people
 
     path = people.setup_link()
     link = path and settings.FOREWARN_URL + path

@@ -7,7 +7,12 @@ from typing import Any
 import yaml
 
 from governance.models import Consumer, Contract, Team, User
-from governance.services import channels, consumers, contracts, documents, people, subscriptions, teams
+from governance.services import documents
+from governance.services.accounts import people, teams
+from governance.services.consumers import registry as consumers
+from governance.services.consumers import subscriptions
+from governance.services.contracts import registry as contracts
+from governance.services.messaging import channels
 
 NAME = "Larkspur Outfitters"
 DOMAIN = "larkspur.example"

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from governance.demo import clock, loads, logs
 from governance.models import Deprecation, Notice, Source
-from governance.services import deliveries, sweep
+from governance.services import sweep
+from governance.services.messaging import deliveries
 
 Happening = tuple[datetime, Callable[[], object]]
 MOMENT = timedelta(minutes=1)

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from governance.demo import clock, company
-from governance.services import runs
+from governance.services.quality import runs
 
 FIRST_DAY = -10
 WEEKDAY_SHARE = (1.04, 1.0, 0.98, 0.97, 0.99, 1.02, 1.05)

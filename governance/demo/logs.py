@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from governance.demo import clock, company
 from governance.models import Deprecation, FieldEntry, Reply, Source, User
-from governance.services import usage
-from governance.services.readers import Names
+from governance.services.ingest import batches
+from governance.services.usage.readers import Names
 
 WEEKDAY_SHARE = (1.15, 1.05, 1.0, 1.0, 0.8, 0.15, 0.1)  # for what people open; jobs run at weekends too
 EVENTS = ("page-views",)
@@ -84,7 +84,7 @@ def arrive() -> None:
         last = received.get(name)
         since = last - timedelta(seconds=1) if last else clock.at(entry["since"])
         for start, end in _without_gap(since, now, entry.get("gap")):
-            _send(name, habits, world, usage.Covers(start, end, {habit.contract for habit in habits}), lead)
+            _send(name, habits, world, batches.Covers(start, end, {habit.contract for habit in habits}), lead)
 
 
 def _without_gap(start: datetime, end: datetime, gap: list[int] | None) -> list[tuple[datetime, datetime]]:
@@ -92,7 +92,7 @@ def _without_gap(start: datetime, end: datetime, gap: list[int] | None) -> list[
     return [(start, end) for start, end in spans if start < end]
 
 
-def _send(source: str, habits: list[Habit], world: _World, covers: usage.Covers, lead: User) -> None:
+def _send(source: str, habits: list[Habit], world: _World, covers: batches.Covers, lead: User) -> None:
     reads, ran = [], {}
     for day in range(clock.day_of(covers.start), clock.day_of(covers.end) + 1):
         for habit in habits:
@@ -100,6 +100,6 @@ def _send(source: str, habits: list[Habit], world: _World, covers: usage.Covers,
                 ran[habit.login, day] = habit.queries_on(day)
             at, count = ran[habit.login, day]
             if count and covers.start < at <= covers.end and (target := world.target(habit, day, at)):
-                reads.append(usage.Read(habit.contract, target[0], Names(habit.login), at, count, major=target[1]))
+                reads.append(batches.Read(habit.contract, target[0], Names(habit.login), at, count, major=target[1]))
     batch = f"queries-{covers.start:%Y-%m-%dT%H%M%S}.csv"
-    usage.record(actor=lead, source=source, batch=batch, reads=reads, covers=covers)
+    batches.record(actor=lead, source=source, batch=batch, reads=reads, covers=covers)

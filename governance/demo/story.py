@@ -10,7 +10,13 @@ from governance.demo.company import consumer, contact_of, contract, person
 from governance.demo.days import Happening, sweep_now
 from governance.engine import editing
 from governance.models import Deprecation, Proposal
-from governance.services import deprecations, documents, gate, inbox, proposals, replies, reviews, rollout, scorecard
+from governance.services import documents
+from governance.services.consumers import replies
+from governance.services.contracts import gate
+from governance.services.deprecations import lifecycle
+from governance.services.messaging import inbox
+from governance.services.publishing import proposals, reviews, rollout
+from governance.services.reports import scorecard
 
 FOUNDED = -76
 ACCOUNT_GUIDE = """\
@@ -47,7 +53,7 @@ GUIDES = {
 
 def _deprecate(slug: str, field: str, replacement: str = "") -> None:
     chosen, guide = contract(slug), GUIDES.get(field, "")
-    deprecations.deprecate(
+    lifecycle.deprecate(
         chosen, actor=chosen.owner, field=field, replacement=replacement.split(), reason=WHY[field], guide=guide
     )
 
@@ -92,7 +98,7 @@ def _remove(field: str, reviewer: str) -> None:
 
 def _override_for_board_pack() -> None:
     reason = "board-pack is the last reader. Elena agreed by phone to fix it before the next meeting."
-    deprecations.override(_deprecation("is_trial"), actor=person("priya"), reason=reason)
+    lifecycle.override(_deprecation("is_trial"), actor=person("priya"), reason=reason)
 
 
 def _blocked_in_ci(slug: str, field: str, version: str) -> None:

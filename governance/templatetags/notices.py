@@ -5,7 +5,8 @@ from typing import Any
 from django import template
 
 from governance.models import Channel, Team, User
-from governance.services import channels, deliveries, health
+from governance.services.messaging import channels, deliveries
+from governance.services.reports import system_health
 from governance.web.channels import ChannelForm
 
 register = template.Library()
@@ -16,8 +17,8 @@ def health_banners(user: Any) -> dict[str, Any]:
     if not isinstance(user, User):
         return {}
     return {
-        "problems": health.problems(),
-        "mail_is_set_up": health.mail_is_set_up(),
+        "problems": system_health.problems(),
+        "mail_is_set_up": system_health.mail_is_set_up(),
         "in_trouble": deliveries.count_in_trouble(user),
     }
 

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from governance.models import Scope, Token
-from governance.services import passwords, people, tokens
+from governance.services.accounts import passwords, people, tokens
 from governance.web.forms import PasswordField, errors_on
 from governance.web.shortcuts import Request, done, page, posted
 

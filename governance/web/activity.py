@@ -5,8 +5,8 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.models import Team
-from governance.services import activity
 from governance.services.errors import Invalid
+from governance.services.reports import activity
 from governance.web.badges import NOUNS
 from governance.web.shortcuts import Request, csv_response, page, paged
 

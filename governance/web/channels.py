@@ -10,7 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from governance.models import Channel, Delivery, Team
-from governance.services import channels
+from governance.services.messaging import channels
 from governance.services.permissions import require_member
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, posted

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from governance.services.audience import Member
+from governance.services.usage.dependents import Member
 
 ROW = 58
 MOST_NODES = 12

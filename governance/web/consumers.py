@@ -11,8 +11,12 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Consumer, Contract, Identity, Subscription, Team, User
-from governance.services import activity, consumers, dependencies, subscriptions, teams, tracks
+from governance.services import tracks
+from governance.services.accounts import teams
+from governance.services.consumers import dependencies, subscriptions
+from governance.services.consumers import registry as consumers
 from governance.services.permissions import require_member
+from governance.services.reports import activity
 from governance.web.deprecating import major_in
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted

@@ -14,7 +14,9 @@ from governance.engine.contract import Element
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path, parse_path
 from governance.models import Consumer, Deprecation, Track, User
-from governance.services import field_facts, service_levels, subscriptions
+from governance.services.consumers import subscriptions
+from governance.services.contracts import fields as field_facts
+from governance.services.quality import service_levels
 from governance.web import plain_words
 from governance.web.contract_tabs import opened, tab_page, tab_url
 from governance.web.forms import errors_on

@@ -13,9 +13,9 @@ from governance.engine.coverage import Coverage
 from governance.engine.paths import format_path, overlaps
 from governance.models import Deprecation, Track
 from governance.services import tracks
-from governance.services.audience import Member, Use, audience
-from governance.services.coverage import coverage_of
-from governance.services.read_counts import ReadCounts
+from governance.services.usage.coverage import coverage_of
+from governance.services.usage.dependents import Member, Use, audience
+from governance.services.usage.read_counts import ReadCounts
 from governance.web import charts
 from governance.web.contract_tabs import opened, tab_page
 from governance.web.shortcuts import Request, paged

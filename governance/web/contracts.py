@@ -9,9 +9,12 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Contract, Team, Track, User
-from governance.services import activity, catalog, contracts, field_facts, gate
-from governance.services.field_facts import Dependence
+from governance.services.contracts import fields as field_facts
+from governance.services.contracts import gate
+from governance.services.contracts import registry as contracts
+from governance.services.contracts.fields import Dependence
 from governance.services.permissions import require_owner
+from governance.services.reports import activity, contract_list
 from governance.web import consumer_map, plain_words
 from governance.web.contract_tabs import opened, tab_page, tab_url
 from governance.web.forms import errors_on
@@ -56,8 +59,8 @@ def index(request: Request) -> HttpResponse:
     words, team, show = (request.GET.get(name, "").strip()[:200] for name in ("q", "team", "show"))
     teams = list(Team.objects.filter(archived_at=None))
     chosen = request.user.team_ids if team == "mine" else [each.pk for each in teams if each.slug == team]
-    found = paged(request, catalog.search(words, teams=chosen if team else None, show=show))
-    context = {"page": found, "rows": catalog.listings(found, words), "teams": teams, "shows": SHOW}
+    found = paged(request, contract_list.search(words, teams=chosen if team else None, show=show))
+    context = {"page": found, "rows": contract_list.listings(found, words), "teams": teams, "shows": SHOW}
     return page(request, "contracts/index.html", context | {"filtered": words or team or show})
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from governance.engine.coverage import Span, gaps, intersect
-from governance.services.sources import Covered
+from governance.services.usage.sources import Covered
 from governance.web import dates
 from governance.web.charts import Axis
 

@@ -14,7 +14,8 @@ from governance.models import Delivery
 from governance.notices import slack_blocks
 from governance.notices.letter import Letter
 from governance.notices.transports import email, pagerduty, webhook
-from governance.services import deliveries, health
+from governance.services.messaging import deliveries
+from governance.services.reports import system_health
 from governance.web.shortcuts import Request, done, page, paged
 
 # An email needs inline styles, so it is framed apart from the page, with everything else switched off.
@@ -33,7 +34,7 @@ def index(request: Request) -> HttpResponse:
         rows = rows.filter(state=show)
     if team:
         rows = rows.filter(team__slug=team)
-    context = {"page": paged(request, rows), "show": show, "team": team, "last_sweep": health.last_sweep()}
+    context = {"page": paged(request, rows), "show": show, "team": team, "last_sweep": system_health.last_sweep()}
     return page(request, "deliveries/index.html", {**context, "tabs": TABS})
 
 

@@ -10,11 +10,12 @@ from django.urls import path
 from governance.engine.paths import format_path
 from governance.engine.timeline import written
 from governance.models import Contract, Deprecation, Track
-from governance.services import deprecations, tracks
-from governance.services.audience import audience
-from governance.services.coverage import coverage_of
+from governance.services import tracks
+from governance.services.deprecations import lifecycle
 from governance.services.errors import Invalid
 from governance.services.permissions import require_owner
+from governance.services.usage.coverage import coverage_of
+from governance.services.usage.dependents import audience
 from governance.web.forms import DateInput, errors_on
 from governance.web.shortcuts import Request, done, page, posted
 from governance.web.text_fields import LinesField, ProseField
@@ -39,16 +40,16 @@ class DeprecationForm(forms.Form):
         promised = track.current.parsed.policy.notice_days
         super().__init__(data, initial={"field": chosen, "days": promised})
         self.periods = [
-            (days, deprecations.earliest_sunset(days), days >= promised) for days in sorted({*PRESETS, promised})
+            (days, lifecycle.earliest_sunset(days), days >= promised) for days in sorted({*PRESETS, promised})
         ]
         self.fields["field"].choices = _subjects(track)  # type: ignore[attr-defined]
         self.fields["days"].choices = [(days, days) for days, _, _ in self.periods]  # type: ignore[attr-defined]
-        self.fields["sunset"].widget.attrs["min"] = deprecations.earliest_sunset(promised).isoformat()
+        self.fields["sunset"].widget.attrs["min"] = lifecycle.earliest_sunset(promised).isoformat()
 
     def arguments(self) -> dict[str, Any]:
         given = dict(self.cleaned_data)
         days = given.pop("days")
-        given["sunset"] = given["sunset"] or (deprecations.earliest_sunset(days) if days is not None else None)
+        given["sunset"] = given["sunset"] or (lifecycle.earliest_sunset(days) if days is not None else None)
         return given | {"field": "" if given["field"] == WHOLE else given["field"]}
 
 
@@ -69,7 +70,7 @@ def new(request: Request) -> HttpResponse:
     form = DeprecationForm(posted(request), track, chosen)
     if form.is_valid():
         with errors_on(form):
-            started = deprecations.deprecate(contract, major=track.major, **form.arguments(), actor=request.user)
+            started = lifecycle.deprecate(contract, major=track.major, **form.arguments(), actor=request.user)
             return done(
                 request, f"Deprecated {started.subject}, with its sunset on {written(started.sunset)}.", started
             )

@@ -12,9 +12,12 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from governance.models import Deprecation
-from governance.services import consumers, contracts, deprecations, proposals, standings
+from governance.services.consumers import registry as consumers
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Refused
 from governance.services.permissions import require_owner
+from governance.services.publishing import proposals
 from governance.web import progress
 from governance.web.deprecating import GUIDE_HELP, REPLACEMENT_HELP
 from governance.web.deprecations import deprecation_numbered
@@ -71,14 +74,14 @@ ACTIONS = {
         "Extend the notice",
         "Everyone affected is told the new date. If the escalation mark moves ahead of today, it happens again.",
         ExtendForm,
-        deprecations.extend,
+        lifecycle.extend,
         "Extended the notice. Everyone affected will be told.",
     ),
     "shorten": Action(
         "Shorten the notice",
         "This breaks the date that consumers were promised, so it is recorded as an override. Everyone is told.",
         ShortenForm,
-        deprecations.shorten,
+        lifecycle.shorten,
         "Brought the sunset forward. Everyone affected will be told.",
         "danger",
     ),
@@ -86,7 +89,7 @@ ACTIONS = {
         "Cancel the deprecation",
         "Nothing goes away, and everyone is told so. Deprecating it again starts a new notice period.",
         CancelForm,
-        deprecations.cancel,
+        lifecycle.cancel,
         "Cancelled the deprecation. Everyone affected will be told.",
         "danger",
     ),
@@ -94,7 +97,7 @@ ACTIONS = {
         "Override and stop waiting",
         "The change may then go ahead, and break the consumers that remain. They are told, with your reason.",
         OverrideForm,
-        deprecations.override,
+        lifecycle.override,
         "Recorded the override. The consumers that remain will be told.",
         "danger",
     ),
@@ -102,7 +105,7 @@ ACTIONS = {
         "Amend the notice",
         "Consumers are told again only if the replacement changes.",
         AmendForm,
-        deprecations.amend,
+        lifecycle.amend,
         "Amended the notice.",
     ),
     "ignore": Action(
@@ -126,7 +129,7 @@ def act(request: Request, pk: int, name: str) -> HttpResponse:
             action.run(deprecation, **form.cleaned_data, actor=request.user)
             return done(request, action.outcome, deprecation)
     context = {"deprecation": deprecation, "action": action, "form": form}
-    blockers = standings.assess(deprecation).blockers if name == "override" else ()
+    blockers = assessments.assess(deprecation).blockers if name == "override" else ()
     return page(request, "deprecations/action.html", {**context, "blockers": blockers})
 
 
@@ -149,7 +152,7 @@ def _initial(request: Request, deprecation: Deprecation, name: str) -> dict[str,
 def remove(request: Request, pk: int) -> HttpResponse:
     """Carry the change out: retire the major, or go to the proposal that removes the field."""
     deprecation = _owned(request, pk)
-    assessment, form = standings.assess(deprecation), forms.Form(posted(request))
+    assessment, form = assessments.assess(deprecation), forms.Form(posted(request))
     if form.is_valid() and not assessment.blockers:
         with errors_on(form):
             return _carry_out(request, deprecation)

@@ -13,8 +13,12 @@ from django.views.decorators.http import require_safe
 
 from governance.engine.standing import Status
 from governance.models import Consumer, Deprecation, User
-from governance.services import activity, dependencies, outlook, rosters, standings, teams, usage_table
-from governance.services.usage_table import Listed
+from governance.services.accounts import teams
+from governance.services.consumers import dependencies
+from governance.services.deprecations import assessment_cache, assessments, usage_table
+from governance.services.deprecations import at_risk as outlook
+from governance.services.deprecations.usage_table import Listed
+from governance.services.reports import activity
 from governance.web import charts, progress
 from governance.web.progress import Progress
 from governance.web.shortcuts import Request, page, paged
@@ -42,11 +46,11 @@ def _filters(request: Request) -> dict[str, Any]:
 
 
 def deprecation_numbered(pk: int) -> Deprecation:
-    return get_object_or_404(standings.deprecations(), pk=pk)
+    return get_object_or_404(assessments.deprecations(), pk=pk)
 
 
 def _matching(wanted: dict[str, Any], user: User) -> QuerySet[Deprecation]:
-    found = standings.deprecations()
+    found = assessments.deprecations()
     if wanted.get("state") != "all":
         found = found.filter(state=wanted.get("state", Deprecation.State.OPEN))
     for name, lookup in (("team", "contract__team__slug"), ("contract", "contract__slug")):
@@ -64,11 +68,11 @@ def index(request: Request) -> HttpResponse:
     wanted = _filters(request)
     found = _matching(wanted, request.user)
     if wanted.get("at_risk"):
-        shown = paged(request, outlook.at_risk(rosters.of(found.filter(outlook.due_soon()))), PER_PAGE)
+        shown = paged(request, outlook.at_risk(assessment_cache.of(found.filter(outlook.due_soon()))), PER_PAGE)
         rows = progress.briefs(list(shown))
     else:
         shown = paged(request, found.values_list("id", flat=True), PER_PAGE)
-        by_id = {each.deprecation_id: each for each in rosters.numbered(list(shown))}
+        by_id = {each.deprecation_id: each for each in assessment_cache.numbered(list(shown))}
         rows = progress.briefs([by_id[pk] for pk in shown])
     axis = charts.Axis.around((row.deprecation for row in rows), timezone.now())
     context = {"page": shown, "rows": [(row, axis.bar(row.deprecation)) for row in rows], "axis": axis}
@@ -79,7 +83,7 @@ def index(request: Request) -> HttpResponse:
 @require_safe
 def detail(request: Request, pk: int) -> HttpResponse:
     deprecation = deprecation_numbered(pk)
-    assessment = standings.assess(deprecation)
+    assessment = assessments.assess(deprecation)
     shown = paged(request, usage_table.entries([assessment]), 100)
     context = {
         "deprecation": deprecation,
@@ -97,7 +101,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
 
 @require_safe
 def export(request: Request, pk: int) -> HttpResponse:
-    assessed = [standings.assess(deprecation_numbered(pk))]
+    assessed = [assessments.assess(deprecation_numbered(pk))]
     return progress.as_csv(
         f"deprecation-{pk}.csv", progress.lines(assessed, usage_table.entries(assessed), request.user)
     )

@@ -12,10 +12,11 @@ from governance.engine import editing
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path, parse_path
 from governance.models import Deprecation, Proposal, Track
-from governance.services import drafting, field_facts, previews, proposals, rollout
+from governance.services.contracts import fields
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.permissions import require_owner
+from governance.services.publishing import drafting, previews, proposals, rollout
 from governance.web import editor_form, field_edits
 from governance.web.contract_tabs import opened
 from governance.web.editor_form import REPLACES, TABLE, EditorForm
@@ -180,7 +181,7 @@ class Editor:
 
     def field_table(self) -> dict[str, Any]:
         parsed = self.document.parsed
-        elements = field_facts.elements(parsed, self.data.get("q", "")[:200])
+        elements = fields.elements(parsed, self.data.get("q", "")[:200])
         paths, wanted = [format_path(each.path) for each in elements], self.data.get("path", "")
         if self.action and wanted in paths:
             self.data["page"] = str(paths.index(wanted) // FIELDS_ON_A_PAGE + 1)

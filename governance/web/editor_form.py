@@ -9,8 +9,8 @@ from governance.engine import editing
 from governance.engine.limits import MAX_NOTICE_DAYS
 from governance.engine.paths import format_path
 from governance.models import Proposal, Version
-from governance.services import drafting, proposals
-from governance.services.previews import Plan
+from governance.services.publishing import drafting, proposals
+from governance.services.publishing.previews import Plan
 from governance.web.field_edits import names_in
 from governance.web.registering import source_area
 

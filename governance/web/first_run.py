@@ -7,7 +7,8 @@ from django.db.models import BooleanField, Exists, ExpressionWrapper, QuerySet
 
 from governance.models import Batch, Channel, Consumer, Contract, Invitation, User
 from governance.models.compiled import compiled
-from governance.services import health, teams
+from governance.services.accounts import teams
+from governance.services.reports import system_health
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Has(NamedTuple):
 def steps(user: User) -> list[Step]:
     """None once all are done. Only an administrator is shown the step that needs the server's settings."""
     has = Has(*_has(user.pk)[0])
-    if all(has) and (health.mail_is_set_up() or not user.is_admin):
+    if all(has) and (system_health.mail_is_set_up() or not user.is_admin):
         return []
     team = user.teams.filter(archived_at=None).first() or (teams.live().first() if user.is_admin else None)
     team_url = team.get_absolute_url() if team else "/teams/"
@@ -56,7 +57,10 @@ def steps(user: User) -> list[Step]:
             has.channel,
         ),
         Step(
-            "Set up a mail server", "Set EMAIL_URL, and restart. Until then, email waits.", "", health.mail_is_set_up()
+            "Set up a mail server",
+            "Set EMAIL_URL, and restart. Until then, email waits.",
+            "",
+            system_health.mail_is_set_up(),
         ),
         Step("Send query logs", "They show who really reads each field.", "/sources/", has.logs),
     ]

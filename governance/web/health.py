@@ -14,7 +14,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from governance.services import health
+from governance.services.reports import system_health
 
 
 @login_not_required
@@ -30,7 +30,7 @@ def alive(request: HttpRequest) -> HttpResponse:
 @never_cache
 def ready(request: HttpRequest) -> HttpResponse:
     try:
-        problems = health.problems()
+        problems = system_health.problems()
     except DatabaseError:
         problems = ["The database cannot be used."]
     return JsonResponse(
@@ -51,7 +51,7 @@ class FromDatabase(Collector):
     """Read on each scrape, so every web process gives the same figures."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        now, backlog, swept = timezone.now(), health.backlog(), health.last_sweep()
+        now, backlog, swept = timezone.now(), system_health.backlog(), system_health.last_sweep()
         waited = (now - (backlog.oldest or now)).total_seconds()
         sweep_age = (now - swept).total_seconds() if swept else math.inf
         for name, meaning, value in (
@@ -60,7 +60,7 @@ class FromDatabase(Collector):
             ("deliveries_in_trouble", "Failed or long-delayed messages that nobody has handled.", backlog.in_trouble),
             ("oldest_undelivered_notice_age_seconds", "How long the oldest notice in the backlog has waited.", waited),
             ("sweep_age_seconds", "Time since a sweep last finished with no failed step.", sweep_age),
-            ("sweep_failed_steps", "Steps that failed in the latest sweep.", len(health.failed_steps())),
+            ("sweep_failed_steps", "Steps that failed in the latest sweep.", len(system_health.failed_steps())),
         ):
             yield GaugeMetricFamily(f"forewarn_{name}", meaning, value=value)
 

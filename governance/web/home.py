@@ -9,7 +9,11 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.models import User
-from governance.services import activity, attention, dependencies, incidents, outlook, rosters
+from governance.services.consumers import dependencies
+from governance.services.deprecations import assessment_cache
+from governance.services.deprecations import at_risk as outlook
+from governance.services.quality import incidents
+from governance.services.reports import activity, todo
 from governance.web import first_run, progress
 from governance.web.shortcuts import Request, page
 
@@ -27,20 +31,20 @@ class Section:
 
 SECTIONS = (
     Section("Open incidents", incidents.concerning, "home/_incident.html", "/incidents/?state=open"),
-    Section("Notices that did not arrive", attention.failures, "home/_delivery.html", "/deliveries/?show=attention"),
+    Section("Notices that did not arrive", todo.failures, "home/_delivery.html", "/deliveries/?show=attention"),
     Section(
         "Your migrations",
-        attention.migrations,
+        todo.migrations,
         "home/_migration.html",
         "/usage/?mine=1&status=remaining",
         dependencies.with_deprecations,
     ),
-    Section("Waiting for your review", attention.reviews, "home/_review.html", "/proposals/"),
-    Section("Objections to answer", attention.objections, "home/_objection.html", "/proposals/"),
-    Section("Your consumers are asked", attention.votes, "home/_vote.html", "/proposals/"),
-    Section("Requests for more time", attention.requests_for_time, "home/_more_time.html", "/deprecations/?mine=1"),
-    Section("Ready or overdue", attention.removals, "home/_removal.html", "/deprecations/?mine=1"),
-    Section("Contracts whose owner has left", attention.ownerless, "home/_ownerless.html", "/contracts/"),
+    Section("Waiting for your review", todo.reviews, "home/_review.html", "/proposals/"),
+    Section("Objections to answer", todo.objections, "home/_objection.html", "/proposals/"),
+    Section("Your consumers are asked", todo.votes, "home/_vote.html", "/proposals/"),
+    Section("Requests for more time", todo.requests_for_time, "home/_more_time.html", "/deprecations/?mine=1"),
+    Section("Ready or overdue", todo.removals, "home/_removal.html", "/deprecations/?mine=1"),
+    Section("Contracts whose owner has left", todo.ownerless, "home/_ownerless.html", "/contracts/"),
 )
 
 
@@ -60,7 +64,7 @@ def home(request: Request) -> HttpResponse:
 
 
 def _company() -> dict[str, Any]:
-    due = rosters.due_by(outlook.horizon())
+    due = assessment_cache.due_by(outlook.horizon())
     at_risk = outlook.at_risk(due)
     debts = outlook.debts(at_risk)
     return {

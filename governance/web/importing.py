@@ -14,7 +14,7 @@ from governance.engine.errors import InputError
 from governance.engine.text import check_size
 from governance.engine.uploads import consumer_list, folders, sheets
 from governance.models import BulkImport, Contract, User
-from governance.services import teams
+from governance.services.accounts import teams
 from governance.services.importing import pending
 from governance.services.importing.report import Report, Result
 from governance.web.forms import errors_on

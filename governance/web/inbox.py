@@ -6,7 +6,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.notices.message import Message
-from governance.services import inbox
+from governance.services.messaging import inbox
 from governance.web.shortcuts import Request, done, page, paged
 
 

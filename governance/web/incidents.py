@@ -6,7 +6,7 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.models import Incident, Team
-from governance.services import incidents
+from governance.services.quality import incidents
 from governance.web.contract_tabs import tab_url
 from governance.web.shortcuts import Request, page, paged
 

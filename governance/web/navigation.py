@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from governance.models import User
-from governance.services import inbox
+from governance.services.messaging import inbox
 
 SECTIONS = (
     ("Home", "/", "house"),

@@ -14,8 +14,9 @@ from django.views.decorators.http import require_POST, require_safe
 from django.views.generic import RedirectView
 
 from governance.models import User
-from governance.services import activity, invitations, passwords, people, teams
+from governance.services.accounts import invitations, passwords, people, teams
 from governance.services.permissions import require_admin
+from governance.services.reports import activity
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 

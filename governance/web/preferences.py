@@ -11,8 +11,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.notices.kinds import MINOR
-from governance.services import calendars, channels, preferences
+from governance.services.accounts import preferences
+from governance.services.messaging import channels
 from governance.services.permissions import require_member
+from governance.services.reports import calendars
 from governance.web.shortcuts import Request, done, page, posted
 
 

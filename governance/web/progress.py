@@ -10,11 +10,11 @@ from django.http import HttpResponse
 from governance.engine.coverage import SourceCoverage, Span
 from governance.engine.standing import Status
 from governance.models import Deprecation, Reply, User
-from governance.services import outlook, usage_table
+from governance.services.deprecations import at_risk, usage_table
+from governance.services.deprecations.assessment_cache import Place, Roster
+from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.deprecations.receipts import Receipt, Receipts
 from governance.services.permissions import acts_for
-from governance.services.receipts import Receipt, Receipts
-from governance.services.rosters import Place, Roster
-from governance.services.standings import Assessment, Party
 from governance.web import charts
 from governance.web.shortcuts import csv_response
 
@@ -43,7 +43,7 @@ class Progress:
 
     @cached_property
     def standing(self) -> str:
-        return outlook.standing_of(self.assessment)
+        return at_risk.standing_of(self.assessment)
 
     @property
     def label(self) -> str:
@@ -77,7 +77,7 @@ class Progress:
         return (clear or f"No consumer is known to depend on this {noun}.") + doubt
 
 
-class Brief(outlook.Outline):
+class Brief(at_risk.Outline):
     """A deprecation as one row of a list."""
 
     @property
@@ -95,7 +95,7 @@ class Brief(outlook.Outline):
 
 
 def briefs(shown: Sequence[Roster]) -> list[Brief]:
-    return [Brief(*each) for each in outlook.outlines(shown)]
+    return [Brief(*each) for each in at_risk.outlines(shown)]
 
 
 def noun_of(deprecation: Deprecation) -> str:

@@ -9,8 +9,8 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from governance.models import Consumer, Proposal, User
-from governance.services import proposals, reviews, rollout
 from governance.services.errors import Invalid
+from governance.services.publishing import proposals, reviews, rollout
 from governance.web.forms import errors_on
 from governance.web.proposals import detail, proposal_numbered
 from governance.web.shortcuts import Request, done

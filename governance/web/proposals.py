@@ -13,10 +13,10 @@ from governance.engine.changes.result import Grade
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path
 from governance.models import Comment, Proposal, User
-from governance.services import drafting, impact, reviews, rollout
 from governance.services.errors import Invalid
-from governance.services.impact import Effect, Impact
 from governance.services.permissions import acts_for, speaks_for
+from governance.services.publishing import drafting, impact, reviews, rollout
+from governance.services.publishing.impact import Effect, Impact
 from governance.web import consumer_map
 from governance.web.shortcuts import Request, page, paged
 from governance.web.text_diff import compare_texts

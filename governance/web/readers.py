@@ -10,9 +10,10 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Consumer, Contract, Identity, IgnoredLogin
-from governance.services import consumers, unregistered
+from governance.services.consumers import registry as consumers
 from governance.services.errors import Invalid
 from governance.services.permissions import acts_for
+from governance.services.usage import unregistered
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 from governance.web.text_fields import LONGEST_TEXT

@@ -14,7 +14,9 @@ from governance.engine.errors import Severity
 from governance.engine.limits import MAX_DOCUMENT_BYTES
 from governance.engine.text import check_size, clean, decode
 from governance.models import Contract
-from governance.services import contracts, documents, field_facts, intake
+from governance.services import documents
+from governance.services.contracts import fields, intake
+from governance.services.contracts import registry as contracts
 from governance.services.documents import Document
 from governance.services.errors import Invalid
 from governance.web.contracts import OwnershipForm
@@ -105,7 +107,7 @@ def _preview(document: Document, form: SourceForm) -> dict[str, Any]:
     parsed, problems = document.parsed, intake.problems(document)
     for name, value in (("id", parsed.id), ("name", parsed.name), ("version", parsed.version)):
         form.fields[name].widget.attrs["placeholder"] = value
-    elements = field_facts.elements(parsed)
+    elements = fields.elements(parsed)
     return {
         "parsed": parsed,
         "format": FORMAT_NAMES.get(parsed.format, parsed.format),

@@ -9,9 +9,10 @@ from django.urls import path
 from django.utils import timezone
 
 from governance.models import Consumer, Reply, User
-from governance.services import replies, standings
+from governance.services.consumers import replies
+from governance.services.deprecations import assessments
+from governance.services.deprecations.assessments import Assessment
 from governance.services.permissions import require_speaker, speaks_for
-from governance.services.standings import Assessment
 from governance.web import progress
 from governance.web.deprecation_actions import USUAL_EXTENSION
 from governance.web.deprecations import deprecation_numbered
@@ -46,7 +47,7 @@ def migration(request: Request, pk: int, slug: str) -> HttpResponse:
             return done(
                 request, THANKS[said.kind].format(consumer=consumer, team=deprecation.contract.team), request.path
             )
-    context = _context(standings.assess(deprecation), consumer, request.user)
+    context = _context(assessments.assess(deprecation), consumer, request.user)
     return page(request, "deprecations/migration.html", {**context, "form": form})
 
 

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from governance.services import search
+from governance.services.reports import search
 from governance.web.shortcuts import Request, page, paged
 
 LISTED = 200  # of each kind

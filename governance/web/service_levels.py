@@ -12,8 +12,9 @@ from django.views.decorators.http import require_safe
 
 from governance.engine.quality.objectives import span, unmonitored
 from governance.models import Run, Track
-from governance.services import incidents, scorecard, service_levels
-from governance.services.service_levels import Standing
+from governance.services.quality import incidents, service_levels
+from governance.services.quality.service_levels import Standing
+from governance.services.reports import scorecard
 from governance.web import plain_words
 from governance.web.contract_tabs import major_query, opened, tab_page, tab_url
 from governance.web.shortcuts import Request, page, paged

@@ -19,7 +19,7 @@ from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from governance.services import sign_on
+from governance.services.accounts import sso
 from governance.services.errors import Forbidden
 from governance.web.shortcuts import is_local
 
@@ -33,7 +33,7 @@ class Adapter(DefaultSocialAccountAdapter):
         token, profile = said.get("id_token") or {}, said.get("userinfo") or {}
         if "sub" not in token or profile.get("sub", token["sub"]) != token["sub"]:
             raise Forbidden("The sign-on provider did not say clearly who you are. Ask an administrator.")
-        login(request, sign_on.admit(token | profile))
+        login(request, sso.admit(token | profile))
         wanted = sociallogin.state.get("next") or ""
         raise ImmediateHttpResponse(redirect(wanted if is_local(wanted) else "/"))
 

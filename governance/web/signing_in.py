@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from governance.models import Invitation, User
 from governance.notices import account_mail
-from governance.services import invitations, links, passwords, people
+from governance.services.accounts import invitations, links, passwords, people
 from governance.web.errors import problem
 from governance.web.forms import PasswordField, errors_on
 from governance.web.shortcuts import done, next_url, page, posted

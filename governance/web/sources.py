@@ -7,8 +7,9 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Contract, Source, Team, Upload
-from governance.services import sources, teams
+from governance.services.accounts import teams
 from governance.services.permissions import require_admin
+from governance.services.usage import sources
 from governance.web.coverage_strip import DAYS, Strip
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted

@@ -12,8 +12,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Invitation, Team, User
-from governance.services import activity, departures, invitations, teams
+from governance.services.accounts import departures, invitations, teams
 from governance.services.permissions import require_member
+from governance.services.reports import activity
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 

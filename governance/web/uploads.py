@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 
 from governance.engine.usage.catalog import DIALECTS
 from governance.models import Source, Upload
-from governance.services import uploads
+from governance.services.ingest import uploads
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, posted
 

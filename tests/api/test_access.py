@@ -12,7 +12,7 @@ from rest_framework.test import APIClient, APIRequestFactory
 from rest_framework.views import APIView
 
 from governance.models import Event, Scope, Team, Token
-from governance.services import invitations, people, tokens
+from governance.services.accounts import invitations, people, tokens
 from tests.support.api import api_client
 
 pytestmark = pytest.mark.django_db

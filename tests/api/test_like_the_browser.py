@@ -2,7 +2,8 @@
 
 from governance.engine import editing
 from governance.models import Event
-from governance.services import documents, proposals, reviews
+from governance.services import documents
+from governance.services.publishing import proposals, reviews
 from tests.support.api import api_client
 from tests.support.cast import PASSWORD
 from tests.support.orders import ago, read

@@ -6,7 +6,7 @@ import pytest
 
 from governance.engine import editing
 from governance.models import Batch
-from governance.services.escalation import sweep
+from governance.services.deprecations.escalation import sweep
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, ago, told
 

@@ -1,6 +1,6 @@
 from django.test import Client
 
-from governance.services import tokens
+from governance.services.accounts import tokens
 
 
 def signed_in(user, **options):

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from django.test import Client
 
 from governance.models import Scope
-from governance.services import people
+from governance.services.accounts import people
 from tests.guards import routes, writes
 from tests.guards.callers import signed_in, with_token
 from tests.guards.database import snapshot, watched

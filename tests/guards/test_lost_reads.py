@@ -3,15 +3,16 @@
 import pytest
 
 from governance.models import Notice
-from governance.services import consumers, usage
-from governance.services.readers import Names
+from governance.services.consumers import registry as consumers
+from governance.services.ingest import batches
+from governance.services.usage.readers import Names
 from tests.support.orders import add_consumer, ago, told
 
 
 @pytest.fixture(autouse=True)
 def reads(owner, dashboard):
-    seen = usage.Read("orders", "user_id", Names("finance_ro", "Metabase", ("job:close",)), ago(hours=1))
-    usage.record(actor=owner, source="warehouse", batch="1", reads=[seen])
+    seen = batches.Read("orders", "user_id", Names("finance_ro", "Metabase", ("job:close",)), ago(hours=1))
+    batches.record(actor=owner, source="warehouse", batch="1", reads=[seen])
 
 
 @pytest.mark.parametrize("claim", [{"applications": ["metabase"]}, {"tags": ["job:*"]}])

@@ -7,7 +7,7 @@ from django.contrib.sessions.models import Session
 
 from governance import logs
 from governance.models import Channel, Delivery, Notice
-from governance.services import channels, deliveries
+from governance.services.messaging import channels, deliveries
 from tests.guards import routes, writes
 from tests.guards.callers import signed_in, with_token
 from tests.guards.database import rows, undone

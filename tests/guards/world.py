@@ -8,25 +8,16 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from governance.engine import editing
 from governance.engine.uploads import consumer_list, folders
 from governance.models import Delivery, Incident, Source, User
-from governance.services import (
-    calendars,
-    channels,
-    consumers,
-    deliveries,
-    deprecations,
-    documents,
-    inbox,
-    invitations,
-    passwords,
-    proposals,
-    reviews,
-    sources,
-    sweep,
-    teams,
-    tokens,
-    uploads,
-)
+from governance.services import documents, sweep
+from governance.services.accounts import invitations, passwords, teams, tokens
+from governance.services.consumers import registry as consumers
+from governance.services.deprecations import lifecycle
 from governance.services.importing import pending
+from governance.services.ingest import uploads
+from governance.services.messaging import channels, deliveries, inbox
+from governance.services.publishing import proposals, reviews
+from governance.services.reports import calendars
+from governance.services.usage import sources
 from tests.health.support import FRESH, bad_rows, promise, report
 from tests.support.cast import PASSWORD, person
 from tests.support.orders import ORDERS, add_consumer, ago, cover, register, with_policy
@@ -77,8 +68,8 @@ def _channels(w, slack):
 def _ready_to_go(w):
     """Deprecations that wait only for a date, which passes while the company is built."""
     hasty = with_policy(noticeDays=1, removeWhen="date")
-    w.ready = deprecations.deprecate(register(w.owner, hasty.replace("orders", "carts")), field="note", actor=w.owner)
-    deprecations.deprecate(register(w.owner, hasty.replace("orders", "baskets")), major=1, actor=w.owner)
+    w.ready = lifecycle.deprecate(register(w.owner, hasty.replace("orders", "carts")), field="note", actor=w.owner)
+    lifecycle.deprecate(register(w.owner, hasty.replace("orders", "baskets")), major=1, actor=w.owner)
 
 
 def _proposals(w):
@@ -91,7 +82,7 @@ def _proposals(w):
     refunds = register(w.owner, ORDERS.replace("orders", "refunds"))
     w.approved = propose(refunds, editing.remove_field(refunds.latest.document, ("refunds", "note")), submit=True)
     reviews.approve(w.approved, actor=w.owner)
-    deprecations.cancel(w.approved.deprecations.get(), actor=w.owner, reason="Not yet.")
+    lifecycle.cancel(w.approved.deprecations.get(), actor=w.owner, reason="Not yet.")
 
 
 def _usage(w):

@@ -1,7 +1,9 @@
 import itertools
 
 from governance.models import Incident
-from governance.services import contracts, documents, runs, service_levels
+from governance.services import documents
+from governance.services.contracts import registry as contracts
+from governance.services.quality import runs, service_levels
 from tests.support.orders import ORDERS, register
 
 FRESH = "{property: latency, value: under 30 minutes on 95% of days}"

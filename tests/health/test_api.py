@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from governance.models import BlockedCheck, Run
-from governance.services import deprecations
+from governance.services.deprecations import lifecycle
 from tests.health.support import FRESH, bad_rows, promise, report
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, add_consumer, ago
@@ -144,8 +144,8 @@ def test_a_blocked_document_counts_once_and_only_from_its_own_team(orders, owner
 def test_the_scorecard_counts_breaches_blocked_checks_and_overrides_in_its_period(orders, owner, clock):
     client = api_client(owner)
     client.post("/api/v1/checks/", {"document": BREAKING})
-    deprecation = deprecations.start(orders.tracks.get(), ("orders", "note"), actor=owner)
-    deprecations.shorten(deprecation, actor=owner, sunset=ago(days=-9).date(), reason="Legal")
+    deprecation = lifecycle.start(orders.tracks.get(), ("orders", "note"), actor=owner)
+    lifecycle.shorten(deprecation, actor=owner, sunset=ago(days=-9).date(), reason="Legal")
     report(orders, **bad_rows("total"))
     clock.advance(hours=1)
     report(orders, passed=True)

@@ -6,9 +6,13 @@ from django.db import IntegrityError
 from governance.models import Incident, Notice
 from governance.models.contracts import parse
 from governance.notices.kinds import Kind
-from governance.services import channels, contracts, deprecations, objectives, sweep
-from governance.services.deliveries import deliver
-from governance.services.service_levels import health_of
+from governance.services import sweep
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
+from governance.services.messaging import channels
+from governance.services.messaging.deliveries import deliver
+from governance.services.quality import objectives
+from governance.services.quality.service_levels import health_of
 from tests.health.support import DAILY, FRESH, bad_rows, outcomes, promise, publish, report, standing, states
 from tests.support.orders import ORDERS, add_consumer, ago, told, with_policy
 
@@ -197,7 +201,7 @@ def test_an_incident_and_its_budget_outlast_an_unrelated_version(owner, clock):
 def test_retiring_a_major_closes_its_incidents(owner, clock):
     orders = promise(owner, FRESH, text=with_policy(removeWhen="date"))
     report(orders, data_time=ago(hours=1))
-    deprecations.start(orders.tracks.get(), (), actor=owner)
+    lifecycle.start(orders.tracks.get(), (), actor=owner)
     clock.advance(days=70)
     contracts.retire(orders, actor=owner)
     objectives.sweep()

@@ -1,5 +1,5 @@
 from governance.models import Incident
-from governance.services import objectives
+from governance.services.quality import objectives
 from tests.health.support import DAILY, bad_rows, promise, report
 from tests.support.api import api_client
 from tests.support.browser import assert_accessible, assert_fits_a_phone

@@ -1,7 +1,7 @@
 import pytest
 
 from governance.models import Run
-from governance.services import objectives
+from governance.services.quality import objectives
 from tests.health.support import FRESH, promise, report, states
 from tests.services.test_races import overtake
 

@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from governance.engine.uploads import consumer_list
 from governance.models import Consumer, Event, Reader, Subscription, Team
-from governance.services import deprecations
+from governance.services.deprecations import lifecycle
 from governance.services.importing import consumers
 from tests.importing.files import contract
 from tests.support.api import api_client
@@ -109,7 +109,7 @@ def test_a_consumer_that_a_contract_only_named_is_claimed(owner, analyst):
 
 def test_imported_consumers_hear_of_an_open_deprecation_that_they_subscribe_to_or_read(owner, analyst, orders):
     read(orders, "old_ro")
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     run("reader,finance,,,old_ro,,\nsubscriber,finance,,,,orders,user_id\nother,finance,,,,orders,id\n", analyst)
     assert Reader.objects.get().consumers.get().slug == "reader"
     assert sorted(told("announcement")) == ["reader", "subscriber"]

@@ -5,7 +5,7 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 from governance.models import Contract
-from governance.services import channels
+from governance.services.messaging import channels
 from tests.importing.files import contract, workbook
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 

@@ -7,7 +7,7 @@ from governance.notices import sender
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.outbox import notify
-from governance.services import channels
+from governance.services.messaging import channels
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,9 @@ import pytest
 from django.core import serializers
 
 from governance.models import Channel, Delivery, Event, Notice
-from governance.services import channels, deliveries
-from governance.services.deliveries import deliver
 from governance.services.errors import Forbidden, Invalid
+from governance.services.messaging import channels, deliveries
+from governance.services.messaging.deliveries import deliver
 from tests.support.slack import Slack
 
 SECRET = "T000/B000/s3cr3tPath"

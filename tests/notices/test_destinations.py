@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from governance.models import Delivery, Notice
 from governance.notices.kinds import Kind
-from governance.services import channels, deliveries
-from governance.services.deliveries import deliver
+from governance.services.messaging import channels, deliveries
+from governance.services.messaging.deliveries import deliver
 from tests.support.cast import person
 from tests.support.mail import text_of
 

@@ -5,7 +5,7 @@ from aiosmtpd.smtp import AuthResult
 from django.core.exceptions import ImproperlyConfigured
 
 from governance.mail_url import mail_server
-from governance.services.deliveries import deliver
+from governance.services.messaging.deliveries import deliver
 from tests.support.mail import MailServer, html_of, text_of
 from tests.support.tls import self_signed
 

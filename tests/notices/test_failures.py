@@ -5,9 +5,9 @@ from governance.models import Delivery, Notice
 from governance.notices import leases, routing, sender
 from governance.notices.failures import Permanent
 from governance.notices.kinds import Kind
-from governance.services import deliveries
-from governance.services.deliveries import deliver
 from governance.services.errors import Forbidden, Refused
+from governance.services.messaging import deliveries
+from governance.services.messaging.deliveries import deliver
 from tests.support.mail import text_of
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from governance.notices.failures import Permanent
 from governance.notices.hosts import require_allowed
-from governance.services.deliveries import deliver
 from governance.services.errors import Invalid
+from governance.services.messaging.deliveries import deliver
 from tests.support.slack import Slack
 
 

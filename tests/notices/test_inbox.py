@@ -2,8 +2,9 @@ import pytest
 
 from governance.models import Membership, Notice, User
 from governance.notices.kinds import Kind
-from governance.services import deprecations, inbox
+from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden
+from governance.services.messaging import inbox
 from tests.support import orders
 from tests.support.api import api_client
 from tests.support.cast import person
@@ -21,8 +22,8 @@ def test_a_notice_is_in_the_inbox_of_members_and_named_people_only(tell, analyst
 def test_someone_who_joins_later_sees_everything_and_what_is_open_as_unread(owner, analyst, finance):
     contract = orders.register(owner)
     orders.add_consumer(analyst, "finance-dashboard", contract)
-    deprecations.cancel(deprecations.deprecate(contract, actor=owner, field="note"), actor=owner)
-    still_open = deprecations.deprecate(contract, actor=owner, field="user_id")
+    lifecycle.cancel(lifecycle.deprecate(contract, actor=owner, field="note"), actor=owner)
+    still_open = lifecycle.deprecate(contract, actor=owner, field="user_id")
     newcomer = person("newcomer", finance)
     assert inbox.notices(newcomer).count() == 3
     assert [(notice.kind, notice.deprecation) for notice in inbox.unread(newcomer)] == [(Kind.ANNOUNCEMENT, still_open)]

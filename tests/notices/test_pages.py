@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from governance.models import Delivery
 from governance.notices.kinds import Kind
 from governance.services import sweep
-from governance.services.deliveries import deliver
+from governance.services.messaging.deliveries import deliver
 from tests.support.api import api_client
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 

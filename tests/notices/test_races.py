@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from governance.models import Notice
-from governance.services.deliveries import deliver
+from governance.services.messaging.deliveries import deliver
 
 
 def test_senders_that_race_with_a_writer_send_each_notice_once(transactional_db, slack, add_channel, tell):

@@ -11,8 +11,8 @@ from governance.notices import slack_blocks
 from governance.notices.kinds import Kind
 from governance.notices.letter import Entry, Letter
 from governance.notices.message import Message
-from governance.services import deliveries
-from governance.services.deliveries import deliver
+from governance.services.messaging import deliveries
+from governance.services.messaging.deliveries import deliver
 from tests.support.slack import within_limits
 
 

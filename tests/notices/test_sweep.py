@@ -4,8 +4,9 @@ import pytest
 from django.db import connection
 from prometheus_client.parser import text_string_to_metric_families
 
-from governance.services import health, sweep
-from governance.services.deliveries import deliver
+from governance.services import sweep
+from governance.services.messaging.deliveries import deliver
+from governance.services.reports import system_health
 
 ran, started, may_finish = [], Event(), Event()
 
@@ -47,7 +48,7 @@ def test_a_failing_step_stops_no_other_and_is_no_healthy_sweep(steps, client, cl
     steps("breaks", "works")
     sweep.run()
     assert ran == [clock.now]
-    assert health.last_sweep() is None
+    assert system_health.last_sweep() is None
     assert "breaks" in client.get("/readyz").json()["problems"][0]
 
 

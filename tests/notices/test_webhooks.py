@@ -5,9 +5,9 @@ import hmac
 import pytest
 
 from governance.notices.kinds import Kind
-from governance.services import channels, deliveries
-from governance.services.deliveries import deliver
 from governance.services.errors import Refused
+from governance.services.messaging import channels, deliveries
+from governance.services.messaging.deliveries import deliver
 
 KEY = "a" * 32
 

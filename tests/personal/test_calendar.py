@@ -6,13 +6,15 @@ from icalendar import Calendar
 
 from governance.logs import redact
 from governance.models import Event, Preferences
-from governance.services import calendars, deprecations, people
+from governance.services.accounts import people
+from governance.services.deprecations import lifecycle
+from governance.services.reports import calendars
 from tests.support.api import api_client
 
 
 @pytest.fixture
 def sunset(owner, orders, dashboard):
-    return deprecations.deprecate(orders, actor=owner, field="user_id")
+    return lifecycle.deprecate(orders, actor=owner, field="user_id")
 
 
 def address(user):
@@ -26,7 +28,7 @@ def events(client, path):
 
 
 def test_a_feed_has_what_my_teams_own_and_what_affects_my_consumers(client, sunset, owner, analyst, outsider):
-    deprecations.deprecate(sunset.contract, actor=owner, field="note")
+    lifecycle.deprecate(sunset.contract, actor=owner, field="note")
     assert [len(events(client, address(each))) for each in (owner, analyst, outsider)] == [2, 1, 0]
     [event] = events(client, address(analyst))
     assert (event["summary"], event.start) == ("Sunset of orders.user_id", sunset.sunset)
@@ -36,10 +38,10 @@ def test_a_feed_has_what_my_teams_own_and_what_affects_my_consumers(client, suns
 def test_an_extension_moves_the_event_and_a_cancellation_removes_it(client, sunset, owner, analyst):
     path, later = address(analyst), sunset.sunset + timedelta(days=10)
     [before] = events(client, path)
-    deprecations.extend(sunset, actor=owner, sunset=later)
+    lifecycle.extend(sunset, actor=owner, sunset=later)
     [after] = events(client, path)
     assert (after["uid"], after["sequence"], after.start) == (before["uid"], before["sequence"] + 1, later)
-    deprecations.cancel(sunset, actor=owner)
+    lifecycle.cancel(sunset, actor=owner)
     assert events(client, path) == []
 
 

@@ -1,14 +1,16 @@
 import pytest
 
 from governance.models import Notice
-from governance.services import deprecations, preferences, sweep
-from governance.services.deliveries import deliver
+from governance.services import sweep
+from governance.services.accounts import preferences
+from governance.services.deprecations import lifecycle
+from governance.services.messaging.deliveries import deliver
 from tests.support.mail import text_of
 
 
 @pytest.fixture
 def sunset(clock, owner, orders, dashboard):
-    return deprecations.deprecate(orders, actor=owner, field="user_id")
+    return lifecycle.deprecate(orders, actor=owner, field="user_id")
 
 
 def digests():

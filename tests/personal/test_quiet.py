@@ -5,7 +5,8 @@ from governance.notices import routing
 from governance.notices.kinds import MINOR, Kind
 from governance.notices.message import Message
 from governance.notices.outbox import notify
-from governance.services import channels, inbox, preferences
+from governance.services.accounts import preferences
+from governance.services.messaging import channels, inbox
 from tests.support.api import api_client
 from tests.support.cast import person
 

@@ -1,5 +1,5 @@
-from governance.services import consumers
-from governance.services.search import search
+from governance.services.consumers import registry as consumers
+from governance.services.reports.search import search
 from tests.importing.files import contract
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, read, register

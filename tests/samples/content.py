@@ -5,22 +5,14 @@ from django.test import override_settings
 
 from governance.engine import editing
 from governance.models import Team
-from governance.services import (
-    channels,
-    contracts,
-    deliveries,
-    deprecations,
-    documents,
-    invitations,
-    preferences,
-    proposals,
-    reviews,
-    rollout,
-    scorecard,
-    sweep,
-    tokens,
-    uploads,
-)
+from governance.services import documents, sweep
+from governance.services.accounts import invitations, preferences, tokens
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
+from governance.services.ingest import uploads
+from governance.services.messaging import channels, deliveries
+from governance.services.publishing import proposals, reviews, rollout
+from governance.services.reports import scorecard
 from tests.health.support import FRESH, bad_rows, promise, report
 from tests.support.cast import person
 from tests.support.orders import ORDERS, ago, register
@@ -48,7 +40,7 @@ def fill(clock):
     preferences.update(actor=analyst, digest=True)
     assert sweep.run() == []
     deliveries.deliver()
-    deprecations.extend(built.rename, actor=owner, sunset=built.rename.sunset.replace(month=6), reason=AWKWARD)
+    lifecycle.extend(built.rename, actor=owner, sunset=built.rename.sunset.replace(month=6), reason=AWKWARD)
     return tokens.create(name="sample", actor=person("admin", is_admin=True))[1]
 
 

@@ -8,8 +8,11 @@ from governance import models as m
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import deprecations as texts
-from governance.services import audit, deprecations, documents, proposals, usage
-from governance.services.readers import Names
+from governance.services import audit, documents
+from governance.services.deprecations import lifecycle
+from governance.services.ingest import batches
+from governance.services.publishing import proposals
+from governance.services.usage.readers import Names
 from tests.support.orders import ORDERS, add_consumer, register, with_policy
 
 WIDE = with_policy(
@@ -34,16 +37,16 @@ class Crowd:
         self.orders = register(owner, WIDE)
         self.track = self.orders.tracks.get()
         self.hub = add_consumer(owner, "hub", self.orders, logins=["hub"])
-        self.deprecation = deprecations.deprecate(self.orders, field="user_id", actor=owner)
+        self.deprecation = lifecycle.deprecate(self.orders, field="user_id", actor=owner)
         changed = documents.read(WIDE.replace("      - {name: note, logicalType: string}\n", ""))
         self.proposal = proposals.create(self.orders, document=changed, actor=owner)
         self.incident = self._incident(self.track)
-        self.source = usage.record(actor=owner, source="warehouse", batch="first", reads=[]).source
+        self.source = batches.record(actor=owner, source="warehouse", batch="first", reads=[]).source
 
     def grow_to(self, size):
         reads = [read for number in range(self.size, size) for read in self._add(number)]
-        covers = usage.Covers(timezone.now() - timedelta(days=1), timezone.now(), {read.contract for read in reads})
-        usage.record(actor=self.owner, source="warehouse", batch=str(size), reads=reads, covers=covers)
+        covers = batches.Covers(timezone.now() - timedelta(days=1), timezone.now(), {read.contract for read in reads})
+        batches.record(actor=self.owner, source="warehouse", batch=str(size), reads=reads, covers=covers)
         self.size = size
 
     def _add(self, number):
@@ -57,7 +60,7 @@ class Crowd:
         self._logs(number, user, team, track.contract)
         seen = [("orders", f"f{number}", f"job_{number}"), ("orders", "user_id", f"job_{number}")]
         seen += [("orders", "user_id", f"stranger_{number}"), (track.contract.slug, "*", "hub")]
-        return [usage.Read(slug, field, Names(login), timezone.now()) for slug, field, login in seen]
+        return [batches.Read(slug, field, Names(login), timezone.now()) for slug, field, login in seen]
 
     def _people(self, number):
         user = m.User.objects.create(email=f"person-{number}@example.com")

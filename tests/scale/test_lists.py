@@ -6,7 +6,7 @@ from django.utils import timezone
 from drf_spectacular.generators import SchemaGenerator
 
 from governance.models import StoredRoster
-from governance.services import rosters, standings
+from governance.services.deprecations import assessment_cache, assessments
 from tests.scale.crowd import Crowd
 from tests.support.api import api_client
 
@@ -58,7 +58,7 @@ def test_every_list_makes_as_many_queries_for_a_hundred_rows_as_for_ten(client, 
         crowd.grow_to(size)
         StoredRoster.objects.all().delete()
         seen = {address: visit(each, address) for address, each in visitors.items()}
-        rosters.keep(standings.assess_all(standings.deprecations()), timezone.now())
+        assessment_cache.keep(assessments.assess_all(assessments.deprecations()), timezone.now())
         return seen | {f"{address} after a sweep": visit(visitors[address], address) for address in FROM_ROSTERS}
 
     few, many = visit_all(10), visit_all(100)

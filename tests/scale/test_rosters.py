@@ -7,15 +7,19 @@ import pytest
 from django.db import connection, transaction
 
 from governance.models import Consumer, Deprecation, Source, StoredRoster
-from governance.services import consumers, deprecations, replies, rosters, sources, subscriptions, usage
-from governance.services.escalation import sweep
+from governance.services.consumers import registry as consumers
+from governance.services.consumers import replies, subscriptions
+from governance.services.deprecations import assessment_cache, lifecycle
+from governance.services.deprecations.escalation import sweep
+from governance.services.ingest import batches
 from governance.services.locks import lock_contracts
+from governance.services.usage import sources
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
 from tests.support.rosters import assert_rosters_are_true, outline
 
 
 def is_served_from_store():
-    return all(each.assessment is None for each in rosters.of(Deprecation.objects.all()))
+    return all(each.assessment is None for each in assessment_cache.of(Deprecation.objects.all()))
 
 
 @pytest.fixture
@@ -28,7 +32,7 @@ def story(clock, owner, admin, analyst, orders, dashboard):
     read(orders, "stranger", at=ago(days=30))
     read(orders, "backup")
     consumers.ignore_login(orders, actor=owner, login="backup", reason="It copies everything.")
-    deprecation = deprecations.deprecate(orders, field="user_id", actor=owner)
+    deprecation = lifecycle.deprecate(orders, field="user_id", actor=owner)
     sweep()
     assert is_served_from_store()
     return SimpleNamespace(**locals())
@@ -39,7 +43,7 @@ CHANGES = {
     "a new reader": lambda it: read(it.orders, "newcomer"),
     "a dead source": lambda it: cover(it.orders, until=ago(days=5), source="replica"),
     "an unbinding": lambda it: sources.unbind(Source.objects.get(), it.orders, actor=it.owner, reason="Gone."),
-    "a replaced batch": lambda it: usage.record(
+    "a replaced batch": lambda it: batches.record(
         actor=it.owner, source="warehouse", batch=Source.objects.get().batches.last().key, reads=[]
     ),
     "a subscriber": lambda it: add_consumer(it.analyst, "model", it.orders),
@@ -87,7 +91,7 @@ def test_without_logs_a_roster_lapses_with_a_quiet_window_and_with_the_sunset(st
 def test_a_notice_that_arrives_after_the_sunset_shows_at_once(clock, owner, analyst):
     orders = register(owner, with_policy(ORDERS, removeWhen="date"))
     subscriptions.subscribe(add_consumer(analyst, "job"), orders, actor=analyst)
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
     clock.advance(days=61)
     sweep()
     assert outline()[0].overdue

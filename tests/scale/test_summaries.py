@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from governance.engine.reading import Days, Reading
 from governance.engine.usage.times import Tally, Times, total_of
-from governance.services.summaries import NO_READS, with_reads
+from governance.services.ingest.summaries import NO_READS, with_reads
 
 moments = st.integers(0, 80).map(lambda n: datetime(2027, 1, 1, tzinfo=UTC) + timedelta(hours=12 * n))
 reads = st.tuples(moments, st.sampled_from(["named", "star", "possible"]))

@@ -3,9 +3,11 @@ from datetime import timedelta
 import pytest
 
 from governance.models import Consumer, Event, Notice
-from governance.services import consumers, deprecations, replies, standings
+from governance.services.consumers import registry as consumers
+from governance.services.consumers import replies
+from governance.services.deprecations import assessments, lifecycle
+from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Forbidden, Invalid, Refused
-from governance.services.escalation import sweep
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, told, with_policy
 
 DASHBOARD = "finance-dashboard"
@@ -13,7 +15,7 @@ DASHBOARD = "finance-dashboard"
 
 @pytest.fixture
 def notice(orders, dashboard, owner):
-    return deprecations.deprecate(orders, actor=owner, field="user_id", replacement=["account_id"])
+    return lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=["account_id"])
 
 
 def pass_days(clock, days):
@@ -27,28 +29,26 @@ def test_the_announcement_goes_to_subscribers_and_to_readers_seen(orders, dashbo
     add_consumer(analyst, "totals", orders, ["total"])
     add_consumer(analyst, "undeclared")
     read(orders, "undeclared")
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     assert sorted(told("announcement")) == ["everything", DASHBOARD, "undeclared"]
 
 
 def test_a_sunset_inside_the_notice_period_is_refused(orders, owner, clock):
     with pytest.raises(Invalid, match="earliest sunset is 5 Mar 2027"):
-        deprecations.deprecate(orders, actor=owner, field="user_id", sunset=clock.today + timedelta(days=59))
+        lifecycle.deprecate(orders, actor=owner, field="user_id", sunset=clock.today + timedelta(days=59))
 
 
 def test_a_field_is_deprecated_once(notice, orders, owner):
     with pytest.raises(Refused, match="already deprecated"):
-        deprecations.deprecate(orders, actor=owner, field="orders.user_id")
+        lifecycle.deprecate(orders, actor=owner, field="orders.user_id")
 
 
 def test_dual_writing_needs_a_published_replacement(owner):
     orders = register(owner, with_policy(dualWrite="true"))
     for replacement in ([], ["account_id"]):
         with pytest.raises(Invalid, match="dual-writing"):
-            deprecations.deprecate(orders, actor=owner, field="user_id", replacement=replacement)
-    assert deprecations.deprecate(orders, actor=owner, field="user_id", replacement=["id"]).replacements == [
-        "orders.id"
-    ]
+            lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=replacement)
+    assert lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=["id"]).replacements == ["orders.id"]
 
 
 def test_the_escalation_reaches_exactly_the_active_and_the_unknown_once(notice, orders, analyst, clock):
@@ -134,7 +134,7 @@ def test_a_relapse_after_the_mark_is_one_notice_that_says_both(notice, orders, d
 def test_an_extension_escalates_again_only_if_its_mark_is_still_ahead(notice, owner, clock, more_days, escalations):
     start = notice.announced_at
     pass_days(clock, 40)
-    deprecations.extend(notice, actor=owner, sunset=notice.sunset + timedelta(days=more_days))
+    lifecycle.extend(notice, actor=owner, sunset=notice.sunset + timedelta(days=more_days))
     assert (notice.announced_at, told("extended")) == (start, [DASHBOARD])
     pass_days(clock, 0)
     assert len(told("escalation")) == 1
@@ -146,27 +146,27 @@ def test_an_extension_escalates_again_only_if_its_mark_is_still_ahead(notice, ow
 def test_shortening_is_an_override_with_a_reason(notice, owner, clock):
     sooner = clock.today + timedelta(days=10)
     with pytest.raises(Invalid):
-        deprecations.extend(notice, actor=owner, sunset=sooner)
+        lifecycle.extend(notice, actor=owner, sunset=sooner)
     with pytest.raises(Invalid):
-        deprecations.shorten(notice, actor=owner, sunset=sooner, reason=" ")
-    deprecations.shorten(notice, actor=owner, sunset=sooner, reason="A legal order.")
+        lifecycle.shorten(notice, actor=owner, sunset=sooner, reason=" ")
+    lifecycle.shorten(notice, actor=owner, sunset=sooner, reason="A legal order.")
     assert told("shortened") == [DASHBOARD]
     assert Event.objects.get(action="deprecation.shortened").data["override"]
 
 
 def test_cancelling_tells_everyone_and_ends_the_timeline(notice, owner, clock):
-    deprecations.cancel(notice, actor=owner, reason="We keep it.")
+    lifecycle.cancel(notice, actor=owner, reason="We keep it.")
     pass_days(clock, 70)
     assert (told("cancelled"), told("final")) == ([DASHBOARD], [])
 
 
 def test_an_override_waits_for_the_date_and_tells_those_that_remain(notice, owner, clock):
     with pytest.raises(Refused, match="only after the sunset"):
-        deprecations.override(notice, actor=owner, reason="No more waiting.")
+        lifecycle.override(notice, actor=owner, reason="No more waiting.")
     clock.move_to(notice.sunset_at + timedelta(seconds=1))
-    deprecations.override(notice, actor=owner, reason="No more waiting.")
+    lifecycle.override(notice, actor=owner, reason="No more waiting.")
     assert told("overridden") == [DASHBOARD]
-    assert standings.assess(notice).ready
+    assert assessments.assess(notice).ready
 
 
 def test_the_owner_hears_once_when_it_becomes_ready(notice, dashboard, analyst, clock):
@@ -184,9 +184,9 @@ def test_asking_for_more_time_reaches_the_owner(notice, dashboard, analyst):
 
 def test_a_consumer_that_a_contract_only_names_is_untold_until_its_team_claims_it(owner, analyst):
     orders = register(owner, ORDERS + "customProperties: [{property: consumers, value: [eta-model]}]\n")
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     arrive()
-    assert standings.assess(notice).parties[0].untold
+    assert assessments.assess(notice).parties[0].untold
     with pytest.raises(Forbidden):
         replies.reply(notice, actor=owner, consumer=Consumer.objects.get(), kind="migrated")
     claimed = consumers.create(actor=analyst, slug="eta-model", team=analyst.teams.get())

@@ -6,8 +6,11 @@ import pytest
 
 from governance.engine import editing
 from governance.models import Deprecation, Notice
-from governance.services import contracts, deprecations, documents, proposals, reviews, rollout, standings
+from governance.services import documents
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Refused
+from governance.services.publishing import proposals, reviews, rollout
 from tests.services.test_proposals import plus, propose, renamed
 from tests.services.test_publishing import NOTE, USER_ID, publish, reasons
 from tests.support.orders import ORDERS, add_consumer, cover, read, register, told, with_policy
@@ -34,7 +37,7 @@ def approved(contract, text, **details):
 
 def retire(contract, major, clock):
     if not Deprecation.objects.filter(track__major=major, kind="version").exists():
-        deprecations.deprecate(contract, actor=contract.owner, major=major)
+        lifecycle.deprecate(contract, actor=contract.owner, major=major)
     clock.advance(days=61)
     contracts.retire(contract, actor=contract.owner, major=major)
 
@@ -84,16 +87,16 @@ def test_a_retired_contract_comes_back_as_a_new_major(orders, clock):
 
 
 def test_a_replacement_cannot_go_while_consumers_are_being_sent_to_it(orders, dashboard, owner, clock):
-    moving = deprecations.deprecate(orders, actor=owner, field="user_id", replacement=["note"])
-    deprecations.deprecate(orders, actor=owner, field="note")
+    moving = lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=["note"])
+    lifecycle.deprecate(orders, actor=owner, field="note")
     clock.advance(days=61)
     assert "replacement for orders.user_id" in reasons(orders, editing.remove_field(ORDERS, NOTE), "2.0.0")
-    deprecations.amend(moving, actor=owner, replacement=["id"])
+    lifecycle.amend(moving, actor=owner, replacement=["id"])
     assert publish(orders, editing.remove_field(ORDERS, NOTE), "2.0.0")[1]
 
 
 def test_a_replacement_in_another_dataset_is_named_as_written_and_not_demanded(orders, owner, clock):
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id", replacement=["customers.id"])
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=["customers.id"])
     assert notice.replacements == ["customers.id"]
     clock.advance(days=61)
     assert publish(orders, editing.remove_field(ORDERS, USER_ID), "2.0.0")[1]
@@ -155,7 +158,7 @@ def test_consumers_hear_when_an_approved_rename_takes_another_name(orders, dashb
 
 def test_a_rename_of_a_field_already_deprecated_needs_no_second_notice(owner):
     orders = register(owner)
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     approved(orders, renamed())
     assert Deprecation.objects.get().replacements == ["orders.account_id"]
 
@@ -185,7 +188,7 @@ def test_raising_one_more_change_needs_a_new_approval(orders, owner):
 
 def test_an_unrelated_version_does_not_announce_again_what_was_cancelled(orders, dashboard, owner):
     approved(orders, renamed())
-    deprecations.cancel(Deprecation.objects.get(), actor=owner)
+    lifecycle.cancel(Deprecation.objects.get(), actor=owner)
     publish(orders, plus("tip"), "1.1.0")
     assert not Deprecation.objects.filter(state="open").exists()
 
@@ -193,7 +196,7 @@ def test_an_unrelated_version_does_not_announce_again_what_was_cancelled(orders,
 def test_a_proposal_that_cannot_announce_does_not_block_another_version(orders, owner):
     approved(orders, editing.remove_field(renamed(), NOTE))
     for notice in Deprecation.objects.all():
-        deprecations.cancel(notice, actor=owner)
+        lifecycle.cancel(notice, actor=owner)
     assert publish(orders, plus("account_id", with_policy(dualWrite="true")), "1.1.0")[1]
 
 
@@ -217,11 +220,11 @@ def test_reads_by_the_stored_name_still_count_after_the_contract_renames_it(owne
     draft = ORDERS.replace("status: active", "status: draft")
     orders = register(owner, draft, managed_in="git")
     publish(orders, ORDERS.replace(old, new), "2.0.0")
-    notice = deprecations.deprecate(orders, actor=owner, field=path)
+    notice = lifecycle.deprecate(orders, actor=owner, field=path)
     cover(orders)
     read(orders, "one", "user_id")
     read(orders, "two", "orders.user_id")
-    assert [party.name for party in standings.assess(notice).remaining] == ["one", "two"]
+    assert [party.name for party in assessments.assess(notice).remaining] == ["one", "two"]
 
 
 @pytest.mark.parametrize(
@@ -245,7 +248,7 @@ def test_a_subscriber_to_a_parent_follows_a_child_that_moves_out(owner, analyst,
     nested = ORDERS + "      - {name: address, logicalType: object, properties: [{name: zip}, {name: city}]}\n"
     orders = register(owner, plus("zip", nested), managed_in="git")
     labels = add_consumer(analyst, "labels", orders, ["address"])
-    deprecations.deprecate(orders, actor=owner, field="address.zip", replacement=["orders.zip"])
+    lifecycle.deprecate(orders, actor=owner, field="address.zip", replacement=["orders.zip"])
     clock.advance(days=61)
     cover(orders)
     publish(orders, editing.remove_field(plus("zip", nested), ("orders", "address", "zip")), "2.0.0")

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection, connections
 
 from governance.models import Consumer, Contract, Event, InboxItem, Notice, User
-from governance.services import departures, people, teams, tokens
+from governance.services.accounts import departures, people, teams, tokens
 from governance.services.errors import Forbidden, Invalid, Refused
 from tests.support.cast import person
 

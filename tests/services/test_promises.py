@@ -22,9 +22,12 @@ from hypothesis.stateful import (
 
 from governance.engine import editing
 from governance.models import Event, Notice
-from governance.services import contracts, deprecations, documents, replies, subscriptions
+from governance.services import documents
+from governance.services.consumers import replies, subscriptions
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
+from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Invalid, Refused
-from governance.services.escalation import sweep
 from tests.support.cast import START
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
 from tests.support.rosters import assert_rosters_are_true
@@ -54,7 +57,7 @@ class Promises(RuleBasedStateMachine):
         self.consumers = {name: add_consumer(self.analyst, name, cadence=name) for name in QUIET_DAYS}
         for name in sorted(early):
             self.subscribe(name)
-        self.notice = deprecations.deprecate(self.orders, actor=self.owner, field="user_id")
+        self.notice = lifecycle.deprecate(self.orders, actor=self.owner, field="user_id")
 
     def running(self):
         return not self.removed
@@ -81,7 +84,7 @@ class Promises(RuleBasedStateMachine):
     @precondition(running)
     @rule(days=st.integers(1, 40))
     def extend(self, days):
-        deprecations.extend(
+        lifecycle.extend(
             self.notice, actor=self.owner, sunset=max(self.notice.sunset, self.clock.today) + timedelta(days)
         )
 
@@ -113,7 +116,7 @@ class Promises(RuleBasedStateMachine):
     @rule()
     def override(self):
         try:
-            deprecations.override(self.notice, actor=self.owner, reason="We cannot wait.")
+            lifecycle.override(self.notice, actor=self.owner, reason="We cannot wait.")
         except (Refused, Invalid):
             return
         assert self.clock.now > self.notice.sunset_at

@@ -2,8 +2,12 @@ import pytest
 
 from governance.engine import editing
 from governance.models import Deprecation, Event
-from governance.services import contracts, deprecations, documents, drafting, proposals, replies, reviews, rollout
+from governance.services import documents
+from governance.services.consumers import replies
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
+from governance.services.publishing import drafting, proposals, reviews, rollout
 from tests.support.orders import ORDERS, add_consumer, read, register, told, with_policy
 
 USER_ID, TOTAL, NOTE = ("orders", "user_id"), ("orders", "total"), ("orders", "note")
@@ -220,7 +224,7 @@ def test_a_pull_request_keeps_one_proposal(orders, owner):
 
 
 def test_remove_field_proposes_the_removal_of_a_field_deprecated_by_hand(orders, owner, clock):
-    notice = deprecations.deprecate(orders, actor=owner, field="note")
+    notice = lifecycle.deprecate(orders, actor=owner, field="note")
     with pytest.raises(Refused):
         proposals.propose_removal(notice, actor=owner)
     clock.advance(days=61)

@@ -4,7 +4,11 @@ import pytest
 
 from governance.engine import editing
 from governance.models import Contract, Deprecation, Version
-from governance.services import contracts, deprecations, documents, gate, replies
+from governance.services import documents
+from governance.services.consumers import replies
+from governance.services.contracts import gate
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
 from tests.support.orders import ORDERS, add_consumer, read, register, told, with_policy
 
@@ -55,7 +59,7 @@ def test_a_major_bump_alone_is_never_permission(orders, dashboard):
 
 
 def test_a_served_notice_opens_the_gate_for_that_field_alone(orders, dashboard, owner, analyst, clock):
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     without = editing.remove_field(ORDERS, USER_ID)
     clock.advance(days=61)
     read(orders, "finance_ro")
@@ -68,9 +72,9 @@ def test_a_served_notice_opens_the_gate_for_that_field_alone(orders, dashboard, 
 
 
 def test_a_subscription_left_with_no_field_ends_and_does_not_become_everything(orders, dashboard, owner, clock):
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
-    deprecations.override(notice, actor=owner, reason="Nobody answers.")
+    lifecycle.override(notice, actor=owner, reason="Nobody answers.")
     publish(orders, editing.remove_field(ORDERS, USER_ID), "2.0.0")
     assert dashboard.subscriptions.get().ended_at
 
@@ -78,8 +82,8 @@ def test_a_subscription_left_with_no_field_ends_and_does_not_become_everything(o
 def test_an_in_place_major_carries_everything_forward(orders, owner, analyst, clock):
     totals = add_consumer(analyst, "totals", orders, ["total"])
     read(orders, "totals", "total")
-    table = deprecations.deprecate(orders, actor=owner, field="user_id")
-    later = deprecations.deprecate(orders, actor=owner, field="total", sunset=clock.today + timedelta(days=200))
+    table = lifecycle.deprecate(orders, actor=owner, field="user_id")
+    later = lifecycle.deprecate(orders, actor=owner, field="total", sunset=clock.today + timedelta(days=200))
     clock.advance(days=61)
     publish(orders, editing.remove_field(ORDERS, table.path), "2.0.0")
     later.refresh_from_db()
@@ -139,7 +143,7 @@ def test_a_check_changes_nothing_and_names_who_is_hurt(orders, dashboard):
 def test_a_contract_is_retired_only_after_its_notice(orders, owner, clock):
     with pytest.raises(Refused):
         contracts.retire(orders, actor=owner)
-    deprecations.deprecate(orders, actor=owner)
+    lifecycle.deprecate(orders, actor=owner)
     clock.advance(days=61)
     contracts.retire(orders, actor=owner)
     assert Contract.objects.get().archived_at

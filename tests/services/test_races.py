@@ -9,9 +9,13 @@ from django.db import connection, connections, transaction
 
 from governance.engine import editing
 from governance.models import Contract, Deprecation, Proposal, Version
-from governance.services import consumers, contracts, deprecations, documents, proposals, rollout
+from governance.services import documents
+from governance.services.consumers import registry as consumers
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
+from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Refused
-from governance.services.escalation import sweep
+from governance.services.publishing import proposals, rollout
 from tests.support.orders import ORDERS, add_consumer, cover, read, register, told
 from tests.support.programs import wait_until
 
@@ -88,15 +92,15 @@ def test_of_two_pipelines_from_one_base_the_second_cannot_undo_the_first(owner):
 
 
 def test_a_sweep_that_meets_an_extension_does_not_escalate_on_the_old_dates(orders, dashboard, owner, clock):
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=35)
-    overtake(lambda: deprecations.extend(notice, actor=owner, sunset=clock.today + timedelta(days=100)), sweep)
+    overtake(lambda: lifecycle.extend(notice, actor=owner, sunset=clock.today + timedelta(days=100)), sweep)
     assert (told("extended"), told("escalation")) == ([dashboard.slug], [])
     assert Deprecation.objects.get().sunset == clock.today + timedelta(days=100)
 
 
 def test_two_sweeps_escalate_once(orders, dashboard, owner, clock):
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=35)
     overtake(sweep, sweep)
     assert (told("escalation"), told("remaining")) == ([dashboard.slug], [None])
@@ -105,7 +109,7 @@ def test_two_sweeps_escalate_once(orders, dashboard, owner, clock):
 def test_a_removal_that_meets_an_upload_sees_its_reads(owner, analyst, clock):
     orders = register(owner, managed_in="git")
     add_consumer(analyst, "dashboard", orders)
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
     cover(orders)
     outcome = overtake(
@@ -116,7 +120,7 @@ def test_a_removal_that_meets_an_upload_sees_its_reads(owner, analyst, clock):
 
 def test_an_upload_that_meets_a_removal_is_kept(owner, clock):
     orders = register(owner, managed_in="git")
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
     overtake(
         lambda: from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"), lambda: read(orders, "late")
@@ -130,7 +134,7 @@ def test_a_consumer_handed_over_during_an_announcement_has_its_new_team_told(
 ):
     team = outsider.teams.get()
     steps = [
-        lambda: deprecations.deprecate(orders, actor=owner, field="user_id"),
+        lambda: lifecycle.deprecate(orders, actor=owner, field="user_id"),
         lambda: consumers.update(dashboard, actor=admin, team=team),
     ]
     overtake(*(steps if announcement_first else reversed(steps)))

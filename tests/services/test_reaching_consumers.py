@@ -3,14 +3,16 @@
 import pytest
 
 from governance.models import Notice
-from governance.services import consumers, deprecations, teams
+from governance.services.accounts import teams
+from governance.services.consumers import registry as consumers
+from governance.services.deprecations import lifecycle
+from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Invalid, Refused
-from governance.services.escalation import sweep
 from tests.support.orders import ORDERS, add_consumer, ago, cover, register, told
 
 
 def test_the_team_that_takes_over_a_consumer_is_told_of_its_deadlines(orders, dashboard, owner, admin, finance):
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     risk = teams.create(slug="risk", actor=admin)
     for team in (risk, finance, finance):
         consumers.update(dashboard, actor=admin, team=team)
@@ -27,7 +29,7 @@ def test_a_consumer_is_not_restored_into_an_archived_team(dashboard, analyst, fi
 
 
 def test_logs_that_keep_arriving_late_do_not_hold_an_escalation_back_for_ever(orders, dashboard, owner, clock):
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=31)
     cover(orders)
     sweep()
@@ -40,7 +42,7 @@ def test_logs_that_keep_arriving_late_do_not_hold_an_escalation_back_for_ever(or
 
 
 def test_a_source_that_recovers_and_dies_again_is_reported_again(orders, dashboard, owner, clock):
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     for _ in range(2):
         cover(orders)
         clock.advance(days=3)
@@ -54,7 +56,7 @@ def test_a_source_that_recovers_and_dies_again_is_reported_again(orders, dashboa
 )
 def test_a_contact_may_be_a_name_and_only_an_address_is_mailed(orders, owner, analyst, contact, addresses):
     add_consumer(analyst, "ledger", orders, contact=contact)
-    deprecations.deprecate(orders, actor=owner, field="user_id")
+    lifecycle.deprecate(orders, actor=owner, field="user_id")
     assert [each.address for each in Notice.objects.get().addressees.all()] == addresses
 
 
@@ -67,5 +69,5 @@ def test_a_mistyped_address_is_not_taken_for_a_name(analyst, contact):
 def test_news_for_an_unclaimed_consumer_goes_to_the_team_whose_contract_it_is_about(owner, outsider):
     named = ORDERS + "customProperties:\n  - {property: consumers, value: [ledger]}\n"
     register(outsider, named.replace("id: orders", "id: returns"))
-    deprecations.deprecate(register(owner, named), actor=owner, field="user_id")
+    lifecycle.deprecate(register(owner, named), actor=owner, field="user_id")
     assert Notice.objects.get(kind="announcement").team.slug == "checkout"

@@ -2,19 +2,21 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from governance.services import consumers, deprecations, replies, standings
+from governance.services.consumers import registry as consumers
+from governance.services.consumers import replies
+from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Forbidden
-from governance.services.read_counts import ReadCounts
+from governance.services.usage.read_counts import ReadCounts
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
 
 
 @pytest.fixture
 def notice(orders, dashboard, owner):
-    return deprecations.deprecate(orders, actor=owner, field="user_id")
+    return lifecycle.deprecate(orders, actor=owner, field="user_id")
 
 
 def statuses(deprecation):
-    return {party.name: party.status for party in standings.assess(deprecation).parties}
+    return {party.name: party.status for party in assessments.assess(deprecation).parties}
 
 
 def status(deprecation):
@@ -125,13 +127,13 @@ def test_a_read_of_a_parent_or_a_child_counts_and_a_lookalike_does_not(owner):
     orders = register(owner, ORDERS + nested + "      - {name: ship_to}\n")
     for login, field in [("whole", "ship"), ("zip", "ship.zip"), ("city", "ship.city"), ("other", "ship_to")]:
         read(orders, login, field)
-    assert set(statuses(deprecations.deprecate(orders, actor=owner, field="ship.zip"))) == {"whole", "zip"}
-    assert set(statuses(deprecations.deprecate(orders, actor=owner, field="ship"))) == {"whole", "zip", "city"}
+    assert set(statuses(lifecycle.deprecate(orders, actor=owner, field="ship.zip"))) == {"whole", "zip"}
+    assert set(statuses(lifecycle.deprecate(orders, actor=owner, field="ship"))) == {"whole", "zip", "city"}
 
 
 def test_one_query_over_many_fields_counts_once_for_a_whole_major(orders, dashboard, owner, clock):
     read(orders, "finance_ro", "*", count=5)
-    [party] = standings.assess(deprecations.deprecate(orders, actor=owner)).parties
+    [party] = assessments.assess(lifecycle.deprecate(orders, actor=owner)).parties
     assert ReadCounts(party.uses, clock.now).total(party.uses) == 5
 
 
@@ -147,7 +149,7 @@ def test_one_query_over_many_fields_counts_once_for_a_whole_major(orders, dashbo
 def test_removal_follows_the_policy(owner, analyst, clock, rule, ready):
     orders = register(owner, with_policy(removeWhen=rule))
     add_consumer(analyst, "dashboard", orders)
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     arrive()
     found = set()
     for moment, days in [("early, read", 0), ("early, quiet", 20), ("late, read", 45), ("late, quiet", 80)]:
@@ -155,39 +157,39 @@ def test_removal_follows_the_policy(owner, analyst, clock, rule, ready):
         cover(orders)
         if moment.endswith("read"):
             read(orders, "dashboard")
-        if standings.assess(notice).ready:
+        if assessments.assess(notice).ready:
             found.add(moment)
     assert found == ready
 
 
 def test_an_empty_list_of_consumers_proves_nothing_before_the_date(owner):
     orders = register(owner, with_policy(removeWhen="unused"))
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     cover(orders, days=34)
-    assert not standings.assess(notice).ready
+    assert not assessments.assess(notice).ready
     cover(orders, days=35)
-    assert standings.assess(notice).ready
+    assert assessments.assess(notice).ready
 
 
 def test_a_consumer_that_no_notice_reached_blocks_even_removal_by_date(owner, analyst, clock):
     orders = register(owner, with_policy(removeWhen="date"))
     dashboard = add_consumer(analyst, "dashboard", orders)
-    notice = deprecations.deprecate(orders, actor=owner, field="user_id")
+    notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
-    assert "dashboard was not told" in standings.assess(notice).blockers[0]
+    assert "dashboard was not told" in assessments.assess(notice).blockers[0]
     replies.reply(notice, actor=analyst, consumer=dashboard, kind="acknowledge")
-    assert standings.assess(notice).ready
+    assert assessments.assess(notice).ready
 
 
 def test_many_deprecations_take_as_many_queries_as_one(notice, orders, owner):
     def queries():
         with CaptureQueriesContext(connection) as captured:
-            standings.assess_all(standings.deprecations())
+            assessments.assess_all(assessments.deprecations())
         return len(captured)
 
     read(orders, "first-stranger")
     few = queries()
     for field in ("id", "total", "note"):
-        deprecations.deprecate(orders, actor=owner, field=field)
+        lifecycle.deprecate(orders, actor=owner, field=field)
         read(orders, f"reader-of-{field}", field)
     assert queries() == few

@@ -3,12 +3,12 @@ from datetime import timedelta
 import pytest
 
 from governance.models import Batch, DailyRead, FieldUse, Source
-from governance.services import usage
-from governance.services.audience import audience
-from governance.services.coverage import coverage_of
 from governance.services.errors import Forbidden, Invalid
-from governance.services.readers import Names
-from governance.services.usage import Covers, Read
+from governance.services.ingest import batches
+from governance.services.ingest.batches import Covers, Read
+from governance.services.usage.coverage import coverage_of
+from governance.services.usage.dependents import audience
+from governance.services.usage.readers import Names
 from tests.support.orders import add_consumer, ago
 
 
@@ -17,7 +17,7 @@ def seen(field="user_id", login="finance_ro", days=1, count=1, **names):
 
 
 def send(actor, *reads, batch="monday", source="warehouse", **options):
-    return usage.record(actor=actor, source=source, batch=batch, reads=reads, **options)
+    return batches.record(actor=actor, source=source, batch=batch, reads=reads, **options)
 
 
 def total():

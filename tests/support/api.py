@@ -2,7 +2,7 @@
 
 from rest_framework.test import APIClient
 
-from governance.services import tokens
+from governance.services.accounts import tokens
 
 
 def api_client(user, scopes=("write",)):

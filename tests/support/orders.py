@@ -7,8 +7,12 @@ import pytest
 from django.utils import timezone
 
 from governance.models import Notice
-from governance.services import consumers, contracts, documents, subscriptions, usage
-from governance.services.readers import Names
+from governance.services import documents
+from governance.services.consumers import registry as consumers
+from governance.services.consumers import subscriptions
+from governance.services.contracts import registry as contracts
+from governance.services.ingest import batches
+from governance.services.usage.readers import Names
 
 ORDERS = """\
 apiVersion: v3.2.0
@@ -53,14 +57,14 @@ def ago(**delta):
 
 def read(contract, reader, field="user_id", *, at=None, count=1, evidence="named", source="warehouse", **more):
     """Report one read, now by default, with no coverage."""
-    seen = usage.Read(contract.slug, field, Names(reader), at or timezone.now(), count, evidence, **more)
-    return usage.record(actor=contract.owner, source=source, batch=f"batch-{next(_batches)}", reads=[seen])
+    seen = batches.Read(contract.slug, field, Names(reader), at or timezone.now(), count, evidence, **more)
+    return batches.record(actor=contract.owner, source=source, batch=f"batch-{next(_batches)}", reads=[seen])
 
 
 def cover(contract, *, days=200, until=None, source="warehouse"):
     """Vouch that the logs of the last `days` days are complete."""
-    covers = usage.Covers(ago(days=days), until or timezone.now(), [contract.slug])
-    return usage.record(actor=contract.owner, source=source, batch=f"batch-{next(_batches)}", reads=[], covers=covers)
+    covers = batches.Covers(ago(days=days), until or timezone.now(), [contract.slug])
+    return batches.record(actor=contract.owner, source=source, batch=f"batch-{next(_batches)}", reads=[], covers=covers)
 
 
 def told(kind):

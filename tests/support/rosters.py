@@ -1,14 +1,14 @@
 """Holding stored rosters against what an assessment says."""
 
 from governance.models import Deprecation
-from governance.services import rosters, standings
+from governance.services.deprecations import assessment_cache, assessments
 
 
 def outline():
     """What the company-wide lists go by."""
-    return [each._replace(assessment=None) for each in rosters.of(Deprecation.objects.all())]
+    return [each._replace(assessment=None) for each in assessment_cache.of(Deprecation.objects.all())]
 
 
 def assert_rosters_are_true():
-    live = map(rosters.Roster.of, standings.assess_all(standings.deprecations()))
+    live = map(assessment_cache.Roster.of, assessments.assess_all(assessments.deprecations()))
     assert outline() == [each._replace(assessment=None) for each in live]

@@ -8,8 +8,8 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from governance.models import DailyRead
-from governance.services import uploads
-from governance.services.coverage import coverage_of
+from governance.services.ingest import uploads
+from governance.services.usage.coverage import coverage_of
 
 QUERY = "SELECT user_id FROM orders WHERE note = 'private words'"
 

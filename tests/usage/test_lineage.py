@@ -8,7 +8,7 @@ from openlineage.client.serde import Serde
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
 from governance.models import Batch, DailyRead, Event
-from governance.services import tokens
+from governance.services.accounts import tokens
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, ago, register
 from tests.usage.logs import reads

@@ -9,7 +9,10 @@ from click.testing import CliRunner
 from governance.cli import Undecided, push, usage
 from governance.cli.client import Client
 from governance.models import Deprecation
-from governance.services import deliveries, deprecations, sweep, tokens
+from governance.services import sweep
+from governance.services.accounts import tokens
+from governance.services.deprecations import lifecycle
+from governance.services.messaging import deliveries
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, add_consumer, ago, register, told
 from tests.support.postgres import Postgres
@@ -89,7 +92,7 @@ def test_the_escalation_reaches_only_the_role_that_still_reads(orders, owner, an
     clock.move_to(logged_at - timedelta(days=29, hours=12))
     for role in roles:
         add_consumer(analyst, f"{role}-job", orders, ["user_id"], logins=[role], contact=f"{role}@example.com")
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
     deliveries.deliver()
 
     clock.move_to(logged_at + timedelta(hours=1))

@@ -1,8 +1,10 @@
 import pytest
 
 from governance.models import Batch, DailyRead, FieldUse
-from governance.services import deprecations, retention, standings, sweep, usage
-from governance.services.readers import Names
+from governance.services import sweep
+from governance.services.deprecations import assessments, lifecycle
+from governance.services.ingest import batches, retention
+from governance.services.usage.readers import Names
 from tests.support.orders import ago, cover, read
 from tests.usage.logs import spans
 
@@ -22,28 +24,28 @@ def test_pruning_changes_no_status(history, orders, owner, clock):
     covered = spans(orders)
     assert sweep.run() == []
     assert (DailyRead.objects.count(), Batch.objects.count(), spans(orders)) == (0, 1, covered)
-    [party] = standings.assess(deprecations.deprecate(orders, field="user_id", actor=owner)).parties
+    [party] = assessments.assess(lifecycle.deprecate(orders, field="user_id", actor=owner)).parties
     assert (party.status, party.window.days, party.last_read_at) == ("active", 127, ago(days=120))
 
 
 def test_an_open_deprecation_keeps_its_history(history, orders, owner, clock):
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
     retention.prune(clock.now)
     assert DailyRead.objects.count() == 3
 
 
 def test_replacing_a_batch_keeps_the_coverage_of_pruned_ones(history, orders, owner, clock):
     retention.prune(clock.now)
-    usage.record(actor=owner, source="warehouse", batch=Batch.objects.get().key, reads=[])
+    batches.record(actor=owner, source="warehouse", batch=Batch.objects.get().key, reads=[])
     assert spans(orders) == ((ago(days=490), ago(days=120)),)
 
 
 def test_taking_reads_back_keeps_the_days_that_were_pruned(history, orders, owner, clock):
     retention.prune(clock.now)
     read(orders, "newcomer", at=ago(days=3))
-    reads = [usage.Read(orders.slug, "user_id", Names(login), clock.now) for login in ("finance_ro", "newcomer")]
+    reads = [batches.Read(orders.slug, "user_id", Names(login), clock.now) for login in ("finance_ro", "newcomer")]
     for sent in (reads, []):
-        usage.record(actor=owner, source="warehouse", batch="mistaken", reads=sent)
+        batches.record(actor=owner, source="warehouse", batch="mistaken", reads=sent)
     last_days = {use.reader.login: use.last_read_at.date() for use in FieldUse.objects.all()}
     assert last_days == {"finance_ro": ago(days=120).date(), "newcomer": ago(days=3).date()}
 

@@ -4,7 +4,8 @@ import pytest
 
 from governance.engine import editing
 from governance.models import DailyRead
-from governance.services import documents, proposals, reviews, rollout
+from governance.services import documents
+from governance.services.publishing import proposals, reviews, rollout
 from tests.support.orders import ORDERS, ago
 from tests.usage.logs import QUERY, log, spans, upload
 

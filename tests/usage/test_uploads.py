@@ -5,8 +5,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.models import Batch, Source, Upload
-from governance.services import escalation, spool, sweep, uploads
+from governance.services import sweep
+from governance.services.deprecations import escalation
 from governance.services.errors import Forbidden
+from governance.services.ingest import spool, uploads
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, ago
 from tests.support.programs import wait_until

@@ -4,18 +4,13 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from governance.models import Team
-from governance.services import (
-    channels,
-    deliveries,
-    deprecations,
-    documents,
-    escalation,
-    proposals,
-    replies,
-    reviews,
-    usage,
-)
-from governance.services.readers import Names
+from governance.services import documents
+from governance.services.consumers import replies
+from governance.services.deprecations import escalation, lifecycle
+from governance.services.ingest import batches
+from governance.services.messaging import channels, deliveries
+from governance.services.publishing import proposals, reviews
+from governance.services.usage.readers import Names
 from tests.support.cast import person
 from tests.support.orders import ORDERS, add_consumer, ago, register, with_policy
 
@@ -35,14 +30,14 @@ JOIN accounts a ON a.id = o.account_id
 def report(owner, start, days, readers):
     """Complete logs for `days` days that begin `start` days ago. `readers` gives each login's reads on a day."""
     reads = [
-        usage.Read("orders", field, Names(login), ago(days=back, hours=2), count(back), evidence)
+        batches.Read("orders", field, Names(login), ago(days=back, hours=2), count(back), evidence)
         for back in range(start - days, start)
         for login, (fields, evidence, count) in readers.items()
         for field in fields
         if count(back)
     ]
-    covers = usage.Covers(ago(days=start), ago(days=start - days), ["orders"])
-    usage.record(actor=owner, source="warehouse", batch=f"{covers.start:%F}", reads=reads, covers=covers)
+    covers = batches.Covers(ago(days=start), ago(days=start - days), ["orders"])
+    batches.record(actor=owner, source="warehouse", batch=f"{covers.start:%F}", reads=reads, covers=covers)
 
 
 def build(clock, owner, teammate, analyst):
@@ -59,13 +54,13 @@ def build(clock, owner, teammate, analyst):
     add_consumer(analyst, "tax-report", orders, cadence="quarterly", kind="job")
     add_consumer(analyst, "ledger-sync", payments, kind="job")
     started = {"actor": owner, "reason": "Accounts replace users.", "guide": GUIDE}
-    rename = deprecations.deprecate(
+    rename = lifecycle.deprecate(
         orders, field="user_id", replacement=["account_id"], sunset=clock.today + timedelta(days=60), **started
     )
-    overdue = deprecations.deprecate(payments, field="note", actor=owner)
+    overdue = lifecycle.deprecate(payments, field="note", actor=owner)
     deliveries.deliver()
     clock.advance(days=20)
-    deprecations.deprecate(orders, field="coupon", sunset=clock.today + timedelta(days=90), actor=owner)
+    lifecycle.deprecate(orders, field="coupon", sunset=clock.today + timedelta(days=90), actor=owner)
     clock.advance(days=14)
     readers = {
         "finance_ro": (

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from governance.models import Team, User
-from governance.services import invitations, people, teams, tokens
+from governance.services.accounts import invitations, people, teams, tokens
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 from tests.support.cast import PASSWORD
 from tests.support.programs import wait_until

@@ -9,7 +9,9 @@ from governance.engine import formats
 from governance.engine.changes import RULES
 from governance.models import Contract, Subscription
 from governance.models.contracts import parse
-from governance.services import contracts, deprecations, documents
+from governance.services import documents
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
 from tests.support.forms import inputs, resubmit, words
 from tests.support.orders import ORDERS, read, register, with_policy
 
@@ -62,7 +64,7 @@ def test_the_list_makes_the_same_queries_for_10_rows_as_100_and_parses_nothing(b
         for number in batch:
             contract = register(owner, ORDERS.replace("id: orders", f"id: orders-{number}"))
             if number % 5 == 0:
-                deprecations.deprecate(contract, actor=owner, field="note")
+                lifecycle.deprecate(contract, actor=owner, field="note")
         parse.cache_clear()
         with CaptureQueriesContext(connection) as queries:
             assert "orders.user_id" in words(browser.get("/contracts/?q=user"))
@@ -155,7 +157,7 @@ def test_a_wide_contract_is_paged_and_searchable(browser, owner):
 def test_a_fields_page_has_its_readers_history_and_deprecation(browser, owner, orders):
     publish(orders, WITH_COUPON)
     read(orders, "etl_legacy", "coupon")
-    deprecations.deprecate(orders, actor=owner, field="coupon")
+    lifecycle.deprecate(orders, actor=owner, field="coupon")
     said = words(browser.get("/contracts/orders/fields/orders.coupon/"))
     assert all(each in said for each in ("etl_legacy Unregistered", "was added", "Its sunset is"))
     assert "first version" not in said

@@ -7,7 +7,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from governance.models import Deprecation, Proposal, Reply
-from governance.services import channels, deliveries, deprecations, documents, escalation, proposals, reviews
+from governance.services import documents
+from governance.services.deprecations import escalation, lifecycle
+from governance.services.messaging import channels, deliveries
+from governance.services.publishing import proposals, reviews
 from tests.support.cast import person
 from tests.support.orders import ORDERS, add_consumer, arrive, cover, read, told
 
@@ -17,7 +20,7 @@ NEW = "/deprecations/new/?contract=orders"
 @pytest.fixture
 def running(clock, client, owner, orders, dashboard):
     client.force_login(owner)
-    return deprecations.deprecate(orders, field="user_id", replacement=["account_id"], actor=owner)
+    return lifecycle.deprecate(orders, field="user_id", replacement=["account_id"], actor=owner)
 
 
 @pytest.fixture
@@ -78,7 +81,7 @@ def test_without_logs_the_count_is_unknown_and_not_zero(client, url):
 
 
 def test_an_empty_table_without_logs_is_no_all_clear(client, owner, orders, running):
-    unread = deprecations.deprecate(orders, field="note", actor=owner)
+    unread = lifecycle.deprecate(orders, field="note", actor=owner)
     assert "there may be readers that nobody sees" in client.get(unread.get_absolute_url()).text
 
 
@@ -226,8 +229,8 @@ def test_opening_a_page_writes_nothing(client, admin, url):
     ],
 )
 def test_the_list_is_filtered_by_its_address(client, clock, owner, analyst, orders, running, query, subjects):
-    deprecations.deprecate(orders, field="note", actor=owner)
-    deprecations.cancel(deprecations.deprecate(orders, field="total", actor=owner), actor=owner)
+    lifecycle.deprecate(orders, field="note", actor=owner)
+    lifecycle.cancel(lifecycle.deprecate(orders, field="total", actor=owner), actor=owner)
     clock.advance(days=35)
     escalation.sweep()
     client.force_login(analyst)

@@ -2,7 +2,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.models import Proposal
-from governance.services import contracts, deprecations, documents
+from governance.services import documents
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
 from tests.support.forms import inputs, resubmit, words
 from tests.support.orders import ORDERS, read, register
 
@@ -175,7 +177,7 @@ def test_htmx_gets_the_verdict_alone(editor, client):
 
 
 def test_removing_a_deprecated_field_asks_for_no_second_notice(editor, orders, owner):
-    deprecations.deprecate(orders, actor=owner, field="note")
+    lifecycle.deprecate(orders, actor=owner, field="note")
     said = words(resubmit(editor, do="remove:orders.note"))
     assert "It is announced" in said
     assert "days of notice" not in said

@@ -1,6 +1,11 @@
 import pytest
 
-from governance.services import channels, deliveries, deprecations, documents, proposals, replies, reviews, teams
+from governance.services import documents
+from governance.services.accounts import teams
+from governance.services.consumers import replies
+from governance.services.deprecations import lifecycle
+from governance.services.messaging import channels, deliveries
+from governance.services.publishing import proposals, reviews
 from tests.support.orders import ORDERS, add_consumer, arrive, cover, read, register, with_policy
 
 
@@ -42,25 +47,25 @@ def test_an_objection_waits_until_it_is_answered(waiting, owner, analyst, dashbo
 
 
 def test_a_migration_is_listed_until_it_is_done(waiting, owner, analyst, orders, dashboard):
-    running = deprecations.deprecate(orders, field="user_id", actor=owner)
-    deprecations.deprecate(orders, field="note", actor=owner)
+    running = lifecycle.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="note", actor=owner)
     assert waiting(analyst) == {"Your migrations": 1}
     replies.reply(running, actor=analyst, consumer=dashboard, kind="migrated")
     assert waiting(analyst) == {}
 
 
 def test_a_request_for_time_waits_for_the_owner_until_it_is_granted(waiting, clock, owner, analyst, orders, dashboard):
-    running = deprecations.deprecate(orders, field="user_id", actor=owner)
+    running = lifecycle.deprecate(orders, field="user_id", actor=owner)
     until = running.sunset.replace(month=6)
     replies.reply(running, actor=analyst, consumer=dashboard, kind="more_time", until=until)
     assert waiting(owner) == {"Requests for more time": 1}
-    deprecations.extend(running, actor=owner, sunset=until)
+    lifecycle.extend(running, actor=owner, sunset=until)
     assert waiting(owner) == {}
 
 
 def test_the_owner_sees_what_is_ready_and_what_is_overdue(waiting, clock, owner, orders, dashboard):
     for field in ("user_id", "note"):
-        deprecations.deprecate(orders, field=field, actor=owner)
+        lifecycle.deprecate(orders, field=field, actor=owner)
     assert waiting(owner) == {}
     clock.advance(days=61)
     assert waiting(owner) == {"Ready or overdue": 2}
@@ -68,7 +73,7 @@ def test_the_owner_sees_what_is_ready_and_what_is_overdue(waiting, clock, owner,
 
 def test_a_failed_notice_is_shown_to_the_owner(home, smtp, owner, analyst, orders, dashboard):
     smtp.refuse[analyst.email] = "550 No such user"
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
     deliveries.deliver()
     assert "Notices that did not arrive" in home(owner).text
 
@@ -79,7 +84,7 @@ def test_a_contract_whose_owner_has_left_is_shown_to_its_team(waiting, checkout,
 
 
 def test_anyone_sees_what_is_at_risk_and_who_must_act(home, clock, owner, outsider, finance, orders, dashboard):
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
     assert home(outsider).context["at_risk_count"] == 0
     assert "The first sunset is that of" in home(outsider).text
     clock.advance(days=30)
@@ -92,7 +97,7 @@ def test_anyone_sees_what_is_at_risk_and_who_must_act(home, clock, owner, outsid
 def test_a_line_at_risk_says_what_the_list_of_deprecations_says(home, client, clock, owner, analyst):
     orders = register(owner, with_policy(ORDERS, removeWhen="date"))
     add_consumer(analyst, "job", orders)
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
 
     def standing():
         [line], [(row, _)] = home(owner).context["at_risk"], client.get("/deprecations/").context["rows"]

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.engine import editing
-from governance.services import contracts, documents, proposals
+from governance.services import documents
+from governance.services.contracts import registry as contracts
+from governance.services.publishing import proposals
 from governance.web.text_diff import compare_texts
 from tests.support.forms import resubmit, words
 from tests.support.orders import ORDERS, arrive, cover, read

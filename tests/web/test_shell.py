@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from governance.engine.errors import InputError
 from governance.models import Team
-from governance.services import teams
+from governance.services.accounts import teams
 from governance.services.errors import Invalid, Refused
 from governance.templatetags.forewarn import icon
 from governance.web import badges, markup

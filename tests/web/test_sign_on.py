@@ -8,7 +8,7 @@ import requests
 from oidc_provider_mock import run_server_in_thread
 
 from governance.models import User
-from governance.services import invitations, people, sign_on, teams
+from governance.services.accounts import invitations, people, sso, teams
 from governance.services.errors import Forbidden, Invalid
 from tests.support.cast import PASSWORD
 from tests.support.server import Server
@@ -32,61 +32,61 @@ def slugs(user):
 
 
 def test_teams_follow_groups_at_each_sign_in(mapped):
-    assert slugs(sign_on.admit(claims(groups=["eng-checkout", "other"]))) == ["checkout"]
-    assert slugs(sign_on.admit(claims(groups="fin"))) == ["finance"]
-    assert slugs(sign_on.admit(claims())) == []
+    assert slugs(sso.admit(claims(groups=["eng-checkout", "other"]))) == ["checkout"]
+    assert slugs(sso.admit(claims(groups="fin"))) == ["finance"]
+    assert slugs(sso.admit(claims())) == []
 
 
 def test_a_membership_that_a_person_made_outlasts_the_groups(mapped, owner):
-    assert sign_on.admit(claims("owner", groups=[])) == owner
+    assert sso.admit(claims("owner", groups=[])) == owner
     assert slugs(owner) == ["checkout"]
 
 
 def test_groups_too_many_to_list_change_nothing(mapped):
-    sign_on.admit(claims(groups=["fin"]))
-    assert slugs(sign_on.admit(claims(_claim_names={"groups": "src1"}))) == ["finance"]
+    sso.admit(claims(groups=["fin"]))
+    assert slugs(sso.admit(claims(_claim_names={"groups": "src1"}))) == ["finance"]
 
 
 @pytest.mark.parametrize("doubt", [{"email_verified": False}, {"email_verified": "false"}, {"email_verified": None}])
 def test_an_unverified_address_opens_no_account(admin, doubt):
     with pytest.raises(Forbidden, match="has not verified"):
-        sign_on.admit(claims("admin", **doubt))
+        sso.admit(claims("admin", **doubt))
 
 
 def test_a_provider_that_never_says_verified_can_be_trusted_by_a_setting(admin, settings):
     settings.FOREWARN_OIDC_TRUST_EMAIL = True
-    assert sign_on.admit(claims("admin", email_verified=None)) == admin
+    assert sso.admit(claims("admin", email_verified=None)) == admin
 
 
 def test_a_reused_address_does_not_inherit_the_account_until_it_is_unlinked(admin):
-    first = sign_on.admit(claims())
+    first = sso.admit(claims())
     with pytest.raises(Forbidden, match="another sign-on identity"):
-        sign_on.admit(claims(sub="someone-else"))
+        sso.admit(claims(sub="someone-else"))
     people.unlink_sign_on(first, actor=admin)
-    assert sign_on.admit(claims(sub="someone-else")) == first
+    assert sso.admit(claims(sub="someone-else")) == first
 
 
 def test_a_changed_address_keeps_the_account(db):
-    assert sign_on.admit(claims()) == sign_on.admit(claims(email="renamed@example.com"))
+    assert sso.admit(claims()) == sso.admit(claims(email="renamed@example.com"))
 
 
 def test_a_deactivated_person_cannot_sign_on(owner, admin):
     people.deactivate(owner, actor=admin)
     with pytest.raises(Forbidden, match="deactivated"):
-        sign_on.admit(claims("owner"))
+        sso.admit(claims("owner"))
 
 
 def test_sign_on_can_be_kept_to_some_groups(db, settings):
     settings.FOREWARN_OIDC_ALLOWED_GROUPS = ["data"]
     with pytest.raises(Forbidden):
-        sign_on.admit(claims(groups=["sales"]))
+        sso.admit(claims(groups=["sales"]))
     assert not User.objects.exists()
-    assert sign_on.admit(claims(groups=["data"])).email == "newcomer@example.com"
+    assert sso.admit(claims(groups=["data"])).email == "newcomer@example.com"
 
 
 def test_an_invitation_is_taken_up_at_the_first_sign_on(admin, checkout):
     invitations.invite(email="newcomer@example.com", team=checkout, actor=admin)
-    assert slugs(sign_on.admit(claims())) == ["checkout"]
+    assert slugs(sso.admit(claims())) == ["checkout"]
 
 
 def test_with_sign_on_a_member_cannot_claim_a_colleagues_address(owner, checkout, settings):

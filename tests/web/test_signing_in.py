@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 
 from governance.models import OneTimeLink, Strike, Token, User
-from governance.services import attempts, invitations, passwords, people, teams
+from governance.services.accounts import invitations, passwords, people, teams, throttle
 from governance.services.errors import Forbidden
 from tests.support.cast import PASSWORD, person
 from tests.support.mail import text_of
@@ -111,8 +111,8 @@ def test_a_good_password_counts_against_nobody(client, owner):
 
 
 def test_one_client_cannot_work_through_many_addresses(client, owner):
-    for _ in range(attempts.SIGN_IN_BY_CLIENT.attempts):
-        attempts.count(attempts.SIGN_IN_BY_CLIENT, "127.0.0.1")
+    for _ in range(throttle.SIGN_IN_BY_CLIENT.attempts):
+        throttle.count(throttle.SIGN_IN_BY_CLIENT, "127.0.0.1")
     assert "Too many attempts" in sign_in(Client(headers={"X-Forwarded-For": "192.0.2.7"})).text
     assert sign_in(Client(REMOTE_ADDR="192.0.2.7")).status_code == 302
 

@@ -10,8 +10,11 @@ from playwright.sync_api import expect
 
 from governance.engine import editing
 from governance.models import Contract, Deprecation, User
-from governance.services import deliveries, documents, people, proposals, reviews, rollout, sweep
+from governance.services import documents, sweep
+from governance.services.accounts import people
 from governance.services.errors import Refused
+from governance.services.messaging import deliveries
+from governance.services.publishing import proposals, reviews, rollout
 from tests.support.cast import PASSWORD
 from tests.support.mail import text_of
 from tests.support.orders import ORDERS, add_consumer, ago, cover, read, register, told

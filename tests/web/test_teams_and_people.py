@@ -5,7 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from governance.models import Event, Membership, Team, Token
-from governance.services import audit, invitations, teams, tokens
+from governance.services import audit
+from governance.services.accounts import invitations, teams, tokens
 from tests.support.cast import person
 
 

@@ -4,7 +4,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from governance.models import Reply
-from governance.services import deliveries, deprecations, escalation
+from governance.services.deprecations import escalation, lifecycle
+from governance.services.messaging import deliveries
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 from tests.support.cast import PASSWORD
 from tests.support.mail import text_of
@@ -22,7 +23,7 @@ from tests.web import company
 def test_an_analyst_answers_an_escalation_email_in_three_clicks(
     page, smtp, clock, owner, analyst, orders, dashboard, button, kind, answer
 ):
-    deprecations.deprecate(orders, field="user_id", actor=owner)
+    lifecycle.deprecate(orders, field="user_id", actor=owner)
     deliveries.deliver()
     clock.advance(days=31)
     cover(orders)

@@ -8,7 +8,7 @@ from django.db import connection
 
 from governance import schema
 from governance.models import User
-from governance.services import passwords, people, tokens
+from governance.services.accounts import passwords, people, tokens
 
 
 class Command(BaseCommand):

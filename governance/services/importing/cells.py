@@ -11,7 +11,7 @@ from governance.engine.formats.odcs.identity import slugify
 from governance.engine.tabular import column_key
 from governance.engine.uploads.consumer_list import Entry
 from governance.models import Consumer
-from governance.services import consumers
+from governance.services.consumers import registry as consumers
 from governance.services.errors import Invalid
 
 Cadence, Kind = Consumer.Cadence, Consumer.Kind

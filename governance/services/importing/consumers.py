@@ -12,8 +12,8 @@ from governance.engine.formats.odcs.identity import slugify
 from governance.engine.paths import FieldPath
 from governance.engine.uploads.consumer_list import ConsumerList, Entry
 from governance.models import Contract, Team, Track, User
-from governance.services import teams
-from governance.services.consumer_batch import Batch, Draft
+from governance.services.accounts import teams
+from governance.services.consumers.batch import Batch, Draft
 from governance.services.errors import Invalid, Refused, ServiceError
 from governance.services.importing import cells
 from governance.services.importing.names import Names, loose

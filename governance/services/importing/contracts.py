@@ -8,7 +8,10 @@ from governance.engine.errors import Severity
 from governance.engine.formats.detection import CONTRACT_SUFFIXES
 from governance.engine.uploads.folders import File
 from governance.models import Contract, Team, User
-from governance.services import contracts, documents, gate, intake, teams
+from governance.services import documents
+from governance.services.accounts import teams
+from governance.services.contracts import gate, intake
+from governance.services.contracts import registry as contracts
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused, ServiceError
 from governance.services.importing.names import Names

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from django.utils import timezone
 
 from governance.cli import client, main
-from governance.services import tokens
+from governance.services.accounts import tokens
 from tests.support.programs import require_program
 
 FILE = "contracts/orders.yaml"

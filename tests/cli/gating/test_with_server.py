@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from governance.models import Contract, Membership, Proposal, Version
-from governance.services import contracts, deprecations
+from governance.services.contracts import registry as contracts
+from governance.services.deprecations import lifecycle
 from tests.cli.gating.conftest import (
     CREATE,
     DROP,
@@ -130,7 +131,7 @@ def test_a_deleted_contract_is_retired_once_its_notice_is_served(served, repo, o
     assert "Cannot read" in undecided("check", "contracts")
     assert "deprecate it first" in reasons("contracts", "--since", "git:main")
     assert forewarn("publish", "contracts", "--retire-deleted", "git:main").exit_code == 1
-    deprecations.deprecate(served, actor=owner, major=1)
+    lifecycle.deprecate(served, actor=owner, major=1)
     clock.advance(days=62)
     assert reasons("contracts", "--since", "git:main") == ""
     assert forewarn("publish", "contracts", "--retire-deleted", "git:main").output == "Retired orders v1.\n"

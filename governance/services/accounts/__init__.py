@@ -1,0 +1,1 @@
+"""People, teams and every way to sign in."""

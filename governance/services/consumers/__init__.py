@@ -1,0 +1,1 @@
+"""Consumers, their subscriptions and their replies."""

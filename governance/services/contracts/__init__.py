@@ -1,0 +1,1 @@
+"""Registered contracts, their versions, and the gate."""

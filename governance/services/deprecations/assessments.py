@@ -1,0 +1,245 @@
+"""Where each deprecation stands: the rows of its usage table, and what blocks it.
+
+Any number of deprecations are assessed in the same few queries, from summaries and never from daily reads.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from governance.engine import removal, standing
+from governance.engine.coverage import Coverage
+from governance.engine.paths import FieldPath, parse_path
+from governance.engine.policy import RemoveWhen
+from governance.engine.reading import Reading
+from governance.engine.standing import Claims, Status
+from governance.engine.timeline import Stage
+from governance.engine.verdict import Announcement
+from governance.models import Consumer, Deprecation, Notice, Reply, Track
+from governance.models.compiled import compiled
+from governance.notices.kinds import STAGES
+from governance.services.usage.coverage import coverage_of
+from governance.services.usage.dependents import Member, Use, audiences
+
+STATUS_ORDER = {status: place for place, status in enumerate(Status)}
+NO_CLAIMS = Claims()
+
+
+class Written(NamedTuple):
+    """A notice that was written for a consumer, whether or not it has arrived."""
+
+    id: int
+    key: str
+    kind: str
+    created_at: datetime
+    sent_at: datetime | None
+    read_at: datetime | None
+
+
+class Party(NamedTuple):
+    """One row of a usage table. `consumer` is None for an unregistered login."""
+
+    name: str
+    consumer: Consumer | None
+    subscribed: bool
+    uses: list[Use]
+    reading: Reading | None
+    window: timedelta
+    status: Status
+    replies: list[Reply]
+    notices: list[Written]
+
+    @property
+    def last_read_at(self) -> datetime | None:
+        return self.reading.last_read_at if self.reading else None
+
+    @property
+    def logins(self) -> list[str]:
+        """The logins that it was seen reading as, the latest first."""
+        ordered = sorted(self.uses, key=lambda use: use.reading.last_read_at, reverse=True)
+        return list(dict.fromkeys(use.login for use in ordered))
+
+    @property
+    def untold(self) -> bool:
+        if self.consumer is None or self.replies:
+            return False
+        # An unclaimed consumer's notices go to the producer's own team, which tells nobody.
+        reached = any(each.kind in STAGES and (each.sent_at or each.read_at) for each in self.notices)
+        return self.consumer.unclaimed or not reached
+
+    @property
+    def undone_claim(self) -> Reply | None:
+        """Its latest claim to be done, if a read since has proved it wrong."""
+        if not self.replies or self.status is not Status.ACTIVE:
+            return None
+        return next((reply for reply in reversed(self.replies) if reply.kind in Reply.CLAIMS), None)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    deprecation: Deprecation
+    parties: list[Party]  # those that remain come first
+    coverage: Coverage
+    blockers: tuple[str, ...]
+    now: datetime
+
+    @property
+    def ready(self) -> bool:
+        return self.deprecation.is_open and not self.blockers
+
+    @cached_property
+    def stage(self) -> Stage:
+        return self.deprecation.timeline.stage(self.now)
+
+    @property
+    def overdue(self) -> bool:
+        return self.stage is Stage.SUNSET and bool(self.blockers)
+
+    @cached_property
+    def remaining(self) -> list[Party]:
+        return [party for party in self.parties if party.status.remains]
+
+    def as_announcement(self) -> Announcement:
+        return Announcement(
+            path=self.deprecation.path,
+            sunset=self.deprecation.sunset,
+            change_key=self.deprecation.change_key,
+            replacements=tuple(map(parse_path, self.deprecation.replacements)),
+            blockers=self.blockers,
+        )
+
+
+def deprecations() -> QuerySet[Deprecation]:
+    """Deprecations with all that assessing and naming them needs."""
+    return Deprecation.objects.select_related("track", "successor", "contract__team", "contract__owner")
+
+
+@compiled
+def numbered(ids: Collection[int]) -> QuerySet[Deprecation]:
+    return deprecations().filter(pk__in=ids)
+
+
+@compiled
+def open_in(contract_ids: Collection[int]) -> QuerySet[Deprecation]:
+    return deprecations().filter(contract__in=contract_ids, state=Deprecation.State.OPEN)
+
+
+@compiled
+def named(ids: Collection[int]) -> QuerySet[Deprecation]:
+    """With enough to name them, and not to assess them."""
+    return Deprecation.objects.filter(pk__in=ids).select_related("contract", "track", "successor")
+
+
+def assess(deprecation: Deprecation, now: datetime | None = None) -> Assessment:
+    return assess_all([deprecation], now)[0]
+
+
+def assess_all(chosen: Iterable[Deprecation], now: datetime | None = None) -> list[Assessment]:
+    chosen, now = list(chosen), now or timezone.now()
+    members, coverage = audiences(_paths(chosen)), coverage_of({each.contract_id for each in chosen})
+    said = _Said(chosen)
+    return [_assess(each, members[each.track_id], coverage[each.contract_id], said, now) for each in chosen]
+
+
+def parts_of(consumer_ids: Collection[int], chosen: Iterable[Deprecation]) -> list[tuple[Deprecation, Party]]:
+    """Only these consumers' rows, which is far less work, and says nothing of what blocks a deprecation."""
+    chosen, now = list(chosen), timezone.now()
+    members, coverage = audiences(_paths(chosen), consumer_ids), coverage_of({each.contract_id for each in chosen})
+    said = _Said(chosen, consumer_ids)
+    return [
+        (each, party)
+        for each in chosen
+        for party in _parties(each, members[each.track_id], coverage[each.contract_id], said, now)
+    ]
+
+
+def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
+    wanted = defaultdict(list)
+    for each in chosen:
+        wanted[each.track].append(each.path)
+    return wanted
+
+
+class _Said:
+    """What each consumer said, and was sent, by deprecation and consumer."""
+
+    def __init__(self, chosen: list[Deprecation], among: Collection[int] | None = None) -> None:
+        self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
+        self.notices: defaultdict[tuple[int, int | None], list[Written]] = defaultdict(list)
+        ids = [each.pk for each in chosen]
+        for reply in _replies(ids, among):
+            self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
+        for row in _notices(ids, among):
+            self.notices[row[:2]].append(Written._make(row[2:]))
+
+
+@compiled
+def _replies(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Reply]:
+    found = Reply.objects.filter(deprecation__in=deprecation_ids)
+    return found if among is None else found.filter(consumer__in=among)
+
+
+@compiled
+def _notices(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Notice, Any]:
+    found = Notice.objects.filter(deprecation__in=deprecation_ids).order_by("id")
+    found = found.exclude(consumer=None) if among is None else found.filter(consumer__in=among)
+    return found.values_list("deprecation", "consumer", *Written._fields)
+
+
+def _assess(
+    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
+) -> Assessment:
+    parties = _parties(deprecation, members, coverage, said, now)
+    blockers = removal.blockers(
+        RemoveWhen(deprecation.track.remove_when),
+        parties,
+        coverage,
+        sunset=deprecation.sunset,
+        today=now.astimezone(timezone.get_default_timezone()).date(),
+        now=now,
+        overridden=deprecation.overridden_at is not None,
+        field_stays=deprecation.field_stays,
+    )
+    return Assessment(deprecation, parties, coverage, blockers if deprecation.is_open else (), now)
+
+
+def _parties(
+    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
+) -> list[Party]:
+    path, parties = deprecation.path, []
+    for member in members:
+        subscribed, uses = member.subscribes_to(path), member.uses_of(path)
+        if subscribed or uses:
+            parties.append(_party(deprecation, member, subscribed, uses, coverage, said, now))
+    return sorted(parties, key=lambda party: STATUS_ORDER[party.status])
+
+
+def _party(
+    deprecation: Deprecation,
+    member: Member,
+    subscribed: bool,
+    uses: list[Use],
+    coverage: Coverage,
+    said: _Said,
+    now: datetime,
+) -> Party:
+    consumer = member.consumer
+    key = (deprecation.id, consumer.id if consumer else None)
+    reading = reduce(or_, [use.reading for use in uses]) if uses else None
+    window, replies = standing.quiet_window(consumer.cadence if consumer else None, reading), said.replies[key]
+    status = standing.status(reading, _claims(replies), window, coverage, now, field_stays=deprecation.field_stays)
+    return Party(member.name, consumer, subscribed, uses, reading, window, status, replies, said.notices[key])
+
+
+def _claims(replies: list[Reply]) -> Claims:
+    if not replies:
+        return NO_CLAIMS
+    latest = {reply.kind: reply.created_at for reply in replies}
+    return Claims(latest.get(Reply.Kind.MIGRATED), latest.get(Reply.Kind.NOT_NEEDED))

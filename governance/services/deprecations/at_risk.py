@@ -1,0 +1,128 @@
+"""Which deprecations need someone: those at risk, those overdue, and who must act on them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from governance.engine.policy import RemoveWhen
+from governance.models import Deprecation, Team
+from governance.models.compiled import compiled, counting
+from governance.services.accounts import teams
+from governance.services.deprecations import assessment_cache, assessments
+from governance.services.deprecations.assessment_cache import Roster
+from governance.services.deprecations.assessments import Assessment
+
+HORIZON_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Debt:
+    """A team's consumers that have yet to move. `team_id` is None for readers that belong to nobody."""
+
+    team_id: int | None
+    names: set[str]
+    first_id: int  # the deprecation that first waits for one of them
+
+
+@dataclass(frozen=True)
+class Debtor:
+    """A debt as a page shows it."""
+
+    team: Team | None
+    names: list[str]
+    first: Deprecation
+
+
+class Outline(NamedTuple):
+    deprecation: Deprecation
+    roster: Roster
+    standing: str
+
+
+def open_deprecations() -> QuerySet[Deprecation]:
+    return assessments.deprecations().filter(state=Deprecation.State.OPEN)
+
+
+def horizon() -> date:
+    return timezone.localdate() + timedelta(days=HORIZON_DAYS)
+
+
+def due_soon() -> Q:
+    return Q(state=Deprecation.State.OPEN, sunset__lte=horizon())
+
+
+def could_be_ready(today: date) -> Q:
+    """Narrows what must be assessed: before its sunset, only a policy that accepts disuse opens a removal."""
+    return Q(sunset__lt=today) | Q(track__remove_when__in=[RemoveWhen.UNUSED, RemoveWhen.EITHER])
+
+
+def is_at_risk(assessment: Assessment) -> bool:
+    """Its sunset is near or past, and somebody may still be hurt."""
+    deprecation = assessment.deprecation
+    return deprecation.is_open and deprecation.sunset <= horizon() and bool(assessment.remaining)
+
+
+def standing_of(assessment: Assessment) -> str:
+    """One word for a whole deprecation."""
+    if not assessment.deprecation.is_open:
+        return assessment.deprecation.state
+    if assessment.ready:
+        return "ready"
+    if assessment.overdue:
+        return "overdue"
+    return "at_risk" if is_at_risk(assessment) else "open"
+
+
+def outlines(shown: Sequence[Roster]) -> list[Outline]:
+    """For the rows of a list. A stored roster is trusted only where it says that something is still in the way."""
+    found = {each.pk: each for each in assessments.numbered([roster.deprecation_id for roster in shown])}
+    blocked = {it.deprecation_id: row for it in shown if (row := _blocked(found[it.deprecation_id], it))}
+    rest = assessment_cache.assessed([roster for roster in shown if roster.deprecation_id not in blocked])
+    by_id = blocked | {it.deprecation.pk: Outline(it.deprecation, Roster.of(it), standing_of(it)) for it in rest}
+    return [by_id[roster.deprecation_id] for roster in shown]
+
+
+def _blocked(deprecation: Deprecation, roster: Roster) -> Outline | None:
+    if not (deprecation.is_open and roster.remaining):
+        return None
+    if roster.overdue:
+        return Outline(deprecation, roster, "overdue")
+    if deprecation.sunset_at < timezone.now():
+        return None  # ready by its date, or by an override
+    return Outline(deprecation, roster, "at_risk" if deprecation.sunset <= horizon() else "open")
+
+
+def at_risk(due: Iterable[Roster]) -> list[Roster]:
+    """Of the deprecations that are due soon, those that `is_at_risk` holds for."""
+    return [each for each in due if each.remaining]
+
+
+def open_count() -> int:
+    return sum(_open_count())
+
+
+@compiled
+def _open_count() -> QuerySet[Any, int]:
+    return counting(Deprecation.objects.filter(state=Deprecation.State.OPEN))
+
+
+def debts(due: Iterable[Roster]) -> list[Debt]:
+    """Who must act, in the order of the deprecations that first wait for them."""
+    found: dict[int | None, Debt] = {}
+    for roster in due:
+        for place in roster.remaining:
+            team_id = place.team_id if place.claimed else None
+            if team_id not in found:
+                found[team_id] = Debt(team_id, set(), roster.deprecation_id)
+            found[team_id].names.add(place.name)
+    return list(found.values())
+
+
+def debtors(shown: Collection[Debt]) -> list[Debtor]:
+    owing: dict[int | None, Team] = {it.pk: it for it in teams.numbered({it.team_id for it in shown if it.team_id})}
+    firsts = {each.pk: each for each in assessments.named({debt.first_id for debt in shown})}
+    return [Debtor(owing.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]

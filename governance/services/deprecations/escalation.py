@@ -1,0 +1,176 @@
+"""The sweep over open deprecations. It tells people things; it never removes anything."""
+
+import logging
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from hashlib import sha256
+
+from django.db import transaction
+from django.db.models import Max
+from django.db.models.functions import Left
+from django.utils import timezone
+
+from governance.engine.coverage import SourceCoverage
+from governance.engine.timeline import Stage
+from governance.models import Deprecation, Notice, bulk
+from governance.notices import outbox
+from governance.notices.kinds import Kind
+from governance.notices.message import Message
+from governance.notices.texts import deprecations as texts
+from governance.services import audit
+from governance.services.deprecations import assessment_cache, reminders
+from governance.services.deprecations import assessments as standings
+from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.locks import lock_contracts
+
+SILENCE_HOLD = timedelta(days=1)
+PREFIX = 46
+
+log = logging.getLogger(__name__)
+
+
+@bulk.collector_paused()
+def sweep(now: datetime | None = None) -> None:
+    """Look at everything without a lock, then lock and look again only where something is due."""
+    now = now or timezone.now()
+    running = Deprecation.objects.filter(state=Deprecation.State.OPEN).select_related("track")
+    assessments = standings.assess_all(running, now)
+    silences = _silences_told(assessments)
+    failures = []
+    for assessment in assessments:
+        try:
+            if _has_work(assessment, silences):
+                _advance(assessment.deprecation, now)
+        except Exception as error:  # one bad deprecation must not keep the others' notices back
+            log.exception("Could not advance deprecation %s", assessment.deprecation.pk)
+            failures.append(error)
+    assessment_cache.keep(assessments, now)
+    if failures:
+        raise ExceptionGroup("Some deprecations could not be advanced", failures)
+
+
+def catch_up(track_ids: Iterable[int]) -> None:
+    """Tell at once whoever has just joined or read. The caller holds the contracts' locks."""
+    affected = standings.deprecations().filter(track__in=list(track_ids), state=Deprecation.State.OPEN)
+    tell_newly_due(standings.assess_all(affected))
+
+
+def tell_newly_due(assessments: Iterable[Assessment]) -> None:
+    """Consumers that have already heard and are merely unknown wait for the sweep: more logs may be on their way."""
+    for assessment in assessments:
+        if dues := reminders.due_to_consumers(assessment, hold_unknown=True):
+            _write_and_record(assessment, dues)
+
+
+def _has_work(assessment: Assessment, silences: dict[str, datetime]) -> bool:
+    deprecation = assessment.deprecation
+    return (
+        assessment.stage > deprecation.stage_told
+        or assessment.ready != (deprecation.ready_told_at is not None)
+        or any(not _told_at(assessment, source, silences) for source in assessment.coverage.silent(assessment.now))
+        or bool(reminders.due_to_consumers(assessment, hold_unknown=_holds(assessment, silences)))
+    )
+
+
+@transaction.atomic
+def _advance(stale: Deprecation, now: datetime) -> None:
+    lock_contracts([stale.contract_id])
+    deprecation = standings.deprecations().get(pk=stale.pk)
+    if not deprecation.is_open:
+        return
+    assessment = standings.assess(deprecation, now)
+    _tell_owner_of_silence(assessment)
+    held = _holds(assessment, _silences_told([assessment]))
+    _write_and_record(assessment, reminders.due_to_consumers(assessment, hold_unknown=held))
+    _tell_owner_of_stage(assessment)
+    _tell_owner_of_readiness(assessment)
+    deprecation.save(update_fields=["stage_told", "ready_told_at"])
+
+
+def _write_and_record(assessment: Assessment, dues: list[reminders.Due]) -> None:
+    reminders.write(assessment, dues)
+    deprecation = assessment.deprecation
+    phrases = {
+        Kind.ANNOUNCEMENT: ("deprecation.told", "announced {} to {}"),
+        Kind.ESCALATION: ("deprecation.escalated", "escalated {} to {}"),
+        Kind.FINAL: ("deprecation.final_notice", "wrote the final notice for {} to {}"),
+        Kind.RELAPSE: ("deprecation.relapsed", "saw {} read again by {}"),
+    }
+    for kind, (action, phrase) in phrases.items():
+        if names := [due.party.name for due in dues if due.kind is kind]:
+            summary = phrase.format(deprecation.subject, ", ".join(names))
+            audit.record(None, action, summary, deprecation=deprecation, data={"consumers": names})
+
+
+def _silence_prefix(assessment: Assessment, source: SourceCoverage) -> str:
+    """What the keys of all notices about one source of one contract start with. It has a fixed length."""
+    return f"source-silent:{sha256(f'{assessment.deprecation.contract_id}|{source.name}'.encode()).hexdigest()}"[
+        :PREFIX
+    ]
+
+
+def _silences_told(assessments: list[Assessment]) -> dict[str, datetime]:
+    """When the owner last heard of each source, by `_silence_prefix`."""
+    contracts = {each.deprecation.contract_id for each in assessments if each.coverage.silent(each.now)}
+    told = Notice.objects.filter(kind=Kind.SOURCE_SILENT, contract__in=contracts).order_by()
+    return dict(told.annotate(prefix=Left("key", PREFIX)).values_list("prefix").annotate(Max("created_at")))
+
+
+def _told_at(assessment: Assessment, source: SourceCoverage, silences: dict[str, datetime]) -> datetime | None:
+    """When the owner heard of this silence. It is a new one only once logs have caught up with the last notice.
+
+    Otherwise logs that keep arriving late would start a new silence, and a new hold, with every upload.
+    """
+    told_at = silences.get(_silence_prefix(assessment, source))
+    return told_at if told_at and (source.until is None or source.until < told_at) else None
+
+
+def _tell_owner_of_silence(assessment: Assessment) -> None:
+    deprecation, silences = assessment.deprecation, _silences_told([assessment])
+    for source in assessment.coverage.silent(assessment.now):
+        if not _told_at(assessment, source, silences):
+            key = f"{_silence_prefix(assessment, source)}:{assessment.now.timestamp()}"
+            message = texts.source_silent(deprecation, source.name, source.until)
+            outbox.tell_owner(key, Kind.SOURCE_SILENT, message, deprecation.contract, deprecation)
+
+
+def _holds(assessment: Assessment, silences: dict[str, datetime]) -> bool:
+    """Whether the owner has had less than a day to mend a silent source. The marks themselves are never held."""
+    now = assessment.now
+    if assessment.stage > assessment.deprecation.stage_told:
+        return False
+    told = (_told_at(assessment, source, silences) or now for source in assessment.coverage.silent(now))
+    return any(now < told_at + SILENCE_HOLD for told_at in told)
+
+
+def _tell_owner(deprecation: Deprecation, kind: Kind, occasion: object, message: Message) -> None:
+    key = f"deprecation:{deprecation.pk}:{kind}:{deprecation.revision}:{occasion}"
+    outbox.tell_owner(key, kind, message, deprecation.contract, deprecation)
+
+
+def _tell_owner_of_stage(assessment: Assessment) -> None:
+    deprecation, stage = assessment.deprecation, assessment.stage
+    if stage <= deprecation.stage_told:
+        return
+    deprecation.stage_told = stage
+    if stage < Stage.SUNSET:
+        lines = [_describe(party) for party in assessment.remaining]
+        _tell_owner(deprecation, Kind.REMAINING, stage.value, texts.remaining(deprecation, lines))
+    elif assessment.blockers:
+        _tell_owner(deprecation, Kind.SUNSET, stage.value, texts.sunset(deprecation, assessment.blockers))
+    else:
+        deprecation.ready_told_at = None  # ready early or not, the owner hears at the sunset
+
+
+def _tell_owner_of_readiness(assessment: Assessment) -> None:
+    deprecation = assessment.deprecation
+    if not assessment.ready:
+        deprecation.ready_told_at = None
+    elif deprecation.ready_told_at is None:
+        deprecation.ready_told_at = assessment.now
+        _tell_owner(deprecation, Kind.READY, assessment.now.timestamp(), texts.ready(deprecation))
+
+
+def _describe(party: Party) -> str:
+    team = party.consumer.team.name if party.consumer and not party.consumer.unclaimed else "nobody to tell"
+    return f"{party.name} ({team}): {party.status}, last read {texts.moment(party.last_read_at)}"

@@ -1,0 +1,73 @@
+"""Deprecations that a document starts and steers with `deprecated: true`."""
+
+from collections.abc import Iterator
+
+from django.utils import timezone
+
+from governance.engine import contract as engine
+from governance.engine.paths import FieldPath, format_path
+from governance.engine.verdict import Reason
+from governance.models import Deprecation, Track, User
+from governance.services.deprecations import lifecycle
+from governance.services.errors import Invalid
+
+
+def marked(parsed: engine.Contract | None) -> dict[FieldPath, engine.Element]:
+    return {each.path: each for each in (*parsed.tables, *parsed.walk()) if each.deprecated} if parsed else {}
+
+
+def obstacles(base: engine.Contract | None, new: engine.Contract) -> Iterator[Reason]:
+    """Why a mark could not start its deprecation, beyond what the engine says, so that a check says it too."""
+    before = marked(base)
+    for path, element in marked(new).items():
+        if element.sunset and element.sunset > lifecycle.latest_sunset():
+            yield Reason("sunset", f"The sunset of {format_path(path)} is over ten years away. Set it nearer.")
+        if len(path) == 1 and path not in before and (base or new).policy.dual_write:
+            heirs, _ = _replacements(new, element)
+            if not heirs or not all(map(new.find, heirs)):
+                message = f"{format_path(path)} is deprecated, but the policy requires dual-writing."
+                yield Reason("replacement", f"{message} Add its replacement, and name it in replacedBy.")
+
+
+def follow(track: Track, base: engine.Contract | None, new: engine.Contract, *, actor: User) -> None:
+    """Let a mark start a deprecation, a change to it steer that one, and taking it off cancel it."""
+    before, after = marked(base), marked(new)
+    running = {each.path: each for each in track.deprecations.filter(state="open", kind=Deprecation.Kind.FIELD)}
+    for path in (before.keys() - after.keys()) & running.keys():
+        lifecycle.cancel(running[path], actor=actor, reason=_reason(track))
+    for path, element in after.items():
+        if path in running:
+            _steer(running[path], before.get(path), element, track, actor)
+        elif path not in before or before[path].sunset != element.sunset:
+            _start(track, new, element, actor)
+
+
+def _reason(track: Track) -> str:
+    return f"Version {track.current} says so."
+
+
+def _start(track: Track, new: engine.Contract, element: engine.Element, actor: User) -> None:
+    earliest = lifecycle.earliest_sunset(new.policy.notice_days)
+    replacements, prose = _replacements(new, element)
+    sunset, reason = max(element.sunset or earliest, earliest), f"Replaced by: {', '.join(prose)}" if prose else ""
+    lifecycle.start(track, element.path, actor=actor, sunset=sunset, replacements=replacements, reason=reason)
+
+
+def _steer(running: Deprecation, was: engine.Element | None, now: engine.Element, track: Track, actor: User) -> None:
+    moved = was is None or was.sunset != now.sunset
+    if moved and now.sunset and now.sunset > max(running.sunset, timezone.localdate()):
+        lifecycle.extend(running, actor=actor, sunset=now.sunset, reason=_reason(track))
+    replacements, _ = _replacements(track.current.parsed, now)
+    if replacements and (was is None or was.replaced_by != now.replaced_by):
+        lifecycle.redirect(running, replacements, actor=actor)
+
+
+def _replacements(contract: engine.Contract, element: engine.Element) -> tuple[list[FieldPath], list[str]]:
+    """What `replacedBy` names, and whatever in it is no path."""
+    paths, prose = [], []
+    for text in element.replaced_by:
+        try:
+            paths.append(lifecycle.replacement_path(contract, element.path, text))
+        except Invalid:
+            prose.append(text)
+    return paths, prose

@@ -1,0 +1,314 @@
+"""Starting a deprecation, and what its owner can do to it afterwards."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from hashlib import sha256
+
+from django.db import transaction
+from django.utils import timezone
+
+from governance.engine import contract as engine
+from governance.engine import timeline
+from governance.engine.changes.result import Change
+from governance.engine.errors import InputError
+from governance.engine.paths import FieldPath, contains, format_path, parse_path
+from governance.engine.timeline import Stage, written
+from governance.models import Consumer, Contract, Deprecation, Proposal, Track, User, Version
+from governance.notices import outbox
+from governance.notices.kinds import Kind
+from governance.notices.message import Message
+from governance.notices.texts import deprecations as texts
+from governance.services import audit
+from governance.services.deprecations import assessments, reminders
+from governance.services.errors import Invalid, Refused, require_reason
+from governance.services.locks import lock_contracts
+from governance.services.permissions import require_owner
+from governance.services.tracks import resolve_field, served_track
+
+LONGEST_NOTICE = timedelta(days=3660)
+
+
+def earliest_sunset(notice_days: int) -> date:
+    return timeline.earliest_sunset(timezone.now(), notice_days, timezone.get_default_timezone())
+
+
+def latest_sunset() -> date:
+    return timezone.localdate() + LONGEST_NOTICE
+
+
+def digest(change_key: str) -> str:
+    return sha256(change_key.encode()).hexdigest() if change_key else ""
+
+
+@transaction.atomic
+def deprecate(
+    contract: Contract,
+    *,
+    actor: User,
+    field: str = "",
+    major: int | None = None,
+    sunset: date | None = None,
+    replacement: Sequence[str] = (),
+    reason: str = "",
+    guide: str = "",
+) -> Deprecation:
+    """Announce that a field or a table goes away or, with no field, a whole major (the newest by default)."""
+    require_owner(actor, contract)
+    lock_contracts([contract.pk])
+    track = served_track(contract, major)
+    path = resolve_field(track, field) if field else ()
+    replacements = [replacement_path(track.current.parsed, path, text) for text in replacement]
+    if path:
+        require_dual_write(track.current.parsed, path, replacements)
+    successor = None if path else contract.tracks.filter(retired_at=None, major__gt=track.major).last()
+    return start(
+        track,
+        path,
+        actor=actor,
+        sunset=sunset,
+        replacements=replacements,
+        successor=successor,
+        reason=reason,
+        guide=guide,
+    )
+
+
+def replacement_path(contract: engine.Contract, replaced: FieldPath, text: str) -> FieldPath:
+    """Read a replacement as a person writes it. A bare name is the old field's sibling, and need not exist yet."""
+    try:
+        written_path = parse_path(text.strip())
+    except InputError as error:
+        raise Invalid(error.message, field="replacement") from error
+    sibling = (*replaced[:-1], *written_path)
+    try:
+        path = sibling if contract.find(sibling) else contract.resolve(text)
+    except InputError:
+        # A longer path that starts at no sibling names its own table, which may be in another dataset.
+        nested = not contract.find(written_path[:1]) and contract.find(sibling[: len(replaced)])
+        path = written_path if len(written_path) > 1 and not nested else sibling
+    if not written_path or contains(replaced, path):
+        raise Invalid("A replacement must lie outside what it replaces.", field="replacement")
+    return path
+
+
+def start(
+    track: Track,
+    path: FieldPath,
+    *,
+    actor: User,
+    sunset: date | None = None,
+    change: Change | None = None,
+    replacements: Sequence[FieldPath] = (),
+    successor: Track | None = None,
+    proposal: Proposal | None = None,
+    reason: str = "",
+    guide: str = "",
+) -> Deprecation:
+    """Open a deprecation and announce it. The caller has checked the actor and dual-writing, and holds the lock."""
+    current = track.current.parsed
+    kind = Deprecation.Kind.CHANGE if change else Deprecation.Kind.FIELD if path else Deprecation.Kind.VERSION
+    deprecation = Deprecation(
+        contract=track.contract,
+        track=track,
+        kind=kind,
+        field=format_path(path),
+        change_key=change.key if change else "",
+        change_digest=digest(change.key if change else ""),
+        change_message=change.message if change else "",
+        replacements=list(dict.fromkeys(map(format_path, replacements))),
+        successor=successor,
+        proposal=proposal,
+        reason=reason,
+        guide=guide,
+        announced_by=actor,
+        announced_at=timezone.now(),
+        escalate_at_percent=current.policy.escalate_at_percent,
+    )
+    _require_unannounced(deprecation)
+    _schedule(deprecation, _full_notice(sunset, current.policy.notice_days))
+    deprecation.save()
+    assessment = assessments.assess(deprecation)
+    reminders.write(assessment, reminders.due_to_consumers(assessment))
+    told = [party.name for party in assessment.parties if party.consumer]
+    summary = f"deprecated {deprecation.subject}, with its sunset on {written(deprecation.sunset)}"
+    audit.record(
+        actor,
+        "deprecation.announced",
+        summary,
+        reason=reason,
+        deprecation=deprecation,
+        proposal=proposal,
+        data={"consumers": told},
+    )
+    return deprecation
+
+
+def _require_unannounced(new: Deprecation) -> None:
+    same = new.track.deprecations.filter(state=Deprecation.State.OPEN, field=new.field, change_digest=new.change_digest)
+    if existing := same.first():
+        raise Refused(f"{new.subject} is already deprecated, with its sunset on {written(existing.sunset)}.")
+
+
+def require_dual_write(contract: engine.Contract, path: FieldPath, replacements: Sequence[FieldPath]) -> None:
+    if not contract.policy.dual_write:
+        return
+    if not replacements:
+        message = f"This contract's policy requires dual-writing: name the replacement for {format_path(path)}."
+        raise Invalid(message, field="replacement")
+    if missing := [format_path(each) for each in replacements if not contract.find(each)]:
+        message = f"This contract's policy requires dual-writing: publish {', '.join(missing)} first."
+        raise Invalid(message, field="replacement")
+
+
+def _full_notice(sunset: date | None, notice_days: int) -> date:
+    earliest = earliest_sunset(notice_days)
+    if sunset and sunset < earliest:
+        message = f"This contract promises {notice_days} days of notice, so the earliest sunset is {written(earliest)}."
+        raise Invalid(message, field="sunset")
+    return sunset or earliest
+
+
+def _schedule(deprecation: Deprecation, sunset: date) -> None:
+    if sunset > latest_sunset():
+        raise Invalid("A sunset can be at most ten years away.", field="sunset")
+    zone = timezone.get_default_timezone()
+    plan = timeline.plan(deprecation.announced_at, sunset, deprecation.escalate_at_percent, zone)
+    deprecation.sunset, deprecation.sunset_at = sunset, plan.sunset_at
+    deprecation.escalate_at, deprecation.final_at = plan.escalate_at, plan.final_at
+
+
+def hold_open(deprecation: Deprecation) -> None:
+    """Lock its contract, read it again, and insist that it is still open."""
+    lock_contracts([deprecation.contract_id])
+    deprecation.refresh_from_db(from_queryset=assessments.deprecations())
+    if not deprecation.is_open:
+        raise Refused(f"The deprecation of {deprecation.subject} is {deprecation.state}.")
+
+
+@transaction.atomic
+def extend(deprecation: Deprecation, *, actor: User, sunset: date, reason: str = "") -> None:
+    """Move the sunset later and tell everyone affected."""
+    require_owner(actor, deprecation.contract)
+    hold_open(deprecation)
+    if sunset <= deprecation.sunset or sunset < timezone.localdate():
+        message = f"Choose a date to come, after {written(deprecation.sunset)}. An earlier one is an override."
+        raise Invalid(message, field="sunset")
+    _move(deprecation, sunset, Kind.EXTENDED, actor, reason)
+
+
+@transaction.atomic
+def shorten(deprecation: Deprecation, *, actor: User, sunset: date, reason: str) -> None:
+    """Bring the sunset forward. That breaks a promise, so it goes on the record as an override."""
+    require_owner(actor, deprecation.contract)
+    hold_open(deprecation)
+    if not timezone.localdate() <= sunset < deprecation.sunset:
+        raise Invalid(f"Choose a date from today, and before {written(deprecation.sunset)}.", field="sunset")
+    _move(deprecation, sunset, Kind.SHORTENED, actor, require_reason(reason))
+
+
+def _move(deprecation: Deprecation, sunset: date, kind: Kind, actor: User, reason: str) -> None:
+    was = deprecation.sunset
+    _schedule(deprecation, sunset)
+    stage = deprecation.timeline.stage(timezone.now())
+    if kind is Kind.EXTENDED and stage == Stage.ANNOUNCED:
+        deprecation.round += 1
+    deprecation.revision += 1
+    deprecation.stage_told = min(deprecation.stage_told, stage)
+    deprecation.override_reason, deprecation.overridden_by, deprecation.overridden_at = "", None, None
+    deprecation.save()
+    _tell(deprecation, kind, _consumers(deprecation), lambda consumer: texts.moved(deprecation, consumer, was, reason))
+    summary = f"{kind} the notice for {deprecation.subject} from {written(was)} to {written(sunset)}"
+    data = {"from": was.isoformat(), "to": sunset.isoformat(), "override": kind is Kind.SHORTENED}
+    audit.record(actor, f"deprecation.{kind}", summary, reason=reason, deprecation=deprecation, data=data)
+
+
+@transaction.atomic
+def cancel(deprecation: Deprecation, *, actor: User, reason: str = "") -> None:
+    """Call it off and tell everyone affected, and everyone who was ever told of it."""
+    require_owner(actor, deprecation.contract)
+    hold_open(deprecation)
+    deprecation.state, deprecation.closed_at = Deprecation.State.CANCELLED, timezone.now()
+    deprecation.save()
+    _tell(deprecation, Kind.CANCELLED, _consumers(deprecation), lambda each: texts.cancelled(deprecation, each, reason))
+    summary = f"cancelled the deprecation of {deprecation.subject}"
+    audit.record(actor, "deprecation.cancelled", summary, reason=reason, deprecation=deprecation)
+
+
+@transaction.atomic
+def override(deprecation: Deprecation, *, actor: User, reason: str) -> None:
+    """After the sunset, stop waiting for the consumers that remain, and tell them."""
+    require_owner(actor, deprecation.contract)
+    hold_open(deprecation)
+    if timezone.localdate() <= deprecation.sunset:
+        raise Refused(f"An override is possible only after the sunset on {written(deprecation.sunset)}.")
+    assessment = assessments.assess(deprecation)
+    if assessment.ready:
+        raise Refused(f"Nothing blocks {deprecation.subject}, so there is nothing to override.")
+    deprecation.override_reason = require_reason(reason)
+    deprecation.overridden_by, deprecation.overridden_at = actor, assessment.now
+    deprecation.ready_told_at = assessment.now
+    deprecation.save()
+    remaining = [party.consumer for party in assessment.remaining if party.consumer]
+    _tell(deprecation, Kind.OVERRIDDEN, remaining, lambda consumer: texts.overridden(deprecation, consumer))
+    data = {"override": True, "blockers": assessment.blockers}
+    summary = f"overrode what blocked {deprecation.subject}"
+    audit.record(actor, "deprecation.overridden", summary, reason=reason, deprecation=deprecation, data=data)
+
+
+@transaction.atomic
+def amend(
+    deprecation: Deprecation, *, actor: User, guide: str | None = None, replacement: Sequence[str] | None = None
+) -> None:
+    """Rewrite the migration guide, or name other replacements. Consumers hear of new replacements."""
+    require_owner(actor, deprecation.contract)
+    hold_open(deprecation)
+    before, current = deprecation.replacements, deprecation.track.current.parsed
+    if guide is not None:
+        deprecation.guide = guide
+    if replacement is not None and deprecation.kind == Deprecation.Kind.FIELD:
+        paths = [replacement_path(current, deprecation.path, text) for text in replacement]
+        require_dual_write(current, deprecation.path, paths)
+        deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
+    _save_amended(deprecation, actor, tell=deprecation.replacements != before)
+
+
+def redirect(deprecation: Deprecation, target: Track | Sequence[FieldPath] | None, *, actor: User) -> None:
+    """Send its consumers to other fields, or to another major or none. The caller holds the contract's lock."""
+    before = (deprecation.replacements, deprecation.successor)
+    if isinstance(target, Sequence):
+        deprecation.replacements = list(dict.fromkeys(map(format_path, target)))
+    else:
+        deprecation.successor = target
+    if (deprecation.replacements, deprecation.successor) != before:
+        _save_amended(deprecation, actor, tell=True)
+
+
+def _save_amended(deprecation: Deprecation, actor: User, *, tell: bool) -> None:
+    deprecation.save()
+    summary = f"amended the notice for {deprecation.subject}"
+    event = audit.record(actor, "deprecation.amended", summary, deprecation=deprecation)
+    for consumer in sorted(_consumers(deprecation), key=str) if tell else ():
+        key, message = f"event:{event.pk}:{consumer.pk}", texts.announcement(deprecation, consumer)
+        outbox.tell_consumer(key, Kind.ANNOUNCEMENT, message, consumer, deprecation.contract, deprecation)
+
+
+def complete(deprecation: Deprecation, *, actor: User, version: Version | None = None) -> None:
+    """Close a deprecation whose change has taken effect. The caller has been through the gate."""
+    deprecation.state, deprecation.closed_at = Deprecation.State.COMPLETED, timezone.now()
+    deprecation.completed_in = version
+    deprecation.save()
+    summary = f"completed the deprecation of {deprecation.subject}" + (f" in {version}" if version else "")
+    audit.record(actor, "deprecation.completed", summary, deprecation=deprecation)
+
+
+def _consumers(deprecation: Deprecation) -> set[Consumer]:
+    affected = {party.consumer for party in assessments.assess(deprecation).parties if party.consumer}
+    return affected | set(Consumer.objects.filter(notices__deprecation=deprecation, archived_at=None))
+
+
+def _tell(
+    deprecation: Deprecation, kind: Kind, consumers: Iterable[Consumer], wording: Callable[[Consumer], Message]
+) -> None:
+    for consumer in sorted(consumers, key=str):
+        key = f"deprecation:{deprecation.pk}:{kind}:{deprecation.revision}:{consumer.pk}"
+        outbox.tell_consumer(key, kind, wording(consumer), consumer, deprecation.contract, deprecation)

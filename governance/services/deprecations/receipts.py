@@ -1,0 +1,60 @@
+"""Which notices reached a consumer, and by which channels."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from governance.models import Delivery
+from governance.models.compiled import compiled
+from governance.services.deprecations.assessments import Party, Written
+
+ARRIVED = (Delivery.State.SENT, Delivery.State.CAPTURED)
+WAYS = {"slack": "Slack", "slack_direct": "Slack", "pagerduty": "PagerDuty"}
+NAMES = {
+    "announcement": "Announced",
+    "escalation": "Escalated",
+    "final": "Final notice",
+    "relapse": "Read again",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    name: str
+    written_at: datetime
+    arrived_at: datetime | None
+    ways: list[str]
+    failed: bool  # on some channel, whether or not another took it
+
+
+class Receipts:
+    """The deliveries behind some parties' notices, fetched in one query."""
+
+    def __init__(self, parties: Iterable[Party]) -> None:
+        self._deliveries: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
+        for notice_id, kind, state in _deliveries({notice.id for party in parties for notice in party.notices}):
+            self._deliveries[notice_id].append((kind, state))
+
+    def of(self, party: Party) -> list[Receipt]:
+        """The latest first."""
+        return [self._receipt(notice) for notice in reversed(party.notices)]
+
+    def _receipt(self, notice: Written) -> Receipt:
+        deliveries = self._deliveries[notice.id]
+        ways = [WAYS.get(kind, kind) for kind, state in deliveries if state in ARRIVED]
+        return Receipt(
+            name=NAMES.get(notice.kind, notice.kind.capitalize()),
+            written_at=notice.created_at,
+            arrived_at=notice.sent_at or notice.read_at,
+            ways=list(dict.fromkeys(ways)) + (["inbox"] if notice.read_at else []),
+            failed=any(state == Delivery.State.FAILED for _, state in deliveries),
+        )
+
+
+@compiled
+def _deliveries(notice_ids: Collection[int]) -> QuerySet[Delivery, Any]:
+    return Delivery.objects.filter(notices__in=notice_ids).order_by("kind").values_list("notices", "kind", "state")

@@ -1,0 +1,66 @@
+"""The usage table: who still reads each deprecated field, how much, and when last."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from governance.models import Deprecation
+from governance.services.deprecations import assessment_cache
+from governance.services.deprecations.assessment_cache import Place, Roster
+from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.usage.read_counts import ReadCounts
+
+
+@dataclass(frozen=True)
+class Row:
+    deprecation: Deprecation
+    party: Party
+    daily: list[int]  # the last 30 days, oldest first
+
+    @property
+    def reads(self) -> int:
+        return sum(self.daily)
+
+    @property
+    def reader(self) -> str | None:
+        return next(iter(self.party.logins), None)
+
+    @property
+    def evidence(self) -> str | None:
+        return self.party.reading.last_evidence if self.party.reading else None
+
+    @property
+    def told(self) -> bool:
+        return self.party.consumer is not None and not self.party.untold
+
+
+Listed = tuple[Roster, Place]
+
+
+def listed(chosen: QuerySet[Deprecation]) -> list[Listed]:
+    """The table's rows in outline, to filter and page before anything is assessed or counted."""
+    return [(roster, place) for roster in assessment_cache.of(chosen) for place in roster.places]
+
+
+def in_full(chosen: Sequence[Listed]) -> tuple[list[Assessment], list[tuple[Deprecation, Party]]]:
+    """The entries for some outlines, and the assessments that they are from."""
+    assessments = assessment_cache.assessed(list({roster.deprecation_id: roster for roster, _ in chosen}.values()))
+    wanted = {(roster.deprecation_id, place.consumer_id or place.name) for roster, place in chosen}
+    return assessments, [
+        (of, party)
+        for of, party in entries(assessments)
+        if (of.pk, party.consumer.pk if party.consumer else party.name) in wanted
+    ]
+
+
+def entries(assessments: Iterable[Assessment]) -> list[tuple[Deprecation, Party]]:
+    """The table's rows before counting, so that a page counts only its own."""
+    return [(assessment.deprecation, party) for assessment in assessments for party in assessment.parties]
+
+
+def counted(chosen: Sequence[tuple[Deprecation, Party]], now: datetime | None = None) -> list[Row]:
+    counts = ReadCounts((use for _, party in chosen for use in party.uses), now or timezone.now())
+    return [Row(deprecation, party, counts.daily(party.uses)) for deprecation, party in chosen]

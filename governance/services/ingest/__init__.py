@@ -1,0 +1,1 @@
+"""Taking in reads: batches, uploads and lineage events."""

@@ -1,0 +1,185 @@
+"""Logs sent through the browser or the API: spooled at once, then scanned by the sweep."""
+
+import logging
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from governance.engine.errors import InputError
+from governance.engine.moments import DateOrder, find_zone
+from governance.engine.usage.options import Options
+from governance.engine.usage.results import LogResult
+from governance.engine.usage.shipment import Scope, Shipment, pack
+from governance.models import Batch, Contract, Source, Upload, User
+from governance.services import audit, sweep
+from governance.services.errors import Invalid, ServiceError
+from governance.services.ingest import batches, spool
+from governance.services.usage import coverage, scan_catalog
+
+INTERRUPTED = "The worker stopped before it had finished. Upload the logs again."
+UNEXPECTED = "Forewarn failed while reading these logs. An administrator can find the cause in the worker's log."
+
+log = logging.getLogger(__name__)
+
+
+def submit(*, actor: User, source: str, files: Sequence[Any], **options: Any) -> Upload:
+    """`options`: contracts, start, end, sampled, dialect, search_path, time_zone, date_order, log_line_prefix."""
+    if not files:
+        raise Invalid("Choose at least one log.", field="files")
+    if existing := Source.objects.filter(name=source).first():
+        batches.require_sender(actor, existing)
+    given = {name: it.isoformat() if isinstance(it, datetime) else it for name, it in options.items() if it}
+    _require_sensible(given)
+    name = spool.write(files)
+    try:
+        return _enqueue(
+            Upload(source=source, files=[it.name for it in files], spool=name, options=given, sent_by=actor)
+        )
+    except BaseException:
+        spool.delete(name)
+        raise
+
+
+def _require_sensible(given: dict[str, Any]) -> None:
+    try:
+        _options(given)
+        _scope(given).check(scan_catalog.current(), timezone.now())
+    except InputError as error:
+        raise Invalid(error.message) from error
+
+
+@transaction.atomic
+def _enqueue(upload: Upload) -> Upload:
+    upload.save()
+    summary = f'uploaded {len(upload.files):,} log{"s" * (len(upload.files) > 1)} for "{upload.source}"'
+    audit.record(upload.sent_by, "usage.uploaded", summary, data={"source": upload.source, "upload": upload.pk})
+    sweep.soon()
+    return upload
+
+
+def process(now: datetime) -> None:
+    """A step of the sweep. Only one runs at a time, so an upload found being read has lost its worker."""
+    for upload in Upload.objects.filter(state=Upload.State.READING):
+        _fail(upload, INTERRUPTED)  # not tried again: it may be what killed the worker
+    tidy()
+    waiting = Upload.objects.filter(state=Upload.State.WAITING)
+    while next_up := waiting.select_related("sent_by").last():
+        if waiting.filter(pk=next_up.pk).update(state=Upload.State.READING):
+            _process(next_up)
+
+
+def tidy() -> None:
+    """Delete the spools that a killed process left behind."""
+    names = spool.names()
+    states = dict(Upload.objects.filter(spool__in=names).values_list("spool", "state"))
+    for name in (name for name, state in states.items() if state not in Upload.UNFINISHED):
+        spool.delete(name)
+    spool.delete_old(names - states.keys())
+
+
+def _process(upload: Upload) -> None:
+    try:
+        _store(upload, *_scan(upload))
+    except (InputError, ServiceError) as error:
+        _fail(upload, str(error))
+    except Exception as error:  # its message is left out, as it may quote a query
+        place = "".join(traceback.format_tb(error.__traceback__))
+        log.error("Upload %s failed with %s\n%s", upload.pk, type(error).__name__, place)
+        _fail(upload, UNEXPECTED)
+
+
+def _scan(upload: Upload) -> tuple[list[LogResult], Shipment]:
+    from governance.engine.usage.scanner import scan
+
+    try:
+        catalog, scope, files = scan_catalog.current(), _scope(upload.options), spool.logs(upload.spool, upload.files)
+        scope.check(catalog, timezone.now())
+        results = scan(files, catalog, _options(upload.options), progress=_reporter(upload))
+        return results, pack(results, catalog, scope)
+    finally:
+        spool.delete(upload.spool)
+
+
+def _reporter(upload: Upload) -> Callable[[Any], None]:
+    reported = time.monotonic()
+
+    def report(progress: Any) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > 0.5:
+            reported = time.monotonic()
+            Upload.objects.filter(pk=upload.pk).update(percent=99 * progress.done // max(progress.total, 1))
+
+    return report
+
+
+@transaction.atomic
+def _store(upload: Upload, results: list[LogResult], shipment: Shipment) -> None:
+    reading = Upload.objects.filter(pk=upload.pk, state=Upload.State.READING)
+    if not reading.select_for_update().exists():
+        return
+    spans, covers = shipment.spans, None
+    if spans:
+        covers = batches.Covers(spans[0].start, spans[-1].end, shipment.binds, shipment.searched, shipment.gaps)
+    batch = batches.record(
+        actor=upload.sent_by,
+        source=upload.source,
+        batch=shipment.batch,
+        reads=[batches.Read.of(row) for row in shipment.rows],
+        covers=covers,
+        merge=True,
+        label=str(upload),
+    )
+    summary = _summary(results, shipment, batch)
+    reading.update(state=Upload.State.DONE, percent=100, summary=summary, finished_at=timezone.now())
+
+
+def _fail(upload: Upload, error: str) -> None:
+    spool.delete(upload.spool)
+    unfinished = Upload.objects.filter(pk=upload.pk, state__in=Upload.UNFINISHED)
+    unfinished.update(state=Upload.State.FAILED, error=error, finished_at=timezone.now())
+
+
+def _summary(results: list[LogResult], shipment: Shipment, batch: Batch) -> dict[str, Any]:
+    vouched = Contract.objects.filter(pk__in=coverage.contracts_of(batch) if shipment.spans else ())
+    return {
+        "records": sum(result.counts.records for result in results),
+        "unparsed": sum(result.counts.unparsed + result.counts.damaged for result in results),
+        "rows": len(shipment.rows),
+        "fields": len({(row.contract, row.field) for row in shipment.rows}),
+        "readers": len({row.login for row in shipment.rows}),
+        "contracts": list(vouched.values_list("slug", flat=True)),
+        "spans": [
+            {"from": start.isoformat(), "to": min(end, timezone.now()).isoformat()} for start, end in shipment.spans
+        ],
+        "logs": [
+            {"file": it.name, "format": it.format, "copy_of": it.copy_of, "records": it.counts.records}
+            | asdict(it.counts)
+            | {"doubts": it.doubts, "warnings": it.warnings}
+            for it in results
+        ],
+    }
+
+
+def _scope(given: dict[str, Any]) -> Scope:
+    start, end = (datetime.fromisoformat(given[name]) if name in given else None for name in ("start", "end"))
+    return Scope(given.get("contracts", ()), start, end)
+
+
+def _options(given: dict[str, Any]) -> Options:
+    from governance.engine.usage.sessions import split_path
+
+    return Options(
+        dialect=given.get("dialect", ""),
+        search_path=split_path(given["search_path"]) if "search_path" in given else None,
+        time_zone=find_zone(given["time_zone"]) if "time_zone" in given else None,
+        date_order=DateOrder(given["date_order"]) if "date_order" in given else None,
+        log_line_prefix=given.get("log_line_prefix", ""),
+        sampled=given.get("sampled", False),
+        keep_times=True,
+    )

@@ -1,0 +1,1 @@
+"""Channels, deliveries and the inbox."""

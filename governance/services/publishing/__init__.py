@@ -1,0 +1,1 @@
+"""From a proposed change to a published version."""

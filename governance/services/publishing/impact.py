@@ -1,0 +1,118 @@
+"""What a proposal's changes do to the people who depend on its contract. Nothing here writes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from governance.engine import compatibility_view
+from governance.engine.changes.result import Change, Diff, Grade
+from governance.engine.paths import format_path, parse_path
+from governance.engine.verdict import Verdict
+from governance.models import Comment, Proposal, Version
+from governance.services.publishing import drafting, rollout
+from governance.services.usage.dependents import Member, audience
+
+
+@dataclass(frozen=True)
+class Effect:
+    member: Member
+    changes: list[Change]  # the risky and breaking ones that reach it, worst first
+    vote: Comment | None  # its latest word on the present changes
+
+    @property
+    def grade(self) -> Grade:
+        return self.changes[0].grade if self.changes else Grade.NONE
+
+
+@dataclass(frozen=True)
+class Impact:
+    proposal: Proposal
+    diff: Diff
+    effects: list[Effect]  # one for every consumer and unregistered login, reached or not
+    has_logs: bool
+    verdict: Verdict | None  # None where the proposal is closed, or clashes with a newer version
+
+    @property
+    def reached(self) -> list[Effect]:
+        return [effect for effect in self.effects if effect.changes]
+
+    @property
+    def broken(self) -> list[Effect]:
+        return [effect for effect in self.effects if effect.grade is Grade.BREAKING]
+
+    @property
+    def needs_notice(self) -> bool:
+        return not self.proposal.base.parsed.is_draft and any(change.needs_notice for change in self.diff.changes)
+
+    @property
+    def is_announced(self) -> bool:
+        return bool(
+            self.needs_notice and self.verdict and not self.verdict.unannounced and not self.proposal.side_by_side
+        )
+
+    @property
+    def is_served(self) -> bool:
+        reasons = self.verdict.reasons if self.verdict else ()
+        return self.is_announced and all(reason.code != "not-ready" for reason in reasons)
+
+    @property
+    def notice_days(self) -> int:
+        return max(self.proposal.notice_days or 0, self.proposal.base.parsed.policy.notice_days)
+
+    def changes(self) -> list[dict[str, Any]]:
+        """As the gate gives them, with their replacements."""
+        return [self._described(change) for change in self.diff.changes]
+
+    def _described(self, change: Change) -> dict[str, Any]:
+        named = self.proposal.replacements.get(format_path(change.path), []) if change.removes else []
+        is_notable = change.grade.rank >= Grade.RISKY.rank
+        return change.as_json() | {
+            "consumers": [
+                each.member.name for each in self.effects if is_notable and each.member.depends_on(change.path)
+            ],
+            "replacements": [] if change.new_path and named == [format_path(change.new_path)] else named,
+            "removes": change.removes,
+        }
+
+
+def of(proposal: Proposal, diff: Diff | None = None) -> Impact:
+    """The proposal need not be saved."""
+    diff = diff or drafting.diff_of(proposal)
+    notable = [change for change in diff.changes if change.grade.rank >= Grade.RISKY.rank]
+    votes = _votes(proposal) if proposal.pk else {}
+    effects = [
+        Effect(
+            member,
+            [change for change in notable if proposal.side_by_side or member.depends_on(change.path)],
+            votes.get(member.consumer.pk) if member.consumer else None,
+        )
+        for member in audience(proposal.base.track)
+    ]
+    verdict = rollout.verdict_on(proposal) if diff.changes and proposal.is_open and not proposal.conflicts else None
+    return Impact(proposal, diff, effects, proposal.contract.bindings.filter(unbound_at=None).exists(), verdict)
+
+
+def _votes(proposal: Proposal) -> dict[int | None, Comment]:
+    """An edit asks everyone again, but an objection stands until it is answered."""
+    latest = {vote.consumer_id: vote for vote in proposal.comments.filter(kind__in=Comment.VOTES)}
+    return {
+        consumer: vote
+        for consumer, vote in latest.items()
+        if vote.revision == proposal.revision or (vote.kind == Comment.Kind.OBJECT and not vote.answer)
+    }
+
+
+def shipped_first(proposal: Proposal) -> Version | None:
+    """The version that has brought the proposal's replacements since it was opened."""
+    wanted = {path for those in proposal.replacements.values() for path in those}
+    since = proposal.base.track.versions.filter(published_at__gte=proposal.created_at, major=proposal.base.major)
+    for version in since.defer("document", "source").reverse() if wanted else ():
+        if any(change["path"] in wanted and change["rule"].endswith("added") for change in version.changes):
+            return version
+    return None
+
+
+def view_sql(proposal: Proposal, diff: Diff) -> str | None:
+    """The compatibility view. A split has no single column to stand in for the old one."""
+    renames = {parse_path(old): parse_path(new[0]) for old, new in proposal.replacements.items() if len(new) == 1}
+    old, new = proposal.base.parsed, proposal.parsed
+    return compatibility_view.sql(old, new, diff, side_by_side=proposal.side_by_side, renames=renames)

@@ -1,0 +1,1 @@
+"""Runs, service levels and incidents."""

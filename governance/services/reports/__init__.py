@@ -1,0 +1,1 @@
+"""What the company-wide pages, digests and feeds show."""

@@ -1,0 +1,117 @@
+"""The list of contracts. It parses no document, and any page of it takes the same few queries."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from governance.models import (
+    Contract,
+    Deprecation,
+    FieldEntry,
+    FieldUse,
+    IgnoredLogin,
+    Incident,
+    Proposal,
+    Subscription,
+)
+from governance.models.compiled import compiled
+from governance.services.quality.service_levels import healths
+
+MOST_WORDS = 8
+
+
+@dataclass(frozen=True)
+class Listing:
+    contract: Contract
+    health: str
+    consumers: int  # subscribers and observed readers
+    deprecations: list[Deprecation]  # the open ones, soonest first
+    matches: list[str]  # paths of the fields that the search found
+
+
+SHOWING = {
+    "deprecating": Q(pk__in=Deprecation.objects.filter(state=Deprecation.State.OPEN).values("contract")),
+    "proposed": Q(pk__in=Proposal.objects.filter(state__in=Proposal.OPEN).values("contract")),
+    "incidents": Q(pk__in=Incident.objects.filter(state=Incident.State.OPEN).values("track__contract")),
+    "ownerless": Q(owner__is_active=False),
+}
+
+
+def search(words: str = "", *, teams: Iterable[int] | None = None, show: str = "") -> QuerySet[Contract]:
+    """Contracts in whose names, description or fields every word is found."""
+    found = Contract.objects.filter(SHOWING.get(show, Q()), archived_at__isnull=show != "retired")
+    if teams is not None:
+        found = found.filter(team__in=teams)
+    for word in words.split()[:MOST_WORDS]:
+        named = Q(slug__icontains=word) | Q(name__icontains=word) | Q(description__icontains=word)
+        found = found.filter(named | Q(pk__in=_entries([word]).values("track__contract")))
+    found = found.select_related("team", "owner", "latest")
+    return found.defer("latest__document", "latest__source", "latest__changes")
+
+
+def _entries(words: list[str]) -> QuerySet[FieldEntry]:
+    wanted = Q()
+    for word in words:
+        wanted |= Q(folded__contains=word.casefold())
+        if "." in word:
+            wanted |= Q(path__iexact=word)
+    return FieldEntry.objects.filter(wanted, removed=False, track__retired_at=None)
+
+
+def listings(contracts: Iterable[Contract], words: str = "") -> list[Listing]:
+    contracts = list(contracts)
+    ids = [contract.pk for contract in contracts]
+    consumers, matches, running = _consumers(ids), _matches(ids, words), defaultdict(list)
+    for deprecation in _open_deprecations(ids):
+        running[deprecation.contract_id].append(deprecation)
+    # Asked of the whole list, PostgreSQL would work this out for every contract before it took a page.
+    health = healths(ids)
+    return [
+        Listing(each, health[each.pk], len(consumers[each.pk]), running[each.pk], matches[each.pk])
+        for each in contracts
+    ]
+
+
+@compiled
+def _open_deprecations(ids: Collection[int]) -> QuerySet[Deprecation]:
+    return Deprecation.objects.filter(contract__in=ids, state=Deprecation.State.OPEN)
+
+
+@compiled
+def _subscribers(ids: Collection[int]) -> QuerySet[Subscription, Any]:
+    live = Subscription.objects.filter(track__contract__in=ids, track__retired_at=None, ended_at=None)
+    return live.order_by().values_list("track__contract", "consumer")
+
+
+@compiled
+def _readers(ids: Collection[int]) -> QuerySet[FieldUse, Any]:
+    uses = FieldUse.objects.filter(track__contract__in=ids, track__retired_at=None)
+    return uses.values_list("track__contract", "reader__consumers", "reader__login").distinct()
+
+
+@compiled
+def _ignored(ids: Collection[int]) -> QuerySet[IgnoredLogin, Any]:
+    return IgnoredLogin.objects.filter(contract__in=ids).values_list("contract", "login")
+
+
+def _consumers(ids: list[int]) -> defaultdict[int, set[int | str]]:
+    found: defaultdict[int, set[int | str]] = defaultdict(set)
+    for contract, consumer in _subscribers(ids):
+        found[contract].add(consumer)
+    ignored = set(_ignored(ids))
+    for contract, consumer, login in _readers(ids):
+        if consumer or (contract, login.lower()) not in ignored:
+            found[contract].add(consumer or login.lower())
+    return found
+
+
+def _matches(ids: list[int], words: str) -> defaultdict[int, list[str]]:
+    found = defaultdict(list)
+    if wanted := words.split()[:MOST_WORDS]:
+        entries = _entries(wanted).filter(track__contract__in=ids).order_by("path")
+        for contract, path in entries.values_list("track__contract", "path").distinct():
+            found[contract].append(path)
+    return found

@@ -1,0 +1,1 @@
+"""What is known of readers, sources and their coverage."""

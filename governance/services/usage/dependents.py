@@ -1,0 +1,137 @@
+"""Who depends on a track: its subscribers, and whoever was seen reading it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
+from governance.engine.reading import Days, Reading
+from governance.engine.verdict import Dependent
+from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
+from governance.models.compiled import compiled
+from governance.services.accounts import teams
+
+
+class Use(NamedTuple):
+    id: int
+    path: FieldPath
+    reader_id: int
+    login: str
+    reading: Reading
+
+
+@dataclass(slots=True)
+class Member:
+    """A consumer or, where `consumer` is None, a login that belongs to nobody."""
+
+    consumer: Consumer | None
+    name: str
+    subscribed: tuple[FieldPath, ...] = ()
+    uses: list[Use] = field(default_factory=list)
+
+    def subscribes_to(self, path: FieldPath) -> bool:
+        return path in self.subscribed or () in self.subscribed or any(overlaps(path, own) for own in self.subscribed)
+
+    def uses_of(self, path: FieldPath) -> list[Use]:
+        return [use for use in self.uses if overlaps(path, use.path)]
+
+    def depends_on(self, path: FieldPath) -> bool:
+        return self.subscribes_to(path) or bool(self.uses_of(path))
+
+    def as_dependent(self) -> Dependent:
+        return Dependent(self.name, tuple({*self.subscribed, *(use.path for use in self.uses)}))
+
+
+def audience(track: Track) -> list[Member]:
+    return audiences({track: [()]})[track.pk]
+
+
+def audiences(
+    wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None = None
+) -> defaultdict[int, list[Member]]:
+    """Each track's members, with at least their uses of the given paths. Ignored logins are left out.
+
+    `among` narrows them to the consumers with these ids.
+    """
+    track_ids = [track.pk for track in wanted]
+    subscriptions, uses = _subscriptions(track_ids, among), _uses(wanted, among)
+    consumers = _consumers({row[1] for row in subscriptions} | {owner_id for _, owner_id, _ in uses if owner_id})
+    ignored = set(_ignored_logins(track_ids if any(not owner_id for _, owner_id, _ in uses) else ()))
+    members: dict[tuple[int, int | str], Member] = {}
+    paths = cache(lambda fields: tuple(map(parse_path, json.loads(fields))) or ((),))  # many subscribe alike
+    for track_id, consumer_id, fields in subscriptions:
+        consumer = consumers[consumer_id]
+        members[track_id, consumer_id] = Member(consumer, consumer.slug, paths(fields))
+    for track_id, owner_id, use in uses:
+        key = (track_id, owner_id or use.login.lower())
+        if key in ignored:
+            continue
+        if key not in members:
+            owner = consumers[owner_id] if owner_id else None
+            members[key] = Member(owner, owner.slug if owner else use.login)
+        members[key].uses.append(use)
+    by_track = defaultdict(list)
+    for (track_id, _), member in sorted(members.items(), key=lambda entry: entry[1].name):
+        by_track[track_id].append(member)
+    return by_track
+
+
+@compiled
+def _subscriptions(track_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Subscription, Any]:
+    live = Subscription.objects.filter(track__in=track_ids, ended_at=None).order_by()
+    live = live if among is None else live.filter(consumer__in=among)
+    return live.values_list("track", "consumer", Cast("fields", TextField()))
+
+
+def _uses(
+    wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None
+) -> list[tuple[int, int | None, Use]]:
+    """(track, consumer, use): a use appears once for each consumer that its reader matches."""
+    whole: set[int] = set()
+    narrow: set[int] = set()
+    columns = {""}
+    for track, paths in wanted.items():
+        for path in paths:
+            (narrow if len(path) > 1 else whole).add(track.pk)
+            columns |= {format_path(path[:1]), format_path(path[:2])}
+    rows = _use_rows(whole, narrow, columns, among)
+    return [
+        (track, consumer, Use(pk, parse_path(path), reader, login, Reading(at, named, how, Days.from_bytes(*days))))
+        for track, consumer, pk, path, reader, login, at, named, how, *days in rows
+    ]
+
+
+@compiled
+def _use_rows(
+    whole: Collection[int], narrow: Collection[int], columns: Collection[str], among: Collection[int] | None
+) -> QuerySet[FieldUse, Any]:
+    whose = Q() if among is None else Q(reader__consumers__in=among)
+    return FieldUse.objects.filter(whose, Q(track__in=whole) | Q(track__in=narrow, column__in=columns)).values_list(
+        *("track", "reader__consumers", "id", "field", "reader", "reader__login"),
+        *("last_read_at", "last_named_at", "last_evidence", "first_day", "days"),
+    )
+
+
+def _consumers(ids: Collection[int]) -> dict[int, Consumer]:
+    """With their teams, which a join would load again for each consumer."""
+    found = _consumer_rows(ids)
+    by_id = {team.pk: team for team in teams.numbered({each.team_id for each in found})}
+    for consumer in found:
+        Consumer.team.field.set_cached_value(consumer, by_id[consumer.team_id])
+    return {consumer.pk: consumer for consumer in found}
+
+
+@compiled
+def _consumer_rows(ids: Collection[int]) -> QuerySet[Consumer]:
+    return Consumer.objects.filter(pk__in=ids).order_by()
+
+
+@compiled
+def _ignored_logins(track_ids: Collection[int]) -> QuerySet[IgnoredLogin, Any]:
+    return IgnoredLogin.objects.filter(contract__tracks__in=track_ids).values_list("contract__tracks", "login")
