@@ -164,7 +164,7 @@ if FOREWARN_OIDC_ISSUER:
     ACCOUNT_USER_MODEL_USERNAME_FIELD = None
     ACCOUNT_LOGIN_METHODS = {"email"}
     ACCOUNT_SIGNUP_FIELDS = ["email*"]
-    SOCIALACCOUNT_ADAPTER = "governance.web.sign_on.Adapter"
+    SOCIALACCOUNT_ADAPTER = "governance.web.accounts.sso.Adapter"
     _client = {
         "provider_id": "oidc",
         "client_id": env.str("FOREWARN_OIDC_CLIENT_ID"),

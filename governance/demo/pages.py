@@ -18,7 +18,7 @@ from governance.models import Delivery, Notice
 from governance.notices.kinds import Kind
 from governance.notices.letter import Letter
 from governance.services.errors import Invalid, Refused
-from governance.web.deliveries import as_slack
+from governance.web.messaging.deliveries import as_slack
 from governance.web.shortcuts import Request, done, page
 
 LEAPS = {"day": timedelta(days=1), "week": timedelta(weeks=1)}

@@ -7,7 +7,7 @@ from django import template
 from governance.models import Channel, Team, User
 from governance.services.messaging import channels, deliveries
 from governance.services.reports import system_health
-from governance.web.channels import ChannelForm
+from governance.web.messaging.channels import ChannelForm
 
 register = template.Library()
 

@@ -17,8 +17,8 @@ from governance.models import BulkImport, Contract, User
 from governance.services.accounts import teams
 from governance.services.importing import pending
 from governance.services.importing.report import Report, Result
+from governance.web.contracts.registering import DIALECTS
 from governance.web.forms import errors_on
-from governance.web.registering import DIALECTS
 from governance.web.shortcuts import Request, csv_response, page, paged, posted
 
 Kind = BulkImport.Kind

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rest_framework.serializers import Serializer, ValidationError
 
-from governance.api.reads import ReadSerializer
+from governance.api.ingest.reads import ReadSerializer
 from governance.engine.usage.catalog import Catalog
 from governance.models import CatalogEntry, Event, Reader, Source
 from tests.support.api import api_client

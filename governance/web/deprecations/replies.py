@@ -1,0 +1,69 @@
+"""One consumer's part in one deprecation: where every notice links, and where it answers."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.utils import timezone
+
+from governance.models import Consumer, Reply, User
+from governance.services.consumers import replies
+from governance.services.deprecations import assessments
+from governance.services.deprecations.assessments import Assessment
+from governance.services.permissions import require_speaker, speaks_for
+from governance.web.deprecations import progress
+from governance.web.deprecations.actions import USUAL_EXTENSION
+from governance.web.deprecations.pages import deprecation_numbered
+from governance.web.forms import DateInput, errors_on
+from governance.web.shortcuts import Request, done, page, posted
+from governance.web.text_fields import ProseField
+
+THANKS = {
+    "migrated": "Recorded: {consumer} is done.",
+    "not_needed": "Recorded: {consumer} does not need it. Only a query that names it will undo that.",
+    "acknowledge": "Recorded: {consumer} knows. Reminders go on until it has moved.",
+    "more_time": "Your request goes to {team}. The sunset stands until they extend it.",
+}
+
+
+class ReplyForm(forms.Form):
+    kind = forms.ChoiceField(choices=Reply.Kind.choices)
+    until = forms.DateField(label="Until", required=False, widget=DateInput)
+    text = ProseField(label="Why", rows=2)
+
+
+def migration(request: Request, pk: int, slug: str) -> HttpResponse:
+    deprecation = deprecation_numbered(pk)
+    consumer = get_object_or_404(Consumer.objects.select_related("team"), slug=slug)
+    if request.method == "POST":
+        require_speaker(request.user, consumer)
+    later = max(deprecation.sunset, timezone.localdate()) + USUAL_EXTENSION
+    form = ReplyForm(posted(request), initial={"until": later})
+    if form.is_valid():
+        with errors_on(form):
+            said = replies.reply(deprecation, consumer=consumer, **form.cleaned_data, actor=request.user)
+            return done(
+                request, THANKS[said.kind].format(consumer=consumer, team=deprecation.contract.team), request.path
+            )
+    context = _context(assessments.assess(deprecation), consumer, request.user)
+    return page(request, "deprecations/migration.html", {**context, "form": form})
+
+
+def _context(assessment: Assessment, consumer: Consumer, viewer: User) -> dict[str, Any]:
+    deprecation = assessment.deprecation
+    own = [(deprecation, party) for party in assessment.parties if party.consumer == consumer]
+    return {
+        "deprecation": deprecation,
+        "contract": deprecation.contract,
+        "consumer": consumer,
+        "noun": progress.noun_of(deprecation),
+        "progress": progress.Progress.of(assessment),
+        "line": next(iter(progress.lines([assessment], own, viewer)), None),
+        "may_answer": speaks_for(viewer, consumer),
+        "replies": deprecation.replies.filter(consumer=consumer).select_related("consumer", "author").reverse()[:50],
+    }
+
+
+urlpatterns = [path("deprecations/<int:pk>/consumers/<slug:slug>/", migration, name="migration")]

@@ -1,0 +1,113 @@
+"""Sources: their coverage and gaps, their contracts and their batches."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
+
+from governance.models import Contract, Source, Team, Upload
+from governance.services.accounts import teams
+from governance.services.permissions import require_admin
+from governance.services.usage import sources
+from governance.web.forms import errors_on
+from governance.web.shortcuts import Request, done, page, paged, posted
+from governance.web.text_fields import LONGEST_TEXT
+from governance.web.usage.coverage_strip import DAYS, Strip
+
+RECENT = 10
+
+
+class SourceForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="As given to --source. It cannot change.")
+    team = forms.ModelChoiceField(
+        Team.objects.none(),
+        to_field_name="slug",
+        required=False,
+        empty_label="No team",
+        help_text="Its members can send logs under this name.",
+    )
+    trusted = forms.BooleanField(
+        required=False, help_text="Lets it report on every team's contracts. Its word decides when their fields may go."
+    )
+
+    def __init__(self, request: Request, source: Source | None = None) -> None:
+        super().__init__(posted(request), initial={"team": source.team, "trusted": source.trusted} if source else {})
+        self.fields["team"].queryset = teams.live()  # type: ignore[attr-defined]
+        if source:
+            del self.fields["name"]
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    shown = paged(request, sources.everything())
+    context = {
+        "page": shown,
+        "rows": [(each, Strip(each.covered)) for each in sources.overviews(shown)],
+        "uploads": Upload.objects.select_related("sent_by").defer("summary")[:5],
+        "days": DAYS,
+    }
+    return page(request, "sources/index.html", context)
+
+
+@require_safe
+def detail(request: Request, pk: int) -> HttpResponse:
+    source, words = get_object_or_404(sources.everything(), pk=pk), request.GET.get("q", "").strip()[:100]
+    [overview] = sources.overviews([source])
+    bindings = source.bindings.filter(contract__slug__icontains=words).select_related("contract")
+    shown = paged(request, bindings.order_by("contract__slug"), 25)
+    context = {
+        "source": source,
+        "overview": overview,
+        "strip": Strip(overview.covered),
+        "page": shown,
+        "words": words,
+        "rows": [(binding, Strip(sources.covered_by(binding))) for binding in shown],
+        "batches": source.batches.select_related("sent_by").defer("vouches").order_by("-received_at", "-id")[:RECENT],
+        "days": DAYS,
+    }
+    return page(request, "sources/detail.html", context)
+
+
+def new(request: Request) -> HttpResponse:
+    require_admin(request.user)
+    form = SourceForm(request)
+    if form.is_valid():
+        with errors_on(form):
+            source = sources.create(**form.cleaned_data, actor=request.user)
+            return done(request, f"Created {source}.", source)
+    return page(request, "sources/form.html", {"form": form})
+
+
+def edit(request: Request, pk: int) -> HttpResponse:
+    require_admin(request.user)
+    source = get_object_or_404(Source, pk=pk)
+    form = SourceForm(request, source)
+    if form.is_valid():
+        sources.update(source, **form.cleaned_data, actor=request.user)
+        return done(request, f"Saved {source}.", source)
+    return page(request, "sources/form.html", {"form": form, "source": source})
+
+
+@require_POST
+def unbind(request: Request, pk: int, slug: str) -> HttpResponse:
+    source, contract = get_object_or_404(Source, pk=pk), get_object_or_404(Contract, slug=slug)
+    sources.unbind(source, contract, reason=request.POST.get("reason", "")[:LONGEST_TEXT], actor=request.user)
+    return done(request, f"{contract} no longer waits for logs from {source}.", source)
+
+
+@require_POST
+def bind(request: Request, pk: int, slug: str) -> HttpResponse:
+    source, contract = get_object_or_404(Source, pk=pk), get_object_or_404(Contract, slug=slug)
+    sources.bind_again(source, contract, actor=request.user)
+    return done(request, f"{contract} waits for logs from {source} again.", source)
+
+
+urlpatterns = [
+    path("sources/", index, name="sources"),
+    path("sources/new/", new, name="new-source"),
+    path("sources/<int:pk>/", detail, name="source"),
+    path("sources/<int:pk>/settings/", edit, name="edit-source"),
+    path("sources/<int:pk>/contracts/<slug:slug>/unbind/", unbind, name="unbind-source"),
+    path("sources/<int:pk>/contracts/<slug:slug>/bind/", bind, name="bind-source"),
+]
