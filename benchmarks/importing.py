@@ -31,7 +31,8 @@ def sheet() -> bytes:
 
 
 def measure_imports() -> None:
-    from governance.engine.uploads import consumer_list, folders
+    from governance.engine.files.uploads import consumer_list
+    from governance.engine.formats import uploaded
     from governance.models import Team, User
     from governance.services.importing import consumers, contracts
 
@@ -39,7 +40,7 @@ def measure_imports() -> None:
     files = [(f"{number}.yaml", contract(number)) for number in range(CONTRACTS)]
     for step, dry_run in (("preview", True), ("import", False)):
         with timed(f"{step} of {CONTRACTS} contracts"):
-            assert contracts.run(folders.gather(files), actor=actor, team=team, dry_run=dry_run).changes == CONTRACTS
+            assert contracts.run(uploaded.gather(files), actor=actor, team=team, dry_run=dry_run).changes == CONTRACTS
     for step, dry_run in (("preview", True), ("import", False)):
         with timed(f"{step} of {ROWS:,} consumers"):
             assert consumers.run(consumer_list.read(sheet()), actor=actor, team=team, dry_run=dry_run).changes == ROWS

@@ -14,7 +14,7 @@ CONTRACTS, SECONDS = 5_000, 0.5
 def populate() -> None:
     from django.utils import timezone
 
-    from governance.engine.quality.objectives import Kind, Terms
+    from governance.engine.quality.service_levels.objectives import Kind, Terms
     from governance.models import Contract, Objective, Team, Track, User
 
     team, owner = Team.objects.create(slug="data", name="Data"), User.objects.create(email="owner@example.com")

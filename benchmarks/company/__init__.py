@@ -14,7 +14,7 @@ from django.db import connection, transaction
 
 from governance import models as m
 from governance.engine import timeline
-from governance.engine.quality.objectives import promised
+from governance.engine.quality.service_levels.objectives import promised
 from governance.engine.timeline import Stage
 from governance.notices.kinds import Kind
 from governance.notices.texts import deprecations as texts

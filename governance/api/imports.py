@@ -13,7 +13,8 @@ from rest_framework.views import APIView
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
-from governance.engine.uploads import consumer_list, folders
+from governance.engine.files.uploads import consumer_list
+from governance.engine.formats import uploaded
 from governance.models import Contract, Scope
 from governance.services.documents import as_invalid
 from governance.services.importing import consumers, contracts
@@ -42,7 +43,7 @@ class ImportSerializer(serializers.Serializer[Any]):
 
 
 class ContractImportSerializer(ImportSerializer):
-    files = serializers.ListField(child=ImportFileSerializer(), min_length=1, max_length=folders.MAX_FILES)
+    files = serializers.ListField(child=ImportFileSerializer(), min_length=1, max_length=uploaded.MAX_FILES)
     owner = fields.person(required=False, allow_null=True, help_text="Where a document names none. Default: you.")
     managed_in = serializers.ChoiceField(Contract.Managed.values, default=Contract.Managed.GIT.value)
     dialect = serializers.CharField(required=False, max_length=30, help_text="Of the SQL files.")
@@ -78,7 +79,7 @@ class ContractImport(APIView):
         """Register each file that is a new contract. Bad files do not stop good ones, so check `counts.error`."""
         given = valid(ContractImportSerializer, request)
         with as_invalid("files"):
-            files = folders.gather(given.pop("files"))
+            files = uploaded.gather(given.pop("files"))
         return Response(ImportReportSerializer(contracts.run(files, **given, actor=actor(request))).data)
 
 

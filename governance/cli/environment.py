@@ -3,7 +3,7 @@
 import os
 import re
 
-from governance.engine.text import read_text
+from governance.engine.files.text import read_text
 
 _ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S*))"""
 

@@ -9,7 +9,7 @@ import click
 
 from governance.cli import Undecided
 from governance.cli.client import Answer, Client
-from governance.engine.coverage import Span
+from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.results import DailyReads
 from governance.engine.usage.shipment import Shipment
 

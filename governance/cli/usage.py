@@ -18,15 +18,15 @@ import click
 from governance.cli import push, usage_report
 from governance.cli.client import connect, server_options
 from governance.engine.errors import InputError
-from governance.engine.moments import AmbiguousMoment, DateOrder, Moments, find_zone
-from governance.engine.text import read_text
+from governance.engine.files.moments import AmbiguousMoment, DateOrder, Moments, find_zone
+from governance.engine.files.text import read_text
 from governance.engine.usage.catalog import DIALECTS, Catalog
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.rollup import totals
-from governance.engine.usage.sessions import split_path
 from governance.engine.usage.shipment import Scope, pack
+from governance.engine.usage.sql.sessions import split_path
 
 _MAX_VIEWS_BYTES = 100_000_000
 _EXISTING = click.Path(exists=True, path_type=Path)

@@ -7,7 +7,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from governance.engine.paths import FieldPath, parse_path
-from governance.engine.quality import objectives
+from governance.engine.quality.service_levels import objectives
 from governance.models.contracts import Contract, Track
 from governance.models.people import Team, User
 

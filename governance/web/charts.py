@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from governance.engine.coverage import Coverage
+from governance.engine.deprecations.coverage import Coverage
 from governance.models import Deprecation
 from governance.web import dates
 

@@ -11,8 +11,9 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.engine.errors import InputError
-from governance.engine.text import check_size
-from governance.engine.uploads import consumer_list, folders, sheets
+from governance.engine.files.text import check_size
+from governance.engine.files.uploads import consumer_list, sheets
+from governance.engine.formats import uploaded
 from governance.models import BulkImport, Contract, User
 from governance.services.accounts import teams
 from governance.services.importing import pending
@@ -61,15 +62,15 @@ class ConsumerChoices(ChoicesForm):
     create_teams = forms.BooleanField(label="Create the teams that do not exist yet", required=False)
 
 
-def _files(request: Request) -> list[folders.File]:
+def _files(request: Request) -> list[uploaded.File]:
     """Django drops the folders from a file's name, so a script sends the paths beside the files."""
     loose, inside = request.FILES.getlist("files"), request.FILES.getlist("folder")
     if not (loose or inside):
         raise InputError("Choose a folder, some files or a zip.")
-    check_size(sum(each.size or 0 for each in (*loose, *inside)), limit=folders.MAX_BYTES)
+    check_size(sum(each.size or 0 for each in (*loose, *inside)), limit=uploaded.MAX_BYTES)
     paths = request.POST.get("paths", "").splitlines()
     names = [each.name for each in loose] + (paths if len(paths) == len(inside) else [each.name for each in inside])
-    return folders.gather((name or "", each.read()) for name, each in zip(names, (*loose, *inside), strict=True))
+    return uploaded.gather((name or "", each.read()) for name, each in zip(names, (*loose, *inside), strict=True))
 
 
 def _sheet(request: Request) -> consumer_list.ConsumerList:

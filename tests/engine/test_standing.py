@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.engine import timeline
-from governance.engine.coverage import Coverage, SourceCoverage, Span, join
-from governance.engine.reading import Days
+from governance.engine.deprecations.coverage import Coverage, SourceCoverage, Span, join
+from governance.engine.deprecations.read_history import Days
 
 NOW = datetime(2027, 1, 4, 9, tzinfo=UTC)
 

@@ -10,9 +10,9 @@ from governance import cli
 from governance.api.ingest import batches
 from governance.api.quality import runs
 from governance.engine import limits
-from governance.engine.formats import draft, migrations
+from governance.engine.files.uploads import sheets
+from governance.engine.formats import draft, migrations, uploaded
 from governance.engine.policy import Policy
-from governance.engine.uploads import folders, sheets
 from tests.guards import routes
 from tests.support.server import ROOT
 
@@ -60,7 +60,7 @@ def test_its_limits_are_those_of_the_code():
         "Nesting": [limits.MAX_NESTING, draft.MAX_DEPTH],
         "Names": [limits.MAX_NAME_LENGTH, limits.MAX_PATH_LENGTH, limits.MAX_SLUG_LENGTH, limits.MAX_VERSION_LENGTH],
         "A folder of migrations": [migrations.MAX_FILES, migrations.MAX_BYTES // 10**6],
-        "An import of contracts": [folders.MAX_FILES, folders.MAX_BYTES // 10**6],
+        "An import of contracts": [uploaded.MAX_FILES, uploaded.MAX_BYTES // 10**6],
         "A spreadsheet of consumers": [sheets.MAX_ROWS, sheets.MAX_COLUMNS, sheets.MAX_BYTES // 10**6],
         "A JSON body or a form": [settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20],
         "An upload of logs": [settings.FOREWARN_MAX_UPLOAD_SIZE >> 20],

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
-from governance.engine.uploads import consumer_list, folders
+from governance.engine.files.uploads import consumer_list
+from governance.engine.formats import uploaded
 from governance.models import Delivery, Incident, Source, User
 from governance.services import documents, sweep
 from governance.services.accounts import invitations, passwords, teams, tokens
@@ -97,7 +98,7 @@ def _usage(w):
 
 def _imports(w):
     files, sheet = (
-        folders.gather([("a.yaml", FRESH_CONTRACT.encode())]),
+        uploaded.gather([("a.yaml", FRESH_CONTRACT.encode())]),
         consumer_list.read(SHEET.encode(), file="a.csv"),
     )
     w.contract_import = pending.start(files, actor=w.owner, team=w.checkout, managed_in="git")

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from governance.engine.quality.attainment import Outcome, attain
-from governance.engine.quality.objectives import Kind, Load, Terms
+from governance.engine.quality.service_levels.attainment import Outcome, attain
+from governance.engine.quality.service_levels.objectives import Kind, Load, Terms
 
 START = datetime(2027, 3, 24, tzinfo=UTC)  # the clocks go forward in Paris four days later
 HOUR = timedelta(hours=1)

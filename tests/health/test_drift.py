@@ -5,7 +5,7 @@ from math import sqrt
 
 import pytest
 
-from governance.engine.quality import drift
+from governance.engine.quality.service_levels import drift
 from governance.notices.kinds import Kind
 from tests.health.support import report, states
 from tests.support.orders import add_consumer, told

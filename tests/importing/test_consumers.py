@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from governance.engine.uploads import consumer_list
+from governance.engine.files.uploads import consumer_list
 from governance.models import Consumer, Event, Reader, Subscription, Team
 from governance.services.deprecations import lifecycle
 from governance.services.importing import consumers

@@ -2,7 +2,7 @@ from base64 import b64encode
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from governance.engine.uploads import folders
+from governance.engine.formats import uploaded
 from governance.models import BulkImport, Contract, Event, Version
 from governance.services import sweep
 from governance.services.importing import contracts
@@ -20,7 +20,7 @@ MIXED = {
 
 
 def run(files, actor, **choices):
-    gathered = folders.gather((name, text.encode()) for name, text in files.items())
+    gathered = uploaded.gather((name, text.encode()) for name, text in files.items())
     return contracts.run(gathered, actor=actor, **{"team": actor.teams.first(), **choices})
 
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.engine.errors import InputError
-from governance.engine.uploads import consumer_list, folders, sheets
+from governance.engine.files.uploads import consumer_list, sheets
+from governance.engine.formats import uploaded
 from tests.importing.files import workbook, zipped
 
 CLEAN = 'consumer,team,logins\nboard,Société,"a, b"\n'
@@ -70,14 +71,14 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused():
 
 def test_a_zip_gives_its_files_without_the_hidden_ones():
     archive = zipped({"c/a.yaml": "a", "c/": "", "c/README.md": "r", "__MACOSX/c/._a.yaml": "x", "c/.git/b.json": "x"})
-    assert folders.gather([("c.zip", archive)]) == [folders.File("c/README.md"), folders.File("c/a.yaml", "a")]
+    assert uploaded.gather([("c.zip", archive)]) == [uploaded.File("c/README.md"), uploaded.File("c/a.yaml", "a")]
 
 
 @pytest.mark.parametrize(
     ("archive", "cause"),
     [
         (lambda: zipped({f"{n}.yaml": b" " * 4_000_000 for n in range(6)}), "too large once it is unpacked"),
-        (lambda: zipped({f"{n}.yaml": "" for n in range(folders.MAX_FILES + 1)}), "the limit is 1,000"),
+        (lambda: zipped({f"{n}.yaml": "" for n in range(uploaded.MAX_FILES + 1)}), "the limit is 1,000"),
         (lambda: zipped({"a.yaml": "a"}, zipfile.ZIP_BZIP2), "unusual compression"),
         (lambda: zipped({"a.yaml": "a"})[:-30], "damaged"),
         (lambda: zipped({}), "no file"),
@@ -85,7 +86,7 @@ def test_a_zip_gives_its_files_without_the_hidden_ones():
 )
 def test_a_zip_past_a_limit_is_refused(archive, cause):
     with pytest.raises(InputError, match=cause):
-        folders.gather([("c.zip", archive())])
+        uploaded.gather([("c.zip", archive())])
 
 
 SAMPLES = [CLEAN.encode(), zipped({"a.yaml": "a: 1" * 20}), workbook(List=[["Name", "Team"], ["a", 1.0]])]
@@ -99,4 +100,4 @@ def test_a_damaged_upload_is_read_or_refused_and_never_crashes(sample, damage):
     with suppress(InputError):
         assert all(entry.line > 1 for entry in consumer_list.read(bytes(data)).entries)
     with suppress(InputError):
-        assert folders.gather([("c.zip", bytes(data))])
+        assert uploaded.gather([("c.zip", bytes(data))])

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from governance.engine.reading import Days, Reading
+from governance.engine.deprecations.read_history import Days, Reading
 from governance.engine.usage.times import Tally, Times, total_of
 from governance.services.ingest.summaries import NO_READS, with_reads
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from governance.engine.coverage import Coverage, SourceCoverage, Span, join
+from governance.engine.deprecations.coverage import Coverage, SourceCoverage, Span, join
 from governance.web import charts
 from tests.support.cast import START
 

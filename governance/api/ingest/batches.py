@@ -18,7 +18,7 @@ from governance.api.bodies import valid
 from governance.api.deprecations.routes import DeprecationFilter
 from governance.api.deprecations.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
 from governance.api.ingest.reads import ReadSerializer
-from governance.engine.coverage import Span
+from governance.engine.deprecations.coverage import Span
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.models import Batch, Contract, Deprecation, Scope, bulk
 from governance.services.deprecations import assessments

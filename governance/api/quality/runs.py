@@ -16,7 +16,7 @@ from governance.api import fields as shared
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.engine.limits import MAX_FIELDS, MAX_NAME_LENGTH, MAX_VERSION_LENGTH
-from governance.engine.quality.objectives import LONGEST, percentile_name
+from governance.engine.quality.service_levels.objectives import LONGEST, percentile_name
 from governance.models import Run, Scope
 from governance.services.quality import runs
 

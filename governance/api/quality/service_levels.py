@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 
 from governance.api import fields
 from governance.api.bodies import asked
-from governance.engine.quality.objectives import unmonitored
+from governance.engine.quality.service_levels.objectives import unmonitored
 from governance.models import BlockedCheck, Contract, Incident, Team
 from governance.services.quality import incidents, service_levels
 from governance.services.reports import scorecard

@@ -10,7 +10,7 @@ from governance.cli.gating.remote import Remote
 from governance.cli.gating.sources import Source
 from governance.engine import formats
 from governance.engine.errors import InputError
-from governance.engine.text import decode
+from governance.engine.files.text import decode
 from governance.engine.verdict import Reason
 
 _MOST_EDITIONS = 50

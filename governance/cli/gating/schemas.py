@@ -33,7 +33,7 @@ def read_schemas(place: str, dialect: str | None) -> list[Contract]:
         return [formats.load_schema(each, dialect=dialect) for each in _parts(Path(place))]
     if address[1].lower() not in ("postgres", "postgresql"):
         raise InputError(f"--schema cannot read {address[1]}://. Give a file, a folder or a postgresql:// address.")
-    from governance.cli.live_schema import read_database
+    from governance.connectors.postgres import read_database
 
     return [read_database(place)]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from governance.engine import formats
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError
-from governance.engine.text import read_text
+from governance.engine.files.text import read_text
 
 VERSIONED_FORMATS = ("odcs", "dcs", "short")
 SQL_SUFFIXES = (".sql", ".ddl", ".psql", ".pgsql")

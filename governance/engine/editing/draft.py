@@ -7,12 +7,12 @@ from governance.engine.contract import Element
 from governance.engine.editing.data import copied
 from governance.engine.editing.layout import rewrite
 from governance.engine.errors import InputError
+from governance.engine.files.text import clean
 from governance.engine.formats.odcs import read_contract, values
 from governance.engine.formats.odcs.entry import as_entries
 from governance.engine.formats.odcs.schema import FIELD_LISTS
 from governance.engine.formats.yaml_io import load_yaml
 from governance.engine.paths import ITEMS, FieldPath, format_path
-from governance.engine.text import clean
 
 Node = dict[str, Any]
 

@@ -13,9 +13,9 @@ from typing import Any
 from governance.engine.editing.data import entry_name, fingerprint, same
 from governance.engine.editing.spans import Entry, Span, spans_of
 from governance.engine.errors import InputError
+from governance.engine.files.text import clean
 from governance.engine.formats.yaml_io import dump_yaml, is_json, load_yaml, parsable
 from governance.engine.formats.yaml_values import digits_of
-from governance.engine.text import clean
 
 Plan = list[tuple[int | None, str, Any]]
 """The new entries in order: the place of the old entry that each continues, its key, and its value."""

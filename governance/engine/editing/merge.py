@@ -10,11 +10,11 @@ from governance.engine.editing.data import entry_name, fingerprint, same
 from governance.engine.editing.draft import Draft, custom
 from governance.engine.editing.layout import rewrite
 from governance.engine.errors import InputError
+from governance.engine.files.text import clean
 from governance.engine.formats.odcs import values
 from governance.engine.formats.odcs.schema import FIELD_LISTS
 from governance.engine.formats.yaml_io import load_yaml
 from governance.engine.paths import ITEMS, FieldPath, format_path
-from governance.engine.text import clean
 
 ABSENT: Any = object()
 _SETS = ("tags", "examples", "validValues", "enum", "required", "consumers")

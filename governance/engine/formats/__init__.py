@@ -14,10 +14,10 @@ from typing import Any
 
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError, Problem
+from governance.engine.files.text import check_size, clean, read_text
 from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_large_manifest, looks_like_contract, sniff
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
-from governance.engine.text import check_size, clean, read_text
 
 FORMATS = ("odcs", "dcs", "sql", "dbt", "avro", "jsonschema", "protobuf", "short")
 EXPORTS = ("odcs", "jsonschema", "avro", "sql", "dbt")

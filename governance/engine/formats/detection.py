@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from governance.engine.errors import InputError
+from governance.engine.files.text import read_text
 from governance.engine.formats.yaml_io import load_yaml
 from governance.engine.limits import MAX_DOCUMENT_BYTES
-from governance.engine.text import read_text
 
 _BY_SUFFIX = {".sql": "sql", ".ddl": "sql", ".avsc": "avro", ".proto": "protobuf"}
 CONTRACT_SUFFIXES = (".yaml", ".yml", ".json", ".avsc", ".proto", ".sql", ".ddl")

@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from governance.engine.errors import InputError, MissingExtra
+from governance.engine.files.text import read_text
 from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import read_note
 from governance.engine.formats.draft import Draft, Node, scalar
 from governance.engine.paths import ITEMS
-from governance.engine.text import read_text
 
 _INPUT = "forewarn-input.proto"
 _SECONDS = 60

@@ -14,8 +14,8 @@ from yaml.events import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEv
 
 from governance.engine import limits
 from governance.engine.errors import InputError
+from governance.engine.files.text import check_size, clean
 from governance.engine.formats.yaml_values import Located, Number, digits_of, line_of, unquoted
-from governance.engine.text import check_size, clean
 
 __all__ = ["Located", "Number", "dump_yaml", "line_of", "load_yaml"]
 

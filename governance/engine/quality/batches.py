@@ -15,9 +15,9 @@ from uuid import UUID
 
 from governance.engine.contract import Contract
 from governance.engine.quality.database import connect
-from governance.engine.quality.jsonlines import FAULT, json_source, parsed
 from governance.engine.quality.longnumbers import MARK
 from governance.engine.quality.plan import choose_table, make_plan
+from governance.engine.quality.readers.jsonlines import FAULT, json_source, parsed
 from governance.engine.quality.result import NotRun, Result
 from governance.engine.quality.run import Extras, parse_share, reasons, run
 from governance.engine.quality.verdict import conclude

@@ -11,17 +11,17 @@ from tempfile import TemporaryDirectory
 
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
-from governance.engine.quality.content import Content, fingerprint, open_content
 from governance.engine.quality.database import Connection, DatabaseError, connect, stoppable
-from governance.engine.quality.delimited import read_csv
 from governance.engine.quality.destinations import drafts
-from governance.engine.quality.jsonlines import read_jsonl
 from governance.engine.quality.outputs import Writer
 from governance.engine.quality.plan import choose_table, make_plan
+from governance.engine.quality.readers.content import Content, fingerprint, open_content
+from governance.engine.quality.readers.delimited import read_csv
+from governance.engine.quality.readers.jsonlines import read_jsonl
+from governance.engine.quality.readers.spellings import Spelling, respell
 from governance.engine.quality.result import Result
 from governance.engine.quality.run import Extras, parse_share, run
 from governance.engine.quality.source import Format, Source, read_parquet
-from governance.engine.quality.spellings import Spelling, respell
 from governance.engine.quality.verdict import conclude
 
 Location = str | PathLike[str]

@@ -7,15 +7,15 @@ from datetime import datetime
 from typing import Any
 
 from governance.engine.errors import InputError
-from governance.engine.moments import Moments
+from governance.engine.files.moments import Moments
 from governance.engine.usage.catalog import DIALECTS, Catalog, Place
-from governance.engine.usage.findings import Findings, only_possible
-from governance.engine.usage.objects import Accessed, findings_of
 from governance.engine.usage.results import Read
-from governance.engine.usage.sqltext import name_parts
-from governance.engine.usage.statements import Reading
-from governance.engine.usage.trees import Trees
-from governance.engine.usage.views import Views
+from governance.engine.usage.sql.findings import Findings, only_possible
+from governance.engine.usage.sql.objects import Accessed, findings_of
+from governance.engine.usage.sql.sqltext import name_parts
+from governance.engine.usage.sql.statements import Reading
+from governance.engine.usage.sql.trees import Trees
+from governance.engine.usage.sql.views import Views
 
 
 @dataclass(frozen=True, slots=True)

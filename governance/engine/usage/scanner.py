@@ -6,12 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from governance.engine.errors import InputError
-from governance.engine.usage.analyser import Analyser
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
 from governance.engine.usage.logs.base import Outcome, Statement
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import Counts, LogResult, Span
+from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.tally import Tally
 
 

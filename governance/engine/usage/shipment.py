@@ -7,7 +7,7 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
-from governance.engine.coverage import Span, gaps, join
+from governance.engine.deprecations.coverage import Span, gaps, join
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.results import DailyReads, Evidence, LogResult

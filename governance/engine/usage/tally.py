@@ -5,17 +5,17 @@ from functools import lru_cache
 from itertools import count, islice
 from unicodedata import normalize
 
-from governance.engine.tabular import has_bad_bytes, repair
-from governance.engine.usage.analyser import Analyser, Analysis, Plain
+from governance.engine.files.tabular import has_bad_bytes, repair
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.findings import only_possible
 from governance.engine.usage.logs.base import Details, Ledger, Outcome, Statement
-from governance.engine.usage.objects import findings_of
 from governance.engine.usage.pending import Pending
 from governance.engine.usage.results import Read
 from governance.engine.usage.rollup import Rollup, TimedRollup
-from governance.engine.usage.sessions import Sessions
-from governance.engine.usage.shapes import shapes_of
+from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
+from governance.engine.usage.sql.findings import only_possible
+from governance.engine.usage.sql.objects import findings_of
+from governance.engine.usage.sql.sessions import Sessions
+from governance.engine.usage.sql.shapes import shapes_of
 from governance.engine.usage.tags import merged
 
 UNKNOWN_LOGIN = "(unknown)"

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from governance.engine.deprecations.standing import QUIET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
-from governance.engine.standing import QUIET_DAYS
 from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Subscription, Track, User
 from governance.models.compiled import compiled
 from governance.services.deprecations import assessment_cache, assessments

@@ -15,8 +15,8 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from governance.engine import standing
-from governance.engine.standing import REMAINING
+from governance.engine.deprecations import standing
+from governance.engine.deprecations.standing import REMAINING
 from governance.engine.timeline import Stage
 from governance.models import Deprecation, StoredRoster
 from governance.models.compiled import compiled

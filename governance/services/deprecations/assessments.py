@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.engine import removal, standing
-from governance.engine.coverage import Coverage
+from governance.engine.deprecations import removal, standing
+from governance.engine.deprecations.coverage import Coverage
+from governance.engine.deprecations.read_history import Reading
+from governance.engine.deprecations.standing import Claims, Status
 from governance.engine.paths import FieldPath, parse_path
 from governance.engine.policy import RemoveWhen
-from governance.engine.reading import Reading
-from governance.engine.standing import Claims, Status
 from governance.engine.timeline import Stage
 from governance.engine.verdict import Announcement
 from governance.models import Consumer, Deprecation, Notice, Reply, Track

@@ -10,7 +10,7 @@ from django.db.models import Max
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from governance.engine.coverage import SourceCoverage
+from governance.engine.deprecations.coverage import SourceCoverage
 from governance.engine.timeline import Stage
 from governance.models import Deprecation, Notice, bulk
 from governance.notices import outbox

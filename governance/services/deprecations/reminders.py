@@ -6,7 +6,7 @@ The question is always "what is due and unwritten", never "what is due today", s
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from governance.engine.standing import Status
+from governance.engine.deprecations.standing import Status
 from governance.engine.timeline import Stage
 from governance.models import Consumer, Deprecation, Reply
 from governance.notices import outbox

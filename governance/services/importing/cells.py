@@ -7,9 +7,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
+from governance.engine.files.tabular import column_key
+from governance.engine.files.uploads.consumer_list import Entry
 from governance.engine.formats.odcs.identity import slugify
-from governance.engine.tabular import column_key
-from governance.engine.uploads.consumer_list import Entry
 from governance.models import Consumer
 from governance.services.consumers import registry as consumers
 from governance.services.errors import Invalid

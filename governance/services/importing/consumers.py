@@ -8,9 +8,9 @@ from django.db import transaction
 
 from governance.engine import contract as engine
 from governance.engine.errors import InputError
+from governance.engine.files.uploads.consumer_list import ConsumerList, Entry
 from governance.engine.formats.odcs.identity import slugify
 from governance.engine.paths import FieldPath
-from governance.engine.uploads.consumer_list import ConsumerList, Entry
 from governance.models import Contract, Team, Track, User
 from governance.services.accounts import teams
 from governance.services.consumers.batch import Batch, Draft

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from governance.engine.errors import Severity
 from governance.engine.formats.detection import CONTRACT_SUFFIXES
-from governance.engine.uploads.folders import File
+from governance.engine.formats.uploaded import File
 from governance.models import Contract, Team, User
 from governance.services import documents
 from governance.services.accounts import teams

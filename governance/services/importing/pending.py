@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from governance.engine.uploads.consumer_list import ConsumerList, Entry
-from governance.engine.uploads.folders import File
+from governance.engine.files.uploads.consumer_list import ConsumerList, Entry
+from governance.engine.formats.uploaded import File
 from governance.models import BulkImport, Team, User
 from governance.services.errors import Forbidden, Refused
 from governance.services.importing import consumers, contracts

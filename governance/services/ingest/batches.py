@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.engine.coverage import Span, gaps
+from governance.engine.deprecations.coverage import Span, gaps
 from governance.engine.errors import InputError
 from governance.engine.usage.results import DailyReads
 from governance.engine.usage.times import Tally

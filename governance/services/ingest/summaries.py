@@ -9,8 +9,8 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
+from governance.engine.deprecations.read_history import Days, Reading
 from governance.engine.paths import format_path, parse_path
-from governance.engine.reading import Days, Reading
 from governance.engine.usage.times import Tally
 from governance.models import DailyRead, FieldUse, bulk
 from governance.models.compiled import compiled

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance.engine.errors import InputError
-from governance.engine.moments import DateOrder, find_zone
+from governance.engine.files.moments import DateOrder, find_zone
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.shipment import Scope, Shipment, pack
@@ -172,7 +172,7 @@ def _scope(given: dict[str, Any]) -> Scope:
 
 
 def _options(given: dict[str, Any]) -> Options:
-    from governance.engine.usage.sessions import split_path
+    from governance.engine.usage.sql.sessions import split_path
 
     return Options(
         dialect=given.get("dialect", ""),

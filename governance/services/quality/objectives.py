@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine.changes.result import Diff
-from governance.engine.quality.attainment import Attainment, attain, window_start
-from governance.engine.quality.objectives import Kind, Load, Terms, promised
+from governance.engine.quality.service_levels.attainment import Attainment, attain, window_start
+from governance.engine.quality.service_levels.objectives import Kind, Load, Terms, promised
 from governance.models import Incident, Objective, Run, Track
 from governance.notices.texts.incidents import moment
 from governance.services.locks import lock_contracts

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine.paths import format_path, parse_path
-from governance.engine.quality import drift
+from governance.engine.quality.service_levels import drift
 from governance.models import Incident, Run
 from governance.services.quality import incidents, objectives
 from governance.services.quality.incidents import Breach

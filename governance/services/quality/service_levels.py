@@ -11,8 +11,8 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, Value, When
 from django.utils import timezone
 
 from governance.engine.paths import overlaps
-from governance.engine.quality.attainment import Attainment
-from governance.engine.quality.objectives import WINDOW_DAYS, Kind, Terms, roughly, span
+from governance.engine.quality.service_levels.attainment import Attainment
+from governance.engine.quality.service_levels.objectives import WINDOW_DAYS, Kind, Terms, roughly, span
 from governance.models import Contract, Incident, Objective, Run, Subscription, Track
 from governance.models.compiled import compiled
 from governance.notices.texts.incidents import moment

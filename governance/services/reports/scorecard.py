@@ -11,7 +11,7 @@ from statistics import median
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from governance.engine.quality.objectives import roughly
+from governance.engine.quality.service_levels.objectives import roughly
 from governance.models import BlockedCheck, Contract, Event, Incident, Team, User
 from governance.services.documents import Document
 from governance.services.errors import Refused

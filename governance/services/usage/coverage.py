@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from governance.engine.coverage import Coverage, SourceCoverage, Span, join
+from governance.engine.deprecations.coverage import Coverage, SourceCoverage, Span, join
 from governance.models import Batch, Binding, Source
 from governance.models.compiled import compiled
 

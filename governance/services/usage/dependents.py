@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from governance.engine.deprecations.read_history import Days, Reading
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
-from governance.engine.reading import Days, Reading
 from governance.engine.verdict import Dependent
 from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
 from governance.models.compiled import compiled

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from governance.engine.coverage import LONGEST_LAG, SourceCoverage, Span, gaps, join
+from governance.engine.deprecations.coverage import LONGEST_LAG, SourceCoverage, Span, gaps, join
 from governance.models import Binding, Contract, Source, Team, User
 from governance.services import audit, sweep
 from governance.services.errors import Invalid, Refused, require_reason

@@ -11,8 +11,8 @@ from django.urls import path
 
 from governance.engine import formats
 from governance.engine.errors import Severity
+from governance.engine.files.text import check_size, clean, decode
 from governance.engine.limits import MAX_DOCUMENT_BYTES
-from governance.engine.text import check_size, clean, decode
 from governance.models import Contract
 from governance.services import documents
 from governance.services.contracts import fields, intake

@@ -11,7 +11,7 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from governance.engine.standing import Status
+from governance.engine.deprecations.standing import Status
 from governance.models import Consumer, Deprecation, User
 from governance.services.accounts import teams
 from governance.services.consumers import dependencies

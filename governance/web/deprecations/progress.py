@@ -7,8 +7,8 @@ from functools import cached_property
 
 from django.http import HttpResponse
 
-from governance.engine.coverage import SourceCoverage, Span
-from governance.engine.standing import Status
+from governance.engine.deprecations.coverage import SourceCoverage, Span
+from governance.engine.deprecations.standing import Status
 from governance.models import Deprecation, Reply, User
 from governance.services.deprecations import at_risk, usage_table
 from governance.services.deprecations.assessment_cache import Place, Roster

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from governance.engine.quality.objectives import span, unmonitored
+from governance.engine.quality.service_levels.objectives import span, unmonitored
 from governance.models import Run, Track
 from governance.services.quality import incidents, service_levels
 from governance.services.quality.service_levels import Standing

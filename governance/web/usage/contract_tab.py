@@ -9,7 +9,7 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from governance.engine.coverage import Coverage
+from governance.engine.deprecations.coverage import Coverage
 from governance.engine.paths import format_path, overlaps
 from governance.models import Deprecation, Track
 from governance.services import tracks

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
-from governance.engine.coverage import Span, gaps, intersect
+from governance.engine.deprecations.coverage import Span, gaps, intersect
 from governance.services.usage.sources import Covered
 from governance.web import dates
 from governance.web.charts import Axis

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from governance.engine.errors import InputError
+from governance.engine.files.text import decode
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
-from governance.engine.text import decode
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 TEXT = st.text(st.characters(codec="utf-8", min_codepoint=1)) | st.sampled_from(

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from governance.cli.live_schema import read_database
+from governance.connectors.postgres import read_database
 from governance.engine import compatibility_view
 from governance.engine.changes import compare
 from governance.engine.errors import InputError

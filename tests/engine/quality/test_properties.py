@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from governance.engine.quality.batches import BatchValidator
 from governance.engine.quality.files import validate_file
-from governance.engine.quality.records import Splitter
+from governance.engine.quality.readers.records import Splitter
 from tests.engine.quality import reference
 from tests.engine.quality.support import contract, csv_rows, field, json_rows, parquet_rows, write_csv, write_parquet
 

@@ -4,11 +4,11 @@ from functools import cache
 from pathlib import Path
 
 from governance.engine.formats import find_contracts, load, load_path
-from governance.engine.usage.analyser import Analyser
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
 from governance.engine.usage.scanner import scan
+from governance.engine.usage.sql.analyser import Analyser
 
 CASES = Path(__file__).parents[2] / "cases" / "usage"
 ORDERS = ["order_id", "customer_id", "status", "legacy_status", "amount", "discount_code", "created_at", "tags"]

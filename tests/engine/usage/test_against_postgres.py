@@ -1,7 +1,7 @@
 import psycopg
 import pytest
 
-from governance.engine.usage import parsing, rewrites
+from governance.engine.usage.sql import parsing, rewrites
 from tests.engine.usage.helpers import CASES, reads
 from tests.engine.usage.oracle import Generator, Oracle
 

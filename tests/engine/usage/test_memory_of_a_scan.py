@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from governance.engine.usage.analyser import Analyser
 from governance.engine.usage.catalog import Catalog, Place
+from governance.engine.usage.sql.analyser import Analyser
 from tests.engine.usage.helpers import contract, counted, generic, orders, reads, scan_one, shop
 from tests.engine.usage.test_shortcuts import record
 

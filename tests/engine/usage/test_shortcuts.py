@@ -7,13 +7,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from governance.engine.moments import Moments
-from governance.engine.usage import logs, tally, trees
-from governance.engine.usage.analyser import Analyser
+from governance.engine.files.moments import Moments
+from governance.engine.usage import logs, tally
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.parsing import parse
-from governance.engine.usage.shapes import is_faithful, shapes_of
-from governance.engine.usage.sqltext import lexer
+from governance.engine.usage.sql import trees
+from governance.engine.usage.sql.analyser import Analyser
+from governance.engine.usage.sql.parsing import parse
+from governance.engine.usage.sql.shapes import is_faithful, shapes_of
+from governance.engine.usage.sql.sqltext import lexer
 from tests.engine.usage.helpers import CASES, counted, generic, scan_one, shop
 
 AMOUNT = "SELECT amount FROM sales.orders"

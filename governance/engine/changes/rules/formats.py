@@ -107,7 +107,7 @@ def _hurt_by_keywords(pair: Pair[Any]) -> Hurts:
         return NOBODY
     if not (isinstance(old or {}, dict) and isinstance(new or {}, dict)):
         return BOTH
-    from governance.engine.formats.jsonschema.subset import accepts_all
+    from governance.engine.types.json_subset import accepts_all
 
     before, after = _with_members(old or {}, pair.old, pair), _with_members(new or {}, pair.new, pair)
     return sides(readers=not accepts_all(before, after), writers=not accepts_all(after, before))

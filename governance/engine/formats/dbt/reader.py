@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from governance.engine.errors import InputError
+from governance.engine.files.text import read_text
 from governance.engine.formats import Imported
 from governance.engine.formats.dbt.manifest import as_properties
 from governance.engine.formats.dbt.rules import Rules
@@ -20,7 +21,6 @@ from governance.engine.formats.sql.logical import classify
 from governance.engine.formats.yaml_io import load_yaml
 from governance.engine.formats.yaml_values import line_of, located
 from governance.engine.limits import MAX_MANIFEST_BYTES
-from governance.engine.text import read_text
 
 Source = dict[str, Any]
 _KINDS = {"view": "view", "materialized_view": "materialized view", "ephemeral": "ephemeral"}

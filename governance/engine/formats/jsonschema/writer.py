@@ -6,7 +6,6 @@ from typing import Any
 
 from governance.engine.contract import Contract, Element, Field
 from governance.engine.formats.deprecation_note import lifecycle
-from governance.engine.formats.jsonschema.normal import TYPES, Schema
 from governance.engine.formats.portable import (
     WHOLE,
     Portable,
@@ -17,6 +16,7 @@ from governance.engine.formats.portable import (
     plain,
     portable,
 )
+from governance.engine.types.json_normal import TYPES, Schema
 
 _TYPES = {
     **dict.fromkeys(WHOLE, "integer"),

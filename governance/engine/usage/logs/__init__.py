@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO, TextIO
 
 from governance.engine.errors import InputError
-from governance.engine.moments import Moments
-from governance.engine.tabular import MAX_CELL, is_cut, lines_of, open_text
+from governance.engine.files.moments import Moments
+from governance.engine.files.tabular import MAX_CELL, is_cut, lines_of, open_text
 from governance.engine.usage.logs import csvlog, exports, jsonlog, stderr
 from governance.engine.usage.logs.base import Format, Ledger, Statement
 from governance.engine.usage.options import Options

@@ -8,10 +8,10 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
-from governance.engine.moments import Moments
-from governance.engine.usage.objects import Accessed
+from governance.engine.files.moments import Moments
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import Counts, Span
+from governance.engine.usage.sql.objects import Accessed
 from governance.engine.usage.tags import Tags
 
 MAX_HOLES = 1_000

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from governance.engine.usage.logs.base import Ledger
-from governance.engine.usage.sqltext import Sql
+from governance.engine.usage.sql.sqltext import Sql
 
 # What log_statement = 'mod' logs. One such statement gets the whole of a record with several logged.
 _WRITE = re.compile(

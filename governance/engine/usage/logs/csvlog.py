@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 
-from governance.engine.tabular import MAX_CELL, BrokenRow, lines_of, read_rows
+from governance.engine.files.tabular import MAX_CELL, BrokenRow, lines_of, read_rows
 from governance.engine.usage.logs import postgres
 from governance.engine.usage.logs.base import Format, Ledger, Statement
 from governance.engine.usage.logs.postgres import Entry

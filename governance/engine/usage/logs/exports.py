@@ -10,15 +10,15 @@ from itertools import chain, islice
 from typing import Any
 
 from governance.engine.errors import InputError
-from governance.engine.moments import Moments
-from governance.engine.tabular import BrokenRow, Header, column_key, find_header, lines_of, read_rows
+from governance.engine.files.moments import Moments
+from governance.engine.files.tabular import BrokenRow, Header, column_key, find_header, lines_of, read_rows
 from governance.engine.usage.catalog import DIALECTS
 from governance.engine.usage.logs.base import Details, Format, Ledger, Outcome, Statement
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
 from governance.engine.usage.logs.layouts import COLUMNS, Layout, layout_of, roles_of
-from governance.engine.usage.objects import Accessed
-from governance.engine.usage.sessions import AnySession, split_path
-from governance.engine.usage.sqltext import name_parts
+from governance.engine.usage.sql.objects import Accessed
+from governance.engine.usage.sql.sessions import AnySession, split_path
+from governance.engine.usage.sql.sqltext import name_parts
 from governance.engine.usage.tags import label_tags, merged, query_tag
 
 Row = dict[str, Any]  # by role; with "broken" where it is cut off or garbled

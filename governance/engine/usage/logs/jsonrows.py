@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from governance.engine.tabular import MAX_CELL
+from governance.engine.files.tabular import MAX_CELL
 
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[\s,\[\]\x1e\ufeff]*")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from governance.engine.errors import InputError
-from governance.engine.tabular import lines_of
+from governance.engine.files.tabular import lines_of
 from governance.engine.usage.logs import postgres
 from governance.engine.usage.logs.base import Format, Ledger, Statement
-from governance.engine.usage.sessions import AnySession
+from governance.engine.usage.sql.sessions import AnySession
 
 Who = tuple[str, str, str, str]  # user, database, application, process
 

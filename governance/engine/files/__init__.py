@@ -1,0 +1,1 @@
+"""Bytes, tables and times, as people save them."""

@@ -1,0 +1,1 @@
+"""Archives, workbooks and lists that people upload."""

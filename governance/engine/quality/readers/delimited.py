@@ -1,0 +1,189 @@
+"""Reads CSV. DuckDB parses a tidy file alone; any other is first rewritten, with each broken row marked."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from governance.engine.contract import Table
+from governance.engine.errors import InputError
+from governance.engine.quality.database import Connection, DatabaseError, one
+from governance.engine.quality.nodes import declared_names
+from governance.engine.quality.readers.content import UNDECODED, Content, chunks, printable
+from governance.engine.quality.readers.records import Splitter, quoted
+from governance.engine.quality.source import (
+    BOOKKEEPING,
+    LONGEST_ROW,
+    RAW,
+    REASONS,
+    UNREPAIRED,
+    Column,
+    Format,
+    Source,
+    as_pattern,
+    folded,
+    match_columns,
+    stage,
+)
+from governance.engine.quality.sql import NO_TEXT, literal
+
+_SPLITTERS = [Splitter(delimiter) for delimiter in ",;\t|"]
+_HEADER_WITHIN = 30  # lines
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    splitter: Splitter
+    names: list[str]
+    above: list[str]  # titles and blank lines
+    known: int  # how many of its names the contract has
+    needs_values: bool = False  # a field is required, so bare separators are a spreadsheet's blank row, not data
+
+    @property
+    def aliases(self) -> list[str]:
+        return [f"c{at}" for at in range(len(self.names))]
+
+
+def read_csv(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
+    header = _find_header(content, table)
+    columns = match_columns(header.names, ["VARCHAR"] * len(header.names), table)
+    source = _read_tidy(db, content, header, columns, scratch)
+    source = source or replace(_read_untidy(db, content, header, scratch), columns=columns)
+    reasons = f"c{header.names.index(REASONS)}" if REASONS in header.names else ""
+    source = replace(source, columns=tuple(_meant(db, source, header)), delimiter=header.splitter.delimiter)
+    titles = sum(1 for line in header.above if line.strip(' \t,;|"') and not line.lower().startswith("sep="))
+    skipped = [f"The header is on line {len(header.above) + 1}. What is above it was skipped."] if titles else []
+    return replace(source, reasons=reasons, warnings=(*skipped, *source.warnings))
+
+
+def _meant(db: Connection, source: Source, header: Header) -> Iterator[Column]:
+    """The columns, less one that a separator at the end of each line made, and less a space after each separator."""
+    spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
+    for column in source.columns:
+        name = header.names[header.aliases.index(column.sql)]
+        filled = f"SELECT count(*) FROM {source.relation} WHERE {source.readable} AND trim({column.sql}) <> ''"
+        if name.strip() or one(db, filled):
+            unspaced = f"nullif(regexp_replace({column.sql}, '^ ', ''), '')"
+            yield column.respelled_as(unspaced) if spaced and name.startswith(" ") else column
+
+
+def _find_header(content: Content, table: Table) -> Header:
+    lines = list(islice(content.lines(), _HEADER_WITHIN))
+    if not "".join(lines).strip():
+        raise InputError("The file is empty. Even with no rows, CSV needs a header.")
+    wanted = {folded(name) for name in declared_names(table)}
+    candidates = [header for splitter in _SPLITTERS for header in _candidates(splitter, lines, wanted)]
+    best = max(candidates, key=lambda header: (header.known, -len(header.above), len(header.names)))
+    # Below the first line, a stray match would be a value in a file that has no header.
+    if not best.known or ("".join(best.above).strip() and best.known * 2 < min(len(table.fields), len(best.names))):
+        expected = ", ".join(field.stored_name for field in table.fields[:5])
+        raise InputError(
+            f"No header names the columns of {table.name} ({expected}). The file must start with a header, "
+            "separated by commas, semicolons, tabs or bars."
+        )
+    return replace(best, needs_values=any(field.required or field.primary_key for field in table.fields))
+
+
+def _candidates(splitter: Splitter, lines: list[str], wanted: set[str]) -> Iterator[Header]:
+    records = list(splitter.records(lines))
+    for at, record in enumerate(records):
+        names = [printable(name) for name in splitter.values(record)]
+        yield Header(splitter, names, records[:at], len(wanted.intersection(map(folded, names))))
+
+
+def _read_tidy(
+    db: Connection, content: Content, header: Header, columns: tuple[Column, ...], scratch: Path
+) -> Source | None:
+    if header.above or len(header.names) == 1 or RAW in header.names or not content.encoding.startswith("utf-8"):
+        return None
+    scan = _scan(content.path, header.aliases, header.splitter.delimiter, "header = true")
+    lengths = [f"[min(strlen({cell})), max(strlen({cell}))]" for cell in header.aliases]
+    any_value = f"count(coalesce({', '.join(header.aliases)}))"
+    with suppress(DatabaseError):
+        relation, rows, (filled, *found) = stage(db, f"FROM {scan}", scratch / "rows.parquet", [any_value, *lengths])
+        has_blanks = header.needs_values and filled < rows
+        if not has_blanks and _every_delimiter_is_accounted_for(db, content, header, relation, rows):
+            by_cell = {cell: (low or 0, high or 0) for cell, (low, high) in zip(header.aliases, found, strict=True)}
+            measured = tuple(replace(column, lengths=by_cell[column.sql]) for column in columns)
+            marked = f"(SELECT *, {NO_TEXT} AS problem, {NO_TEXT} AS raw FROM {relation})"
+            return Source(Format.CSV, marked, rows, measured)
+    return None
+
+
+def _every_delimiter_is_accounted_for(
+    db: Connection, content: Content, header: Header, relation: str, rows: int
+) -> bool:
+    """DuckDB ignores surplus empty cells, and so would pass `7,Smith, John,` as three columns, shifted."""
+    mark = header.splitter.delimiter
+    between = (rows + 1) * (len(header.names) - 1) + "".join(header.names).count(mark)
+    surplus = sum(chunk.count(mark.encode()) for chunk in chunks(content.path)) - between
+    inside = " + ".join(
+        f"coalesce(sum(strlen({cell}) - strlen(replace({cell}, '{mark}', ''))) FILTER (contains({cell}, '{mark}')), 0)"
+        for cell in header.aliases
+    )
+    return surplus == 0 or surplus == one(db, f"SELECT {inside} FROM {relation}")
+
+
+def _read_untidy(db: Connection, content: Content, header: Header, scratch: Path) -> Source:
+    tidy, delimiter, blank, bare = scratch / "tidy.csv", header.splitter.delimiter, 0, 0
+    with tidy.open("w", encoding="utf-8", newline="") as file:
+        for record in islice(header.splitter.records(content.lines()), len(header.above) + 1, None):
+            if not record.strip(" \t\x1a") and delimiter not in record:
+                blank += 1
+            elif header.needs_values and not record.strip(delimiter):
+                bare += 1
+            else:
+                file.write(_marked(record, header) + "\n")
+    options = f"header = false, new_line = '\\n', max_line_size = {8 * LONGEST_ROW}, parallel = false"
+    scan = _scan(tidy, ["problem", "raw", *header.aliases], delimiter, options)
+    relation, rows, _ = stage(db, f"FROM {scan}", scratch / "rows.parquet")
+    tidy.unlink()
+    return Source(Format.CSV, relation, rows, (), "problem IS NULL", tuple(_skipped(header, blank, bare)))
+
+
+def _skipped(header: Header, blank: int, bare: int) -> Iterator[str]:
+    if blank and len(header.names) == 1:
+        yield f'Blank lines were skipped ({blank:,}). In a file of one column, write a null as "".'
+    if bare:
+        yield f"Lines that hold only separators were skipped as blank ({bare:,})."
+
+
+def _marked(record: str, header: Header) -> str:
+    """The record behind two more cells: what is wrong with it, and then its own text."""
+    splitter, width = header.splitter, len(header.names)
+    problem, raw = _problem(record, header), record
+    if not problem and RAW in header.names and (earlier := _unrepaired(record, header)):
+        problem, raw = UNREPAIRED, earlier
+    if not problem:
+        return splitter.delimiter * 2 + record
+    cells = [problem, raw, *(splitter.values(record) + [""] * width)[:width]]
+    return splitter.delimiter.join(quoted(printable(cell)) for cell in cells)
+
+
+def _problem(record: str, header: Header) -> str:
+    cells = header.splitter.cells(record)
+    if cells is None:
+        return "the row has a quote that is not closed, or text after a closing quote"
+    if len(cells) != len(header.names):
+        noun = "value" if len(cells) == 1 else "values"
+        return f"the row has {len(cells)} {noun}, but the header has {len(header.names)}"
+    if not record.isascii() and UNDECODED.search(record):
+        return "the row has bytes that are not text in the file's encoding"
+    return ""
+
+
+def _unrepaired(record: str, header: Header) -> str:
+    """A ragged row was padded or cut to fit the quarantine file. Left that way, it must not pass as whole."""
+    row = dict(zip(header.names, header.splitter.values(record), strict=True))
+    cells, raw = [value for name, value in row.items() if name not in BOOKKEEPING], row[RAW]
+    untouched = ((splitter.values(raw) + [""] * len(cells))[: len(cells)] == cells for splitter in _SPLITTERS)
+    return raw if raw and (not any(cells) or any(untouched)) else ""
+
+
+def _scan(path: Path, names: list[str], delimiter: str, options: str) -> str:
+    columns = ", ".join(f"'{name}': 'VARCHAR'" for name in names)
+    return (
+        f"read_csv({as_pattern(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, quote = '\"', "
+        f"escape = '\"', auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false, {options})"
+    )

@@ -1,0 +1,1 @@
+"""What runs say about the promises of a contract."""

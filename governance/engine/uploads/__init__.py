@@ -1,1 +1,0 @@
-"""Reading what people upload in bulk: archives, spreadsheets and lists of consumers."""

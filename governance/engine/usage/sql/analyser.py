@@ -1,0 +1,157 @@
+"""The reads of a query, remembered by its shape: logs repeat a few thousand queries with different literals."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from governance.engine.usage.catalog import WORD, Catalog, Place
+from governance.engine.usage.results import Read
+from governance.engine.usage.sql.sessions import Effect
+from governance.engine.usage.sql.shapes import is_faithful
+from governance.engine.usage.sql.sqltext import Sql, lexer
+from governance.engine.usage.sql.statements import Reading
+from governance.engine.usage.sql.trees import Trees
+from governance.engine.usage.sql.views import View, Views
+from governance.engine.usage.tags import Tags, tags_in_comments
+
+_CACHE_BYTES = 40_000_000
+_ENTRY_BYTES = 1_200  # about what an entry costs beside its key
+_PART_BYTES = 25
+_SHAPE_BYTES = 200
+_MAX_VIEW_DEPTH = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    reads: frozenset[Read]
+    understood: bool = True
+    effects: tuple[Effect, ...] = ()
+    definitions: tuple[tuple[tuple[str, ...], View], ...] = ()
+    uses_strings: bool = False
+    uses_json_keys: bool = False
+    is_plain: bool = True  # understood, the same for any literals, and without effect on later statements
+
+
+Plain = tuple[frozenset[Read], Tags]
+"""All there is to know of a query that is understood, and that has no effect on later statements."""
+
+
+class Analyser:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._views, self._trees = Views(), Trees(catalog)
+        self._cache: dict[Hashable, Analysis] = {}
+        self._reads: dict[Read, Read] = {}
+        self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
+        self._size = self._shapes_size = 0
+        self.by_shape: dict[Place, dict[str, Plain | None]] = {}  # None where the shape does not tell enough
+
+    def learn_views(self, scripts: Iterable[str], place: Place) -> int:
+        """Take in CREATE VIEW and CREATE FUNCTION statements, in any order. Gives how many there are."""
+        texts, count = [_with_conditional_code(script, place) for script in scripts], 0
+        for _ in range(_MAX_VIEW_DEPTH):
+            revision = self._views.revision
+            count = sum(len(self._read(text, place).definitions) for text in texts)
+            if revision == self._views.revision:
+                break
+        return count
+
+    def analyse(self, query: str, place: Place) -> tuple[Analysis, Tags]:
+        query = _with_conditional_code(query, place)
+        parts = lexer(place.dialect).split(query)  # code, then the lexer's four groups, and so on
+        comments = parts[2::5]
+        tags: Tags = ()
+        if any(comments):
+            tags = tags_in_comments(comments)
+            parts[2::5] = map(bool, comments)
+        # The groups tell a number, a string and a comment apart: `SELECT 1 amount` reads nothing.
+        key, size = (place, *parts), len(query) + _PART_BYTES * len(parts)
+        analysis = self._cache.get(key) or self._remember(key, size, self._read(query, place))
+        if not analysis.is_plain and (analysis.uses_strings or analysis.uses_json_keys):
+            exact = (key, query if analysis.uses_strings else self._json_keys(query, place))
+            analysis = self._cache.get(exact) or self._remember(exact, 2 * size, self._read(query, place))
+        return analysis, tags
+
+    def learn_shape(self, shape: str, query: str, place: Place) -> tuple[Analysis, Tags]:
+        """As `analyse`, and `by_shape` answers from now on."""
+        analysis, tags = self.analyse(query, place)
+        known = self.by_shape.setdefault(place, {})
+        if shape not in known and place.dialect == "postgres":
+            self._shapes_size += len(shape) + _SHAPE_BYTES
+            if self._shapes_size > _CACHE_BYTES // 2:
+                self._forget_shapes()
+            known[shape] = (analysis.reads, tags) if analysis.is_plain and is_faithful(shape) else None
+        return analysis, tags
+
+    def analyse_cut(self, query: str, place: Place) -> Analysis:
+        reading = Reading(self.catalog, self._views, place, self._trees)
+        reading.read_cut(query)
+        return Analysis(reading.findings.reads(), understood=False, is_plain=False)
+
+    def has_garbled_name(self, query: str, place: Place) -> bool:
+        """For a query that had bad bytes: whether any are outside its literals, and in no contracted name."""
+        code = Sql.read(query, place.dialect).code.lower()
+        odd = {word for word in re.findall(r"[\w\x80-\U0010ffff]+", code) if not word.isascii()}
+        return any(word not in self.catalog.key_words and not self.catalog.fields_named(word) for word in odd)
+
+    def confirm(self, analysis: Analysis) -> None:
+        """The statement ran, so its views replace any earlier ones."""
+        revision = self._views.revision
+        for name, view in analysis.definitions:
+            self._views.define(name, view)
+        if revision != self._views.revision:
+            self._forget()
+
+    def doubt(self, names: Iterable[tuple[str, ...]]) -> None:
+        """The statements that defined these views were undone."""
+        revision = self._views.revision
+        for name in names:
+            self._views.doubt(name)
+        if revision != self._views.revision:
+            self._forget()
+
+    def _json_keys(self, query: str, place: Place) -> tuple[str, ...]:
+        strings = Sql.read(query, place.dialect).strings(place.dialect)
+        nested = self.catalog.nested_words
+        return tuple("" if nested.isdisjoint(WORD.findall(string.lower())) else string for string in strings)
+
+    def _read(self, query: str, place: Place) -> Analysis:
+        revision = self._views.revision
+        reading = Reading(self.catalog, self._views, place, self._trees)
+        try:
+            reading.read(query)
+        except RecursionError:
+            reading.read_cut(query)
+        if revision != self._views.revision:
+            self._forget()
+        found, reads = reading.findings, reading.findings.reads()
+        special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
+        # One object for equal reads, and one for equal sets, makes them quick to compare.
+        reads = frozenset(map(self._reads.setdefault, reads, reads))
+        reads = self._read_sets.setdefault(reads, reads)
+        return Analysis(reads, found.understood, *special, is_plain=found.understood and not any(special))
+
+    def _remember(self, key: Hashable, size: int, analysis: Analysis) -> Analysis:
+        self._size += size + _ENTRY_BYTES + 100 * len(analysis.reads)
+        if self._size > _CACHE_BYTES:
+            self._forget()
+        self._cache[key] = analysis
+        return analysis
+
+    def _forget(self) -> None:
+        self._cache.clear()
+        self._read_sets.clear()
+        self._size = 0
+        self._forget_shapes()
+
+    def _forget_shapes(self) -> None:
+        for known in self.by_shape.values():  # Callers hold on to these.
+            known.clear()
+        self._shapes_size = 0
+
+
+def _with_conditional_code(query: str, place: Place) -> str:
+    """MySQL runs what is inside `/*!50001 ... */`, which is how its dumps define views."""
+    return re.sub(r"(?s)/\*!\d*(.*?)\*/", r" \1 ", query) if place.dialect == "mysql" and "/*!" in query else query
