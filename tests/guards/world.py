@@ -19,7 +19,7 @@ from governance.services.messaging import channels, deliveries, inbox
 from governance.services.publishing import proposals, reviews
 from governance.services.reports import calendars
 from governance.services.usage import sources
-from tests.health.support import FRESH, bad_rows, promise, report
+from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.cast import PASSWORD, person
 from tests.support.orders import ORDERS, add_consumer, ago, cover, register, with_policy
 from tests.web import company

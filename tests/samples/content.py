@@ -13,7 +13,7 @@ from governance.services.ingest import uploads
 from governance.services.messaging import channels, deliveries
 from governance.services.publishing import proposals, reviews, rollout
 from governance.services.reports import scorecard
-from tests.health.support import FRESH, bad_rows, promise, report
+from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.cast import person
 from tests.support.orders import ORDERS, ago, register
 from tests.web import company

@@ -11,8 +11,8 @@ from governance.services.contracts import registry as contracts
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Refused
 from governance.services.publishing import proposals, reviews, rollout
-from tests.services.test_proposals import plus, propose, renamed
-from tests.services.test_publishing import NOTE, USER_ID, publish, reasons
+from tests.publishing.test_proposals import plus, propose, renamed
+from tests.publishing.test_publishing import NOTE, USER_ID, publish, reasons
 from tests.support.orders import ORDERS, add_consumer, cover, read, register, told, with_policy
 
 

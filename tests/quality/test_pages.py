@@ -1,6 +1,6 @@
 from governance.models import Incident
 from governance.services.quality import objectives
-from tests.health.support import DAILY, bad_rows, promise, report
+from tests.quality.support import DAILY, bad_rows, promise, report
 from tests.support.api import api_client
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 from tests.support.orders import ORDERS, add_consumer

@@ -13,7 +13,7 @@ from governance.services.messaging import channels
 from governance.services.messaging.deliveries import deliver
 from governance.services.quality import objectives
 from governance.services.quality.service_levels import health_of
-from tests.health.support import DAILY, FRESH, bad_rows, outcomes, promise, publish, report, standing, states
+from tests.quality.support import DAILY, FRESH, bad_rows, outcomes, promise, publish, report, standing, states
 from tests.support.orders import ORDERS, add_consumer, ago, told, with_policy
 
 TWO_TABLES = ORDERS + "  - name: refunds\n    properties:\n      - {name: id, logicalType: string}\n"

@@ -2,8 +2,8 @@ import pytest
 
 from governance.models import Run
 from governance.services.quality import objectives
-from tests.health.support import FRESH, promise, report, states
-from tests.services.test_races import overtake
+from tests.publishing.test_races import overtake
+from tests.quality.support import FRESH, promise, report, states
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres_only]
 

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from governance.models import BlockedCheck, Run
 from governance.services.deprecations import lifecycle
-from tests.health.support import FRESH, bad_rows, promise, report
+from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, add_consumer, ago
 

@@ -7,7 +7,7 @@ import pytest
 
 from governance.engine.quality.service_levels import drift
 from governance.notices.kinds import Kind
-from tests.health.support import report, states
+from tests.quality.support import report, states
 from tests.support.orders import add_consumer, told
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
