@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from governance.celery import app
+from governance.services import heartbeat
 from governance.services import sweep as sweeping
 from governance.services.messaging import deliveries
 
@@ -17,6 +18,6 @@ def sweep() -> None:
 
 @app.task(name="forewarn.deliver")
 def deliver() -> None:
-    if sweeping.take_request():
+    if heartbeat.take_request():
         sweep.delay()
     deliveries.deliver(settle=SETTLE, seconds=TURN)

@@ -9,8 +9,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 
 from governance.engine.errors import InputError
-from governance.services.errors import Forbidden, Invalid, Refused
-from governance.services.storage import UNSTORABLE, is_unstorable
+from governance.services.errors import UNSTORABLE, Forbidden, Invalid, Refused, is_unstorable
 
 log = logging.getLogger(__name__)
 

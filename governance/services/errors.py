@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 
+from django.db import DataError
+
+UNSTORABLE = "A value cannot be stored: a number or date is out of range, or some text is too long or holds a NUL."
+
 
 class ServiceError(Exception):
     def __init__(self, message: str) -> None:
@@ -34,3 +38,8 @@ def require_reason(reason: str, field: str = "reason") -> str:
     if not reason.strip():
         raise Invalid("Give a reason. It goes on the record.", field=field)
     return reason.strip()
+
+
+def is_unstorable(error: Exception) -> bool:
+    """The net under every form and serializer. Each driver has its own way of saying so."""
+    return isinstance(error, DataError | OverflowError | UnicodeEncodeError)

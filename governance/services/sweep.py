@@ -2,32 +2,36 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime
 from threading import Lock
 from zlib import crc32
 
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, connection
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from governance.models import Heartbeat
+from governance.services.deprecations import escalation
+from governance.services.heartbeat import CHORES, SWEEP
+from governance.services.importing import pending
+from governance.services.ingest import retention, uploads
+from governance.services.quality import objectives
+from governance.services.reports import digests
 
-# Dotted paths, so that a step's module may import this one.
-STEPS = [
-    "governance.services.escalation.sweep",
-    "governance.services.objectives.sweep",
-]
+Steps = Mapping[str, Callable[[datetime], object]]  # by the label that /readyz shows
+
+STEPS: Steps = {
+    "escalation.sweep": escalation.sweep,
+    "objectives.sweep": objectives.sweep,
+}
 # Work that can take minutes, such as reading uploaded logs. The next sweep does not wait for it.
-LONG_STEPS = [
-    "governance.services.uploads.process",
-    "governance.services.retention.prune",
-    "governance.services.importing.pending.sweep",
-    "governance.services.digests.sweep",
-]
-
-SWEEP, CHORES = "sweep", "chores"
+LONG_STEPS: Steps = {
+    "uploads.process": uploads.process,
+    "retention.prune": retention.prune,
+    "importing.pending.sweep": pending.sweep,
+    "digests.sweep": digests.sweep,
+}
 
 log = logging.getLogger(__name__)
 _locks: dict[str, Lock] = defaultdict(Lock)
@@ -38,38 +42,23 @@ def run() -> list[str]:
     return _run(SWEEP, STEPS) + _run(CHORES, LONG_STEPS)
 
 
-def soon() -> None:
-    """Ask for a sweep within seconds, once the present transaction commits."""
-    transaction.on_commit(lambda: Heartbeat.objects.filter(name=SWEEP).update(wanted=True))
-
-
-def take_request() -> bool:
-    wanted = Heartbeat.objects.filter(name=SWEEP, wanted=True)
-    return wanted.exists() and bool(wanted.update(wanted=False))
-
-
-def is_running() -> bool:
-    recently = timezone.now() - timedelta(minutes=1)  # a sweep that was killed never finishes
-    return Heartbeat.objects.filter(name=SWEEP, finished_at=None, started_at__gt=recently).exists()
-
-
-def _run(name: str, steps: Sequence[str]) -> list[str]:
+def _run(name: str, steps: Steps) -> list[str]:
     with _alone(name) as alone:
         if not alone:
             return []
         Heartbeat.objects.update_or_create(name=name, defaults={"started_at": timezone.now(), "finished_at": None})
-        failed = [step.removeprefix("governance.services.") for step in steps if not _succeeds(step)]
+        failed = [label for label, step in steps.items() if not _succeeds(label, step)]
         now = timezone.now()
         outcome = {} if failed else {"succeeded_at": now}
         Heartbeat.objects.filter(name=name).update(finished_at=now, failed_steps=failed, **outcome)
         return failed
 
 
-def _succeeds(step: str) -> bool:
+def _succeeds(label: str, step: Callable[[datetime], object]) -> bool:
     try:
-        import_string(step)(timezone.now())
+        step(timezone.now())
     except Exception:
-        log.exception("The sweep's step %s failed", step)
+        log.exception("The sweep's step %s failed", label)
         return False
     return True
 

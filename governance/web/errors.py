@@ -10,8 +10,7 @@ from django.template.loader import render_to_string
 from django_htmx.http import reswap, retarget
 
 from governance.engine.errors import InputError
-from governance.services.errors import Forbidden, Invalid, Refused
-from governance.services.storage import UNSTORABLE, is_unstorable
+from governance.services.errors import UNSTORABLE, Forbidden, Invalid, Refused, is_unstorable
 
 log = logging.getLogger(__name__)
 

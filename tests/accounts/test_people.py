@@ -8,6 +8,8 @@ from governance.services.accounts import departures, people, teams, tokens
 from governance.services.errors import Forbidden, Invalid, Refused
 from tests.support.cast import person
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 @pytest.fixture
 def contract(owner, checkout):

@@ -12,6 +12,7 @@ from governance.models.contracts import parse
 from governance.services import documents
 from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
+from governance.services.publishing import from_ci
 from tests.support.forms import inputs, resubmit, words
 from tests.support.orders import ORDERS, read, register, with_policy
 
@@ -33,7 +34,7 @@ def upload(name, text, encoding="utf-8"):
 
 
 def publish(contract, text, **options):
-    return contracts.publish(contract, actor=contract.owner, document=documents.read(text), **options)[0]
+    return from_ci.publish(contract, actor=contract.owner, document=documents.read(text), **options)[0]
 
 
 def test_search_finds_a_contract_by_the_meaning_of_a_field(browser, orders):

@@ -9,6 +9,8 @@ from governance.services.errors import Forbidden
 from governance.services.usage.read_counts import ReadCounts
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 @pytest.fixture
 def notice(orders, dashboard, owner):

@@ -10,6 +10,8 @@ from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Forbidden, Invalid, Refused
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, told, with_policy
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 DASHBOARD = "finance-dashboard"
 
 

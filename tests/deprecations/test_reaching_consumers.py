@@ -10,6 +10,8 @@ from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Invalid, Refused
 from tests.support.orders import ORDERS, add_consumer, ago, cover, register, told
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 def test_the_team_that_takes_over_a_consumer_is_told_of_its_deadlines(orders, dashboard, owner, admin, finance):
     lifecycle.deprecate(orders, actor=owner, field="user_id")

@@ -11,6 +11,8 @@ from governance.services.usage.dependents import audience
 from governance.services.usage.readers import Names
 from tests.support.orders import add_consumer, ago
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 def seen(field="user_id", login="finance_ro", days=1, count=1, **names):
     return Read("orders", field, Names(login, **names), ago(days=days), count)

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from prometheus_client.parser import text_string_to_metric_families
 
-from governance.services import sweep
+from governance.services import heartbeat, sweep
 from governance.services.messaging.deliveries import deliver
 from governance.services.reports import system_health
 
@@ -29,8 +29,8 @@ def steps(monkeypatch, db):
     ran.clear()
 
     def use(*names, long=()):
-        monkeypatch.setattr(sweep, "STEPS", [f"{__name__}.{name}" for name in names])
-        monkeypatch.setattr(sweep, "LONG_STEPS", [f"{__name__}.{name}" for name in long])
+        monkeypatch.setattr(sweep, "STEPS", {name: globals()[name] for name in names})
+        monkeypatch.setattr(sweep, "LONG_STEPS", {name: globals()[name] for name in long})
 
     return use
 
@@ -89,8 +89,8 @@ def test_a_sweep_can_be_asked_for_once(steps, django_capture_on_commit_callbacks
     steps()
     sweep.run()
     with django_capture_on_commit_callbacks(execute=True):
-        sweep.soon()
-    assert [sweep.take_request(), sweep.take_request()] == [True, False]
+        heartbeat.soon()
+    assert [heartbeat.take_request(), heartbeat.take_request()] == [True, False]
 
 
 def test_metrics_give_the_backlog_its_age_and_the_sweeps(steps, client, clock, tell, analyst):

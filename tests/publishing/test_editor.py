@@ -3,8 +3,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.models import Proposal
 from governance.services import documents
-from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
+from governance.services.publishing import from_ci
 from tests.support.forms import inputs, resubmit, words
 from tests.support.orders import ORDERS, read, register
 
@@ -24,7 +24,7 @@ def typed(page, text):
 
 
 def publish_meanwhile(orders, text):
-    contracts.publish(orders, actor=orders.owner, document=documents.read(text.replace("1.0.0", "1.1.0")))
+    from_ci.publish(orders, actor=orders.owner, document=documents.read(text.replace("1.0.0", "1.1.0")))
 
 
 def names(parsed):

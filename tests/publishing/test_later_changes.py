@@ -10,10 +10,12 @@ from governance.services import documents
 from governance.services.contracts import registry as contracts
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Refused
-from governance.services.publishing import proposals, reviews, rollout
+from governance.services.publishing import from_ci, proposals, reviews, rollout
 from tests.publishing.test_proposals import plus, propose, renamed
 from tests.publishing.test_publishing import NOTE, USER_ID, publish, reasons
 from tests.support.orders import ORDERS, add_consumer, cover, read, register, told, with_policy
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 @pytest.fixture
@@ -22,7 +24,7 @@ def orders(owner):
 
 
 def check(text, version):
-    return contracts.check(documents.read(editing.set_version(text, version)))[1]
+    return from_ci.check(documents.read(editing.set_version(text, version)))[1]
 
 
 def at(table, text=ORDERS):

@@ -24,13 +24,15 @@ from governance.engine import editing
 from governance.models import Event, Notice
 from governance.services import documents
 from governance.services.consumers import replies, subscriptions
-from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Invalid, Refused
+from governance.services.publishing import from_ci
 from tests.support.cast import START
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
 from tests.support.rosters import assert_rosters_are_true
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 QUIET_DAYS = {"daily": 7, "weekly": 14, "monthly": 35}
 names = st.sampled_from(sorted(QUIET_DAYS))  # each consumer is named after its cadence
@@ -126,7 +128,7 @@ class Promises(RuleBasedStateMachine):
     def remove(self):
         text = editing.set_version(editing.remove_field(self.text, ("orders", "user_id")), "2.0.0")
         try:
-            contracts.publish(self.orders, actor=self.owner, document=documents.read(text))
+            from_ci.publish(self.orders, actor=self.owner, document=documents.read(text))
         except Refused:
             assert not (self.policy_is_met() or self.override_stands())
             return

@@ -7,8 +7,10 @@ from governance.services.consumers import replies
 from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
-from governance.services.publishing import drafting, proposals, reviews, rollout
+from governance.services.publishing import drafting, from_ci, proposals, reviews, rollout
 from tests.support.orders import ORDERS, add_consumer, read, register, told, with_policy
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 USER_ID, TOTAL, NOTE = ("orders", "user_id"), ("orders", "total"), ("orders", "note")
 
@@ -38,7 +40,7 @@ def blocked(proposal):
 
 
 def from_ci(contract, text):
-    return contracts.publish(contract, actor=contract.owner, document=documents.read(text))[0]
+    return from_ci.publish(contract, actor=contract.owner, document=documents.read(text))[0]
 
 
 def test_a_safe_change_publishes_without_review_under_the_next_minor(orders, owner, teammate):

@@ -10,7 +10,10 @@ from governance.services.contracts import gate
 from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
+from governance.services.publishing import from_ci
 from tests.support.orders import ORDERS, add_consumer, read, register, told, with_policy
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 USER_ID, NOTE = ("orders", "user_id"), ("orders", "note")
 
@@ -22,7 +25,7 @@ def orders(owner):
 
 def publish(contract, text, version, **options):
     document = documents.read(editing.set_version(text, version))
-    return contracts.publish(contract, actor=contract.owner, document=document, **options)
+    return from_ci.publish(contract, actor=contract.owner, document=document, **options)
 
 
 def reasons(contract, text, version, **options):
@@ -45,7 +48,7 @@ def test_a_slug_is_registered_once(orders, outsider):
 
 def test_only_the_owning_team_publishes(orders, outsider):
     with pytest.raises(Forbidden):
-        contracts.publish(orders, actor=outsider, document=documents.read(ORDERS))
+        from_ci.publish(orders, actor=outsider, document=documents.read(ORDERS))
 
 
 def test_the_same_content_again_is_a_no_op_and_other_content_is_a_conflict(orders):

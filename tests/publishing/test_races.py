@@ -11,15 +11,14 @@ from governance.engine import editing
 from governance.models import Contract, Deprecation, Proposal, Version
 from governance.services import documents
 from governance.services.consumers import registry as consumers
-from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Refused
-from governance.services.publishing import proposals, rollout
+from governance.services.publishing import from_ci, proposals, rollout
 from tests.support.orders import ORDERS, add_consumer, cover, read, register, told
 from tests.support.programs import wait_until
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres_only]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres_only, pytest.mark.usefixtures("clock")]
 
 
 def on_own_connection(work):
@@ -63,9 +62,7 @@ def overtake(first, second):
 
 def from_ci(text, version):
     contract = Contract.objects.get()
-    return contracts.publish(
-        contract, actor=contract.owner, document=documents.read(editing.set_version(text, version))
-    )
+    return from_ci.publish(contract, actor=contract.owner, document=documents.read(editing.set_version(text, version)))
 
 
 def test_of_two_proposals_from_one_base_the_second_keeps_the_firsts_changes(orders, owner):

@@ -2,7 +2,7 @@ import itertools
 
 from governance.models import Incident
 from governance.services import documents
-from governance.services.contracts import registry as contracts
+from governance.services.publishing import from_ci
 from governance.services.quality import runs, service_levels
 from tests.support.orders import ORDERS, register
 
@@ -21,7 +21,7 @@ def promise(owner, *levels, **options):
 
 
 def publish(contract, *levels, **options):
-    contracts.publish(contract, actor=contract.owner, document=documents.read(promising(*levels, **options)))
+    from_ci.publish(contract, actor=contract.owner, document=documents.read(promising(*levels, **options)))
 
 
 def report(contract, **said):

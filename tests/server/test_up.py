@@ -13,6 +13,7 @@ from tests.support.server import Server
 PAST_THE_HALFWAY_MARK = """
 import time_machine
 from django.db import transaction
+from governance.services import heartbeat
 from governance.models import Team
 from governance.services import deprecations, sweep
 from tests.support import cast, orders
@@ -29,7 +30,7 @@ with transaction.atomic():
     with time_machine.travel(orders.ago(days=6)):
         orders.read(contract, "finance_ro")
     orders.cover(contract)
-    sweep.soon()
+    heartbeat.soon()
 """
 
 

@@ -13,7 +13,7 @@ from governance.api.bodies import valid
 from governance.api.contracts.routes import DocumentSerializer, read_document
 from governance.api.contracts.verdicts import VerdictSerializer
 from governance.models import Scope
-from governance.services.contracts import registry as contracts
+from governance.services.publishing import from_ci
 from governance.services.reports import scorecard
 
 
@@ -36,7 +36,7 @@ class Checks(APIView):
         """What publishing this document would meet. A blocked one is still a 200: read `verdict`."""
         body = valid(CheckSerializer, request)
         document = read_document(body)
-        contract, verdict = contracts.check(document, **body)
+        contract, verdict = from_ci.check(document, **body)
         scorecard.note_blocked(contract, document, (each.message for each in verdict.reasons), actor=actor(request))
         return Response({**verdict.as_json(), "contract": document.parsed.slug, "registered": contract is not None})
 

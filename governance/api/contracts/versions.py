@@ -17,7 +17,7 @@ from governance.api.contracts.verdicts import ChangeSerializer, DiffSerializer
 from governance.engine import formats
 from governance.engine.changes import compare
 from governance.models import Contract, Scope, Version
-from governance.services.contracts import registry as contracts
+from governance.services.publishing import from_ci
 from governance.services.reports import scorecard
 
 NUMBER = r"[0-9]{1,10}\.[0-9]{1,10}\.[0-9]{1,10}"
@@ -83,7 +83,7 @@ class Versions(viewsets.ReadOnlyModelViewSet):
         contract, body = get_object_or_404(Contract, slug=slug), valid(NewVersionSerializer, request)
         document = read_document(body)
         with scorecard.noting_refusal(contract, document, actor=actor(request)):
-            version, created = contracts.publish(contract, document=document, **body, actor=actor(request))
+            version, created = from_ci.publish(contract, document=document, **body, actor=actor(request))
         return Response(VersionSerializer(version).data, status=201 if created else 200)
 
     @extend_schema(responses=DiffSerializer)

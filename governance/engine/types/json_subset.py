@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from governance.engine.types.json_normal import LOWER_BOUNDS, NOTHING, TYPES, UPPER_BOUNDS, Schema, allows
+from governance.engine.types.json_keywords import LOWER_BOUNDS, NOTHING, TYPES, UPPER_BOUNDS, Schema, allows
 
 _MAX_STEPS = 20_000
 

@@ -9,11 +9,10 @@ from django.utils import timezone
 
 from governance.models import Invitation, OneTimeLink, User
 from governance.services import audit
-from governance.services.accounts import departures, links, passwords
+from governance.services.accounts import departures, links, passwords, preferences
 from governance.services.errors import Forbidden, Refused
 from governance.services.locks import lock_named
 from governance.services.permissions import require_admin
-from governance.services.reports import calendars
 
 SETUP_LINK_LASTS = timedelta(days=7)
 ACCOUNTS = "accounts"  # the lock under which accounts are made, and administrators counted
@@ -152,4 +151,4 @@ def _withdraw_access(user: User) -> None:
     user.tokens.filter(revoked_at=None).update(revoked_at=now)
     Invitation.objects.filter(invited_by=user, closed_at=None).update(closed_at=now)
     links.cancel(user)
-    calendars.forget(user)
+    preferences.forget_calendar(user)

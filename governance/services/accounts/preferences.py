@@ -36,6 +36,11 @@ def quiet_channel(channel: Channel, *, actor: User, quiet: Iterable[str]) -> Non
         audit.record(actor, "channel.quieted", summary, team=channel.team, data={"quiet": kinds})
 
 
+def forget_calendar(user: User) -> bool:
+    live = Preferences.objects.filter(user=user).exclude(calendar_hash="")
+    return bool(live.update(calendar_hash="", calendar_created_at=None))
+
+
 def _minor(kinds: Iterable[str]) -> list[str]:
     wanted = set(kinds)
     if required := sorted(wanted - MINOR.keys()):

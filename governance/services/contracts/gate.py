@@ -15,6 +15,7 @@ from governance.services.contracts import majors
 from governance.services.deprecations import assessments as standings
 from governance.services.deprecations import from_document
 from governance.services.documents import Document
+from governance.services.errors import Refused
 from governance.services.tracks import served, served_track
 from governance.services.usage.dependents import audience
 
@@ -51,6 +52,11 @@ def judge(
     lost = () if side_by_side or base.is_draft else _lost_replacements(verdict.diff, announcements)
     clashes = majors.obstacles(track, new, side_by_side=side_by_side)
     return _blocked_by(verdict, *lost, *from_document.obstacles(base, new), *clashes)
+
+
+def require_pass(verdict: Verdict, *more: str) -> None:
+    if reasons := [*(reason.message for reason in verdict.reasons), *more]:
+        raise Refused("The gate blocks this.", reasons)
 
 
 def _blocked_by(verdict: Verdict, *reasons: Reason) -> Verdict:

@@ -1,20 +1,15 @@
-"""Registering a contract, publishing its versions from outside a proposal, and retiring them."""
-
-from collections.abc import Collection
+"""Registering a contract, changing its settings, and retiring its versions."""
 
 from django.db import transaction
 
-from governance.engine.changes.result import Grade
 from governance.engine.verdict import Verdict
-from governance.models import Contract, Proposal, Team, Track, User, Version
+from governance.models import Contract, Team, Track, User, Version
 from governance.services import audit, documents
-from governance.services.accounts import teams
 from governance.services.contracts import carry_forward, gate, versions
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import acts_for, require_member, require_owner
-from governance.services.publishing import rollout
 from governance.services.tracks import served_track
 from governance.services.usage.readers import LOCK as READERS
 
@@ -45,7 +40,7 @@ def vet(*, team: Team, document: Document, owner: User) -> Verdict:
         raise Invalid(f"{parsed.slug!r} cannot be a contract's id. Choose another.", field="document")
     if existing := Contract.objects.filter(slug=parsed.slug).first():
         raise Refused(f"{existing} is already registered, by {existing.team}. Publish a new version, or change the id.")
-    _require_pass(verdict := gate.judge(None, parsed))
+    gate.require_pass(verdict := gate.judge(None, parsed))
     return verdict
 
 
@@ -56,65 +51,6 @@ def _require_fit_owner(owner: User, team: Team) -> None:
         raise Invalid(f"The named owner must be an active member of {team}.", field="owner")
 
 
-def _require_pass(verdict: Verdict, *more: str) -> None:
-    if reasons := [*(reason.message for reason in verdict.reasons), *more]:
-        raise Refused("The gate blocks this.", reasons)
-
-
-@transaction.atomic
-def publish(
-    contract: Contract, *, actor: User, document: Document, side_by_side: bool = False, raised: Collection[str] = ()
-) -> tuple[Version, bool]:
-    """Publish a version if the gate allows. Returns it, and whether it is new."""
-    require_owner(actor, contract)
-    documents.require_same_contract(document, contract)
-    documents.require_sound(document)
-    versions.lock(contract, document)
-    existing = gate.published_as(contract, document)
-    if existing and gate.says_the_same(existing, document):
-        return existing, False
-    if contract.archived_at:
-        return _revive(contract, document, actor), True
-    track = gate.base_track(contract, document)
-    proposal = gate.proposal_for(track, document)
-    side_by_side = side_by_side or gate.plans_side_by_side(proposal)
-    raised = [*raised, *(proposal.raised if proposal else ())]
-    verdict = gate.judge(track, document.parsed, raised=raised, side_by_side=side_by_side)
-    _require_pass(verdict, *versions.clashes(track, document), *_unreviewed(track, verdict, proposal))
-    return rollout.ship(track, document, verdict, actor=actor, proposal=proposal, side_by_side=side_by_side), True
-
-
-def _revive(contract: Contract, document: Document, actor: User) -> Version:
-    teams.require_live(contract.team)
-    _require_pass(verdict := gate.judge_revival(contract, document.parsed))
-    track = Track.objects.create(contract=contract, major=document.semver.major)
-    return versions.add(track, document, verdict, actor=actor)
-
-
-def check(
-    document: Document, *, strict: bool = False, side_by_side: bool = False, raised: Collection[str] = ()
-) -> tuple[Contract | None, Verdict]:
-    """The gate's verdict, with a warning for whatever else would stop `publish`. It changes nothing."""
-    contract, verdict = gate.check(document, strict=strict, side_by_side=side_by_side, raised=raised)
-    if contract is None or contract.archived_at or not verdict.diff.changes:
-        return contract, verdict
-    track = gate.base_track(contract, document)
-    notes = _unreviewed(track, verdict, gate.proposal_for(track, document))
-    notes += versions.clashes(track, document) if verdict.passed else ()
-    return contract, gate.with_warnings(verdict, *(f"It cannot be published yet. {note}" for note in notes))
-
-
-def _unreviewed(track: Track, verdict: Verdict, proposal: Proposal | None) -> list[str]:
-    """In git, the pull request is the review. In the browser it is the proposal, and this route is no way round it."""
-    if track.contract.in_git or track.current.parsed.is_draft or verdict.diff.grade.rank <= Grade.SAFE.rank:
-        return []
-    if proposal is None:
-        return [
-            f"{track.contract} is managed in the browser, so a {verdict.diff.grade} change needs an approved proposal."
-        ]
-    return [step.detail for step in rollout.review_steps(proposal) if not step.done]
-
-
 @transaction.atomic
 def retire(contract: Contract, *, actor: User, major: int | None = None) -> Track:
     """Stop serving a major, once its deprecation is ready. Retiring the last one archives the contract."""
@@ -122,7 +58,7 @@ def retire(contract: Contract, *, actor: User, major: int | None = None) -> Trac
     lock_contracts([contract.pk])
     contract.refresh_from_db()
     track = served_track(contract, major)
-    _require_pass(gate.judge(track, None))
+    gate.require_pass(gate.judge(track, None))
     carry_forward.close_track(track, actor=actor)
     return track
 

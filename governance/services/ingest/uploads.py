@@ -17,7 +17,7 @@ from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.shipment import Scope, Shipment, pack
 from governance.models import Batch, Contract, Source, Upload, User
-from governance.services import audit, sweep
+from governance.services import audit, heartbeat
 from governance.services.errors import Invalid, ServiceError
 from governance.services.ingest import batches, spool
 from governance.services.usage import coverage, scan_catalog
@@ -59,7 +59,7 @@ def _enqueue(upload: Upload) -> Upload:
     upload.save()
     summary = f'uploaded {len(upload.files):,} log{"s" * (len(upload.files) > 1)} for "{upload.source}"'
     audit.record(upload.sent_by, "usage.uploaded", summary, data={"source": upload.source, "upload": upload.pk})
-    sweep.soon()
+    heartbeat.soon()
     return upload
 
 

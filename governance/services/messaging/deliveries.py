@@ -13,7 +13,7 @@ from governance.models import Delivery, Notice, User
 from governance.models.compiled import compiled, counting
 from governance.notices import routing, sender
 from governance.notices.kinds import Kind
-from governance.services import audit, sweep
+from governance.services import audit, heartbeat
 from governance.services.errors import Forbidden, Refused
 from governance.services.permissions import acts_for
 
@@ -27,7 +27,7 @@ def deliver(*, settle: timedelta = timedelta(), seconds: float = 600) -> int:
     """
     accepted, deadline = 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
-        routing.route(routing.LONGEST_HOLD if settle and sweep.is_running() else settle)
+        routing.route(routing.LONGEST_HOLD if settle and heartbeat.is_running() else settle)
         delivery = sender.claim_next()
         if delivery is None:
             break

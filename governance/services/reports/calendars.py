@@ -11,7 +11,7 @@ from icalendar import Calendar, Event
 from governance.models import Deprecation, Preferences, User
 from governance.models.tokens import digest_of
 from governance.services import audit
-from governance.services.accounts import links
+from governance.services.accounts import links, preferences
 from governance.services.consumers import dependencies
 from governance.services.deprecations import at_risk
 
@@ -30,13 +30,8 @@ def create(*, actor: User) -> str:
 
 @transaction.atomic
 def revoke(*, actor: User) -> None:
-    if forget(actor):
+    if preferences.forget_calendar(actor):
         audit.record(actor, "person.calendar_revoked", "revoked their calendar feed")
-
-
-def forget(user: User) -> bool:
-    live = Preferences.objects.filter(user=user).exclude(calendar_hash="")
-    return bool(live.update(calendar_hash="", calendar_created_at=None))
 
 
 def owner_of(secret: str) -> User | None:

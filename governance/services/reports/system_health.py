@@ -13,7 +13,7 @@ from django.utils.timesince import timesince
 from governance.models import Delivery, Heartbeat, Notice
 from governance.models.compiled import compiled
 from governance.notices import leases
-from governance.services import sweep
+from governance.services import heartbeat
 
 STALE = timedelta(minutes=5)
 CHECK_WORKER = "Check that a Celery worker and beat are running."
@@ -33,7 +33,7 @@ def mail_is_set_up() -> bool:
 
 def last_sweep() -> datetime | None:
     """When a sweep last finished with no failed step."""
-    return Heartbeat.objects.filter(name=sweep.SWEEP).values_list("succeeded_at", flat=True).first()
+    return Heartbeat.objects.filter(name=heartbeat.SWEEP).values_list("succeeded_at", flat=True).first()
 
 
 def problems() -> list[str]:
@@ -48,7 +48,7 @@ def _heartbeat(since: datetime) -> QuerySet[Heartbeat]:
     """Every page asks. `waiting` is whether any notice is old enough to be worth a closer look."""
     overdue = Delivery.objects.filter(state=Delivery.State.PENDING, due_at__lt=since)
     unrouted = Notice.objects.filter(routed_at=None, created_at__lt=since)
-    return Heartbeat.objects.filter(name=sweep.SWEEP).annotate(waiting=Exists(overdue) | Exists(unrouted))
+    return Heartbeat.objects.filter(name=heartbeat.SWEEP).annotate(waiting=Exists(overdue) | Exists(unrouted))
 
 
 def backlog() -> Backlog:

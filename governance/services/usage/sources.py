@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from governance.engine.deprecations.coverage import LONGEST_LAG, SourceCoverage, Span, gaps, join
 from governance.models import Binding, Contract, Source, Team, User
-from governance.services import audit, sweep
+from governance.services import audit, heartbeat
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_admin, require_owner
@@ -130,5 +130,5 @@ def _save(binding: Binding, actor: User, action: str, summary: str) -> Binding:
     binding.save(update_fields=["unbound_at", "unbound_reason"])
     data = {"source": binding.source.name}
     audit.record(actor, action, summary, reason=binding.unbound_reason, contract=binding.contract, data=data)
-    sweep.soon()
+    heartbeat.soon()
     return binding

@@ -5,10 +5,11 @@ from typing import Any
 from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import read_lifecycle
 from governance.engine.formats.draft import Draft, Node, in_order, text_of
+from governance.engine.formats.jsonschema.normal import Normaliser, bare, descend
 from governance.engine.formats.yaml_io import load_yaml
 from governance.engine.formats.yaml_values import line_of
 from governance.engine.paths import ITEMS
-from governance.engine.types.json_normal import LOWER_BOUNDS, NOTHING, UPPER_BOUNDS, Normaliser, Schema, bare, descend
+from governance.engine.types.json_keywords import LOWER_BOUNDS, NOTHING, UPPER_BOUNDS, Schema
 
 _OPTIONS = (*LOWER_BOUNDS, *UPPER_BOUNDS, "pattern", "format", "multipleOf", "uniqueItems")
 _MOMENTS = {"date-time": "timestamp", "date": "date", "time": "time"}

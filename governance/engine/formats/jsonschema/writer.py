@@ -16,7 +16,7 @@ from governance.engine.formats.portable import (
     plain,
     portable,
 )
-from governance.engine.types.json_normal import TYPES, Schema
+from governance.engine.types.json_keywords import TYPES, Schema
 
 _TYPES = {
     **dict.fromkeys(WHOLE, "integer"),

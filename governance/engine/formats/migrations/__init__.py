@@ -11,6 +11,7 @@ from governance.engine.files.text import check_size, clean, read_text
 from governance.engine.formats import Imported, sql
 from governance.engine.formats.draft import Draft
 from governance.engine.formats.sql import doubts
+from governance.engine.formats.sql.sections import forward_part
 from governance.engine.limits import MAX_DOCUMENT_BYTES
 
 MAX_FILES = 10_000
@@ -22,9 +23,6 @@ _TEMPLATES = (".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".erb", ".ftl")
 _FLYWAY = re.compile(r"([VvBb])(\d+(?:[._]\d+)*)(?:__.*)?")
 _UNDO = re.compile(r"U\d+(?:[._]\d+)*__.*|(?i:(?:.*\.)?(?:down|undo|rollback)|\d+\.undo\..*)")
 _UNDO_FOLDERS = {"down", "undo", "rollback", "rollbacks", "revert", "verify"}
-_SECTION = re.compile(r"\s*(?:--\s*(?:\+goose\s+|migrate:|\+migrate\s+|!|//\s*@)|#\s*-+\s*!)(up|down|undo)s?\b", re.I)
-_ROLLBACK_BLOCK = re.compile(r"\s*--\s*ignoreLines:\s*(start|end|\d{1,6})", re.IGNORECASE)
-_CHANGESET = re.compile(r"\s*--\s*changeset\s", re.IGNORECASE)
 _INCLUDED = re.compile(r"""\bfile["']?\s*[=:]\s*["']?([^"'\s,}]+)""")
 
 
@@ -42,24 +40,6 @@ def read_files(files: Mapping[str, str], *, dialect: str | None = None) -> Impor
     _check_limits(len(files), sum(map(len, files.values())), "")
     tidy = {str(PurePosixPath(name.replace("\\", "/"))): text for name, text in files.items()}
     return _replay(tidy, dialect, Draft())
-
-
-def forward_part(text: str) -> str:
-    """A script without the parts that undo it. They are blanked, so that line numbers stay true."""
-    lines, running, ignored = text.split("\n"), True, 0.0
-    for number, line in enumerate(lines):
-        if section := _SECTION.match(line):
-            running = section[1].lower() == "up"
-        elif mark := _ROLLBACK_BLOCK.match(line):
-            ignored = {"start": float("inf"), "end": 0}.get(
-                mark[1].lower(), int(mark[1]) + 1 if mark[1].isdigit() else 0
-            )
-        if section or not running or ignored:
-            lines[number] = ""
-        elif _CHANGESET.match(line):
-            lines[number] = ";"  # Liquibase ends a statement here, with or without a semicolon
-        ignored = max(ignored - 1, 0)
-    return "\n".join(lines)
 
 
 def _is_wanted(path: Path) -> bool:

@@ -8,14 +8,13 @@ from governance.engine.formats.sql import dialects, doubts
 from governance.engine.formats.sql.catalog import Catalog
 from governance.engine.formats.sql.finish import finish
 from governance.engine.formats.sql.script import replay
+from governance.engine.formats.sql.sections import forward_part
 from governance.engine.formats.sql.writer import write
 
 __all__ = ["read", "read_scripts", "write"]
 
 
 def read(text: str, *, file: str = "", dialect: str | None = None, with_past: bool = False) -> Imported:
-    from governance.engine.formats.migrations import forward_part
-
     return read_scripts([(file, forward_part(text))], Draft(file, with_past=with_past), dialect)
 
 

@@ -5,13 +5,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from governance.engine.formats.draft import Draft, fingerprint, is_number
+from governance.engine.types.json_keywords import LOWER_BOUNDS, NOTHING, TYPES, UPPER_BOUNDS, Schema, allows
 
-Schema = dict[str, Any]
-NOTHING: Schema = {"not": {}}  # the schema `false`
-TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 ANNOTATIONS = ("title", "description", "examples", "default", "deprecated", "sunset", "replacedBy")
-LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
-UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 HOLDS_ONE = (
     "items", "additionalItems", "additionalProperties", "contains", "propertyNames", "not", "if", "then", "else",
     "unevaluatedItems", "unevaluatedProperties",
@@ -169,10 +165,6 @@ def _both(key: str, one: Any, other: Any) -> Any:
     if key in (*LOWER_BOUNDS, *UPPER_BOUNDS) and is_number(one) and is_number(other):
         return (max if key in LOWER_BOUNDS else min)(one, other)
     return None
-
-
-def allows(types: list[str], kind: str) -> bool:
-    return kind in types or (kind == "integer" and "number" in types)
 
 
 def _simplified(schema: Schema) -> Schema:
