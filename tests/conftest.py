@@ -34,3 +34,4 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "postgres_only: needs row locks, so it runs in the PostgreSQL pass alone")
+    config.addinivalue_line("markers", "slow: starts a program or takes seconds, so `make test-quick` leaves it out")

@@ -19,8 +19,7 @@ from governance.engine.timeline import Stage
 from governance.notices.kinds import Kind
 from governance.notices.texts import deprecations as texts
 from governance.services import documents
-from governance.services.deprecations import assessments as standings
-from governance.services.deprecations import escalation
+from governance.services.deprecations import assessments, escalation
 from governance.services.usage.readers import Names
 
 TOPICS = ("orders", "payments", "users", "sessions", "invoices", "stock", "refunds", "clicks", "leads", "trips")
@@ -204,8 +203,8 @@ def _deprecations(tracks: list[m.Track]) -> None:
 
 
 def _notices() -> None:
-    assessments = standings.assess_all(standings.deprecations())
-    parties = [(each.deprecation, party) for each in assessments for party in each.parties if party.consumer]
+    assessed = assessments.assess_all(assessments.deprecations())
+    parties = [(each.deprecation, party) for each in assessed for party in each.parties if party.consumer]
     m.Notice.objects.bulk_create((notice for pair in parties for notice in _stages_of(*pair)), batch_size=2000)
     m.Reply.objects.bulk_create(
         m.Reply(deprecation=of, consumer=party.consumer, kind="migrated", author=of.announced_by)
@@ -214,7 +213,7 @@ def _notices() -> None:
     )
 
 
-def _stages_of(deprecation: m.Deprecation, party: standings.Party) -> Iterator[m.Notice]:
+def _stages_of(deprecation: m.Deprecation, party: assessments.UsageRow) -> Iterator[m.Notice]:
     assert party.consumer
     message = texts.announcement(deprecation, party.consumer)
     about = {"team": party.consumer.team, "consumer": party.consumer, "contract": deprecation.contract}

@@ -14,13 +14,13 @@ from governance.cli.gating.identity import with_former_id
 from governance.cli.gating.offline import Offline
 from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
-from governance.cli.gating.schemas import Holding, read_schemas, still_served
+from governance.cli.gating.schemas import SchemaCheck, read_schemas, still_served
 from governance.cli.gating.sources import Reader
 from governance.cli.options import dialect_option, format_option, json_option
 from governance.cli.reports import output_option, print_report
 from governance.engine.changes import Diff
+from governance.engine.changes.verdict import Verdict
 from governance.engine.contract import Contract
-from governance.engine.verdict import Verdict
 
 SCHEMA_ONLY = (
     "Only the schema was checked. With no server and no --against, changes to the contract itself, "
@@ -127,7 +127,7 @@ def _held_offline(outcome: Outcome, step: Step, offline: Offline, schemas: Seque
         return outcome
     if outcome.side_by_side and step.old:
         outcome = still_served(outcome, step.old.contract, schemas)
-    holding = Holding.of(outcome.source.contract, schemas)
+    holding = SchemaCheck.of(outcome.source.contract, schemas)
     return holding.applied(outcome, holding.shortfalls(), offline.announcements(step), {}, offline.asked.strict)
 
 
@@ -143,7 +143,7 @@ def _from_server(remote: Remote, survey: Survey, schemas: Sequence[Contract], gi
 def _held_on_server(outcome: Outcome, remote: Remote, schemas: Sequence[Contract]) -> Outcome:
     if outcome.side_by_side:
         outcome = still_served(outcome, remote.newest(outcome.source), schemas)
-    holding = Holding.of(outcome.source.contract, schemas)
+    holding = SchemaCheck.of(outcome.source.contract, schemas)
     shortfalls = holding.shortfalls()
     known = bool(shortfalls) and not outcome.is_new
     announced = remote.announcements(outcome.source) if known else []

@@ -18,7 +18,7 @@ from governance.cli.gating.sources import Reader
 from governance.cli.options import print_json, print_warnings
 from governance.cli.reports import print_report, render
 from governance.cli.reports.result import one_line
-from governance.engine.verdict import Reason
+from governance.engine.changes.verdict import Reason
 
 
 @click.command("publish")

@@ -10,13 +10,13 @@ import click
 from governance.cli import Undecided
 from governance.cli.client import Answer, Client
 from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.batch import UsageBatch
 from governance.engine.usage.results import DailyReads
-from governance.engine.usage.shipment import Shipment
 
 PART_BYTES = 12 * 2**20  # of JSON, before it is compressed
 
 
-def send(client: Client, shipment: Shipment, *, source: str, label: str) -> Answer:
+def send(client: Client, shipment: UsageBatch, *, source: str, label: str) -> Answer:
     """Coverage goes with the last part, so a push that dies has stored some reads and has vouched for nothing."""
     body = {"source": source, "batch": shipment.batch, "label": label, "merge": True}
     sent, size = 0, len(shipment.rows)
@@ -61,7 +61,7 @@ def _read(row: DailyReads) -> dict[str, Any]:
     }
 
 
-def _covers(shipment: Shipment) -> dict[str, Any] | None:
+def _covers(shipment: UsageBatch) -> dict[str, Any] | None:
     if not shipment.spans:
         return None
     whole = _span(Span(shipment.spans[0].start, shipment.spans[-1].end))
@@ -72,7 +72,7 @@ def _span(span: Span) -> dict[str, Any]:
     return {"from": span.start.isoformat(), "to": span.end.isoformat()}
 
 
-def receipt(shipment: Shipment, answer: Answer, source: str) -> dict[str, Any]:
+def receipt(shipment: UsageBatch, answer: Answer, source: str) -> dict[str, Any]:
     vouched = [slug for slug in answer["contracts"] if slug in shipment.searched] if shipment.spans else []
     covers = {"contracts": vouched, "from": answer["covers_from"], "to": answer["covers_to"]}
     return {

@@ -18,14 +18,14 @@ import click
 from governance.cli import push, usage_report
 from governance.cli.client import connect, server_options
 from governance.engine.errors import InputError
-from governance.engine.files.moments import AmbiguousMoment, DateOrder, Moments, find_zone
+from governance.engine.files.moments import AmbiguousMoment, DateOrder, TimestampParser, find_zone
 from governance.engine.files.text import read_text
+from governance.engine.usage.batch import SenderClaim, pack
 from governance.engine.usage.catalog import DIALECTS, Catalog
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.rollup import totals
-from governance.engine.usage.shipment import Scope, pack
 from governance.engine.usage.sql.sessions import split_path
 
 _MAX_VIEWS_BYTES = 100_000_000
@@ -119,7 +119,7 @@ def push_command(logs: Sequence[Path], options: Options, source: str, as_json: b
     if not 0 < len(source.strip()) <= 100:
         raise click.BadParameter("Give a name of 1 to 100 characters.", param_hint="--source")
     start, end = _moment(given["start"], "--from", options), _moment(given["end"], "--to", options)
-    scope, client = Scope(set(given["contracts"]), start, end), connect(given["url"], given["token"])
+    scope, client = SenderClaim(set(given["contracts"]), start, end), connect(given["url"], given["token"])
     catalog = Catalog.from_json(client.get("usage/catalog/"))
     scope.check(catalog, datetime.now(UTC))
     results = scan_logs(logs, catalog, replace(options, keep_times=True))
@@ -135,7 +135,9 @@ def _moment(text: str | None, flag: str, options: Options) -> datetime | None:
     if text is None:
         return None
     try:
-        return datetime.now(UTC) if text == "now" else Moments(options.time_zone, options.date_order).parse(text)
+        return (
+            datetime.now(UTC) if text == "now" else TimestampParser(options.time_zone, options.date_order).parse(text)
+        )
     except ValueError:
         raise click.BadParameter("Give a time like 2027-01-05T09:30:00Z, a date, or now.", param_hint=flag) from None
 

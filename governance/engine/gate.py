@@ -10,11 +10,11 @@ from governance.engine.changes.shortfall import held_against
 from governance.engine.changes.succession import Successors, goes_with_removal
 from governance.engine.changes.sunsets import backdated, unreplaced, written_announcements
 from governance.engine.changes.values import listed
+from governance.engine.changes.verdict import Announcement, Dependent, Reason, Verdict
 from governance.engine.contract import Contract, Server, Table
 from governance.engine.errors import Severity
 from governance.engine.lint import lint
 from governance.engine.paths import FieldPath, contains, format_path
-from governance.engine.verdict import Announcement, Dependent, Reason, Verdict
 
 __all__ = ["excuses", "held_against", "judge", "shared_places", "written_announcements"]
 

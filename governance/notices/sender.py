@@ -45,7 +45,7 @@ def send(delivery: Delivery) -> bool:
     began = time.monotonic()
     failure = _outcome(delivery, start(delivery), deadline=began + LONGEST_SEND)
     (_slow_kinds.add if time.monotonic() - began > PATIENCE else _slow_kinds.discard)(delivery.kind)
-    _mark(delivery, failure)
+    _record_outcome(delivery, failure)
     return failure is None
 
 
@@ -77,7 +77,7 @@ def _outcome(delivery: Delivery, sending: Future[Outcome], deadline: float) -> O
     return sending.result()
 
 
-def _mark(delivery: Delivery, failure: Outcome) -> None:
+def _record_outcome(delivery: Delivery, failure: Outcome) -> None:
     """Waits for a database that is restarting: to forget that a message arrived is to send it again."""
     deadline = time.monotonic() + LONGEST_OUTAGE
     while True:

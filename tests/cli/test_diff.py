@@ -9,8 +9,8 @@ import pytest
 
 from governance.cli.reports import Result, render
 from governance.engine.changes import compare
+from governance.engine.changes.verdict import Announcement
 from governance.engine.gate import judge
-from governance.engine.verdict import Announcement
 from tests.engine.changes.builders import orders
 
 AWKWARD = orders(r'name: "a|<b>@all\n::error::x\e[2J"')

@@ -53,7 +53,7 @@ CHANGES = {
     "a claim": lambda it: consumers.claim(it.dashboard, actor=it.analyst, value="stranger"),
     "a login given up": lambda it: consumers.update(it.script, actor=it.analyst, logins=[]),
     "an archived reader": lambda it: consumers.archive(it.script, actor=it.analyst),
-    "a login heeded": lambda it: consumers.heed_login(it.orders, actor=it.owner, login="backup"),
+    "a login heeded": lambda it: consumers.unignore_login(it.orders, actor=it.owner, login="backup"),
     "a login ignored": lambda it: consumers.ignore_login(it.orders, actor=it.owner, login="stranger", reason="Ours."),
     "logs that fall behind": lambda it: it.clock.advance(days=2, seconds=1),
 }

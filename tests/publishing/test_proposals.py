@@ -39,7 +39,7 @@ def blocked(proposal):
     return " ".join(refusal.value.reasons)
 
 
-def from_ci(contract, text):
+def publish_from_ci(contract, text):
     return from_ci.publish(contract, actor=contract.owner, document=documents.read(text))[0]
 
 
@@ -208,11 +208,11 @@ def test_in_git_the_proposal_yields_files_and_ci_publishes_them(owner, clock):
     reviews.approve(proposal, actor=owner)
     assert "managed in git" in blocked(proposal)
     assert not Deprecation.objects.exists()
-    from_ci(orders, drafting.first_step(proposal))
+    publish_from_ci(orders, drafting.first_step(proposal))
     proposal.refresh_from_db()
     assert (proposal.state, Deprecation.objects.get().proposal) == ("approved", proposal)
     clock.advance(days=61)
-    version = from_ci(orders, proposal.document)
+    version = publish_from_ci(orders, proposal.document)
     proposal.refresh_from_db()
     assert (proposal.state, proposal.published_as) == ("published", version)
 
@@ -237,7 +237,7 @@ def test_remove_field_proposes_the_removal_of_a_field_deprecated_by_hand(orders,
 
 def test_adding_a_field_of_the_same_name_and_another_type_is_another_change(orders, owner):
     proposal = propose(orders, editing.add_field(ORDERS, ("orders",), name="tip", logical_type="integer"))
-    from_ci(orders, editing.set_version(plus("tip"), "1.1.0"))
+    publish_from_ci(orders, editing.set_version(plus("tip"), "1.1.0"))
     proposal.refresh_from_db()
     assert proposal.is_open
     assert proposal.conflicts

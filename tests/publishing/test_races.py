@@ -60,7 +60,7 @@ def overtake(first, second):
         return follower.result()
 
 
-def from_ci(text, version):
+def publish_from_ci(text, version):
     contract = Contract.objects.get()
     return from_ci.publish(contract, actor=contract.owner, document=documents.read(editing.set_version(text, version)))
 
@@ -81,8 +81,8 @@ def test_of_two_proposals_from_one_base_the_second_keeps_the_firsts_changes(orde
 def test_of_two_pipelines_from_one_base_the_second_cannot_undo_the_first(owner):
     register(owner, managed_in="git")
     outcome = overtake(
-        lambda: from_ci(ORDERS + "      - {name: tip}\n", "1.1.0"),
-        lambda: from_ci(ORDERS + "      - {name: fee}\n", "1.2.0"),
+        lambda: publish_from_ci(ORDERS + "      - {name: tip}\n", "1.1.0"),
+        lambda: publish_from_ci(ORDERS + "      - {name: fee}\n", "1.2.0"),
     )
     assert isinstance(outcome, Refused)
     assert Version.objects.count() == 2
@@ -110,7 +110,8 @@ def test_a_removal_that_meets_an_upload_sees_its_reads(owner, analyst, clock):
     clock.advance(days=61)
     cover(orders)
     outcome = overtake(
-        lambda: read(orders, "dashboard"), lambda: from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0")
+        lambda: read(orders, "dashboard"),
+        lambda: publish_from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"),
     )
     assert "dashboard still reads it" in outcome.reasons[0]
 
@@ -120,7 +121,8 @@ def test_an_upload_that_meets_a_removal_is_kept(owner, clock):
     lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
     overtake(
-        lambda: from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"), lambda: read(orders, "late")
+        lambda: publish_from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"),
+        lambda: read(orders, "late"),
     )
     assert orders.tracks.get().uses.get().field == "orders.user_id"
 

@@ -34,7 +34,7 @@ def states():
 
 
 def standing(contract):
-    [only] = service_levels.standings(contract.tracks.get())
+    [only] = service_levels.states(contract.tracks.get())
     return only
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from governance.engine.deprecations.read_history import Days, Reading
+from governance.engine.deprecations.read_history import Days, ReadHistory
 from governance.engine.usage.times import Tally, Times, total_of
 from governance.services.ingest.summaries import NO_READS, with_reads
 
@@ -20,12 +20,12 @@ batches = st.lists(reads, min_size=1).map(lambda each: {(at.date(), how): Tally(
 @given(st.lists(batches, min_size=1, max_size=4))
 def test_a_summary_is_the_join_of_its_readings(uploads):
     readings = [
-        Reading(tally.last_at, tally.last_at if how == "named" else None, how, Days(day))
+        ReadHistory(tally.last_at, tally.last_at if how == "named" else None, how, Days(day))
         for daily in uploads
         for (day, how), tally in daily.items()
     ]
     *latest, first, days = reduce(with_reads, uploads, NO_READS)
-    assert Reading(*latest, Days.from_bytes(first, days)) == reduce(or_, readings)
+    assert ReadHistory(*latest, Days.from_bytes(first, days)) == reduce(or_, readings)
 
 
 @given(st.lists(st.integers(0, 86_399_999), min_size=1, max_size=300))

@@ -167,7 +167,7 @@ class IgnoredLogins(mixins.ListModelMixin, viewsets.GenericViewSet):
 
     def destroy(self, request: Request, pk: str) -> Response:
         ignored = self.get_object()
-        consumers.heed_login(ignored.contract, login=ignored.login, actor=actor(request))
+        consumers.unignore_login(ignored.contract, login=ignored.login, actor=actor(request))
         return Response(status=204)
 
 

@@ -23,7 +23,7 @@ from governance.services.reports import scorecard
 NUMBER = r"[0-9]{1,10}\.[0-9]{1,10}\.[0-9]{1,10}"
 
 
-def numbered(versions: QuerySet[Version], number: str) -> Version:
+def version_numbered(versions: QuerySet[Version], number: str) -> Version:
     major, minor, patch = number.split(".")
     return get_object_or_404(versions, major=major, minor=minor, patch=patch)
 
@@ -72,7 +72,7 @@ class Versions(viewsets.ReadOnlyModelViewSet):
         return rows.defer("document", "source", "changes") if self.action == "list" else rows
 
     def get_object(self) -> Version:
-        return numbered(self.get_queryset(), self.kwargs["number"])
+        return version_numbered(self.get_queryset(), self.kwargs["number"])
 
     def get_serializer_class(self) -> type[serializers.ModelSerializer]:
         return ListedVersionSerializer if self.action == "list" else VersionSerializer
@@ -90,7 +90,9 @@ class Versions(viewsets.ReadOnlyModelViewSet):
     @action(detail=True, url_path=f"since/(?P<earlier>{NUMBER})")
     def since(self, request: Request, slug: str, number: str, earlier: str) -> Response:
         """What changed from any other version to this one."""
-        return Response(compare(numbered(self.get_queryset(), earlier).parsed, self.get_object().parsed).as_json())
+        return Response(
+            compare(version_numbered(self.get_queryset(), earlier).parsed, self.get_object().parsed).as_json()
+        )
 
     @extend_schema(parameters=[ExportQuery], responses=ExportSerializer)
     @action(detail=True)

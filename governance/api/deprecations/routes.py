@@ -21,8 +21,7 @@ from governance.api.publishing.proposals import ProposalSerializer
 from governance.engine.limits import MAX_PATH_LENGTH
 from governance.models import Deprecation, Reply
 from governance.services.consumers import replies
-from governance.services.deprecations import assessments as standings
-from governance.services.deprecations import lifecycle
+from governance.services.deprecations import assessments, lifecycle
 from governance.services.deprecations.assessments import Assessment
 from governance.services.publishing import proposals
 
@@ -110,14 +109,14 @@ class DeprecationFilter(filters.FilterSet):
 
 
 class Deprecations(viewsets.ReadOnlyModelViewSet):
-    queryset = standings.deprecations()
+    queryset = assessments.deprecations()
     serializer_class = DeprecationSerializer
     filterset_class = DeprecationFilter
 
     def get_serializer(self, *args: Any, **options: Any) -> Any:
         shown = (args[0] if options.get("many") else args) if args else ()
-        assessments = {each.deprecation.pk: each for each in standings.assess_all(shown)} if shown else {}
-        context = {**self.get_serializer_context(), "assessments": assessments}
+        assessed = {each.deprecation.pk: each for each in assessments.assess_all(shown)} if shown else {}
+        context = {**self.get_serializer_context(), "assessments": assessed}
         return super().get_serializer(*args, **{**options, "context": context})
 
     def _do(self, service: Callable[..., None], body: type[serializers.Serializer]) -> Response:

@@ -6,7 +6,7 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.response import Response
 
 from governance.api.bodies import asked
-from governance.engine.deprecations.standing import Status
+from governance.engine.deprecations.statuses import Status
 from governance.models import DailyRead, Deprecation
 from governance.services.deprecations import usage_table
 

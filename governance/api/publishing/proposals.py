@@ -19,7 +19,7 @@ from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.api.contracts.routes import DocumentSerializer, read_document
 from governance.api.contracts.verdicts import VerdictSerializer
-from governance.api.contracts.versions import NUMBER, numbered
+from governance.api.contracts.versions import NUMBER, version_numbered
 from governance.api.publishing.impact import ImpactSerializer
 from governance.models import Comment, Contract, Proposal, Scope
 from governance.services.publishing import drafting, impact, proposals, reviews, rollout
@@ -130,7 +130,7 @@ def _with_document(body: dict[str, Any], contract: Contract) -> dict[str, Any]:
     if "document" in body:
         body["document"] = read_document(body)
     if "base" in body:
-        body["base"] = numbered(contract.versions.all(), body["base"])
+        body["base"] = version_numbered(contract.versions.all(), body["base"])
     return {name: value for name, value in body.items() if name not in ("format", "dialect")}
 
 

@@ -102,7 +102,7 @@ class ContractHealth(APIView):
             "contract": slug,
             "major": track.major,
             "health": service_levels.track_health(track),
-            "objectives": service_levels.standings(track),
+            "objectives": service_levels.states(track),
             "not_monitored": [level.name for level in unmonitored(track.current.parsed)],
             "incidents": incidents.running(track).select_related("team"),
             "quarantine": service_levels.quarantine_by_reason(track),

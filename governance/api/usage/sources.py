@@ -143,7 +143,7 @@ class UnregisteredLoginSerializer(serializers.Serializer):
     tags = fields.texts()
     last_read_at = serializers.DateTimeField()
 
-    def to_representation(self, stranger: unregistered.Stranger) -> dict[str, Any]:
+    def to_representation(self, stranger: unregistered.UnregisteredLogin) -> dict[str, Any]:
         names = {"contracts": [seen.slug for seen in stranger.contracts]}
         names |= {"applications": [*stranger.applications], "tags": [*stranger.tags]}
         return super().to_representation(vars(stranger) | {key: sorted(each) for key, each in names.items()})

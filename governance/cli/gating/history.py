@@ -7,12 +7,12 @@ from datetime import date, timedelta, tzinfo
 from governance.cli.gating.git import DEEPEN, Commit
 from governance.cli.gating.snapshots import Snapshot
 from governance.cli.gating.sources import Source
+from governance.engine.changes.verdict import Announcement
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.gate import written_announcements
 from governance.engine.paths import format_path
 from governance.engine.timeline import written
-from governance.engine.verdict import Announcement
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,9 @@ from governance.cli.gating.outcomes import Outcome
 from governance.cli.gating.remote import Remote
 from governance.cli.gating.sources import Source
 from governance.engine import formats
+from governance.engine.changes.verdict import Reason
 from governance.engine.errors import InputError
 from governance.engine.files.text import decode
-from governance.engine.verdict import Reason
 
 _MOST_EDITIONS = 50
 

@@ -11,8 +11,8 @@ from governance.cli.gating.history import History
 from governance.cli.gating.outcomes import Asked, Outcome
 from governance.cli.gating.sources import Source
 from governance.engine import gate
+from governance.engine.changes.verdict import Announcement, Reason, Verdict
 from governance.engine.files.moments import find_zone
-from governance.engine.verdict import Announcement, Reason, Verdict
 
 NO_HISTORY = "A sunset in the baseline was taken on trust: only git:REF or a server can show when it was set."
 NO_VERSION = "The version bump was not checked: this format has no version."

@@ -7,7 +7,7 @@ from governance.cli.environment import public_address
 from governance.cli.gating.sources import Source, shown
 from governance.cli.reports import Result
 from governance.engine.changes import Change, Diff
-from governance.engine.verdict import Reason, Verdict
+from governance.engine.changes.verdict import Reason, Verdict
 
 
 @dataclass(frozen=True, slots=True)

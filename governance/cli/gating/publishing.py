@@ -15,8 +15,8 @@ from governance.cli.gating.remote import Remote, about
 from governance.cli.gating.sources import Source
 from governance.engine import formats
 from governance.engine.changes import Diff, compare
+from governance.engine.changes.verdict import Reason, Verdict
 from governance.engine.formats.odcs.identity import slugify
-from governance.engine.verdict import Reason, Verdict
 
 
 class Action(StrEnum):

@@ -12,10 +12,10 @@ from governance.cli.gating.outcomes import Asked, Outcome
 from governance.cli.gating.sources import Reader, Source, shown
 from governance.engine import formats
 from governance.engine.changes import Bump, Change, Diff, Grade, Side
+from governance.engine.changes.verdict import Announcement, Reason, Verdict
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.paths import FieldPath, format_path, parse_path
-from governance.engine.verdict import Announcement, Reason, Verdict
 
 _NO_VERSION = (
     "This format has no version, so the server reads each edition as 1.0.0. Keep the contract as ODCS "

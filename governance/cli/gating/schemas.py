@@ -13,12 +13,12 @@ from governance.engine.changes import RULES, Bump, Change, Diff, Grade
 from governance.engine.changes.grading import graded
 from governance.engine.changes.registry import Finding
 from governance.engine.changes.values import listed
+from governance.engine.changes.verdict import Announcement, Reason
 from governance.engine.contract import Contract, Element, Table
 from governance.engine.errors import NOT_UNDERSTOOD, REVIEWED, Doubt, InputError, Problem
 from governance.engine.gate import held_against
 from governance.engine.paths import FieldPath, contains
 from governance.engine.policy import Policy
-from governance.engine.verdict import Announcement, Reason
 
 _MOST_DOUBTS = 10
 _MOST_NOTES = 5
@@ -45,7 +45,7 @@ def _parts(path: Path) -> list[Path]:
 
 
 @dataclass(frozen=True)
-class Holding:
+class SchemaCheck:
     """One contract, and those of the schemas that have any of its tables; or all of them, where none has."""
 
     contract: Contract
@@ -56,7 +56,7 @@ class Holding:
         return [held_against(self.contract, schema) for schema in self.schemas]
 
     @classmethod
-    def of(cls, contract: Contract, schemas: Sequence[Contract]) -> "Holding":
+    def of(cls, contract: Contract, schemas: Sequence[Contract]) -> "SchemaCheck":
         names = _table_names(contract)
         return cls(contract, tuple([each for each in schemas if names & _table_names(each)] or schemas))
 
@@ -156,7 +156,7 @@ class Holding:
 def still_served(outcome: Outcome, earlier: Contract, schemas: Sequence[Contract]) -> Outcome:
     """Side by side needs no notice only because the old major lives on, so the schema must keep that too."""
     remedy = f"Version {earlier.version} is served side by side, so keep its shape, as a table or a view."
-    holding = Holding.of(earlier, schemas)
+    holding = SchemaCheck.of(earlier, schemas)
     breaks = [each for each in holding.shortfalls() if each.grade is Grade.BREAKING]
     return outcome.adding(
         reasons=[*(Reason("schema", f"{each.message} {remedy}") for each in breaks), *holding.threats()]

@@ -6,7 +6,7 @@ from typing import Any
 
 from governance.cli.reports.result import Result
 from governance.engine.changes.result import Diff
-from governance.engine.verdict import Verdict
+from governance.engine.changes.verdict import Verdict
 
 
 def render(results: Sequence[Result]) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from governance.engine.changes.result import Change, Diff, Grade
-from governance.engine.verdict import Reason, Verdict
+from governance.engine.changes.verdict import Reason, Verdict
 
 
 @dataclass(frozen=True, slots=True)

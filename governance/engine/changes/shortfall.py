@@ -36,14 +36,14 @@ def held_against(contract: Contract, actual: Contract) -> Diff:
     found: list[Change | str] = []
     for table in contract.tables:
         if real := _table(table, whole):
-            found += [*_standing(table, real, whole), *_members(table, real, whole)]
+            found += [*_whole_table(table, real, whole), *_members(table, real, whole)]
         else:
             found.append(_short("table-removed", table, f"The schema has no table {table.stored_name}."))
     changes = tuple(each for each in found if isinstance(each, Change))
     return Diff(changes, tuple(each for each in found if isinstance(each, str)))
 
 
-def _standing(promised: Table, real: Table, whole: Comparison) -> Iterator[Change | str]:
+def _whole_table(promised: Table, real: Table, whole: Comparison) -> Iterator[Change | str]:
     if whole.new.format == "dbt" and not _custom(real, "contractEnforced"):
         yield f"The model {real.name} has no enforced contract, so its SQL may not build the columns that it lists."
     expected = {each.lower() for each in _schemas(promised, whole.old)}

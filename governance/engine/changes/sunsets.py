@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from governance.engine.changes.pairing import Comparison, locate
+from governance.engine.changes.verdict import Announcement, Reason
 from governance.engine.contract import Contract, Element
 from governance.engine.paths import FieldPath, format_path
 from governance.engine.timeline import written
-from governance.engine.verdict import Announcement, Reason
 
 
 def written_announcements(base: Contract, *, today: date) -> list[Announcement]:

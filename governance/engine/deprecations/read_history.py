@@ -40,13 +40,13 @@ class Days(NamedTuple):
         return len(max(span.split("1"))) + 1  # of runs of zeros, the longest sorts last
 
 
-class Reading(NamedTuple):
+class ReadHistory(NamedTuple):
     last_read_at: datetime
     last_named_at: datetime | None
     last_evidence: str
     days: Days
 
-    def __or__(self, other: Reading) -> Reading:
+    def __or__(self, other: ReadHistory) -> ReadHistory:
         latest = max(self, other, key=lambda reading: (reading.last_read_at, reading.last_evidence == "named"))
         named = max(filter(None, (self.last_named_at, other.last_named_at)), default=None)
-        return Reading(latest.last_read_at, named, latest.last_evidence, self.days | other.days)
+        return ReadHistory(latest.last_read_at, named, latest.last_evidence, self.days | other.days)

@@ -5,14 +5,14 @@ from datetime import date, datetime, timedelta
 from typing import Protocol
 
 from governance.engine.deprecations.coverage import Coverage
-from governance.engine.deprecations.standing import Status
+from governance.engine.deprecations.statuses import Status
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import distance, written
 
 EARLY_REMOVAL_LOGS = timedelta(days=35)
 
 
-class Party(Protocol):
+class UsageRow(Protocol):
     @property
     def name(self) -> str: ...
     @property
@@ -24,7 +24,7 @@ class Party(Protocol):
 
 def blockers(
     rule: RemoveWhen,
-    parties: Sequence[Party],
+    parties: Sequence[UsageRow],
     coverage: Coverage,
     *,
     sunset: date,
@@ -49,7 +49,7 @@ def blockers(
     return (*by_rule[rule], *_untold(parties))
 
 
-def _still_used(parties: Sequence[Party], field_stays: bool) -> list[str]:
+def _still_used(parties: Sequence[UsageRow], field_stays: bool) -> list[str]:
     active = [party.name for party in parties if party.status is Status.ACTIVE]
     unknown = [party.name for party in parties if party.status is Status.UNKNOWN]
     if field_stays:
@@ -67,7 +67,7 @@ def _too_few_logs(coverage: Coverage, now: datetime) -> list[str]:
     return [f"Before the sunset, it counts as unused only if logs cover the last {EARLY_REMOVAL_LOGS.days} days."]
 
 
-def _untold(parties: Sequence[Party]) -> list[str]:
+def _untold(parties: Sequence[UsageRow]) -> list[str]:
     names = [party.name for party in parties if party.untold and party.status.remains]
     return _sentence(
         names,

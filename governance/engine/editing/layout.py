@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from governance.engine.editing.data import entry_name, fingerprint, same
-from governance.engine.editing.spans import Entry, Span, spans_of
+from governance.engine.editing.spans import Entry, TextSpan, spans_of
 from governance.engine.errors import InputError
 from governance.engine.files.text import clean
 from governance.engine.formats.yaml_io import dump_yaml, is_json, load_yaml, parsable
@@ -39,10 +39,10 @@ class _Writer:
         self.json = is_json(text)
         self.spoilt: set[str] = set()  # anchors whose value changed: their aliases must be written out
 
-    def untouched(self, span: Span, old: Any, new: Any) -> bool:
+    def untouched(self, span: TextSpan, old: Any, new: Any) -> bool:
         return self.spoilt.isdisjoint(span.uses) and same(old, new)
 
-    def collection(self, span: Span, old: Any, new: Any) -> str:
+    def collection(self, span: TextSpan, old: Any, new: Any) -> str:
         if span.anchor and not same(old, new):
             self.spoilt.add(span.anchor)
         plan = self.plan_keys(span, old, new) if span.kind is dict else _plan_items(old, new)
@@ -59,7 +59,7 @@ class _Writer:
                 )
         return "".join(parts) + self.text[span.entries[-1].end : span.end]
 
-    def plan_keys(self, span: Span, old: dict[str, Any], new: dict[str, Any]) -> Plan:
+    def plan_keys(self, span: TextSpan, old: dict[str, Any], new: dict[str, Any]) -> Plan:
         """Old keys stay in their order, and a new one follows the key before it."""
         places = {entry.key: place for place, entry in enumerate(span.entries)}
         merge = span.entries[places["<<"]] if "<<" in places and "<<" not in old else None
@@ -75,20 +75,20 @@ class _Writer:
             before = key
         return [(places.get(key), key, new.get(key)) for key in keys]
 
-    def gap(self, span: Span, place: int | None, *, first: bool) -> str:
+    def gap(self, span: TextSpan, place: int | None, *, first: bool) -> str:
         """What comes before an entry: its own comments and blank lines, or else a plain separator."""
         if not place:
             return "" if first else ("," if span.flow else "") + (self.newline(span) or " ")
         own = self.text[span.entries[place - 1].end : span.entries[place].start]
         return own if not first else "" if span.flow else own.lstrip()
 
-    def newline(self, span: Span) -> str:
+    def newline(self, span: TextSpan) -> str:
         """A line break with the indentation of a collection's entries, or nothing if they share a line."""
         start = span.entries[0].start
         line = self.text.rfind("\n", 0, start) + 1
         return "" if span.flow and line <= span.start else "\n" + " " * (start - line)
 
-    def entry(self, parent: Span, entry: Entry, old: Any, new: Any) -> str:
+    def entry(self, parent: TextSpan, entry: Entry, old: Any, new: Any) -> str:
         span = entry.value
         if self.untouched(span, old, new):
             return self.text[entry.start : entry.end]
@@ -101,7 +101,7 @@ class _Writer:
         line, newline, rest = self.fresh(parent, entry.key, new, like=span).partition("\n")
         return line + comment + newline + rest
 
-    def fresh(self, parent: Span, key: str, value: Any, *, like: Span) -> str:
+    def fresh(self, parent: TextSpan, key: str, value: Any, *, like: TextSpan) -> str:
         """A new entry, in the style of its neighbours."""
         if self.json:
             return (f"{_json(key, '')}: " if parent.kind is dict else "") + _json(value, self.newline(parent))

@@ -13,7 +13,7 @@ _REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\n]*)?")
 
 
 @dataclass(slots=True)
-class Span:
+class TextSpan:
     start: int
     end: int
     kind: type | None = None  # dict or list; None for a scalar or an alias
@@ -31,10 +31,10 @@ class Entry:
     key: str
     start: int
     end: int
-    value: Span
+    value: TextSpan
 
 
-def spans_of(text: str) -> Span:
+def spans_of(text: str) -> TextSpan:
     """The spans of a text that `load_yaml` has accepted, and so has bounded."""
     parser = Parser(text)
     while not isinstance(parser.peek_event(), yaml.CollectionStartEvent):
@@ -42,12 +42,12 @@ def spans_of(text: str) -> Span:
     return _span(parser, text)
 
 
-def _span(parser: Any, text: str) -> Span:
+def _span(parser: Any, text: str) -> TextSpan:
     event = parser.get_event()
     start, end = event.start_mark.index, event.end_mark.index
     if isinstance(event, yaml.AliasEvent):
-        return Span(start, end, uses={str(event.anchor)})
-    span = Span(start, end, anchor=event.anchor, defines={event.anchor} if event.anchor else set())
+        return TextSpan(start, end, uses={str(event.anchor)})
+    span = TextSpan(start, end, anchor=event.anchor, defines={event.anchor} if event.anchor else set())
     if isinstance(event, yaml.ScalarEvent):
         span.end = start + len(text[start:end].rstrip(" \n"))
         return span
@@ -61,7 +61,7 @@ def _span(parser: Any, text: str) -> Span:
     return span
 
 
-def _entry(parser: Any, text: str, parent: Span) -> Entry:
+def _entry(parser: Any, text: str, parent: TextSpan) -> Entry:
     first = parser.peek_event()
     key, start = "", first.start_mark.index
     if parent.kind is dict:
@@ -74,7 +74,7 @@ def _entry(parser: Any, text: str, parent: Span) -> Entry:
     return Entry(key, start, rest.end() if rest else value.end, value)
 
 
-def _dash(text: str, sequence: Span) -> int:
+def _dash(text: str, sequence: TextSpan) -> int:
     if sequence.entries and (found := _DASH.match(text, sequence.entries[-1].end)):
         return found.end() - 1
     # The parser opens a list at its first dash, or just after it where the list is not indented.

@@ -48,7 +48,7 @@ def find_zone(name: str) -> tzinfo:
         raise InputError(f"{name[:60]!r} is not a time zone. Use a name such as Europe/Berlin, or +02:00.") from None
 
 
-class Moments:
+class TimestampParser:
     """Reads the timestamps of one file as instants in UTC.
 
     `others` gives all of the file's timestamps. It is called only if one of them could be day or month first.

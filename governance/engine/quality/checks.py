@@ -7,7 +7,7 @@ from governance.engine.contract import Element, QualityRule
 from governance.engine.paths import format_path
 from governance.engine.quality import patterns
 from governance.engine.quality.database import Connection
-from governance.engine.quality.nodes import Node
+from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.shapes import NESTED, TEMPORAL, Kind
 from governance.engine.quality.sql import FALSE, literal
@@ -60,11 +60,11 @@ class Context:
     db: Connection
     marks: list[Repeats | Mismatches] = field(default_factory=list)
 
-    def repeats(self, nodes: list[Node]) -> str:
+    def repeats(self, nodes: list[BoundField]) -> str:
         is_wide = len(nodes) > 1 or nodes[0].shape.kind not in (Kind.INTEGER, *TEMPORAL)
         return self._marked(Repeats(tuple(map(_key, nodes)), is_wide))
 
-    def mismatch(self, node: Node, text: str, pattern: str) -> str | None:
+    def mismatch(self, node: BoundField, text: str, pattern: str) -> str | None:
         """None where the pattern cannot be run at all."""
         if patterns.runs_in_sql(self.db, pattern):
             return f"NOT regexp_matches({text}, {literal(pattern)})"
@@ -80,7 +80,7 @@ class Context:
 _MARKED = "get_bit(getvariable('mark"
 
 
-def _key(node: Node) -> str:
+def _key(node: BoundField) -> str:
     """7 and 07 are one key, as are two spellings of one instant."""
     value = node.value
     if node.shape.kind is Kind.NUMBER and value.places is None:  # long numbers can share a double
@@ -89,7 +89,7 @@ def _key(node: Node) -> str:
     return f"json({value.typed})::VARCHAR" if node.shape.kind in NESTED else value.typed
 
 
-def check(node: Node, rule: str, predicate: str, broken: str) -> Check:
+def check(node: BoundField, rule: str, predicate: str, broken: str) -> Check:
     """A check of one field, whose message is the field's name and then `predicate`."""
     path, message = format_path(node.field.path), sentence(node.label, predicate)
     if not node.scope.loops or broken == FALSE or broken.startswith(_MARKED):

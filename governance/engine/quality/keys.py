@@ -6,7 +6,7 @@ from governance.engine.contract import Contract, Element, Table
 from governance.engine.errors import InputError
 from governance.engine.paths import FieldPath, format_path
 from governance.engine.quality.checks import Check, Context, Finding, check, not_run, sentence
-from governance.engine.quality.nodes import Node
+from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.sql import all_of
 
@@ -14,14 +14,14 @@ from governance.engine.quality.sql import all_of
 class Index:
     """One table's nodes, by path and by the names that a contract's author writes."""
 
-    def __init__(self, contract: Contract, table: Table, nodes: Sequence[Node]) -> None:
+    def __init__(self, contract: Contract, table: Table, nodes: Sequence[BoundField]) -> None:
         self.contract, self.table, self.nodes = contract, table, nodes
         self._by_path = {node.field.path: node for node in nodes}
 
-    def at(self, path: FieldPath) -> Node | None:
+    def at(self, path: FieldPath) -> BoundField | None:
         return self._by_path.get(path)
 
-    def named(self, text: str, beside: FieldPath = ()) -> Node | None:
+    def named(self, text: str, beside: FieldPath = ()) -> BoundField | None:
         parent = beside[:-1] or self.table.path
         if node := self.at((*parent, text)):
             return node
@@ -49,7 +49,7 @@ def keys(index: Index, context: Context) -> Iterator[Finding]:
         yield repeated(table, "unique", [index.named(name) for name in names], context)
 
 
-def repeated(element: Element, rule: str, nodes: Sequence[Node | None], context: Context) -> Check | NotRun:
+def repeated(element: Element, rule: str, nodes: Sequence[BoundField | None], context: Context) -> Check | NotRun:
     """The first row with a key keeps it. As in SQL, a key with a null in it repeats nothing."""
     known = [node for node in nodes if node is not None]
     if len(known) < len(nodes):

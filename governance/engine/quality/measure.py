@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from governance.engine.paths import format_path
-from governance.engine.quality.nodes import Node
+from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.plan import Plan
 from governance.engine.quality.result import Measurement, Summary
 from governance.engine.quality.shapes import NUMERIC, TEXTUAL, Kind, Shape
@@ -16,7 +16,7 @@ from governance.engine.quality.values import from_text
 _SQUARABLE = "1e140"  # DuckDB fails the whole query when a variance overflows
 
 
-def aggregates(node: Node, let: Let) -> dict[str, str]:
+def aggregates(node: BoundField, let: Let) -> dict[str, str]:
     """What to compute for a field, over all rows that could be read: the valid and the quarantined."""
     if node.scope.loops:
         return _over_items(node, let)
@@ -30,12 +30,12 @@ def aggregates(node: Node, let: Let) -> dict[str, str]:
     return found
 
 
-def _double(node: Node) -> str:
+def _double(node: BoundField) -> str:
     typed = node.value.typed
     return when(TRUE if node.value.places is not None else f"abs({typed}) < {_SQUARABLE}", f"{typed}::DOUBLE")
 
 
-def _over_items(node: Node, let: Let) -> dict[str, str]:
+def _over_items(node: BoundField, let: Let) -> dict[str, str]:
     collect = node.scope.collect
     flags = {"held": collect(f"({node.held})::INTEGER"), "nulls": collect(f"({node.null})::INTEGER")}
     found = {name: f"sum(list_sum({let(each)}))" for name, each in flags.items()}
@@ -47,7 +47,7 @@ def _over_items(node: Node, let: Let) -> dict[str, str]:
     return found
 
 
-def measurement(node: Node, found: Mapping[str, Any]) -> Measurement:
+def measurement(node: BoundField, found: Mapping[str, Any]) -> Measurement:
     rate = (found["nulls"] or 0) / found["held"] if found["held"] else None
     if found.get("min") is None:
         return Measurement(format_path(node.field.path), rate)
@@ -69,7 +69,7 @@ def newest_aggregate(plan: Plan, bad: str) -> str:
     return f"greatest({', '.join(f'max({when(valid, moment)})' for moment in moments)})" if moments else "NULL"
 
 
-def _moment(node: Node, let: Let) -> str:
+def _moment(node: BoundField, let: Let) -> str:
     typed = node.value.typed
     moment = from_text(typed, Shape(Kind.TIMESTAMP), let).typed if node.shape.kind in TEXTUAL else typed
     return let(f"TRY_CAST({moment} AS TIMESTAMP)")

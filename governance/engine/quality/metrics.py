@@ -12,7 +12,7 @@ from governance.engine.paths import format_path
 from governance.engine.quality import rules
 from governance.engine.quality.checks import Check, Context, Finding, Threshold, check, not_run
 from governance.engine.quality.keys import Index, repeated
-from governance.engine.quality.nodes import Node
+from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.numbers import plain
 from governance.engine.quality.result import NotRun, Violation
 from governance.engine.quality.shapes import NESTED
@@ -111,17 +111,17 @@ def _counted(element: Element, rule: QualityRule, index: Index, context: Context
     return replace(found, message=f"{found.message} in")
 
 
-def _null_values(node: Node, rule: QualityRule, context: Context) -> Check | NotRun:
+def _null_values(node: BoundField, rule: QualityRule, context: Context) -> Check | NotRun:
     return check(node, rule.metric, "has no value", node.null)
 
 
-def _missing_values(node: Node, rule: QualityRule, context: Context) -> Check | NotRun:
+def _missing_values(node: BoundField, rule: QualityRule, context: Context) -> Check | NotRun:
     markers = _listed(rule.arguments.get("missingValues", [None, ""]))
     null = node.null if None in markers or "" in markers else FALSE  # in CSV, empty text is a null
     return check(node, rule.metric, "is missing", any_of([null, rules.spelled_as(node, markers)]))
 
 
-def _invalid_values(node: Node, rule: QualityRule, context: Context) -> Check | NotRun:
+def _invalid_values(node: BoundField, rule: QualityRule, context: Context) -> Check | NotRun:
     allowed, pattern = rule.arguments.get("validValues"), rule.arguments.get("pattern")
     if node.shape.kind in NESTED or (allowed is None and not pattern):
         return not_run(node.field, rule.metric, "It needs validValues or a pattern, on a field that is not nested.")

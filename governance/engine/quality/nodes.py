@@ -14,14 +14,14 @@ from governance.engine.quality.values import Value
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class Nesting:
     """The lists around a value, outermost first: each a SQL list and the variable that runs over it."""
 
     loops: tuple[tuple[str, str], ...] = ()
 
-    def within(self, items: str) -> tuple["Scope", str]:
+    def within(self, items: str) -> tuple["Nesting", str]:
         variable = f"e{len(self.loops)}"
-        return Scope((*self.loops, (items, variable))), variable
+        return Nesting((*self.loops, (items, variable))), variable
 
     def anywhere(self, condition: str) -> str:
         return f"list_contains({self.collect(condition)}, true)" if self.loops else condition
@@ -37,17 +37,17 @@ class Scope:
 
     def first_item(self, condition: str) -> str:
         """The position, in the outermost list, of the first item that meets the condition."""
-        (items, variable), inner = self.loops[0], Scope(self.loops[1:])
+        (items, variable), inner = self.loops[0], Nesting(self.loops[1:])
         return f"list_position(list_transform({items}, lambda {variable}: {inner.anywhere(condition)}), true)"
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class BoundField:
     field: Field
     shape: Shape
     value: Value
     held: str  # whatever holds the value is there: a null parent excuses its required children
-    scope: Scope = Scope()
+    scope: Nesting = Nesting()
     column: Column | None = None
 
     @property
@@ -64,24 +64,24 @@ class Walker:
     contract: Contract
     let: Let
 
-    def nodes(self, table: Table, source: Source) -> Iterator[Node]:
+    def nodes(self, table: Table, source: Source) -> Iterator[BoundField]:
         """Every field of the table, parents first."""
         if source.format is Format.JSONL:
-            yield from self._members(table, self.let(marked("doc")), Scope())
+            yield from self._members(table, self.let(marked("doc")), Nesting())
             return
         for field in table.fields:
             yield from self._descend(self._column(field, source))
 
-    def _column(self, field: Field, source: Source) -> Node:
+    def _column(self, field: Field, source: Source) -> BoundField:
         shape, column = shape_of(field, self.contract), source.column_of(field)
         if column is None:
-            return Node(field, shape, values.missing(shape, self.let), source.readable)
+            return BoundField(field, shape, values.missing(shape, self.let), source.readable)
         cell = f"nullif({column.read}, '')" if source.format is Format.CSV and not column.lengths[0] else column.read
         shape = replace(shape, is_short=column.lengths[1] <= 18)
         value = values.from_column(when(source.readable, cell), column.type, shape, self.let)
-        return Node(field, shape, value, source.readable, column=column)
+        return BoundField(field, shape, value, source.readable, column=column)
 
-    def _descend(self, node: Node) -> Iterator[Node]:
+    def _descend(self, node: BoundField) -> Iterator[BoundField]:
         yield node
         json = node.value.typed
         if node.shape.kind is Kind.OBJECT:
@@ -94,16 +94,16 @@ class Walker:
                 items, read = f"json_keys({json})", values.from_text
             scope, item = node.scope.within(self._let(node.scope)(items))
             shape = shape_of(child, self.contract)
-            yield from self._descend(Node(child, shape, read(item, shape, inline), TRUE, scope))
+            yield from self._descend(BoundField(child, shape, read(item, shape, inline), TRUE, scope))
 
-    def _members(self, parent: Element, json: str, scope: Scope) -> Iterator[Node]:
+    def _members(self, parent: Element, json: str, scope: Nesting) -> Iterator[BoundField]:
         let = self._let(scope)
         for field, member in zip(parent.fields, self._extract(parent, json, scope), strict=True):
             shape = shape_of(field, self.contract)
-            node = Node(field, shape, values.from_json(member, shape, let), f"{json} IS NOT NULL")
+            node = BoundField(field, shape, values.from_json(member, shape, let), f"{json} IS NOT NULL")
             yield from self._descend(replace(node, scope=scope))
 
-    def _extract(self, parent: Element, json: str, scope: Scope) -> Iterator[str]:
+    def _extract(self, parent: Element, json: str, scope: Nesting) -> Iterator[str]:
         pointers = {name: "/" + name.replace("~", "~0").replace("/", "~1") for name in declared_names(parent)}
         if scope.loops:
             found = {name: f"json_extract({json}, {literal(pointer)})" for name, pointer in pointers.items()}
@@ -115,7 +115,7 @@ class Walker:
             borrowed = any(other.stored_name == field.name for other in parent.fields)
             yield spellings[0] if borrowed else f"coalesce({', '.join(spellings)})"
 
-    def _let(self, scope: Scope) -> Let:
+    def _let(self, scope: Nesting) -> Let:
         return inline if scope.loops else self.let
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection
 from governance.engine.quality.longnumbers import marked, unmarked
-from governance.engine.quality.nodes import Node
+from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.plan import Plan, undeclared_keys
 from governance.engine.quality.run import JUDGED, bad, reasons
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEXTUAL, Kind
@@ -25,7 +25,7 @@ class Cell:
     name: str
     sql: str  # the value as it came
     type: str = "VARCHAR"
-    node: Node | None = None
+    node: BoundField | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from governance.engine.paths import format_path
 from governance.engine.quality import keys, metrics
 from governance.engine.quality.checks import Check, Context, Finding, Mismatches, Repeats, Threshold, check, not_run
 from governance.engine.quality.database import Connection
-from governance.engine.quality.nodes import Node, Walker, declared_names
+from governance.engine.quality.nodes import BoundField, Walker, declared_names
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.rules import RULES
 from governance.engine.quality.shapes import NESTED, TEMPORAL, TEXTUAL, Kind
@@ -22,12 +22,12 @@ class Plan:
     contract: Contract
     table: Table
     bindings: Bindings
-    nodes: tuple[Node, ...]
+    nodes: tuple[BoundField, ...]
     checks: tuple[Check, ...]
     thresholds: tuple[Threshold, ...]
     not_run: tuple[NotRun, ...]
     marks: tuple[Repeats | Mismatches, ...]
-    freshness: tuple[Node, ...]
+    freshness: tuple[BoundField, ...]
     strict: bool
     allow_undeclared: bool
 
@@ -109,7 +109,7 @@ def undeclared_keys(parent: Element, json: str) -> str:
     return f"list_filter(json_keys({json}), lambda k: NOT list_contains({literals(declared_names(parent))}, k))"
 
 
-def _freshness(index: keys.Index) -> Iterator[Node]:
+def _freshness(index: keys.Index) -> Iterator[BoundField]:
     for level in index.contract.service_levels:
         for name in level.element.split(",") if level.name == "freshness" and level.element else ():
             node = index.named(name.strip())
@@ -122,7 +122,7 @@ def _freshness(index: keys.Index) -> Iterator[Node]:
                 yield node
 
 
-def stored_as_text(plan: Plan, source: Source) -> list[Node]:
+def stored_as_text(plan: Plan, source: Source) -> list[BoundField]:
     """Parquet has types of its own, so a number in a text column will surprise readers even if it parses."""
     typed = [node for node in plan.nodes if node.shape.kind not in (*TEXTUAL, *NESTED) and not node.shape.layout]
     as_text = [node for node in typed if node.column and node.column.type == "VARCHAR"]

@@ -8,14 +8,14 @@ from typing import Any
 from governance.engine.contract import Bound
 from governance.engine.quality import numbers, patterns
 from governance.engine.quality.checks import Context, Finding, check, not_run
-from governance.engine.quality.nodes import Node
+from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape, understands_number_format
 from governance.engine.quality.sql import FALSE, TRUE, inline, literal, matches, one_of, when
 from governance.engine.quality.times import known_zone, strptime_format
 from governance.engine.quality.values import from_text
 
-Rule = Callable[[Node, Context], Iterator[Finding]]
+Rule = Callable[[BoundField, Context], Iterator[Finding]]
 RULES: list[Rule] = []
 UNRUNNABLE_PATTERN = "Neither RE2 nor Python can run its pattern."
 _LARGEST_FLOAT = Decimal("3.4028235e38")
@@ -27,7 +27,7 @@ def rule(function: Rule) -> Rule:
 
 
 @rule
-def presence(node: Node, context: Context) -> Iterator[Finding]:
+def presence(node: BoundField, context: Context) -> Iterator[Finding]:
     field, absent = node.field, node.value.absent
     required = field.required or (field.primary_key and not node.scope.loops)
     filled_in = field.has_default and field.default is not None
@@ -42,7 +42,7 @@ def presence(node: Node, context: Context) -> Iterator[Finding]:
 
 
 @rule
-def right_type(node: Node, context: Context) -> Iterator[Finding]:
+def right_type(node: BoundField, context: Context) -> Iterator[Finding]:
     field, shape = node.field, node.shape
     expected = f"written like {field.limits.format}" if shape.layout else shape.kind.value
     if shape.kind is not Kind.ANY:
@@ -52,7 +52,7 @@ def right_type(node: Node, context: Context) -> Iterator[Finding]:
 
 
 @rule
-def allowed_values(node: Node, context: Context) -> Iterator[Finding]:
+def allowed_values(node: BoundField, context: Context) -> Iterator[Finding]:
     if (allowed := node.field.allowed_values) is None:
         return
     if node.shape.kind in NESTED:
@@ -66,7 +66,7 @@ def listed(allowed: Sequence[Any]) -> str:
     return f"one of {shown}" if 0 < len(shown) <= 120 else f"one of the {len(allowed):,} allowed values"
 
 
-def outside(node: Node, allowed: Sequence[Any]) -> str:
+def outside(node: BoundField, allowed: Sequence[Any]) -> str:
     """A value of the right type that is none of these."""
     typed, texts = node.value.typed, [_spelled(each) for each in allowed if each is not None]
     if node.shape.kind in NUMERIC:
@@ -76,7 +76,7 @@ def outside(node: Node, allowed: Sequence[Any]) -> str:
     return f"{typed} IS NOT NULL AND NOT coalesce({inside}, false)"
 
 
-def spelled_as(node: Node, choices: Sequence[Any]) -> str:
+def spelled_as(node: BoundField, choices: Sequence[Any]) -> str:
     return one_of(node.value.text, [literal(_spelled(each)) for each in choices if each is not None])
 
 
@@ -97,7 +97,7 @@ def _spelled(value: Any) -> str:
 
 
 @rule
-def bounds(node: Node, context: Context) -> Iterator[Finding]:
+def bounds(node: BoundField, context: Context) -> Iterator[Finding]:
     limits = node.field.limits
     if limits.minimum:
         yield _bound(node, "minimum", limits.minimum, "<", ("below", "above", "before", "after"))
@@ -105,7 +105,7 @@ def bounds(node: Node, context: Context) -> Iterator[Finding]:
         yield _bound(node, "maximum", limits.maximum, ">", ("above", "below", "after", "before"))
 
 
-def _bound(node: Node, name: str, bound: Bound, beyond: str, words: tuple[str, ...]) -> Finding:
+def _bound(node: BoundField, name: str, bound: Bound, beyond: str, words: tuple[str, ...]) -> Finding:
     operator, number = beyond + "=" * bound.exclusive, as_number(bound.value)
     if node.shape.kind in NUMERIC and number is not None:
         shown, broken = numbers.plain(number), numbers.compare(node.value, operator, number)
@@ -126,7 +126,7 @@ def _moment(text: str, shape: Shape) -> str | None:
 
 
 @rule
-def storage(node: Node, context: Context) -> Iterator[Finding]:
+def storage(node: BoundField, context: Context) -> Iterator[Finding]:
     """The value would not load into a column of the physical type."""
     shape, value, stored = node.shape, node.value, node.field.physical_type or node.field.limits.format or ""
     if shape.whole_range:
@@ -140,7 +140,7 @@ def storage(node: Node, context: Context) -> Iterator[Finding]:
         yield check(node, "physicalType", message, _longer(value.typed, shape.length))
 
 
-def _beyond(node: Node, low: Decimal, high: Decimal, operator: str = "") -> str:
+def _beyond(node: BoundField, low: Decimal, high: Decimal, operator: str = "") -> str:
     return f"{numbers.compare(node.value, '<' + operator, low)} OR {numbers.compare(node.value, '>' + operator, high)}"
 
 
@@ -149,7 +149,7 @@ def _longer(text: str, length: int) -> str:
 
 
 @rule
-def digits(node: Node, context: Context) -> Iterator[Finding]:
+def digits(node: BoundField, context: Context) -> Iterator[Finding]:
     precision, scale = node.shape.precision, node.shape.scale
     if precision is not None:
         whole = precision - (scale or 0)
@@ -160,7 +160,7 @@ def digits(node: Node, context: Context) -> Iterator[Finding]:
 
 
 @rule
-def multiple_of(node: Node, context: Context) -> Iterator[Finding]:
+def multiple_of(node: BoundField, context: Context) -> Iterator[Finding]:
     if (step := node.field.limits.multiple_of) is None:
         return
     if node.shape.kind not in NUMERIC:
@@ -172,7 +172,7 @@ def multiple_of(node: Node, context: Context) -> Iterator[Finding]:
 
 
 @rule
-def sizes(node: Node, context: Context) -> Iterator[Finding]:
+def sizes(node: BoundField, context: Context) -> Iterator[Finding]:
     limits, typed = node.field.limits, node.value.typed
     length, items, keys = f"length({_text(node)})", f"json_array_length({typed})", f"len(json_keys({typed}))"
     scalars, objects = [kind for kind in Kind if kind not in NESTED], (Kind.OBJECT, Kind.MAP)
@@ -197,7 +197,7 @@ def _singular(wording: str) -> str:
 
 
 @rule
-def unique_items(node: Node, context: Context) -> Iterator[Finding]:
+def unique_items(node: BoundField, context: Context) -> Iterator[Finding]:
     if node.field.limits.unique_items and node.shape.kind is Kind.ARRAY:
         items = (
             f"list_transform(json_extract({node.value.typed}, '$[*]'), lambda x: coalesce(json_normalize(x), 'null'))"
@@ -208,7 +208,7 @@ def unique_items(node: Node, context: Context) -> Iterator[Finding]:
 
 
 @rule
-def pattern(node: Node, context: Context) -> Iterator[Finding]:
+def pattern(node: BoundField, context: Context) -> Iterator[Finding]:
     if not (written := node.field.limits.pattern):
         return
     if node.shape.kind in NESTED:
@@ -220,7 +220,7 @@ def pattern(node: Node, context: Context) -> Iterator[Finding]:
 
 
 @rule
-def named_format(node: Node, context: Context) -> Iterator[Finding]:
+def named_format(node: BoundField, context: Context) -> Iterator[Finding]:
     kind, typed = node.shape.kind, node.value.typed
     is_uuid = node.field.physical_type.lower() in ("uuid", "uniqueidentifier") and kind in TEXTUAL
     name = node.field.limits.format or ("uuid" if is_uuid else "")
@@ -241,7 +241,7 @@ def _format_is_part_of_type(name: str, kind: Kind) -> bool:
 
 
 @rule
-def time_zone(node: Node, context: Context) -> Iterator[Finding]:
+def time_zone(node: BoundField, context: Context) -> Iterator[Finding]:
     limits, value = node.field.limits, node.value
     if limits.default_timezone and not known_zone(limits.default_timezone):
         yield not_run(node.field, "defaultTimezone", f"{limits.default_timezone} is no known zone, so UTC was used.")
@@ -253,15 +253,15 @@ def time_zone(node: Node, context: Context) -> Iterator[Finding]:
         yield check(node, "timezone", "must have no time zone", f"{value.typed} IS NOT NULL AND ({value.zoned})")
 
 
-def _text(node: Node) -> str:
+def _text(node: BoundField) -> str:
     """The text of a value that has the right type, so that a wrong type is one reason and not several."""
     value = node.value
     return value.typed if node.shape.kind in TEXTUAL else when(f"{value.typed} IS NOT NULL", value.text)
 
 
-def _kind_name(node: Node) -> str:
+def _kind_name(node: BoundField) -> str:
     return "a field without a type" if node.shape.kind is Kind.ANY else f"the type {node.shape.kind.name.lower()}"
 
 
-def _inapplicable(node: Node, name: str) -> NotRun:
+def _inapplicable(node: BoundField, name: str) -> NotRun:
     return not_run(node.field, name, f"It does not apply to {_kind_name(node)}.")

@@ -9,8 +9,8 @@ from governance.engine.errors import InputError
 from governance.engine.quality import measure
 from governance.engine.quality.checks import Check
 from governance.engine.quality.database import Connection, execute
-from governance.engine.quality.marks import set_mark
 from governance.engine.quality.plan import Plan, undeclared_keys
+from governance.engine.quality.prepasses import set_mark
 from governance.engine.quality.rules import as_number
 from governance.engine.quality.source import Format, Source
 from governance.engine.quality.sql import any_of, counted, literal, when

@@ -20,7 +20,7 @@ _SHARD = re.compile(r"_?(?:\*|\d{8}|yyyymmdd)$|[$@]-?\d+$")  # events_20270105, 
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Node:
+class Contracted:
     """A contracted table or field."""
 
     contract: str
@@ -28,9 +28,9 @@ class Node:
     path: FieldPath
     text: str  # the path; for an array's items the array's own, since to read one is to read the other
     stored_name: str  # in lower case
-    children: tuple[Node, ...]
+    children: tuple[Contracted, ...]
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[Contracted]:
         for child in self.children:
             yield child
             yield from child.walk()
@@ -53,15 +53,15 @@ class Place(NamedTuple):
 
 
 class Match(NamedTuple):
-    tables: tuple[Node, ...]
+    tables: tuple[Contracted, ...]
     certain: bool
 
 
 class Catalog:
-    def __init__(self, tables: Iterable[tuple[Node, Sequence[Location]]], dialect: str = "") -> None:
+    def __init__(self, tables: Iterable[tuple[Contracted, Sequence[Location]]], dialect: str = "") -> None:
         self.dialect = dialect  # the commonest among the contracts, for a log that does not name its own
         self._tables = list(tables)
-        self._by_name: dict[str, list[tuple[Location, Node]]] = defaultdict(list)
+        self._by_name: dict[str, list[tuple[Location, Contracted]]] = defaultdict(list)
         for table, locations in self._tables:
             for location in locations:
                 self._by_name[location.name].append((location, table))
@@ -100,7 +100,7 @@ class Catalog:
             raise InputError("The list of contracts cannot be read. Use the server's version of Forewarn.") from error
 
     @property
-    def tables(self) -> list[Node]:
+    def tables(self) -> list[Contracted]:
         return [table for table, _ in self._tables]
 
     def find(self, parts: Sequence[str], place: Place) -> Match:
@@ -117,7 +117,7 @@ class Catalog:
             found = [each for each in found if each[0].database in (database, "")]
         return Match(tuple(dict.fromkeys(table for _, table in found)), _one_place(found))
 
-    def _named(self, name: str) -> list[tuple[Location, Node]]:
+    def _named(self, name: str) -> list[tuple[Location, Contracted]]:
         found = self._by_name.get(name, [])
         if (stem := _SHARD.sub("", name)) != name:
             found = found + self._by_name.get(stem, [])
@@ -125,7 +125,7 @@ class Catalog:
             found = found + [each for key, all_ in self._by_name.items() if key.startswith(name[:-1]) for each in all_]
         return found
 
-    def fields_named(self, name: str) -> Sequence[Node]:
+    def fields_named(self, name: str) -> Sequence[Contracted]:
         """The columns of that name in any table."""
         return self._columns.get(name, ())
 
@@ -146,12 +146,12 @@ class Catalog:
         return any(len({location.database for location, _ in found}) > 1 for found in self._by_name.values())
 
     @cached_property
-    def _parents(self) -> dict[tuple[str, int, str], Node]:
+    def _parents(self) -> dict[tuple[str, int, str], Contracted]:
         nodes = (node for table in self.tables for node in table.walk() if node.children)
         return {(node.contract, node.major, node.text): node for node in nodes if node.path[-1] != ITEMS}
 
     @cached_property
-    def _columns(self) -> dict[str, list[Node]]:
+    def _columns(self) -> dict[str, list[Contracted]]:
         columns = defaultdict(list)
         for table in self.tables:
             for column in table.children:
@@ -164,13 +164,15 @@ def key_word(name: str) -> str:
     return max(WORD.findall(name), key=len, default=name)
 
 
-def _first_on_path(found: list[tuple[Location, Node]], path: tuple[str, ...]) -> list[tuple[Location, Node]]:
+def _first_on_path(
+    found: list[tuple[Location, Contracted]], path: tuple[str, ...]
+) -> list[tuple[Location, Contracted]]:
     schemas = {location.schema for location, _ in found}
     first = next((schema for schema in path if schema in schemas), "")
     return [each for each in found if each[0].schema in (first, "")]
 
 
-def _one_place(found: list[tuple[Location, Node]]) -> bool:
+def _one_place(found: list[tuple[Location, Contracted]]) -> bool:
     if len({table for _, table in found}) < 2:
         return True
     return all(len({location[part] for location, _ in found} - {""}) < 2 for part in range(3))
@@ -199,7 +201,7 @@ def _outline(element: Element) -> Any:
     return [element.name, element.stored_name.lower(), [_outline(child) for child in element.fields]]
 
 
-def _outline_of_node(node: Node) -> Any:
+def _outline_of_node(node: Contracted) -> Any:
     """A plain field is just its name, which keeps the JSON small."""
     name = node.path[-1]
     if not node.children and node.stored_name == name.lower():
@@ -207,8 +209,8 @@ def _outline_of_node(node: Node) -> Any:
     return [name, node.stored_name, [_outline_of_node(child) for child in node.children]]
 
 
-def _node(slug: str, major: int, parent: FieldPath, outline: Any) -> Node:
+def _node(slug: str, major: int, parent: FieldPath, outline: Any) -> Contracted:
     name, stored_name, inside = (outline, outline.lower(), ()) if isinstance(outline, str) else outline
     path = (*parent, name)
     children = tuple(_node(slug, major, path, each) for each in inside)
-    return Node(slug, major, path, format_path(path).rstrip("[]"), stored_name, children)
+    return Contracted(slug, major, path, format_path(path).rstrip("[]"), stored_name, children)

@@ -7,13 +7,13 @@ from datetime import datetime
 from typing import Any
 
 from governance.engine.errors import InputError
-from governance.engine.files.moments import Moments
+from governance.engine.files.moments import TimestampParser
 from governance.engine.usage.catalog import DIALECTS, Catalog, Place
 from governance.engine.usage.results import Read
 from governance.engine.usage.sql.findings import Findings, only_possible
 from governance.engine.usage.sql.objects import Accessed, findings_of
 from governance.engine.usage.sql.sqltext import name_parts
-from governance.engine.usage.sql.statements import Reading
+from governance.engine.usage.sql.statements import RecordAnalysis
 from governance.engine.usage.sql.trees import Trees
 from governance.engine.usage.sql.views import Views
 
@@ -45,7 +45,7 @@ def read_event(event: Any, catalog: Catalog) -> LineageRun:
 
 def _time(text: str) -> datetime:
     try:
-        return Moments().parse(text)
+        return TimestampParser().parse(text)
     except ValueError:
         raise InputError("An OpenLineage event needs an eventTime such as 2027-01-05T09:30:00Z.") from None
 
@@ -71,11 +71,11 @@ def _query(query: str, inputs: list[tuple[str, ...]], catalog: Catalog, place: P
     """Where all inputs share a schema, it settles which of two contracted tables an unqualified name means."""
     schemas = {name[-2] if len(name) > 1 else "" for name in inputs}
     trees = Trees(catalog)
-    anywhere = Reading(catalog, Views(), place, trees)
+    anywhere = RecordAnalysis(catalog, Views(), place, trees)
     anywhere.read(query)
     if len(schemas) != 1 or "" in schemas:
         return anywhere.findings
-    there = Reading(catalog, Views(), place._replace(search_path=tuple(schemas)), trees)
+    there = RecordAnalysis(catalog, Views(), place._replace(search_path=tuple(schemas)), trees)
     there.read(query)
     settled = {node.path[0] for node in there.findings.fields}
     there.findings.suspect(node for node in anywhere.findings.fields if node.path[0] not in settled)

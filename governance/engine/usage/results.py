@@ -5,6 +5,8 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from governance.engine.deprecations.coverage import Span
+
 
 class Evidence(StrEnum):
     NAMED = "named"
@@ -42,11 +44,6 @@ class DailyReads(NamedTuple):
     first_at: datetime
     last_at: datetime
     times: str = ""  # a written times.Times, with the option `keep_times`
-
-
-class Span(NamedTuple):
-    start: datetime
-    end: datetime
 
 
 @dataclass(slots=True)

@@ -5,12 +5,13 @@ from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
+from governance.engine.deprecations.coverage import Span
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
 from governance.engine.usage.logs.base import Outcome, Statement
 from governance.engine.usage.options import Options
-from governance.engine.usage.results import Counts, LogResult, Span
+from governance.engine.usage.results import Counts, LogResult
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.tally import Tally
 
@@ -56,7 +57,7 @@ class _Scanner:
         with open_log(file, self._options, lambda position: self._report(file, position)) as log:
             dialect = self._options.dialect or log.format.dialect or self._analyser.catalog.dialect or "postgres"
             self._learn_views(dialect)
-            tally = Tally(self._analyser, log.ledger, dialect)
+            tally = Tally(self._analyser, log.stats, dialect)
             tally.run(log.statements)
             _require_readable(log, tally)
         self._finish(file)
@@ -84,25 +85,25 @@ class _Scanner:
 
 
 def _require_readable(log: OpenLog, tally: Tally) -> None:
-    counts = log.ledger.counts
+    counts = log.stats.counts
     if counts.statements and not tally.has_logins:
         raise InputError(f"This log does not say who ran each query. {log.format.no_user}")
-    if counts.damaged and log.ledger.first is None and not tally.has_logins:
+    if counts.damaged and log.stats.first is None and not tally.has_logins:
         raise InputError("No record could be read. Each needs a user, a query and a time like 2027-01-05T09:30:00Z.")
 
 
 def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogResult:
-    ledger = log.ledger
+    stats = log.stats
     no_zone = ["Times have no zone, and were read as UTC. Give the time zone if that is wrong."]
     return LogResult(
         name=file.name,
         format=log.format.name,
         fingerprint=fingerprint,
-        counts=ledger.counts,
-        span=Span(ledger.first, ledger.last) if ledger.first and ledger.last else None,
-        holes=tuple(ledger.holes),
-        doubts=(*ledger.doubts, *_doubts(ledger.counts, ledger.options)),
-        warnings=(*ledger.warnings, *(no_zone if ledger.moments.assumed_utc else ())),
+        counts=stats.counts,
+        span=Span(stats.first, stats.last) if stats.first and stats.last else None,
+        holes=tuple(stats.holes),
+        doubts=(*stats.doubts, *_doubts(stats.counts, stats.options)),
+        warnings=(*stats.warnings, *(no_zone if stats.moments.assumed_utc else ())),
         rows=tally.rollup.rows(),
     )
 

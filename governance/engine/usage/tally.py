@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from governance.engine.files.tabular import has_bad_bytes, repair
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.logs.base import Details, Ledger, Outcome, Statement
+from governance.engine.usage.logs.base import Details, Outcome, ScanStats, Statement
 from governance.engine.usage.pending import Pending
 from governance.engine.usage.results import Read
 from governance.engine.usage.rollup import Rollup, TimedRollup
@@ -27,13 +27,13 @@ _FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
 
 
 class Tally:
-    def __init__(self, analyser: Analyser, ledger: Ledger, dialect: str) -> None:
-        self._analyser, self._counts, self._options = analyser, ledger.counts, ledger.options
+    def __init__(self, analyser: Analyser, stats: ScanStats, dialect: str) -> None:
+        self._analyser, self._counts, self._options = analyser, stats.counts, stats.options
         # Sessions start afresh: files may come in any order, and a wrong search path would hide reads.
         self._dialect, self._sessions = dialect, Sessions(analyser.doubt)
         self._default_place = lru_cache(maxsize=4096)(self._new_place)
         self._readers: dict[tuple[str, str, str], dict[str, Plain | None]] = {}
-        self.rollup = TimedRollup() if ledger.options.keep_times else Rollup()
+        self.rollup = TimedRollup() if stats.options.keep_times else Rollup()
         self._pending = Pending(self.rollup)
         self.has_logins = False
 

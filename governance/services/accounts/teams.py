@@ -21,7 +21,7 @@ RESERVED_SLUGS = {"new"}  # /teams/new/ is a page
 
 
 @compiled
-def numbered(ids: Collection[int]) -> QuerySet[Team]:
+def by_ids(ids: Collection[int]) -> QuerySet[Team]:
     return Team.objects.filter(pk__in=ids).order_by()
 
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from governance.engine.deprecations.standing import QUIET_DAYS
+from governance.engine.deprecations.statuses import QUIET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
 from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Subscription, Track, User
 from governance.models.compiled import compiled
 from governance.services.deprecations import assessment_cache, assessments
-from governance.services.deprecations.assessment_cache import Place
-from governance.services.deprecations.assessments import Party
+from governance.services.deprecations.assessment_cache import CachedRow
+from governance.services.deprecations.assessments import UsageRow
 from governance.services.usage.coverage import coverage_of
 
 
@@ -83,18 +83,18 @@ def _seen(consumer_ids: Collection[int]) -> QuerySet[Deprecation, Any]:
     return found.order_by().values_list("id", "field", "track__uses__field").distinct()
 
 
-def migrations(consumer_ids: Collection[int]) -> list[tuple[Deprecation, Party]]:
+def migrations(consumer_ids: Collection[int]) -> list[tuple[Deprecation, UsageRow]]:
     """Each of these consumers' parts in the open deprecations, the nearest sunset first."""
-    return assessments.parts_of(consumer_ids, assessments.numbered(deprecations_reaching(consumer_ids)))
+    return assessments.parts_of(consumer_ids, assessments.by_ids(deprecations_reaching(consumer_ids)))
 
 
-def outstanding(consumer_ids: Collection[int]) -> list[tuple[int, Place]]:
+def outstanding(consumer_ids: Collection[int]) -> list[tuple[int, CachedRow]]:
     """The migrations that these consumers still owe, from the rosters: for lists, and never for a notice."""
-    theirs, reaching = set(consumer_ids), assessment_cache.numbered(deprecations_reaching(consumer_ids))
+    theirs, reaching = set(consumer_ids), assessment_cache.by_ids(deprecations_reaching(consumer_ids))
     return [(of.deprecation_id, place) for of in reaching for place in of.remaining if place.consumer_id in theirs]
 
 
-def with_deprecations(owed: Collection[tuple[int, Place]]) -> list[tuple[Deprecation, Place]]:
+def with_deprecations(owed: Collection[tuple[int, CachedRow]]) -> list[tuple[Deprecation, CachedRow]]:
     """For the few of `outstanding` that a page shows."""
     found = {each.pk: each for each in assessments.named({pk for pk, _ in owed})}
     return [(found[pk], place) for pk, place in owed]

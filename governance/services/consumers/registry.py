@@ -121,7 +121,7 @@ def ignore_login(contract: Contract, *, actor: User, login: str, reason: str) ->
 
 
 @transaction.atomic
-def heed_login(contract: Contract, *, actor: User, login: str) -> None:
+def unignore_login(contract: Contract, *, actor: User, login: str) -> None:
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     if contract.ignored_logins.filter(login=login.lower()).delete()[0]:

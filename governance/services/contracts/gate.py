@@ -8,12 +8,11 @@ from django.utils import timezone
 from governance.engine import contract as engine
 from governance.engine import gate
 from governance.engine.changes import Diff, compare
+from governance.engine.changes.verdict import Announcement, Reason, Verdict
 from governance.engine.paths import contains, format_path
-from governance.engine.verdict import Announcement, Reason, Verdict
 from governance.models import Contract, Deprecation, Proposal, Track, Version
 from governance.services.contracts import majors
-from governance.services.deprecations import assessments as standings
-from governance.services.deprecations import from_document
+from governance.services.deprecations import assessments, from_document
 from governance.services.documents import Document
 from governance.services.errors import Refused
 from governance.services.tracks import served, served_track
@@ -33,9 +32,9 @@ def judge(
     if track is None:
         verdict = gate.judge(None, new, today=today, dependents=(), strict=strict)
         return _blocked_by(verdict, *(from_document.obstacles(None, new) if new else ()))
-    assessments = standings.assess_all(standings.deprecations().filter(track=track, state=Deprecation.State.OPEN))
+    assessed = assessments.assess_all(assessments.deprecations().filter(track=track, state=Deprecation.State.OPEN))
     base = track.current.parsed
-    announcements = [_checkable(assessment.as_announcement(), base) for assessment in assessments]
+    announcements = [_checkable(assessment.as_announcement(), base) for assessment in assessed]
     verdict = gate.judge(
         base,
         new,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from governance.engine import contract as engine
+from governance.engine.changes.verdict import Reason
 from governance.engine.gate import shared_places
-from governance.engine.verdict import Reason
 from governance.models import Contract, Track
 
 

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from governance.engine.verdict import Verdict
+from governance.engine.changes.verdict import Verdict
 from governance.models import Contract, Team, Track, User, Version
 from governance.services import audit, documents
 from governance.services.contracts import carry_forward, gate, versions

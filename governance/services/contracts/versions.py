@@ -5,9 +5,9 @@ from django.utils.text import slugify
 
 from governance.engine import contract as engine
 from governance.engine.changes.result import Grade
+from governance.engine.changes.verdict import Verdict
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.paths import format_path
-from governance.engine.verdict import Verdict
 from governance.models import Consumer, Contract, FieldEntry, Track, User, Version
 from governance.notices import outbox
 from governance.notices.kinds import Kind

@@ -15,13 +15,13 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from governance.engine.deprecations import standing
-from governance.engine.deprecations.standing import REMAINING
+from governance.engine.deprecations import statuses
+from governance.engine.deprecations.statuses import REMAINING
 from governance.engine.timeline import Stage
 from governance.models import Deprecation, StoredRoster
 from governance.models.compiled import compiled
-from governance.services.deprecations import assessments as standings
-from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.deprecations import assessments
+from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.locks import lock_idle_contracts
 
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -29,7 +29,7 @@ LOCKED_AT_ONCE = 50
 STORED = ("places", "overdue", "covered", "lapses_at")
 
 
-class Place(NamedTuple):
+class CachedRow(NamedTuple):
     """A party, as far as lists count and filter it."""
 
     name: str
@@ -40,14 +40,14 @@ class Place(NamedTuple):
     logins: str
 
     @classmethod
-    def of(cls, party: Party) -> "Place":
+    def of(cls, party: UsageRow) -> "CachedRow":
         consumer, logins = party.consumer, " ".join(sorted({use.login for use in party.uses}))
         if consumer is None:
             return cls(party.name, str(party.status), None, None, False, logins)
         return cls(party.name, str(party.status), consumer.id, consumer.team_id, not consumer.unclaimed, logins)
 
 
-Places = tuple[Place, ...]
+Places = tuple[CachedRow, ...]
 
 
 class Roster(NamedTuple):
@@ -60,7 +60,7 @@ class Roster(NamedTuple):
 
     @classmethod
     def of(cls, assessment: Assessment) -> "Roster":
-        places, covered = map(Place.of, assessment.parties), assessment.coverage.current(assessment.now)
+        places, covered = map(CachedRow.of, assessment.parties), assessment.coverage.current(assessment.now)
         return cls(assessment.deprecation.pk, *_with_remaining(places), assessment.overdue, bool(covered), assessment)
 
 
@@ -69,8 +69,8 @@ def of(chosen: QuerySet[Deprecation]) -> list[Roster]:
     return _from_rows(list(_rows(chosen)))
 
 
-def numbered(ids: Collection[int]) -> list[Roster]:
-    return _from_rows(_numbered(ids))
+def by_ids(ids: Collection[int]) -> list[Roster]:
+    return _from_rows(_by_ids(ids))
 
 
 def due_by(day: date) -> list[Roster]:
@@ -83,7 +83,7 @@ def _rows(chosen: QuerySet[Deprecation]) -> QuerySet[Deprecation, Any]:
 
 
 @compiled
-def _numbered(ids: Collection[int]) -> QuerySet[Deprecation, Any]:
+def _by_ids(ids: Collection[int]) -> QuerySet[Deprecation, Any]:
     return _rows(Deprecation.objects.filter(pk__in=ids))
 
 
@@ -106,10 +106,10 @@ def _from_rows(rows: list[Any]) -> list[Roster]:
 
 @lru_cache(maxsize=2048)  # most rosters stay the same for days, and some pages read them all
 def _decoded(text: str) -> tuple[Places, Places]:
-    return _with_remaining(map(Place._make, json.loads(text)))
+    return _with_remaining(map(CachedRow._make, json.loads(text)))
 
 
-def _with_remaining(places: Iterable[Place]) -> tuple[Places, Places]:
+def _with_remaining(places: Iterable[CachedRow]) -> tuple[Places, Places]:
     everyone = tuple(places)
     return everyone, tuple(place for place in everyone if place.status in REMAINING)
 
@@ -122,14 +122,14 @@ def assessed(rosters: Sequence[Roster]) -> list[Assessment]:
 
 
 def _assess(ids: list[int], now: datetime) -> list[Assessment]:
-    return standings.assess_all(standings.numbered(ids), now) if ids else []
+    return assessments.assess_all(assessments.by_ids(ids), now) if ids else []
 
 
-def keep(assessments: Iterable[Assessment], now: datetime) -> None:
+def keep(assessed: Iterable[Assessment], now: datetime) -> None:
     """Write again each roster that differs from these assessments, which also mends any edit that took no lock."""
     rows = _rows(Deprecation.objects.filter(roster__isnull=False).order_by())
     stored = {pk: (_decoded(places)[0], *rest) for pk, _, places, *rest in rows}
-    differing = [each.deprecation for each in assessments if stored.get(each.deprecation.pk) != _values(each)]
+    differing = [each.deprecation for each in assessed if stored.get(each.deprecation.pk) != _values(each)]
     contract_ids = sorted({each.contract_id for each in differing})
     for start in range(0, len(contract_ids), LOCKED_AT_ONCE):
         _write(contract_ids[start : start + LOCKED_AT_ONCE], now)
@@ -137,14 +137,14 @@ def keep(assessments: Iterable[Assessment], now: datetime) -> None:
 
 @transaction.atomic
 def _write(contract_ids: list[int], now: datetime) -> None:
-    store(standings.assess_all(standings.open_in(lock_idle_contracts(contract_ids)), now))
+    store(assessments.assess_all(assessments.open_in(lock_idle_contracts(contract_ids)), now))
 
 
-def store(assessments: Iterable[Assessment]) -> None:
+def store(assessed: Iterable[Assessment]) -> None:
     """The caller holds the contracts' locks, and changes nothing more."""
     StoredRoster.objects.bulk_create(
         StoredRoster(deprecation=each.deprecation, made_at=each.now, **dict(zip(STORED, values, strict=True)))
-        for each in assessments
+        for each in assessed
         if (values := _values(each))
     )
 
@@ -157,11 +157,11 @@ def _values(assessment: Assessment) -> tuple[Any, ...] | None:
     return roster.places, roster.overdue, roster.covered, _lapses_at(assessment)
 
 
-def _awaits_notice(party: Party) -> bool:
+def _awaits_notice(party: UsageRow) -> bool:
     return party.untold and party.consumer is not None and not party.consumer.unclaimed
 
 
 def _lapses_at(assessment: Assessment) -> datetime:
     readers = [(party.reading, party.window) for party in assessment.parties if party.reading]
     sunset_at = assessment.deprecation.sunset_at if assessment.stage < Stage.SUNSET else NEVER
-    return min(sunset_at, standing.steady_until(readers, assessment.coverage, assessment.now) or NEVER)
+    return min(sunset_at, statuses.steady_until(readers, assessment.coverage, assessment.now) or NEVER)

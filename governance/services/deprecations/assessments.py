@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.engine.deprecations import removal, standing
+from governance.engine.changes.verdict import Announcement
+from governance.engine.deprecations import removal, statuses
 from governance.engine.deprecations.coverage import Coverage
-from governance.engine.deprecations.read_history import Reading
-from governance.engine.deprecations.standing import Claims, Status
+from governance.engine.deprecations.read_history import ReadHistory
+from governance.engine.deprecations.statuses import Claims, Status
 from governance.engine.paths import FieldPath, parse_path
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import Stage
-from governance.engine.verdict import Announcement
 from governance.models import Consumer, Deprecation, Notice, Reply, Track
 from governance.models.compiled import compiled
 from governance.notices.kinds import STAGES
@@ -32,7 +32,7 @@ STATUS_ORDER = {status: place for place, status in enumerate(Status)}
 NO_CLAIMS = Claims()
 
 
-class Written(NamedTuple):
+class NoticeRecord(NamedTuple):
     """A notice that was written for a consumer, whether or not it has arrived."""
 
     id: int
@@ -43,18 +43,18 @@ class Written(NamedTuple):
     read_at: datetime | None
 
 
-class Party(NamedTuple):
+class UsageRow(NamedTuple):
     """One row of a usage table. `consumer` is None for an unregistered login."""
 
     name: str
     consumer: Consumer | None
     subscribed: bool
     uses: list[Use]
-    reading: Reading | None
+    reading: ReadHistory | None
     window: timedelta
     status: Status
     replies: list[Reply]
-    notices: list[Written]
+    notices: list[NoticeRecord]
 
     @property
     def last_read_at(self) -> datetime | None:
@@ -85,7 +85,7 @@ class Party(NamedTuple):
 @dataclass(frozen=True)
 class Assessment:
     deprecation: Deprecation
-    parties: list[Party]  # those that remain come first
+    parties: list[UsageRow]  # those that remain come first
     coverage: Coverage
     blockers: tuple[str, ...]
     now: datetime
@@ -103,7 +103,7 @@ class Assessment:
         return self.stage is Stage.SUNSET and bool(self.blockers)
 
     @cached_property
-    def remaining(self) -> list[Party]:
+    def remaining(self) -> list[UsageRow]:
         return [party for party in self.parties if party.status.remains]
 
     def as_announcement(self) -> Announcement:
@@ -122,7 +122,7 @@ def deprecations() -> QuerySet[Deprecation]:
 
 
 @compiled
-def numbered(ids: Collection[int]) -> QuerySet[Deprecation]:
+def by_ids(ids: Collection[int]) -> QuerySet[Deprecation]:
     return deprecations().filter(pk__in=ids)
 
 
@@ -144,15 +144,15 @@ def assess(deprecation: Deprecation, now: datetime | None = None) -> Assessment:
 def assess_all(chosen: Iterable[Deprecation], now: datetime | None = None) -> list[Assessment]:
     chosen, now = list(chosen), now or timezone.now()
     members, coverage = audiences(_paths(chosen)), coverage_of({each.contract_id for each in chosen})
-    said = _Said(chosen)
+    said = _RepliesAndNotices(chosen)
     return [_assess(each, members[each.track_id], coverage[each.contract_id], said, now) for each in chosen]
 
 
-def parts_of(consumer_ids: Collection[int], chosen: Iterable[Deprecation]) -> list[tuple[Deprecation, Party]]:
+def parts_of(consumer_ids: Collection[int], chosen: Iterable[Deprecation]) -> list[tuple[Deprecation, UsageRow]]:
     """Only these consumers' rows, which is far less work, and says nothing of what blocks a deprecation."""
     chosen, now = list(chosen), timezone.now()
     members, coverage = audiences(_paths(chosen), consumer_ids), coverage_of({each.contract_id for each in chosen})
-    said = _Said(chosen, consumer_ids)
+    said = _RepliesAndNotices(chosen, consumer_ids)
     return [
         (each, party)
         for each in chosen
@@ -167,17 +167,17 @@ def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
     return wanted
 
 
-class _Said:
+class _RepliesAndNotices:
     """What each consumer said, and was sent, by deprecation and consumer."""
 
     def __init__(self, chosen: list[Deprecation], among: Collection[int] | None = None) -> None:
         self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
-        self.notices: defaultdict[tuple[int, int | None], list[Written]] = defaultdict(list)
+        self.notices: defaultdict[tuple[int, int | None], list[NoticeRecord]] = defaultdict(list)
         ids = [each.pk for each in chosen]
         for reply in _replies(ids, among):
             self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
         for row in _notices(ids, among):
-            self.notices[row[:2]].append(Written._make(row[2:]))
+            self.notices[row[:2]].append(NoticeRecord._make(row[2:]))
 
 
 @compiled
@@ -190,11 +190,11 @@ def _replies(deprecation_ids: Collection[int], among: Collection[int] | None) ->
 def _notices(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Notice, Any]:
     found = Notice.objects.filter(deprecation__in=deprecation_ids).order_by("id")
     found = found.exclude(consumer=None) if among is None else found.filter(consumer__in=among)
-    return found.values_list("deprecation", "consumer", *Written._fields)
+    return found.values_list("deprecation", "consumer", *NoticeRecord._fields)
 
 
 def _assess(
-    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
+    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _RepliesAndNotices, now: datetime
 ) -> Assessment:
     parties = _parties(deprecation, members, coverage, said, now)
     blockers = removal.blockers(
@@ -211,8 +211,8 @@ def _assess(
 
 
 def _parties(
-    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _Said, now: datetime
-) -> list[Party]:
+    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _RepliesAndNotices, now: datetime
+) -> list[UsageRow]:
     path, parties = deprecation.path, []
     for member in members:
         subscribed, uses = member.subscribes_to(path), member.uses_of(path)
@@ -227,15 +227,15 @@ def _party(
     subscribed: bool,
     uses: list[Use],
     coverage: Coverage,
-    said: _Said,
+    said: _RepliesAndNotices,
     now: datetime,
-) -> Party:
+) -> UsageRow:
     consumer = member.consumer
     key = (deprecation.id, consumer.id if consumer else None)
     reading = reduce(or_, [use.reading for use in uses]) if uses else None
-    window, replies = standing.quiet_window(consumer.cadence if consumer else None, reading), said.replies[key]
-    status = standing.status(reading, _claims(replies), window, coverage, now, field_stays=deprecation.field_stays)
-    return Party(member.name, consumer, subscribed, uses, reading, window, status, replies, said.notices[key])
+    window, replies = statuses.quiet_window(consumer.cadence if consumer else None, reading), said.replies[key]
+    status = statuses.status(reading, _claims(replies), window, coverage, now, field_stays=deprecation.field_stays)
+    return UsageRow(member.name, consumer, subscribed, uses, reading, window, status, replies, said.notices[key])
 
 
 def _claims(replies: list[Reply]) -> Claims:

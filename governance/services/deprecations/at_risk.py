@@ -20,7 +20,7 @@ HORIZON_DAYS = 30
 
 
 @dataclass(frozen=True)
-class Debt:
+class PendingTeam:
     """A team's consumers that have yet to move. `team_id` is None for readers that belong to nobody."""
 
     team_id: int | None
@@ -29,7 +29,7 @@ class Debt:
 
 
 @dataclass(frozen=True)
-class Debtor:
+class PendingTeamRow:
     """A debt as a page shows it."""
 
     team: Team | None
@@ -37,7 +37,7 @@ class Debtor:
     first: Deprecation
 
 
-class Outline(NamedTuple):
+class ListRow(NamedTuple):
     deprecation: Deprecation
     roster: Roster
     standing: str
@@ -77,26 +77,26 @@ def standing_of(assessment: Assessment) -> str:
     return "at_risk" if is_at_risk(assessment) else "open"
 
 
-def outlines(shown: Sequence[Roster]) -> list[Outline]:
+def outlines(shown: Sequence[Roster]) -> list[ListRow]:
     """For the rows of a list. A stored roster is trusted only where it says that something is still in the way."""
-    found = {each.pk: each for each in assessments.numbered([roster.deprecation_id for roster in shown])}
+    found = {each.pk: each for each in assessments.by_ids([roster.deprecation_id for roster in shown])}
     blocked = {it.deprecation_id: row for it in shown if (row := _blocked(found[it.deprecation_id], it))}
     rest = assessment_cache.assessed([roster for roster in shown if roster.deprecation_id not in blocked])
-    by_id = blocked | {it.deprecation.pk: Outline(it.deprecation, Roster.of(it), standing_of(it)) for it in rest}
+    by_id = blocked | {it.deprecation.pk: ListRow(it.deprecation, Roster.of(it), standing_of(it)) for it in rest}
     return [by_id[roster.deprecation_id] for roster in shown]
 
 
-def _blocked(deprecation: Deprecation, roster: Roster) -> Outline | None:
+def _blocked(deprecation: Deprecation, roster: Roster) -> ListRow | None:
     if not (deprecation.is_open and roster.remaining):
         return None
     if roster.overdue:
-        return Outline(deprecation, roster, "overdue")
+        return ListRow(deprecation, roster, "overdue")
     if deprecation.sunset_at < timezone.now():
         return None  # ready by its date, or by an override
-    return Outline(deprecation, roster, "at_risk" if deprecation.sunset <= horizon() else "open")
+    return ListRow(deprecation, roster, "at_risk" if deprecation.sunset <= horizon() else "open")
 
 
-def at_risk(due: Iterable[Roster]) -> list[Roster]:
+def among(due: Iterable[Roster]) -> list[Roster]:
     """Of the deprecations that are due soon, those that `is_at_risk` holds for."""
     return [each for each in due if each.remaining]
 
@@ -110,19 +110,19 @@ def _open_count() -> QuerySet[Any, int]:
     return counting(Deprecation.objects.filter(state=Deprecation.State.OPEN))
 
 
-def debts(due: Iterable[Roster]) -> list[Debt]:
+def debts(due: Iterable[Roster]) -> list[PendingTeam]:
     """Who must act, in the order of the deprecations that first wait for them."""
-    found: dict[int | None, Debt] = {}
+    found: dict[int | None, PendingTeam] = {}
     for roster in due:
         for place in roster.remaining:
             team_id = place.team_id if place.claimed else None
             if team_id not in found:
-                found[team_id] = Debt(team_id, set(), roster.deprecation_id)
+                found[team_id] = PendingTeam(team_id, set(), roster.deprecation_id)
             found[team_id].names.add(place.name)
     return list(found.values())
 
 
-def debtors(shown: Collection[Debt]) -> list[Debtor]:
-    owing: dict[int | None, Team] = {it.pk: it for it in teams.numbered({it.team_id for it in shown if it.team_id})}
+def debtors(shown: Collection[PendingTeam]) -> list[PendingTeamRow]:
+    owing: dict[int | None, Team] = {it.pk: it for it in teams.by_ids({it.team_id for it in shown if it.team_id})}
     firsts = {each.pk: each for each in assessments.named({debt.first_id for debt in shown})}
-    return [Debtor(owing.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]
+    return [PendingTeamRow(owing.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]

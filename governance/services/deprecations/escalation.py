@@ -18,9 +18,8 @@ from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
 from governance.services import audit
-from governance.services.deprecations import assessment_cache, reminders
-from governance.services.deprecations import assessments as standings
-from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.deprecations import assessment_cache, assessments, reminders
+from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.locks import lock_contracts
 
 SILENCE_HOLD = timedelta(days=1)
@@ -34,30 +33,30 @@ def sweep(now: datetime | None = None) -> None:
     """Look at everything without a lock, then lock and look again only where something is due."""
     now = now or timezone.now()
     running = Deprecation.objects.filter(state=Deprecation.State.OPEN).select_related("track")
-    assessments = standings.assess_all(running, now)
-    silences = _silences_told(assessments)
+    assessed = assessments.assess_all(running, now)
+    silences = _silences_told(assessed)
     failures = []
-    for assessment in assessments:
+    for assessment in assessed:
         try:
             if _has_work(assessment, silences):
                 _advance(assessment.deprecation, now)
         except Exception as error:  # one bad deprecation must not keep the others' notices back
             log.exception("Could not advance deprecation %s", assessment.deprecation.pk)
             failures.append(error)
-    assessment_cache.keep(assessments, now)
+    assessment_cache.keep(assessed, now)
     if failures:
         raise ExceptionGroup("Some deprecations could not be advanced", failures)
 
 
 def catch_up(track_ids: Iterable[int]) -> None:
     """Tell at once whoever has just joined or read. The caller holds the contracts' locks."""
-    affected = standings.deprecations().filter(track__in=list(track_ids), state=Deprecation.State.OPEN)
-    tell_newly_due(standings.assess_all(affected))
+    affected = assessments.deprecations().filter(track__in=list(track_ids), state=Deprecation.State.OPEN)
+    tell_newly_due(assessments.assess_all(affected))
 
 
-def tell_newly_due(assessments: Iterable[Assessment]) -> None:
+def tell_newly_due(assessed: Iterable[Assessment]) -> None:
     """Consumers that have already heard and are merely unknown wait for the sweep: more logs may be on their way."""
-    for assessment in assessments:
+    for assessment in assessed:
         if dues := reminders.due_to_consumers(assessment, hold_unknown=True):
             _write_and_record(assessment, dues)
 
@@ -75,10 +74,10 @@ def _has_work(assessment: Assessment, silences: dict[str, datetime]) -> bool:
 @transaction.atomic
 def _advance(stale: Deprecation, now: datetime) -> None:
     lock_contracts([stale.contract_id])
-    deprecation = standings.deprecations().get(pk=stale.pk)
+    deprecation = assessments.deprecations().get(pk=stale.pk)
     if not deprecation.is_open:
         return
-    assessment = standings.assess(deprecation, now)
+    assessment = assessments.assess(deprecation, now)
     _tell_owner_of_silence(assessment)
     held = _holds(assessment, _silences_told([assessment]))
     _write_and_record(assessment, reminders.due_to_consumers(assessment, hold_unknown=held))
@@ -109,9 +108,9 @@ def _silence_prefix(assessment: Assessment, source: SourceCoverage) -> str:
     ]
 
 
-def _silences_told(assessments: list[Assessment]) -> dict[str, datetime]:
+def _silences_told(assessed: list[Assessment]) -> dict[str, datetime]:
     """When the owner last heard of each source, by `_silence_prefix`."""
-    contracts = {each.deprecation.contract_id for each in assessments if each.coverage.silent(each.now)}
+    contracts = {each.deprecation.contract_id for each in assessed if each.coverage.silent(each.now)}
     told = Notice.objects.filter(kind=Kind.SOURCE_SILENT, contract__in=contracts).order_by()
     return dict(told.annotate(prefix=Left("key", PREFIX)).values_list("prefix").annotate(Max("created_at")))
 
@@ -171,6 +170,6 @@ def _tell_owner_of_readiness(assessment: Assessment) -> None:
         _tell_owner(deprecation, Kind.READY, assessment.now.timestamp(), texts.ready(deprecation))
 
 
-def _describe(party: Party) -> str:
+def _describe(party: UsageRow) -> str:
     team = party.consumer.team.name if party.consumer and not party.consumer.unclaimed else "nobody to tell"
     return f"{party.name} ({team}): {party.status}, last read {texts.moment(party.last_read_at)}"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from governance.engine import contract as engine
+from governance.engine.changes.verdict import Reason
 from governance.engine.paths import FieldPath, format_path
-from governance.engine.verdict import Reason
 from governance.models import Deprecation, Track, User
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Invalid

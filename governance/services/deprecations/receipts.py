@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from governance.models import Delivery
 from governance.models.compiled import compiled
-from governance.services.deprecations.assessments import Party, Written
+from governance.services.deprecations.assessments import NoticeRecord, UsageRow
 
 ARRIVED = (Delivery.State.SENT, Delivery.State.CAPTURED)
 WAYS = {"slack": "Slack", "slack_direct": "Slack", "pagerduty": "PagerDuty"}
@@ -34,16 +34,16 @@ class Receipt:
 class Receipts:
     """The deliveries behind some parties' notices, fetched in one query."""
 
-    def __init__(self, parties: Iterable[Party]) -> None:
+    def __init__(self, parties: Iterable[UsageRow]) -> None:
         self._deliveries: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
         for notice_id, kind, state in _deliveries({notice.id for party in parties for notice in party.notices}):
             self._deliveries[notice_id].append((kind, state))
 
-    def of(self, party: Party) -> list[Receipt]:
+    def of(self, party: UsageRow) -> list[Receipt]:
         """The latest first."""
         return [self._receipt(notice) for notice in reversed(party.notices)]
 
-    def _receipt(self, notice: Written) -> Receipt:
+    def _receipt(self, notice: NoticeRecord) -> Receipt:
         deliveries = self._deliveries[notice.id]
         ways = [WAYS.get(kind, kind) for kind, state in deliveries if state in ARRIVED]
         return Receipt(

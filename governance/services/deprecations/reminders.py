@@ -6,19 +6,19 @@ The question is always "what is due and unwritten", never "what is due today", s
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from governance.engine.deprecations.standing import Status
+from governance.engine.deprecations.statuses import Status
 from governance.engine.timeline import Stage
 from governance.models import Consumer, Deprecation, Reply
 from governance.notices import outbox
 from governance.notices.kinds import STAGES, Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
-from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.usage.read_counts import ReadCounts
 
 
 class Due(NamedTuple):
-    party: Party
+    party: UsageRow
     consumer: Consumer
     kind: Kind
     key: str
@@ -50,7 +50,7 @@ def _stage_due(deprecation: Deprecation, stage: Stage) -> StageDue | None:
     return None
 
 
-def _due_kind(party: Party, stage_due: StageDue | None, hold_unknown: bool) -> Kind | None:
+def _due_kind(party: UsageRow, stage_due: StageDue | None, hold_unknown: bool) -> Kind | None:
     heard = any(notice.kind in STAGES for notice in party.notices)
     chased = party.status.remains and not (hold_unknown and heard and party.status is Status.UNKNOWN)
     if stage_due and chased and not any(notice.key.startswith(stage_due.met_by) for notice in party.notices):
@@ -65,7 +65,7 @@ def _prefix(deprecation: Deprecation, kind: Kind) -> str:
     return f"deprecation:{deprecation.pk}:{kind}:{deprecation.round}:"
 
 
-def _key(deprecation: Deprecation, party: Party, consumer: Consumer, kind: Kind) -> str:
+def _key(deprecation: Deprecation, party: UsageRow, consumer: Consumer, kind: Kind) -> str:
     """A notice written after a claim was undone says so, and carries that claim's id so that it is said only once."""
     claim = party.undone_claim
     return f"{_prefix(deprecation, kind)}{deprecation.revision}:{consumer.pk}" + (
@@ -73,7 +73,7 @@ def _key(deprecation: Deprecation, party: Party, consumer: Consumer, kind: Kind)
     )
 
 
-def _has_heard_of(party: Party, claim: Reply) -> bool:
+def _has_heard_of(party: UsageRow, claim: Reply) -> bool:
     return any(notice.key.endswith(f":undone-{claim.pk}") for notice in party.notices)
 
 

@@ -9,15 +9,15 @@ from django.utils import timezone
 
 from governance.models import Deprecation
 from governance.services.deprecations import assessment_cache
-from governance.services.deprecations.assessment_cache import Place, Roster
-from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.deprecations.assessment_cache import CachedRow, Roster
+from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.usage.read_counts import ReadCounts
 
 
 @dataclass(frozen=True)
 class Row:
     deprecation: Deprecation
-    party: Party
+    party: UsageRow
     daily: list[int]  # the last 30 days, oldest first
 
     @property
@@ -37,7 +37,7 @@ class Row:
         return self.party.consumer is not None and not self.party.untold
 
 
-Listed = tuple[Roster, Place]
+Listed = tuple[Roster, CachedRow]
 
 
 def listed(chosen: QuerySet[Deprecation]) -> list[Listed]:
@@ -45,7 +45,7 @@ def listed(chosen: QuerySet[Deprecation]) -> list[Listed]:
     return [(roster, place) for roster in assessment_cache.of(chosen) for place in roster.places]
 
 
-def in_full(chosen: Sequence[Listed]) -> tuple[list[Assessment], list[tuple[Deprecation, Party]]]:
+def in_full(chosen: Sequence[Listed]) -> tuple[list[Assessment], list[tuple[Deprecation, UsageRow]]]:
     """The entries for some outlines, and the assessments that they are from."""
     assessments = assessment_cache.assessed(list({roster.deprecation_id: roster for roster, _ in chosen}.values()))
     wanted = {(roster.deprecation_id, place.consumer_id or place.name) for roster, place in chosen}
@@ -56,11 +56,11 @@ def in_full(chosen: Sequence[Listed]) -> tuple[list[Assessment], list[tuple[Depr
     ]
 
 
-def entries(assessments: Iterable[Assessment]) -> list[tuple[Deprecation, Party]]:
+def entries(assessments: Iterable[Assessment]) -> list[tuple[Deprecation, UsageRow]]:
     """The table's rows before counting, so that a page counts only its own."""
     return [(assessment.deprecation, party) for assessment in assessments for party in assessment.parties]
 
 
-def counted(chosen: Sequence[tuple[Deprecation, Party]], now: datetime | None = None) -> list[Row]:
+def counted(chosen: Sequence[tuple[Deprecation, UsageRow]], now: datetime | None = None) -> list[Row]:
     counts = ReadCounts((use for _, party in chosen for use in party.uses), now or timezone.now())
     return [Row(deprecation, party, counts.daily(party.uses)) for deprecation, party in chosen]

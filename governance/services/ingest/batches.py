@@ -17,8 +17,7 @@ from governance.engine.usage.times import Tally
 from governance.models import Batch, Contract, DailyRead, Reader, Source, User
 from governance.models.compiled import compiled
 from governance.services import audit
-from governance.services.deprecations import assessment_cache, escalation
-from governance.services.deprecations import assessments as standings
+from governance.services.deprecations import assessment_cache, assessments, escalation
 from governance.services.errors import Forbidden, Invalid
 from governance.services.ingest import daily_reads
 from governance.services.ingest.daily_reads import Slots
@@ -94,7 +93,7 @@ def record(
     held = {contract.pk for contract in named.values()} | vouched | (set() if merge else _touched(stored))
     lock_contracts(held)
     reader_ids = readers.reader_ids({read.reader for read in reads})
-    _require_standing(actor, stored.source, named, reads, reader_ids, vouched=vouched | bound)
+    _require_right_to_report(actor, stored.source, named, reads, reader_ids, vouched=vouched | bound)
     slots = _tally(reads, named, reader_ids)
     _bind(stored.source, bound, actor)
     if _store(stored, slots, vouched, covers, merge) and not quietly:
@@ -106,9 +105,9 @@ def record(
 
 def _follow_up(contract_ids: set[int], tracks_read: set[int]) -> None:
     """A night's logs touch every contract, so the rosters are not left for the sweep to write."""
-    assessments = standings.assess_all(standings.open_in(contract_ids))
-    escalation.tell_newly_due(each for each in assessments if each.deprecation.track_id in tracks_read)
-    assessment_cache.store(assessments)
+    assessed = assessments.assess_all(assessments.open_in(contract_ids))
+    escalation.tell_newly_due(each for each in assessed if each.deprecation.track_id in tracks_read)
+    assessment_cache.store(assessed)
 
 
 def _store(batch: Batch, slots: Slots, vouched: set[int], covers: Covers | None, merge: bool) -> bool:
@@ -193,7 +192,7 @@ def _vouched(source: Source, named: dict[str, Contract], shown: set[str], covers
     return bound | {named[slug].pk for slug in {*covers.contracts, *(shown & searched)}}
 
 
-def _require_standing(
+def _require_right_to_report(
     actor: User,
     source: Source,
     named: dict[str, Contract],

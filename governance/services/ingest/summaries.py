@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from governance.engine.deprecations.read_history import Days, Reading
+from governance.engine.deprecations.read_history import Days, ReadHistory
 from governance.engine.paths import format_path, parse_path
 from governance.engine.usage.times import Tally
 from governance.models import DailyRead, FieldUse, bulk
@@ -69,13 +69,13 @@ def update(changes: Iterable[Stored]) -> None:
     bulk.update(FieldUse, SUMMARY, changes)
 
 
-def _values(reading: Reading) -> Summary:
+def _values(reading: ReadHistory) -> Summary:
     at, named_at, evidence, days = reading
     return at, named_at, evidence, days.first, days.to_bytes()
 
 
-def _reading(day: date, evidence: str, last_at: datetime) -> Reading:
-    return Reading(last_at, last_at if evidence == NAMED else None, evidence, Days(day))
+def _reading(day: date, evidence: str, last_at: datetime) -> ReadHistory:
+    return ReadHistory(last_at, last_at if evidence == NAMED else None, evidence, Days(day))
 
 
 def take_back(withdrawn: Mapping[int, set[date]]) -> None:
@@ -95,7 +95,7 @@ def take_back(withdrawn: Mapping[int, set[date]]) -> None:
         FieldUse.objects.filter(pk__in=empty).delete()
 
 
-def _without(use: FieldUse, withdrawn: Iterable[date], left: list[Reading]) -> Reading | None:
+def _without(use: FieldUse, withdrawn: Iterable[date], left: list[ReadHistory]) -> ReadHistory | None:
     days = reduce(Days.without, withdrawn, Days.from_bytes(use.first_day, use.days))
     if left:
         reading = reduce(or_, left)
@@ -103,4 +103,4 @@ def _without(use: FieldUse, withdrawn: Iterable[date], left: list[Reading]) -> R
     if not days.bits:
         return None
     last = datetime.combine(days.last, time.max, UTC)
-    return Reading(last, last, NAMED, days)
+    return ReadHistory(last, last, NAMED, days)

@@ -13,9 +13,9 @@ from django.utils import timezone
 
 from governance.engine.errors import InputError
 from governance.engine.files.moments import DateOrder, find_zone
+from governance.engine.usage.batch import SenderClaim, UsageBatch, pack
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
-from governance.engine.usage.shipment import Scope, Shipment, pack
 from governance.models import Batch, Contract, Source, Upload, User
 from governance.services import audit, heartbeat
 from governance.services.errors import Invalid, ServiceError
@@ -94,7 +94,7 @@ def _process(upload: Upload) -> None:
         _fail(upload, UNEXPECTED)
 
 
-def _scan(upload: Upload) -> tuple[list[LogResult], Shipment]:
+def _scan(upload: Upload) -> tuple[list[LogResult], UsageBatch]:
     from governance.engine.usage.scanner import scan
 
     try:
@@ -119,7 +119,7 @@ def _reporter(upload: Upload) -> Callable[[Any], None]:
 
 
 @transaction.atomic
-def _store(upload: Upload, results: list[LogResult], shipment: Shipment) -> None:
+def _store(upload: Upload, results: list[LogResult], shipment: UsageBatch) -> None:
     reading = Upload.objects.filter(pk=upload.pk, state=Upload.State.READING)
     if not reading.select_for_update().exists():
         return
@@ -145,7 +145,7 @@ def _fail(upload: Upload, error: str) -> None:
     unfinished.update(state=Upload.State.FAILED, error=error, finished_at=timezone.now())
 
 
-def _summary(results: list[LogResult], shipment: Shipment, batch: Batch) -> dict[str, Any]:
+def _summary(results: list[LogResult], shipment: UsageBatch, batch: Batch) -> dict[str, Any]:
     vouched = Contract.objects.filter(pk__in=coverage.contracts_of(batch) if shipment.spans else ())
     return {
         "records": sum(result.counts.records for result in results),
@@ -166,9 +166,9 @@ def _summary(results: list[LogResult], shipment: Shipment, batch: Batch) -> dict
     }
 
 
-def _scope(given: dict[str, Any]) -> Scope:
+def _scope(given: dict[str, Any]) -> SenderClaim:
     start, end = (datetime.fromisoformat(given[name]) if name in given else None for name in ("start", "end"))
-    return Scope(given.get("contracts", ()), start, end)
+    return SenderClaim(given.get("contracts", ()), start, end)
 
 
 def _options(given: dict[str, Any]) -> Options:

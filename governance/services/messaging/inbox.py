@@ -46,7 +46,7 @@ def mark_read(notice: Notice, *, actor: User) -> None:
     """The person opened it. From now on its team counts as told."""
     if not (actor.is_active and notices(actor).filter(pk=notice.pk).exists()):
         raise Forbidden("This notice is not in your inbox.")
-    _mark([notice.pk], actor)
+    _set_read([notice.pk], actor)
     Notice.objects.filter(pk=notice.pk, read_at=None).update(read_at=timezone.now())
 
 
@@ -54,11 +54,11 @@ def mark_read(notice: Notice, *, actor: User) -> None:
 def clear(*, actor: User) -> int:
     """Clear every unread mark. Nothing was opened, so nobody counts as told by it."""
     ids = list(unread(actor).values_list("pk", flat=True))
-    _mark(ids, actor)
+    _set_read(ids, actor)
     return len(ids)
 
 
-def _mark(ids: list[int], user: User) -> None:
+def _set_read(ids: list[int], user: User) -> None:
     now = timezone.now()
     items = [InboxItem(notice_id=notice_id, user=user, read_at=now) for notice_id in ids]
     InboxItem.objects.bulk_create(

@@ -34,7 +34,7 @@ def keys_of(diff: Diff) -> list[str]:
     return sorted(change.key for change in diff.changes)
 
 
-def numbered(text: str, base: Version, diff: Diff) -> str:
+def with_version(text: str, base: Version, diff: Diff) -> str:
     """The document with a version that is high enough for its changes. A higher one of the author's stays."""
     least = base.semver.bumped(diff.bump if diff.bump.rank else "patch")
     written = documents.of(text).parsed.semver
@@ -45,7 +45,7 @@ def settle(proposal: Proposal) -> Diff:
     """Bring what is derived into line with the document and the base, without saving."""
     diff = diff_of(proposal)
     with documents.as_invalid():
-        proposal.document = numbered(proposal.document, proposal.base, diff)
+        proposal.document = with_version(proposal.document, proposal.base, diff)
     proposal.grade, proposal.change_keys = diff.grade, keys_of(diff)
     proposal.replacements = _replacements(proposal, diff)
     if diff.grade is not Grade.BREAKING:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db import transaction
 
 from governance.engine.changes.result import Grade
-from governance.engine.verdict import Verdict
+from governance.engine.changes.verdict import Verdict
 from governance.models import Contract, Proposal, Track, User, Version
 from governance.services import documents
 from governance.services.accounts import teams

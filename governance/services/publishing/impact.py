@@ -5,8 +5,8 @@ from typing import Any
 
 from governance.engine import compatibility_view
 from governance.engine.changes.result import Change, Diff, Grade
+from governance.engine.changes.verdict import Verdict
 from governance.engine.paths import format_path, parse_path
-from governance.engine.verdict import Verdict
 from governance.models import Comment, Proposal, Version
 from governance.services.publishing import drafting, rollout
 from governance.services.usage.dependents import Member, audience

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from governance.engine.changes.result import Grade
-from governance.engine.verdict import Reason, Verdict
+from governance.engine.changes.verdict import Reason, Verdict
 from governance.models import Comment, Deprecation, Proposal, Track, User, Version
 from governance.services import audit, documents
 from governance.services.contracts import gate, versions

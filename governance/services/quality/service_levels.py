@@ -80,7 +80,7 @@ def _of_track(track_id: int, now: datetime, recently: datetime) -> QuerySet[Trac
 
 
 @dataclass(frozen=True)
-class Standing:
+class ObjectiveState:
     terms: Terms
     state: str  # met, breached or not_measured
     latest: str  # the last measurement, in words
@@ -89,17 +89,17 @@ class Standing:
     incident: Incident | None
 
 
-def standings(track: Track) -> list[Standing]:
+def states(track: Track) -> list[ObjectiveState]:
     now, running = timezone.now(), {each.key: each for each in incidents.running(track)}
-    found = [_standing(each, running.get(each.key), now) for each in track.objectives.all()]
+    found = [_state_of(each, running.get(each.key), now) for each in track.objectives.all()]
     return sorted(found, key=lambda each: (each.terms.table, list(Kind).index(each.terms.kind)))
 
 
-def _standing(objective: Objective, incident: Incident | None, now: datetime) -> Standing:
+def _state_of(objective: Objective, incident: Incident | None, now: datetime) -> ObjectiveState:
     attainment = objectives.attainment(objective, now)
     breached = incident or (objective.due_at and objective.due_at < now)
     state = "breached" if breached else "met" if attainment.measured else "not_measured"
-    return Standing(objective.terms, state, _latest(objective, now), objective.due_at, attainment, incident)
+    return ObjectiveState(objective.terms, state, _latest(objective, now), objective.due_at, attainment, incident)
 
 
 def _latest(objective: Objective, now: datetime) -> str:

@@ -26,7 +26,7 @@ from governance.notices.kinds import Kind
 from governance.services.accounts import departures
 from governance.services.consumers import dependencies
 from governance.services.deprecations import assessments, at_risk
-from governance.services.deprecations.assessment_cache import Place
+from governance.services.deprecations.assessment_cache import CachedRow
 from governance.services.deprecations.assessments import Assessment
 from governance.services.messaging import deliveries
 from governance.services.publishing import drafting
@@ -132,7 +132,7 @@ def _requests_for_time(team_ids: Collection[int]) -> QuerySet[Reply]:
     return found.select_related("consumer", "deprecation__contract", "deprecation__track")
 
 
-def migrations(user: User) -> list[tuple[int, Place]]:
+def migrations(user: User) -> list[tuple[int, CachedRow]]:
     return dependencies.outstanding(dependencies.ids_spoken_for_by(user))
 
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from governance.engine.deprecations.read_history import Days, Reading
+from governance.engine.changes.verdict import Dependent
+from governance.engine.deprecations.read_history import Days, ReadHistory
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
-from governance.engine.verdict import Dependent
 from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
 from governance.models.compiled import compiled
 from governance.services.accounts import teams
@@ -23,7 +23,7 @@ class Use(NamedTuple):
     path: FieldPath
     reader_id: int
     login: str
-    reading: Reading
+    reading: ReadHistory
 
 
 @dataclass(slots=True)
@@ -102,7 +102,7 @@ def _uses(
             columns |= {format_path(path[:1]), format_path(path[:2])}
     rows = _use_rows(whole, narrow, columns, among)
     return [
-        (track, consumer, Use(pk, parse_path(path), reader, login, Reading(at, named, how, Days.from_bytes(*days))))
+        (track, consumer, Use(pk, parse_path(path), reader, login, ReadHistory(at, named, how, Days.from_bytes(*days))))
         for track, consumer, pk, path, reader, login, at, named, how, *days in rows
     ]
 
@@ -121,7 +121,7 @@ def _use_rows(
 def _consumers(ids: Collection[int]) -> dict[int, Consumer]:
     """With their teams, which a join would load again for each consumer."""
     found = _consumer_rows(ids)
-    by_id = {team.pk: team for team in teams.numbered({each.team_id for each in found})}
+    by_id = {team.pk: team for team in teams.by_ids({each.team_id for each in found})}
     for consumer in found:
         Consumer.team.field.set_cached_value(consumer, by_id[consumer.team_id])
     return {consumer.pk: consumer for consumer in found}

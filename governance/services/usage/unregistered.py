@@ -17,7 +17,7 @@ class Seen(NamedTuple):
 
 
 @dataclass
-class Stranger:
+class UnregisteredLogin:
     """One login. Its applications and tags can each be claimed alone, which splits a shared account."""
 
     login: str
@@ -30,7 +30,7 @@ class Stranger:
         return any(words.lower() in name.lower() for name in (self.login, *self.applications, *self.tags))
 
 
-def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: str = "") -> list[Stranger]:
+def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: str = "") -> list[UnregisteredLogin]:
     """The latest reader first. A login is left out for each contract whose owner ignores it."""
     wanted = Q(track__contract__slug=contract) if contract else Q()
     wanted &= Q() if teams is None else Q(track__contract__team__in=teams)
@@ -44,13 +44,13 @@ def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: 
     return sorted(found, key=lambda each: (-each.last_read_at.timestamp(), each.login))
 
 
-def _by_login(readers: Iterable[Reader], reads: dict[int, list[tuple[Seen, datetime]]]) -> Iterable[Stranger]:
+def _by_login(readers: Iterable[Reader], reads: dict[int, list[tuple[Seen, datetime]]]) -> Iterable[UnregisteredLogin]:
     ignored = set(IgnoredLogin.objects.values_list("contract__slug", "login"))
-    found: dict[str, Stranger] = {}
+    found: dict[str, UnregisteredLogin] = {}
     for reader in readers:
         login = reader.login.lower()
         for seen, at in (read for read in reads.get(reader.pk, ()) if (read[0].slug, login) not in ignored):
-            stranger = found.setdefault(login, Stranger(reader.login, at))
+            stranger = found.setdefault(login, UnregisteredLogin(reader.login, at))
             stranger.last_read_at = max(stranger.last_read_at, at)
             stranger.contracts.add(seen)
             stranger.applications |= {reader.application} - {""}

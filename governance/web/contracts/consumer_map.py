@@ -11,7 +11,7 @@ MOST_NODES = 12
 _URGENCY = ("bad", "warn", "info", "ok", "neutral")
 
 
-class Node(NamedTuple):
+class Box(NamedTuple):
     name: str
     note: str
     tone: str
@@ -24,8 +24,8 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True)
 class Picture:
-    nodes: list[Node]  # all of them, for the text equivalent
-    placed: list[tuple[int, Node]]  # each with the height of its middle
+    nodes: list[Box]  # all of them, for the text equivalent
+    placed: list[tuple[int, Box]]  # each with the height of its middle
     height: int
 
     @property
@@ -33,15 +33,15 @@ class Picture:
         return self.height // 2
 
 
-def node(member: Member, tone: str, *notes: str) -> Node:
+def node(member: Member, tone: str, *notes: str) -> Box:
     team = member.consumer.team.name if member.consumer else "unregistered login"
-    return Node(member.name, " · ".join(filter(None, notes)), tone, bool(member.subscribed), team)
+    return Box(member.name, " · ".join(filter(None, notes)), tone, bool(member.subscribed), team)
 
 
-def draw(nodes: Iterable[Node]) -> Picture:
+def draw(nodes: Iterable[Box]) -> Picture:
     """The most urgent come first, so that they are never among those left out."""
     every = shown = sorted(nodes, key=lambda each: _URGENCY.index(each.tone))
     if len(every) > MOST_NODES:
         rest = every[MOST_NODES - 1 :]
-        shown = [*every[: MOST_NODES - 1], Node(f"and {len(rest)} more", "", rest[0].tone)]
+        shown = [*every[: MOST_NODES - 1], Box(f"and {len(rest)} more", "", rest[0].tone)]
     return Picture(every, [(ROW * at + ROW // 2, each) for at, each in enumerate(shown)], ROW * len(shown))

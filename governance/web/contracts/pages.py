@@ -80,7 +80,7 @@ def consumers(request: Request, slug: str) -> HttpResponse:
     return tab_page(request, track, "Consumers", "contracts/consumers.html", context)
 
 
-def _node(dependence: Dependence) -> consumer_map.Node:
+def _node(dependence: Dependence) -> consumer_map.Box:
     if (fields := dependence.subscribed) is None:
         return consumer_map.node(dependence.member, "warn", "Reads without a subscription")
     what = "everything" if not fields else fields[0] if len(fields) == 1 else f"{len(fields)} fields"

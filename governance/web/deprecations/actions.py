@@ -19,7 +19,7 @@ from governance.services.errors import Refused
 from governance.services.permissions import require_owner
 from governance.services.publishing import proposals
 from governance.web.deprecations import progress
-from governance.web.deprecations.pages import deprecation_numbered
+from governance.web.deprecations.pages import deprecation_or_404
 from governance.web.deprecations.starting import GUIDE_HELP, REPLACEMENT_HELP
 from governance.web.forms import DateInput, errors_on
 from governance.web.shortcuts import Request, done, page, posted
@@ -134,7 +134,7 @@ def act(request: Request, pk: int, name: str) -> HttpResponse:
 
 
 def _owned(request: Request, pk: int) -> Deprecation:
-    deprecation = deprecation_numbered(pk)
+    deprecation = deprecation_or_404(pk)
     require_owner(request.user, deprecation.contract)
     return deprecation
 
@@ -173,8 +173,8 @@ def _carry_out(request: Request, deprecation: Deprecation) -> HttpResponse:
 
 @require_POST
 def heed(request: Request, pk: int) -> HttpResponse:
-    deprecation = deprecation_numbered(pk)
-    consumers.heed_login(deprecation.contract, login=request.POST.get("login", ""), actor=request.user)
+    deprecation = deprecation_or_404(pk)
+    consumers.unignore_login(deprecation.contract, login=request.POST.get("login", ""), actor=request.user)
     return done(request, "That login's reads count again.", deprecation)
 
 

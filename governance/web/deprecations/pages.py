@@ -11,12 +11,11 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from governance.engine.deprecations.standing import Status
+from governance.engine.deprecations.statuses import Status
 from governance.models import Consumer, Deprecation, User
 from governance.services.accounts import teams
 from governance.services.consumers import dependencies
-from governance.services.deprecations import assessment_cache, assessments, usage_table
-from governance.services.deprecations import at_risk as outlook
+from governance.services.deprecations import assessment_cache, assessments, at_risk, usage_table
 from governance.services.deprecations.usage_table import Listed
 from governance.services.reports import activity
 from governance.web import charts
@@ -46,7 +45,7 @@ def _filters(request: Request) -> dict[str, Any]:
     return {name: value for name, value in form.cleaned_data.items() if value}
 
 
-def deprecation_numbered(pk: int) -> Deprecation:
+def deprecation_or_404(pk: int) -> Deprecation:
     return get_object_or_404(assessments.deprecations(), pk=pk)
 
 
@@ -69,11 +68,11 @@ def index(request: Request) -> HttpResponse:
     wanted = _filters(request)
     found = _matching(wanted, request.user)
     if wanted.get("at_risk"):
-        shown = paged(request, outlook.at_risk(assessment_cache.of(found.filter(outlook.due_soon()))), PER_PAGE)
+        shown = paged(request, at_risk.among(assessment_cache.of(found.filter(at_risk.due_soon()))), PER_PAGE)
         rows = progress.briefs(list(shown))
     else:
         shown = paged(request, found.values_list("id", flat=True), PER_PAGE)
-        by_id = {each.deprecation_id: each for each in assessment_cache.numbered(list(shown))}
+        by_id = {each.deprecation_id: each for each in assessment_cache.by_ids(list(shown))}
         rows = progress.briefs([by_id[pk] for pk in shown])
     axis = charts.Axis.around((row.deprecation for row in rows), timezone.now())
     context = {"page": shown, "rows": [(row, axis.bar(row.deprecation)) for row in rows], "axis": axis}
@@ -83,7 +82,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def detail(request: Request, pk: int) -> HttpResponse:
-    deprecation = deprecation_numbered(pk)
+    deprecation = deprecation_or_404(pk)
     assessment = assessments.assess(deprecation)
     shown = paged(request, usage_table.entries([assessment]), 100)
     context = {
@@ -102,7 +101,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
 
 @require_safe
 def export(request: Request, pk: int) -> HttpResponse:
-    assessed = [assessments.assess(deprecation_numbered(pk))]
+    assessed = [assessments.assess(deprecation_or_404(pk))]
     return progress.as_csv(
         f"deprecation-{pk}.csv", progress.lines(assessed, usage_table.entries(assessed), request.user)
     )

@@ -8,11 +8,11 @@ from functools import cached_property
 from django.http import HttpResponse
 
 from governance.engine.deprecations.coverage import SourceCoverage, Span
-from governance.engine.deprecations.standing import Status
+from governance.engine.deprecations.statuses import Status
 from governance.models import Deprecation, Reply, User
 from governance.services.deprecations import at_risk, usage_table
-from governance.services.deprecations.assessment_cache import Place, Roster
-from governance.services.deprecations.assessments import Assessment, Party
+from governance.services.deprecations.assessment_cache import CachedRow, Roster
+from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.deprecations.receipts import Receipt, Receipts
 from governance.services.permissions import acts_for
 from governance.web import charts
@@ -77,7 +77,7 @@ class Progress:
         return (clear or f"No consumer is known to depend on this {noun}.") + doubt
 
 
-class Brief(at_risk.Outline):
+class Brief(at_risk.ListRow):
     """A deprecation as one row of a list."""
 
     @property
@@ -107,7 +107,7 @@ def _all_clear(count: int, field_stays: bool) -> str:
     return f"Its one consumer is {done} or quiet." if count == 1 else f"All {count:,} consumers are {done} or quiet."
 
 
-def _who_remains(parties: Sequence[Party | Place], noun: str, field_stays: bool) -> str:
+def _who_remains(parties: Sequence[UsageRow | CachedRow], noun: str, field_stays: bool) -> str:
     counts = Counter(party.status for party in parties)
     active, unknown = counts[Status.ACTIVE], counts[Status.UNKNOWN]
     count = active + unknown if field_stays else active or unknown
@@ -154,7 +154,9 @@ class Line:
         return [receipt for receipt in self.receipts if receipt.arrived_at]
 
 
-def lines(assessments: Iterable[Assessment], chosen: Sequence[tuple[Deprecation, Party]], viewer: User) -> list[Line]:
+def lines(
+    assessments: Iterable[Assessment], chosen: Sequence[tuple[Deprecation, UsageRow]], viewer: User
+) -> list[Line]:
     by_id = {assessment.deprecation.pk: assessment for assessment in assessments}
     receipts = Receipts(party for _, party in chosen)
     found = []

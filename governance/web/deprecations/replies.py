@@ -15,7 +15,7 @@ from governance.services.deprecations.assessments import Assessment
 from governance.services.permissions import require_speaker, speaks_for
 from governance.web.deprecations import progress
 from governance.web.deprecations.actions import USUAL_EXTENSION
-from governance.web.deprecations.pages import deprecation_numbered
+from governance.web.deprecations.pages import deprecation_or_404
 from governance.web.forms import DateInput, errors_on
 from governance.web.shortcuts import Request, done, page, posted
 from governance.web.text_fields import ProseField
@@ -35,7 +35,7 @@ class ReplyForm(forms.Form):
 
 
 def migration(request: Request, pk: int, slug: str) -> HttpResponse:
-    deprecation = deprecation_numbered(pk)
+    deprecation = deprecation_or_404(pk)
     consumer = get_object_or_404(Consumer.objects.select_related("team"), slug=slug)
     if request.method == "POST":
         require_speaker(request.user, consumer)

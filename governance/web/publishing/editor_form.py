@@ -56,7 +56,7 @@ def _unnumbered(proposal: Proposal) -> str:
     """A number that Forewarn chose must be free to fall again, if the edit takes the breaking change out."""
     diff = drafting.diff_of(proposal)
     text = editing.set_version(proposal.document, proposal.base.number)
-    return text if drafting.numbered(text, proposal.base, diff) == proposal.document else proposal.document
+    return text if drafting.with_version(text, proposal.base, diff) == proposal.document else proposal.document
 
 
 def _beyond_renames(proposal: Proposal) -> dict[str, list[str]]:

@@ -85,7 +85,7 @@ def rows(base: engine.Contract, edited: engine.Contract, elements: Iterable[engi
     return [
         {
             "field": Shown(each),
-            "mark": _mark(before.get(each.path), each),
+            "mark": _change_label(before.get(each.path), each),
             "is_named": each.name != ITEMS,
             "holds_fields": len(each.path) == 1 or getattr(each, "logical_type", "") == "object",
         }
@@ -93,7 +93,7 @@ def rows(base: engine.Contract, edited: engine.Contract, elements: Iterable[engi
     ]
 
 
-def _mark(old: engine.Element | None, new: engine.Element) -> str:
+def _change_label(old: engine.Element | None, new: engine.Element) -> str:
     if old is None:
         return "New"
     if old.name != new.name:

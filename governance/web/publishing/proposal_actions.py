@@ -12,7 +12,7 @@ from governance.models import Consumer, Proposal, User
 from governance.services.errors import Invalid
 from governance.services.publishing import proposals, reviews, rollout
 from governance.web.forms import errors_on
-from governance.web.publishing.proposals import detail, proposal_numbered
+from governance.web.publishing.proposals import detail, proposal_or_404
 from governance.web.shortcuts import Request, done
 
 
@@ -77,7 +77,7 @@ def answer(proposal: Proposal, actor: User, comment: int | None, text: str, **_:
 def _route(action: Callable[..., str]) -> URLPattern:
     @require_POST
     def view(request: Request, pk: int) -> HttpResponse:
-        proposal, form = proposal_numbered(pk), ActionForm(request.POST)
+        proposal, form = proposal_or_404(pk), ActionForm(request.POST)
         if form.is_valid():
             with errors_on(form):
                 return done(request, action(proposal, request.user, **form.cleaned_data), proposal)

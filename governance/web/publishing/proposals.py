@@ -46,13 +46,13 @@ def index(request: Request) -> HttpResponse:
     return page(request, "proposals/index.html", context)
 
 
-def proposal_numbered(pk: int) -> Proposal:
+def proposal_or_404(pk: int) -> Proposal:
     return get_object_or_404(Proposal.objects.select_related("contract__team", "base__track", "author"), pk=pk)
 
 
 def detail(request: Request, pk: int, *, form: forms.Form | None = None, tried: str = "") -> HttpResponse:
     """`form` and `tried` are those of an action that was refused, so that its words are not lost."""
-    proposal = proposal_numbered(pk)
+    proposal = proposal_or_404(pk)
     found = impact.of(proposal)
     context = {
         "proposal": proposal,
@@ -123,7 +123,7 @@ def _before_approval(steps: list[rollout.Step], found: Impact) -> list[rollout.S
     return steps if len(others) == len(steps) else [*others, notice]
 
 
-def _node(effect: Effect) -> consumer_map.Node:
+def _node(effect: Effect) -> consumer_map.Box:
     tone, words = EFFECTS[effect.grade]
     if effect.vote:
         said = effect.vote.get_kind_display() + (", answered" if effect.vote.answer else "")
@@ -135,7 +135,7 @@ def _node(effect: Effect) -> consumer_map.Node:
 
 @require_safe
 def file(request: Request, pk: int, which: str) -> HttpResponse:
-    proposal = proposal_numbered(pk)
+    proposal = proposal_or_404(pk)
     if which not in ("first", "final"):
         raise Http404
     if proposal.conflicts:

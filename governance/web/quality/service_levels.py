@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from governance.engine.quality.service_levels.objectives import span, unmonitored
 from governance.models import Run, Track
 from governance.services.quality import incidents, service_levels
-from governance.services.quality.service_levels import Standing
+from governance.services.quality.service_levels import ObjectiveState
 from governance.services.reports import scorecard
 from governance.web import plain_words
 from governance.web.contracts.tabs import major_query, opened, tab_page, tab_url
@@ -30,7 +30,7 @@ def health(request: Request, slug: str) -> HttpResponse:
     parsed, reasons = track.current.parsed, service_levels.quarantine_by_reason(track)
     context = {
         "health": service_levels.track_health(track),
-        "objectives": [(each, _strip(each)) for each in service_levels.standings(track)],
+        "objectives": [(each, _strip(each)) for each in service_levels.states(track)],
         "unmonitored": [plain_words.service_level(level) for level in unmonitored(parsed)],
         "running": list(incidents.running(track)),
         "incidents": track.incidents.all()[:LISTED],
@@ -56,7 +56,7 @@ def _examples(track: Track, url: str) -> tuple[str, str]:
     )
 
 
-def _strip(standing: Standing) -> list[dict[str, Any]]:
+def _strip(standing: ObjectiveState) -> list[dict[str, Any]]:
     days = standing.attainment.days[-STRIP_DAYS:]
     slot = 100 / len(days)
     return [{"of": day, "x": f"{index * slot:.2f}%", "width": f"{slot * 0.84:.2f}%"} for index, day in enumerate(days)]

@@ -10,8 +10,7 @@ from django.views.decorators.http import require_safe
 
 from governance.models import User
 from governance.services.consumers import dependencies
-from governance.services.deprecations import assessment_cache
-from governance.services.deprecations import at_risk as outlook
+from governance.services.deprecations import assessment_cache, at_risk
 from governance.services.quality import incidents
 from governance.services.reports import activity, todo
 from governance.web.deprecations import progress
@@ -65,18 +64,18 @@ def home(request: Request) -> HttpResponse:
 
 
 def _company() -> dict[str, Any]:
-    due = assessment_cache.due_by(outlook.horizon())
-    at_risk = outlook.at_risk(due)
-    debts = outlook.debts(at_risk)
+    due = assessment_cache.due_by(at_risk.horizon())
+    endangered = at_risk.among(due)
+    debts = at_risk.debts(endangered)
     return {
-        "first_due": None if due else outlook.open_deprecations().order_by("sunset").first(),
-        "open_count": outlook.open_count(),
+        "first_due": None if due else at_risk.open_deprecations().order_by("sunset").first(),
+        "open_count": at_risk.open_count(),
         "due_count": len(due),
         "overdue_count": sum(each.overdue for each in due),
-        "at_risk_count": len(at_risk),
-        "at_risk": progress.briefs(at_risk[:LISTED]),
+        "at_risk_count": len(endangered),
+        "at_risk": progress.briefs(endangered[:LISTED]),
         "unwatched": sum(not each.places and not each.covered for each in due),
-        "debtors": outlook.debtors(debts[:LISTED]),
+        "debtors": at_risk.debtors(debts[:LISTED]),
         "team_count": sum(debt.team_id is not None for debt in debts),
         "unowned": sum(len(debt.names) for debt in debts if debt.team_id is None),
         "consumer_count": sum(len(debt.names) for debt in debts),

@@ -34,7 +34,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class ReadsTable:
     counts: ReadCounts
     coverage: Coverage
     now: datetime
@@ -54,7 +54,7 @@ def usage(request: Request, slug: str) -> HttpResponse:
     chosen = tracks.resolve_field(track, field) if field else ()
     members = [(each, each.uses_of(chosen)) for each in audience(track) if reader in ("", each.name)]
     uses = [use for _, own in members for use in own]
-    ledger = Ledger(ReadCounts(uses, now, days), coverage_of([track.contract_id])[track.contract_id], now)
+    ledger = ReadsTable(ReadCounts(uses, now, days), coverage_of([track.contract_id])[track.contract_id], now)
     shown = paged(request, [each.path for each in track.current.parsed.walk() if overlaps(chosen, each.path)])
     readers = sorted(((each, ledger.tally(own)) for each, own in members if own), key=lambda row: -row[1].series.total)
     context = {
@@ -73,7 +73,7 @@ def usage(request: Request, slug: str) -> HttpResponse:
 
 
 def _fields(
-    track: Track, paths: Sequence[tuple[str, ...]], members: Sequence[Member], ledger: Ledger
+    track: Track, paths: Sequence[tuple[str, ...]], members: Sequence[Member], ledger: ReadsTable
 ) -> list[tuple[str, int, Tally, Deprecation | None]]:
     deprecated = {each.path: each for each in track.deprecations.filter(state=Deprecation.State.OPEN)}
     rows = []

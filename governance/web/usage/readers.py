@@ -47,7 +47,7 @@ def index(request: Request) -> HttpResponse:
     return page(request, "readers/index.html", context)
 
 
-def _row(request: Request, stranger: unregistered.Stranger) -> dict[str, Any]:
+def _row(request: Request, stranger: unregistered.UnregisteredLogin) -> dict[str, Any]:
     parts = {Identity.Kind.APPLICATION: stranger.applications, Identity.Kind.TAG: stranger.tags}
     return {
         "stranger": stranger,
@@ -73,7 +73,8 @@ def claim(request: Request) -> HttpResponse:
 @transaction.atomic
 def ignore(request: Request) -> HttpResponse:
     login, reason = request.POST.get("login", ""), request.POST.get("reason", "")[:LONGEST_TEXT]
-    chosen = Contract.objects.filter(slug__in=request.POST.getlist("contracts")).order_by("pk")
+    slugs: list[str] = request.POST.getlist("contracts")
+    chosen = Contract.objects.filter(slug__in=slugs).order_by("pk")
     if not chosen:
         raise Invalid("Tick the contracts that need not wait for this login.")
     for contract in chosen:
@@ -84,7 +85,7 @@ def ignore(request: Request) -> HttpResponse:
 @require_POST
 def heed(request: Request, pk: int) -> HttpResponse:
     ignored = get_object_or_404(IgnoredLogin, pk=pk)
-    consumers.heed_login(ignored.contract, login=ignored.login, actor=request.user)
+    consumers.unignore_login(ignored.contract, login=ignored.login, actor=request.user)
     return done(request, f"Reads of {ignored.contract} by {ignored.login} count again.", "readers")
 
 

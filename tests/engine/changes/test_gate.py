@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 
 from governance.engine.changes import compare
+from governance.engine.changes.verdict import Announcement, Dependent
 from governance.engine.formats import load
 from governance.engine.gate import held_against, judge, written_announcements
-from governance.engine.verdict import Announcement, Dependent
 from tests.engine.changes.builders import custom, orders
 
 TODAY = date(2027, 1, 1)

@@ -303,6 +303,6 @@ def test_repeated_text_keys_are_found_far_apart_and_the_first_keeps_the_key(spli
 
 
 def test_a_pattern_that_runs_away_is_stopped_and_named(split, monkeypatch):
-    monkeypatch.setattr("governance.engine.quality.marks.PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("governance.engine.quality.prepasses.PATTERN_SECONDS", 0.05)
     with pytest.raises(InputError, match=r"The pattern of x took over .* on row 2"):
         split("x\na\n" + "a" * 80 + "!", promise=contract([field("string", options={"pattern": "^(?=a)(a|aa)+$"})]))

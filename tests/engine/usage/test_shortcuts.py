@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from governance.engine.files.moments import Moments
+from governance.engine.files.moments import TimestampParser
 from governance.engine.usage import logs, tally
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.sql import trees
@@ -112,6 +112,6 @@ def test_records_out_of_order_land_on_their_own_days():
 
 
 def test_a_change_of_zone_within_a_log_is_followed():
-    moments = Moments()
+    moments = TimestampParser()
     zones = ["CET", "CET", "CEST", "CEST", "UTC", "CET", "-03"]
     assert [moments.parse(f"2027-01-05 09:30:00 {zone}").hour for zone in zones] == [8, 8, 7, 7, 9, 8, 12]

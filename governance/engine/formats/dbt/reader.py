@@ -140,7 +140,7 @@ class _Reader:
         table = _named(model)
         table.physical = _KINDS.get(text_of(_setting(model, "materialized")), "table")
         self._describe(table, model)
-        self._standing(table, model)
+        self._lifecycle(table, model)
         columns = self.entries(model, "columns")
         table.fields = [self._column(column) for column in columns]
         rules = Rules(table, self.dialect, self.draft)
@@ -153,7 +153,7 @@ class _Reader:
         node.keys["tags"] = texts_of(_setting(source, "tags"))
         read_lifecycle(node, _meta(source))
 
-    def _standing(self, table: Node, model: Source) -> None:
+    def _lifecycle(self, table: Node, model: Source) -> None:
         if day := text_of(model.get("deprecation_date")):
             table.deprecated, table.custom["sunset"] = True, day[:10]
         if (access := _setting(model, "access")) not in (None, "protected"):

@@ -12,7 +12,7 @@ from governance.engine.contract import Contract, Semver, Server, Table
 from governance.engine.errors import Severity
 from governance.engine.formats.odcs import values
 from governance.engine.formats.odcs.change_policy import read_policy
-from governance.engine.formats.odcs.entry import Entry, Reading
+from governance.engine.formats.odcs.entry import DocumentContext, Entry
 from governance.engine.formats.odcs.identity import parse_version, slug_for
 from governance.engine.formats.odcs.schema import read_table
 from governance.engine.formats.odcs.service_levels import read_service_levels
@@ -23,7 +23,7 @@ _DIALECTS = {name: name for name in _SQL_SERVERS.split()} | {"sqlserver": "tsql"
 
 
 def read_contract(document: Any, *, file: str = "", dialect: str | None = None) -> Contract:
-    entry = Entry(document, Reading(file), "A contract", 1)
+    entry = Entry(document, DocumentContext(file), "A contract", 1)
     _check_standard(entry)
     tables, servers = _tables(entry), _servers(entry)
     own_dialect = entry.custom("dialect", values.word) or _dialect_of(servers)

@@ -13,7 +13,7 @@ CUSTOM = "customProperties."
 
 
 @dataclass(slots=True)
-class Reading:
+class DocumentContext:
     """What the parts of one document share."""
 
     file: str
@@ -24,7 +24,7 @@ class Reading:
 class Entry:
     __slots__ = ("labels", "left", "line", "reading", "source", "unread")
 
-    def __init__(self, source: Any, reading: Reading, what: str, line: int | None = None) -> None:
+    def __init__(self, source: Any, reading: DocumentContext, what: str, line: int | None = None) -> None:
         self.line = line_of(source) or line
         if not isinstance(source, dict):
             message = f"{what} must be a mapping of keys to values, not {str(source)[:60]!r}."

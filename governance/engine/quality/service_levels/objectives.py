@@ -51,7 +51,7 @@ class Load:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Observation:
     value: float
     met: bool
     words: str
@@ -118,17 +118,19 @@ class Terms:
             return datetime.strptime(self.zone, "%z").tzinfo or UTC
         return ZoneInfo(self.zone) if self.zone else local
 
-    def read(self, load: Load) -> Reading | None:
+    def read(self, load: Load) -> Observation | None:
         """None where the run does not say. A backfill's size and latency are not those of the live data."""
         if self.kind is Kind.COMPLETENESS and load.valid is not None and load.expected_rows is not None:
             share = Decimal(100 * load.valid) / load.expected_rows if load.expected_rows else Decimal(100)
             words = f"{load.valid:,} of {load.expected_rows:,} expected rows ({int(share * 100) / 100:g}%)"
-            return Reading(float(share), share >= Decimal(str(self.target)), words)
+            return Observation(float(share), share >= Decimal(str(self.target)), words)
         if self.kind is Kind.VOLUME and load.valid is not None and not load.backfill:
-            return Reading(load.valid, load.valid >= self.target, f"{load.valid:,} valid row{'s' * (load.valid != 1)}")
+            return Observation(
+                load.valid, load.valid >= self.target, f"{load.valid:,} valid row{'s' * (load.valid != 1)}"
+            )
         if self.kind is Kind.LATENCY and self.percentile in load.latency and not load.backfill:
             seconds = load.latency[self.percentile]
-            return Reading(seconds, seconds <= self.target, f"a {self.percentile} latency of {span(seconds)}")
+            return Observation(seconds, seconds <= self.target, f"a {self.percentile} latency of {span(seconds)}")
         return None
 
 

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import IO, TextIO
 
 from governance.engine.errors import InputError
-from governance.engine.files.moments import Moments
+from governance.engine.files.moments import TimestampParser
 from governance.engine.files.tabular import MAX_CELL, is_cut, lines_of, open_text
 from governance.engine.usage.logs import csvlog, exports, jsonlog, stderr
-from governance.engine.usage.logs.base import Format, Ledger, Statement
+from governance.engine.usage.logs.base import Format, ScanStats, Statement
 from governance.engine.usage.options import Options
 
 _DETECTORS = (jsonlog.detect, exports.detect_json, csvlog.detect, exports.detect_csv, stderr.detect)
-_EMPTY = Format("empty", "", lambda blocks, ledger: iter(()))
+_EMPTY = Format("empty", "", lambda blocks, stats: iter(()))
 _FIRST_BLOCK = 1 << 20  # characters; the format is told from this
 _BLOCK = 1 << 16  # small enough to stay in the processor's cache
 
@@ -45,7 +45,7 @@ class LogFile:
 @dataclass(frozen=True, slots=True)
 class OpenLog:
     format: Format
-    ledger: Ledger
+    stats: ScanStats
     statements: Iterator[Statement]
     first_line: str
 
@@ -60,13 +60,13 @@ def open_log(file: LogFile, options: Options, on_read: Callable[[int], None] | N
             first = next(blocks, "")
             head = list(islice(lines_of([first]), 2_000))
             found = _detect(head)
-            moments = Moments(options.time_zone, options.date_order, partial(_times, file, found))
-            ledger = Ledger(options, moments)
-            statements = found.read(chain([first], blocks), ledger)
-            yield OpenLog(found, ledger, statements, head[0].strip() if head else "")
+            moments = TimestampParser(options.time_zone, options.date_order, partial(_times, file, found))
+            stats = ScanStats(options, moments)
+            statements = found.read(chain([first], blocks), stats)
+            yield OpenLog(found, stats, statements, head[0].strip() if head else "")
             if is_cut(text):
-                ledger.counts.damaged += 1
-                ledger.warnings.append("The gzip data is cut off or corrupt, so only the part before that was read.")
+                stats.counts.damaged += 1
+                stats.warnings.append("The gzip data is cut off or corrupt, so only the part before that was read.")
     except InputError as error:
         error.file = error.file or file.name
         raise

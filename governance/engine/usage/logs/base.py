@@ -8,9 +8,10 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
-from governance.engine.files.moments import Moments
+from governance.engine.deprecations.coverage import Span
+from governance.engine.files.moments import TimestampParser
 from governance.engine.usage.options import Options
-from governance.engine.usage.results import Counts, Span
+from governance.engine.usage.results import Counts
 from governance.engine.usage.sql.objects import Accessed
 from governance.engine.usage.tags import Tags
 
@@ -42,11 +43,11 @@ Statement = tuple[datetime, str, str, str, Hashable, str, Outcome, Details | Non
 
 
 @dataclass(slots=True)
-class Ledger:
+class ScanStats:
     """Filled in while a log is read."""
 
     options: Options
-    moments: Moments
+    moments: TimestampParser
     counts: Counts = field(default_factory=Counts)
     first: datetime | None = None
     last: datetime | None = None
@@ -70,6 +71,6 @@ class Ledger:
 class Format(NamedTuple):
     name: str
     dialect: str  # empty where the log does not tell
-    read: Callable[[Iterator[str], Ledger], Iterator[Statement]]  # given the text in blocks of whole lines
+    read: Callable[[Iterator[str], ScanStats], Iterator[Statement]]  # given the text in blocks of whole lines
     no_user: str = "Export the log again with the user of each query."
     times: Callable[[Iterator[str]], Iterator[str]] | None = None  # where dates may be day or month first

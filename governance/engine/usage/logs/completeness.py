@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from governance.engine.usage.logs.base import Ledger
+from governance.engine.usage.logs.base import ScanStats
 from governance.engine.usage.sql.sqltext import Sql
 
 # What log_statement = 'mod' logs. One such statement gets the whole of a record with several logged.
@@ -18,8 +18,8 @@ _FIX = "Set log_statement = 'all', or log_min_duration_statement = 0."
 
 
 class Completeness:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, stats: ScanStats) -> None:
+        self._stats = stats
         self._logs_reads = False  # a statement was logged that log_statement = 'mod' would have left out
         self._timed = 0
         self._fastest = float("inf")
@@ -39,7 +39,7 @@ class Completeness:
             return
         if setting[2] in ("all", "0", "0ms"):
             if self._off_since or not self._is_complete():
-                self._ledger.hole(self._off_since or self._ledger.first or at, at)
+                self._stats.hole(self._off_since or self._stats.first or at, at)
             self._off_since = None
         elif self._logs_reads == (setting[1] == "log_statement") or not self._is_complete():
             self._off_since = self._off_since or at
@@ -49,11 +49,11 @@ class Completeness:
         return self._logs_reads or self._fastest < (1 if self._timed >= 50 else 20)
 
     def close(self) -> None:
-        if self._off_since and self._ledger.last:
-            self._ledger.hole(self._off_since, self._ledger.last)
-        if self._is_complete() or not self._ledger.counts.statements:
+        if self._off_since and self._stats.last:
+            self._stats.hole(self._off_since, self._stats.last)
+        if self._is_complete() or not self._stats.counts.statements:
             return
         if self._timed:
-            self._ledger.doubts.append(f"No statement took under {self._fastest:g} ms, as with a threshold. {_FIX}")
+            self._stats.doubts.append(f"No statement took under {self._fastest:g} ms, as with a threshold. {_FIX}")
         else:
-            self._ledger.doubts.append(f"It holds only errors or writes, so reads may not be logged. {_FIX}")
+            self._stats.doubts.append(f"It holds only errors or writes, so reads may not be logged. {_FIX}")

@@ -11,7 +11,7 @@ from operator import itemgetter
 
 from governance.engine.files.tabular import MAX_CELL, BrokenRow, lines_of, read_rows
 from governance.engine.usage.logs import postgres
-from governance.engine.usage.logs.base import Format, Ledger, Statement
+from governance.engine.usage.logs.base import Format, ScanStats, Statement
 from governance.engine.usage.logs.postgres import Entry
 
 _START = re.compile(
@@ -40,9 +40,9 @@ def detect(head: Sequence[str]) -> Format | None:
         return None
     is_untouched = start[1] == "," and any(map(_RECORD.match, head))
 
-    def read(blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
+    def read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
         entries = chain.from_iterable(_quickly(blocks)) if is_untouched else _carefully(blocks, start[1])
-        return postgres.statements(entries, ledger)
+        return postgres.statements(entries, stats)
 
     return Format("postgres-csvlog", "postgres", read)
 

@@ -10,10 +10,10 @@ from itertools import chain, islice
 from typing import Any
 
 from governance.engine.errors import InputError
-from governance.engine.files.moments import Moments
+from governance.engine.files.moments import TimestampParser
 from governance.engine.files.tabular import BrokenRow, Header, column_key, find_header, lines_of, read_rows
 from governance.engine.usage.catalog import DIALECTS
-from governance.engine.usage.logs.base import Details, Format, Ledger, Outcome, Statement
+from governance.engine.usage.logs.base import Details, Format, Outcome, ScanStats, Statement
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
 from governance.engine.usage.logs.layouts import COLUMNS, Layout, layout_of, roles_of
 from governance.engine.usage.sql.objects import Accessed
@@ -90,24 +90,24 @@ def _starts_row(delimiter: str, time_column: int, line: str) -> bool:
     return len(cells) > time_column and bool(_LOOKS_LIKE_TIME.match(cells[time_column].strip()))
 
 
-def _read(layout: Layout, rows: Rows, blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
-    dialect, lost = ledger.options.dialect or layout.dialect, Counter[str]()
-    for at, row in _dated(rows(blocks), ledger.moments):
+def _read(layout: Layout, rows: Rows, blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
+    dialect, lost = stats.options.dialect or layout.dialect, Counter[str]()
+    for at, row in _dated(rows(blocks), stats.moments):
         query, details = _query(row, layout), _details(row, dialect)
         outcome = _outcome(row, dialect)
         is_statement = bool(query or details.accessed or "direct" in row or "base" in row)
         lost[_loss(row, layout, outcome, is_statement)] += 1
-        _count(ledger, row, is_statement)
+        _count(stats, row, is_statement)
         if at and "broken" not in row:
-            ledger.saw(at)
+            stats.saw(at)
         if at and is_statement:
             login, application, database = _login(row, layout), _text(row, "application"), _text(row, "database")
             session = _text(row, "session") or AnySession(login)
             yield at, login, application, query, session, database, outcome, details if any(details) else None
-    _report(lost, ledger)
+    _report(lost, stats)
 
 
-def _dated(rows: Iterator[Row], moments: Moments) -> Iterator[tuple[datetime | None, Row]]:
+def _dated(rows: Iterator[Row], moments: TimestampParser) -> Iterator[tuple[datetime | None, Row]]:
     """A query whose time is garbled still ran, at about the time of the row beside it."""
     head = list(islice(rows, _HEAD))
     is_iso = sum(bool(_ISO_DATE.match(_text(row, "time"))) for row in head) * 2 > len(head)
@@ -139,25 +139,25 @@ def _loss(row: Row, layout: Layout, outcome: Outcome, is_statement: bool) -> str
     return "" if is_other_job else "empty"
 
 
-def _report(lost: Counter[str], ledger: Ledger) -> None:
-    ledger.counts.unparsed += lost["cut"]
+def _report(lost: Counter[str], stats: ScanStats) -> None:
+    stats.counts.unparsed += lost["cut"]
     if lost["cut"]:
-        ledger.warnings.append(f"Queries cut short by the source: {lost['cut']:,}. Reads past the cut are not seen.")
+        stats.warnings.append(f"Queries cut short by the source: {lost['cut']:,}. Reads past the cut are not seen.")
     # A warehouse's own housekeeping leaves a few rows with no text.
-    if lost["hidden"] or lost["empty"] > ledger.counts.records / 20:
+    if lost["hidden"] or lost["empty"] > stats.counts.records / 20:
         hidden = lost["hidden"] + lost["empty"]
-        ledger.doubts.append(f"The text of {hidden:,} queries is hidden. Export with a role that may see all of it.")
+        stats.doubts.append(f"The text of {hidden:,} queries is hidden. Export with a role that may see all of it.")
     elif lost["empty"]:
-        ledger.warnings.append(f"Queries with no text: {lost['empty']:,}.")
+        stats.warnings.append(f"Queries with no text: {lost['empty']:,}.")
 
 
-def _count(ledger: Ledger, row: Row, is_statement: bool) -> None:
+def _count(stats: ScanStats, row: Row, is_statement: bool) -> None:
     if "broken" in row:
-        ledger.counts.damaged += 1
+        stats.counts.damaged += 1
     elif is_statement:
-        ledger.counts.statements += 1
+        stats.counts.statements += 1
     else:
-        ledger.counts.skipped += 1
+        stats.counts.skipped += 1
 
 
 def _text(row: Row, role: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from governance.engine.usage.logs import postgres
-from governance.engine.usage.logs.base import Format, Ledger, Statement
+from governance.engine.usage.logs.base import Format, ScanStats, Statement
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
 
 _WHO = ("timestamp", "user", "dbname", "session_id")
@@ -16,8 +16,8 @@ def detect(head: Sequence[str]) -> Format | None:
     return None
 
 
-def _read(blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
-    return postgres.statements(_entries(blocks), ledger)
+def _read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
+    return postgres.statements(_entries(blocks), stats)
 
 
 def _entries(blocks: Iterator[str]) -> Iterator[postgres.Entry]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
 
-from governance.engine.usage.logs.base import Ledger, Outcome, Statement
+from governance.engine.usage.logs.base import Outcome, ScanStats, Statement
 from governance.engine.usage.logs.completeness import Completeness
 
 Entry = tuple[str, str, str, Hashable, str, str, str, str, str, str, str, str]
@@ -48,9 +48,9 @@ def is_statement(message: str) -> bool:
     return bool(_STATEMENT.match(message))
 
 
-def statements(entries: Iterable[Entry], ledger: Ledger) -> Iterator[Statement]:
+def statements(entries: Iterable[Entry], stats: ScanStats) -> Iterator[Statement]:
     """This runs for every record, so all that is rare is left to other functions."""
-    parse, counts, seen = ledger.moments.parse, ledger.counts, Completeness(ledger)
+    parse, counts, seen = stats.moments.parse, stats.counts, Completeness(stats)
     started, done, is_complete = Outcome.STARTED, Outcome.DONE, False
     damaged_since, undated = None, list[Entry]()
     for each in entries:
@@ -58,21 +58,21 @@ def statements(entries: Iterable[Entry], ledger: Ledger) -> Iterator[Statement]:
         try:
             at = parse(time)
         except ValueError:
-            damaged_since = damaged_since or ledger.last
+            damaged_since = damaged_since or stats.last
             counts.damaged += 1
-            if ledger.last:
-                yield from _undated([each], ledger.last)
+            if stats.last:
+                yield from _undated([each], stats.last)
             elif len(undated) < _MAX_UNDATED:
                 undated.append(each)
             continue
-        if ledger.last and at >= ledger.last:
-            ledger.last = at
+        if stats.last and at >= stats.last:
+            stats.last = at
         else:
-            ledger.saw(at)
+            stats.saw(at)
             yield from _undated(undated, at)
             undated.clear()
         if damaged_since:
-            ledger.hole(damaged_since, at)
+            stats.hole(damaged_since, at)
             damaged_since = None
         if not severity:
             counts.statements += 1
@@ -83,7 +83,7 @@ def statements(entries: Iterable[Entry], ledger: Ledger) -> Iterator[Statement]:
         elif severity == "LOG" and text.startswith("duration: ") and "execute " not in text:
             counts.skipped += 1
         else:
-            yield from _other(each, at, ledger, seen)
+            yield from _other(each, at, stats, seen)
             damaged_since = at if severity == CUT else None
     seen.close()
 
@@ -95,21 +95,21 @@ def _undated(entries: Iterable[Entry], at: datetime) -> Iterator[Statement]:
             yield at, user, application, query, None, database, Outcome.CUT, None
 
 
-def _other(each: Entry, at: datetime, ledger: Ledger, seen: Completeness) -> Iterator[Statement]:
+def _other(each: Entry, at: datetime, stats: ScanStats, seen: Completeness) -> Iterator[Statement]:
     _, user, database, session, command, _, severity, message, _, failed, application, _ = each
     if severity in (CUT, MAYBE_CUT):
-        ledger.counts.damaged += 1
+        stats.counts.damaged += 1
         if query := _query_in(message, failed):
             outcome = Outcome.MAYBE_CUT if severity == MAYBE_CUT and is_statement(message) else Outcome.CUT
             yield at, user, application, query, session, database, outcome, None
     elif failed and severity in ("ERROR", "FATAL", "PANIC"):
-        ledger.counts.statements += 1
+        stats.counts.statements += 1
         yield at, user, application, failed, session, database, _failure(message, command), None
     elif severity == "LOG" and (found := _STATEMENT.match(message)):  # a statement whose name holds a quote
-        ledger.counts.statements += 1
+        stats.counts.statements += 1
         yield at, user, application, message[found.end() :], session, database, Outcome.STARTED, None
     else:
-        ledger.counts.skipped += 1
+        stats.counts.skipped += 1
         seen.saw_message(at, message)
         if message.startswith(_SESSION_ENDS):
             yield at, user, application, "", session, database, Outcome.SESSION_ENDED, None

@@ -7,7 +7,7 @@ from functools import lru_cache
 from governance.engine.errors import InputError
 from governance.engine.files.tabular import lines_of
 from governance.engine.usage.logs import postgres
-from governance.engine.usage.logs.base import Format, Ledger, Statement
+from governance.engine.usage.logs.base import Format, ScanStats, Statement
 from governance.engine.usage.sql.sessions import AnySession
 
 Who = tuple[str, str, str, str]  # user, database, application, process
@@ -32,9 +32,9 @@ def detect(head: Sequence[str]) -> Format | None:
     return Format("postgres-stderr", "postgres", _read, _NO_USER) if prefixes else None
 
 
-def _read(blocks: Iterator[str], ledger: Ledger) -> Iterator[Statement]:
-    prefix = ledger.options.log_line_prefix
-    return postgres.statements(_entries(lines_of(blocks), _prefix_reader(prefix) if prefix else _guess), ledger)
+def _read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
+    prefix = stats.options.log_line_prefix
+    return postgres.statements(_entries(lines_of(blocks), _prefix_reader(prefix) if prefix else _guess), stats)
 
 
 def _parts(lines: Iterator[str]) -> Iterator[tuple[str, str, str]]:

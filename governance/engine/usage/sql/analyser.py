@@ -11,7 +11,7 @@ from governance.engine.usage.results import Read
 from governance.engine.usage.sql.sessions import Effect
 from governance.engine.usage.sql.shapes import is_faithful
 from governance.engine.usage.sql.sqltext import Sql, lexer
-from governance.engine.usage.sql.statements import Reading
+from governance.engine.usage.sql.statements import RecordAnalysis
 from governance.engine.usage.sql.trees import Trees
 from governance.engine.usage.sql.views import View, Views
 from governance.engine.usage.tags import Tags, tags_in_comments
@@ -86,7 +86,7 @@ class Analyser:
         return analysis, tags
 
     def analyse_cut(self, query: str, place: Place) -> Analysis:
-        reading = Reading(self.catalog, self._views, place, self._trees)
+        reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
         reading.read_cut(query)
         return Analysis(reading.findings.reads(), understood=False, is_plain=False)
 
@@ -119,7 +119,7 @@ class Analyser:
 
     def _read(self, query: str, place: Place) -> Analysis:
         revision = self._views.revision
-        reading = Reading(self.catalog, self._views, place, self._trees)
+        reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
         try:
             reading.read(query)
         except RecursionError:

@@ -11,7 +11,7 @@ from governance.engine.usage.sql.sqltext import DOTTED_NAME, QUERY_START, Sql, n
 from governance.engine.usage.sql.views import View, names_in
 
 if TYPE_CHECKING:
-    from governance.engine.usage.sql.statements import Reading
+    from governance.engine.usage.sql.statements import RecordAnalysis
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _BODY = rf"\bAS\b(?={QUERY_START})"
@@ -33,7 +33,7 @@ _ATTACH = re.compile(
 )
 
 
-def create(reading: Reading, sql: Sql) -> None:
+def create(reading: RecordAnalysis, sql: Sql) -> None:
     head = _CREATE.match(sql.code)
     kind = head["kind"].lower() if head else ""
     body = sql.outside_brackets(_BODY)
@@ -53,7 +53,7 @@ def create(reading: Reading, sql: Sql) -> None:
         reading.suspect.mentioned_in(sql.code)
 
 
-def alter(reading: Reading, sql: Sql) -> None:
+def alter(reading: RecordAnalysis, sql: Sql) -> None:
     """dbt builds a view under another name, and then renames it."""
     if move := _MOVE.match(sql.code):
         old = name_parts(move["old"])
@@ -67,14 +67,14 @@ def alter(reading: Reading, sql: Sql) -> None:
         reading.statement(sql[5:].after("CREATE") if is_view else sql[body.end() :])
 
 
-def refresh(reading: Reading, sql: Sql) -> None:
+def refresh(reading: RecordAnalysis, sql: Sql) -> None:
     for name in re.findall(DOTTED_NAME, sql.code):
         for view in reading.views.find(name_parts(name), reading.place):
             reading.findings.include(view.findings)
 
 
 def _define(
-    reading: Reading, name: str, rest: Sql, read: Callable[[Reading, Sql], Relation], *, is_routine: bool
+    reading: RecordAnalysis, name: str, rest: Sql, read: Callable[[RecordAnalysis, Sql], Relation], *, is_routine: bool
 ) -> None:
     """A view depends on what it names, so defining one is a read too."""
     with reading.apart() as findings:
@@ -84,14 +84,14 @@ def _define(
     reading.define(name_parts(name), View(findings, relation, uses, is_routine))
 
 
-def _define_child(reading: Reading, name: str, parents: str) -> None:
+def _define_child(reading: RecordAnalysis, name: str, parents: str) -> None:
     """A partition has its parent's columns, and loses them with it. Making one reads nothing."""
     with reading.apart() as findings:
         reading.suspect.mentioned_in(parents)
     reading.define(name_parts(name), View(findings, uses=names_in(parents)))
 
 
-def _view(reading: Reading, sql: Sql) -> Relation:
+def _view(reading: RecordAnalysis, sql: Sql) -> Relation:
     body = sql.outside_brackets(_BODY)
     relation = reading.statement(_without_options(sql[body.end() if body else 0 :]))
     if names := re.match(r"\s*\(([^()]*)\)", sql.code):
@@ -99,7 +99,7 @@ def _view(reading: Reading, sql: Sql) -> Relation:
     return relation
 
 
-def _routine(reading: Reading, sql: Sql) -> Relation:
+def _routine(reading: RecordAnalysis, sql: Sql) -> Relation:
     """Its names are looked up when it runs, on the search path of whoever calls it."""
     language = re.search(r"\bLANGUAGE\s+(\w+)", sql.mask, _FLAGS)
     place, effects = reading.place, len(reading.effects)

@@ -3,24 +3,24 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from governance.engine.usage.catalog import Node
+from governance.engine.usage.catalog import Contracted
 from governance.engine.usage.results import Evidence, Read
 
 
 class Ref(NamedTuple):
     """A contracted field that a name in a query stands for."""
 
-    node: Node
+    node: Contracted
     certain: bool = True
 
 
 class Findings:
     def __init__(self) -> None:
-        self.fields: dict[Node, Evidence] = {}
+        self.fields: dict[Contracted, Evidence] = {}
         self.understood = True
         self.uses_json_keys = False  # so the same query with other literals may read other fields
 
-    def add(self, node: Node, evidence: Evidence) -> None:
+    def add(self, node: Contracted, evidence: Evidence) -> None:
         known = self.fields.get(node)
         if known is None or evidence.outweighs(known):
             self.fields[node] = evidence
@@ -29,7 +29,7 @@ class Findings:
         for node, certain in refs:
             self.add(node, evidence if certain else Evidence.POSSIBLE)
 
-    def suspect(self, nodes: Iterable[Node]) -> None:
+    def suspect(self, nodes: Iterable[Contracted]) -> None:
         for node in nodes:
             self.fields.setdefault(node, Evidence.POSSIBLE)
 

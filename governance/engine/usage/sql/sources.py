@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from governance.engine.usage.catalog import Catalog, Node, Place
+from governance.engine.usage.catalog import Catalog, Contracted, Place
 from governance.engine.usage.results import Evidence
 from governance.engine.usage.sql.expressions import QUERIES, Expressions
 from governance.engine.usage.sql.findings import Ref
@@ -30,7 +30,7 @@ class Sources:
     ) -> None:
         self._catalog, self._views, self._place = catalog, views, place
         self._expressions, self._findings, self._subquery = expressions, expressions.findings, subquery
-        self.tables: list[Node] = []  # the contracted ones that were met
+        self.tables: list[Contracted] = []  # the contracted ones that were met
         self.unnested: list[Ref] = []  # arrays, which count as read unless a field of their items is
         self.has_dynamic_table = False
 

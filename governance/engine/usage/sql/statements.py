@@ -39,7 +39,7 @@ _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "w
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
-class Reading:
+class RecordAnalysis:
     """Works through one record. Afterwards it holds what was read, and what was changed for later records."""
 
     def __init__(self, catalog: Catalog, views: Views, place: Place, trees: Trees) -> None:
@@ -243,18 +243,18 @@ class Reading:
         self.views.define(parts, view, keep_earlier=True)
 
 
-_HANDLERS: dict[str, Callable[[Reading, Sql], None]] = {
+_HANDLERS: dict[str, Callable[[RecordAnalysis, Sql], None]] = {
     "alter": definitions.alter,
-    "cache": Reading._inner_query,
-    "call": Reading._call,
-    "copy": Reading._copy,
+    "cache": RecordAnalysis._inner_query,
+    "call": RecordAnalysis._call,
+    "copy": RecordAnalysis._copy,
     "create": definitions.create,
-    "declare": Reading._declare,
-    "do": Reading.code_in_strings,
-    "execute": Reading._execute,
-    "explain": Reading._inner_query,
-    "export": Reading._inner_query,
-    "prepare": Reading._prepare,
+    "declare": RecordAnalysis._declare,
+    "do": RecordAnalysis.code_in_strings,
+    "execute": RecordAnalysis._execute,
+    "explain": RecordAnalysis._inner_query,
+    "export": RecordAnalysis._inner_query,
+    "prepare": RecordAnalysis._prepare,
     "refresh": definitions.refresh,
-    "unload": Reading.code_in_strings,
+    "unload": RecordAnalysis.code_in_strings,
 }

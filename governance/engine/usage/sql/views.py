@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from governance.engine.usage.catalog import Node, Place, key_word
+from governance.engine.usage.catalog import Contracted, Place, key_word
 from governance.engine.usage.sql.findings import Findings
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, name_parts
@@ -20,7 +20,7 @@ class View:
     uses: frozenset[Name] = frozenset()  # any of these may be a view that is defined later, or again
     is_routine: bool = False  # so another of the same name may take other arguments, and replace nothing
 
-    def suspecting(self, nodes: Iterable[Node]) -> "View":
+    def suspecting(self, nodes: Iterable[Contracted]) -> "View":
         findings = Findings()
         findings.include(self.findings)
         findings.suspect(nodes)
@@ -31,7 +31,7 @@ class Views:
     def __init__(self) -> None:
         self._by_name: defaultdict[str, dict[str, View]] = defaultdict(dict)
         self._users: defaultdict[str, set[tuple[str, Name]]] = defaultdict(set)  # with the schema that each wrote
-        self._ever_read: defaultdict[Name, set[Node]] = defaultdict(set)
+        self._ever_read: defaultdict[Name, set[Contracted]] = defaultdict(set)
         self.key_words: set[str] = set()
         self.revision = 0  # goes up whenever an earlier analysis may have become wrong
 

@@ -15,7 +15,7 @@ from governance.engine.usage.times import Tally, combined
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class SenderClaim:
     """What the sender says of the logs, beyond what they show."""
 
     contracts: Collection[str] = ()  # only these, which the source is then bound to
@@ -32,7 +32,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Shipment:
+class UsageBatch:
     """Many rotated files make one batch, so that their coverage arrives together and shows no passing gap."""
 
     batch: str
@@ -46,14 +46,14 @@ class Shipment:
         return gaps(self.spans, Span(self.spans[0].start, self.spans[-1].end)) if self.spans else ()
 
 
-def pack(results: Sequence[LogResult], catalog: Catalog, scope: Scope) -> Shipment:
+def pack(results: Sequence[LogResult], catalog: Catalog, scope: SenderClaim) -> UsageBatch:
     searched = set(scope.contracts) or {table.contract for table in catalog.tables}
     complete = [result for result in results if result.proves_silence]
     # A name that only may be the contract's table does not show that this is the database it lives in.
     shown = {row.contract for result in complete for row in result.rows if row.evidence is not Evidence.POSSIBLE}
     spans = _spans(results, scope)
     key = sha256(" ".join(sorted({result.fingerprint for result in results})).encode()).hexdigest()
-    return Shipment(
+    return UsageBatch(
         batch=f"log-{key[:24]}",
         rows=_once(row for result in results for row in result.rows if row.contract in searched),
         spans=spans,
@@ -74,12 +74,12 @@ def _together(rows: list[DailyReads]) -> DailyReads:
     return rows[0]._replace(count=tally.reads, first_at=tally.first_at, last_at=tally.last_at, times=tally.times)
 
 
-def _spans(results: Sequence[LogResult], scope: Scope) -> tuple[Span, ...]:
+def _spans(results: Sequence[LogResult], scope: SenderClaim) -> tuple[Span, ...]:
     """The sender's word fills the time in which no log has a record, but not what a log shows to be incomplete."""
-    shown = join(Span(*span) for result in results for span in result.covered)
+    shown = join(span for result in results for span in result.covered)
     if not shown:
         return ()
     claimed = Span(scope.start or shown[-1].end, scope.end or shown[0].start)
     doubted = [result.span for result in results if result.span and not result.proves_silence]
-    holes = [Span(*hole) for hole in (*doubted, *(hole for result in results for hole in result.holes))]
+    holes = [*doubted, *(hole for result in results for hole in result.holes)]
     return join([*shown, *gaps(holes, claimed)])

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from governance.engine.deprecations.coverage import LONGEST_LAG, Coverage
-from governance.engine.deprecations.read_history import Reading
+from governance.engine.deprecations.read_history import ReadHistory
 
 QUIET_DAYS = {"daily": 7, "weekly": 14, "monthly": 35, "quarterly": 100}
 UNREGISTERED_QUIET_DAYS = 35
@@ -40,7 +40,7 @@ class Claims:
     def latest(self) -> datetime | None:
         return max(filter(None, (self.migrated_at, self.not_needed_at)), default=None)
 
-    def hold(self, reading: Reading | None) -> bool:
+    def hold(self, reading: ReadHistory | None) -> bool:
         if not (self.migrated_at or self.not_needed_at):
             return False
         last_read_at, last_named_at = (reading.last_read_at, reading.last_named_at) if reading else (None, None)
@@ -51,14 +51,20 @@ def _unanswered(claimed_at: datetime | None, read_at: datetime | None) -> bool:
     return claimed_at is not None and (read_at is None or read_at <= claimed_at)
 
 
-def quiet_window(cadence: str | None, reading: Reading | None) -> timedelta:
+def quiet_window(cadence: str | None, reading: ReadHistory | None) -> timedelta:
     """How long a reader must be silent. An unregistered login has no cadence."""
     days = QUIET_DAYS[cadence] if cadence else UNREGISTERED_QUIET_DAYS
     return DAY * (max(days, reading.days.longest_gap + GAP_MARGIN_DAYS) if reading else days)
 
 
 def status(
-    reading: Reading | None, claims: Claims, window: timedelta, coverage: Coverage, now: datetime, *, field_stays: bool
+    reading: ReadHistory | None,
+    claims: Claims,
+    window: timedelta,
+    coverage: Coverage,
+    now: datetime,
+    *,
+    field_stays: bool,
 ) -> Status:
     if claims.hold(reading) or (field_stays and claims.latest):
         return Status.MIGRATED
@@ -69,7 +75,9 @@ def status(
     return Status.QUIET if coverage.reaches_back(window, now) else Status.UNKNOWN
 
 
-def steady_until(readers: Iterable[tuple[Reading, timedelta]], coverage: Coverage, now: datetime) -> datetime | None:
+def steady_until(
+    readers: Iterable[tuple[ReadHistory, timedelta]], coverage: Coverage, now: datetime
+) -> datetime | None:
     """Before this moment, the clock alone changes neither a status nor whether logs are current. None means never.
 
     Each reader comes with its quiet window.
