@@ -1,6 +1,7 @@
 """What a scan gives back. Nothing here holds query text, which may be personal data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -46,6 +47,27 @@ class DailyReads(NamedTuple):
     times: str = ""  # a written times.Times, with the option `keep_times`
 
 
+class UnclearReader(NamedTuple):
+    """One reader's statements that were cut short or not understood, and whose tables cannot be told."""
+
+    login: str
+    application: str
+    tags: tuple[str, ...]
+    count: int  # type: ignore[assignment]
+    first_at: datetime
+    last_at: datetime
+
+
+class ReplicationClient(NamedTuple):
+    """A client of logical replication, which reads whole rows and logs no query."""
+
+    login: str
+    application: str
+    database: str  # in lower case; empty where the log does not show it
+    first_at: datetime
+    last_at: datetime
+
+
 @dataclass(slots=True)
 class Counts:
     """Every record is a statement, skipped or damaged. What can be saved of a damaged one still counts as reads."""
@@ -69,6 +91,12 @@ class LogResult:
     counts: Counts
     span: Span | None = None  # from the first record to the last
     holes: tuple[Span, ...] = ()  # stretches of the span that the log itself shows to be incomplete
+    quiet: tuple[Span, ...] = ()  # stretches of over three days with no record; only --from and --to cover them
+    platform: str = ""  # one of catalog.DIALECTS, as the format shows it; empty for the generic log
+    databases: Mapping[str, Span] = field(default_factory=dict)  # in lower case, each from first to last statement
+    servers: tuple[str, ...] = ()  # what tells this server's log from another's: a host name, or "standby"
+    unclear: tuple[UnclearReader, ...] = ()
+    replication_clients: tuple[ReplicationClient, ...] = ()
     doubts: tuple[str, ...] = ()  # why the log cannot prove silence
     warnings: tuple[str, ...] = ()
     rows: tuple[DailyReads, ...] = ()
@@ -84,10 +112,10 @@ class LogResult:
         if self.span is None or self.doubts:
             return ()
         spans, start = [], self.span.start
-        for hole in sorted(self.holes):
+        for hole in sorted(self.holes + self.quiet):
             if hole.start > start:
                 spans.append(Span(start, hole.start))
             start = max(start, hole.end)
-        if start < self.span.end or not self.holes:
+        if start < self.span.end or not (self.holes or self.quiet):
             spans.append(Span(start, self.span.end))
         return tuple(spans)

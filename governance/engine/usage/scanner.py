@@ -102,6 +102,7 @@ def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogR
         counts=stats.counts,
         span=Span(stats.first, stats.last) if stats.first and stats.last else None,
         holes=tuple(stats.holes),
+        platform=log.format.dialect,
         doubts=(*stats.doubts, *_doubts(stats.counts, stats.options)),
         warnings=(*stats.warnings, *(no_zone if stats.moments.assumed_utc else ())),
         rows=tally.rollup.rows(),
