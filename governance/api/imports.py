@@ -13,12 +13,15 @@ from rest_framework.views import APIView
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
+from governance.engine.files import text
 from governance.engine.files.uploads import consumer_list
 from governance.engine.formats import uploaded
 from governance.models import Contract, Scope
 from governance.services.documents import as_invalid
 from governance.services.importing import consumers, contracts
 from governance.services.importing.report import Report, Result
+
+HOW_TO_STATE = 'state its encoding, as in "encoding": "cp1252"'
 
 
 class ImportFileSerializer(serializers.Serializer[Any]):
@@ -30,7 +33,7 @@ class ImportFileSerializer(serializers.Serializer[Any]):
         if ("text" in attrs) == ("base64" in attrs):
             raise serializers.ValidationError("Give either text or base64.")
         if "text" in attrs:
-            return attrs["name"], attrs["text"].encode()
+            return attrs["name"], attrs["text"].encode("utf-8-sig")  # the mark outranks `encoding`
         try:
             return attrs["name"], b64decode("".join(attrs["base64"].split()), validate=True)
         except ValueError as error:
@@ -40,6 +43,7 @@ class ImportFileSerializer(serializers.Serializer[Any]):
 class ImportSerializer(serializers.Serializer[Any]):
     team = fields.team(required=False, allow_null=True, help_text="For rows that have no team of their own.")
     dry_run = serializers.BooleanField(default=False, help_text="Say what would happen, and change nothing.")
+    encoding = serializers.CharField(default=text.UTF_8, max_length=40, help_text="Of files that are sent as base64.")
 
 
 class ContractImportSerializer(ImportSerializer):
@@ -78,7 +82,7 @@ class ContractImport(APIView):
     def post(self, request: Request) -> Response:
         """Register each file that is a new contract. Bad files do not stop good ones, so check `counts.error`."""
         given = valid(ContractImportSerializer, request)
-        with as_invalid("files"):
+        with as_invalid("files"), text.stated(given.pop("encoding"), how=HOW_TO_STATE):
             files = uploaded.gather(given.pop("files"))
         return Response(ImportReportSerializer(contracts.run(files, **given, actor=actor(request))).data)
 
@@ -89,7 +93,7 @@ class ConsumerImport(APIView):
         """Register the consumers in a CSV or .xlsx file. Bad rows do not stop good ones, so check `counts.error`."""
         given = valid(ConsumerImportSerializer, request)
         name, data = given.pop("file")
-        with as_invalid("file"):
+        with as_invalid("file"), text.stated(given.pop("encoding"), how=HOW_TO_STATE):
             listed = consumer_list.read(data, file=name)
         return Response(ImportReportSerializer(consumers.run(listed, **given, actor=actor(request))).data)
 

@@ -16,7 +16,7 @@ from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
 from governance.cli.gating.schemas import SchemaCheck, read_schemas, still_served
 from governance.cli.gating.sources import Reader
-from governance.cli.options import dialect_option, format_option, json_option
+from governance.cli.options import dialect_option, encoding_option, format_option, json_option
 from governance.cli.reports import output_option, print_report
 from governance.engine.changes import Diff
 from governance.engine.changes.verdict import Verdict
@@ -39,6 +39,7 @@ def gate_options(function: Callable[..., None]) -> Callable[..., None]:
         client.server_options,
         format_option,
         dialect_option,
+        encoding_option,
         json_option,
     ]
     for option in reversed(options):

@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from governance.cli.options import dialect_option, format_option, json_option, print_json, print_warnings
+from governance.cli.options import (
+    dialect_option,
+    encoding_option,
+    format_option,
+    json_option,
+    print_json,
+    print_warnings,
+)
 from governance.engine.errors import InputError
 from governance.engine.formats import EXPORTS, export, load_path
 
@@ -15,6 +22,7 @@ from governance.engine.formats import EXPORTS, export, load_path
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @format_option
 @dialect_option
+@encoding_option
 @json_option
 def command(file: Path, to: str, output: Path | None, format: str | None, dialect: str | None, as_json: bool) -> None:
     """Print a contract, a schema or a folder of migrations in another format."""

@@ -3,7 +3,7 @@
 import os
 import re
 
-from governance.engine.files.text import read_text
+from governance.engine.files.text import UTF_8, read_text, stated
 
 _ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S*))"""
 
@@ -12,7 +12,10 @@ def setting(name: str) -> str:
     """From the environment, or else from `.env` in the working directory."""
     if name in os.environ:
         return os.environ[name].strip()
-    found = re.findall(_ASSIGNMENT, read_text(".env")) if os.path.isfile(".env") else []
+    if not os.path.isfile(".env"):
+        return ""
+    with stated(UTF_8, how="set its variables in the environment"):
+        found = re.findall(_ASSIGNMENT, read_text(".env"))
     return {key: "".join(values).strip() for key, *values in found}.get(name, "")
 
 

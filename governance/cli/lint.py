@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from governance.cli.options import dialect_option, format_option, json_option, print_json
+from governance.cli.options import dialect_option, encoding_option, format_option, json_option, print_json
 from governance.engine.errors import InputError, Problem, Severity
 from governance.engine.formats import find_contracts, load_path
 from governance.engine.lint import lint
@@ -17,6 +17,7 @@ UNREADABLE = "unreadable"
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @format_option
 @dialect_option
+@encoding_option
 @json_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def command(paths: tuple[Path, ...], format: str | None, dialect: str | None, as_json: bool, strict: bool) -> None:

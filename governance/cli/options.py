@@ -1,11 +1,12 @@
 """Options and output that several commands share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
 from governance.engine.errors import Problem
+from governance.engine.files import text
 from governance.engine.formats import FORMATS
 
 format_option = click.option(
@@ -13,6 +14,20 @@ format_option = click.option(
 )
 dialect_option = click.option("--dialect", metavar="NAME", help="The SQL dialect, such as postgres or snowflake.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def stated_encoding_option(name: str, help: str) -> Callable[[Any], Any]:
+    """An option that holds for every contract, schema and migration that the command reads."""
+
+    def state(context: click.Context, _: click.Parameter, encoding: str | None) -> None:
+        context.with_resource(text.stated(encoding, how=f"state its encoding, as in {name} cp1252"))
+
+    return click.option(name, metavar="NAME", callback=state, expose_value=False, help=help)
+
+
+encoding_option = stated_encoding_option("--encoding", "The files' encoding, if it is not UTF-8.")
+# For commands whose --encoding is that of a log or of data.
+contract_encoding_option = stated_encoding_option("--contract-encoding", "The contracts' encoding, if it is not UTF-8.")
 
 
 def print_json(result: dict[str, Any]) -> None:

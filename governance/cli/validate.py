@@ -9,7 +9,15 @@ from typing import Any
 import click
 
 from governance.cli import client, reporting
-from governance.cli.options import dialect_option, format_option, json_option, print_json, print_warnings
+from governance.cli.options import (
+    contract_encoding_option,
+    dialect_option,
+    format_option,
+    json_option,
+    print_json,
+    print_warnings,
+)
+from governance.engine.files import text
 from governance.engine.quality.result import Result
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -27,7 +35,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--tolerate", default="0", metavar="SHARE", help="Pass with up to this share of bad rows: 0.01 or 1%.")
 @click.option("--strict", is_flag=True, help="Quarantine rows with undeclared columns; fail on missing ones.")
 @click.option("--allow-undeclared", is_flag=True, help="Only warn of columns that the contract does not declare.")
-@click.option("--encoding", help="The encoding of DATA, where it cannot be detected.")
+@click.option("--encoding", metavar="NAME", help="The encoding of DATA, if it is not UTF-8.")
 @click.option("--date-format", metavar="FORMAT", help="How dates are written in CSV, such as dd/MM/yyyy.")
 @click.option("--decimal-comma", is_flag=True, help="Numbers in CSV are written like 1.234,5.")
 @click.option("--report", is_flag=True, help="Record the run on the server: counts and measurements, never rows.")
@@ -39,6 +47,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @client.server_options
 @format_option
 @dialect_option
+@contract_encoding_option
 @json_option
 def command(data: Path, contract: str, report: bool, as_json: bool, **options: Any) -> None:
     """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
@@ -54,7 +63,8 @@ def command(data: Path, contract: str, report: bool, as_json: bool, **options: A
     loaded = reporting.find_contract(contract, **access, **_take(options, "major", "format", "dialect"))
     # A scheduler stops a job with SIGTERM. Leaving by an exception removes the half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    result = validate_file(data, loaded, **options)
+    with text.stated(options["encoding"], how="state its encoding, as in --encoding cp1252"):
+        result = validate_file(data, loaded, **options)
     print_warnings(_harmless(str(warning)) for warning in (*loaded.warnings, *result.warnings))
     if as_json:
         print_json(result.as_report())

@@ -11,7 +11,7 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.engine.errors import InputError
-from governance.engine.files.text import check_size
+from governance.engine.files.text import check_size, stated
 from governance.engine.files.uploads import consumer_list, sheets
 from governance.engine.formats import uploaded
 from governance.models import BulkImport, Contract, User
@@ -19,6 +19,7 @@ from governance.services.accounts import teams
 from governance.services.importing import pending
 from governance.services.importing.report import Report, Result
 from governance.web.contracts.registering import DIALECTS
+from governance.web.encodings import EncodingField
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, csv_response, page, paged, posted
 
@@ -28,6 +29,7 @@ TONES = {Result.ERROR: "bad", Result.NEW: "ok", Result.UPDATED: "info"}
 
 class ChoicesForm(forms.Form):
     upload = forms.Field(required=False)  # holds the upload's errors; each page draws its own file inputs
+    encoding = EncodingField()
     team: forms.ModelChoiceField = forms.ModelChoiceField(
         None, label="Default team", required=False, empty_label="None", help_text="For those with no team of their own."
     )
@@ -38,7 +40,7 @@ class ChoicesForm(forms.Form):
 
     @property
     def chosen(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if name != "upload"}
+        return {name: value for name, value in self.cleaned_data.items() if name not in ("upload", "encoding")}
 
 
 class ContractChoices(ChoicesForm):
@@ -86,7 +88,7 @@ READERS: dict[str, Callable[[Request], Any]] = {Kind.CONTRACTS: _files, Kind.CON
 def upload(request: Request, kind: str) -> HttpResponse:
     form = FORMS[kind](posted(request), request.user)
     if form.is_valid():
-        with errors_on(form, input_field="upload", atomic=False):
+        with errors_on(form, input_field="upload", atomic=False), stated(form.cleaned_data["encoding"]):
             return redirect(pending.start(READERS[kind](request), actor=request.user, **form.chosen))
     return page(request, f"imports/{kind}.html", {"form": form, "kind": kind})
 

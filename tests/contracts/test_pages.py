@@ -74,7 +74,7 @@ def test_the_list_makes_the_same_queries_for_10_rows_as_100_and_parses_nothing(b
     assert parse.cache_info().misses == 0
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_upload_is_previewed_named_and_registered(browser, encoding):
     preview = resubmit(browser.get("/contracts/new/"), upload=upload("p.sql", DDL, encoding))
     assert "payer" in words(preview)

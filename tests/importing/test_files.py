@@ -23,12 +23,11 @@ CELLS = {"consumer": "board", "team": "Société", "logins": "a, b"}
         (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), 2),
         (CLEAN.encode("utf-16"), 2),
         (f"```csv\n{CLEAN}```\n".encode(), 3),
-        (CLEAN.encode("cp1252"), 2),
         ("sep=;\nConsumer Name;TEAM;DB logins\n;;\n\nboard; Société ;a, b;;\n".encode(), 5),
         ("Consumers\n\nLogin(s)\tName\tteam_name\na, b\tboard\tSociété".encode(), 4),
         (workbook(Notes=[["Read me"]], List=[["Consumers"], [], ["Name", "Team", "Logins"], [*CELLS.values()]]), 4),
     ],
-    ids=["clean", "windows", "utf-16", "fenced", "cp1252", "semicolons", "title-and-tabs", "xlsx"],
+    ids=["clean", "windows", "utf-16", "fenced", "semicolons", "title-and-tabs", "xlsx"],
 )
 def test_a_list_reads_the_same_however_it_was_saved(data, line):
     assert consumer_list.read(data).entries == [consumer_list.Entry(line, CELLS)]
@@ -65,7 +64,7 @@ def test_a_list_that_cannot_be_read_names_the_cause(data, cause):
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused():
-    with pytest.raises(InputError, match="too large once it is unpacked"):
+    with pytest.raises(InputError, match="once it is unpacked: the limit is 30 MB"):
         consumer_list.read(zipped({"xl/sharedStrings.xml": b" " * (sheets.MAX_UNPACKED_BYTES + 1)}))
 
 
@@ -77,7 +76,7 @@ def test_a_zip_gives_its_files_without_the_hidden_ones():
 @pytest.mark.parametrize(
     ("archive", "cause"),
     [
-        (lambda: zipped({f"{n}.yaml": b" " * 4_000_000 for n in range(6)}), "too large once it is unpacked"),
+        (lambda: zipped({f"{n}.yaml": b" " * 4_000_000 for n in range(6)}), "the limit is 20 MB"),
         (lambda: zipped({f"{n}.yaml": "" for n in range(uploaded.MAX_FILES + 1)}), "the limit is 1,000"),
         (lambda: zipped({"a.yaml": "a"}, zipfile.ZIP_BZIP2), "unusual compression"),
         (lambda: zipped({"a.yaml": "a"})[:-30], "damaged"),

@@ -1,4 +1,4 @@
-"""Tables as people save them, read as a stream: gzipped or not, in any common encoding, with any delimiter."""
+"""Tables as people save them, read as a stream: gzipped or not, with any delimiter."""
 
 import csv
 import gzip
@@ -12,19 +12,13 @@ from itertools import chain
 from typing import IO, Any, TextIO
 
 from governance.engine.errors import InputError
-from governance.engine.files.text import declared_encoding
+from governance.engine.files import kinds
+from governance.engine.files.text import UTF_8, encoding_of
+from governance.engine.files.text import stream as text_stream
 
 MAX_CELL = 16 * 1024 * 1024  # characters
 HEADER_LINES = 50  # how far down a header is looked for
 _BAD_BYTES = re.compile("[\udc80-\udcff]+")
-_OTHER_FILES = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"PAR1": "a Parquet file",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    b"\xfd7zXZ": "compressed with xz",
-    b"BZh9": "compressed with bzip2",
-}
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 
@@ -48,21 +42,17 @@ class Unzipped(io.RawIOBase):
         return len(data)
 
 
-def open_text(stream: IO[bytes]) -> TextIO:
-    """The text of a seekable file. Bytes that are not UTF-8 survive for `repair`. Line ends become `\\n`."""
-    source: Any = stream
-    start = stream.read(512)
+def open_text(stream: IO[bytes], encoding: str | None = None) -> TextIO:
+    """The text of a seekable file. A byte that is not in the encoding becomes a lone surrogate, or U+FFFD."""
+    is_packed = stream.read(2) == kinds.GZIP
     stream.seek(0)
-    if start.startswith(b"\x1f\x8b"):
-        source = io.BufferedReader(Unzipped(stream), 1 << 16)
-        start = source.peek(512)[:512]
-    for magic, kind in _OTHER_FILES.items():
-        if start.startswith(magic):
-            raise InputError(f"This is {kind}. Save it as CSV or other plain text, which may be gzipped.")
-    encoding = declared_encoding(start) or "utf-8"
-    mark = "\ufeff".encode(encoding)
-    source.read(len(mark) if start.startswith(mark) else 0)
-    return io.TextIOWrapper(source, encoding, errors="surrogateescape" if encoding == "utf-8" else "replace")
+    raw: Any = Unzipped(stream) if is_packed else stream
+    source = io.BufferedReader(raw, 1 << 16)
+    head = source.peek(512)
+    if kind := kinds.other_than_text(head):
+        raise InputError(f"This is {kind}. Save it as CSV or other plain text, which may be gzipped.")
+    is_utf8 = encoding_of(head, encoding or UTF_8) == UTF_8
+    return text_stream(source, encoding, errors="surrogateescape" if is_utf8 else "replace")
 
 
 def lines_of(blocks: Iterable[str]) -> Iterator[str]:

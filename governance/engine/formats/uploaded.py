@@ -35,7 +35,7 @@ def _unpacked(uploads: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes
     used = 0
     for name, data in uploads:
         if is_zip(data) and name.lower().endswith(".zip"):
-            members = unzip(data, file=name, limit=MAX_BYTES - used, wanted=_is_wanted)
+            members = unzip(data, file=name, limit=MAX_BYTES, used=used, wanted=_is_wanted)
         else:
             members = [(name, data if _is_wanted(name) else None)]
         check_size(used := used + sum(len(content or b"") for _, content in members), limit=MAX_BYTES)

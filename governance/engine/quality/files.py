@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from decimal import Decimal
 from os import PathLike
 from pathlib import Path
@@ -67,9 +66,9 @@ def validate_file(
 def _read(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
     if content.format is Format.PARQUET:
         return read_parquet(db, content.path, table)
-    is_csv = content.format is Format.CSV
-    source = read_csv(db, content, table, scratch) if is_csv else read_jsonl(db, content, scratch)
-    return replace(source, warnings=(*content.warnings, *source.warnings))
+    if content.format is Format.CSV:
+        return read_csv(db, content, table, scratch)
+    return read_jsonl(db, content, scratch)
 
 
 @contextmanager
@@ -88,8 +87,6 @@ def _explained(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"{error.strerror or error}.", file=str(error.filename or path)) from error
-    except UnicodeError as error:
-        raise InputError(f"The text cannot be decoded ({error}). Try --encoding.", file=str(path)) from error
     except DatabaseError as error:
         raise InputError(_cause(error), file=str(path)) from error
 

@@ -11,7 +11,7 @@ from django.urls import path
 
 from governance.engine import formats
 from governance.engine.errors import Severity
-from governance.engine.files.text import check_size, clean, decode
+from governance.engine.files.text import check_size, clean, decode, stated
 from governance.engine.limits import MAX_DOCUMENT_BYTES
 from governance.models import Contract
 from governance.services import documents
@@ -20,6 +20,7 @@ from governance.services.contracts import registry as contracts
 from governance.services.documents import Document
 from governance.services.errors import Invalid
 from governance.web.contracts.pages import OwnershipForm
+from governance.web.encodings import EncodingField
 from governance.web.forms import errors_on
 from governance.web.plain_words import FORMAT_NAMES, Shown
 from governance.web.shortcuts import Request, done, page
@@ -41,6 +42,7 @@ class SourceForm(forms.Form):
         widget=source_area(rows=14, placeholder=EXAMPLE),
     )
     upload = forms.Field(required=False)
+    encoding = EncodingField()
     origin = forms.CharField(required=False, widget=forms.HiddenInput)  # "checksum:name" of the file in `document`
     format = forms.ChoiceField(
         required=False,
@@ -54,9 +56,9 @@ class SourceForm(forms.Form):
     version = forms.CharField(required=False, max_length=50)
 
 
-def texts_of(uploads: Sequence[UploadedFile]) -> dict[str, str]:
+def texts_of(uploads: Sequence[UploadedFile], encoding: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    with documents.as_invalid("upload"):
+    with documents.as_invalid("upload"), stated(encoding):
         check_size(sum(each.size or 0 for each in uploads), limit=MAX_DOCUMENT_BYTES)
         for upload in uploads:
             if (name := upload.name or "") in found:
@@ -85,7 +87,7 @@ def new(request: Request) -> HttpResponse:
 
 def _read(given: dict[str, Any], uploads: list[UploadedFile], data: QueryDict) -> Document:
     """Read the upload or else the text. An upload goes into `data`, as no browser would send it a second time."""
-    files, dialect = texts_of(uploads), given["dialect"] or None
+    files, dialect = texts_of(uploads, given["encoding"]), given["dialect"] or None
     if len(files) > 1:
         document = intake.from_migrations(files, dialect=dialect)
         data["document"], data["format"] = document.text, ""

@@ -72,7 +72,7 @@ class Editor:
 
     def step(self, verb: str, argument: str) -> None:
         if verb != "preview" and (uploads := self.request.FILES.getlist("upload")):
-            file, text = texts_of(uploads[:1]).popitem()
+            file, text = texts_of(uploads[:1], self.form.cleaned_data["encoding"]).popitem()
             self.rewrite(previews.read(self.base, text, file=file))
         elif verb in field_edits.INPUTS or verb == "cancel":
             self.data["action"], self.data["path"], self.edit = verb, argument, None

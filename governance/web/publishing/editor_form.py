@@ -12,6 +12,7 @@ from governance.models import Proposal, Version
 from governance.services.publishing import drafting, proposals
 from governance.services.publishing.previews import Plan
 from governance.web.contracts.registering import source_area
+from governance.web.encodings import EncodingField
 from governance.web.publishing.field_edits import names_in
 
 REPLACES, TABLE = "replaces:", "table:"  # prefixes of inputs, before a path or a table's name
@@ -23,6 +24,7 @@ class EditorForm(forms.Form):
 
     document = forms.CharField(required=False, strip=False, widget=source_area(rows=26))
     upload = forms.Field(required=False)
+    encoding = EncodingField()
     title = forms.CharField(required=False, max_length=200, help_text="By default, the main change.")
     rationale = forms.CharField(label="Why", required=False, widget=forms.Textarea({"rows": 2}))
     guide = forms.CharField(

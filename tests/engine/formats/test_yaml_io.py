@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from governance.engine.errors import InputError
-from governance.engine.files.text import decode
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -45,11 +44,6 @@ def test_json_may_have_tabs_and_surrogate_pairs():
 def test_bad_yaml_is_refused_with_its_line_and_cause(text, cause):
     with pytest.raises(InputError, match=rf"Line \d+: .*{cause}"):
         load_yaml(text)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "cp1252"])
-def test_every_common_encoding_gives_the_same_text(encoding):
-    assert decode("name: Zoë\r\nid: 1\r\n".encode(encoding)) == "name: Zoë\nid: 1\n"
 
 
 @quick

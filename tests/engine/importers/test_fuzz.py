@@ -69,7 +69,7 @@ def test_a_damaged_file_is_read_or_refused_with_a_cause(seed, tmp_path):
     assert 0 < refused < ROUNDS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("seed", [*SEEDS, "protobuf"])
 def test_a_file_saved_on_windows_is_the_same_contract(seed, encoding, tmp_path):
     text, path = SEEDS[seed][1] if seed in SEEDS else SAMPLES[seed], tmp_path / "saved"

@@ -45,8 +45,6 @@ def split(tmp_path):
         CLEAN.replace(",", ";"),
         "sep=;\r\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t").encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n", 2),
         CLEAN.replace("\n", "\r"),
         "\n" + CLEAN.replace("\n", "\n\n") + "  \n",
@@ -83,12 +81,9 @@ def test_a_ragged_row_is_quarantined_with_its_text_and_costs_no_other(split, tmp
     assert reason in bad["_forewarn_reasons"]
 
 
-def test_one_damaged_byte_in_utf8_costs_only_its_row(split, tmp_path):
-    split(f"{HEADER}1,Zoë,1\n".encode() + b"2,B\xffo,1\n")
-    assert [row["name"] for row in csv_rows(tmp_path / "valid.csv") + csv_rows(tmp_path / "bad.csv")] == [
-        "Zoë",
-        r"B\xffo",
-    ]
+def test_bytes_of_another_encoding_are_refused_with_their_line(split):
+    with pytest.raises(InputError, match=r"data\.csv:3: This is not UTF-8 text"):
+        split(f"{HEADER}1,Zoë,1\n".encode() + b"2,B\xffo,1\n")
 
 
 def test_one_bad_value_among_many_rows_is_found_at_its_position_and_order_is_kept(split, tmp_path):
@@ -209,7 +204,7 @@ def test_names_values_and_paths_stay_text(tmp_path, format_):
         ("data.csv", b"1,a,1\n2,name,1\n", "No header names the columns of orders"),
         ("data.csv", b"id,ID,total_cents\n", "Two columns are named id"),
         ("data.csv", b"PK\x03\x04", "Excel"),
-        ("data.csv", (HEADER + "1,Съешь же ещё этих булок,1\n").encode("cp1251"), "--encoding"),
+        ("data.csv", (HEADER + "1,Съешь же ещё этих булок,1\n").encode("cp1251"), "not UTF-8 text"),
         ("data.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut short"),
         ("data.parquet", b"PAR1" + bytes(40), "cut short"),
         ("data.parquet", CLEAN.encode(), "not Parquet"),

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from governance.engine.errors import InputError
+from governance.engine.files import kinds
 from governance.engine.files.tabular import HEADER_LINES, column_key, find_header
 from governance.engine.files.text import check_size, clean, decode
 from governance.engine.files.uploads.archives import is_zip, unzip
@@ -34,7 +35,7 @@ class Sheet:
 def read_sheet(data: bytes, accepts: Accepts) -> Sheet | None:
     """The table whose column keys are accepted, if there is one. Title rows and blank rows are passed over."""
     check_size(len(data), limit=MAX_BYTES)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(kinds.OLD_WORKBOOK):
         raise InputError("This is an old .xls workbook, or has a password. Save it as .xlsx or as CSV.")
     return _workbook(data, accepts) if is_zip(data) else _delimited(decode(data), accepts)
 

@@ -10,7 +10,7 @@ from governance.engine.contract import Table
 from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection, DatabaseError, one
 from governance.engine.quality.nodes import declared_names
-from governance.engine.quality.readers.content import UNDECODED, Content, chunks, printable
+from governance.engine.quality.readers.content import Content, chunks
 from governance.engine.quality.readers.records import Splitter, quoted
 from governance.engine.quality.source import (
     BOOKKEEPING,
@@ -88,7 +88,7 @@ def _find_header(content: Content, table: Table) -> Header:
 def _candidates(splitter: Splitter, lines: list[str], wanted: set[str]) -> Iterator[Header]:
     records = list(splitter.records(lines))
     for at, record in enumerate(records):
-        names = [printable(name) for name in splitter.values(record)]
+        names = splitter.values(record)
         yield Header(splitter, names, records[:at], len(wanted.intersection(map(folded, names))))
 
 
@@ -158,7 +158,7 @@ def _marked(record: str, header: Header) -> str:
     if not problem:
         return splitter.delimiter * 2 + record
     cells = [problem, raw, *(splitter.values(record) + [""] * width)[:width]]
-    return splitter.delimiter.join(quoted(printable(cell)) for cell in cells)
+    return splitter.delimiter.join(quoted(cell) for cell in cells)
 
 
 def _problem(record: str, header: Header) -> str:
@@ -168,8 +168,6 @@ def _problem(record: str, header: Header) -> str:
     if len(cells) != len(header.names):
         noun = "value" if len(cells) == 1 else "values"
         return f"the row has {len(cells)} {noun}, but the header has {len(header.names)}"
-    if not record.isascii() and UNDECODED.search(record):
-        return "the row has bytes that are not text in the file's encoding"
     return ""
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection
 from governance.engine.quality.longnumbers import STRING
-from governance.engine.quality.readers.content import Content, printable
+from governance.engine.quality.readers.content import Content
 from governance.engine.quality.source import (
     BOOKKEEPING,
     LONGEST_ROW,
@@ -24,7 +24,7 @@ from governance.engine.quality.sql import literal, literals, when
 
 FAULT = "\x02"  # starts a line that is known to be broken: the reason follows, then another FAULT and the text
 
-_FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\udc80-\udcff]")
+_FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f]")
 _OWN_PREFIX = rf'^\{{"{ROW}": ?\d+, ?"{REASONS}": ?\[(?:{STRING},? ?)*\](?:, ?)?'
 
 
@@ -50,8 +50,8 @@ def _lines(content: Content) -> Iterator[str]:
         if position == 0 and re.match(r"\[\s*(\{|\]?$)|\{$", line):
             raise InputError("The file is one JSON document. JSON Lines has an object on each line: try jq -c '.[]'.")
         if _FORBIDDEN.search(line):
-            shown = _FORBIDDEN.sub(lambda found: f"\\x{ord(found[0]):02x}", printable(line))
-            line = f"{FAULT}the line has bytes that are not JSON text, or are in another encoding{FAULT}{shown}"
+            shown = _FORBIDDEN.sub(lambda found: f"\\x{ord(found[0]):02x}", line)
+            line = f"{FAULT}the line has control characters, which JSON does not allow{FAULT}{shown}"
         yield line + "\n"
 
 
