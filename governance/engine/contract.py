@@ -174,6 +174,16 @@ class Server:
     settings: Mapping[str, Any] = field(default_factory=dict)  # host, topic, path, format and the rest
 
 
+class Alteration(NamedTuple):
+    """A replayed statement that made, dropped or changed a table or a column. A rename is under the old name."""
+
+    file: str
+    line: int | None
+    table: str  # in lower case, without its schema
+    column: str = ""  # in lower case; empty for the table itself
+    changeset: str = ""  # Liquibase's author:id
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Contract:
     slug: str
@@ -199,6 +209,7 @@ class Contract:
     format: str = field(default="odcs", compare=False)  # what the source was written in
     file: str = field(default="", compare=False)
     warnings: tuple[Problem, ...] = field(default=(), compare=False)
+    alterations: tuple[Alteration, ...] = field(default=(), compare=False, repr=False)  # in the order that they ran
 
     @property
     def is_draft(self) -> bool:

@@ -1,9 +1,13 @@
 """What the engine says about input: an error stops the work, a problem is reported beside the result."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-NOT_UNDERSTOOD, REVIEWED = "not-understood", "reviewed"
+NOT_UNDERSTOOD = "not-understood"
+VALUES_LOST = "values-lost"
+REVIEWED = "reviewed"
+ASSUMED = "assumed"
 
 
 def _located(message: str, file: str, line: int | None) -> str:
@@ -50,7 +54,13 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Doubt(Problem):
-    """A part of a schema that was not understood, and the tables from which it may have taken something."""
+    """A part of a schema that was not understood or that loses values, and the tables that it may have harmed."""
 
-    names: frozenset[str] = frozenset()  # in lower case
+    names: frozenset[str] = frozenset()  # in lower case, without their schemas
     anywhere: bool = False
+    column: str = ""  # the one that lost its values, in lower case; empty for the whole table
+    changeset: str = ""  # Liquibase's author:id
+
+    def may_reach(self, table: str) -> bool:
+        name = table.rpartition(".")[2].lower()
+        return self.anywhere or name in self.names or self.names.issuperset(re.findall(r"\w+", name) or [name])

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from governance.engine.contract import Contract
+from governance.engine.contract import Alteration, Contract
 from governance.engine.errors import InputError, Problem
 from governance.engine.files.text import check_size, clean, read_text
 from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_large_manifest, looks_like_contract, sniff
@@ -30,6 +30,7 @@ class Imported:
 
     document: dict[str, Any]
     warnings: list[Problem] = field(default_factory=list)
+    alterations: tuple[Alteration, ...] = ()
 
 
 def detect(text: str, file: str = "") -> str:
@@ -125,7 +126,8 @@ def _from_import(imported: Imported, format: str, file: str) -> Contract:
     if not contract.tables and format not in ("short", "dcs"):
         raise InputError(f"No table was found in this, read as {format}.", file=file)
     warnings = [replace(each, file=each.file or file) for each in imported.warnings]
-    return replace(contract, format=format, warnings=(*warnings, *contract.warnings))
+    contract = replace(contract, format=format, alterations=imported.alterations)
+    return replace(contract, warnings=(*warnings, *contract.warnings))
 
 
 @contextmanager
