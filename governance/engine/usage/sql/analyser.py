@@ -32,6 +32,7 @@ class Analysis:
     uses_strings: bool = False
     uses_json_keys: bool = False
     is_plain: bool = True  # understood, the same for any literals, and without effect on later statements
+    tables_unknown: bool = False  # it may have read any table, since its own cannot be told
 
 
 Plain = tuple[frozenset[Read], Tags]
@@ -88,7 +89,8 @@ class Analyser:
     def analyse_cut(self, query: str, place: Place) -> Analysis:
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
         reading.read_cut(query)
-        return Analysis(reading.findings.reads(), understood=False, is_plain=False)
+        found = reading.findings
+        return Analysis(found.reads(), understood=False, is_plain=False, tables_unknown=found.tables_unknown)
 
     def has_garbled_name(self, query: str, place: Place) -> bool:
         """For a query that had bad bytes: whether any are outside its literals, and in no contracted name."""
@@ -131,7 +133,8 @@ class Analyser:
         # One object for equal reads, and one for equal sets, makes them quick to compare.
         reads = frozenset(map(self._reads.setdefault, reads, reads))
         reads = self._read_sets.setdefault(reads, reads)
-        return Analysis(reads, found.understood, *special, is_plain=found.understood and not any(special))
+        is_plain = found.understood and not any(special)
+        return Analysis(reads, found.understood, *special, is_plain=is_plain, tables_unknown=found.tables_unknown)
 
     def _remember(self, key: Hashable, size: int, analysis: Analysis) -> Analysis:
         self._size += size + _ENTRY_BYTES + 100 * len(analysis.reads)

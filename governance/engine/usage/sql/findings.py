@@ -18,6 +18,7 @@ class Findings:
     def __init__(self) -> None:
         self.fields: dict[Contracted, Evidence] = {}
         self.understood = True
+        self.tables_unknown = False  # it may have read any table, since its own cannot be told
         self.uses_json_keys = False  # so the same query with other literals may read other fields
 
     def add(self, node: Contracted, evidence: Evidence) -> None:
@@ -37,6 +38,7 @@ class Findings:
         for node, evidence in other.fields.items():
             self.add(node, evidence if certain else Evidence.POSSIBLE)
         self.understood &= other.understood
+        self.tables_unknown |= other.tables_unknown
         self.uses_json_keys |= other.uses_json_keys
 
     def reads(self) -> frozenset[Read]:

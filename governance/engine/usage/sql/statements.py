@@ -36,6 +36,7 @@ _RUNS_STRINGS = re.compile(
 _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)", _FLAGS)
 _NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", _FLAGS)
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
+_INSERTS_VALUES = re.compile(rf"\s*INSERT\s+INTO\s+{DOTTED_NAME}\s*(?:\([^()]*\)\s*)?VALUES\b", _FLAGS)
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
@@ -60,6 +61,7 @@ class RecordAnalysis:
         self._give_up(sql)
         self.suspect.columns(sql)
         self.suspect.unfinished_table(sql)
+        self.findings.tables_unknown = not _INSERTS_VALUES.match(sql.mask)
 
     def statement(self, sql: Sql) -> Relation:
         sql = sql.strip()
