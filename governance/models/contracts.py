@@ -121,7 +121,7 @@ class FieldEntry(models.Model):
     name = models.TextField()
     type = models.TextField(blank=True)
     meaning = models.TextField(blank=True)  # business name and description
-    folded = models.TextField()  # the name and the meaning, case-folded: a search need not fold each row
+    folded = models.TextField()  # the path and the meaning, case-folded: a search need not fold each row
     removed = models.BooleanField(default=False)
 
     class Meta:

@@ -1,3 +1,5 @@
+import pytest
+
 from governance.services.consumers import registry as consumers
 from governance.services.reports.search import search
 from tests.importing.files import contract
@@ -58,3 +60,44 @@ def test_the_api_pages_its_hits(owner, orders):
     found = api.get("/api/v1/search/?q=id&kind=field&page_size=1").json()
     assert (found["count"], [hit["name"] for hit in found["results"]]) == (2, ["orders.id"])
     assert api.get("/api/v1/search/").status_code == 400
+
+
+def everywhere(client, person, noun, text, name):
+    """Whether the top bar, the list, the list's route and the search route each find it."""
+    client.force_login(person)
+    api, asked = api_client(person, ["read"]), {"q": text}
+    bar = client.get("/search/", asked, headers={"HX-Request": "true", "HX-Target": "suggestions"})
+    answers = [
+        bar,
+        client.get(f"/{noun}s/", asked),
+        api.get(f"/api/v1/{noun}s/", asked),
+        api.get("/api/v1/search/", asked | {"kind": noun}),
+    ]
+    return {f"/{noun}s/{name}/" in each.text or f'"slug":"{name}"' in each.text for each in answers}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_found"),
+    [("dashboard finance", True), ("CAFÉ", True), ("cAfÉ finance_ro", True), ("finance tea", False), ("é(", False)],
+)
+def test_every_search_for_a_consumer_agrees(client, analyst, dashboard, text, is_found):
+    dashboard.description = "Takings of the Café"
+    dashboard.save()
+    assert everywhere(client, analyst, "consumer", text, "finance-dashboard") == {is_found}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_found"),
+    [
+        ("page-views user_id", True),
+        ("hits.user_id", True),
+        ("hits", True),
+        ("user_id note", True),
+        ("ÉCHÉANCE", True),
+        ("page-views session", False),
+    ],
+)
+def test_every_search_for_a_contract_agrees(client, owner, text, is_found):
+    document = ORDERS.replace("id: orders", "id: page-views").replace("name: orders", "name: hits")
+    register(owner, document.replace("name: note,", "name: note, description: Échéance,"))
+    assert everywhere(client, owner, "contract", text, "page-views") == {is_found}

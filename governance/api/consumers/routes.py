@@ -3,6 +3,7 @@
 from typing import Any
 
 import django_filters as filters
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
@@ -16,6 +17,7 @@ from governance.api.bodies import valid
 from governance.models import Consumer, Identity, IgnoredLogin
 from governance.services.consumers import dependencies
 from governance.services.consumers import registry as consumers
+from governance.services.text_search import Query
 
 
 class Contact(serializers.CharField):
@@ -95,8 +97,11 @@ class DependencySerializer(serializers.Serializer):
 
 class ConsumerFilter(filters.FilterSet):
     team = filters.CharFilter("team__slug")
-    q = filters.CharFilter("slug", lookup_expr="icontains")
+    q = filters.CharFilter(method="search", label="Words in its name, description, contact or logins")
     archived = filters.BooleanFilter("archived_at", lookup_expr="isnull", exclude=True)
+
+    def search(self, rows: QuerySet[Consumer], name: str, text: str) -> QuerySet[Consumer]:
+        return rows.filter(Query(text).consumers())
 
 
 class Consumers(viewsets.ReadOnlyModelViewSet):

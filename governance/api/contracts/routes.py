@@ -3,7 +3,7 @@
 from typing import Any
 
 import django_filters as filters
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
@@ -17,12 +17,13 @@ from governance.api.bodies import valid
 from governance.api.contracts.verdicts import VerdictSerializer
 from governance.engine import formats
 from governance.engine.limits import MAX_SLUG_LENGTH, MAX_VERSION_LENGTH
-from governance.models import Contract, FieldEntry, Scope
+from governance.models import Contract, Scope
 from governance.services import documents
 from governance.services.contracts import gate, intake
 from governance.services.contracts import registry as contracts
 from governance.services.documents import Document
 from governance.services.quality import service_levels
+from governance.services.text_search import Query
 
 
 class DocumentSerializer(serializers.Serializer):
@@ -93,12 +94,10 @@ class ContractFilter(filters.FilterSet):
     team = filters.CharFilter("team__slug")
     owner = filters.CharFilter("owner__email", lookup_expr="iexact")
     archived = filters.BooleanFilter("archived_at", lookup_expr="isnull", exclude=True)
-    q = filters.CharFilter(method="search", label="Part of a name, a field's path or its meaning")
+    q = filters.CharFilter(method="search", label="Words in its names, its description or its fields")
 
     def search(self, rows: QuerySet[Contract], name: str, text: str) -> QuerySet[Contract]:
-        entries = FieldEntry.objects.filter(Q(path__icontains=text) | Q(meaning__icontains=text), removed=False)
-        named = Q(slug__icontains=text) | Q(name__icontains=text) | Q(description__icontains=text)
-        return rows.filter(named | Q(pk__in=entries.values("track__contract")))
+        return rows.filter(Query(text).contracts())
 
 
 class Contracts(viewsets.ReadOnlyModelViewSet):

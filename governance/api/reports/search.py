@@ -8,12 +8,13 @@ from rest_framework import generics, serializers
 
 from governance.api.bodies import asked
 from governance.services.reports import search
+from governance.services.text_search import LONGEST_QUERY
 
 LISTED = 1_000
 
 
 class SearchQuerySerializer(serializers.Serializer[Any]):
-    q = serializers.CharField(max_length=search.LONGEST_QUERY, help_text="Every word must be found.")
+    q = serializers.CharField(max_length=LONGEST_QUERY, help_text="Every word must be found.")
     kind = serializers.ChoiceField(list(search.KINDS), default="", allow_blank=True)
 
 

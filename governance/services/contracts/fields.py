@@ -9,6 +9,7 @@ from typing import Any
 from governance.engine import contract as engine
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
 from governance.models import Deprecation, Track, Version
+from governance.services.text_search import Query
 from governance.services.usage.dependents import Member, audiences
 
 
@@ -24,13 +25,9 @@ class Dependence:
 
 def elements(contract: engine.Contract, words: str = "") -> list[engine.Element]:
     """Each table, then its fields; or only those in whose path or meaning every word is found."""
-    wanted = words.lower().split()
+    query = Query(words)
     every = [each for table in contract.tables for each in (table, *table.walk())]
-    return [each for each in every if all(word in _searched(each) for word in wanted)]
-
-
-def _searched(element: engine.Element) -> str:
-    return f"{format_path(element.path)} {element.business_name} {element.description}".lower()
+    return [each for each in every if query.is_in(format_path(each.path), each.business_name, each.description)]
 
 
 def readers(track: Track, paths: Sequence[FieldPath]) -> dict[FieldPath, list[str]]:

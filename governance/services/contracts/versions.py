@@ -19,6 +19,7 @@ from governance.services.deprecations import from_document
 from governance.services.documents import Document
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.quality import objectives
+from governance.services.text_search import fold
 from governance.services.usage import readers, scan_catalog
 from governance.services.usage.dependents import audience
 
@@ -98,7 +99,7 @@ def _index_fields(track: Track, parsed: engine.Contract) -> None:
         for field in parsed.walk()
     }
     for entry in entries.values():
-        entry.folded = f"{entry.name} {entry.meaning}".casefold()
+        entry.folded = fold(f"{entry.path} {entry.meaning}")
     FieldEntry.objects.bulk_create(
         entries.values(),
         update_conflicts=True,

@@ -5,10 +5,11 @@ from typing import Any
 import django_filters as filters
 from django import forms
 from django.core.validators import MaxValueValidator
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from governance.models import Event
 from governance.models.compiled import compiled
+from governance.services.text_search import Query
 
 
 def events(**about: Any) -> QuerySet[Event]:
@@ -44,4 +45,4 @@ class EventFilter(filters.FilterSet):
     until = filters.DateFilter("at", lookup_expr="date__lte")
 
     def search(self, found: QuerySet[Event], name: str, words: str) -> QuerySet[Event]:
-        return found.filter(Q(summary__icontains=words) | Q(reason__icontains=words) | Q(actor_name__icontains=words))
+        return found.filter(Query(words).every_word("summary", "reason", "actor_name"))

@@ -10,7 +10,6 @@ from django.db.models import Q, QuerySet
 from governance.models import (
     Contract,
     Deprecation,
-    FieldEntry,
     FieldUse,
     IgnoredLogin,
     Incident,
@@ -19,8 +18,7 @@ from governance.models import (
 )
 from governance.models.compiled import compiled
 from governance.services.quality.service_levels import healths
-
-MOST_WORDS = 8
+from governance.services.text_search import Query, served_fields
 
 
 @dataclass(frozen=True)
@@ -45,20 +43,9 @@ def search(words: str = "", *, teams: Iterable[int] | None = None, show: str = "
     found = Contract.objects.filter(SHOWING.get(show, Q()), archived_at__isnull=show != "retired")
     if teams is not None:
         found = found.filter(team__in=teams)
-    for word in words.split()[:MOST_WORDS]:
-        named = Q(slug__icontains=word) | Q(name__icontains=word) | Q(description__icontains=word)
-        found = found.filter(named | Q(pk__in=_entries([word]).values("track__contract")))
+    found = found.filter(Query(words).contracts())
     found = found.select_related("team", "owner", "latest")
     return found.defer("latest__document", "latest__source", "latest__changes")
-
-
-def _entries(words: list[str]) -> QuerySet[FieldEntry]:
-    wanted = Q()
-    for word in words:
-        wanted |= Q(folded__contains=word.casefold())
-        if "." in word:
-            wanted |= Q(path__iexact=word)
-    return FieldEntry.objects.filter(wanted, removed=False, track__retired_at=None)
 
 
 def listings(contracts: Iterable[Contract], words: str = "") -> list[Listing]:
@@ -110,8 +97,11 @@ def _consumers(ids: list[int]) -> defaultdict[int, set[int | str]]:
 
 def _matches(ids: list[int], words: str) -> defaultdict[int, list[str]]:
     found = defaultdict(list)
-    if wanted := words.split()[:MOST_WORDS]:
-        entries = _entries(wanted).filter(track__contract__in=ids).order_by("path")
+    query = Query(words)
+    if query.words:
+        entries = (
+            served_fields().filter(query.some_word_in_a_name_or_meaning(), track__contract__in=ids).order_by("path")
+        )
         for contract, path in entries.values_list("track__contract", "path").distinct():
             found[contract].append(path)
     return found

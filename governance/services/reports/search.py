@@ -1,21 +1,19 @@
 """One search over contracts, fields, consumers and logins. The database ranks each kind."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import reduce
-from operator import and_, or_
+from operator import or_
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from django.db.models import Case, Min, Q, QuerySet, When
 from django.db.models.functions import Length
 
-from governance.models import Consumer, Contract, FieldEntry, Identity, Reader, Track
+from governance.models import Consumer, Contract, Identity, Reader, Track
 from governance.models.compiled import compiled
-
-MOST_WORDS = 8
-LONGEST_QUERY = 200
+from governance.services.text_search import CONTRACT_TEXTS, Query, fold, served_fields
 
 
 class Rank(IntEnum):
@@ -36,50 +34,36 @@ class Hit:
     contract: str | None = None
 
 
-class Query:
-    def __init__(self, text: str) -> None:
-        self.text = " ".join(text[:LONGEST_QUERY].split())
-        self.words = self.text.replace(".", " ").split()[:MOST_WORDS]
-
-    def every_word(self, *columns: str) -> Q:
-        return reduce(and_, (_holds(word, columns) for word in self.words))
-
-    def some_folded_word(self) -> Q:
-        return reduce(or_, (Q(folded__contains=word.casefold()) for word in self.words))
-
-    def spells(self, lookup: str, *columns: str) -> Q:
-        """The whole query as a name: "user id" is also user_id, user-id and userId."""
-        spellings = {self.text, *(joint.join(self.words) for joint in ("_", "-", ""))}
-        return reduce(or_, (Q(**{f"{column}__{lookup}": each}) for column in columns for each in spellings))
-
-    def ranked(self, rows: QuerySet[Any], *names: str, exact: Q | None = None) -> QuerySet[Any]:
-        rank = Case(
-            When(self.spells("iexact", *names) | (exact or Q()), then=Rank.EXACT.value),
-            When(self.spells("istartswith", *names), then=Rank.PREFIX.value),
-            When(self.every_word(*names), then=Rank.IN_NAME.value),
-            default=Rank.ELSEWHERE.value,
-        )
-        return rows.annotate(rank=rank).order_by("rank", Length(names[0]), names[0])
+def _spells(query: Query, lookup: str, *columns: str) -> Q:
+    """The whole query as a name: "user id" is also user_id, user-id and userId."""
+    spellings = {query.text, *(joint.join(query.words) for joint in ("_", "-", ""))}
+    return reduce(or_, (Q(**{f"{column}__{lookup}": each}) for column in columns for each in spellings))
 
 
-def _holds(word: str, columns: Sequence[str]) -> Q:
-    # SQLite ignores the case of ASCII letters only.
-    cases = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
-    return reduce(or_, (Q(**{f"{column}__icontains": each}) for column in columns for each in cases))
+def _ranked(query: Query, rows: QuerySet[Any], *names: str, exact: Q | None = None) -> QuerySet[Any]:
+    rank = Case(
+        When(_spells(query, "iexact", *names) | (exact or Q()), then=Rank.EXACT.value),
+        When(_spells(query, "istartswith", *names), then=Rank.PREFIX.value),
+        When(query.every_word(*names), then=Rank.IN_NAME.value),
+        default=Rank.ELSEWHERE.value,
+    )
+    return rows.annotate(rank=rank).order_by("rank", Length(names[0]), names[0])
 
 
 def _contracts(query: Query, limit: int) -> Iterator[Hit]:
-    found = Contract.objects.filter(query.every_word("slug", "name", "description"), archived_at=None)
-    for each in query.ranked(found, "slug", "name").select_related("team")[:limit]:
+    return _contract_hits(query, query.contracts(), limit)
+
+
+def _contract_hits(query: Query, wanted: Q, limit: int) -> Iterator[Hit]:
+    found = Contract.objects.filter(wanted, archived_at=None)
+    for each in _ranked(query, found, "slug", "name").select_related("team")[:limit]:
         detail = each.description or ("" if each.name.lower() == each.slug else each.name)
         yield Hit("contract", each.slug, each.team.name, detail, each.get_absolute_url(), each.rank, each.slug)
 
 
 def _fields(query: Query, limit: int) -> Iterator[Hit]:
-    """A table's name narrows the search, but alone it does not list the table's fields."""
-    wanted = query.some_folded_word() & query.every_word("path", "meaning")
-    found = FieldEntry.objects.filter(wanted, removed=False).exclude(track__in=Track.objects.exclude(retired_at=None))
-    ranked = query.ranked(found, "name", exact=Q(path__iexact=query.text) | Q(path__iexact=".".join(query.words)))
+    found = served_fields().filter(query.fields())
+    ranked = _ranked(query, found, "name", exact=Q(path__iexact=query.text) | Q(path__iexact=".".join(query.words)))
     best = list(ranked.values_list("path", "meaning", "rank", "track")[:limit])
     tracks = {pk: rest for pk, *rest in _tracks({row[3] for row in best})}
     for path, meaning, rank, track_id in best:
@@ -99,10 +83,13 @@ def _tracks(ids: Collection[int]) -> QuerySet[Track, Any]:
 
 
 def _consumers(query: Query, limit: int) -> Iterator[Hit]:
-    wanted = query.every_word("slug", "description", "contact") | _known_as(query.every_word("value"))
-    found = Consumer.objects.filter(wanted, archived_at=None).select_related("team").prefetch_related("identities")
-    for each in query.ranked(found, "slug", exact=_known_as(query.spells("iexact", "value")))[:limit]:
-        names = [str(one) for one in each.identities.all() if query.words[0].lower() in one.value.lower()]
+    found = (
+        Consumer.objects.filter(query.consumers(), archived_at=None)
+        .select_related("team")
+        .prefetch_related("identities")
+    )
+    for each in _ranked(query, found, "slug", exact=_known_as(_spells(query, "iexact", "value")))[:limit]:
+        names = [str(one) for one in each.identities.all() if fold(query.words[0]) in fold(one.value)]
         detail = f"Known by the {', '.join(names)}" if names else each.description
         team = "Unclaimed" if each.unclaimed else each.team.name
         yield Hit("consumer", each.slug, team, detail, each.get_absolute_url(), each.rank)
@@ -115,7 +102,7 @@ def _known_as(value: Q) -> Q:
 def _logins(query: Query, limit: int) -> Iterator[Hit]:
     """Logins that logs have shown, and that no consumer has claimed."""
     found = Reader.objects.filter(query.every_word("login"), consumers=None, uses__track__retired_at=None)
-    seen = query.ranked(found, "login").values_list("login", "rank").annotate(slug=Min("uses__track__contract__slug"))
+    seen = _ranked(query, found, "login").values_list("login", "rank").annotate(slug=Min("uses__track__contract__slug"))
     for login, rank, slug in seen.exclude(slug=None)[:limit]:
         url = f"/contracts/{slug}/usage/?{urlencode({'reader': login})}"
         yield Hit("login", login, "Unregistered", f"Seen reading {slug}.", url, rank, slug)
@@ -132,5 +119,18 @@ KINDS: dict[str, Callable[[Query, int], Iterator[Hit]]] = {
 def search(text: str, *, kind: str = "", limit: int = 200) -> list[Hit]:
     """The best `limit` of each kind, the best first. Among equals, the order is that of KINDS."""
     query = Query(text)
-    finders = [find for name, find in KINDS.items() if kind in ("", name)] if query.words else []
-    return sorted((hit for find in finders for hit in find(query, limit)), key=lambda hit: hit.rank)
+    if not query.words:
+        return []
+    if kind:
+        return list(KINDS[kind](query, limit))
+    fields = list(_fields(query, limit))
+    hits = [*_contracts_beside(fields, query, limit), *_consumers(query, limit), *fields, *_logins(query, limit)]
+    return sorted(hits, key=lambda hit: hit.rank)
+
+
+def _contracts_beside(fields: list[Hit], query: Query, limit: int) -> Iterator[Hit]:
+    """A contract that matches only through a field is already listed, as that field."""
+    wanted = query.every_word(*CONTRACT_TEXTS)
+    if len(fields) < limit:
+        wanted |= query.contracts() & ~Q(slug__in={hit.contract for hit in fields})
+    return _contract_hits(query, wanted, limit)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.db.models import Max, Q
 
 from governance.models import FieldUse, IgnoredLogin, Reader
+from governance.services.text_search import Query
 
 
 class Seen(NamedTuple):
@@ -26,9 +27,6 @@ class UnregisteredLogin:
     applications: set[str] = field(default_factory=set)
     tags: set[str] = field(default_factory=set)
 
-    def matches(self, words: str) -> bool:
-        return any(words.lower() in name.lower() for name in (self.login, *self.applications, *self.tags))
-
 
 def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: str = "") -> list[UnregisteredLogin]:
     """The latest reader first. A login is left out for each contract whose owner ignores it."""
@@ -40,7 +38,8 @@ def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: 
     by_reader = defaultdict(list)
     for reader_id, slug, team_id, at in latest:
         by_reader[reader_id].append((Seen(slug, team_id), at))
-    found = [each for each in _by_login(unclaimed, by_reader) if each.matches(words)]
+    query, logins = Query(words), _by_login(unclaimed, by_reader)
+    found = [each for each in logins if query.is_in(each.login, *each.applications, *each.tags)]
     return sorted(found, key=lambda each: (-each.last_read_at.timestamp(), each.login))
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django import forms
-from django.db.models import Prefetch, Q
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -17,6 +17,7 @@ from governance.models import User
 from governance.services.accounts import invitations, passwords, people, teams
 from governance.services.permissions import require_admin
 from governance.services.reports import activity
+from governance.services.text_search import Query
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 
@@ -43,7 +44,7 @@ def people_list(request: Request) -> HttpResponse:
             invited = invitations.invite(**form.cleaned_data, actor=request.user)
             form = InvitationForm()
     words = request.GET.get("q", "").strip()[:200]
-    found = User.objects.filter(Q(name__icontains=words) | Q(email__icontains=words)).order_by("-is_active", "email")
+    found = User.objects.filter(Query(words).every_word("name", "email")).order_by("-is_active", "email")
     listed = paged(request, found.prefetch_related(Prefetch("teams", teams.live())))
     context = {"page": listed, "q": words, "form": form, "invited": invited, "invitations": invitations.pending()}
     return page(request, "people/list.html", context)

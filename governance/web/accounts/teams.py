@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -15,6 +14,7 @@ from governance.models import Invitation, Team, User
 from governance.services.accounts import departures, invitations, teams
 from governance.services.permissions import require_member
 from governance.services.reports import activity
+from governance.services.text_search import Query
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 
@@ -54,7 +54,7 @@ class MemberForm(forms.Form):
 def team_list(request: Request) -> HttpResponse:
     words, show = request.GET.get("q", "").strip()[:200], request.GET.get("show", "")
     shown = {"mine": teams.live().filter(members=request.user), "archived": Team.objects.exclude(archived_at=None)}
-    found = shown.get(show, teams.live()).filter(Q(name__icontains=words) | Q(slug__icontains=words))
+    found = shown.get(show, teams.live()).filter(Query(words).every_word("name", "slug"))
     context = {"page": paged(request, teams.with_counts(found)), "q": words, "show": show if show in shown else ""}
     return page(request, "teams/list.html", context)
 

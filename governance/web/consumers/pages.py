@@ -4,19 +4,20 @@ from collections import Counter
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
-from governance.models import Consumer, Contract, Identity, Subscription, Team, User
+from governance.models import Consumer, Contract, Subscription, Team, User
 from governance.services import tracks
 from governance.services.accounts import teams
 from governance.services.consumers import dependencies, subscriptions
 from governance.services.consumers import registry as consumers
 from governance.services.permissions import require_member
 from governance.services.reports import activity
+from governance.services.text_search import Query
 from governance.web.deprecations.starting import major_in
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
@@ -75,8 +76,7 @@ def _matching(user: User, q: str, team: str, show: str) -> QuerySet[Consumer]:
         "unclaimed": live.filter(unclaimed=True),
         "archived": Consumer.objects.exclude(archived_at=None),
     }.get(show, live)
-    known_as = Identity.objects.filter(value__icontains=q).values("consumer")
-    found = found.filter(Q(slug__icontains=q) | Q(description__icontains=q) | Q(pk__in=known_as)) if q else found
+    found = found.filter(Query(q).consumers())
     return found.filter(team__slug=team) if team else found
 
 

@@ -18,6 +18,7 @@ from governance.services.consumers import dependencies
 from governance.services.deprecations import assessment_cache, assessments, at_risk, usage_table
 from governance.services.deprecations.usage_table import Listed
 from governance.services.reports import activity
+from governance.services.text_search import Query
 from governance.web import charts
 from governance.web.deprecations import progress
 from governance.web.deprecations.progress import Progress
@@ -56,7 +57,7 @@ def _matching(wanted: dict[str, Any], user: User) -> QuerySet[Deprecation]:
     for name, lookup in (("team", "contract__team__slug"), ("contract", "contract__slug")):
         found = found.filter(**{lookup: wanted[name]}) if name in wanted else found
     if words := wanted.get("q"):
-        found = found.filter(Q(field__icontains=words) | Q(contract__slug__icontains=words))
+        found = found.filter(Query(words).every_word("field", "contract__slug"))
     if wanted.get("mine"):
         reaching = dependencies.deprecations_reaching(dependencies.ids_spoken_for_by(user))
         found = found.filter(Q(contract__team__in=user.team_ids) | Q(pk__in=reaching))
@@ -130,8 +131,8 @@ def usage(request: Request, as_csv: bool = False) -> HttpResponse:
 def _listed(found: QuerySet[Deprecation], wanted: dict[str, Any], user: User) -> list[Listed]:
     """Each filter matches on either side: the deprecation's or the consumer's."""
     listed = usage_table.listed(found)
-    if words := wanted.get("q", "").lower():
-        listed = _holding(words, listed, found)
+    if words := wanted.get("q"):
+        listed = _holding(Query(words), listed, found)
     if slug := wanted.get("team"):
         listed = _of_either(listed, found.filter(contract__team__slug=slug), Consumer.objects.filter(team__slug=slug))
     if wanted.get("mine"):
@@ -139,10 +140,10 @@ def _listed(found: QuerySet[Deprecation], wanted: dict[str, Any], user: User) ->
     return listed
 
 
-def _holding(words: str, listed: list[Listed], found: QuerySet[Deprecation]) -> list[Listed]:
+def _holding(query: Query, listed: list[Listed], found: QuerySet[Deprecation]) -> list[Listed]:
     names = found.values_list("id", "field", "contract__slug", "track__major")
     about = {pk: f"{field or f'{slug} v{major}'} {slug}" for pk, field, slug, major in names}
-    return [(of, it) for of, it in listed if words in f"{about.get(of.deprecation_id)} {it.name} {it.logins}".lower()]
+    return [(of, it) for of, it in listed if query.is_in(f"{about.get(of.deprecation_id)} {it.name} {it.logins}")]
 
 
 def _of_either(listed: list[Listed], found: QuerySet[Deprecation], consumers: QuerySet[Consumer]) -> list[Listed]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -17,6 +17,7 @@ from governance.services.errors import Invalid
 from governance.services.permissions import acts_for, speaks_for
 from governance.services.publishing import drafting, impact, reviews, rollout
 from governance.services.publishing.impact import Effect, Impact
+from governance.services.text_search import Query
 from governance.web.contracts import consumer_map
 from governance.web.contracts.versions import attachment
 from governance.web.shortcuts import Request, page, paged
@@ -37,7 +38,7 @@ EFFECTS = {Grade.BREAKING: ("bad", "Breaks"), Grade.RISKY: ("warn", "At risk"), 
 def index(request: Request) -> HttpResponse:
     state, words, slug = (request.GET.get(name, "").strip()[:200] for name in ("state", "q", "contract"))
     found = Proposal.objects.filter(state__in=STATES.get(state, STATES[""])[1])
-    found = found.filter(Q(title__icontains=words) | Q(contract__slug__icontains=words))
+    found = found.filter(Query(words).every_word("title", "contract__slug"))
     found = found.filter(contract__slug=slug) if slug else found
     found = found.filter(contract__team__in=request.user.team_ids) if request.GET.get("mine") else found
     found = found.annotate(remarks=Count("comments")).select_related("contract__team", "author").defer("document")

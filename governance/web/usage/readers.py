@@ -13,6 +13,7 @@ from governance.models import Consumer, Contract, Identity, IgnoredLogin
 from governance.services.consumers import registry as consumers
 from governance.services.errors import Invalid
 from governance.services.permissions import acts_for
+from governance.services.text_search import Query
 from governance.services.usage import unregistered
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
@@ -37,7 +38,9 @@ def index(request: Request) -> HttpResponse:
     teams = request.user.team_ids if wanted["show"] == "mine" else None
     context: dict[str, Any] = {"wanted": wanted}
     if wanted["show"] == "ignored":
-        ignored = IgnoredLogin.objects.filter(login__icontains=wanted["q"]).select_related("contract", "ignored_by")
+        ignored = IgnoredLogin.objects.filter(Query(wanted["q"]).every_word("login")).select_related(
+            "contract", "ignored_by"
+        )
         ignored = ignored.filter(contract__slug=wanted["contract"]) if wanted["contract"] else ignored
         context["page"] = paged(request, ignored.order_by("login", "id"))
     else:

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from governance.models import Contract, Source, Team, Upload
 from governance.services.accounts import teams
 from governance.services.permissions import require_admin
+from governance.services.text_search import Query
 from governance.services.usage import sources
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
@@ -54,7 +55,7 @@ def index(request: Request) -> HttpResponse:
 def detail(request: Request, pk: int) -> HttpResponse:
     source, words = get_object_or_404(sources.everything(), pk=pk), request.GET.get("q", "").strip()[:100]
     [overview] = sources.overviews([source])
-    bindings = source.bindings.filter(contract__slug__icontains=words).select_related("contract")
+    bindings = source.bindings.filter(Query(words).every_word("contract__slug")).select_related("contract")
     shown = paged(request, bindings.order_by("contract__slug"), 25)
     context = {
         "source": source,
