@@ -95,6 +95,7 @@ class LogResult:
     platform: str = ""  # one of catalog.DIALECTS, as the format shows it; empty for the generic log
     databases: Mapping[str, Span] = field(default_factory=dict)  # in lower case, each from first to last statement
     servers: tuple[str, ...] = ()  # what tells this server's log from another's: a host name, or "standby"
+    marks: str = ""  # a written marks.Marks, with the option `keep_times`
     unclear: tuple[UnclearReader, ...] = ()
     replication_clients: tuple[ReplicationClient, ...] = ()
     doubts: tuple[str, ...] = ()  # why the log cannot prove silence

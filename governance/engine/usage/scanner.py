@@ -1,6 +1,7 @@
 """Scan query logs against a catalog of contracted tables."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
 from governance.engine.usage.logs.base import Outcome, Statement
+from governance.engine.usage.marks import Marks
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import Counts, LogResult
 from governance.engine.usage.sql.analyser import Analyser
@@ -58,10 +60,11 @@ class _Scanner:
             dialect = self._options.dialect or log.format.dialect or self._analyser.catalog.dialect or "postgres"
             self._learn_views(dialect)
             tally = Tally(self._analyser, log.stats, dialect)
-            tally.run(log.statements)
+            marks = Marks()
+            tally.run(marks.watch(log.statements) if self._options.keep_times else log.statements)
             _require_readable(log, tally)
         self._finish(file)
-        return _result(file, fingerprint, log, tally)
+        return replace(_result(file, fingerprint, log, tally), marks=str(marks))
 
     def skip(self, file: LogFile, beginning: _Beginning, holder: LogFile) -> LogResult:
         self._finish(file)
