@@ -53,7 +53,7 @@ PAGES = {
 }
 # Timed, with no target: reports on the whole company, and Usage between an import of consumers and the next sweep.
 REPORTS = {"Readers": "/readers/", "Sources": "/sources/", "Scorecard": "/scorecard/"}
-COLD = "Usage, with no roster stored"
+COLD = "Usage, with nothing cached"
 
 _connections: dict[int, Any] = {}
 
@@ -119,9 +119,9 @@ def get(address: str, client: Any, names: dict[str, Any]) -> None:
 
 
 def get_cold(client: Any, names: dict[str, Any]) -> None:
-    from governance.models import StoredRoster
+    from governance.models import CachedAssessment
 
-    StoredRoster.objects.all().delete()
+    CachedAssessment.objects.all().delete()
     get(PAGES["Usage"], client, names)
 
 

@@ -1,9 +1,10 @@
 """The tables, by noun. They hold what people decided; whatever depends on the clock is computed."""
 
 from governance.models import postgres  # noqa: F401 (it listens for new connections)
-from governance.models.consumers import Consumer, Identity, Subscription
+from governance.models.consumers import Consumer, Handover, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
-from governance.models.deprecations import Deprecation, Reply, StoredRoster
+from governance.models.deprecations import CachedAssessment, Deprecation, Reply
+from governance.models.doubts import Acceptance
 from governance.models.events import Event
 from governance.models.imports import BulkImport
 from governance.models.links import Invitation, OneTimeLink, Strike
@@ -26,11 +27,13 @@ from governance.models.usage import (
 )
 
 __all__ = [
+    "Acceptance",
     "Addressee",
     "Batch",
     "Binding",
     "BlockedCheck",
     "BulkImport",
+    "CachedAssessment",
     "CatalogEntry",
     "Channel",
     "Comment",
@@ -42,6 +45,7 @@ __all__ = [
     "Event",
     "FieldEntry",
     "FieldUse",
+    "Handover",
     "Heartbeat",
     "Identity",
     "IgnoredLogin",
@@ -59,7 +63,6 @@ __all__ = [
     "Run",
     "Scope",
     "Source",
-    "StoredRoster",
     "Strike",
     "Subscription",
     "Team",

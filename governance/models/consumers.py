@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from governance.engine.paths import FieldPath, parse_path
 from governance.models.contracts import Track
-from governance.models.people import Team
+from governance.models.people import Team, User
 
 
 class Consumer(models.Model):
@@ -48,7 +48,7 @@ class Consumer(models.Model):
         return self.contact if "@" in self.contact[1:] else ""
 
     def known_as(self, kind: str) -> list[str]:
-        return [identity.value for identity in self.identities.all() if identity.kind == kind]
+        return list(dict.fromkeys(identity.value for identity in self.identities.all() if identity.kind == kind))
 
 
 class Identity(models.Model):
@@ -62,13 +62,40 @@ class Identity(models.Model):
     consumer = models.ForeignKey(Consumer, models.CASCADE, related_name="identities")
     kind = models.CharField(max_length=12, choices=Kind)
     value = models.CharField(max_length=255)
+    # The login under which a tag or an application name was claimed: * for any, and blank for the consumer's own.
+    login = models.CharField(max_length=255, blank=True, db_default="", default="")
 
     class Meta:
-        ordering = ["kind", "value"]
-        constraints = [models.UniqueConstraint(fields=["consumer", "kind", "value"], name="identity_listed_once")]
+        ordering = ["kind", "value", "login"]
+        constraints = [
+            models.UniqueConstraint(fields=["consumer", "kind", "value", "login"], name="identity_listed_once")
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.value}"
+
+
+class Handover(models.Model):
+    """A claim on reads that are another team's consumer's. They count for both until that team accepts."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        ACCEPTED = "accepted"
+        DECLINED = "declined"
+
+    claim = models.ForeignKey(Identity, models.CASCADE, related_name="handovers")
+    holder = models.ForeignKey(Consumer, models.CASCADE, related_name="handovers")
+    login = models.CharField(max_length=255)  # under which the reads were made, in lower case
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    answered_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["claim", "holder", "login"], name="handover_asked_once")]
+
+    def __str__(self) -> str:
+        return f"{self.claim} under {self.login}"
 
 
 class Subscription(models.Model):

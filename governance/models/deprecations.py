@@ -137,15 +137,18 @@ class Reply(models.Model):
         return f"{self.consumer} {self.get_kind_display()}"
 
 
-class StoredRoster(models.Model):
-    """A disposable copy of who stands where in an open deprecation. See services.rosters."""
+class CachedAssessment(models.Model):
+    """A disposable copy of who stands where in an open deprecation. See services.deprecations.assessment_cache."""
 
-    deprecation = models.OneToOneField(Deprecation, models.CASCADE, primary_key=True, related_name="roster")
+    deprecation = models.OneToOneField(Deprecation, models.CASCADE, primary_key=True, related_name="cached")
     places = models.JSONField(default=list)
     overdue = models.BooleanField()
     covered = models.BooleanField()
     made_at = models.DateTimeField()
     lapses_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "governance_storedroster"
 
     def __str__(self) -> str:
         return str(self.deprecation)

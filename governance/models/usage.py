@@ -86,6 +86,11 @@ class Reader(models.Model):
     application = models.CharField(max_length=255, blank=True)
     tags = models.JSONField(default=list)
     consumers = models.ManyToManyField(Consumer, related_name="readers")  # follows from identities; none if unclaimed
+    # Its login belongs to nobody, and its consumers claimed its tag or application name under other logins only.
+    stray = models.BooleanField(default=False, db_default=False)
+    # Its reads up to `kept_at` keep a quiet window of `kept_days`, whatever has since become of its consumers.
+    kept_at = models.DateTimeField(null=True, blank=True)
+    kept_days = models.PositiveSmallIntegerField(default=0, db_default=0)
 
     def __str__(self) -> str:
         return self.login

@@ -10,11 +10,14 @@ from zlib import crc32
 
 from django.db import connection
 
-from governance.models import Contract, StoredRoster
+from governance.models import CachedAssessment, Contract
 
 
 def lock_contracts(ids: Iterable[int]) -> None:
-    """Lock in order of id, so that two callers cannot deadlock. The holder may change anything, so the rosters go."""
+    """Lock in order of id, so that two callers cannot deadlock.
+
+    The holder may change anything, so the contracts' cached assessments go.
+    """
     _lock(ids, wait=True)
 
 
@@ -26,7 +29,7 @@ def lock_idle_contracts(ids: Iterable[int]) -> list[int]:
 def _lock(ids: Iterable[int], *, wait: bool) -> list[int]:
     chosen = Contract.objects.filter(pk__in=list(ids)).order_by("pk")
     held = list(chosen.select_for_update(no_key=True, skip_locked=not wait).values_list("pk", flat=True))
-    StoredRoster.objects.filter(deprecation__contract__in=held).delete()
+    CachedAssessment.objects.filter(deprecation__contract__in=held).delete()
     return held
 
 

@@ -1,4 +1,4 @@
-"""A stored roster says what an assessment would, or it is not used."""
+"""A cached assessment says what a fresh one would, or it is not used."""
 
 from threading import Event, Thread
 from types import SimpleNamespace
@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection, transaction
 
-from governance.models import Consumer, Deprecation, Source, StoredRoster
+from governance.models import CachedAssessment, Consumer, Deprecation, Source
 from governance.services.consumers import registry as consumers
 from governance.services.consumers import replies, subscriptions
 from governance.services.deprecations import assessment_cache, lifecycle
@@ -14,8 +14,8 @@ from governance.services.deprecations.escalation import sweep
 from governance.services.ingest import batches
 from governance.services.locks import lock_contracts
 from governance.services.usage import sources
+from tests.support.assessment_cache import assert_cache_is_true, outline
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
-from tests.support.rosters import assert_rosters_are_true, outline
 
 
 def is_served_from_store():
@@ -64,20 +64,20 @@ def test_a_change_shows_before_the_next_sweep(story, change):
     before = outline()
     CHANGES[change](story)
     assert outline() != before
-    assert_rosters_are_true()
+    assert_cache_is_true()
     sweep()
     assert is_served_from_store()
-    assert_rosters_are_true()
+    assert_cache_is_true()
 
 
 @pytest.mark.parametrize("change", ["a read", "a new reader", "a dead source", "a replaced batch"])
-def test_an_upload_leaves_true_rosters_behind(story, change):
+def test_an_upload_leaves_a_true_cache_behind(story, change):
     CHANGES[change](story)
     assert is_served_from_store()
-    assert_rosters_are_true()
+    assert_cache_is_true()
 
 
-def test_without_logs_a_roster_lapses_with_a_quiet_window_and_with_the_sunset(story, clock):
+def test_without_logs_the_cache_lapses_with_a_quiet_window_and_with_the_sunset(story, clock):
     clock.advance(days=3)
     arrive()
     for days in (3, 55):
@@ -85,7 +85,7 @@ def test_without_logs_a_roster_lapses_with_a_quiet_window_and_with_the_sunset(st
         before = outline()
         clock.advance(days=days)
         assert outline() != before
-        assert_rosters_are_true()
+        assert_cache_is_true()
 
 
 def test_a_notice_that_arrives_after_the_sunset_shows_at_once(clock, owner, analyst):
@@ -103,28 +103,28 @@ def test_the_sweep_mends_an_edit_that_took_no_lock(story):
     Consumer.objects.update(cadence="quarterly")
     sweep()
     assert is_served_from_store()
-    assert_rosters_are_true()
+    assert_cache_is_true()
 
 
-def test_the_list_takes_no_all_clear_from_a_roster(story, client):
-    StoredRoster.objects.update(places=[])
+def test_the_list_takes_no_all_clear_from_the_cache(story, client):
+    CachedAssessment.objects.update(places=[])
     client.force_login(story.owner)
     [(row, _)] = client.get("/deprecations/").context["rows"]
-    assert [place.name for place in row.roster.remaining] == ["stranger"]
+    assert [place.name for place in row.outline.remaining] == ["stranger"]
 
 
 @pytest.mark.parametrize("query", ["", "status=quiet", "status=remaining", "q=script_ro", "team=finance", "mine=1"])
-def test_the_usage_table_is_the_same_with_and_without_rosters(story, client, query):
+def test_the_usage_table_is_the_same_with_and_without_the_cache(story, client, query):
     client.force_login(story.analyst)
     stored = client.get(f"/usage/export.csv?{query}").text
-    StoredRoster.objects.all().delete()
+    CachedAssessment.objects.all().delete()
     assert len(stored.splitlines()) > 1
     assert client.get(f"/usage/export.csv?{query}").text == stored
 
 
 @pytest.mark.postgres_only
-def test_no_roster_is_written_while_a_change_is_under_way(transactional_db, story):
-    StoredRoster.objects.all().delete()
+def test_nothing_is_cached_while_a_change_is_under_way(transactional_db, story):
+    CachedAssessment.objects.all().delete()
     held, swept = Event(), Event()
 
     def change():
@@ -141,5 +141,5 @@ def test_no_roster_is_written_while_a_change_is_under_way(transactional_db, stor
     sweep()
     swept.set()
     other.join()
-    assert not StoredRoster.objects.exists()
-    assert_rosters_are_true()
+    assert not CachedAssessment.objects.exists()
+    assert_cache_is_true()

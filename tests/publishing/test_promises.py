@@ -28,9 +28,9 @@ from governance.services.deprecations import lifecycle
 from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Invalid, Refused
 from governance.services.publishing import from_ci
+from tests.support.assessment_cache import assert_cache_is_true
 from tests.support.cast import START
 from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
-from tests.support.rosters import assert_rosters_are_true
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -142,8 +142,8 @@ class Promises(RuleBasedStateMachine):
         assert (self.orders.latest.parsed.find(("orders", "user_id")) is None) == self.removed
 
     @invariant()
-    def a_stored_roster_is_never_stale(self):
-        assert_rosters_are_true()
+    def a_cached_assessment_is_never_stale(self):
+        assert_cache_is_true()
 
     def affected(self):
         return self.subscribed | self.reads.keys()

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from drf_spectacular.generators import SchemaGenerator
 
-from governance.models import StoredRoster
+from governance.models import CachedAssessment
 from governance.services.deprecations import assessment_cache, assessments
 from tests.scale.crowd import Crowd
 from tests.support.api import api_client
@@ -25,7 +25,7 @@ PAGES = (
     *("/consumers/", "/consumers/hub/", "/readers/", "/readers/?show=ignored", "/sources/", "/sources/{sources}/"),
     *("/teams/", "/teams/checkout/", "/scorecard/", "/scorecard/?team=checkout", "/admin/people/", "/account/tokens/"),
 )
-FROM_ROSTERS = ("/", "/usage/?q=job", "/deprecations/?at_risk=1&mine=1", "/api/v1/usage/")
+FROM_CACHE = ("/", "/usage/?q=job", "/deprecations/?at_risk=1&mine=1", "/api/v1/usage/")
 
 
 def api_lists(ids):
@@ -56,10 +56,10 @@ def test_every_list_makes_as_many_queries_for_a_hundred_rows_as_for_ten(client, 
 
     def visit_all(size):
         crowd.grow_to(size)
-        StoredRoster.objects.all().delete()
+        CachedAssessment.objects.all().delete()
         seen = {address: visit(each, address) for address, each in visitors.items()}
         assessment_cache.keep(assessments.assess_all(assessments.deprecations()), timezone.now())
-        return seen | {f"{address} after a sweep": visit(visitors[address], address) for address in FROM_ROSTERS}
+        return seen | {f"{address} after a sweep": visit(visitors[address], address) for address in FROM_CACHE}
 
     few, many = visit_all(10), visit_all(100)
     assert {each: (few[each][0], many[each][0]) for each in few if few[each][0] != many[each][0]} == {}

@@ -35,7 +35,7 @@ class UsageQuery(serializers.Serializer):
 
 def page_of_usage(view: GenericAPIView, chosen: QuerySet[Deprecation]) -> Response:
     status = asked(UsageQuery, view.request).get("status")
-    found = [(roster, place) for roster, place in usage_table.listed(chosen) if status in (None, place.status)]
+    found = [(outline, place) for outline, place in usage_table.listed(chosen) if status in (None, place.status)]
     _, entries = usage_table.in_full(view.paginate_queryset(found) or [])
     rows = usage_table.counted(entries)
     return view.get_paginated_response(UsageRowSerializer(rows, many=True).data)

@@ -89,7 +89,7 @@ def migrations(consumer_ids: Collection[int]) -> list[tuple[Deprecation, UsageRo
 
 
 def outstanding(consumer_ids: Collection[int]) -> list[tuple[int, CachedRow]]:
-    """The migrations that these consumers still owe, from the rosters: for lists, and never for a notice."""
+    """The migrations that these consumers still owe, from the cache: for lists, and never for a notice."""
     theirs, reaching = set(consumer_ids), assessment_cache.by_ids(deprecations_reaching(consumer_ids))
     return [(of.deprecation_id, place) for of in reaching for place in of.remaining if place.consumer_id in theirs]
 

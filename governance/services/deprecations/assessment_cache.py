@@ -1,6 +1,6 @@
 """Who stands where in each deprecation, kept so that company-wide lists can count and page without assessing all.
 
-A stored roster is what an assessment would say, or it is not used. Taking a contract's lock deletes its rosters; each
+A cached assessment says what a fresh one would, or it is not used. Taking a contract's lock deletes its own; each
 is written under that lock, and lapses when the clock alone could change it. No verdict and no notice rests on one.
 """
 
@@ -18,7 +18,7 @@ from django.utils import timezone
 from governance.engine.deprecations import statuses
 from governance.engine.deprecations.statuses import REMAINING
 from governance.engine.timeline import Stage
-from governance.models import Deprecation, StoredRoster
+from governance.models import CachedAssessment, Deprecation
 from governance.models.compiled import compiled
 from governance.services.deprecations import assessments
 from governance.services.deprecations.assessments import Assessment, UsageRow
@@ -50,7 +50,9 @@ class CachedRow(NamedTuple):
 Places = tuple[CachedRow, ...]
 
 
-class Roster(NamedTuple):
+class Outline(NamedTuple):
+    """As much of an assessment as lists need."""
+
     deprecation_id: int
     places: Places
     remaining: Places
@@ -59,27 +61,27 @@ class Roster(NamedTuple):
     assessment: Assessment | None = None  # where it had to be worked out
 
     @classmethod
-    def of(cls, assessment: Assessment) -> "Roster":
+    def of(cls, assessment: Assessment) -> "Outline":
         places, covered = map(CachedRow.of, assessment.parties), assessment.coverage.current(assessment.now)
         return cls(assessment.deprecation.pk, *_with_remaining(places), assessment.overdue, bool(covered), assessment)
 
 
-def of(chosen: QuerySet[Deprecation]) -> list[Roster]:
-    """In the order of the deprecations. Those with no roster that holds now are assessed."""
+def of(chosen: QuerySet[Deprecation]) -> list[Outline]:
+    """In the order of the deprecations. Those with no cached assessment that holds now are assessed."""
     return _from_rows(list(_rows(chosen)))
 
 
-def by_ids(ids: Collection[int]) -> list[Roster]:
+def by_ids(ids: Collection[int]) -> list[Outline]:
     return _from_rows(_by_ids(ids))
 
 
-def due_by(day: date) -> list[Roster]:
+def due_by(day: date) -> list[Outline]:
     return _from_rows(_due_by(day))
 
 
 def _rows(chosen: QuerySet[Deprecation]) -> QuerySet[Deprecation, Any]:
-    rest = (f"roster__{name}" for name in STORED[1:])
-    return chosen.values_list("id", "roster__made_at", Cast("roster__places", TextField()), *rest)
+    rest = (f"cached__{name}" for name in STORED[1:])
+    return chosen.values_list("id", "cached__made_at", Cast("cached__places", TextField()), *rest)
 
 
 @compiled
@@ -92,19 +94,19 @@ def _due_by(day: date) -> QuerySet[Deprecation, Any]:
     return _rows(Deprecation.objects.filter(state=Deprecation.State.OPEN, sunset__lte=day))
 
 
-def _from_rows(rows: list[Any]) -> list[Roster]:
+def _from_rows(rows: list[Any]) -> list[Outline]:
     now = timezone.now()
     found = {
-        pk: Roster(pk, *_decoded(places), overdue, covered)
+        pk: Outline(pk, *_decoded(places), overdue, covered)
         for pk, made_at, places, overdue, covered, lapses_at in rows
         if made_at and made_at <= now < lapses_at
     }
     missing = _assess([row[0] for row in rows if row[0] not in found], now)
-    found |= {each.deprecation.pk: Roster.of(each) for each in missing}
+    found |= {each.deprecation.pk: Outline.of(each) for each in missing}
     return [found[row[0]] for row in rows]
 
 
-@lru_cache(maxsize=2048)  # most rosters stay the same for days, and some pages read them all
+@lru_cache(maxsize=2048)  # most outlines stay the same for days, and some pages read them all
 def _decoded(text: str) -> tuple[Places, Places]:
     return _with_remaining(map(CachedRow._make, json.loads(text)))
 
@@ -114,11 +116,11 @@ def _with_remaining(places: Iterable[CachedRow]) -> tuple[Places, Places]:
     return everyone, tuple(place for place in everyone if place.status in REMAINING)
 
 
-def assessed(rosters: Sequence[Roster]) -> list[Assessment]:
+def assessed(outlines: Sequence[Outline]) -> list[Assessment]:
     """The whole story of the few that a page shows."""
-    fresh = _assess([each.deprecation_id for each in rosters if not each.assessment], timezone.now())
+    fresh = _assess([each.deprecation_id for each in outlines if not each.assessment], timezone.now())
     by_id = {each.deprecation.pk: each for each in fresh}
-    return [each.assessment or by_id[each.deprecation_id] for each in rosters]
+    return [each.assessment or by_id[each.deprecation_id] for each in outlines]
 
 
 def _assess(ids: list[int], now: datetime) -> list[Assessment]:
@@ -126,8 +128,8 @@ def _assess(ids: list[int], now: datetime) -> list[Assessment]:
 
 
 def keep(assessed: Iterable[Assessment], now: datetime) -> None:
-    """Write again each roster that differs from these assessments, which also mends any edit that took no lock."""
-    rows = _rows(Deprecation.objects.filter(roster__isnull=False).order_by())
+    """Write again each cached assessment that differs from these, which also mends any edit that took no lock."""
+    rows = _rows(Deprecation.objects.filter(cached__isnull=False).order_by())
     stored = {pk: (_decoded(places)[0], *rest) for pk, _, places, *rest in rows}
     differing = [each.deprecation for each in assessed if stored.get(each.deprecation.pk) != _values(each)]
     contract_ids = sorted({each.contract_id for each in differing})
@@ -142,8 +144,8 @@ def _write(contract_ids: list[int], now: datetime) -> None:
 
 def store(assessed: Iterable[Assessment]) -> None:
     """The caller holds the contracts' locks, and changes nothing more."""
-    StoredRoster.objects.bulk_create(
-        StoredRoster(deprecation=each.deprecation, made_at=each.now, **dict(zip(STORED, values, strict=True)))
+    CachedAssessment.objects.bulk_create(
+        CachedAssessment(deprecation=each.deprecation, made_at=each.now, **dict(zip(STORED, values, strict=True)))
         for each in assessed
         if (values := _values(each))
     )
@@ -153,8 +155,8 @@ def _values(assessment: Assessment) -> tuple[Any, ...] | None:
     """As STORED lists them. None where a notice's arrival, which takes no lock, could change them."""
     if assessment.stage is Stage.SUNSET and any(map(_awaits_notice, assessment.remaining)):
         return None
-    roster = Roster.of(assessment)
-    return roster.places, roster.overdue, roster.covered, _lapses_at(assessment)
+    outline = Outline.of(assessment)
+    return outline.places, outline.overdue, outline.covered, _lapses_at(assessment)
 
 
 def _awaits_notice(party: UsageRow) -> bool:

@@ -13,7 +13,7 @@ from governance.models import Deprecation, Team
 from governance.models.compiled import compiled, counting
 from governance.services.accounts import teams
 from governance.services.deprecations import assessment_cache, assessments
-from governance.services.deprecations.assessment_cache import Roster
+from governance.services.deprecations.assessment_cache import Outline
 from governance.services.deprecations.assessments import Assessment
 
 HORIZON_DAYS = 30
@@ -39,7 +39,7 @@ class PendingTeamRow:
 
 class ListRow(NamedTuple):
     deprecation: Deprecation
-    roster: Roster
+    outline: Outline
     standing: str
 
 
@@ -77,26 +77,26 @@ def standing_of(assessment: Assessment) -> str:
     return "at_risk" if is_at_risk(assessment) else "open"
 
 
-def outlines(shown: Sequence[Roster]) -> list[ListRow]:
-    """For the rows of a list. A stored roster is trusted only where it says that something is still in the way."""
-    found = {each.pk: each for each in assessments.by_ids([roster.deprecation_id for roster in shown])}
+def outlines(shown: Sequence[Outline]) -> list[ListRow]:
+    """For the rows of a list. A cached assessment is trusted only where it says that something is still in the way."""
+    found = {each.pk: each for each in assessments.by_ids([outline.deprecation_id for outline in shown])}
     blocked = {it.deprecation_id: row for it in shown if (row := _blocked(found[it.deprecation_id], it))}
-    rest = assessment_cache.assessed([roster for roster in shown if roster.deprecation_id not in blocked])
-    by_id = blocked | {it.deprecation.pk: ListRow(it.deprecation, Roster.of(it), standing_of(it)) for it in rest}
-    return [by_id[roster.deprecation_id] for roster in shown]
+    rest = assessment_cache.assessed([outline for outline in shown if outline.deprecation_id not in blocked])
+    by_id = blocked | {it.deprecation.pk: ListRow(it.deprecation, Outline.of(it), standing_of(it)) for it in rest}
+    return [by_id[outline.deprecation_id] for outline in shown]
 
 
-def _blocked(deprecation: Deprecation, roster: Roster) -> ListRow | None:
-    if not (deprecation.is_open and roster.remaining):
+def _blocked(deprecation: Deprecation, outline: Outline) -> ListRow | None:
+    if not (deprecation.is_open and outline.remaining):
         return None
-    if roster.overdue:
-        return ListRow(deprecation, roster, "overdue")
+    if outline.overdue:
+        return ListRow(deprecation, outline, "overdue")
     if deprecation.sunset_at < timezone.now():
         return None  # ready by its date, or by an override
-    return ListRow(deprecation, roster, "at_risk" if deprecation.sunset <= horizon() else "open")
+    return ListRow(deprecation, outline, "at_risk" if deprecation.sunset <= horizon() else "open")
 
 
-def among(due: Iterable[Roster]) -> list[Roster]:
+def among(due: Iterable[Outline]) -> list[Outline]:
     """Of the deprecations that are due soon, those that `is_at_risk` holds for."""
     return [each for each in due if each.remaining]
 
@@ -110,14 +110,14 @@ def _open_count() -> QuerySet[Any, int]:
     return counting(Deprecation.objects.filter(state=Deprecation.State.OPEN))
 
 
-def debts(due: Iterable[Roster]) -> list[PendingTeam]:
+def debts(due: Iterable[Outline]) -> list[PendingTeam]:
     """Who must act, in the order of the deprecations that first wait for them."""
     found: dict[int | None, PendingTeam] = {}
-    for roster in due:
-        for place in roster.remaining:
+    for outline in due:
+        for place in outline.remaining:
             team_id = place.team_id if place.claimed else None
             if team_id not in found:
-                found[team_id] = PendingTeam(team_id, set(), roster.deprecation_id)
+                found[team_id] = PendingTeam(team_id, set(), outline.deprecation_id)
             found[team_id].names.add(place.name)
     return list(found.values())
 

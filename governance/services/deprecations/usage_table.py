@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from governance.models import Deprecation
 from governance.services.deprecations import assessment_cache
-from governance.services.deprecations.assessment_cache import CachedRow, Roster
+from governance.services.deprecations.assessment_cache import CachedRow, Outline
 from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.usage.read_counts import ReadCounts
 
@@ -37,18 +37,18 @@ class Row:
         return self.party.consumer is not None and not self.party.untold
 
 
-Listed = tuple[Roster, CachedRow]
+Listed = tuple[Outline, CachedRow]
 
 
 def listed(chosen: QuerySet[Deprecation]) -> list[Listed]:
     """The table's rows in outline, to filter and page before anything is assessed or counted."""
-    return [(roster, place) for roster in assessment_cache.of(chosen) for place in roster.places]
+    return [(outline, place) for outline in assessment_cache.of(chosen) for place in outline.places]
 
 
 def in_full(chosen: Sequence[Listed]) -> tuple[list[Assessment], list[tuple[Deprecation, UsageRow]]]:
     """The entries for some outlines, and the assessments that they are from."""
-    assessments = assessment_cache.assessed(list({roster.deprecation_id: roster for roster, _ in chosen}.values()))
-    wanted = {(roster.deprecation_id, place.consumer_id or place.name) for roster, place in chosen}
+    assessments = assessment_cache.assessed(list({outline.deprecation_id: outline for outline, _ in chosen}.values()))
+    wanted = {(outline.deprecation_id, place.consumer_id or place.name) for outline, place in chosen}
     return assessments, [
         (of, party)
         for of, party in entries(assessments)

@@ -11,7 +11,7 @@ from governance.engine.deprecations.coverage import SourceCoverage, Span
 from governance.engine.deprecations.statuses import Status
 from governance.models import Deprecation, Reply, User
 from governance.services.deprecations import at_risk, usage_table
-from governance.services.deprecations.assessment_cache import CachedRow, Roster
+from governance.services.deprecations.assessment_cache import CachedRow, Outline
 from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.deprecations.receipts import Receipt, Receipts
 from governance.services.permissions import acts_for
@@ -91,10 +91,10 @@ class Brief(at_risk.ListRow):
     @property
     def sentence(self) -> str:
         """Only for one in which somebody remains."""
-        return _who_remains(self.roster.places, noun_of(self.deprecation), self.deprecation.field_stays)
+        return _who_remains(self.outline.places, noun_of(self.deprecation), self.deprecation.field_stays)
 
 
-def briefs(shown: Sequence[Roster]) -> list[Brief]:
+def briefs(shown: Sequence[Outline]) -> list[Brief]:
     return [Brief(*each) for each in at_risk.outlines(shown)]
 
 

@@ -1,4 +1,4 @@
-"""Holding stored rosters against what an assessment says."""
+"""Holding cached assessments against fresh ones."""
 
 from governance.models import Deprecation
 from governance.services.deprecations import assessment_cache, assessments
@@ -9,6 +9,6 @@ def outline():
     return [each._replace(assessment=None) for each in assessment_cache.of(Deprecation.objects.all())]
 
 
-def assert_rosters_are_true():
-    live = map(assessment_cache.Roster.of, assessments.assess_all(assessments.deprecations()))
+def assert_cache_is_true():
+    live = map(assessment_cache.Outline.of, assessments.assess_all(assessments.deprecations()))
     assert outline() == [each._replace(assessment=None) for each in live]
