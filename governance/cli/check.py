@@ -1,7 +1,7 @@
 """`forewarn check`: the gate, for a pull request."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,14 @@ from governance.cli.gating.identity import with_former_id
 from governance.cli.gating.offline import Offline
 from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
-from governance.cli.gating.schemas import SchemaCheck, read_schemas, still_served
+from governance.cli.gating.schemas import read_schemas
 from governance.cli.gating.sources import Reader
 from governance.cli.options import dialect_option, encoding_option, format_option, json_option
 from governance.cli.reports import output_option, print_report
 from governance.engine.changes import Diff
-from governance.engine.changes.verdict import Verdict
+from governance.engine.changes.verdict import Announcements, Verdict
 from governance.engine.contract import Contract
+from governance.engine.gate.schemas import SchemaCheck
 
 SCHEMA_ONLY = (
     "Only the schema was checked. With no server and no --against, changes to the contract itself, "
@@ -127,9 +128,9 @@ def _held_offline(outcome: Outcome, step: Step, offline: Offline, schemas: Seque
     if outcome.deleted or not schemas:
         return outcome
     if outcome.side_by_side and step.old:
-        outcome = still_served(outcome, step.old.contract, schemas)
-    holding = SchemaCheck.of(outcome.source.contract, schemas)
-    return holding.applied(outcome, holding.shortfalls(), offline.announcements(step), {}, offline.asked.strict)
+        outcome = outcome.adding(reasons=SchemaCheck.of(step.old.contract, schemas).still_served())
+    check, announced = SchemaCheck.of(outcome.source.contract, schemas), Announcements(offline.announcements(step))
+    return replace(outcome, verdict=check.applied(outcome.verdict, announced, {}, offline.asked.strict))
 
 
 def _from_server(remote: Remote, survey: Survey, schemas: Sequence[Contract], given: Given) -> list[Outcome]:
@@ -143,10 +144,12 @@ def _from_server(remote: Remote, survey: Survey, schemas: Sequence[Contract], gi
 
 def _held_on_server(outcome: Outcome, remote: Remote, schemas: Sequence[Contract]) -> Outcome:
     if outcome.side_by_side:
-        outcome = still_served(outcome, remote.newest(outcome.source), schemas)
-    holding = SchemaCheck.of(outcome.source.contract, schemas)
-    shortfalls = holding.shortfalls()
+        outcome = outcome.adding(reasons=SchemaCheck.of(remote.newest(outcome.source), schemas).still_served())
+    check = SchemaCheck.of(outcome.source.contract, schemas)
+    shortfalls = check.shortfalls
     known = bool(shortfalls) and not outcome.is_new
     announced = remote.announcements(outcome.source) if known else []
     users = remote.users(outcome.source, [each.path for each in shortfalls]) if known else {}
-    return holding.applied(outcome, shortfalls, announced, users, remote.asked.strict)
+    return replace(
+        outcome, verdict=check.applied(outcome.verdict, Announcements(announced), users, remote.asked.strict)
+    )

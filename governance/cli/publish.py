@@ -69,6 +69,5 @@ def _report(plans: Sequence[Plan], notes: Sequence[str], as_json: bool, url: str
         wrote = any(plan.done and plan.action is not Action.UNCHANGED for plan in plans)
         click.echo("Nothing else was published." if wrote else "Nothing was published.")
     else:
-        # What the gate said of a new contract before it was registered is no longer news.
-        warnings = (warning for each in found for warning in each.diff.warnings if " is not registered" not in warning)
-        print_warnings(dict.fromkeys(map(one_line, warnings)))
+        warnings = [warning for plan in plans for warning in plan.warnings()]
+        print_warnings(dict.fromkeys(map(one_line, [*warnings, *notes])))

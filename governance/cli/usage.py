@@ -18,7 +18,7 @@ import click
 from governance.cli import push, usage_report
 from governance.cli.client import connect, server_options
 from governance.engine.errors import InputError
-from governance.engine.files.moments import AmbiguousMoment, DateOrder, TimestampParser, find_zone
+from governance.engine.files.moments import AmbiguousDateOrder, AmbiguousMoment, DateOrder, TimestampParser, find_zone
 from governance.engine.files.text import read_text
 from governance.engine.usage.batch import SenderClaim, pack
 from governance.engine.usage.catalog import DIALECTS, Catalog
@@ -152,7 +152,7 @@ def scan_logs(logs: Sequence[Path], catalog: Catalog, options: Options) -> list[
             try:
                 return scan(files, catalog, options, progress=lambda now: bar.update(now.done - bar.pos))
             except AmbiguousMoment as error:
-                flag = "--date-order" if "date order" in error.message else "--time-zone"
+                flag = "--date-order" if isinstance(error, AmbiguousDateOrder) else "--time-zone"
                 raise InputError(f"{error.message} The option is {flag}.", file=error.file) from error
 
 

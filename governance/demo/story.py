@@ -12,10 +12,9 @@ from governance.engine import editing
 from governance.models import Deprecation, Proposal
 from governance.services import documents
 from governance.services.consumers import replies
-from governance.services.contracts import gate
 from governance.services.deprecations import lifecycle
 from governance.services.messaging import inbox
-from governance.services.publishing import proposals, reviews, rollout
+from governance.services.publishing import from_ci, proposals, reviews, rollout
 from governance.services.reports import scorecard
 
 FOUNDED = -76
@@ -105,7 +104,7 @@ def _blocked_in_ci(slug: str, field: str, version: str) -> None:
     chosen = contract(slug)
     text = editing.set_version(editing.remove_field(_text(slug), (slug.replace("-", "_"), field)), version)
     document = documents.read(text)
-    reasons = [reason.message for reason in gate.check(document)[1].reasons]
+    reasons = [reason.message for reason in from_ci.check(document)[1].reasons]
     scorecard.note_blocked(chosen, document, reasons, actor=chosen.owner)
 
 

@@ -210,6 +210,9 @@ class Contract:
     file: str = field(default="", compare=False)
     warnings: tuple[Problem, ...] = field(default=(), compare=False)
     alterations: tuple[Alteration, ...] = field(default=(), compare=False, repr=False)  # in the order that they ran
+    _indexes: dict[FieldPath, dict[str, list[Element]]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @property
     def is_draft(self) -> bool:
@@ -223,11 +226,21 @@ class Contract:
     def find(self, path: FieldPath) -> Element | None:
         found: Element | None = None
         for part in path:
-            among = self.tables if found is None else found.fields
-            found = next((element for element in among if element.name == part), None)
+            found = next((element for element in self._called(part, found) if element.name == part), None)
             if found is None:
                 return None
         return found
+
+    def _called(self, name: str, parent: Element | None) -> list[Element]:
+        """The tables, or a parent's fields, that have this name or physical name in any letter case."""
+        path = parent.path if parent else ()
+        if path not in self._indexes:
+            index: dict[str, list[Element]] = {}
+            for element in parent.fields if parent else self.tables:
+                for key in {element.name.lower(), element.stored_name.lower()}:
+                    index.setdefault(key, []).append(element)
+            self._indexes[path] = index
+        return self._indexes[path].get(name.lower(), [])
 
     def resolve(self, text: str) -> FieldPath:
         """The path that a person means: a lone table may be left out, and case and physical names are forgiven."""
@@ -244,8 +257,7 @@ class Contract:
     def _find_loosely(self, path: FieldPath) -> Element | None:
         found: Element | None = None
         for part in path:
-            among = self.tables if found is None else found.fields
-            alike = [each for each in among if part.lower() in (each.name.lower(), each.stored_name.lower())]
+            alike = self._called(part, found)
             if len(alike) != 1:
                 return None
             found = alike[0]

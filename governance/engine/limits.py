@@ -11,3 +11,4 @@ MAX_PATH_LENGTH = 500  # as written: orders.lines[].sku
 MAX_SLUG_LENGTH = 100
 MAX_VERSION_LENGTH = 50
 MAX_NOTICE_DAYS = 3650
+MAX_SUNSET_DAYS = 3660  # from today

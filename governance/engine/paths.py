@@ -45,6 +45,11 @@ def contains(parent: FieldPath, path: FieldPath) -> bool:
     return path[: len(parent)] == parent
 
 
+def enclosing(path: FieldPath) -> list[FieldPath]:
+    """Every path that contains this one, from the whole contract's down to its own."""
+    return [path[:length] for length in range(len(path) + 1)]
+
+
 def overlaps(one: FieldPath, other: FieldPath) -> bool:
     """Whether a change to one reaches whoever uses the other."""
     return one[: len(other)] == other[: len(one)]

@@ -6,7 +6,6 @@ from governance.engine import editing
 from governance.models import Contract, Deprecation, Version
 from governance.services import documents
 from governance.services.consumers import replies
-from governance.services.contracts import gate
 from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
@@ -138,7 +137,7 @@ def test_direct_publishing_is_no_way_round_the_browsers_review(owner):
 
 
 def test_a_check_changes_nothing_and_names_who_is_hurt(orders, dashboard):
-    _, verdict = gate.check(documents.read(editing.set_version(editing.remove_field(ORDERS, USER_ID), "2.0.0")))
+    _, verdict = from_ci.check(documents.read(editing.set_version(editing.remove_field(ORDERS, USER_ID), "2.0.0")))
     assert (verdict.passed, list(verdict.affected.values())) == (False, [("finance-dashboard",)])
     assert Version.objects.count() == 1
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta, tzinfo
+from functools import cached_property
+from pathlib import Path
 
 from governance.cli.gating.git import DEEPEN, Commit
 from governance.cli.gating.snapshots import Snapshot
 from governance.cli.gating.sources import Source
-from governance.engine.changes.verdict import Announcement
-from governance.engine.contract import Contract
+from governance.engine.changes.verdict import Announcement, Announcements
 from governance.engine.errors import InputError
 from governance.engine.gate import written_announcements
 from governance.engine.paths import format_path
@@ -29,17 +30,29 @@ class Origin:
         return self.day + timedelta(days=min(self.notice_days, (date.max - self.day).days))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Revision:
     commit: Commit
     source: Source
+    is_cut_off: bool  # the commit has parents that this clone lacks
+
+    @cached_property
+    def announced(self) -> Announcements:
+        contract = self.source.contract
+        return Announcements([] if contract.is_draft else written_announcements(contract, today=date.min))
 
 
-@dataclass(slots=True)
+@dataclass
 class History:
     snapshot: Snapshot
     zone: tzinfo
-    _parents: dict[tuple[str, str, int], list[Revision]] = field(default_factory=dict)
+    # Git is asked once for each file, however many announcements it holds.
+    _revisions: dict[tuple[str, Path], Revision] = field(default_factory=dict)
+    _found: dict[tuple[str, str, int, str], list[Revision]] = field(default_factory=dict)
+
+    @cached_property
+    def _head(self) -> str:
+        return self.snapshot.repository.head()
 
     def verified(self, base: Source, announcement: Announcement) -> Announcement:
         """An announcement in the baseline, blocked if it was backdated."""
@@ -56,9 +69,7 @@ class History:
 
     def set_in_time(self, new: Source, announcement: Announcement) -> bool:
         """Whether a sunset that the baseline lacks was committed with the whole notice period ahead of it."""
-        head = self.snapshot.repository.head()
-        committed = self._versions(head, new) if head else []
-        revision = next((each for each in committed if _says(each.source.contract, announcement)), None)
+        revision = next((each for each in self._versions(self._head, new) if each.announced.cover(announcement)), None)
         if revision is None:
             return False
         origin = self._origin(revision, announcement)
@@ -69,24 +80,27 @@ class History:
     def _origin(self, revision: Revision, announcement: Announcement) -> Origin:
         while True:
             parents = self._before(revision)
-            earlier = next((each for each in parents if _says(each.source.contract, announcement)), None)
+            earlier = next((each for each in parents if each.announced.cover(announcement)), None)
             if earlier is None:
                 break
             revision = earlier
         # The policy that was in force judges it, or one commit could shorten the notice and use that at once.
         days = max(each.source.contract.policy.notice_days for each in parents or [revision])
-        commit, repository = revision.commit, self.snapshot.repository
-        return Origin(commit.id, commit.at.astimezone(self.zone).date(), days, not repository.is_cut_off(commit))
+        commit = revision.commit
+        return Origin(commit.id, commit.at.astimezone(self.zone).date(), days, not revision.is_cut_off)
 
     def _before(self, revision: Revision) -> list[Revision]:
-        commit, source = revision.commit, revision.source
-        key = (commit.id, source.slug, source.major)
-        if key not in self._parents:
-            self._parents[key] = [each for at in commit.parents for each in self._versions(at, source, commit.id)]
-        return self._parents[key]
+        commit = revision.commit
+        return [each for parent in commit.parents for each in self._versions(parent, revision.source, commit.id)]
 
     def _versions(self, commit: str, source: Source, later: str = "") -> list[Revision]:
         """The contract at a commit: in the same file, or else in one that differs in `later` or the working tree."""
+        key = (commit, source.slug, source.major, later)
+        if key not in self._found:
+            self._found[key] = self._find(commit, source, later) if commit else []
+        return self._found[key]
+
+    def _find(self, commit: str, source: Source, later: str) -> list[Revision]:
         repository = self.snapshot.repository
         snapshot = replace(self.snapshot, commit=commit, label=commit[:8])
         try:
@@ -97,17 +111,15 @@ class History:
         return [self._revision(commit, each) for each in _same_line(found, source)]
 
     def _revision(self, commit: str, source: Source) -> Revision:
-        repository = self.snapshot.repository
-        return Revision(repository.last_change(commit, repository.name_of(source.path)), source)
+        if (commit, source.path) not in self._revisions:
+            repository = self.snapshot.repository
+            last = repository.last_change(commit, repository.name_of(source.path))
+            self._revisions[commit, source.path] = Revision(last, source, repository.is_cut_off(last))
+        return self._revisions[commit, source.path]
 
 
 def _same_line(found: list[Source], source: Source) -> Iterator[Source]:
     return (each for each in found if each.is_schema == source.is_schema and each.major <= source.major)
-
-
-def _says(contract: Contract, announcement: Announcement) -> bool:
-    said = [] if contract.is_draft else written_announcements(contract, today=date.min)
-    return any(each.covers(announcement) for each in said)
 
 
 def _require_certain(origin: Origin, source: Source, announcement: Announcement) -> None:

@@ -1,7 +1,7 @@
 """Asking the gate with no server. The notice is what the baseline says, as far as git bears it out."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
@@ -11,7 +11,7 @@ from governance.cli.gating.history import History
 from governance.cli.gating.outcomes import Asked, Outcome
 from governance.cli.gating.sources import Source
 from governance.engine import gate
-from governance.engine.changes.verdict import Announcement, Reason, Verdict
+from governance.engine.changes.verdict import Announcement, Announcements, Reason, Verdict
 from governance.engine.files.moments import find_zone
 
 NO_HISTORY = "A sunset in the baseline was taken on trust: only git:REF or a server can show when it was set."
@@ -24,22 +24,24 @@ class Offline:
     asked: Asked
     today: date
     history: History | None
+    earlier: Sequence[Source]
 
     @classmethod
     def of(cls, survey: Survey, asked: Asked) -> "Offline":
         zone = find_zone(setting("FOREWARN_TIME_ZONE") or "UTC")
-        return cls(asked, datetime.now(zone).date(), History(survey.snapshot, zone) if survey.snapshot else None)
+        history = History(survey.snapshot, zone) if survey.snapshot else None
+        return cls(asked, datetime.now(zone).date(), history, survey.earlier)
 
     def outcome(self, step: Step) -> Outcome:
         old, new, source = step.old, step.new, step.new or step.old
         assert source
         known = gate.written_announcements(old.contract, today=self.today) if old else []
         verdict = self._judge(step, known)
-        breaks = [change for change in verdict.diff.changes if change.needs_notice]
-        used = [each for each in known if any(gate.excuses(each, change) for change in breaks)]
+        by_subject = Announcements(known)
+        used = {each for change in verdict.diff.changes if change.needs_notice for each in by_subject.excusing(change)}
         checked = [self._verified(old, each) if each in used else each for each in known] if old else []
         if new and any(reason.code == "backdated" for reason in verdict.reasons):
-            checked += self._committed_in_time(new, known)
+            checked += self._committed_in_time(new, by_subject)
         verdict = verdict if checked == known else self._judge(step, checked)
         if old and new and not source.is_schema:
             verdict = replace(verdict, reasons=tuple(self._with_how(each, old) for each in verdict.reasons))
@@ -64,10 +66,19 @@ class Offline:
             new.contract if new else None,
             today=self.today,
             announcements=announcements,
+            other_majors=self._other_majors(old) if old else (),
             raised=asked.raised,
             strict=asked.strict,
             side_by_side=self._beside(step),
         )
+
+    def _other_majors(self, old: Source) -> list[gate.Major]:
+        """The baseline's other files of this contract stand for what a server would serve."""
+        others = [each for each in self.earlier if each.slug == old.slug and each.major != old.major]
+        versioned = [each for each in others if not each.is_schema]
+        return [
+            gate.Major(each.major, None if each.contract.status == "retired" else each.contract) for each in versioned
+        ]
 
     def _with_how(self, reason: Reason, old: Source) -> Reason:
         """With no server to press Deprecate on, the notice is written in the contract."""
@@ -87,11 +98,10 @@ class Offline:
     def _verified(self, old: Source, announcement: Announcement) -> Announcement:
         return self.history.verified(old, announcement) if self.history else announcement
 
-    def _committed_in_time(self, new: Source, known: list[Announcement]) -> Iterator[Announcement]:
+    def _committed_in_time(self, new: Source, known: Announcements) -> Iterator[Announcement]:
         """A branch's sunset is judged from its commit, so that review time does not turn it red. It excuses nothing."""
         for each in gate.written_announcements(new.contract, today=self.today):
-            is_old = any(other.covers(each) for other in known)
-            if self.history and not is_old and self.history.set_in_time(new, each):
+            if self.history and not known.cover(each) and self.history.set_in_time(new, each):
                 yield replace(each, blockers=(_ONLY_NOW,), replacements=())
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from governance.cli.environment import public_address
 from governance.cli.gating.sources import Source, shown
 from governance.cli.reports import Result
-from governance.engine.changes import Change, Diff
+from governance.engine.changes import Change
 from governance.engine.changes.verdict import Reason, Verdict
 
 
@@ -31,11 +31,7 @@ class Outcome:
     def adding(
         self, *, changes: Sequence[Change] = (), reasons: Sequence[Reason] = (), warnings: Sequence[str] = ()
     ) -> "Outcome":
-        verdict = self.verdict
-        diff = Diff((*verdict.diff.changes, *changes), tuple(dict.fromkeys([*verdict.diff.warnings, *warnings])))
-        return replace(
-            self, verdict=replace(verdict, diff=diff, reasons=tuple(dict.fromkeys([*verdict.reasons, *reasons])))
-        )
+        return replace(self, verdict=self.verdict.adding(changes=changes, reasons=reasons, warnings=warnings))
 
 
 def results(outcomes: Sequence[Outcome], notes: Sequence[str], url: str | None) -> list[Result]:

@@ -42,6 +42,12 @@ class Plan:
             "action": self.action if self.done else None,
         }
 
+    def warnings(self) -> list[str]:
+        """That a contract was not registered is no longer news once it is."""
+        if self.action is Action.REGISTERED:
+            return list(map(str, self.outcome.source.contract.warnings))
+        return list(self.outcome.verdict.diff.warnings)
+
     def sentence(self) -> str:
         source = self.outcome.source
         named = f"{source.slug} {source.contract.version}"

@@ -114,7 +114,7 @@ def _verdict(answer: Answer) -> Verdict:
     try:
         changes = tuple(map(_change, answer["changes"]))
         affected = {ours.key: (*theirs["consumers"],) for ours, theirs in zip(changes, answer["changes"], strict=True)}
-        reasons = tuple(Reason("gate", text, _subject(text, changes)) for text in answer["reasons"])
+        reasons = _reasons(answer, changes)
     except (TypeError, ValueError, AttributeError) as error:
         raise Undecided(f"The server's verdict could not be read ({error}). Is this command out of date?") from None
     if answer["verdict"] != ("blocked" if reasons else "pass"):
@@ -132,12 +132,18 @@ def _change(row: Answer) -> Change:
         message=row["message"],
         remedy=row["remedy"],
         detail=row["key"].removeprefix(f"{row['rule']}|{format_path(_path(row['path']))}|"),
+        likely_new_path=_path(row.get("likely_new_path") or "") or None,
         line=row["line"],
     )
 
 
-def _subject(reason: str, changes: Sequence[Change]) -> Change | None:
-    return next((change for change in changes if reason.startswith(change.message)), None)
+def _reasons(answer: Answer, changes: Sequence[Change]) -> tuple[Reason, ...]:
+    by_key = {change.key: change for change in changes}
+    detailed = {
+        each["message"]: Reason(each["code"], each["message"], by_key.get(each["change"]))
+        for each in answer.get("reason_details", ())
+    }
+    return tuple(detailed.get(text) or Reason("gate", text) for text in answer["reasons"])
 
 
 def _path(text: str) -> FieldPath:

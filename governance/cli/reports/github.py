@@ -12,16 +12,17 @@ def render(results: Sequence[Result]) -> str:
 
 def _lines(result: Result) -> Iterator[str]:
     for reason in result.reasons:
-        yield _command("error", result, reason.change.line if reason.change else None, "Blocked", reason.message)
+        yield _command("error", result.place(reason.change), "Blocked", reason.message)
     for change in result.diff.changes:
         level = "error" if result.fails_on(change) else "notice" if change.grade is Grade.SAFE else "warning"
         message = f"{result.explain(change)} {result.rule_link(change.rule)}"
-        yield _command(level, result, change.line, f"{change.grade}: {change.rule}", message)
-    yield _command("notice", result, None, "Forewarn", f"{result.summary} {result.link}".strip())
+        yield _command(level, result.place(change), f"{change.grade}: {change.rule}", message)
+    yield _command("notice", result.place(None), "Forewarn", f"{result.summary} {result.link}".strip())
 
 
-def _command(level: str, result: Result, line: int | None, title: str, message: str) -> str:
-    properties = {"file": result.file, "line": str(line or ""), "title": title}
+def _command(level: str, place: tuple[str, int | None], title: str, message: str) -> str:
+    file, line = place
+    properties = {"file": file, "line": str(line or ""), "title": title}
     written = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)
     return f"::{level} {written}::{_data(message)}"
 

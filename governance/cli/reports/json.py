@@ -15,8 +15,8 @@ def render(results: Sequence[Result]) -> str:
 
 def _one(result: Result) -> dict[str, Any]:
     found = result.outcome.as_json()
-    for change in found["changes"]:
-        change["link"] = result.rule_link(change["rule"])
+    for change, row in zip(result.diff.changes, found["changes"], strict=True):
+        row |= {"file": result.place(change)[0], "link": result.rule_link(change.rule)}
     return found | ({"link": result.link} if result.link else {})
 
 
@@ -29,5 +29,8 @@ def _several(results: Sequence[Result]) -> dict[str, Any]:
     if any(isinstance(result.outcome, Verdict) for result in results):
         whole["verdict"] = "blocked" if any(result.failed for result in results) else "pass"
         whole["reasons"] = [f"{result.slug}: {reason.message}" for result in results for reason in result.reasons]
+        whole["reason_details"] = [
+            {**reason, "contract": each["contract"]} for each in files for reason in each["reason_details"]
+        ]
         whole["consumers_checked"] = all(each.get("consumers_checked") for each in files)
     return whole | {"files": files}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from governance.cli.reports.result import Result, one_line
+from governance.engine.changes.result import Change
 
 
 def render(results: Sequence[Result]) -> str:
@@ -16,19 +17,20 @@ def render(results: Sequence[Result]) -> str:
 def _suite(result: Result) -> Element:
     suite = Element("testsuite", name=one_line(result.slug))
     for number, reason in enumerate(result.reasons, 1):
-        _case(suite, result, f"{reason.code} ({number})", reason.message, failed=True)
+        _case(suite, result, f"{reason.code} ({number})", reason.message, reason.change, failed=True)
     for change in result.diff.changes:
         message = f"{result.explain(change)} {result.rule_link(change.rule)}"
-        _case(suite, result, change.key.rstrip("|").replace("|", " "), message, failed=result.fails_on(change))
+        _case(suite, result, change.key.rstrip("|").replace("|", " "), message, change, failed=result.fails_on(change))
     if len(suite) == 0:  # some CI systems take an empty report for a failure
-        _case(suite, result, "no changes", result.summary, failed=False)
+        _case(suite, result, "no changes", result.summary, None, failed=False)
     return _counted(suite)
 
 
-def _case(suite: Element, result: Result, name: str, message: str, *, failed: bool) -> None:
-    case = SubElement(
-        suite, "testcase", name=one_line(name), classname=one_line(result.slug), file=one_line(result.file)
-    )
+def _case(suite: Element, result: Result, name: str, message: str, change: Change | None, *, failed: bool) -> None:
+    file, line = result.place(change)
+    case = SubElement(suite, "testcase", name=one_line(name), classname=one_line(result.slug), file=one_line(file))
+    if line:
+        case.set("line", str(line))
     said = SubElement(case, "failure", message=one_line(message)) if failed else SubElement(case, "system-out")
     said.text = one_line(message)
 

@@ -26,10 +26,8 @@ def _blocks(result: Result) -> Iterator[str]:
 def _table(result: Result) -> Iterator[str]:
     yield "| Grade | Change | Hurts | Rule |\n|---|---|---|---|"
     for change in result.diff.changes[:MAX_ROWS]:
-        what, rule = (
-            _text(f"{change.message} {change.remedy}".strip()),
-            _link(change.rule, result.rule_link(change.rule)),
-        )
+        what = _text(" ".join(filter(None, (change.message, change.hint, change.remedy))))
+        rule = _link(change.rule, result.rule_link(change.rule))
         yield f"| {change.grade} | {what} | {_text(result.hurt_by(change))} | {rule} |"
 
 

@@ -39,9 +39,18 @@ class Result:
         names = self.outcome.affected.get(change.key, ()) if isinstance(self.outcome, Verdict) else ()
         return " and ".join(change.hurts) + (f" ({', '.join(names)})" if names else "")
 
-    def explain(self, change: Change) -> str:
+    def advice(self, change: Change) -> str:
         hurt = self.hurt_by(change).strip()
-        return " ".join(filter(None, (change.message, hurt and f"Hurts {hurt}.", change.remedy)))
+        return " ".join(filter(None, (change.hint, hurt and f"Hurts {hurt}.", change.remedy)))
+
+    def explain(self, change: Change) -> str:
+        return f"{change.message} {self.advice(change)}".strip()
+
+    def place(self, change: Change | None) -> tuple[str, int | None]:
+        """The file and line at which a finding points."""
+        if change is None:
+            return self.file, None
+        return change.file or self.file, change.line
 
     @property
     def summary(self) -> str:

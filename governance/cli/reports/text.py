@@ -27,7 +27,8 @@ def _lines(result: Result) -> Iterator[str]:
 
 def _change(change: Change, result: Result) -> Iterator[str]:
     yield f"  {click.style(f'{change.grade:<9}', fg=_COLOURS.get(change.grade))} {one_line(change.message)}"
-    if advice := result.explain(change).removeprefix(change.message).strip():
+    if advice := result.advice(change):
         yield _INDENT + one_line(advice)
-    place = f"{result.file}:{change.line}  " if change.line else ""
+    file, line = result.place(change)
+    place = f"{file}:{line}  " if line else ""
     yield _INDENT + click.style(one_line(place + result.rule_link(change.rule)), dim=True)

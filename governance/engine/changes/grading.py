@@ -76,6 +76,7 @@ def graded(rule: Rule, finding: Finding, policy: Policy) -> Change:
         detail=_bounded(finding.detail),
         removes=rule.removes,
         new_path=finding.new_path,
+        likely_new_path=finding.likely_new_path,
         needs_notice=breaking and rule.notice,
         line=finding.line,
         goes_with=finding.goes_with,

@@ -49,18 +49,26 @@ def match_elements(old: Sequence[E], new: Sequence[E], *, any_case: bool = False
         lambda each: getattr(each, "wire_number", None),
         lambda each: each.stored_name.lower() if any_case else each.stored_name,
     )
-    for element in [each for each in found.added if each.renamed_from]:
-        if former := next((each for each in found.removed if _claims(element, each)), None):
-            found.pairs.append((former, element))
-            found.removed.remove(former)
-            found.added.remove(element)
+    if any(each.renamed_from for each in found.added):
+        return _with_stated_renames(found)
     return found
 
 
-def _claims(new: Element, old: Element) -> bool:
-    return not {old.name, old.stored_name, format_path(old.path), format_path(old.path[1:])}.isdisjoint(
-        new.renamed_from
-    )
+def _with_stated_renames(found: Matching[E]) -> Matching[E]:
+    """Pair each added element with the first removed one that its `renamedFrom` names."""
+    removed = dict(enumerate(found.removed))
+    positions: dict[str, list[int]] = {}
+    for position, old in removed.items():
+        for name in {old.name, old.stored_name, format_path(old.path), format_path(old.path[1:])}:
+            positions.setdefault(name, []).append(position)
+    pairs, added = list(found.pairs), []
+    for new in found.added:
+        named = [position for name in new.renamed_from for position in positions.get(name, ()) if position in removed]
+        if named:
+            pairs.append((removed.pop(min(named)), new))
+        else:
+            added.append(new)
+    return Matching(pairs, list(removed.values()), added)
 
 
 class Pair(Generic[E]):
@@ -109,6 +117,17 @@ class Comparison:
     def became(self) -> dict[FieldPath, FieldPath]:
         """The new path of every old element that is still there."""
         return {pair.old.path: pair.new.path for pair in self.pairs}
+
+    @cached_property
+    def claims(self) -> dict[tuple[FieldPath, str, str], list[FieldPath]]:
+        """The new fields that take over a former name or an id, by their parent, "name" or "id", and its value."""
+        found: dict[tuple[FieldPath, str, str], list[FieldPath]] = {}
+        for field in self.new.walk():
+            for name in field.renamed_from:
+                found.setdefault((field.path[:-1], "name", name), []).append(field.path)
+            if field.id:
+                found.setdefault((field.path[:-1], "id", field.id), []).append(field.path)
+        return found
 
     def carried(self, path: FieldPath) -> FieldPath:
         """An old path as the new contract would write it."""

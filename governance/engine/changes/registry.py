@@ -37,6 +37,7 @@ class Finding(NamedTuple):
     line: int | None = None
     goes_with: tuple[FieldPath, ...] = ()
     moves_to: tuple[FieldPath, ...] = ()
+    likely_new_path: FieldPath | None = None
 
 
 Findings = Iterator[Finding]

@@ -15,7 +15,10 @@ class Grade(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Grade).index(self)
+        return _GRADE_RANKS[self]
+
+
+_GRADE_RANKS = {grade: rank for rank, grade in enumerate(Grade)}
 
 
 class Bump(StrEnum):
@@ -47,7 +50,9 @@ class Change:
     removes: bool = False  # nothing answers to `path` afterwards: a removal or a rename
     new_path: FieldPath | None = None  # for a rename
     needs_notice: bool = False  # breaking, and someone may depend on it today
-    line: int | None = None  # in the new document
+    likely_new_path: FieldPath | None = None  # for a removal: the added element that looks like the one removed
+    file: str = ""  # where it was made, if not in the new document: a migration, say
+    line: int | None = None  # in that file, or else in the new document
     goes_with: tuple[FieldPath, ...] = ()  # removed elements that this change follows from, as a key does its columns
     moves_to: tuple[FieldPath, ...] = ()  # the fields that take their places in it
 
@@ -55,6 +60,12 @@ class Change:
     def key(self) -> str:
         """The identity that approvals and deprecations bind to. It is stored, so its form must not change."""
         return f"{self.rule}|{format_path(self.path)}|{self.detail}"
+
+    @property
+    def hint(self) -> str:
+        if not self.likely_new_path:
+            return ""
+        return f"Was it renamed? If it became {self.likely_new_path[-1]}, say so with renamedFrom."
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -65,6 +76,8 @@ class Change:
             "hurts": [side.value for side in self.hurts],
             "message": self.message,
             "remedy": self.remedy,
+            "hint": self.hint,
+            "likely_new_path": format_path(self.likely_new_path) if self.likely_new_path else None,
             "key": self.key,
             "line": self.line,
         }

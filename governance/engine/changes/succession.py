@@ -1,6 +1,6 @@
 """Which changes are only part of removing a field: its keys going with it, or passing to its replacement."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from governance.engine.changes.grading import find
@@ -8,11 +8,8 @@ from governance.engine.changes.pairing import Comparison, Pair
 from governance.engine.changes.result import Change, Side
 from governance.engine.changes.retyping import hurt_by_type
 from governance.engine.contract import Field
-from governance.engine.paths import FieldPath, contains
+from governance.engine.paths import FieldPath, contains, enclosing
 from governance.engine.policy import Policy
-
-Successors = Mapping[FieldPath, tuple[FieldPath, ...]]
-"""Each removed path, and the paths that replace it."""
 
 _INHERITED = (
     "field-now-required", "unique-added", "foreign-key-added", "limit-tightened", "allowed-value-removed",
@@ -20,24 +17,38 @@ _INHERITED = (
 )  # fmt: skip
 
 
+class Successors:
+    """Each removed path, and the paths that replace it."""
+
+    def __init__(self, heirs: Mapping[FieldPath, tuple[FieldPath, ...]]) -> None:
+        self._heirs = heirs
+        self._replaced: dict[FieldPath, list[FieldPath]] = {}
+        for gone, paths in heirs.items():
+            for heir in paths:
+                self._replaced.setdefault(heir, []).append(gone)
+
+    def of(self, path: FieldPath) -> list[FieldPath]:
+        """What replaces a path, or the removed element that it lay in."""
+        return [heir for gone in enclosing(path) for heir in self._heirs.get(gone, ())]
+
+    def replaced_by(self, path: FieldPath) -> Iterator[tuple[FieldPath, FieldPath]]:
+        """Each removed element that `path` or a parent replaces, and the path that corresponds to it there."""
+        for heir in enclosing(path):
+            for gone in self._replaced.get(heir, ()):
+                yield gone, gone + path[len(heir) :]
+
+
 def goes_with_removal(change: Change, whole: Comparison, successors: Successors) -> bool:
     if change.goes_with:
-        heirs = [
-            heir
-            for gone in change.goes_with
-            for path in successors
-            if contains(path, gone)
-            for heir in successors[path]
-        ]
+        heirs = [heir for gone in change.goes_with for heir in successors.of(gone)]
         if all(any(contains(heir, path) for heir in heirs) for path in change.moves_to):
             return True
     if change.rule not in _INHERITED or change.hurts != (Side.WRITERS,):
         return False
     return any(
-        _no_stricter(change, whole, gone + change.path[len(heir) :])
-        for gone, heirs in successors.items()
-        for heir in heirs
-        if contains(heir, change.path) and gone not in whole.became
+        _no_stricter(change, whole, former)
+        for gone, former in successors.replaced_by(change.path)
+        if gone not in whole.became
     )
 
 

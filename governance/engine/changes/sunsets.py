@@ -1,13 +1,14 @@
 """Deprecations that are written in the contract itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
 from governance.engine.changes.pairing import Comparison, locate
-from governance.engine.changes.verdict import Announcement, Reason
-from governance.engine.contract import Contract, Element
-from governance.engine.paths import FieldPath, format_path
+from governance.engine.changes.verdict import Announcement, Announcements, Reason
+from governance.engine.contract import Contract, Element, Table
+from governance.engine.limits import MAX_SUNSET_DAYS
+from governance.engine.paths import FieldPath, contains, format_path
 from governance.engine.timeline import written
 
 
@@ -24,28 +25,42 @@ def written_announcements(base: Contract, *, today: date) -> list[Announcement]:
     return announcements + [replace(_announced((), sunset, today), change_key=key) for key, sunset in planned]
 
 
-def backdated(base: Contract | None, new: Contract, today: date, known: Sequence[Announcement]) -> Iterator[Reason]:
+def backdated(base: Contract | None, new: Contract, today: date, known: Announcements) -> Iterator[Reason]:
     days = (base or new).policy.notice_days
     earliest = today + timedelta(days=min(days, (date.max - today).days))
     for path, key, before, sunset in _sunsets(base, new):
-        given = [before, *(each.sunset for each in known if each.change_key == key and (key or each.path == path))]
+        given = [before, *(each.sunset for each in known.about(key or path))]
         if sunset < earliest and not any(day and day <= sunset for day in given):
             subject = f"The sunset of {key or format_path(path)}" if key or path else "The end of life"
             message = f"{subject}, {written(sunset)}, gives less than {days} days' notice."
             yield Reason("backdated", f"{message} Set it to {written(earliest)} or later.")
 
 
-def unreplaced(base: Contract | None, new: Contract, known: Sequence[Announcement]) -> Iterator[Reason]:
-    """Under dual-writing, a field's replacement must be there by the time that it is deprecated."""
+def too_distant(base: Contract | None, new: Contract, today: date) -> Iterator[Reason]:
+    for old, element in _lineage(base, new):
+        is_newly_set = not (old and old.deprecated and old.sunset == element.sunset)
+        if element.deprecated and element.sunset and is_newly_set and (element.sunset - today).days > MAX_SUNSET_DAYS:
+            yield Reason("sunset", f"The sunset of {format_path(element.path)} is over ten years away. Set it nearer.")
+
+
+def unreplaced(base: Contract | None, new: Contract, known: Announcements) -> Iterator[Reason]:
+    """Under dual-writing, a replacement must be there by the time that a field or a table is deprecated."""
     if not (base or new).policy.dual_write:
         return
-    for old, field in _lineage(base, new):
-        if field.deprecated and not (old and old.deprecated) and len(field.path) > 1:
-            announced = [path for each in known if each.path == field.path for path in each.replacements]
-            heirs = [new.find(path) for path in _replacements(new, field) or announced]
-            if not heirs or not all(heir and not heir.deprecated for heir in heirs):
-                message = f"{format_path(field.path)} is deprecated, but the policy requires dual-writing."
-                yield Reason("replacement", f"{message} Add its replacement, and name it in replacedBy.")
+    for old, element in _lineage(base, new):
+        if element.deprecated and not (old and old.deprecated) and not _is_replaced(element, new, known):
+            message = f"{format_path(element.path)} is deprecated, but the policy requires dual-writing."
+            yield Reason("replacement", f"{message} Add its replacement, and name it in replacedBy.")
+
+
+def _is_replaced(element: Element, contract: Contract, known: Announcements) -> bool:
+    if isinstance(element, Table):
+        named = tuple(locate(contract, name) for name in element.replaced_by)
+    else:
+        named = _replacements(contract, element)
+    announced = [path for each in known.about(element.path) for path in each.replacements]
+    heirs = [contract.find(path) for path in named or announced]
+    return bool(heirs) and all(each and not each.deprecated and not contains(element.path, each.path) for each in heirs)
 
 
 def _announced(path: FieldPath, sunset: date | None, today: date, heirs: tuple[FieldPath, ...] = ()) -> Announcement:

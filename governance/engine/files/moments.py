@@ -18,6 +18,10 @@ class AmbiguousMoment(InputError):
     """The text could mean two instants. Unlike garbled text, which raises ValueError, an option settles it."""
 
 
+class AmbiguousDateOrder(AmbiguousMoment):
+    """The day and the month could be either way round. Any other ambiguity is in the time zone."""
+
+
 # Hours east of UTC, for the abbreviations that have one meaning. CST, IST, BST and others have several.
 _ABBREVIATIONS = {
     **{"UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
@@ -125,7 +129,7 @@ class TimestampParser:
             dates = (_DATE.match(text.strip()) for text in self._others())
             orders = {_order_shown(date) for date in dates if date} - {None}
             if len(orders) != 1:
-                raise AmbiguousMoment(
+                raise AmbiguousDateOrder(
                     f"The date {match[0]} may be day or month first. Give the date order: dmy or mdy."
                 )
             order = self._order = orders.pop()

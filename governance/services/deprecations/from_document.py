@@ -1,12 +1,9 @@
 """Deprecations that a document starts and steers with `deprecated: true`."""
 
-from collections.abc import Iterator
-
 from django.utils import timezone
 
 from governance.engine import contract as engine
-from governance.engine.changes.verdict import Reason
-from governance.engine.paths import FieldPath, format_path
+from governance.engine.paths import FieldPath
 from governance.models import Deprecation, Track, User
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Invalid
@@ -14,19 +11,6 @@ from governance.services.errors import Invalid
 
 def marked(parsed: engine.Contract | None) -> dict[FieldPath, engine.Element]:
     return {each.path: each for each in (*parsed.tables, *parsed.walk()) if each.deprecated} if parsed else {}
-
-
-def obstacles(base: engine.Contract | None, new: engine.Contract) -> Iterator[Reason]:
-    """Why a mark could not start its deprecation, beyond what the engine says, so that a check says it too."""
-    before = marked(base)
-    for path, element in marked(new).items():
-        if element.sunset and element.sunset > lifecycle.latest_sunset():
-            yield Reason("sunset", f"The sunset of {format_path(path)} is over ten years away. Set it nearer.")
-        if len(path) == 1 and path not in before and (base or new).policy.dual_write:
-            heirs, _ = _replacements(new, element)
-            if not heirs or not all(map(new.find, heirs)):
-                message = f"{format_path(path)} is deprecated, but the policy requires dual-writing."
-                yield Reason("replacement", f"{message} Add its replacement, and name it in replacedBy.")
 
 
 def follow(track: Track, base: engine.Contract | None, new: engine.Contract, *, actor: User) -> None:

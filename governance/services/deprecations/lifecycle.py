@@ -11,6 +11,7 @@ from governance.engine import contract as engine
 from governance.engine import timeline
 from governance.engine.changes.result import Change
 from governance.engine.errors import InputError
+from governance.engine.limits import MAX_SUNSET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, parse_path
 from governance.engine.timeline import Stage, written
 from governance.models import Consumer, Contract, Deprecation, Proposal, Track, User, Version
@@ -25,7 +26,7 @@ from governance.services.locks import lock_contracts
 from governance.services.permissions import require_owner
 from governance.services.tracks import resolve_field, served_track
 
-LONGEST_NOTICE = timedelta(days=3660)
+LONGEST_NOTICE = timedelta(days=MAX_SUNSET_DAYS)
 
 
 def earliest_sunset(notice_days: int) -> date:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from governance.engine.changes.result import Grade
+from governance.engine.changes.result import Diff, Grade
 from governance.engine.changes.verdict import Verdict
-from governance.models import Contract, Proposal, Track, User, Version
+from governance.models import Contract, Track, User, Version
 from governance.services import documents
 from governance.services.accounts import teams
 from governance.services.contracts import gate, versions
@@ -29,13 +29,13 @@ def publish(
         return existing, False
     if contract.archived_at:
         return _revive(contract, document, actor), True
-    track = gate.base_track(contract, document)
-    proposal = gate.proposal_for(track, document)
-    side_by_side = side_by_side or gate.plans_side_by_side(proposal)
-    raised = [*raised, *(proposal.raised if proposal else ())]
-    verdict = gate.judge(track, document.parsed, raised=raised, side_by_side=side_by_side)
-    gate.require_pass(verdict, *versions.clashes(track, document), *_unreviewed(track, verdict, proposal))
-    return rollout.ship(track, document, verdict, actor=actor, proposal=proposal, side_by_side=side_by_side), True
+    candidate = gate.judge_candidate(contract, document, raised=raised, side_by_side=side_by_side)
+    track, verdict = candidate.track, candidate.verdict
+    gate.require_pass(verdict, *versions.clashes(track, document), *_unreviewed(candidate))
+    version = rollout.ship(
+        track, document, verdict, actor=actor, proposal=candidate.proposal, side_by_side=candidate.side_by_side
+    )
+    return version, True
 
 
 def _revive(contract: Contract, document: Document, actor: User) -> Version:
@@ -49,17 +49,33 @@ def check(
     document: Document, *, strict: bool = False, side_by_side: bool = False, raised: Collection[str] = ()
 ) -> tuple[Contract | None, Verdict]:
     """The gate's verdict, with a warning for whatever else would stop `publish`. It changes nothing."""
-    contract, verdict = gate.check(document, strict=strict, side_by_side=side_by_side, raised=raised)
-    if contract is None or contract.archived_at or not verdict.diff.changes:
-        return contract, verdict
-    track = gate.base_track(contract, document)
-    notes = _unreviewed(track, verdict, gate.proposal_for(track, document))
-    notes += versions.clashes(track, document) if verdict.passed else ()
-    return contract, gate.with_warnings(verdict, *(f"It cannot be published yet. {note}" for note in notes))
+    contract = Contract.objects.filter(slug=document.parsed.slug).first()
+    if contract is None:
+        note = f"{document.parsed.slug} is not registered, so there was nothing to compare it with."
+        return None, gate.judge(None, document.parsed).adding(warnings=[note])
+    if retired := _retired_as(contract, document):
+        return contract, Verdict(Diff(warnings=(f"{retired} is retired.",)), consumers_checked=True)
+    if contract.archived_at:
+        return contract, gate.judge_revival(contract, document.parsed)
+    candidate = gate.judge_candidate(contract, document, raised=raised, side_by_side=side_by_side, strict=strict)
+    verdict = candidate.verdict
+    notes = _unreviewed(candidate)
+    if verdict.passed and verdict.diff.changes:
+        notes += versions.clashes(candidate.track, document)
+    return contract, verdict.adding(warnings=[f"It cannot be published yet. {note}" for note in notes])
 
 
-def _unreviewed(track: Track, verdict: Verdict, proposal: Proposal | None) -> list[str]:
+def _retired_as(contract: Contract, document: Document) -> Track | None:
+    """The retired major whose last version this document is."""
+    existing = gate.published_as(contract, document) if document.parsed.semver else None
+    if existing and existing.track.retired_at and existing.track.head == existing:
+        return existing.track if gate.says_the_same(existing, document) else None
+    return None
+
+
+def _unreviewed(candidate: gate.Candidate) -> list[str]:
     """In git, the pull request is the review. In the browser it is the proposal, and this route is no way round it."""
+    track, verdict, proposal = candidate.track, candidate.verdict, candidate.proposal
     if track.contract.in_git or track.current.parsed.is_draft or verdict.diff.grade.rank <= Grade.SAFE.rank:
         return []
     if proposal is None:

@@ -5,7 +5,7 @@ import pytest
 from governance.engine.changes import compare
 from governance.engine.changes.verdict import Announcement, Dependent
 from governance.engine.formats import load
-from governance.engine.gate import held_against, judge, written_announcements
+from governance.engine.gate import Major, held_against, judge, written_announcements
 from tests.engine.changes.builders import custom, orders
 
 TODAY = date(2027, 1, 1)
@@ -146,3 +146,37 @@ def test_a_real_schema_is_faulted_only_where_it_falls_short(ddl, expected):
     contract = orders("name: total, physicalType: integer, required: true, description: Gross, enum: [1, 2]")
     actual = load(f"CREATE TABLE {ddl};", format="sql", dialect="postgres")
     assert [change.rule for change in held_against(contract, actual).changes] == expected
+
+
+def test_a_new_sunset_over_ten_years_away_is_blocked():
+    assert codes(BASE, deprecated("2040-01-01")) == ["sunset"]
+    assert codes(BASE, deprecated("2036-01-01")) == []
+    assert codes(deprecated("2040-01-01"), deprecated("2040-01-01")) == []
+
+
+def test_under_dual_writing_a_deprecated_table_needs_its_replacement():
+    base = orders(policy="dualWrite: true")
+    for heir in ("sales", "id"):
+        table = f"deprecated: true, {custom(replacedBy=heir)}"
+        assert codes(base, orders(policy="dualWrite: true", table=table, version="1.1.0")) == ["replacement"]
+
+
+def test_a_replacement_may_not_go_while_consumers_are_moving_to_it():
+    base, new = orders("name: user_id", "name: account_id"), orders("name: user_id", version="2.0.0")
+    assert codes(base, new, ready(ACCOUNT)) == []
+    assert codes(base, new, ready(ACCOUNT), ready(replacements=(ACCOUNT,))) == ["replacement"]
+
+
+def test_a_major_takes_neither_the_number_nor_the_table_of_another():
+    second = orders(version="2.0.0", table="physicalName: orders_v2")
+    assert codes(BASE, REMOVED, ready(), other_majors=[Major(2, second)]) == ["version"]
+    assert codes(None, REMOVED, other_majors=[Major(2, None)]) == ["version"]
+    assert codes(None, REMOVED, other_majors=[Major(1, None)]) == []
+    third = orders(version="3.0.0")
+    assert codes(second, third, other_majors=[Major(1, BASE)], side_by_side=True) == ["side-by-side"]
+
+
+def test_a_removal_carries_its_rename_hint_apart_from_its_message():
+    removal = compare(BASE, orders("name: account_id")).changes[0]
+    assert (removal.message, removal.likely_new_path) == ("Field orders.user_id was removed.", ACCOUNT)
+    assert "If it became account_id" in removal.as_json()["hint"]

@@ -10,7 +10,7 @@ from governance.engine.changes.result import Bump, Grade
 from governance.engine.changes.retyping import hurt_by_type, type_of
 from governance.engine.changes.values import listed, spelled
 from governance.engine.contract import Element, Field, Table
-from governance.engine.paths import ITEMS, format_path
+from governance.engine.paths import ITEMS, FieldPath, format_path
 
 CASE_SENSITIVE = ("avro", "protobuf", "jsonschema")
 MAX_HINTS = 50
@@ -21,8 +21,8 @@ _UNSAID = ("", "null", "false", "[]", "{}")
 def table_removed(whole: Comparison) -> Findings:
     """Queries that name the table fail. Deprecate it first, and remove it after its sunset."""
     for table in whole.tables.removed:
-        hint = _renamed_hint(table, whole.tables.added)
-        yield Finding(f"Table {format_path(table.path)} was removed.{hint}", path=table.path)
+        likely = _likely_new_path(table, whole.tables.added)
+        yield Finding(f"Table {format_path(table.path)} was removed.", path=table.path, likely_new_path=likely)
 
 
 @rule("table-renamed", On.TABLE, Grade.BREAKING, BOTH, removes=True)
@@ -43,8 +43,9 @@ def field_removed(pair: Pair[Any]) -> Findings:
     """Queries that name the field fail, and a closed object rejects rows that still carry it.
     Deprecate it first, and remove it after its sunset."""
     for field in () if _reshaped(pair) else pair.fields.removed:
-        message = f"Field {format_path(field.path)} was removed.{_renamed_hint(field, pair.fields.added)}"
-        yield Finding(message, path=field.path, hurts=BOTH if pair.new.closed else READERS)
+        message = f"Field {format_path(field.path)} was removed."
+        likely = _likely_new_path(field, pair.fields.added)
+        yield Finding(message, path=field.path, hurts=BOTH if pair.new.closed else READERS, likely_new_path=likely)
 
 
 @rule("field-renamed", On.FIELD, Grade.BREAKING, BOTH, removes=True)
@@ -164,14 +165,14 @@ def _must_be_sent(field: Field, dialect: str) -> bool:
     return field.must_be_present and not field.has_default
 
 
-def _renamed_hint(removed: Element, added: Sequence[Element]) -> str:
+def _likely_new_path(removed: Element, added: Sequence[Element]) -> FieldPath | None:
     alike = [each for each in added[:MAX_HINTS] if _looks_like(removed, each)]
     if not alike:
-        return ""
+        return None
     from difflib import SequenceMatcher
 
     best = max(alike, key=lambda each: SequenceMatcher(None, removed.name.lower(), each.name.lower()).quick_ratio())
-    return f" Was it renamed? If it became {best.name}, say so with renamedFrom."
+    return best.path
 
 
 def _looks_like(old: Element, new: Element) -> bool:
