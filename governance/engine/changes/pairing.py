@@ -40,7 +40,24 @@ def match(old: Sequence[T], new: Sequence[T], *identities: Callable[[T], Any]) -
 
 
 def match_elements(old: Sequence[E], new: Sequence[E], *, any_case: bool = False) -> Matching[E]:
-    """Names pair first: a field whose name was there before is no rename, whatever its id or `renamedFrom` says."""
+    """A stated rename stays one when its old name is used again, as when two fields swap names."""
+    found = _match_by_name_first(old, new, any_case)
+    moves = _renames_over_used_names(old, new, found)
+    if not moves:
+        return found
+    moved_from = {before.name for before, _ in moves}
+    staying = {each.name for each in old} - moved_from
+    # Where the new name was there already, this is the last step of a rename: the old element just goes.
+    replaced = [before for before, after in moves if after.name in staying]
+    renames = [(before, after) for before, after in moves if after.name not in staying]
+    moved_to = {after.name for _, after in renames}
+    old_left = [each for each in old if each.name in staying]
+    new_left = [each for each in new if each.name not in moved_to]
+    rest = _match_by_name_first(old_left, new_left, any_case)
+    return Matching(renames + rest.pairs, replaced + rest.removed, rest.added)
+
+
+def _match_by_name_first(old: Sequence[E], new: Sequence[E], any_case: bool) -> Matching[E]:
     found = match(
         old,
         new,
@@ -69,6 +86,49 @@ def _with_stated_renames(found: Matching[E]) -> Matching[E]:
         else:
             added.append(new)
     return Matching(pairs, list(removed.values()), added)
+
+
+def _renames_over_used_names(old: Sequence[E], new: Sequence[E], found: Matching[E]) -> list[tuple[E, E]]:
+    """The stated renames that pairing by name hides: their old name is used again, or their new one was given up."""
+    stated = _stated_renames(old, new, found)
+    if not stated:
+        return []
+    namesakes = {each.name: each for each in new}
+    moves = []
+    for before, after in stated:
+        namesake = namesakes.get(before.name)
+        if namesake and not _lives_on(before, namesake):
+            moves.append((before, after))
+    given_up = {before.name for before, _ in moves}
+    for before, after in stated:
+        if before.name not in namesakes and after.name in given_up:
+            moves.append((before, after))
+    return moves
+
+
+def _stated_renames(old: Sequence[E], new: Sequence[E], found: Matching[E]) -> list[tuple[E, E]]:
+    """What the new version says, by an id or `renamedFrom`, that the old one did not say already."""
+    claimants = [each for each in new if each.renamed_from or each.id]
+    if not claimants:
+        return []
+    partners = {after.name: before for before, after in found.pairs}
+    by_id = {each.id: each for each in old if each.id}
+    by_name = {each.stored_name: each for each in old} | {each.name: each for each in old}
+    stated: dict[str, tuple[E, E]] = {}
+    for element in claimants:
+        partner = partners.get(element.name)
+        known = (*partner.renamed_from, partner.name, partner.stored_name) if partner else ()
+        formers = [by_name[name] for name in element.renamed_from if name in by_name and name not in known]
+        if element.id in by_id and not (partner and partner.id == element.id):
+            formers.insert(0, by_id[element.id])
+        if formers and formers[0].name != element.name:
+            stated.setdefault(formers[0].name, (formers[0], element))
+    return list(stated.values())
+
+
+def _lives_on(old: Element, namesake: Element) -> bool:
+    """Whether the old element is kept beside its replacement, so that its name still means what it did."""
+    return namesake.deprecated or bool(namesake.replaced_by) or (bool(old.id) and old.id == namesake.id)
 
 
 class Pair(Generic[E]):

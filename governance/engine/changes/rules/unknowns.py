@@ -44,8 +44,3 @@ def _in_element(pair: Pair[Any]) -> Findings:
             yield Finding(f"Forewarn cannot tell whether {where} got weaker.", quality.wording(new), line=new.line)
         judged = {"severity": None} if quality.known_severities(old, new) else {}
         yield from _keys({**old.extra, **judged}, {**new.extra, **judged}, where, f"{quality.title(old)}.")
-    kept = {old.id: old for old, _ in pair.fields.pairs if old.id}
-    for before, after in pair.fields.pairs:
-        if after.id != before.id and (other := kept.get(after.id)):
-            message = f"{after.name} took the id of {other.name}, which is still there. Did they swap values?"
-            yield Finding(message, f"id={after.id}", path=before.path, line=after.line)
