@@ -61,4 +61,4 @@ def distance(day: date, today: date) -> str:
     """`in 29 days`, `today`, `yesterday`."""
     days = (day - today).days
     named = {0: "today", 1: "tomorrow", -1: "yesterday"}
-    return named.get(days) or (f"in {days} days" if days > 0 else f"{-days} days ago")
+    return named.get(days) or (f"in {days:,} days" if days > 0 else f"{-days:,} days ago")

@@ -7,9 +7,7 @@ from django.conf import settings
 
 from governance.models import Channel, Delivery, Notice
 from governance.notices.kinds import Kind
-
-INCIDENTS = (Kind.INCIDENT_OPENED, Kind.INCIDENT_RECOVERED)
-PERSONAL = (Kind.ESCALATION, Kind.FINAL)  # these also reach the named contact in Slack
+from governance.notices.transports import TRANSPORTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +29,10 @@ def destinations(notice: Notice) -> list[Destination]:
     """The team's channels, or its members where no channel takes this notice; and the people that it names."""
     channels = [channel for channel in notice.team.channels.all() if _takes(channel, notice)] if notice.team else []
     named = {addressee.address for addressee in notice.addressees.all()}
-    mailed = {channel.target.lower() for channel in channels if channel.kind == Channel.Kind.EMAIL}
+    mailed = {channel.target.lower() for channel in channels if TRANSPORTS[channel.kind].to_people}
     people = (named if channels else named | _members(notice)) - mailed
-    direct = named if notice.kind in PERSONAL and settings.FOREWARN_SLACK_BOT_TOKEN else set()
+    in_slack = settings.FOREWARN_SLACK_BOT_TOKEN and TRANSPORTS[Delivery.Kind.SLACK_DIRECT].takes(notice.kind)
+    direct = named if in_slack else set()
     return [
         *map(Destination.of, channels),
         *(Destination(Delivery.Kind.EMAIL, address=address) for address in sorted(people)),
@@ -42,10 +41,8 @@ def destinations(notice: Notice) -> list[Destination]:
 
 
 def _takes(channel: Channel, notice: Notice) -> bool:
-    if channel.archived_at:
+    if channel.archived_at or not TRANSPORTS[channel.kind].takes(notice.kind):
         return False
-    if channel.kind == Channel.Kind.PAGERDUTY:
-        return notice.kind in INCIDENTS
     # News of a broken channel would be lost in a broken channel.
     return not (notice.kind == Kind.DELIVERY_FAILED and channel.failing_since)
 

@@ -17,5 +17,9 @@ class Permanent(NotSent):
     """Trying again will not work until a person changes something."""
 
 
+class Gone(Permanent):
+    """The receiver asked for no more messages."""
+
+
 class NotNeeded(NotSent):
     """An extra copy has nowhere to go, and the notice itself travels another way."""

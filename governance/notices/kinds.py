@@ -37,12 +37,12 @@ class Kind(StrEnum):
     TEST = "test"
 
 
-MINOR = {
+OPTIONAL = {
     Kind.PUBLISHED: "A new version changed something that a consumer uses",
     Kind.PROPOSAL_NEWS: "A proposal moved on, or was closed",
     Kind.ANSWERED: "An owner answered an objection",
 }
-"""All that a person or a channel may quiet, with its label. None of it waits for an answer or starts a clock."""
+"""All that a person or a channel may turn off, with its label. None of it waits for an answer or starts a clock."""
 
 STAGES = frozenset({Kind.ANNOUNCEMENT, Kind.ESCALATION, Kind.FINAL})
 """A consumer counts as told once one of these has reached it."""

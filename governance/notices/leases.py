@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from governance.models import Channel, Delivery, Notice
 from governance.notices import routing, trouble
-from governance.notices.failures import NotNeeded, NotSent, Temporary
-from governance.notices.transports.webhook import Gone
+from governance.notices.failures import Gone, NotNeeded, NotSent, Temporary
+from governance.notices.transports import TRANSPORTS
 
 ALARM_AFTER = 12  # failures: about 20 minutes, with the default backoff
 GIVE_UP_AFTER = 300  # failures: about three days
@@ -31,8 +31,8 @@ def due() -> QuerySet[Delivery]:
     pending = Delivery.objects.filter(state=State.PENDING)
     # Not NOT EXISTS: after a burst PostgreSQL's statistics are stale, and it then compares every row with every other.
     line = pending.filter(destination=OuterRef("destination")).order_by("id").values("id")
-    first = pending.filter(id=Subquery(line[:1]), due_at__lte=timezone.now())
-    return first if settings.EMAIL_URL or settings.FOREWARN_DEMO else first.exclude(kind=Delivery.Kind.EMAIL)
+    not_set_up = [kind for kind, transport in TRANSPORTS.items() if not transport.is_set_up()]
+    return pending.filter(id=Subquery(line[:1]), due_at__lte=timezone.now()).exclude(kind__in=not_set_up)
 
 
 def claim(*, except_kinds: Iterable[str] = ()) -> Delivery | None:

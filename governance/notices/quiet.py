@@ -1,15 +1,15 @@
-"""The destinations that asked not to be sent some minor news. It is in the inbox all the same."""
+"""The destinations that asked not to be sent some optional notices. Those are in the inbox all the same."""
 
 from collections.abc import Collection
 
 from governance.models import Notice, Preferences
 from governance.notices.destinations import Destination
-from governance.notices.kinds import MINOR
+from governance.notices.kinds import OPTIONAL
 
 
 def without_quieted(notice: Notice, wanted: Collection[Destination]) -> list[Destination]:
     """Applied after the destinations are chosen, so that a quiet channel does not pass its news to every member."""
-    if notice.kind not in MINOR:
+    if notice.kind not in OPTIONAL:
         return list(wanted)
     channels = {each.pk for each in notice.team.channels.all() if notice.kind in each.quiet} if notice.team else set()
     people = _people(notice.kind) if any(each.address for each in wanted) else set()

@@ -12,7 +12,8 @@ from governance.notices import trouble
 from governance.notices.destinations import Destination, destinations
 from governance.notices.letter import RELATED, Entry
 from governance.notices.quiet import without_quieted
-from governance.notices.transports import TRANSPORTS, Transport
+from governance.notices.transports import NOBODY, TRANSPORTS
+from governance.notices.transports.base import Transport
 
 BATCH = 500
 LONGEST_HOLD = timedelta(seconds=20)
@@ -95,8 +96,7 @@ def _untried(destination: Destination, team_id: int | None) -> Delivery | None:
 
 
 def _strand(notices: list[Notice], destination: Destination, team_id: int | None) -> None:
-    error = "There is nobody to send it to: the team has no channel and no members."
-    delivery = new_delivery(destination, team_id, state=State.FAILED, finished_at=timezone.now(), error=error)
+    delivery = new_delivery(destination, team_id, state=State.FAILED, finished_at=timezone.now(), error=NOBODY)
     delivery.notices.set(notices)
     trouble.raise_alarm(delivery)
 

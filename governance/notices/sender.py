@@ -15,8 +15,8 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from django.utils import timezone
 
 from governance.models import Delivery
-from governance.notices import leases, routing
-from governance.notices.failures import NotSent, Temporary
+from governance.notices import leases, routing, vault
+from governance.notices.failures import NotSent, Permanent, Temporary
 from governance.notices.letter import Letter
 from governance.notices.transports import TRANSPORTS
 
@@ -93,6 +93,8 @@ def _record_outcome(delivery: Delivery, failure: Outcome) -> None:
 def _attempt(letter: Letter, kind: str, pause: float) -> Outcome:
     time.sleep(pause)
     try:
+        if problem := TRANSPORTS[kind].why_unusable(vault.unseal(letter.sealed)):
+            return Permanent(problem)
         TRANSPORTS[kind].send(letter)
     except NotSent as failure:
         return failure

@@ -4,7 +4,9 @@ from typing import Any
 
 from django import template
 
-from governance.models import Channel, Team, User
+from governance.models import Channel, Delivery, Team, User
+from governance.notices.transports import TRANSPORTS
+from governance.notices.transports.base import Transport
 from governance.services.messaging import channels, deliveries
 from governance.services.reports import system_health
 from governance.web.messaging.channels import ChannelForm
@@ -34,11 +36,5 @@ def channel_form() -> ChannelForm:
 
 
 @register.filter
-def channel_icon(kind: str) -> str:
-    return {
-        "email": "mail",
-        "slack": "hash",
-        "slack_direct": "at-sign",
-        "webhook": "webhook",
-        "pagerduty": "siren",
-    }.get(kind, "circle-slash")
+def transport(carrier: Channel | Delivery) -> Transport:
+    return TRANSPORTS[carrier.kind]

@@ -4,11 +4,11 @@ from datetime import date, datetime, timedelta
 
 from django.utils import timezone
 
-from governance.engine.timeline import written
+from governance.engine import timeline
 
 
 def day(value: date) -> str:
-    return written(_local_day(value))
+    return timeline.written(_local_day(value))
 
 
 def moment(value: datetime) -> str:
@@ -16,9 +16,7 @@ def moment(value: datetime) -> str:
 
 
 def days_away(value: date, now: datetime) -> str:
-    days = (_local_day(value) - _local_day(now)).days
-    near = {-1: "yesterday", 0: "today", 1: "tomorrow"}
-    return near.get(days) or (f"in {days:,} days" if days > 0 else f"{-days:,} days ago")
+    return timeline.distance(_local_day(value), _local_day(now))
 
 
 def distance(value: date, now: datetime) -> str:

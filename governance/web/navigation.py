@@ -45,7 +45,6 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {
         "navigation": SimpleLazyObject(lambda: list(_groups(request.path, user))),
         "unread_count": SimpleLazyObject(lambda: _unread(user)),
-        "mail_is_set_up": bool(settings.EMAIL_URL),
         "is_demo": settings.FOREWARN_DEMO,
     }
 

@@ -2,7 +2,7 @@ import pytest
 
 from governance.models import Channel, Delivery, Preferences
 from governance.notices import routing
-from governance.notices.kinds import MINOR, Kind
+from governance.notices.kinds import OPTIONAL, Kind
 from governance.notices.message import Message
 from governance.notices.outbox import notify
 from governance.services.accounts import preferences
@@ -35,7 +35,7 @@ def test_a_quiet_channel_neither_passes_news_to_the_members_nor_raises_an_alarm(
     assert recipients(Kind.PUBLISHED, finance) == []
     assert not Delivery.objects.exists()
     client.force_login(analyst)
-    assert "quieted" in client.get(inbox.notices(analyst).get().get_absolute_url()).text
+    assert "turned off" in client.get(inbox.notices(analyst).get().get_absolute_url()).text
 
 
 def test_no_stored_preference_can_quiet_a_required_notice(analyst, finance, channel):
@@ -49,7 +49,7 @@ def test_the_api_changes_only_what_is_given_and_refuses_an_escalation(analyst):
     api, url = api_client(analyst), "/api/v1/me/preferences/"
     api.patch(url, {"digest": True})
     api.patch(url, {"quiet": ["published"]})
-    assert "cannot be quieted" in api.patch(url, {"quiet": ["escalation"]}).json()["quiet"][0]
+    assert "cannot be turned off" in api.patch(url, {"quiet": ["escalation"]}).json()["quiet"][0]
     assert api.get(url).json() == {"quiet": ["published"], "digest": True, "calendar_created_at": None}
 
 
@@ -64,4 +64,4 @@ def test_the_pages_quiet_what_is_unticked(client, analyst, channel):
     client.post("/account/notifications/", {"news": ["proposal_news", "answered"], "digest": "on"})
     client.post(f"/channels/{channel.pk}/preferences/")
     assert Preferences.objects.values_list("quiet", "digest").get() == (["published"], True)
-    assert Channel.objects.get().quiet == list(MINOR)
+    assert Channel.objects.get().quiet == list(OPTIONAL)

@@ -56,8 +56,16 @@ def test_the_claim_is_committed_before_the_message_leaves(transactional_db, smtp
     assert in_transaction == [False]
 
 
-@pytest.mark.parametrize(("answer", "state"), [("550 No such user", "failed"), ("451 Try later", "pending")])
-def test_only_a_5xx_from_the_mail_server_is_final(smtp, tell, analyst, answer, state):
+@pytest.mark.parametrize(
+    ("answer", "state"),
+    [
+        ("550 No such user", "failed"),
+        ("550 5.1.1 No such user", "failed"),
+        ("451 Try later", "pending"),
+        ("550 5.4.5 Daily user sending limit exceeded", "pending"),
+    ],
+)
+def test_only_a_lasting_refusal_from_the_mail_server_is_final(smtp, tell, analyst, answer, state):
     smtp.refuse[analyst.email] = answer
     notice = tell()
     deliver()

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 
 from governance.api.access import actor
 from governance.api.bodies import valid
-from governance.notices.kinds import MINOR
+from governance.notices.kinds import OPTIONAL
 from governance.services.accounts import preferences
 from governance.services.messaging import channels
 from governance.services.reports import calendars
@@ -20,7 +20,8 @@ from governance.services.reports import calendars
 
 class QuietSerializer(serializers.Serializer[Any]):
     quiet = serializers.ListField(
-        child=serializers.CharField(), help_text=f"The kinds of news that are not sent. Any of: {', '.join(MINOR)}."
+        child=serializers.CharField(),
+        help_text=f"The notices that are not sent. Any of: {', '.join(OPTIONAL)}.",
     )
 
 
@@ -41,7 +42,7 @@ class OwnPreferences(APIView):
 
     @extend_schema(request=PreferencesSerializer, responses=PreferencesSerializer)
     def patch(self, request: Request) -> Response:
-        """Quiet minor news, or ask for the digest. Quieted news still reaches the inbox."""
+        """Turn off optional notices, or ask for the digest. They still reach the inbox."""
         saved = preferences.update(**valid(PreferencesSerializer, request), actor=actor(request))
         return Response(PreferencesSerializer(saved).data)
 
@@ -62,12 +63,12 @@ class OwnCalendar(APIView):
 class ChannelPreferences(APIView):
     @extend_schema(responses=QuietSerializer)
     def get(self, request: Request, pk: int) -> Response:
-        """The minor news that a channel is not sent."""
+        """The optional notices that a channel is not sent."""
         return Response(QuietSerializer(get_object_or_404(channels.live(), pk=pk)).data)
 
     @extend_schema(request=QuietSerializer, responses=QuietSerializer)
     def patch(self, request: Request, pk: int) -> Response:
-        """Quiet minor news on a channel."""
+        """Turn off optional notices on a channel."""
         channel = get_object_or_404(channels.live(), pk=pk)
         quiet = valid(QuietSerializer, request).get("quiet", channel.quiet)
         preferences.quiet_channel(channel, quiet=quiet, actor=actor(request))

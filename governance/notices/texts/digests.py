@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from governance.engine.timeline import distance, written
 from governance.models import Comment, Consumer, Delivery, Deprecation, Incident, Notice, Proposal
 from governance.notices.message import Message
 
@@ -70,11 +71,9 @@ def failures(found: Iterable[Delivery]) -> Part:
 
 
 def news(found: Iterable[Notice]) -> Part:
-    return Part("piece of unread news", "pieces of unread news", [each.subject for each in found])
+    return Part("unread notice", "unread notices", [each.subject for each in found])
 
 
 def _sunset(deprecation: Deprecation, today: date) -> str:
-    day, left = f"{deprecation.sunset.day} {deprecation.sunset:%b %Y}", (deprecation.sunset - today).days
-    if left < 0:
-        return f"the sunset was {day}"
-    return f"the sunset is {day}, " + {0: "today", 1: "tomorrow"}.get(left, f"in {left} days")
+    day = deprecation.sunset
+    return f"the sunset {'was' if day < today else 'is'} {written(day)}, {distance(day, today)}"

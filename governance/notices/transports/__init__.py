@@ -1,26 +1,23 @@
-"""One module for each way out. `send(letter)` returns only if the destination accepted it, and else raises NotSent."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+"""One module for each way out. Each has a `TRANSPORT`, which holds all that is particular to its kind."""
 
 from governance.models import Delivery
-from governance.notices import slack_blocks
-from governance.notices.letter import Entry, Letter
+from governance.notices.failures import Permanent
+from governance.notices.letter import Letter
 from governance.notices.transports import email, pagerduty, slack, slack_bot, webhook
+from governance.notices.transports.base import Transport
+
+NOBODY = "There is nobody to send it to: the team has no channel and no members."
 
 
-@dataclass(frozen=True, slots=True)
-class Transport:
-    send: Callable[[Letter], None]
-    room: int  # how much one message holds, in the units of `size`
-    size: Callable[[Entry], int] = lambda entry: 1
-    pause: float = 0  # seconds between two messages to one destination
+def _send_nowhere(letter: Letter) -> None:
+    raise Permanent(NOBODY)
 
 
 TRANSPORTS: dict[str, Transport] = {
-    Delivery.Kind.EMAIL: Transport(email.send, room=200),
-    Delivery.Kind.SLACK: Transport(slack.send, room=slack_blocks.ROOM, size=slack_blocks.size, pause=1),
-    Delivery.Kind.SLACK_DIRECT: Transport(slack_bot.send, room=slack_blocks.ROOM, size=slack_blocks.size, pause=1),
-    Delivery.Kind.WEBHOOK: Transport(webhook.send, room=100),
-    Delivery.Kind.PAGERDUTY: Transport(pagerduty.send, room=1),
+    Delivery.Kind.EMAIL: email.TRANSPORT,
+    Delivery.Kind.SLACK: slack.TRANSPORT,
+    Delivery.Kind.SLACK_DIRECT: slack_bot.TRANSPORT,
+    Delivery.Kind.WEBHOOK: webhook.TRANSPORT,
+    Delivery.Kind.PAGERDUTY: pagerduty.TRANSPORT,
+    Delivery.Kind.NOWHERE: Transport(name="nowhere", icon="circle-slash", send=_send_nowhere),
 }

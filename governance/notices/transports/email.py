@@ -1,20 +1,34 @@
 """Email over SMTP, with a text and an HTML part."""
 
 import contextlib
+import re
 import smtplib
 from email.utils import parseaddr
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.mail import EmailMultiAlternatives
 from django.core.mail.backends.smtp import EmailBackend
+from django.core.validators import validate_email
 from django.template.loader import render_to_string
 
 from governance.mail_url import mail_server
 from governance.notices.failures import NotSent, Permanent, Temporary
 from governance.notices.letter import Entry, Letter, clip
+from governance.notices.transports.base import Target, Transport
 
 NO_SERVER = "No mail server is set up. An administrator can set EMAIL_URL."
 SIGN_IN_REQUIRED = 530
+# Enhanced status codes that pass with time, whatever the reply's own code. Gmail's daily quota is "550 5.4.5".
+PASSING = re.compile(r"(5\.4\.5|4\.[0-9]+\.[0-9]+)\b")
+
+
+def read_target(address: str) -> Target:
+    try:
+        validate_email(address)
+    except ValidationError:
+        raise Permanent("Enter one email address, such as data-team@example.com.") from None
+    return Target(address)
 
 
 def send(letter: Letter) -> None:
@@ -85,4 +99,18 @@ def _failure(error: OSError) -> NotSent:
 def _refusal(what: str, code: int, answer: bytes | str) -> NotSent:
     text = answer.decode(errors="replace") if isinstance(answer, bytes) else answer
     said = f"The mail server refused {what}: {code} {clip(' '.join(text.split()), 200)}"
-    return Permanent(said) if code >= 500 and code != SIGN_IN_REQUIRED else Temporary(said)
+    if code < 500 or code == SIGN_IN_REQUIRED or PASSING.match(text.strip()):
+        return Temporary(said)
+    return Permanent(said)
+
+
+TRANSPORT = Transport(
+    name="email",
+    icon="mail",
+    send=send,
+    read_target=read_target,
+    is_set_up=lambda: bool(settings.EMAIL_URL or settings.FOREWARN_DEMO),
+    not_set_up="No mail server",
+    to_people=True,
+    room=200,
+)

@@ -7,7 +7,9 @@ from django.conf import settings
 
 from governance.notices import http, slack_blocks
 from governance.notices.failures import NotNeeded, Permanent, Temporary
+from governance.notices.kinds import Kind
 from governance.notices.letter import Letter
+from governance.notices.transports.base import Transport
 
 BLOCKS_REFUSED = ("invalid_blocks", "msg_blocks_too_long")
 PASSING = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
@@ -46,3 +48,16 @@ def _require_ok(result: dict[str, Any]) -> None:
         error = str(result.get("error"))
         code = error if http.ERROR_CODE.fullmatch(error) else "with an error"
         raise Permanent(f"Slack answered {code}. Check the bot's token, its scopes, and that it may post there.")
+
+
+TRANSPORT = Transport(
+    name="Slack",
+    icon="at-sign",
+    send=send,
+    only=(Kind.ESCALATION, Kind.FINAL),
+    to_people=True,
+    room=slack_blocks.ROOM,
+    size=slack_blocks.size,
+    pause=1,
+    shown_as="slack",
+)

@@ -5,20 +5,23 @@ import secrets
 import time
 from base64 import b64decode, b64encode
 from typing import Any
+from urllib.parse import urlsplit
 
 from governance.notices import http, vault
-from governance.notices.failures import Permanent
+from governance.notices.failures import Gone
 from governance.notices.letter import Entry, Letter
+from governance.notices.transports import slack
+from governance.notices.transports.base import Target, Transport
 
 PREFIX = "whsec_"
 
 
-class Gone(Permanent):
-    """The receiver asked for no more messages."""
+def read_target(url: str) -> Target:
+    return Target.of_url(url, PREFIX + b64encode(secrets.token_bytes(32)).decode())
 
 
-def new_secret() -> str:
-    return PREFIX + b64encode(secrets.token_bytes(32)).decode()
+def why_unusable(credentials: vault.Credentials) -> str:
+    return slack.why_unusable(credentials) if urlsplit(credentials.url).hostname == "hooks.slack.com" else ""
 
 
 def send(letter: Letter) -> None:
@@ -64,3 +67,15 @@ def _notice(entry: Entry) -> dict[str, Any]:
         "detail": message.detail,
         "url": entry.url,
     }
+
+
+TRANSPORT = Transport(
+    name="webhook",
+    icon="webhook",
+    send=send,
+    read_target=read_target,
+    why_unusable=why_unusable,
+    room=100,
+    shown_as="json",
+    as_json=payload,
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import transaction
 
 from governance.models import Channel, Preferences, User
-from governance.notices.kinds import MINOR
+from governance.notices.kinds import OPTIONAL
 from governance.services import audit
 from governance.services.errors import Invalid
 from governance.services.permissions import require_member
@@ -18,7 +18,7 @@ def of(user: User) -> Preferences:
 @transaction.atomic
 def update(*, actor: User, quiet: Iterable[str] | None = None, digest: bool | None = None) -> Preferences:
     """Change the actor's own. What is left out stays."""
-    given = {"quiet": None if quiet is None else _minor(quiet), "digest": digest}
+    given = {"quiet": None if quiet is None else _optional(quiet), "digest": digest}
     changed = {name: value for name, value in given.items() if value not in (None, getattr(of(actor), name))}
     if changed:
         Preferences.objects.update_or_create(user=actor, defaults=changed)
@@ -29,10 +29,10 @@ def update(*, actor: User, quiet: Iterable[str] | None = None, digest: bool | No
 @transaction.atomic
 def quiet_channel(channel: Channel, *, actor: User, quiet: Iterable[str]) -> None:
     require_member(actor, channel.team)
-    if (kinds := _minor(quiet)) != channel.quiet:
+    if (kinds := _optional(quiet)) != channel.quiet:
         channel.quiet = kinds
         channel.save(update_fields=["quiet"])
-        summary = f"changed which minor news goes to the {channel}"
+        summary = f"changed which optional notices go to the {channel}"
         audit.record(actor, "channel.quieted", summary, team=channel.team, data={"quiet": kinds})
 
 
@@ -41,8 +41,8 @@ def forget_calendar(user: User) -> bool:
     return bool(live.update(calendar_hash="", calendar_created_at=None))
 
 
-def _minor(kinds: Iterable[str]) -> list[str]:
+def _optional(kinds: Iterable[str]) -> list[str]:
     wanted = set(kinds)
-    if required := sorted(wanted - MINOR.keys()):
-        raise Invalid(f"{required[0][:50]!r} cannot be quieted. These can: {', '.join(MINOR)}.", field="quiet")
-    return [kind.value for kind in MINOR if kind in wanted]
+    if required := sorted(wanted - OPTIONAL.keys()):
+        raise Invalid(f"{required[0][:50]!r} cannot be turned off. These can: {', '.join(OPTIONAL)}.", field="quiet")
+    return [kind.value for kind in OPTIONAL if kind in wanted]

@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 
 from governance.models import Delivery
 from governance.models.compiled import compiled
+from governance.notices.transports import TRANSPORTS
 from governance.services.deprecations.assessments import NoticeRecord, UsageRow
 
 ARRIVED = (Delivery.State.SENT, Delivery.State.CAPTURED)
-WAYS = {"slack": "Slack", "slack_direct": "Slack", "pagerduty": "PagerDuty"}
 NAMES = {
     "announcement": "Announced",
     "escalation": "Escalated",
@@ -45,7 +45,7 @@ class Receipts:
 
     def _receipt(self, notice: NoticeRecord) -> Receipt:
         deliveries = self._deliveries[notice.id]
-        ways = [WAYS.get(kind, kind) for kind, state in deliveries if state in ARRIVED]
+        ways = [TRANSPORTS[kind].name for kind, state in deliveries if state in ARRIVED]
         return Receipt(
             name=NAMES.get(notice.kind, notice.kind.capitalize()),
             written_at=notice.created_at,

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from governance.models import Preferences, User
 from governance.notices import outbox
-from governance.notices.kinds import MINOR, Kind
+from governance.notices.kinds import OPTIONAL, Kind
 from governance.notices.texts import digests as texts
 from governance.services.consumers import dependencies
 from governance.services.deprecations import assessments, at_risk
@@ -62,7 +62,7 @@ def _parts(user: User, now: datetime) -> Iterator[texts.Part]:
     yield texts.votes(todo.votes(user))
     yield texts.objections(todo.objections(user))
     yield texts.failures(deliveries.in_trouble(user))
-    yield texts.news(inbox.unread(user).filter(kind__in=list(MINOR), created_at__gt=_news_since(user, now)))
+    yield texts.news(inbox.unread(user).filter(kind__in=list(OPTIONAL), created_at__gt=_news_since(user, now)))
 
 
 def _is_near(assessment: assessments.Assessment) -> bool:

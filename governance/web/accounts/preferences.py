@@ -10,7 +10,7 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from governance.notices.kinds import MINOR
+from governance.notices.kinds import OPTIONAL
 from governance.services.accounts import preferences
 from governance.services.messaging import channels
 from governance.services.permissions import require_member
@@ -19,29 +19,29 @@ from governance.web.shortcuts import Request, done, page, posted
 
 
 class NewsForm(forms.Form):
-    """People tick what they want. What is stored is the rest, so that a new kind of news starts out sent."""
+    """People tick what they want. What is stored is the rest, so that a new kind of notice starts out sent."""
 
     news = forms.MultipleChoiceField(
-        label="Minor news to send",
-        choices=list(MINOR.items()),
+        label="Optional notices to send",
+        choices=list(OPTIONAL.items()),
         required=False,
         widget=forms.CheckboxSelectMultiple,
         help_text="What you untick still reaches the inbox.",
     )
 
     def __init__(self, data: Any, *, quiet: list[str], **initial: Any) -> None:
-        super().__init__(data, initial={"news": [kind for kind in MINOR if kind not in quiet], **initial})
+        super().__init__(data, initial={"news": [kind for kind in OPTIONAL if kind not in quiet], **initial})
 
     @property
     def quiet(self) -> list[str]:
-        return [kind for kind in MINOR if kind not in self.cleaned_data["news"]]
+        return [kind for kind in OPTIONAL if kind not in self.cleaned_data["news"]]
 
 
 class OwnForm(NewsForm):
     digest = forms.BooleanField(
         label="Email me a weekly digest",
         required=False,
-        help_text="Your migrations, sunsets, reviews and unread news, on Mondays. An empty week sends nothing.",
+        help_text="Your migrations, sunsets, reviews and unread notices, on Mondays. An empty week sends nothing.",
     )
 
 

@@ -10,6 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from governance.models import Channel, Delivery, Team
+from governance.notices.transports import TRANSPORTS
 from governance.services.messaging import channels
 from governance.services.permissions import require_member
 from governance.web.forms import errors_on
@@ -27,7 +28,9 @@ class ChannelForm(forms.Form):
 
     def forget_secret(self) -> None:
         """Like a password, a URL or a key is not written back into the page."""
-        if self.is_bound and (self.data.get("kind") != Channel.Kind.EMAIL or "/" in self.data.get("target", "")):
+        transport = TRANSPORTS.get(self.data.get("kind", ""))
+        is_address = transport and transport.to_people and "/" not in self.data.get("target", "")
+        if self.is_bound and not is_address:
             self.data = {"kind": self.data.get("kind")}
 
 

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from governance.models import Delivery
 from governance.notices import slack_blocks
 from governance.notices.letter import Letter
-from governance.notices.transports import email, pagerduty, webhook
+from governance.notices.transports import TRANSPORTS, email
 from governance.services.messaging import deliveries
 from governance.services.reports import system_health
 from governance.web.shortcuts import Request, done, page, paged
@@ -41,14 +41,14 @@ def index(request: Request) -> HttpResponse:
 @require_safe
 def detail(request: Request, pk: int) -> HttpResponse:
     delivery = get_object_or_404(deliveries.visible_to(request.user), pk=pk)
-    letter = Letter.of(delivery)
-    form = request.GET.get("as") if request.GET.get("as") in ("email", "slack") else _usual_form(delivery)
+    letter, transport = Letter.of(delivery), TRANSPORTS[delivery.kind]
+    form = request.GET.get("as") if request.GET.get("as") in ("email", "slack") else transport.shown_as
     context = {
         "delivery": delivery,
         "letter": letter,
         "form_shown": form,
         "slack": as_slack(letter) if form == "slack" else None,
-        "json": _as_json(delivery, letter),
+        "json": json.dumps(transport.as_json(letter), indent=2, ensure_ascii=False) if transport.as_json else "",
         "may_handle": deliveries.may_handle(request.user, delivery),
     }
     return page(request, "deliveries/detail.html", context)
@@ -76,12 +76,6 @@ def dismiss(request: Request, pk: int) -> HttpResponse:
     return done(request, "Dismissed. It stays in the log as failed.", delivery)
 
 
-def _usual_form(delivery: Delivery) -> str:
-    return {"slack": "slack", "slack_direct": "slack", "webhook": "json", "pagerduty": "json"}.get(
-        delivery.kind, "email"
-    )
-
-
 def as_slack(letter: Letter) -> list[dict[str, Any]]:
     """The very lines that Slack gets, less their markup."""
     shown = []
@@ -90,14 +84,6 @@ def as_slack(letter: Letter) -> list[dict[str, Any]]:
         body = [(line.startswith("> "), unescape(line.removeprefix("> "))) for line in lines]
         shown.append({"title": unescape(title[1:-1]), "lines": body, "entry": entry})
     return shown
-
-
-def _as_json(delivery: Delivery, letter: Letter) -> str:
-    if delivery.kind == Delivery.Kind.WEBHOOK:
-        return json.dumps(webhook.payload(letter), indent=2, ensure_ascii=False)
-    if delivery.kind == Delivery.Kind.PAGERDUTY:
-        return json.dumps(pagerduty.events(letter), indent=2, ensure_ascii=False)
-    return ""
 
 
 urlpatterns = [
