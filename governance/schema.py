@@ -21,7 +21,9 @@ def _create_from_models() -> None:
     """SQLite rebuilds a table for each key that a migration adds, which would use up the 5 s that a first start has."""
     loader = MigrationLoader(None)
     ours = [migration for (app, _), migration in loader.graph.nodes.items() if app == "governance"]
-    if any(isinstance(step, RunPython | RunSQL) for migration in ours for step in migration.operations):
+    steps = [step for migration in ours for step in migration.operations]
+    # A step that only rewrites existing rows is marked `elidable`: a new database has none.
+    if any(isinstance(step, RunPython | RunSQL) and not step.elidable for step in steps):
         return  # the models alone would not give the same database
     with connection.schema_editor() as editor:
         if connection.introspection.table_names():

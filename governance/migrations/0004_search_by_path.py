@@ -21,4 +21,4 @@ def refold(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [("governance", "0003_quicker_uploads")]
 
-    operations = [migrations.RunPython(refold, migrations.RunPython.noop)]
+    operations = [migrations.RunPython(refold, migrations.RunPython.noop, elidable=True)]

@@ -22,6 +22,8 @@ class User(AbstractBaseUser):
     is_admin = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
     sso_subject = models.CharField(max_length=64, blank=True, db_index=True)  # a digest of the issuer and subject
+    # Let in by an allowed group or domain, and not invited: leaving those groups shuts them out again.
+    sso_uninvited = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[People] = People()
