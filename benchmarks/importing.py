@@ -57,7 +57,7 @@ def measure_search() -> None:
             path=f"{track.contract}.extra_{n}",
             name=f"extra_{n}",
             meaning=meaning,
-            folded=f"extra_{n} {meaning}",
+            folded=f"{track.contract}.extra_{n} {meaning}",
         )
         for track in Track.objects.select_related("contract")
         for n in range(SEARCHED_FIELDS // CONTRACTS - FIELDS)

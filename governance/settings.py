@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
-from platformdirs import user_data_path
 
+from governance import data_folder
 from governance.engine.errors import MissingExtra
 from governance.mail_url import mail_server
 
@@ -20,7 +20,7 @@ if Path(".env").is_file():
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel holds templates/ and static/ inside the package; a clone has them beside it.
 ASSET_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
-DATA_DIR = Path(env.str("FOREWARN_DATA_DIR", "") or user_data_path("forewarn", appauthor=False))
+DATA_DIR = data_folder.location()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
@@ -45,6 +45,7 @@ def _seconds(name: str, default: str) -> list[int]:
     return [int(part) for part in parts]
 
 
+SECRET_KEY_IS_NEW = not env.str("FOREWARN_SECRET_KEY", "") and not (DATA_DIR / "secret-key").exists()
 SECRET_KEY = env.str("FOREWARN_SECRET_KEY", "") or _stored_secret(DATA_DIR / "secret-key")
 FOREWARN_URL = (env.str("FOREWARN_URL", "") or "http://127.0.0.1:8000").rstrip("/")
 FOREWARN_WEBHOOK_HOSTS = [host.strip() for host in env.list("FOREWARN_WEBHOOK_HOSTS", default=[]) if host.strip()]
@@ -155,6 +156,9 @@ FOREWARN_OIDC_REQUIRED = bool(FOREWARN_OIDC_ISSUER) and env.bool("FOREWARN_OIDC_
 FOREWARN_OIDC_TRUST_EMAIL = env.bool("FOREWARN_OIDC_TRUST_EMAIL", False)
 FOREWARN_OIDC_GROUPS_CLAIM = env.str("FOREWARN_OIDC_GROUPS_CLAIM", "") or "groups"
 FOREWARN_OIDC_ALLOWED_GROUPS = [g.strip() for g in env.list("FOREWARN_OIDC_ALLOWED_GROUPS", default=[]) if g.strip()]
+FOREWARN_OIDC_ALLOWED_DOMAINS = [
+    domain.strip("@ ").lower() for domain in env.list("FOREWARN_OIDC_ALLOWED_DOMAINS", default=[]) if domain.strip("@ ")
+]
 if FOREWARN_OIDC_ISSUER:
     if not find_spec("allauth"):
         raise ImproperlyConfigured(str(MissingExtra("sso", "Single sign-on")))

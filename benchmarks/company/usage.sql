@@ -7,7 +7,7 @@ UPDATE governance_track t SET head_id = v.id FROM governance_version v WHERE v.t
 UPDATE governance_contract c SET latest_id = v.id FROM governance_version v WHERE v.contract_id = c.id;
 
 INSERT INTO governance_fieldentry (track_id, path, name, type, meaning, folded, removed)
-SELECT t.id, c.slug || '.' || f, f, 'string', 'The ' || f || '.', f || ' the ' || f || '.', false
+SELECT t.id, c.slug || '.' || f, f, 'string', 'The ' || f || '.', c.slug || '.' || f || ' the ' || f || '.', false
 FROM governance_track t JOIN governance_contract c ON c.id = t.contract_id,
   unnest(current_setting('scale.fields')::text[]) f;
 

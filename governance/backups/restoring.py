@@ -12,9 +12,7 @@ from django.db import DataError, IntegrityError, connection, connections, models
 from governance import schema
 from governance.backups import archive, history
 from governance.backups.archive import BackupError, Table
-from governance.models import Channel
 from governance.notices import vault
-from governance.notices.failures import NotSent
 
 # A server that was started and never used has written to these, and to no others.
 DISPOSABLE = ("governance_heartbeat", "governance_onetimelink", "governance_strike")
@@ -43,7 +41,7 @@ def restore(file: IO[bytes]) -> Restored:
     _build_tables(header.migration)
     _load(file, tables)
     schema.migrate()
-    return Restored(header.created_at, counts, _locked_channels())
+    return Restored(header.created_at, counts, len(vault.locked_channels()))
 
 
 def _require_empty(tables: Models) -> None:
@@ -141,13 +139,3 @@ def _finish(tables: Models) -> None:
 
 def _foreign(table: str) -> BackupError:
     return BackupError(f"The backup's {table} is not as any release made it. Restore it with the build that wrote it.")
-
-
-def _locked_channels() -> int:
-    locked = 0
-    for sealed in Channel.objects.values_list("sealed", flat=True).iterator():
-        try:
-            vault.unseal(sealed)
-        except NotSent:
-            locked += 1
-    return locked

@@ -9,6 +9,7 @@ import click
 from governance.cli import Undecided, startup
 
 HOST = "127.0.0.1"
+NEW_KEY = "The secret key was missing from the data folder, so a new one was made, and everyone is signed out."
 
 
 @click.command("up")
@@ -22,6 +23,8 @@ def command(port: int, demo: bool) -> None:
     os.environ["FOREWARN_URL"] = os.environ.get("FOREWARN_URL") or address
     if demo:
         _isolate_demo(address)
+    else:
+        _claim_data_folder()
     startup.set_up_django("governance.demo.settings" if demo else "governance.settings")
 
     from governance import embedded
@@ -44,6 +47,21 @@ def _listen(port: int) -> socket.socket:
             "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({os.strerror(error.errno or 0)})"
         )
         raise Undecided(f"Port {port} {cause}. Choose another with --port.") from error
+
+
+def _claim_data_folder() -> None:
+    """A second copy would take the first one's work in hand for that of a crashed process."""
+    from governance import data_folder
+
+    folder = data_folder.location()
+    try:
+        is_ours = data_folder.claim(folder)
+    except OSError as error:
+        raise Undecided(f"The data folder cannot be used: {error}. Set FOREWARN_DATA_DIR to another.") from error
+    if not is_ours:
+        raise Undecided(
+            f"Forewarn is already running on {folder}. Stop it, or set FOREWARN_DATA_DIR to another folder."
+        )
 
 
 def _isolate_demo(address: str) -> None:
@@ -75,6 +93,7 @@ def _greeting(address: str) -> list[str]:
     from django.conf import settings
 
     from governance.services.accounts import people
+    from governance.services.reports import system_health
 
     path = people.setup_link()
     link = path and settings.FOREWARN_URL + path
@@ -84,5 +103,7 @@ def _greeting(address: str) -> list[str]:
         f"Forewarn is running at {address}{public}",
         f"Its data folder is {settings.DATA_DIR}",
         *([] if settings.EMAIL_URL else ["No mail server is set up, so email waits until you set EMAIL_URL."]),
+        *([NEW_KEY] if settings.SECRET_KEY_IS_NEW and not link else []),
+        *system_health.installation_problems(),
         "Press Ctrl-C to stop.",
     ]

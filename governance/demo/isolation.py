@@ -2,22 +2,20 @@
 
 import os
 import shutil
-import sqlite3
 from itertools import count
 from pathlib import Path
 
-from platformdirs import user_data_path
+from governance import data_folder
 
 BLANKED = ("FOREWARN_", "CELERY_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")
 KEPT = ("FOREWARN_TIME_ZONE", "FOREWARN_LOG_LEVEL", "FOREWARN_LOG_FORMAT")
-SURVIVORS = ("demo.lock", "secret-key")  # the key keeps the sign-in link the same from one start to the next
-
-_locks: list[sqlite3.Connection] = []
+MARKER = "demo.lock"
+SURVIVORS = (MARKER, data_folder.LOCK, "secret-key")  # the key keeps the sign-in link the same at every start
 
 
 def isolate(address: str) -> None:
     """Call this after `.env` was read. Settings are blanked, since `.env` would fill in any that were deleted."""
-    folder = _claim(Path(os.environ.get("FOREWARN_DATA_DIR") or user_data_path("forewarn", appauthor=False)))
+    folder = _claim(data_folder.location())
     os.environ.update({name: "" for name in os.environ if name.startswith(BLANKED) and name not in KEPT})
     os.environ.update(FOREWARN_DATA_DIR=str(folder), FOREWARN_URL=address)
 
@@ -36,18 +34,10 @@ def _claim(parent: Path) -> Path:
 
 
 def _is_ours(folder: Path) -> bool:
-    return not folder.exists() or (folder / "demo.lock").exists()
+    return not folder.exists() or (folder / MARKER).exists()
 
 
 def _lock(folder: Path) -> bool:
-    """SQLite's lock works on every platform, and ends with the process."""
     folder.mkdir(mode=0o700, exist_ok=True)
-    lock = sqlite3.connect(folder / "demo.lock", timeout=0)
-    try:
-        lock.execute("PRAGMA journal_mode=OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError:
-        lock.close()
-        return False
-    _locks.append(lock)
-    return True
+    (folder / MARKER).touch()
+    return data_folder.claim(folder)

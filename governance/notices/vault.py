@@ -8,6 +8,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
+from governance.models import Channel
 from governance.notices.failures import Permanent
 
 
@@ -31,6 +32,17 @@ def unseal(sealed: str) -> Credentials:
             "The channel's secret cannot be decrypted, because the secret key has changed. "
             "Restore the key, or remove the channel and add it again."
         ) from None
+
+
+def locked_channels() -> list[int]:
+    """The channels whose secrets none of this process's keys can decrypt."""
+    cipher, locked = _cipher(), []
+    for pk, sealed in Channel.objects.filter(archived_at=None).exclude(sealed="").values_list("pk", "sealed"):
+        try:
+            cipher.decrypt(sealed)
+        except InvalidToken:
+            locked.append(pk)
+    return locked
 
 
 def _cipher() -> MultiFernet:

@@ -12,6 +12,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from governance.models import Heartbeat
+from governance.services import disk
 from governance.services.deprecations import escalation
 from governance.services.heartbeat import CHORES, SWEEP
 from governance.services.importing import pending
@@ -57,8 +58,8 @@ def _run(name: str, steps: Steps) -> list[str]:
 def _succeeds(label: str, step: Callable[[datetime], object]) -> bool:
     try:
         step(timezone.now())
-    except Exception:
-        log.exception("The sweep's step %s failed", label)
+    except Exception as error:
+        log.exception("The sweep's step %s failed. %s", label, disk.FULL if disk.explains(error) else "")
         return False
     return True
 

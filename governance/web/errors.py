@@ -1,6 +1,7 @@
 """The pages that say no. Under /api/ the same answers are JSON."""
 
 import logging
+import sys
 from collections.abc import Sequence
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.template.loader import render_to_string
 from django_htmx.http import reswap, retarget
 
 from governance.engine.errors import InputError
+from governance.services import disk
 from governance.services.errors import UNSTORABLE, Forbidden, Invalid, Refused, is_unstorable
 
 log = logging.getLogger(__name__)
@@ -22,6 +24,7 @@ TITLES = {
     410: "This link no longer works",
     413: "That is too large",
     500: "Something went wrong",
+    507: "The disk is full",
 }
 
 
@@ -85,4 +88,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if disk.explains(sys.exception()):
+        return problem(request, 507, disk.FULL, bare=True)
     return problem(request, 500, "The fault is Forewarn's. The server's log has the details.", bare=True)

@@ -21,6 +21,17 @@ def claims(name="newcomer", **changed):
     return {key: value for key, value in (said | changed).items() if value is not None}
 
 
+@pytest.fixture(autouse=True)
+def _open_to_the_company(settings):
+    settings.FOREWARN_OIDC_ALLOWED_DOMAINS = ["example.com"]
+
+
+@pytest.fixture
+def closed(settings, db):
+    """As by default."""
+    settings.FOREWARN_OIDC_ALLOWED_DOMAINS = []
+
+
 @pytest.fixture
 def mapped(checkout, finance, admin):
     teams.update(checkout, sso_group="eng-checkout", actor=admin)
@@ -76,22 +87,43 @@ def test_a_deactivated_person_cannot_sign_on(owner, admin):
         sso.admit(claims("owner"))
 
 
-def test_sign_on_can_be_kept_to_some_groups(db, settings):
+def test_by_default_a_stranger_gets_no_account_and_a_colleague_gets_in(closed, owner):
+    with pytest.raises(Forbidden, match="no invitation"):
+        sso.admit(claims(groups=["data"]))
+    assert list(User.objects.filter(email__startswith="newcomer")) == []
+    assert sso.admit(claims("owner")) == owner
+
+
+@pytest.mark.parametrize("address", ["a@example.com.example.org", "a@sub.example.com", "a@notexample.com"])
+def test_an_allowed_domain_is_matched_whole(db, address):
+    with pytest.raises(Forbidden, match="no invitation"):
+        sso.admit(claims(email=address))
+    assert sso.admit(claims(email="a@Example.COM")).is_active
+
+
+def test_an_allowed_group_admits_people_for_as_long_as_they_are_in_it(closed, owner, settings):
     settings.FOREWARN_OIDC_ALLOWED_GROUPS = ["data"]
-    with pytest.raises(Forbidden):
-        sso.admit(claims(groups=["sales"]))
-    assert not User.objects.exists()
     assert sso.admit(claims(groups=["data"])).email == "newcomer@example.com"
+    with pytest.raises(Forbidden, match="none of the groups"):
+        sso.admit(claims(groups=["sales"]))
+    assert sso.admit(claims("owner", groups=["sales"])) == owner
 
 
-def test_an_invitation_is_taken_up_at_the_first_sign_on(admin, checkout):
+def test_an_invitation_is_taken_up_at_the_first_sign_on(closed, admin, checkout):
     invitations.invite(email="newcomer@example.com", team=checkout, actor=admin)
-    assert slugs(sso.admit(claims())) == ["checkout"]
+    assert slugs(sso.admit(claims(email="Newcomer@example.com"))) == ["checkout"]
+
+
+def test_an_expired_invitation_admits_nobody(clock, closed, admin, checkout):
+    invitations.invite(email="newcomer@example.com", team=checkout, actor=admin)
+    clock.advance(days=15)
+    with pytest.raises(Forbidden, match="no invitation"):
+        sso.admit(claims())
 
 
 def test_with_sign_on_a_member_cannot_claim_a_colleagues_address(owner, checkout, settings):
     settings.FOREWARN_OIDC_ISSUER = "https://id.example.com"
-    with pytest.raises(Invalid, match="sign in once"):
+    with pytest.raises(Invalid, match="Ask an administrator to invite"):
         invitations.invite(email="newcomer@example.com", team=checkout, actor=owner)
 
 
@@ -110,6 +142,7 @@ def issuer():
 @pytest.fixture(scope="module")
 def site(issuer, tmp_path_factory):
     client = {"FOREWARN_OIDC_CLIENT_ID": "forewarn", "FOREWARN_OIDC_CLIENT_SECRET": "secret", "NO_PROXY": "*"}
+    client["FOREWARN_OIDC_ALLOWED_GROUPS"] = "eng-checkout"
     with Server(tmp_path_factory.mktemp("sso"), FOREWARN_OIDC_ISSUER=issuer, **client) as server:
         yield server
 
@@ -136,6 +169,12 @@ def test_a_newcomer_signs_on_lands_where_they_were_going_and_is_in_their_team(is
     assert visitor.post(at_provider, {"sub": "id-newcomer"}).url == f"{site.url}/teams/"
     me = visitor.get(f"{site.url}/api/v1/me/").json()
     assert (me["email"], me["teams"], me["is_admin"]) == ("newcomer@example.com", ["checkout"], False)
+
+
+def test_a_stranger_whom_the_provider_knows_is_not_signed_in(issuer, site, visitor):
+    visitor.put(f"{issuer}/users/id-stranger", json=claims("stranger", sub=None))
+    assert "no invitation" in visitor.post(leave_for_the_provider(visitor, site).url, {"sub": "id-stranger"}).text
+    assert visitor.get(f"{site.url}/api/v1/me/").status_code == 401
 
 
 def test_someone_turned_away_is_told_why(issuer, site, visitor):

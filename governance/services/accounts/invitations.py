@@ -111,7 +111,7 @@ def _require_invitable(email: str, team: Team | None, actor: User) -> None:
         raise Invalid(f"{email} already has an account.", field="email")
     if settings.FOREWARN_OIDC_ISSUER and not actor.is_admin:
         # Otherwise a member could put their own password on a colleague's address before that colleague signs on.
-        raise Invalid(f"{email} has no account yet. Ask them to sign in once, and then add them.", field="email")
+        raise Invalid(f"{email} has no account yet. Ask an administrator to invite them.", field="email")
 
 
 @transaction.atomic

@@ -132,7 +132,7 @@ def reactivate(user: User, *, actor: User) -> None:
 def unlink_sign_on(user: User, *, actor: User) -> None:
     """After a move to another provider, or when an identity was made anew there."""
     require_admin(actor)
-    if User.objects.filter(pk=user.pk).exclude(sso_subject="").update(sso_subject=""):
+    if User.objects.filter(pk=user.pk).exclude(sso_subject="").update(sso_subject="", sso_uninvited=False):
         audit.record(actor, "person.unlinked", f"unlinked the sign-on identity of {user}")
 
 

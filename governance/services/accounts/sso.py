@@ -18,18 +18,23 @@ from governance.services.locks import lock_named
 
 @transaction.atomic
 def admit(claims: Mapping[str, Any]) -> User:
-    groups = _groups(claims)
-    allowed = settings.FOREWARN_OIDC_ALLOWED_GROUPS
-    if allowed and not (groups or set()) & set(allowed):
-        raise Forbidden("You are in none of the groups that may use Forewarn. Ask an administrator.")
+    """People who have an account or an invitation get in. So do those of an allowed group or email domain."""
     lock_named(people.ACCOUNTS)
     subject = digest_of(f"{settings.FOREWARN_OIDC_ISSUER} {claims['sub']}")
     user = User.objects.filter(sso_subject=subject).first() or _link(subject, claims)
+    if user.sso_uninvited and settings.FOREWARN_OIDC_ALLOWED_GROUPS and not _is_allowed(user.email, claims):
+        raise Forbidden("You are in none of the groups that may use Forewarn. Ask an administrator.")
     if not user.is_active:
         raise Forbidden("Your account is deactivated. Ask an administrator.")
-    if groups is not None:
+    if (groups := _groups(claims)) is not None:
         _follow(groups, user)
     return user
+
+
+def _is_allowed(email: str, claims: Mapping[str, Any]) -> bool:
+    if email.rpartition("@")[2].lower() in settings.FOREWARN_OIDC_ALLOWED_DOMAINS:
+        return True
+    return not (_groups(claims) or set()).isdisjoint(settings.FOREWARN_OIDC_ALLOWED_GROUPS)
 
 
 def _groups(claims: Mapping[str, Any]) -> set[str] | None:
@@ -47,11 +52,20 @@ def _link(subject: str, claims: Mapping[str, Any]) -> User:
     user = people.find(email)
     if user and user.sso_subject:
         raise Forbidden(f"{email} belongs to another sign-on identity. An administrator can unlink it.")
-    user = user or people.create(email, name=str(claims.get("name") or "")[:200])
+    user = user or _create(email, claims)
     user.sso_subject = subject
-    user.save(update_fields=["sso_subject"])
+    user.save(update_fields=["sso_subject", "sso_uninvited"])
     audit.record(user, "person.signed_on", "signed in through single sign-on for the first time")
     invitations.redeem(invitations.pending().filter(email=user.email), user)
+    return user
+
+
+def _create(email: str, claims: Mapping[str, Any]) -> User:
+    is_invited = invitations.pending().filter(email__iexact=email).exists()
+    if not is_invited and not _is_allowed(email, claims):
+        raise Forbidden(f"{email} has no Forewarn account and no invitation. Ask an administrator to invite you.")
+    user = people.create(email, name=str(claims.get("name") or "")[:200])
+    user.sso_uninvited = not is_invited
     return user
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -10,10 +11,10 @@ from django.db.models import Count, Exists, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.timesince import timesince
 
-from governance.models import Delivery, Heartbeat, Notice
+from governance.models import Channel, Delivery, Heartbeat, Notice
 from governance.models.compiled import compiled
-from governance.notices import leases
-from governance.services import heartbeat
+from governance.notices import leases, vault
+from governance.services import disk, heartbeat
 
 STALE = timedelta(minutes=5)
 CHECK_WORKER = "Check that a Celery worker and beat are running."
@@ -40,7 +41,25 @@ def problems() -> list[str]:
     """Why this installation cannot be trusted to keep its dates just now. Empty when all is well."""
     since = timezone.now() - STALE
     beat: Any = next(iter(_heartbeat(since)), Heartbeat())
-    return list(_sweep_problems(beat)) or list(_delivery_problems(since) if beat.waiting else ())
+    late = list(_sweep_problems(beat)) or list(_delivery_problems(since) if beat.waiting else ())
+    return [*installation_problems(), *late]
+
+
+def installation_problems() -> Iterator[str]:
+    if disk.is_full():
+        yield disk.FULL
+    suspects = _locked_when_first_asked(settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    if suspects and (locked := Channel.objects.filter(pk__in=suspects, archived_at=None).count()):
+        yield (
+            f"The secret key was lost or changed, so notices cannot be sent to {locked:,} of the channels. Put the "
+            "earlier key in FOREWARN_OLD_SECRET_KEYS and restart, or remove those channels and add them again."
+        )
+
+
+@lru_cache(maxsize=1)
+def _locked_when_first_asked(*keys: str) -> list[int]:
+    """A channel that is added later is encrypted with these keys, so each process needs to look only once."""
+    return vault.locked_channels()
 
 
 @compiled

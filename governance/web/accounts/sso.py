@@ -1,4 +1,4 @@
-"""OpenID Connect. django-allauth speaks the protocol; who gets which account is for `services.sign_on` to say.
+"""OpenID Connect. django-allauth speaks the protocol; who gets which account is for `services.accounts.sso` to say.
 
 This module needs the `sso` extra, and is loaded only where FOREWARN_OIDC_ISSUER is set.
 """
