@@ -58,6 +58,8 @@ class Track(models.Model):
     head = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")  # null only while opening
     remove_when = models.CharField(max_length=10, default=RemoveWhen.BOTH.value)  # the head's, so lists parse nothing
     retired_at = models.DateTimeField(null=True, blank=True)
+    revision = models.PositiveBigIntegerField(default=0)  # the contract's, when this track last changed for scans
+    looked_for = models.JSONField(default=dict)  # see engine/usage/looked_for.py
 
     class Meta:
         ordering = ["contract_id", "major"]

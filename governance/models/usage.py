@@ -18,6 +18,10 @@ class Source(models.Model):
     trusted = models.BooleanField(default=False)  # an administrator lets its team report on every team's contracts
     created_at = models.DateTimeField(default=timezone.now)
     last_received_at = models.DateTimeField(null=True, blank=True)
+    former_names = models.JSONField(default=list)  # batches sent under one of them still arrive here
+    scanned = models.BooleanField(default=False)  # one of its batches is
+    platform = models.CharField(max_length=20, blank=True)  # as its logs show it
+    servers = models.JSONField(default=dict)  # [name, gone] by number: the database servers that its logs come from
 
     class Meta:
         ordering = ["name"]
@@ -37,7 +41,14 @@ class Batch(models.Model):
     covers_from = models.DateTimeField(null=True, blank=True)
     covers_to = models.DateTimeField(null=True, blank=True)
     label = models.CharField(max_length=200, blank=True)  # what it came from, such as the names of the logs
-    vouches = models.JSONField(default=list)  # [contract ids, spans]: more than one if copies of a log were merged
+    vouches = models.JSONField(default=list)  # what it covers, as services/usage/coverage.py writes it
+    scanned = models.BooleanField(default=False)  # Forewarn read logs for it. Otherwise it is its sender's word
+    platform = models.CharField(max_length=20, blank=True)
+    server = models.PositiveIntegerField(default=0)  # which of the source's; 0 stands for all
+    marks = models.TextField(blank=True)  # a written engine.usage.marks.Marks on each line, one for each log
+    first_at = models.DateTimeField(null=True, blank=True)  # of its logs' statements
+    last_at = models.DateTimeField(null=True, blank=True)
+    upload = models.ForeignKey("Upload", models.SET_NULL, null=True, blank=True, related_name="batches")
     rows = models.PositiveIntegerField(default=0)
     sent_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     received_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -62,8 +73,9 @@ class Binding(models.Model):
 
     source = models.ForeignKey(Source, models.PROTECT, related_name="bindings")
     contract = models.ForeignKey(Contract, models.PROTECT, related_name="bindings")
-    spans = models.JSONField(default=list)  # [from, to] in epoch seconds: its batches' spans, joined and in order
-    settled = models.JSONField(default=list)  # those of its spans whose batches were pruned for their age
+    parts = models.JSONField(default=list)  # what its batches cover, by server and revision of the contract
+    spans = models.JSONField(default=list)  # [from, to] in epoch seconds: what those come to, for any revision
+    settled = models.JSONField(default=list)  # those of its parts whose batches were pruned for their age
     unbound_at = models.DateTimeField(null=True, blank=True)
     unbound_reason = models.TextField(blank=True)
 
@@ -142,6 +154,42 @@ class DailyRead(models.Model):
         return f"{self.count} on {self.day}"
 
 
+class Sighting(models.Model):
+    """A reader that a batch's logs show, without showing what it read."""
+
+    class Kind(models.TextChoices):
+        UNCLEAR = "unclear"  # it ran statements whose tables cannot be told
+        REPLICATION = "replication"  # it reads whole rows, and logs no query
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="sightings", db_index=False)
+    reader = models.ForeignKey(Reader, models.PROTECT, related_name="sightings")
+    kind = models.CharField(max_length=12, choices=Kind)
+    database = models.CharField(max_length=255, blank=True)  # in lower case, where the log shows it
+    count = models.PositiveBigIntegerField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["batch", "reader", "kind", "database"], name="one_sighting")]
+
+    def __str__(self) -> str:
+        return f"{self.reader}: {self.kind}"
+
+
+class DatabaseName(models.Model):
+    """Another name that a contract's database has in logs, such as a replica's."""
+
+    contract = models.ForeignKey(Contract, models.PROTECT, related_name="database_names")
+    name = models.CharField(max_length=255)  # in lower case
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["contract", "name"], name="database_named_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class IgnoredLogin(models.Model):
     """An unregistered login whose reads of one contract its owner has decided not to wait for."""
 
@@ -168,6 +216,8 @@ class CatalogEntry(models.Model):
     track = models.OneToOneField(Track, models.CASCADE, primary_key=True, related_name="catalog_entry")
     tables = models.TextField(blank=True)  # the items of a JSON list
     dialect = models.CharField(max_length=20, blank=True)
+    homes = models.TextField(default="[]")  # JSON: the platforms and databases whose logs can cover it
+    renames = models.JSONField(default=list)  # [revision, old path, new path], for a scan that a publish overtook
     checksum = models.BigIntegerField()
 
     def __str__(self) -> str:
@@ -182,6 +232,7 @@ class Upload(models.Model):
         READING = "reading"
         DONE = "done"
         FAILED = "failed"
+        TAKEN_BACK = "taken_back", "Taken back"
 
     UNFINISHED = (State.WAITING, State.READING)
 
