@@ -13,6 +13,7 @@ from governance.models.people import Membership, Team, User
 from governance.models.preferences import Preferences
 from governance.models.proposals import Comment, Proposal
 from governance.models.runs import BlockedCheck, Incident, Objective, Run
+from governance.models.submissions import Submission
 from governance.models.tokens import Scope, Token
 from governance.models.usage import (
     Batch,
@@ -68,6 +69,7 @@ __all__ = [
     "Sighting",
     "Source",
     "Strike",
+    "Submission",
     "Subscription",
     "Team",
     "Token",

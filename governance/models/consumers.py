@@ -23,6 +23,7 @@ class Consumer(models.Model):
         QUARTERLY = "quarterly"
 
     slug = models.SlugField(max_length=100, unique=True)
+    name = models.CharField(max_length=300, blank=True)  # as people write it, where the slug cannot say it
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.OTHER)
     description = models.TextField(blank=True)
     team = models.ForeignKey(Team, models.PROTECT, related_name="consumers")

@@ -119,6 +119,7 @@ class Reply(models.Model):
         MIGRATED = "migrated", "said that it has migrated"
         NOT_NEEDED = "not_needed", "confirmed that its wide reads do not need the field"
         MORE_TIME = "more_time", "asked for more time"
+        WITHDRAWN = "withdrawn", "took back that it is done"
 
     CLAIMS = (Kind.MIGRATED, Kind.NOT_NEEDED)
 
@@ -129,6 +130,10 @@ class Reply(models.Model):
     until = models.DateField(null=True, blank=True)  # the date asked for
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
+    # The owner's no to a request for more time.
+    declined_at = models.DateTimeField(null=True, blank=True)
+    declined_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    decline_reason = models.TextField(blank=True)
 
     class Meta:
         ordering = ["id"]

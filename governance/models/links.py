@@ -11,7 +11,8 @@ class Invitation(models.Model):
     email = models.EmailField()
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="invitations")
     digest = models.CharField(max_length=64, unique=True)
-    invited_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # Nobody, where a consumer's named contact asked for it.
+    invited_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True, blank=True)  # accepted, withdrawn or replaced

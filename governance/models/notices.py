@@ -21,9 +21,10 @@ class Channel(models.Model):
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="channels")
     kind = models.CharField(max_length=10, choices=Kind)
+    name = models.CharField(max_length=100, blank=True)  # what the team calls it, such as #data-alerts
     target = models.TextField()  # safe to show: an email address, or only the host of a secret URL
     sealed = models.TextField(blank=True)  # the encrypted notices.vault.Credentials
-    quiet = models.JSONField(default=list)  # those of notices.kinds.MINOR that it is not sent
+    quiet = models.JSONField(default=list)  # those of notices.kinds.OPTIONAL that it is not sent
     failing_since = models.DateTimeField(null=True, blank=True)  # cleared by the next message that it accepts
     created_at = models.DateTimeField(default=timezone.now)
     archived_at = models.DateTimeField(null=True, blank=True)
@@ -33,6 +34,10 @@ class Channel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} channel of {self.team}"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.target
 
 
 class Notice(models.Model):
@@ -44,6 +49,7 @@ class Notice(models.Model):
     consumer = models.ForeignKey(Consumer, models.PROTECT, null=True, blank=True, related_name="notices")
     contract = models.ForeignKey(Contract, models.PROTECT, null=True, blank=True, related_name="notices")
     deprecation = models.ForeignKey(Deprecation, models.PROTECT, null=True, blank=True, related_name="notices")
+    revision = models.PositiveIntegerField(null=True, blank=True)  # the deprecation's, when this was written
     subject = models.TextField()
     message = models.JSONField()  # a notices.message.Message
     dedup_key = models.CharField(max_length=255, blank=True)  # joins an incident's recovery to its opening
@@ -51,6 +57,7 @@ class Notice(models.Model):
     routed_at = models.DateTimeField(null=True, blank=True)  # when its deliveries were written
     sent_at = models.DateTimeField(null=True, blank=True)  # when a channel first accepted it
     read_at = models.DateTimeField(null=True, blank=True)  # when someone first opened it in the inbox
+    overtaken_at = models.DateTimeField(null=True, blank=True)  # when it was held back as no longer true
 
     class Meta:
         ordering = ["-id"]
@@ -95,7 +102,7 @@ class Delivery(models.Model):
         SENT = "sent"
         CAPTURED = "captured", "Captured by the demo"
         FAILED = "failed"
-        SKIPPED = "skipped"  # its notices go, or went, another way
+        SKIPPED = "skipped"  # its notices go, or went, another way, or are no longer true
 
     uid = models.UUIDField(default=uuid4, unique=True)  # in the Message-ID and the webhook-id
     notices = models.ManyToManyField(Notice, related_name="deliveries")
@@ -112,6 +119,7 @@ class Delivery(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
     alarmed_at = models.DateTimeField(null=True, blank=True)  # set while its trouble needs a person's attention
+    dismissed_for = models.ManyToManyField(Team, related_name="+")  # the teams that are no longer shown the alarm
 
     class Meta:
         ordering = ["-id"]
@@ -140,8 +148,12 @@ class Delivery(models.Model):
         return self.channel.target if self.channel else self.address
 
     @property
+    def recipient_label(self) -> str:
+        return self.channel.label if self.channel else self.address
+
+    @property
     def can_retry(self) -> bool:
-        return self.state == self.State.FAILED or (self.state == self.State.PENDING and bool(self.error))
+        return self.state == self.State.FAILED or (self.state == self.State.PENDING and self.failures > 0)
 
 
 class InboxItem(models.Model):
