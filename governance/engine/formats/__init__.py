@@ -17,6 +17,7 @@ from governance.engine.errors import InputError, Problem
 from governance.engine.files.text import check_size, clean, read_text
 from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_large_manifest, looks_like_contract, sniff
 from governance.engine.formats.odcs import read_contract
+from governance.engine.formats.selection import Selection
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 
 FORMATS = ("odcs", "dcs", "sql", "dbt", "avro", "jsonschema", "protobuf", "short")
@@ -121,8 +122,8 @@ def _module(format: str) -> Any:
     return import_module(f"{__name__}.{format}")
 
 
-def _from_import(imported: Imported, format: str, file: str) -> Contract:
-    contract = read_contract(imported.document, file=file)
+def _from_import(imported: Imported, format: str, file: str, only: Selection | None = None) -> Contract:
+    contract = read_contract(imported.document, file=file, by_table=only is not None)
     if not contract.tables and format not in ("short", "dcs"):
         raise InputError(f"No table was found in this, read as {format}.", file=file)
     warnings = [replace(each, file=each.file or file) for each in imported.warnings]

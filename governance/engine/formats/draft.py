@@ -11,6 +11,7 @@ from typing import Any
 
 from governance.engine.errors import InputError, Problem
 from governance.engine.formats import Imported
+from governance.engine.formats.selection import Selection
 from governance.engine.formats.yaml_values import at_line, line_of, unquoted
 from governance.engine.limits import MAX_FIELDS
 
@@ -95,6 +96,14 @@ class Draft:
     depth: int = 0
     has_lines: bool = True  # false for a folder, whose lines belong to several files
     with_past: bool = False  # whether to include views and what migrations dropped, which are no part of a contract
+    only: Selection | None = None  # None where all the tables make one contract
+
+    def wants(self, table: Node) -> bool:
+        """Whether to read a table's fields. Under a selection, asking starts that table's own budget."""
+        if self.only is None:
+            return True
+        self.spent = 0
+        return self.only.has(table.name, table.keys.get("physicalName", ""))
 
     def error(self, message: str, near: Any = None) -> InputError:
         return InputError(message, file=self.file, line=line_of(near))
@@ -159,6 +168,8 @@ class Draft:
             seen.add(node.name)
 
     def _table(self, table: Node) -> dict[str, Any]:
+        if not self.wants(table):
+            return _head(table) | _custom(table.custom, Node())
         links = [{"from": own, "to": other} for own, other in table.foreign_keys]
         valid = [link for link in links if all(map(_REFERENCE.fullmatch, link["from"] + link["to"]))]
         if len(valid) < len(links):

@@ -22,8 +22,9 @@ _SQL_SERVERS = "athena bigquery clickhouse databricks duckdb hive mysql oracle p
 _DIALECTS = {name: name for name in _SQL_SERVERS.split()} | {"sqlserver": "tsql", "synapse": "tsql", "mariadb": "mysql"}
 
 
-def read_contract(document: Any, *, file: str = "", dialect: str | None = None) -> Contract:
-    entry = Entry(document, DocumentContext(file), "A contract", 1)
+def read_contract(document: Any, *, file: str = "", dialect: str | None = None, by_table: bool = False) -> Contract:
+    """With `by_table`, it is a schema that holds many datasets, so the limit on fields is one for each table."""
+    entry = Entry(document, DocumentContext(file, by_table=by_table), "A contract", 1)
     _check_standard(entry)
     tables, servers = _tables(entry), _servers(entry)
     own_dialect = entry.custom("dialect", values.word) or _dialect_of(servers)

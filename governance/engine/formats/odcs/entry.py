@@ -19,6 +19,7 @@ class DocumentContext:
     file: str
     problems: list[Problem] = field(default_factory=list)
     fields: int = 0
+    by_table: bool = False  # whether `fields` starts again at each table
 
 
 class Entry:

@@ -40,6 +40,8 @@ _MISSPELT = frozenset(("isNullable", "nullable", "isUnique", "isPrimaryKey", "is
 
 
 def read_table(entry: Entry) -> Table:
+    if entry.reading.by_table:
+        entry.reading.fields = 0
     entry.respell("name", "table")
     path = _path(entry, (), _name(entry, "table"))
     if entry.take("logicalType", values.word, "object") != "object":
