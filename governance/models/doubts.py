@@ -28,3 +28,7 @@ class Acceptance(models.Model):
 
     def __str__(self) -> str:
         return self.message
+
+    @property
+    def source_name(self) -> str:
+        return self.source.name if self.source else ""

@@ -23,6 +23,7 @@ MODULES = [
     "deprecations.starting",
     "deprecations.pages",
     "deprecations.actions",
+    "deprecations.doubts",
     "deprecations.replies",
     "reports.home",
     "accounts.account",

@@ -11,6 +11,7 @@ from governance.services import documents
 from governance.services.consumers import registry as consumers
 from governance.services.consumers import subscriptions
 from governance.services.contracts import registry as contracts
+from governance.services.deprecations import accepting, assessments
 from governance.services.ingest import batches
 from governance.services.usage.readers import Names
 
@@ -65,6 +66,17 @@ def cover(contract, *, days=200, until=None, source="warehouse"):
     """Vouch that the logs of the last `days` days are complete."""
     covers = batches.Covers(ago(days=days), until or timezone.now(), [contract.slug])
     return batches.record(actor=contract.owner, source=source, batch=f"batch-{next(_batches)}", reads=[], covers=covers)
+
+
+def seen_once(contract, reader, field="id"):
+    """Report a read of another field, long ago, so that logs can identify this reader and it can be quiet."""
+    return read(contract, reader, field, at=ago(days=400))
+
+
+def accept_doubts(deprecation):
+    """Let the owner accept every doubt that is open, as one with no logs does."""
+    for doubt in assessments.assess(deprecation).open_doubts:
+        accepting.accept(deprecation, actor=deprecation.contract.owner, doubt_id=doubt.id, reason="We have no logs.")
 
 
 def told(kind):

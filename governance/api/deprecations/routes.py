@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
 from typing import Any
 
 import django_filters as filters
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -16,12 +17,13 @@ from rest_framework.routers import SimpleRouter
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
+from governance.api.deprecations.doubts import AcceptanceSerializer, DoubtSerializer
 from governance.api.deprecations.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
 from governance.api.publishing.proposals import ProposalSerializer
 from governance.engine.limits import MAX_PATH_LENGTH
 from governance.models import Deprecation, Reply
 from governance.services.consumers import replies
-from governance.services.deprecations import assessments, lifecycle
+from governance.services.deprecations import accepting, assessments, lifecycle
 from governance.services.deprecations.assessments import Assessment
 from governance.services.publishing import proposals
 
@@ -70,12 +72,13 @@ class DeprecationSerializer(serializers.ModelSerializer):
     stage = serializers.SerializerMethodField(help_text="announced, escalated, final or sunset")
     ready = serializers.SerializerMethodField()
     blockers = serializers.SerializerMethodField()
+    doubts = serializers.SerializerMethodField(help_text="Doubts and dependents, the open ones first.")
     remaining = serializers.SerializerMethodField(help_text="Consumers and logins that are active or unknown.")
 
     class Meta:
         model = Deprecation
         fields = ["id", "contract", "major", "kind", "field", "change_message", "replacement", "reason", "guide"]
-        fields += ["state", "stage", "ready", "blockers", "remaining", "proposal", "sunset", "announced_at"]
+        fields += ["state", "stage", "ready", "blockers", "doubts", "remaining", "proposal", "sunset", "announced_at"]
         fields += ["escalate_at", "final_at", "sunset_at", "overridden_at", "override_reason", "closed_at"]
 
     def _assessed(self, deprecation: Deprecation) -> Assessment:
@@ -89,6 +92,10 @@ class DeprecationSerializer(serializers.ModelSerializer):
 
     def get_blockers(self, deprecation: Deprecation) -> list[str]:
         return list(self._assessed(deprecation).blockers)
+
+    @extend_schema_field(DoubtSerializer(many=True))
+    def get_doubts(self, deprecation: Deprecation) -> Any:
+        return DoubtSerializer(self._assessed(deprecation).doubts, many=True).data
 
     def get_remaining(self, deprecation: Deprecation) -> list[str]:
         return [party.name for party in self._assessed(deprecation).remaining]
@@ -119,7 +126,7 @@ class Deprecations(viewsets.ReadOnlyModelViewSet):
         context = {**self.get_serializer_context(), "assessments": assessed}
         return super().get_serializer(*args, **{**options, "context": context})
 
-    def _do(self, service: Callable[..., None], body: type[serializers.Serializer]) -> Response:
+    def _do(self, service: Callable[..., object], body: type[serializers.Serializer]) -> Response:
         service(self.get_object(), **valid(body, self.request), actor=actor(self.request))
         return self.retrieve(self.request)
 
@@ -153,6 +160,12 @@ class Deprecations(viewsets.ReadOnlyModelViewSet):
     def override(self, request: Request, pk: str) -> Response:
         """After the sunset, stop waiting for those that remain. It needs a reason."""
         return self._do(lifecycle.override, ReasonSerializer)
+
+    @extend_schema(request=AcceptanceSerializer)
+    @action(["post"], detail=True, url_path="doubts/(?P<doubt>[^/]+)/accept")
+    def accept_doubt(self, request: Request, pk: str, doubt: str) -> Response:
+        """Accept one doubt as it stands now, or say that the same migration handles a dependent."""
+        return self._do(partial(accepting.accept, doubt_id=doubt), AcceptanceSerializer)
 
     @extend_schema(request=None, responses=ProposalSerializer)
     @action(["post"], detail=True, url_path="propose-removal")

@@ -1,15 +1,22 @@
 """Whether an announced change may take effect, and if not, why."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date
 from typing import Protocol
 
-from governance.engine.deprecations.coverage import Coverage
-from governance.engine.deprecations.statuses import Status
+from governance.engine.deprecations.doubts import Doubt
+from governance.engine.deprecations.statuses import Blindness, Status
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import distance, written
 
-EARLY_REMOVAL_LOGS = timedelta(days=35)
+WHY_UNKNOWN = {
+    Blindness.SHORT_LOGS: ("logs do not cover its quiet window.", "logs do not cover their quiet windows."),
+    Blindness.UNIDENTIFIED: (
+        "no read in any log has been matched to it, so it must answer or claim its login.",
+        "no read in any log has been matched to them, so they must answer or claim their logins.",
+    ),
+    Blindness.UNCLEAR: ("not all of its statements were understood.", "not all of their statements were understood."),
+}
 
 
 class UsageRow(Protocol):
@@ -18,6 +25,8 @@ class UsageRow(Protocol):
     @property
     def status(self) -> Status: ...
     @property
+    def blindness(self) -> Blindness | None: ...
+    @property
     def untold(self) -> bool:
         """A consumer that no stage has reached, and that has not acknowledged either."""
 
@@ -25,46 +34,40 @@ class UsageRow(Protocol):
 def blockers(
     rule: RemoveWhen,
     parties: Sequence[UsageRow],
-    coverage: Coverage,
+    doubts: Sequence[Doubt],
     *,
     sunset: date,
     today: date,
-    now: datetime,
     overridden: bool = False,
     field_stays: bool = False,
 ) -> tuple[str, ...]:
-    """Sentences that say what stands in the way. None means ready."""
+    """Sentences that say what stands in the way. None means ready. `doubts` are those that nobody has accepted."""
     past = today > sunset
-    if overridden and past:
-        return ()
+    dependents = [doubt.message for doubt in doubts if doubt.is_dependent]
+    if overridden and past:  # that ends the wait for readers. The database would still refuse the change, or break
+        return tuple(dependents)
     early = [] if past else [f"It must wait for its sunset on {written(sunset)}, {distance(sunset, today)}."]
-    still = _still_used(parties, field_stays)
-    used = still + ([] if past else _too_few_logs(coverage, now))
+    used = _still_used(parties, field_stays) + [doubt.message for doubt in doubts if not doubt.is_dependent]
     by_rule = {
         RemoveWhen.DATE: early,
         RemoveWhen.UNUSED: used,
         RemoveWhen.EITHER: early + used if early and used else [],
-        RemoveWhen.BOTH: early + still,
+        RemoveWhen.BOTH: early + used,
     }
-    return (*by_rule[rule], *_untold(parties))
+    return (*by_rule[rule], *dependents, *_untold(parties))
 
 
 def _still_used(parties: Sequence[UsageRow], field_stays: bool) -> list[str]:
     active = [party.name for party in parties if party.status is Status.ACTIVE]
-    unknown = [party.name for party in parties if party.status is Status.UNKNOWN]
+    unknown = [party for party in parties if party.status is Status.UNKNOWN]
     if field_stays:
-        return _sentence(active + unknown, "has not said that it is ready.", "have not said that they are ready.")
-    return _sentence(active, "still reads it.", "still read it.") + _sentence(
-        unknown,
-        "may still read it: logs do not cover its quiet window.",
-        "may still read it: logs do not cover their quiet windows.",
-    )
-
-
-def _too_few_logs(coverage: Coverage, now: datetime) -> list[str]:
-    if coverage.reaches_back(EARLY_REMOVAL_LOGS, now):
-        return []
-    return [f"Before the sunset, it counts as unused only if logs cover the last {EARLY_REMOVAL_LOGS.days} days."]
+        names = active + [party.name for party in unknown]
+        return _sentence(names, "has not said that it is ready.", "have not said that they are ready.")
+    found = _sentence(active, "still reads it.", "still read it.")
+    for blindness, (one, several) in WHY_UNKNOWN.items():
+        names = [party.name for party in unknown if party.blindness is blindness]
+        found += _sentence(names, f"may still read it: {one}", f"may still read it: {several}")
+    return found
 
 
 def _untold(parties: Sequence[UsageRow]) -> list[str]:

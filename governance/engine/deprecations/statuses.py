@@ -29,6 +29,14 @@ class Status(StrEnum):
 REMAINING = frozenset({Status.ACTIVE, Status.UNKNOWN})
 
 
+class Blindness(StrEnum):
+    """Why logs could have missed one reader's reads."""
+
+    SHORT_LOGS = "short_logs"  # they do not cover its quiet window
+    UNIDENTIFIED = "unidentified"  # no read of any contract has been matched to it
+    UNCLEAR = "unclear"  # it ran a statement whose tables cannot be told
+
+
 @dataclass(frozen=True, slots=True)
 class Claims:
     """When a consumer last said each thing."""
@@ -57,22 +65,36 @@ def quiet_window(cadence: str | None, reading: ReadHistory | None) -> timedelta:
     return DAY * (max(days, reading.days.longest_gap + GAP_MARGIN_DAYS) if reading else days)
 
 
+def window_end(coverage: Coverage, now: datetime) -> datetime:
+    span = coverage.current(now)
+    return min(span.end, now) if span else now
+
+
+def covers_window(window: timedelta, logs: Coverage, counted: Coverage, now: datetime) -> bool:
+    """`counted` is the logs with their accepted gaps filled. Those can complete a window, but not be all of it."""
+    if not counted.reaches_back(window, now):
+        return False
+    if counted is logs:
+        return True
+    start = window_end(counted, now) - window
+    return any(source.until and source.until > start for source in logs.sources)
+
+
 def status(
     reading: ReadHistory | None,
     claims: Claims,
-    window: timedelta,
-    coverage: Coverage,
-    now: datetime,
+    window_start: datetime,
+    blindness: Blindness | None,
     *,
     field_stays: bool,
+    replicates: bool = False,
 ) -> Status:
+    """A replication client logs no query while it reads, so time never makes it quiet."""
     if claims.hold(reading) or (field_stays and claims.latest):
         return Status.MIGRATED
-    span = coverage.current(now)
-    window_end = min(span.end, now) if span else now
-    if reading and reading.last_read_at >= window_end - window:
+    if replicates or (reading and reading.last_read_at >= window_start):
         return Status.ACTIVE
-    return Status.QUIET if coverage.reaches_back(window, now) else Status.UNKNOWN
+    return Status.UNKNOWN if blindness else Status.QUIET
 
 
 def steady_until(

@@ -166,4 +166,7 @@ def _awaits_notice(party: UsageRow) -> bool:
 def _lapses_at(assessment: Assessment) -> datetime:
     readers = [(party.reading, party.window) for party in assessment.parties if party.reading]
     sunset_at = assessment.deprecation.sunset_at if assessment.stage < Stage.SUNSET else NEVER
-    return min(sunset_at, statuses.steady_until(readers, assessment.coverage, assessment.now) or NEVER)
+    moments = [sunset_at, *(doubt.until for doubt in assessment.open_doubts)]
+    moments.append(statuses.steady_until(readers, assessment.counted, assessment.now))
+    moments.append(statuses.steady_until((), assessment.coverage, assessment.now))
+    return min(filter(None, moments))

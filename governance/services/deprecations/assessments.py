@@ -17,14 +17,17 @@ from django.utils import timezone
 from governance.engine.changes.verdict import Announcement
 from governance.engine.deprecations import removal, statuses
 from governance.engine.deprecations.coverage import Coverage
+from governance.engine.deprecations.doubts import Doubt
 from governance.engine.deprecations.read_history import ReadHistory
-from governance.engine.deprecations.statuses import Claims, Status
+from governance.engine.deprecations.statuses import Blindness, Claims, Status
 from governance.engine.paths import FieldPath, parse_path
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import Stage
 from governance.models import Consumer, Deprecation, Notice, Reply, Track
 from governance.models.compiled import compiled
 from governance.notices.kinds import STAGES
+from governance.services.deprecations import doubts
+from governance.services.deprecations.doubts import Accepted, DoubtRow
 from governance.services.usage.coverage import coverage_of
 from governance.services.usage.dependents import Member, Use, audiences
 
@@ -53,6 +56,7 @@ class UsageRow(NamedTuple):
     reading: ReadHistory | None
     window: timedelta
     status: Status
+    blindness: Blindness | None
     replies: list[Reply]
     notices: list[NoticeRecord]
 
@@ -86,7 +90,9 @@ class UsageRow(NamedTuple):
 class Assessment:
     deprecation: Deprecation
     parties: list[UsageRow]  # those that remain come first
-    coverage: Coverage
+    coverage: Coverage  # what logs show
+    counted: Coverage  # the same, with the accepted gaps filled
+    doubts: list[DoubtRow]
     blockers: tuple[str, ...]
     now: datetime
 
@@ -106,13 +112,23 @@ class Assessment:
     def remaining(self) -> list[UsageRow]:
         return [party for party in self.parties if party.status.remains]
 
+    @cached_property
+    def open_doubts(self) -> list[Doubt]:
+        return [row.doubt for row in self.doubts if not row.accepted]
+
+    @property
+    def explained_blockers(self) -> tuple[str, ...]:
+        """Each doubt with how to clear it, for a reader who does not have the list of doubts."""
+        explained = {doubt.message: doubt.explained for doubt in self.open_doubts}
+        return tuple(explained.get(blocker, blocker) for blocker in self.blockers)
+
     def as_announcement(self) -> Announcement:
         return Announcement(
             path=self.deprecation.path,
             sunset=self.deprecation.sunset,
             change_key=self.deprecation.change_key,
             replacements=tuple(map(parse_path, self.deprecation.replacements)),
-            blockers=self.blockers,
+            blockers=self.explained_blockers,
         )
 
 
@@ -143,21 +159,16 @@ def assess(deprecation: Deprecation, now: datetime | None = None) -> Assessment:
 
 def assess_all(chosen: Iterable[Deprecation], now: datetime | None = None) -> list[Assessment]:
     chosen, now = list(chosen), now or timezone.now()
-    members, coverage = audiences(_paths(chosen)), coverage_of({each.contract_id for each in chosen})
-    said = _RepliesAndNotices(chosen)
-    return [_assess(each, members[each.track_id], coverage[each.contract_id], said, now) for each in chosen]
+    facts = _Facts(chosen, now)
+    raised = doubts.about_sources([each for each in chosen if each.is_open], facts.counted, now)
+    return [_assess(each, facts, raised.get(each.pk, [])) for each in chosen]
 
 
 def parts_of(consumer_ids: Collection[int], chosen: Iterable[Deprecation]) -> list[tuple[Deprecation, UsageRow]]:
     """Only these consumers' rows, which is far less work, and says nothing of what blocks a deprecation."""
-    chosen, now = list(chosen), timezone.now()
-    members, coverage = audiences(_paths(chosen), consumer_ids), coverage_of({each.contract_id for each in chosen})
-    said = _RepliesAndNotices(chosen, consumer_ids)
-    return [
-        (each, party)
-        for each in chosen
-        for party in _parties(each, members[each.track_id], coverage[each.contract_id], said, now)
-    ]
+    chosen = list(chosen)
+    facts = _Facts(chosen, timezone.now(), consumer_ids)
+    return [(each, party) for each in chosen for party in _parties(each, facts)]
 
 
 def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
@@ -167,10 +178,21 @@ def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
     return wanted
 
 
-class _RepliesAndNotices:
-    """What each consumer said, and was sent, by deprecation and consumer."""
+def _coverage_by_deprecation(chosen: list[Deprecation]) -> dict[int, Coverage]:
+    by_contract = coverage_of({each.contract_id for each in chosen})
+    return {each.pk: by_contract[each.contract_id] for each in chosen}
 
-    def __init__(self, chosen: list[Deprecation], among: Collection[int] | None = None) -> None:
+
+class _Facts:
+    """All that is stored about some deprecations' readers, logs and acceptances. `among` narrows the consumers."""
+
+    def __init__(self, chosen: list[Deprecation], now: datetime, among: Collection[int] | None = None) -> None:
+        self.now = now
+        self.members = audiences(_paths(chosen), among)
+        self.logs = _coverage_by_deprecation(chosen)
+        self.accepted: dict[int, Accepted] = doubts.accepted_for(chosen)
+        self.counted = {pk: self.accepted[pk].fill(logs) for pk, logs in self.logs.items()}
+        # What each consumer said, and was sent, by deprecation and consumer.
         self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
         self.notices: defaultdict[tuple[int, int | None], list[NoticeRecord]] = defaultdict(list)
         ids = [each.pk for each in chosen]
@@ -193,49 +215,54 @@ def _notices(deprecation_ids: Collection[int], among: Collection[int] | None) ->
     return found.values_list("deprecation", "consumer", *NoticeRecord._fields)
 
 
-def _assess(
-    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _RepliesAndNotices, now: datetime
-) -> Assessment:
-    parties = _parties(deprecation, members, coverage, said, now)
+def _assess(deprecation: Deprecation, facts: _Facts, raised: list[Doubt]) -> Assessment:
+    pk, now = deprecation.pk, facts.now
+    parties, rows = _parties(deprecation, facts), facts.accepted[pk].rows(raised)
     blockers = removal.blockers(
         RemoveWhen(deprecation.track.remove_when),
         parties,
-        coverage,
+        [row.doubt for row in rows if not row.accepted],
         sunset=deprecation.sunset,
         today=now.astimezone(timezone.get_default_timezone()).date(),
-        now=now,
         overridden=deprecation.overridden_at is not None,
         field_stays=deprecation.field_stays,
     )
-    return Assessment(deprecation, parties, coverage, blockers if deprecation.is_open else (), now)
+    if not deprecation.is_open:
+        blockers = ()
+    return Assessment(deprecation, parties, facts.logs[pk], facts.counted[pk], rows, blockers, now)
 
 
-def _parties(
-    deprecation: Deprecation, members: list[Member], coverage: Coverage, said: _RepliesAndNotices, now: datetime
-) -> list[UsageRow]:
+def _parties(deprecation: Deprecation, facts: _Facts) -> list[UsageRow]:
     path, parties = deprecation.path, []
-    for member in members:
+    window_end = statuses.window_end(facts.counted[deprecation.pk], facts.now)
+    for member in facts.members[deprecation.track_id]:
         subscribed, uses = member.subscribes_to(path), member.uses_of(path)
         if subscribed or uses:
-            parties.append(_party(deprecation, member, subscribed, uses, coverage, said, now))
+            parties.append(_party(deprecation, member, subscribed, uses, window_end, facts))
     return sorted(parties, key=lambda party: STATUS_ORDER[party.status])
 
 
 def _party(
-    deprecation: Deprecation,
-    member: Member,
-    subscribed: bool,
-    uses: list[Use],
-    coverage: Coverage,
-    said: _RepliesAndNotices,
-    now: datetime,
+    deprecation: Deprecation, member: Member, subscribed: bool, uses: list[Use], window_end: datetime, facts: _Facts
 ) -> UsageRow:
     consumer = member.consumer
     key = (deprecation.id, consumer.id if consumer else None)
     reading = reduce(or_, [use.reading for use in uses]) if uses else None
-    window, replies = statuses.quiet_window(consumer.cadence if consumer else None, reading), said.replies[key]
-    status = statuses.status(reading, _claims(replies), window, coverage, now, field_stays=deprecation.field_stays)
-    return UsageRow(member.name, consumer, subscribed, uses, reading, window, status, replies, said.notices[key])
+    window, replies = statuses.quiet_window(consumer.cadence if consumer else None, reading), facts.replies[key]
+    blindness = _blindness(deprecation, member, window, facts)
+    status = statuses.status(
+        reading, _claims(replies), window_end - window, blindness, field_stays=deprecation.field_stays
+    )
+    notices = facts.notices[key]
+    return UsageRow(member.name, consumer, subscribed, uses, reading, window, status, blindness, replies, notices)
+
+
+def _blindness(deprecation: Deprecation, member: Member, window: timedelta, facts: _Facts) -> Blindness | None:
+    if not statuses.covers_window(window, facts.logs[deprecation.pk], facts.counted[deprecation.pk], facts.now):
+        return Blindness.SHORT_LOGS
+    if not member.identified:
+        return Blindness.UNIDENTIFIED
+    return None
 
 
 def _claims(replies: list[Reply]) -> Claims:

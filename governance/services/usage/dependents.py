@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from governance.engine.changes.verdict import Dependent
@@ -34,6 +34,11 @@ class Member:
     name: str
     subscribed: tuple[FieldPath, ...] = ()
     uses: list[Use] = field(default_factory=list)
+
+    @property
+    def identified(self) -> bool:
+        """Whether logs would show its reads as its own: some read of some contract has been matched to it."""
+        return bool(self.uses) or getattr(self.consumer, "was_seen", False)
 
     def subscribes_to(self, path: FieldPath) -> bool:
         return path in self.subscribed or () in self.subscribed or any(overlaps(path, own) for own in self.subscribed)
@@ -129,7 +134,8 @@ def _consumers(ids: Collection[int]) -> dict[int, Consumer]:
 
 @compiled
 def _consumer_rows(ids: Collection[int]) -> QuerySet[Consumer]:
-    return Consumer.objects.filter(pk__in=ids).order_by()
+    reads = FieldUse.objects.filter(reader__consumers=OuterRef("pk"))
+    return Consumer.objects.filter(pk__in=ids).annotate(was_seen=Exists(reads)).order_by()
 
 
 @compiled

@@ -15,7 +15,7 @@ from governance.engine.deprecations.statuses import Status
 from governance.models import Consumer, Deprecation, User
 from governance.services.accounts import teams
 from governance.services.consumers import dependencies
-from governance.services.deprecations import assessment_cache, assessments, at_risk, usage_table
+from governance.services.deprecations import accepting, assessment_cache, assessments, at_risk, usage_table
 from governance.services.deprecations.usage_table import Listed
 from governance.services.reports import activity
 from governance.services.text_search import Query
@@ -91,6 +91,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "contract": deprecation.contract,
         "noun": progress.noun_of(deprecation),
         "progress": Progress.of(assessment),
+        "may_accept": accepting.open_to(request.user, assessment),
         "page": shown,
         "lines": progress.lines([assessment], list(shown), request.user),
         "replies": deprecation.replies.select_related("consumer", "author").reverse()[:50],

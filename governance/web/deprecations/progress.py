@@ -72,9 +72,19 @@ class Progress:
         parties, noun = self.assessment.parties, noun_of(self.deprecation)
         if self.assessment.remaining:
             return _who_remains(parties, noun, self.deprecation.field_stays)
-        doubt = "" if self.covered else " Without current logs, there may be readers that nobody sees."
         clear = _all_clear(len(parties), self.deprecation.field_stays) if parties else ""
-        return (clear or f"No consumer is known to depend on this {noun}.") + doubt
+        return (clear or f"No consumer is known to depend on this {noun}.") + self._caveat
+
+    @property
+    def _caveat(self) -> str:
+        doubts = self.assessment.open_doubts
+        if any(doubt.is_dependent for doubt in doubts):
+            return " But something in the database depends on it."
+        if not self.covered:
+            return " Without current logs, there may be readers that nobody sees."
+        if len(doubts) > 1:
+            return f" But {len(doubts):,} doubts are open."
+        return " But one doubt is open." if doubts else ""
 
 
 class Brief(at_risk.ListRow):
