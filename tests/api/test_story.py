@@ -46,6 +46,8 @@ def test_a_rename_goes_from_registration_to_removal(clock, owner, teammate, anal
     assert call(consumer, "get", "contracts/orders/", 200)["version"] == "1.1.0"
 
     clock.advance(days=31)
+    other = [{"contract": "orders", "field": "total", "reader": "export_ro", "at": ago(days=1)}]
+    call(producer, "post", "usage/", 201, source="warehouse", batch="totals", reads=other)
     report(producer, "day-31", "dashboard_ro", "etl_legacy")
     sweep()
     rows = call(consumer, "get", f"deprecations/{number}/usage/", 200)["results"]

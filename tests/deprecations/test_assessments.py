@@ -7,7 +7,7 @@ from governance.services.consumers import replies
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Forbidden
 from governance.services.usage.read_counts import ReadCounts
-from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
+from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, seen_once, with_policy
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -42,12 +42,14 @@ def test_silence_in_complete_logs_is_quiet(notice, orders):
 
 def test_a_gap_in_the_window_leaves_it_unknown(notice, orders):
     cover(orders, days=30, until=ago(days=3, hours=1))
+    seen_once(orders, "finance_ro")
     cover(orders, days=3)
     assert status(notice) == "unknown"
 
 
 def test_logs_may_lag_two_days_and_no_more(notice, orders, clock):
     cover(orders)
+    seen_once(orders, "finance_ro")
     clock.advance(days=2)
     assert status(notice) == "quiet"
     clock.advance(seconds=1)
@@ -62,6 +64,7 @@ def test_the_window_ends_where_the_logs_do(notice, orders):
 
 def test_a_live_source_never_hides_a_dead_one(notice, orders):
     cover(orders, source="warehouse")
+    seen_once(orders, "finance_ro")
     cover(orders, source="replica", until=ago(days=5))
     assert status(notice) == "unknown"
 

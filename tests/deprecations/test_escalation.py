@@ -8,7 +8,19 @@ from governance.services.consumers import replies
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Forbidden, Invalid, Refused
-from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, told, with_policy
+from tests.support.orders import (
+    ORDERS,
+    accept_doubts,
+    add_consumer,
+    ago,
+    arrive,
+    cover,
+    read,
+    register,
+    seen_once,
+    told,
+    with_policy,
+)
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -55,6 +67,7 @@ def test_dual_writing_needs_a_published_replacement(owner):
 
 def test_the_escalation_reaches_exactly_the_active_and_the_unknown_once(notice, orders, analyst, clock):
     add_consumer(analyst, "stopped", orders)
+    seen_once(orders, "stopped")
     add_consumer(analyst, "quarter-end", orders, cadence="quarterly")
     replies.reply(notice, actor=analyst, consumer=add_consumer(analyst, "moved", orders), kind="migrated")
     clock.move_to(notice.escalate_at - timedelta(seconds=1))
@@ -98,6 +111,7 @@ def test_whoever_subscribes_after_the_mark_gets_one_notice_at_once(notice, order
 def test_a_quiet_consumer_that_reads_again_after_the_mark_is_escalated(notice, orders, clock):
     clock.advance(days=35)
     cover(orders)
+    seen_once(orders, "finance_ro")
     sweep()
     assert told("escalation") == []
     read(orders, "finance_ro")
@@ -107,6 +121,7 @@ def test_a_quiet_consumer_that_reads_again_after_the_mark_is_escalated(notice, o
 def test_a_silent_source_is_told_to_the_owner_a_day_before_anyone_else(notice, orders, clock):
     clock.advance(days=31)
     cover(orders)
+    seen_once(orders, "finance_ro")
     sweep()
     pass_days(clock, 3)
     assert (told("source_silent"), told("escalation")) == ([None], [])
@@ -174,6 +189,7 @@ def test_an_override_waits_for_the_date_and_tells_those_that_remain(notice, owne
 def test_the_owner_hears_once_when_it_becomes_ready(notice, dashboard, analyst, clock):
     pass_days(clock, 61)
     replies.reply(notice, actor=analyst, consumer=dashboard, kind="migrated")
+    accept_doubts()
     pass_days(clock, 1)
     pass_days(clock, 1)
     assert (told("sunset"), told("ready")) == ([None], [None])

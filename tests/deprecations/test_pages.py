@@ -12,7 +12,7 @@ from governance.services.deprecations import escalation, lifecycle
 from governance.services.messaging import channels, deliveries
 from governance.services.publishing import proposals, reviews
 from tests.support.cast import person
-from tests.support.orders import ORDERS, add_consumer, arrive, cover, read, told
+from tests.support.orders import ORDERS, add_consumer, arrive, cover, read, seen_once, told
 
 NEW = "/deprecations/new/?contract=orders"
 
@@ -133,6 +133,7 @@ def test_a_whole_major_is_deprecated_and_then_retired(client, later, owner, orde
     arrive()
     later(61)
     cover(orders)
+    seen_once(orders, "finance_ro")
     assert "This took effect" in client.post(f"{url}remove/", follow=True).text
     assert orders.tracks.get().retired_at
 

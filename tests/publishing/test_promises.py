@@ -30,7 +30,7 @@ from governance.services.errors import Invalid, Refused
 from governance.services.publishing import from_ci
 from tests.support.assessment_cache import assert_cache_is_true
 from tests.support.cast import START
-from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, with_policy
+from tests.support.orders import ORDERS, add_consumer, ago, arrive, cover, read, register, seen_once, with_policy
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -57,6 +57,8 @@ class Promises(RuleBasedStateMachine):
         self.text = with_policy(ORDERS, removeWhen=self.remove_when, noticeDays=30)
         self.orders = register(self.owner, self.text, managed_in="git")
         self.consumers = {name: add_consumer(self.analyst, name, cadence=name) for name in QUIET_DAYS}
+        for name in sorted(self.consumers):
+            seen_once(self.orders, name)
         for name in sorted(early):
             self.subscribe(name)
         self.notice = lifecycle.deprecate(self.orders, actor=self.owner, field="user_id")
@@ -180,7 +182,7 @@ class Promises(RuleBasedStateMachine):
 
     def policy_is_met(self):
         past = timezone.now() > self.notice.sunset_at
-        unused = all(map(self.is_clear, self.affected())) and bool(past or self.logs_cover(timedelta(days=35)))
+        unused = all(map(self.is_clear, self.affected())) and bool(self.logs_cover(timedelta(days=35)))
         met = {"date": past, "unused": unused, "either": past or unused, "both": past and unused}[self.remove_when]
         return met and all(self.is_clear(name) or self.was_told(name) for name in self.affected())
 

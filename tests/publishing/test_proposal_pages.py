@@ -10,7 +10,7 @@ from governance.services.contracts import registry as contracts
 from governance.services.publishing import proposals
 from governance.web.text_diff import compare_texts
 from tests.support.forms import resubmit, words
-from tests.support.orders import ORDERS, arrive, cover, read
+from tests.support.orders import ORDERS, arrive, cover, read, seen_once
 
 
 def propose(contract, name="account_id"):
@@ -59,6 +59,7 @@ def test_a_rename_is_published_once_its_notice_is_served(clock, act, owner, team
     arrive()
     clock.advance(days=62)
     cover(orders)
+    seen_once(orders, "finance_ro")
     assert "Ready to publish" in words(act(owner))
     assert "became version 2.0.0" in words(act(owner, "publish"))
 
@@ -68,6 +69,7 @@ def test_a_fields_history_reaches_back_past_its_rename(clock, act, client, owner
     arrive()
     clock.advance(days=62)
     cover(orders)
+    seen_once(orders, "finance_ro")
     act(owner, "publish")
     assert "orders.user_id was removed" in words(client.get("/contracts/orders/fields/orders.account_id/?major=1"))
     assert "No longer part of" in words(client.get("/contracts/orders/fields/orders.user_id/"))
@@ -88,6 +90,7 @@ def test_side_by_side_serves_both_until_the_old_major_is_retired(clock, act, cli
     arrive()
     clock.advance(days=62)
     cover(proposal.contract)
+    seen_once(proposal.contract, "finance_ro")
     act(owner)
     client.post("/contracts/orders/retire/?major=1")
     assert "v1 was retired" in words(client.get("/contracts/orders/?major=1"))

@@ -8,7 +8,7 @@ from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
 from governance.services.publishing import drafting, from_ci, proposals, reviews, rollout
-from tests.support.orders import ORDERS, add_consumer, read, register, told, with_policy
+from tests.support.orders import ORDERS, accept_doubts, add_consumer, read, register, told, with_policy
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -66,6 +66,7 @@ def test_a_rename_goes_from_proposal_to_removal(orders, dashboard, owner, teamma
     assert "sunset" in blocked(proposal)
 
     clock.advance(days=61)
+    accept_doubts()
     read(orders, "finance_ro")
     assert "still reads it" in blocked(proposal)
     replies.reply(notice, actor=analyst, consumer=dashboard, kind="migrated")
@@ -161,6 +162,7 @@ def test_a_retype_is_clear_once_the_consumer_is_ready_though_it_reads_on(orders,
     reviews.approve(proposal, actor=owner)
     replies.reply(Deprecation.objects.get(kind="change"), actor=analyst, consumer=totals, kind="migrated")
     clock.advance(days=61)
+    accept_doubts()
     read(orders, "totals", "total")
     other = propose(orders, editing.retype_field(ORDERS, TOTAL, logical_type="string"))
     assert any(reason.code == "unannounced" for reason in rollout.verdict_on(other).reasons)
@@ -184,6 +186,7 @@ def test_side_by_side_serves_both_majors_until_the_old_one_is_retired(orders, da
     notice = Deprecation.objects.get()
     assert (notice.subject, notice.successor.major, told("announcement")) == ("orders v1", 2, [dashboard.slug])
     clock.advance(days=61)
+    accept_doubts()
     read(orders, "finance_ro", major=1)
     with pytest.raises(Refused):
         contracts.retire(orders, actor=owner, major=1)
@@ -212,6 +215,7 @@ def test_in_git_the_proposal_yields_files_and_ci_publishes_them(owner, clock):
     proposal.refresh_from_db()
     assert (proposal.state, Deprecation.objects.get().proposal) == ("approved", proposal)
     clock.advance(days=61)
+    accept_doubts()
     version = publish_from_ci(orders, proposal.document)
     proposal.refresh_from_db()
     assert (proposal.state, proposal.published_as) == ("published", version)
@@ -230,6 +234,7 @@ def test_remove_field_proposes_the_removal_of_a_field_deprecated_by_hand(orders,
     with pytest.raises(Refused):
         proposals.propose_removal(notice, actor=owner)
     clock.advance(days=61)
+    accept_doubts()
     proposal = proposals.propose_removal(notice, actor=owner)
     reviews.approve(proposal, actor=owner)
     assert names(rollout.publish(proposal, actor=owner)) == ["id", "user_id", "total"]

@@ -10,7 +10,7 @@ from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
 from governance.services.publishing import from_ci
-from tests.support.orders import ORDERS, add_consumer, read, register, told, with_policy
+from tests.support.orders import ORDERS, accept_doubts, add_consumer, read, register, told, with_policy
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -64,6 +64,7 @@ def test_a_served_notice_opens_the_gate_for_that_field_alone(orders, dashboard, 
     notice = lifecycle.deprecate(orders, actor=owner, field="user_id")
     without = editing.remove_field(ORDERS, USER_ID)
     clock.advance(days=61)
+    accept_doubts()
     read(orders, "finance_ro")
     assert "finance-dashboard still reads it" in reasons(orders, without, "2.0.0")
     replies.reply(notice, actor=analyst, consumer=dashboard, kind="migrated")
@@ -87,6 +88,7 @@ def test_an_in_place_major_carries_everything_forward(orders, owner, analyst, cl
     table = lifecycle.deprecate(orders, actor=owner, field="user_id")
     later = lifecycle.deprecate(orders, actor=owner, field="total", sunset=clock.today + timedelta(days=200))
     clock.advance(days=61)
+    accept_doubts()
     publish(orders, editing.remove_field(ORDERS, table.path), "2.0.0")
     later.refresh_from_db()
     track = totals.subscriptions.get().track
@@ -147,5 +149,6 @@ def test_a_contract_is_retired_only_after_its_notice(orders, owner, clock):
         contracts.retire(orders, actor=owner)
     lifecycle.deprecate(orders, actor=owner)
     clock.advance(days=61)
+    accept_doubts()
     contracts.retire(orders, actor=owner)
     assert Contract.objects.get().archived_at

@@ -15,7 +15,7 @@ from governance.services.deprecations import lifecycle
 from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Refused
 from governance.services.publishing import from_ci, proposals, rollout
-from tests.support.orders import ORDERS, add_consumer, cover, read, register, told
+from tests.support.orders import ORDERS, accept_doubts, add_consumer, cover, read, register, told
 from tests.support.programs import wait_until
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres_only, pytest.mark.usefixtures("clock")]
@@ -120,6 +120,7 @@ def test_an_upload_that_meets_a_removal_is_kept(owner, clock):
     orders = register(owner, managed_in="git")
     lifecycle.deprecate(orders, actor=owner, field="user_id")
     clock.advance(days=61)
+    accept_doubts()
     overtake(
         lambda: publish_from_ci(editing.remove_field(ORDERS, ("orders", "user_id")), "2.0.0"),
         lambda: read(orders, "late"),

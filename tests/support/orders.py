@@ -73,10 +73,12 @@ def seen_once(contract, reader, field="id"):
     return read(contract, reader, field, at=ago(days=400))
 
 
-def accept_doubts(deprecation):
-    """Let the owner accept every doubt that is open, as one with no logs does."""
-    for doubt in assessments.assess(deprecation).open_doubts:
-        accepting.accept(deprecation, actor=deprecation.contract.owner, doubt_id=doubt.id, reason="We have no logs.")
+def accept_doubts():
+    """Let each owner accept every doubt that is open, as one with no logs does."""
+    for assessment in assessments.assess_all(assessments.deprecations()):
+        deprecation = assessment.deprecation
+        for doubt in assessment.open_doubts:
+            accepting.accept(deprecation, actor=deprecation.contract.owner, doubt_id=doubt.id, reason="We asked.")
 
 
 def told(kind):

@@ -17,7 +17,7 @@ from governance.services.messaging import deliveries
 from governance.services.publishing import proposals, reviews, rollout
 from tests.support.cast import PASSWORD
 from tests.support.mail import text_of
-from tests.support.orders import ORDERS, add_consumer, ago, cover, read, register, told
+from tests.support.orders import ORDERS, add_consumer, ago, cover, read, register, seen_once, told
 
 PUBLIC = Path(__file__).resolve().parents[3] / "shared/cases/public/odcs"
 TEAMS = {"Checkout": ["owner", "teammate"], "Finance": ["analyst"], "Risk": ["scientist"]}
@@ -287,6 +287,7 @@ def test_a_public_contract_goes_through_the_story(owner, teammate, analyst, cloc
 
     clock.move_to(Deprecation.objects.get().escalate_at + timedelta(minutes=1))
     cover(contract)
+    seen_once(contract, "leaver", path)
     read(contract, "reader", path)
     sweep.run()
     deliveries.deliver()

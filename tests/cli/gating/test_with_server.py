@@ -18,7 +18,7 @@ from tests.cli.gating.conftest import (
     token_of,
     undecided,
 )
-from tests.support.orders import add_consumer, arrive, cover, read
+from tests.support.orders import accept_doubts, add_consumer, arrive, cover, read
 
 ALL = ("contracts", "--schema", "migrations")
 NOTE = "      - {name: note, logicalType: string}\n"
@@ -133,6 +133,7 @@ def test_a_deleted_contract_is_retired_once_its_notice_is_served(served, repo, o
     assert forewarn("publish", "contracts", "--retire-deleted", "git:main").exit_code == 1
     lifecycle.deprecate(served, actor=owner, major=1)
     clock.advance(days=62)
+    accept_doubts()
     assert reasons("contracts", "--since", "git:main") == ""
     assert forewarn("publish", "contracts", "--retire-deleted", "git:main").output == "Retired orders v1.\n"
     assert "is not served" in forewarn("publish", "contracts", "--retire-deleted", "git:main").stdout
