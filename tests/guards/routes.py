@@ -73,4 +73,5 @@ def _blanks(w):
     }
     words = {"contracts": "orders", "consumers": "finance-dashboard", "teams": "finance", "setup": "unknown"}
     words |= {"number": "1.0.0", "earlier": "1.0.0", "written": "orders.user_id", "format": "sql", "which": "final"}
+    words["doubt"] = "unknown"
     return {name: row.pk for name, row in rows.items()} | words | w.links

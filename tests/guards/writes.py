@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
+from governance.engine.deprecations.doubts import doubt_id
 from tests.guards.routes import API
 from tests.guards.world import FRESH_CONTRACT, SHEET, log_file, widened
 from tests.support.cast import PASSWORD
@@ -113,6 +114,7 @@ def _deprecations(w):
         *both(f"{rename}shorten/", WHY | {"sunset": str(w.rename.sunset - timedelta(days=9))}),
         *both(f"{rename}cancel/", WHY),
         *both(f"deprecations/{w.overdue.pk}/override/", WHY),
+        *both(f"deprecations/{w.overdue.pk}/doubts/{doubt_id('no-logs')}/accept/", WHY),
         page(f"{rename}amend/", {"guide": "Other words."}),
         api(f"PATCH {rename}", {"guide": "Other words."}),
         page(f"deprecations/{w.ready.pk}/remove/"),
