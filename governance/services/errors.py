@@ -14,7 +14,10 @@ class ServiceError(Exception):
 
 
 class Invalid(ServiceError):
-    """The input is wrong (HTTP 400). `field` names the argument, which forms and serializers name alike."""
+    """The input is wrong (HTTP 400). `field` names the argument, which forms and serializers name alike.
+
+    Where there is a `line`, the message names it too.
+    """
 
     def __init__(self, message: str, *, field: str = "", line: int | None = None) -> None:
         super().__init__(message)

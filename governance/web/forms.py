@@ -47,8 +47,7 @@ def errors_on(form: forms.BaseForm, *, input_field: str = "document", atomic: bo
         with transaction.atomic() if atomic else nullcontext():
             yield
     except Invalid as error:
-        located = InputError(error.message, line=None if error.message.startswith("Line ") else error.line)
-        _add(form, error.field, str(located))
+        _add(form, error.field, error.message)
     except InputError as error:
         _add(form, input_field, str(error))
     except Refused as error:

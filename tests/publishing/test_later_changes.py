@@ -13,7 +13,17 @@ from governance.services.errors import Refused
 from governance.services.publishing import from_ci, proposals, reviews, rollout
 from tests.publishing.test_proposals import plus, propose, renamed
 from tests.publishing.test_publishing import NOTE, USER_ID, publish, reasons
-from tests.support.orders import ORDERS, add_consumer, cover, read, register, told, with_policy
+from tests.support.orders import (
+    ORDERS,
+    accept_doubts,
+    add_consumer,
+    cover,
+    read,
+    register,
+    seen_once,
+    told,
+    with_policy,
+)
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -41,6 +51,7 @@ def retire(contract, major, clock):
     if not Deprecation.objects.filter(track__major=major, kind="version").exists():
         lifecycle.deprecate(contract, actor=contract.owner, major=major)
     clock.advance(days=61)
+    accept_doubts()
     contracts.retire(contract, actor=contract.owner, major=major)
 
 
@@ -92,6 +103,7 @@ def test_a_replacement_cannot_go_while_consumers_are_being_sent_to_it(orders, da
     moving = lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=["note"])
     lifecycle.deprecate(orders, actor=owner, field="note")
     clock.advance(days=61)
+    accept_doubts()
     assert "replacement for orders.user_id" in reasons(orders, editing.remove_field(ORDERS, NOTE), "2.0.0")
     lifecycle.amend(moving, actor=owner, replacement=["id"])
     assert publish(orders, editing.remove_field(ORDERS, NOTE), "2.0.0")[1]
@@ -101,6 +113,7 @@ def test_a_replacement_in_another_dataset_is_named_as_written_and_not_demanded(o
     notice = lifecycle.deprecate(orders, actor=owner, field="user_id", replacement=["customers.id"])
     assert notice.replacements == ["customers.id"]
     clock.advance(days=61)
+    accept_doubts()
     assert publish(orders, editing.remove_field(ORDERS, USER_ID), "2.0.0")[1]
 
 
@@ -140,15 +153,6 @@ def test_withdrawing_keeps_a_notice_that_the_document_gives_too(orders, dashboar
     publish(orders, editing.deprecate_field(ORDERS, USER_ID, sunset=None, replaced_by=[]), "1.1.0")
     proposals.withdraw(proposal, actor=owner)
     assert (Deprecation.objects.get().state, told("cancelled")) == ("open", [])
-
-
-def test_withdrawing_hands_a_notice_to_another_proposal_that_waits_on_it(orders, dashboard, owner):
-    first = approved(orders, editing.remove_field(ORDERS, USER_ID))
-    second = approved(orders, plus("tip", editing.remove_field(ORDERS, USER_ID)))
-    proposals.withdraw(first, actor=owner)
-    assert Deprecation.objects.get(state="open").proposal == second
-    proposals.withdraw(second, actor=owner)
-    assert told("cancelled") == [dashboard.slug]
 
 
 def test_consumers_hear_when_an_approved_rename_takes_another_name(orders, dashboard, owner):
@@ -250,6 +254,7 @@ def test_a_subscriber_to_a_parent_follows_a_child_that_moves_out(owner, analyst,
     nested = ORDERS + "      - {name: address, logicalType: object, properties: [{name: zip}, {name: city}]}\n"
     orders = register(owner, plus("zip", nested), managed_in="git")
     labels = add_consumer(analyst, "labels", orders, ["address"])
+    seen_once(orders, "labels")
     lifecycle.deprecate(orders, actor=owner, field="address.zip", replacement=["orders.zip"])
     clock.advance(days=61)
     cover(orders)

@@ -134,7 +134,7 @@ def test_one_address_serves_the_page_or_its_fragment(rf, headers, whole):
 @pytest.mark.parametrize(
     ("refusal", "errors"),
     [
-        (Invalid("Bad.", field="document", line=3), {"document": ["Line 3: Bad."]}),
+        (Invalid("Line 3: Bad.", field="document", line=3), {"document": ["Line 3: Bad."]}),
         (Invalid("Bad.", field="absent"), {"__all__": ["Bad."]}),
         (InputError("Bad.", line=7), {"document": ["Line 7: Bad."]}),
         (Refused("Not yet.", ["One.", "Two."]), {"__all__": ["Not yet.", "One.", "Two."]}),

@@ -22,7 +22,7 @@ from governance.api.contracts.verdicts import VerdictSerializer
 from governance.api.contracts.versions import NUMBER, version_numbered
 from governance.api.publishing.impact import ImpactSerializer
 from governance.models import Comment, Contract, Proposal, Scope
-from governance.services.publishing import drafting, impact, proposals, reviews, rollout
+from governance.services.publishing import drafting, impact, proposals, reviews, rivals, rollout
 
 
 class ProposalChangeSerializer(DocumentSerializer):
@@ -79,7 +79,7 @@ class ProposalSerializer(ListedProposalSerializer):
     approved_by = serializers.EmailField(source="approved_by.email", allow_null=True)
     replacements = serializers.DictField(child=fields.texts())
     raised = fields.texts()
-    conflicts = fields.texts()
+    conflicts = serializers.SerializerMethodField(help_text="With a newer version, or with an approved proposal.")
     comments = CommentSerializer(many=True)
     first_step = serializers.SerializerMethodField(help_text="The minor version that ships the replacements.")
     gate = serializers.SerializerMethodField(help_text="Null once it is closed, or while it has conflicts.")
@@ -90,12 +90,18 @@ class ProposalSerializer(ListedProposalSerializer):
         fields += ["approved_by", "replacements", "raised", "conflicts", "first_step", "gate", "checklist"]
         fields += ["comments", "deprecations"]
 
+    def get_conflicts(self, proposal: Proposal) -> list[str]:
+        clashes = rivals.clashes(proposal) if proposal.is_open else []
+        return [*proposal.conflicts, *(clash.message for clash in clashes)]
+
     def get_first_step(self, proposal: Proposal) -> str | None:
         return drafting.first_step(proposal) if proposal.is_open else None
 
     @extend_schema_field(VerdictSerializer(allow_null=True))
     def get_gate(self, proposal: Proposal) -> dict[str, Any] | None:
-        return rollout.verdict_on(proposal).as_json() if proposal.is_open and not proposal.conflicts else None
+        if not proposal.is_open or self.get_conflicts(proposal):
+            return None
+        return rollout.verdict_on(proposal).as_json()
 
     @extend_schema_field(StepSerializer(many=True))
     def get_checklist(self, proposal: Proposal) -> Any:
@@ -106,16 +112,23 @@ class RemarkSerializer(serializers.Serializer):
     text = serializers.CharField(max_length=fields.MAX_TEXT_LENGTH)
 
 
-class ApprovalSerializer(serializers.Serializer):
-    text = fields.prose()
+class SeenSerializer(serializers.Serializer):
     revision = serializers.IntegerField(required=False, help_text="Refuse if the proposal has moved on from this.")
 
 
-class ClosingSerializer(serializers.Serializer):
+class ApprovalSerializer(SeenSerializer):
+    text = fields.prose()
+
+
+class ClosingSerializer(SeenSerializer):
     reason = fields.prose(default="")
 
 
-class VoteSerializer(serializers.Serializer):
+class WithdrawalSerializer(ClosingSerializer):
+    state = serializers.ChoiceField(Proposal.State.values, required=False, help_text="Refuse if it is now in another.")
+
+
+class VoteSerializer(SeenSerializer):
     consumer = fields.consumer()
     kind = serializers.ChoiceField([kind.value for kind in Comment.VOTES])
     text = fields.prose()
@@ -189,7 +202,7 @@ class Proposals(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=ApprovalSerializer)
     @action(["post"], detail=True)
     def approve(self, request: Request, pk: str) -> Response:
-        """In place, this ships the replacements and starts a deprecation for each break."""
+        """In place, this ships the replacements and announces each break. Side by side, it publishes the new major."""
         return self._do(reviews.approve, ApprovalSerializer)
 
     @extend_schema(request=None)
@@ -203,16 +216,16 @@ class Proposals(viewsets.ReadOnlyModelViewSet):
     def reject(self, request: Request, pk: str) -> Response:
         return self._do(reviews.reject, ClosingSerializer)
 
-    @extend_schema(request=ClosingSerializer)
+    @extend_schema(request=WithdrawalSerializer)
     @action(["post"], detail=True)
     def withdraw(self, request: Request, pk: str) -> Response:
-        return self._do(proposals.withdraw, ClosingSerializer)
+        return self._do(proposals.withdraw, WithdrawalSerializer)
 
-    @extend_schema(request=None)
+    @extend_schema(request=SeenSerializer)
     @action(["post"], detail=True)
     def publish(self, request: Request, pk: str) -> Response:
         """409 with the reasons until the checklist is complete."""
-        return self._do(rollout.publish)
+        return self._do(rollout.publish, SeenSerializer)
 
     @extend_schema(request=VoteSerializer)
     @action(["post"], detail=True)

@@ -119,11 +119,21 @@ def _stated_renames(old: Sequence[E], new: Sequence[E], found: Matching[E]) -> l
         partner = partners.get(element.name)
         known = (*partner.renamed_from, partner.name, partner.stored_name) if partner else ()
         formers = [by_name[name] for name in element.renamed_from if name in by_name and name not in known]
+        if partner and (former := _continued(element, partner, by_name)):
+            formers.insert(0, former)
         if element.id in by_id and not (partner and partner.id == element.id):
             formers.insert(0, by_id[element.id])
         if formers and formers[0].name != element.name:
             stated.setdefault(formers[0].name, (formers[0], element))
     return list(stated.values())
+
+
+def _continued(element: E, partner: E, by_name: dict[str, E]) -> E | None:
+    """The old element whose whole history of names this one newly carries on. Swapping two names back looks so."""
+    former = by_name.get(element.renamed_from[-1]) if element.renamed_from else None
+    if former is None or not former.renamed_from or element.renamed_from == partner.renamed_from:
+        return None
+    return former if element.renamed_from[:-1] == former.renamed_from else None
 
 
 def _lives_on(old: Element, namesake: Element) -> bool:
@@ -188,6 +198,20 @@ class Comparison:
             if field.id:
                 found.setdefault((field.path[:-1], "id", field.id), []).append(field.path)
         return found
+
+    def renamed_to(self, path: FieldPath) -> list[FieldPath]:
+        """What an old element is now said to be called, even where that name was already published beside it."""
+        if path in self.became:
+            return [self.became[path]] if self.became[path] != path else []
+        old, parent = self.old.find(path), self.carried(path[:-1])
+        if old is None:
+            return []
+        found = list(self.claims.get((parent, "id", old.id), ()))
+        for claimant in self.claims.get((parent, "name", old.name), ()):
+            before = self.old.find((*path[:-1], claimant[-1]))
+            if not (before and old.name in before.renamed_from):  # or it speaks of an earlier field of that name
+                found.append(claimant)
+        return [each for each in dict.fromkeys(found) if each != path]
 
     def carried(self, path: FieldPath) -> FieldPath:
         """An old path as the new contract would write it."""

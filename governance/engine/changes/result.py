@@ -93,6 +93,11 @@ class Diff:
         return max((change.grade for change in self.changes), key=lambda grade: grade.rank, default=Grade.NONE)
 
     @property
+    def notable(self) -> list[Change]:
+        """The risky and breaking changes: those that consumers hear of."""
+        return [change for change in self.changes if change.grade.rank >= Grade.RISKY.rank]
+
+    @property
     def bump(self) -> Bump:
         return max((change.bump for change in self.changes), key=lambda bump: bump.rank, default=Bump.NONE)
 

@@ -79,6 +79,10 @@ class Dependent:
     def uses(self, path: FieldPath) -> bool:
         return any(overlaps(path, own) for own in self.paths)
 
+    def reached_by(self, diff: Diff, *, side_by_side: bool = False) -> list[Change]:
+        """The risky and breaking changes that concern it. Side by side all do, since it must move to the new major."""
+        return [change for change in diff.notable if side_by_side or self.uses(change.path)]
+
 
 @dataclass(frozen=True, slots=True)
 class Reason:
@@ -88,6 +92,7 @@ class Reason:
     message: str
     change: Change | None = None
     blockers: tuple[str, ...] = ()  # those of its announcement, which the message runs together
+    advice: str = ""  # for a break: what the message says after the change's own sentence
 
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, "change": self.change.key if self.change else None}

@@ -17,6 +17,7 @@ from governance.engine.editing.edits import (
     undeprecate_field,
 )
 from governance.engine.editing.merge import Conflict, rebase
+from governance.engine.editing.renames import rename_published
 from governance.engine.editing.replacements import placed_as_shipped, with_replacements
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "relocate_table",
     "remove_field",
     "rename_field",
+    "rename_published",
     "retype_field",
     "set_owner",
     "set_version",

@@ -167,11 +167,14 @@ def deprecate_field(
 
 def undeprecate_field(text: str, path: FieldPath) -> str:
     draft = Draft(text)
-    node = draft.node(path)
+    unmark(draft.node(path))
+    return draft.text()
+
+
+def unmark(node: Node) -> None:
     node.pop("deprecated", None)
     for name in ("deprecated", "sunset", "replacedBy"):
         put_custom(node, name, None)
-    return draft.text()
 
 
 def set_version(text: str, version: object) -> str:

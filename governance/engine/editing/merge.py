@@ -1,13 +1,14 @@
 """A three-way merge of ODCS documents, by their structure. It never undoes either side's change in silence."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any
 
-from governance.engine.editing.data import entry_name, fingerprint, same
+from governance.engine.editing.data import copied, entry_name, fingerprint, same
 from governance.engine.editing.draft import Draft, custom
+from governance.engine.editing.edits import unmark
 from governance.engine.editing.layout import rewrite
 from governance.engine.errors import InputError
 from governance.engine.files.text import clean
@@ -30,12 +31,16 @@ class Conflict(InputError):
         self.places = places
 
 
-def rebase(base_text: str, ours_text: str, theirs_text: str) -> str:
-    """Their document with our changes to the base made in it. The version is theirs."""
+def rebase(base_text: str, ours_text: str, theirs_text: str, *, going: Collection[FieldPath] = ()) -> str:
+    """Their document with our changes to the base made in it. The version is theirs.
+
+    `going` lists the fields whose end has been announced. What they did to one of those meanwhile is no conflict: it
+    goes with the field where we remove it, and follows it where we rename it.
+    """
     base, ours, theirs = (Draft(text).data for text in (base_text, ours_text, theirs_text))
     for document in (base, ours):
         document["version"] = theirs.get("version", ABSENT)
-    merge = _Merge()
+    merge = _Merge(going)
     merged = merge.mapping(base, ours, theirs, ())
     if merge.conflicts:
         raise Conflict(list(dict.fromkeys(merge.conflicts)))
@@ -43,7 +48,8 @@ def rebase(base_text: str, ours_text: str, theirs_text: str) -> str:
 
 
 class _Merge:
-    def __init__(self) -> None:
+    def __init__(self, going: Collection[FieldPath]) -> None:
+        self.going = going
         self.conflicts: list[str] = []
 
     def conflict(self, place: FieldPath) -> Any:
@@ -94,6 +100,8 @@ class _Merge:
         names = [entry_name(each) for each in sides]
         place = (*place, *[name for name in names if name][:1])
         both_changed = not (same(ours, base) or same(theirs, base) or same(ours, theirs))
+        if both_changed and place in self.going and names[0] == names[2] != names[1]:
+            return ABSENT if ours is ABSENT else self.value(base, ours, _unmarked(theirs), place)
         if both_changed and (base is ABSENT or names[1] != names[2]):
             return self.conflict(place)
         return self.value(base, ours, theirs, place)
@@ -115,6 +123,13 @@ class _Merge:
             keys.insert(position, key)
             position += 1
         return keys
+
+
+def _unmarked(entry: Any) -> Any:
+    """A field's deprecation is about its old name, and must not pass to the new one."""
+    entry = copied(entry)
+    unmark(entry)
+    return entry
 
 
 def _is_mergeable(value: Any, key: str) -> bool:
@@ -139,15 +154,33 @@ def _matched(items: list[Any], base: Entries) -> Entries:
     own = _keyed(items)
     ids = {str(item["id"]): key for key, item in base.items() if isinstance(item, dict) and item.get("id")}
     contents = {fingerprint(item): key for key, item in base.items()}
+    renames = _new_renames(own, base)
     matched: Entries = {}
     for key, item in own.items():
         claims = [contents.get(fingerprint(item))]
-        if isinstance(item, dict):
-            earlier = [str(name) for name in values.listed(custom(item, "renamedFrom")) if str(name) not in own]
+        if key in renames.values() or (key in renames and key not in base):
+            claims = [renames.get(key)]
+        elif isinstance(item, dict):
+            earlier = [name for name in _earlier_names(item) if name not in own]
             claims += [ids.get(str(item.get("id"))), key, *earlier]
         found = next((claim for claim in claims if claim in base and claim not in matched), None)
         matched[found if found is not None else ("added", key)] = item
     return matched
+
+
+def _new_renames(own: Entries, base: Entries) -> Entries:
+    """The base entry that each one newly says it was, where that name is in use again. Names mislead there."""
+    found = {}
+    for key, item in own.items():
+        said_before = _earlier_names(base.get(key))
+        for name in _earlier_names(item):
+            if name != key and name in own and name in base and name not in said_before:
+                found[key] = name
+    return found
+
+
+def _earlier_names(entry: Any) -> list[str]:
+    return [str(name) for name in values.listed(custom(entry, "renamedFrom"))] if isinstance(entry, dict) else []
 
 
 def _reworded_apart(base: Entries, ours: Entries, theirs: Entries) -> bool:

@@ -72,9 +72,11 @@ def _diff(base: Contract | None, new: Contract | None, raised: Collection[str], 
 
 
 def _affected(diff: Diff, dependents: Sequence[Dependent]) -> Mapping[str, tuple[str, ...]]:
-    hurtful = (change for change in diff.changes if change.grade.rank > Grade.SAFE.rank)
-    users = {change.key: sorted({each.name for each in dependents if each.uses(change.path)}) for change in hurtful}
-    return {key: tuple(names) for key, names in users.items() if names}
+    names: dict[str, set[str]] = {}
+    for dependent in dependents:
+        for change in dependent.reached_by(diff):
+            names.setdefault(change.key, set()).add(dependent.name)
+    return {key: tuple(sorted(those)) for key, those in names.items()}
 
 
 def _of_document(
@@ -105,6 +107,7 @@ def _version(base: Contract | None, new: Contract, diff: Diff) -> Iterator[Reaso
 def _in_place(
     base: Contract, new: Contract | None, diff: Diff, known: Announcements, affected: Mapping[str, tuple[str, ...]]
 ) -> Iterator[Reason]:
+    whole = Comparison(base, new) if new else None
     for change in _needing_notice(base, new, diff, known):
         announced = known.excusing(change)
         if not announced:
@@ -112,10 +115,11 @@ def _in_place(
             continue
         announcement = nearest(announced)
         if announcement.blockers:
-            message = f"{change.message} It was announced, but may not take effect yet: {announcement.why_not_yet}."
-            yield Reason("not-ready", message, change, announcement.blockers)
-        if new and change.removes and change.path and announcement.path == change.path:
-            yield from _missing_replacements(change, announcement, base, new)
+            advice = f"It was announced, but may not take effect yet: {announcement.why_not_yet}."
+            yield Reason("not-ready", f"{change.message} {advice}", change, announcement.blockers, advice)
+        if whole and change.removes and change.path and announcement.path == change.path:
+            yield from _missing_replacements(change, announcement, base, whole.new)
+            yield from _other_new_names(change, announcement, whole)
     if new:
         yield from _lost_replacements(diff, known, base)
 
@@ -150,8 +154,9 @@ def _intended_heirs(whole: Comparison, path: FieldPath) -> tuple[FieldPath, ...]
 
 
 def _unannounced(change: Change, users: Sequence[str]) -> Reason:
-    hurt = f" This hurts {listed(users)}." if users else ""
-    return Reason("unannounced", f"{change.message}{hurt} No notice was given: deprecate it first.", change)
+    hurt = f"This hurts {listed(users)}. " if users else ""
+    advice = f"{hurt}No notice was given: deprecate it first."
+    return Reason("unannounced", f"{change.message} {advice}", change, advice=advice)
 
 
 def _replacements_within(base: Contract, announcement: Announcement) -> list[FieldPath]:
@@ -166,6 +171,16 @@ def _missing_replacements(
         if not new.find(path):
             message = f"{format_path(path)} was announced as the replacement for {format_path(change.path)}"
             yield Reason("replacement", f"{message}, but this version does not have it. Add it.", change)
+
+
+def _other_new_names(change: Change, announcement: Announcement, whole: Comparison) -> Iterator[Reason]:
+    """Consumers have moved to the announced replacement. If the field takes another name, that one is left empty."""
+    announced = [whole.carried(path) for path in announcement.replacements]
+    names = whole.renamed_to(change.path)
+    if announced and names and not set(names) & {*announced, *announcement.replacements}:
+        told = f"Consumers of {format_path(change.path)} were told to move to {format_path(announced[0])}"
+        message = f"{told}, but this version renames it to {names[0][-1]}. Keep to the name that was announced."
+        yield Reason("replacement", message, change)
 
 
 def _lost_replacements(diff: Diff, known: Announcements, base: Contract) -> Iterator[Reason]:

@@ -88,6 +88,12 @@ def announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
     return _to_consumer(deprecation, consumer, subject, f"{consumer} depends on {name}, which {_fate(deprecation)}.")
 
 
+def amended(deprecation: Deprecation, consumer: Consumer) -> Message:
+    message = announcement(deprecation, consumer)
+    subject = f"Updated: {_name(deprecation)} is deprecated, sunset on {written(deprecation.sunset)}"
+    return replace(message, subject=subject, lead=f"{message.lead} The instructions have changed.")
+
+
 def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, prefix: str) -> Message:
     claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {_name(deprecation)}"
     how = {"star": ", through SELECT *", "possible": ", in a query that may use it"}.get(reads.evidence, "")
@@ -120,12 +126,17 @@ def moved(deprecation: Deprecation, consumer: Consumer, was: date, reason: str) 
     return replace(_to_consumer(deprecation, consumer, subject, lead), detail=reason)
 
 
-def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str) -> Message:
+def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str, other: Deprecation | None = None) -> Message:
+    """`other` is a notice under which the field goes all the same."""
     name = _name(deprecation)
+    lead, action = f"{name} stays as it is, and {consumer} can keep using it.", "There is nothing to do."
+    if other:
+        lead = f"This notice for {name} is called off. Another still stands: {_name(other)} {_fate(other)}."
+        action = "Follow that one."
     return Message(
         subject=f"Deprecation cancelled: {name}",
-        lead=f"{name} stays as it is, and {consumer} can keep using it.",
-        action="There is nothing to do.",
+        lead=lead,
+        action=action,
         detail=reason,
         link=deprecation.get_absolute_url(),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from governance.engine.changes.result import Change
 from governance.engine.contract import Semver
-from governance.models import Comment, Consumer, Contract, Proposal
+from governance.models import Comment, Consumer, Contract, Proposal, Track, Version
 from governance.notices.message import Message
 
 MOST_CHANGES_LISTED = 20
@@ -66,6 +66,23 @@ def conflict(proposal: Proposal) -> Message:
     lead = f'A newer version of {proposal.contract} clashes with "{proposal}", so it cannot be published as it is.'
     action = "Make its changes again on the current version, or withdraw it."
     return _about(proposal, f"Conflict: {proposal}", lead, action, items=proposal.conflicts)
+
+
+def rival(proposal: Proposal, clash: str) -> Message:
+    lead = f'"{proposal}" now conflicts with another proposal for {proposal.contract}, so it cannot go ahead as it is.'
+    return _about(proposal, f"Conflict: {proposal}", lead, clash)
+
+
+def new_major(proposal: Proposal, old: Track, version: Version) -> Message:
+    """For the author of a proposal that was open when a major was published beside its own."""
+    news = f"{proposal.contract} {version} was published beside v{old.major}"
+    if proposal.base == version:
+        lead = f'{news}, which can take no more breaking changes. "{proposal}" now builds on {version}.'
+        action = "Check its changes. It needs a review there, and any notice starts again."
+    else:
+        lead = f'{news}. "{proposal}" still changes only v{old.major}, which is being retired.'
+        action = f"If v{version.major} needs the change too, propose it there."
+    return _about(proposal, f"New major version under: {proposal}", lead, action)
 
 
 def published(contract: Contract, version: Semver, consumer: Consumer, changes: Sequence[Change]) -> Message:

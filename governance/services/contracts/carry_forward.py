@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from django.utils import timezone
 
 from governance.engine import contract as engine
+from governance.engine.changes import compare
 from governance.engine.changes.result import Diff
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
 from governance.models import Deprecation, Proposal, Track, User
 from governance.services import audit
 from governance.services.consumers import subscriptions
+from governance.services.contracts import closing
 from governance.services.deprecations import lifecycle
 from governance.services.quality import objectives
 from governance.services.tracks import served
@@ -19,7 +21,7 @@ Renames = Mapping[FieldPath, FieldPath]
 
 def carry_forward(track: Track, diff: Diff, *, actor: User) -> None:
     """Call once the track's head is the new version."""
-    renames = {each.path: each.new_path for each in diff.changes if each.new_path and each.new_path != each.path}
+    renames = _renames(diff)
     successors: dict[FieldPath, list[FieldPath]] = {}
     for deprecation in track.deprecations.filter(state=Deprecation.State.OPEN).exclude(kind=Deprecation.Kind.VERSION):
         if _took_effect(deprecation, diff, renames, track.current.parsed):
@@ -31,6 +33,10 @@ def carry_forward(track: Track, diff: Diff, *, actor: User) -> None:
         _carry_subscriptions(track, renames, successors)
     if renames:
         _carry_usage(track, renames)
+
+
+def _renames(diff: Diff) -> Renames:
+    return {each.path: each.new_path for each in diff.changes if each.new_path and each.new_path != each.path}
 
 
 def _renamed(path: FieldPath, renames: Renames) -> FieldPath:
@@ -80,18 +86,20 @@ def _carry_usage(track: Track, renames: Renames) -> None:
             track.uses.filter(pk=pk).update(field=format_path(path), column=format_path(path[:2]))
 
 
-def close_track(track: Track, *, actor: User) -> None:
-    """Retire a major. Its subscribers move on to the next one, if there is one."""
+def close_track(track: Track, *, actor: User, proposal: Proposal | None = None) -> None:
+    """Retire a major. Its subscribers move on to the next one, if there is one. `proposal` is the one that does it."""
     contract, now = track.contract, timezone.now()
-    for deprecation in track.deprecations.filter(state=Deprecation.State.OPEN):
-        lifecycle.complete(deprecation, actor=actor)
     successor = served(contract).filter(major__gt=track.major).first()
+    _close_deprecations(track, successor, actor)
     live = track.subscriptions.filter(ended_at=None)
-    for subscription in live.select_related("consumer") if successor else ():
-        assert successor is not None
-        subscriptions.follow_successor(track, successor, subscription.consumer, actor=actor)
+    if successor:
+        for subscription in live.select_related("consumer"):
+            subscriptions.follow_successor(track, successor, subscription.consumer, actor=actor)
     live.update(ended_at=now)
-    contract.proposals.filter(base__track=track, state__in=Proposal.OPEN).update(state=Proposal.State.WITHDRAWN)
+    for other in contract.proposals.filter(base__track=track, state__in=Proposal.OPEN):
+        if other != proposal:
+            reason = f"{track}, which it would have changed, is retired."
+            closing.close_proposal(other, Proposal.State.WITHDRAWN, actor=actor, reason=reason, by_the_way=True)
     objectives.retire(track)
     track.retired_at = now
     track.save(update_fields=["retired_at"])
@@ -102,3 +110,23 @@ def close_track(track: Track, *, actor: User) -> None:
     contract.latest, contract.archived_at = (newest.head, None) if newest else (contract.latest, now)
     contract.save(update_fields=["latest", "archived_at"])
     audit.record(actor, "version.retired", f"retired {track}", contract=contract)
+
+
+def _close_deprecations(track: Track, successor: Track | None, actor: User) -> None:
+    """The major's own comes first. Another has taken effect only if the major that takes over makes its change."""
+    running = track.deprecations.filter(state=Deprecation.State.OPEN)
+    for deprecation in sorted(running, key=lambda each: each.kind != Deprecation.Kind.VERSION):
+        if successor and deprecation.kind != Deprecation.Kind.VERSION and not _is_made_in(successor, deprecation):
+            reason = f"{track} is retired, and v{successor.major} does not make this change."
+            lifecycle.cancel(deprecation, actor=actor, reason=reason)
+        else:
+            lifecycle.complete(deprecation, actor=actor)
+
+
+def _is_made_in(successor: Track, deprecation: Deprecation) -> bool:
+    old, new = deprecation.track.current.parsed, successor.current.parsed
+    diff = compare(old, new)
+    renames = _renames(diff)
+    # That the next major has a table of its own takes nothing away.
+    changes = [each for each in diff.changes if each.new_path != each.path]
+    return _took_effect(deprecation, Diff(tuple(changes)), renames, new)

@@ -4,11 +4,10 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from governance.engine import contract as engine
-from governance.engine.changes.result import Grade
 from governance.engine.changes.verdict import Verdict
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.paths import format_path
-from governance.models import Consumer, Contract, FieldEntry, Track, User, Version
+from governance.models import Consumer, Contract, FieldEntry, Proposal, Track, User, Version
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
@@ -41,7 +40,9 @@ def clashes(track: Track, document: Document) -> list[str]:
     return []
 
 
-def add(track: Track, document: Document, verdict: Verdict, *, actor: User) -> Version:
+def add(
+    track: Track, document: Document, verdict: Verdict, *, actor: User, proposal: Proposal | None = None
+) -> Version:
     """Make a document the head of a track. The caller holds the locks, and the verdict is a pass."""
     base = track.head.parsed if track.head else None
     if base:
@@ -54,8 +55,8 @@ def add(track: Track, document: Document, verdict: Verdict, *, actor: User) -> V
     if base:
         carry_forward.carry_forward(track, verdict.diff, actor=actor)
     _enrol_named_consumers(track, base, document.parsed, actor)
-    if base and document.parsed.status == "retired" != base.status:
-        carry_forward.close_track(track, actor=actor)
+    if base and document.parsed.status == "retired" and base.status != "retired":
+        carry_forward.close_track(track, actor=actor, proposal=proposal)
     else:
         from_document.follow(track, base, document.parsed, actor=actor)
         objectives.follow(track, verdict.diff)
@@ -109,9 +110,8 @@ def _index_fields(track: Track, parsed: engine.Contract) -> None:
 
 
 def _tell_affected(track: Track, document: Document, verdict: Verdict) -> None:
-    notable = [change for change in verdict.diff.changes if change.grade.rank >= Grade.RISKY.rank]
-    for member in audience(track) if notable else ():
-        theirs = [change for change in notable if member.depends_on(change.path)]
+    for member in audience(track) if verdict.diff.notable else ():
+        theirs = member.as_dependent().reached_by(verdict.diff)
         if member.consumer and theirs:
             key = f"published:{track.contract_id}:{document.semver}:{member.consumer.pk}"
             message = texts.published(track.contract, document.semver, member.consumer, theirs)

@@ -14,7 +14,7 @@ from governance.engine.errors import InputError
 from governance.engine.limits import MAX_SUNSET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, parse_path
 from governance.engine.timeline import Stage, written
-from governance.models import Consumer, Contract, Deprecation, Proposal, Track, User, Version
+from governance.models import Consumer, Contract, Deprecation, Event, Proposal, Track, User, Version
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
@@ -27,6 +27,7 @@ from governance.services.permissions import require_owner
 from governance.services.tracks import resolve_field, served_track
 
 LONGEST_NOTICE = timedelta(days=MAX_SUNSET_DAYS)
+NAME_THE_REPLACEMENT = "This contract's policy requires dual-writing: name the replacement for {}."
 
 
 def earliest_sunset(notice_days: int) -> date:
@@ -154,8 +155,7 @@ def require_dual_write(contract: engine.Contract, path: FieldPath, replacements:
     if not contract.policy.dual_write:
         return
     if not replacements:
-        message = f"This contract's policy requires dual-writing: name the replacement for {format_path(path)}."
-        raise Invalid(message, field="replacement")
+        raise Invalid(NAME_THE_REPLACEMENT.format(format_path(path)), field="replacement")
     if missing := [format_path(each) for each in replacements if not contract.find(each)]:
         message = f"This contract's policy requires dual-writing: publish {', '.join(missing)} first."
         raise Invalid(message, field="replacement")
@@ -230,9 +230,18 @@ def cancel(deprecation: Deprecation, *, actor: User, reason: str = "") -> None:
     hold_open(deprecation)
     deprecation.state, deprecation.closed_at = Deprecation.State.CANCELLED, timezone.now()
     deprecation.save()
-    _tell(deprecation, Kind.CANCELLED, _consumers(deprecation), lambda each: texts.cancelled(deprecation, each, reason))
+    other = _still_ending_it(deprecation)
+    consumers = _consumers(deprecation)
+    _tell(deprecation, Kind.CANCELLED, consumers, lambda each: texts.cancelled(deprecation, each, reason, other))
     summary = f"cancelled the deprecation of {deprecation.subject}"
     audit.record(actor, "deprecation.cancelled", summary, reason=reason, deprecation=deprecation)
+
+
+def _still_ending_it(cancelled: Deprecation) -> Deprecation | None:
+    """Another notice under which the field goes all the same: its table's or its major's, or the next major's own."""
+    running = cancelled.contract.deprecations.filter(state=Deprecation.State.OPEN, change_key="")
+    running = running.filter(track__major__gte=cancelled.track.major).select_related("contract", "track")
+    return next((each for each in running if contains(each.path, cancelled.path)), None)
 
 
 @transaction.atomic
@@ -260,17 +269,34 @@ def override(deprecation: Deprecation, *, actor: User, reason: str) -> None:
 def amend(
     deprecation: Deprecation, *, actor: User, guide: str | None = None, replacement: Sequence[str] | None = None
 ) -> None:
-    """Rewrite the migration guide, or name other replacements. Consumers hear of new replacements."""
+    """Rewrite the migration guide, or name other replacements. Consumers hear of either."""
     require_owner(actor, deprecation.contract)
     hold_open(deprecation)
-    before, current = deprecation.replacements, deprecation.track.current.parsed
-    if guide is not None:
-        deprecation.guide = guide
+    replacements, current = deprecation.replacements, deprecation.track.current.parsed
     if replacement is not None and deprecation.kind == Deprecation.Kind.FIELD:
         paths = [replacement_path(current, deprecation.path, text) for text in replacement]
         require_dual_write(current, deprecation.path, paths)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
-    _save_amended(deprecation, actor, tell=deprecation.replacements != before)
+    own_guide = guide is not None and guide != deprecation.guide
+    if own_guide:
+        deprecation.guide = guide or ""
+    if own_guide or deprecation.replacements != replacements:
+        _save_amended(deprecation, actor, own_guide=own_guide)
+
+
+def has_own_guide(deprecation: Deprecation) -> bool:
+    """Whether its guide was rewritten on its own page, so that approving its proposal again must leave it."""
+    return Event.objects.filter(deprecation=deprecation, action="deprecation.amended", data__own_guide=True).exists()
+
+
+def reword(deprecation: Deprecation, *, actor: User, guide: str, reason: str | None = None) -> None:
+    """Take its proposal's words. The caller holds the contract's lock."""
+    if reason is not None:
+        deprecation.reason = reason
+        deprecation.save(update_fields=["reason"])
+    if guide != deprecation.guide:
+        deprecation.guide = guide
+        _save_amended(deprecation, actor)
 
 
 def redirect(deprecation: Deprecation, target: Track | Sequence[FieldPath] | None, *, actor: User) -> None:
@@ -281,15 +307,15 @@ def redirect(deprecation: Deprecation, target: Track | Sequence[FieldPath] | Non
     else:
         deprecation.successor = target
     if (deprecation.replacements, deprecation.successor) != before:
-        _save_amended(deprecation, actor, tell=True)
+        _save_amended(deprecation, actor)
 
 
-def _save_amended(deprecation: Deprecation, actor: User, *, tell: bool) -> None:
+def _save_amended(deprecation: Deprecation, actor: User, *, own_guide: bool = False) -> None:
     deprecation.save()
     summary = f"amended the notice for {deprecation.subject}"
-    event = audit.record(actor, "deprecation.amended", summary, deprecation=deprecation)
-    for consumer in sorted(_consumers(deprecation), key=str) if tell else ():
-        key, message = f"event:{event.pk}:{consumer.pk}", texts.announcement(deprecation, consumer)
+    event = audit.record(actor, "deprecation.amended", summary, deprecation=deprecation, data={"own_guide": own_guide})
+    for consumer in sorted(_consumers(deprecation), key=str):
+        key, message = f"event:{event.pk}:{consumer.pk}", texts.amended(deprecation, consumer)
         outbox.tell_consumer(key, Kind.ANNOUNCEMENT, message, consumer, deprecation.contract, deprecation)
 
 

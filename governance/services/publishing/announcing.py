@@ -1,14 +1,15 @@
 """The deprecations that an approved proposal's breaks need. Every caller holds the contract's lock."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 from django.utils import timezone
 
 from governance.engine.changes.result import Change
-from governance.engine.paths import FieldPath, format_path, parse_path
+from governance.engine.paths import FieldPath, contains, format_path, parse_path
 from governance.models import Deprecation, Proposal, User
 from governance.services.contracts import gate
-from governance.services.deprecations import from_document, lifecycle
+from governance.services.deprecations import lifecycle
 from governance.services.publishing import drafting
 
 
@@ -27,22 +28,30 @@ def announce_breaks(proposal: Proposal, *, actor: User) -> None:
         return
     unannounced = gate.judge(proposal.base.track, proposal.parsed, raised=proposal.raised).unannounced
     waiting = awaited(proposal)
-    for change in {_subject(each): each for each in unannounced}.values():
-        named = _replacements(proposal, change.path) if change.removes else []
-        if not waiting.intersection(named):
+    for change in {_subject(proposal, each): each for each in unannounced}.values():
+        named = _replacements(proposal, change.path) if _goes(proposal, change) else []
+        if not _any_among(named, waiting):
             _announce(proposal, change, named, actor)
 
 
+def dual_write_breaches(proposal: Proposal, unannounced: Iterable[Change]) -> list[str]:
+    """The removals that could not be announced, since the policy wants a replacement and none is named."""
+    if not proposal.base.parsed.policy.dual_write:
+        return []
+    going = dict.fromkeys(format_path(each.path) for each in unannounced if each.path and _goes(proposal, each))
+    return [lifecycle.NAME_THE_REPLACEMENT.format(path) for path in going if path not in proposal.replacements]
+
+
 def _announce(proposal: Proposal, change: Change, replacements: list[FieldPath], actor: User) -> None:
-    track = proposal.base.track
-    if change.removes and change.path:
+    track, goes = proposal.base.track, _goes(proposal, change)
+    if goes and change.path:
         lifecycle.require_dual_write(track.current.parsed, change.path, replacements)
     lifecycle.start(
         track,
         change.path,
         actor=actor,
         sunset=sunset_for(proposal),
-        change=None if change.removes else change,
+        change=None if goes else change,
         replacements=replacements,
         proposal=proposal,
         reason=proposal.rationale,
@@ -50,18 +59,28 @@ def _announce(proposal: Proposal, change: Change, replacements: list[FieldPath],
     )
 
 
-def _subject(change: Change) -> FieldPath | str:
+def _goes(proposal: Proposal, change: Change) -> bool:
+    """Whether consumers can move off the field ahead of time.
+
+    Not where it takes the name of another, as in a swap: until the day, that name holds other data.
+    """
+    new = change.new_path
+    if new and new[-1] != change.path[-1] and proposal.base.parsed.find((*change.path[:-1], new[-1])):
+        return False
+    return change.removes
+
+
+def _subject(proposal: Proposal, change: Change) -> FieldPath | str:
     """Changes with the same subject are served by one deprecation."""
-    return change.path if change.removes else change.key
-
-
-def _needs(proposal: Proposal, deprecation: Deprecation) -> bool:
-    changes = () if proposal.side_by_side else drafting.diff_of(proposal).changes
-    return (deprecation.change_key or deprecation.path) in map(_subject, changes)
+    return change.path if _goes(proposal, change) else change.key
 
 
 def _replacements(proposal: Proposal, path: FieldPath) -> list[FieldPath]:
     return [parse_path(each) for each in proposal.replacements.get(format_path(path), ())]
+
+
+def _any_among(paths: Iterable[FieldPath], waiting: set[FieldPath]) -> bool:
+    return any(contains(each, path) for each in waiting for path in paths)
 
 
 def bring_into_line(proposal: Proposal, *, actor: User) -> None:
@@ -70,28 +89,56 @@ def bring_into_line(proposal: Proposal, *, actor: User) -> None:
     waiting = awaited(proposal) if proposal.contract.in_git else set()  # in the browser, approval ships them
     for deprecation in proposal.base.track.deprecations.filter(state=Deprecation.State.OPEN):
         own = deprecation.proposal_id == proposal.pk
-        named = [] if deprecation.field_stays or proposal.side_by_side else _replacements(proposal, deprecation.path)
-        if named and (own or not deprecation.replacements) and not waiting.intersection(named):
-            lifecycle.redirect(deprecation, named, actor=actor)
-        sunset = timezone.localdate(deprecation.announced_at) + timedelta(days=proposal.notice_days or 0)
-        if own and sunset > max(deprecation.sunset, timezone.localdate()):
-            lifecycle.extend(deprecation, actor=actor, sunset=sunset, reason=f'"{proposal}" now gives more time.')
+        if deprecation.kind == Deprecation.Kind.FIELD and (own or not deprecation.replacements):
+            named = _intended_replacements(proposal, deprecation)
+            if not (proposal.side_by_side or _any_among(named, waiting)):
+                lifecycle.redirect(deprecation, named, actor=actor)
+        if own:
+            _give_the_time(proposal, deprecation, actor)
+        if own and not lifecycle.has_own_guide(deprecation):
+            lifecycle.reword(deprecation, actor=actor, guide=proposal.guide)
+
+
+def _intended_replacements(proposal: Proposal, deprecation: Deprecation) -> list[FieldPath]:
+    """Those that the proposal names or, failing any, those already announced that it would not leave missing."""
+    if named := _replacements(proposal, deprecation.path):
+        return named
+    announced, document = map(parse_path, deprecation.replacements), proposal.parsed
+    return [path for path in announced if document.find(path) or (path[1:] and not document.find(path[:1]))]
+
+
+def _give_the_time(proposal: Proposal, deprecation: Deprecation, actor: User) -> None:
+    sunset = timezone.localdate(deprecation.announced_at) + timedelta(days=proposal.notice_days or 0)
+    if sunset > max(deprecation.sunset, timezone.localdate()):
+        lifecycle.extend(deprecation, actor=actor, sunset=sunset, reason=f'"{proposal}" now gives more time.')
+
+
+def pass_on_words(proposal: Proposal, *, actor: User, guide_changed: bool) -> None:
+    """An approved proposal's reason and guide are its deprecations' too."""
+    for deprecation in proposal.deprecations.filter(state=Deprecation.State.OPEN):
+        guide = proposal.guide if guide_changed else deprecation.guide
+        lifecycle.reword(deprecation, actor=actor, guide=guide, reason=proposal.rationale)
 
 
 def let_go_of_unneeded(proposal: Proposal, *, actor: User) -> None:
     """Call off what an earlier form of the proposal announced, and this one no longer does."""
+    changes = () if proposal.side_by_side else drafting.diff_of(proposal).changes
+    needed = {_subject(proposal, change) for change in changes}
     for deprecation in proposal.deprecations.filter(state=Deprecation.State.OPEN):
-        if not _needs(proposal, deprecation):
-            let_go(deprecation, actor=actor, reason=f'"{proposal}" no longer makes this change.')
+        if (deprecation.change_key or deprecation.path) not in needed:
+            _let_go(deprecation, actor, f'"{proposal}" no longer makes this change.')
 
 
-def let_go(deprecation: Deprecation, *, actor: User, reason: str) -> None:
-    """Its proposal has no more use for it. Cancel it, unless another proposal or the document gives the same notice."""
-    track = deprecation.track
-    others = Proposal.objects.filter(base__track=track, state=Proposal.State.APPROVED).order_by("id")
-    heir = next((each for each in others if each != deprecation.proposal and _needs(each, deprecation)), None)
-    if heir or (not deprecation.field_stays and deprecation.path in from_document.marked(track.current.parsed)):
-        deprecation.proposal = heir
+def let_go_of_all(proposal: Proposal, *, actor: User, reason: str) -> None:
+    for deprecation in proposal.deprecations.filter(state=Deprecation.State.OPEN):
+        _let_go(deprecation, actor, reason)
+
+
+def _let_go(deprecation: Deprecation, actor: User, reason: str) -> None:
+    """Its proposal has no more use for it. Cancel it, unless the published document gives the same notice."""
+    element = deprecation.track.current.parsed.find(deprecation.path)
+    if element and element.deprecated and not deprecation.field_stays:
+        deprecation.proposal = None
         deprecation.save(update_fields=["proposal"])
     else:
         lifecycle.cancel(deprecation, actor=actor, reason=reason)

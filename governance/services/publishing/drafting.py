@@ -6,28 +6,46 @@ from django.utils import timezone
 
 from governance.engine import editing
 from governance.engine.changes import compare
+from governance.engine.changes.pairing import Comparison
 from governance.engine.changes.result import Change, Diff, Grade
-from governance.engine.paths import FieldPath, contains, format_path, parse_path
-from governance.models import Consumer, Proposal, Version
+from governance.engine.paths import ITEMS, FieldPath, format_path, parse_path
+from governance.models import Consumer, Proposal, Track, Version
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
 from governance.services import documents
 from governance.services.errors import Refused
 from governance.services.locks import lock_contracts
+from governance.services.tracks import served
 from governance.services.usage.dependents import audience
 
 
-def hold_open(proposal: Proposal) -> None:
-    """Lock its contract, read it again, and insist that it is still open."""
+def hold_open(proposal: Proposal, revision: int | None = None) -> None:
+    """Lock its contract, read it again, and insist that it is still open, and still the `revision` that was seen."""
     lock_contracts([proposal.contract_id])
     proposal.refresh_from_db(from_queryset=Proposal.objects.select_related("contract", "base__track"))
     if not proposal.is_open:
         raise Refused(f"This proposal is {proposal.state}.")
+    if revision not in (None, proposal.revision):
+        raise Refused("This proposal was edited after you opened it. Look at its changes again.")
+
+
+def target(proposal: Proposal) -> Track:
+    """The major on which to edit it. Only the newest can take a breaking change."""
+    if proposal.conflicts and proposal.grade == Grade.BREAKING:
+        return served(proposal.contract).last() or proposal.base.track
+    return proposal.base.track
 
 
 def diff_of(proposal: Proposal) -> Diff:
     return compare(proposal.base.parsed, proposal.parsed, raised=proposal.raised)
+
+
+def own_changes(proposal: Proposal, diff: Diff) -> list[Change]:
+    """Its changes, without the tables' moves that serving two majors side by side needs."""
+    if not proposal.side_by_side:
+        return list(diff.changes)
+    return [change for change in diff.changes if not (len(change.path) == 1 and change.new_path == change.path)]
 
 
 def keys_of(diff: Diff) -> list[str]:
@@ -47,34 +65,35 @@ def settle(proposal: Proposal) -> Diff:
     with documents.as_invalid():
         proposal.document = with_version(proposal.document, proposal.base, diff)
     proposal.grade, proposal.change_keys = diff.grade, keys_of(diff)
-    proposal.replacements = _replacements(proposal, diff)
+    proposal.replacements = replacements_of(proposal, diff)
     if diff.grade is not Grade.BREAKING:
         proposal.rollout = Proposal.Rollout.IN_PLACE
     proposal.updated_at = timezone.now()
     return diff
 
 
-def _replacements(proposal: Proposal, diff: Diff) -> dict[str, list[str]]:
+def replacements_of(proposal: Proposal, diff: Diff) -> dict[str, list[str]]:
     """For each thing that goes, what the author named and is still there; failing that, its new name."""
-    found = {}
-    for change in (change for change in diff.changes if change.removes):
+    found, whole = {}, Comparison(proposal.base.parsed, proposal.parsed)
+    for change in (change for change in diff.changes if change.removes and change.path):
         old = format_path(change.path)
         named = [each for each in proposal.replacements.get(old, ()) if proposal.parsed.find(parse_path(each))]
-        renamed = [format_path(change.new_path)] if change.new_path and change.new_path != change.path else []
-        if named or renamed:
-            found[old] = named or renamed
+        if heirs := named or [format_path(path) for path in whole.renamed_to(change.path)]:
+            found[old] = heirs
     return found
 
 
 def unpublished_replacements(proposal: Proposal) -> list[FieldPath]:
-    """The replacements that an in-place rollout must ship first."""
+    """What an in-place rollout must ship first: each replacement, or the new object that holds it."""
     if proposal.side_by_side:
         return []
-    base = proposal.base.parsed
-    paths = dict.fromkeys(parse_path(each) for those in proposal.replacements.values() for each in those)
-    missing = [path for path in paths if not base.find(path)]
-    outermost = [path for path in missing if not any(other != path and contains(other, path) for other in missing)]
-    return [path for path in outermost if len(path) == 1 or base.find(path[:-1])]
+    base, missing = proposal.base.parsed, []
+    for path in (parse_path(each) for those in proposal.replacements.values() for each in those):
+        outermost = next((path[:end] for end in range(1, len(path) + 1) if not base.find(path[:end])), None)
+        # An array's items cannot ship beside the old ones. They come with the change of type.
+        if outermost and (outermost == path or outermost[-1] != ITEMS):
+            missing.append(outermost)
+    return list(dict.fromkeys(missing))
 
 
 def first_step(proposal: Proposal) -> str | None:
@@ -96,10 +115,9 @@ def reopen_review(proposal: Proposal) -> None:
 
 def affected(proposal: Proposal, diff: Diff) -> Mapping[Consumer, Sequence[Change]]:
     """Each consumer that a risky or breaking change reaches, with those changes."""
-    notable = [change for change in diff.changes if change.grade.rank >= Grade.RISKY.rank]
     found = {}
-    for member in audience(proposal.base.track) if notable else ():
-        theirs = [change for change in notable if proposal.side_by_side or member.depends_on(change.path)]
+    for member in audience(proposal.base.track) if diff.notable else ():
+        theirs = member.as_dependent().reached_by(diff, side_by_side=proposal.side_by_side)
         if member.consumer and theirs:
             found[member.consumer] = theirs
     return found

@@ -1,5 +1,6 @@
 """What a proposal's changes do to the people who depend on its contract. Nothing here writes."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from governance.engine.changes.result import Change, Diff, Grade
 from governance.engine.changes.verdict import Verdict
 from governance.engine.paths import format_path, parse_path
 from governance.models import Comment, Proposal, Version
-from governance.services.publishing import drafting, rollout
+from governance.services.publishing import drafting, objections, rivals, rollout
 from governance.services.usage.dependents import Member, audience
 
 
@@ -29,7 +30,13 @@ class Impact:
     diff: Diff
     effects: list[Effect]  # one for every consumer and unregistered login, reached or not
     has_logs: bool
-    verdict: Verdict | None  # None where the proposal is closed, or clashes with a newer version
+    verdict: Verdict | None  # None where the proposal is closed, or clashes with a newer version or a rival
+    clashes: list[rivals.Clash]
+    obstacles: list[str]  # what else blocks it, that no review or notice would cure
+
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self.proposal.conflicts or self.clashes or self.obstacles)
 
     @property
     def reached(self) -> list[Effect]:
@@ -60,15 +67,16 @@ class Impact:
 
     def changes(self) -> list[dict[str, Any]]:
         """As the gate gives them, with their replacements."""
-        return [self._described(change) for change in self.diff.changes]
+        users = defaultdict(list)
+        for effect in self.reached:
+            for change in effect.member.as_dependent().reached_by(self.diff):
+                users[change.key].append(effect.member.name)
+        return [self._described(change, users[change.key]) for change in self.diff.changes]
 
-    def _described(self, change: Change) -> dict[str, Any]:
+    def _described(self, change: Change, users: list[str]) -> dict[str, Any]:
         named = self.proposal.replacements.get(format_path(change.path), []) if change.removes else []
-        is_notable = change.grade.rank >= Grade.RISKY.rank
         return change.as_json() | {
-            "consumers": [
-                each.member.name for each in self.effects if is_notable and each.member.depends_on(change.path)
-            ],
+            "consumers": users,
             "replacements": [] if change.new_path and named == [format_path(change.new_path)] else named,
             "removes": change.removes,
         }
@@ -77,28 +85,27 @@ class Impact:
 def of(proposal: Proposal, diff: Diff | None = None) -> Impact:
     """The proposal need not be saved."""
     diff = diff or drafting.diff_of(proposal)
-    notable = [change for change in diff.changes if change.grade.rank >= Grade.RISKY.rank]
     votes = _votes(proposal) if proposal.pk else {}
     effects = [
         Effect(
             member,
-            [change for change in notable if proposal.side_by_side or member.depends_on(change.path)],
+            member.as_dependent().reached_by(diff, side_by_side=proposal.side_by_side),
             votes.get(member.consumer.pk) if member.consumer else None,
         )
         for member in audience(proposal.base.track)
     ]
-    verdict = rollout.verdict_on(proposal) if diff.changes and proposal.is_open and not proposal.conflicts else None
-    return Impact(proposal, diff, effects, proposal.contract.bindings.filter(unbound_at=None).exists(), verdict)
+    has_logs = proposal.contract.bindings.filter(unbound_at=None).exists()
+    clashes = rivals.clashes(proposal, diff) if proposal.is_open else []
+    if clashes or proposal.conflicts or not (diff.changes and proposal.is_open):
+        return Impact(proposal, diff, effects, has_logs, None, clashes, [])
+    verdict = rollout.verdict_on(proposal)
+    return Impact(proposal, diff, effects, has_logs, verdict, [], rollout.obstacles(proposal, verdict))
 
 
 def _votes(proposal: Proposal) -> dict[int | None, Comment]:
     """An edit asks everyone again, but an objection stands until it is answered."""
-    latest = {vote.consumer_id: vote for vote in proposal.comments.filter(kind__in=Comment.VOTES)}
-    return {
-        consumer: vote
-        for consumer, vote in latest.items()
-        if vote.revision == proposal.revision or (vote.kind == Comment.Kind.OBJECT and not vote.answer)
-    }
+    present = proposal.comments.filter(kind__in=Comment.VOTES, revision=proposal.revision)
+    return {vote.consumer_id: vote for vote in (*present, *objections.blocking(proposal))}
 
 
 def shipped_first(proposal: Proposal) -> Version | None:

@@ -1,16 +1,11 @@
 """What the editor's document would come to as a proposal. Nothing here writes."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from typing import Any
 
 from governance.engine import editing
 from governance.engine.changes import compare
-from governance.engine.changes.pairing import Comparison, Matching
-from governance.engine.changes.result import Diff, Grade
-from governance.engine.contract import Element
+from governance.engine.changes.result import Grade
 from governance.engine.errors import Problem, Severity
 from governance.engine.paths import FieldPath, format_path
 from governance.models import Proposal, Version
@@ -19,9 +14,6 @@ from governance.services.contracts import intake
 from governance.services.documents import Document
 from governance.services.errors import Invalid
 from governance.services.publishing import drafting, impact, proposals, rebasing, rollout
-
-MOST_CANDIDATES = 50
-_SETTLED_LATER = ("unannounced", "not-ready", "lint", "version")  # by the rollout, or shown as problems
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,6 @@ class Preview:
     impact: impact.Impact
     problems: list[Problem]
     obstacles: list[str]
-    maybe_renamed: dict[str, str]  # a removed path -> the added one that looks like it
 
     @property
     def is_unsound(self) -> bool:
@@ -64,21 +55,36 @@ def read(base: Version, text: str, *, file: str = "") -> Document:
     return document
 
 
-def preview(base: Version, document: Document, plan: Plan) -> Preview:
+def renamed(base: Version, text: str, path: FieldPath, new_name: str) -> str:
+    """The editor's Rename. The new name may be taken by the field that was published to replace this one."""
+    field, target = format_path(path), format_path((*path[:-1], new_name.strip()))
+    announced = base.contract.deprecations.filter(field=field).values_list("replacements", flat=True)
+    planned = base.contract.proposals.exclude(replacements={}).values_list("replacements", flat=True)
+    is_replacement = any(target in each for each in (*announced, *(plan.get(field, ()) for plan in planned)))
+    return editing.rename_published(text, path, new_name, published=base.parsed, takes_over=is_replacement)
+
+
+def preview(base: Version, document: Document, plan: Plan, *, replacing: Proposal | None = None) -> Preview:
+    """`replacing` is the saved proposal that is being edited, which is no rival of its own."""
     problems, head = intake.problems(document), base.track.current
     raised = _still_raised(base, document, plan.raised)
     beside = plan.side_by_side and compare(base.parsed, document.parsed, raised=raised).grade is Grade.BREAKING
     with documents.as_invalid():
         document = _relocated(document, base, plan.table_names) if beside else document
-        text = document.text if base == head else rebasing.merge(base.document, document.text, head)
+        text = rebasing.onto(head, document.text, made_from=base)
     proposal = Proposal(contract=base.contract, base=head, document=text, raised=raised, notice_days=plan.notice_days)
+    proposal.pk = replacing.pk if replacing else None
     proposal.rollout = Proposal.Rollout.SIDE_BY_SIDE if beside else Proposal.Rollout.IN_PLACE
     obstacles = _name_replacements(proposal, plan.replacements)
     diff = drafting.settle(proposal)
     found = impact.of(proposal, diff)
-    reasons = found.verdict.reasons if found.verdict else ()
-    obstacles += [reason.message for reason in reasons if reason.code not in _SETTLED_LATER]
-    return Preview(document, proposal, found, problems, obstacles, _hints(proposal, diff))
+    obstacles += [*(clash.message for clash in found.clashes), *found.obstacles]
+    return Preview(document, proposal, found, problems, obstacles)
+
+
+def suggested_name(base: Version, stored_name: str) -> str:
+    """Where a table might live in the next major."""
+    return f"{stored_name.removesuffix(f'_v{base.major}')}_v{base.major + 1}"
 
 
 def _still_raised(base: Version, document: Document, keys: Collection[str]) -> list[str]:
@@ -89,38 +95,22 @@ def _still_raised(base: Version, document: Document, keys: Collection[str]) -> l
 
 
 def _relocated(document: Document, base: Version, names: Mapping[str, str]) -> Document:
+    """A place that the document itself gives a table stands, unless the author typed another."""
     text, taken = document.text, {table.stored_name for table in base.parsed.tables}
+    suggested = {suggested_name(base, each) for each in taken}
     for table in document.parsed.tables:
-        if names.get(table.name) and table.stored_name in taken:
-            text = editing.relocate_table(text, table.name, names[table.name])
+        name = names.get(table.name)
+        if name and (table.stored_name in taken or name not in suggested):
+            text = editing.relocate_table(text, table.name, name)
     return documents.of(text)
 
 
 def _name_replacements(proposal: Proposal, written: Mapping[str, list[str]]) -> list[str]:
     """Returns what is wrong with them. Those of a field that is back again are dropped."""
-    gone: dict[str, list[str]] = {}
-    for old, new in written.items():
-        with suppress(Invalid), documents.as_invalid():
-            gone |= {} if proposal.parsed.find(proposal.base.parsed.resolve(old)) else {old: new}
+    removed = {format_path(each.path) for each in drafting.diff_of(proposal).changes if each.removes} if written else ()
+    gone = {old: new for old, new in written.items() if old in removed}
     try:
         proposal.replacements = proposals.named_replacements(proposal, gone)
     except Invalid as error:
         return [error.message]
     return []
-
-
-def _hints(proposal: Proposal, diff: Diff) -> dict[str, str]:
-    removed = {change.path for change in diff.changes if change.removes and not change.new_path}
-    whole = Comparison(proposal.base.parsed, proposal.parsed)
-    found: dict[FieldPath, FieldPath] = {}
-    levels: list[Matching[Any]] = [whole.tables, *(pair.fields for pair in whole.pairs)] if removed else []
-    for siblings in levels:
-        for old in (each for each in siblings.removed[:MOST_CANDIDATES] if each.path in removed):
-            if new := _likeliest(old, list(siblings.added[:MOST_CANDIDATES])):
-                found[old.path] = new.path
-    return {format_path(old): format_path(new) for old, new in found.items()}
-
-
-def _likeliest(old: Element, added: list[Element]) -> Element | None:
-    alike = [each for each in added if getattr(each, "logical_type", "") == getattr(old, "logical_type", "")]
-    return max(alike, key=lambda each: SequenceMatcher(None, old.name, each.name).ratio(), default=None)

@@ -6,21 +6,18 @@ from typing import Any
 from django.db import transaction
 
 from governance.engine import editing
-from governance.engine.changes.result import Change, Diff
+from governance.engine.changes.result import Change, Diff, Grade
 from governance.engine.limits import MAX_NOTICE_DAYS
 from governance.engine.paths import format_path
 from governance.models import Contract, Deprecation, Proposal, Track, User, Version
-from governance.notices import outbox
-from governance.notices.kinds import Kind
-from governance.notices.texts import proposals as texts
 from governance.services import audit, documents
-from governance.services.contracts import gate
+from governance.services.contracts import closing, gate
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_owner
-from governance.services.publishing import announcing, drafting, rebasing, rollout
+from governance.services.publishing import announcing, drafting, rebasing, rivals, rollout
 from governance.services.tracks import resolve_field
 
 DETAILS = ("title", "rationale", "guide", "rollout", "notice_days", "raised", "replacements")
@@ -65,8 +62,9 @@ def update(
     """
     require_owner(actor, proposal.contract)
     drafting.hold_open(proposal)
-    before, track = _plan(proposal), proposal.base.track
-    if base and base.track_id != track.pk:
+    before, track = _plan(proposal), drafting.target(proposal)
+    guide, rationale = proposal.guide, proposal.rationale
+    if base and base.track_id not in (track.pk, proposal.base.track_id):
         raise Invalid(f"This proposal is for {track}.", field="base")
     if document:
         _take_document(proposal, document, base or proposal.base, track.current)
@@ -75,6 +73,8 @@ def update(
         drafting.reopen_review(proposal)
         proposal.save()
         proposal.editors.add(actor)
+    elif proposal.state == Proposal.State.APPROVED and (proposal.guide, proposal.rationale) != (guide, rationale):
+        announcing.pass_on_words(proposal, actor=actor, guide_changed=proposal.guide != guide)
     audit.record(actor, "proposal.edited", f'edited "{proposal}"', proposal=proposal)
     drafting.ask_around(proposal, diff)
 
@@ -103,7 +103,7 @@ def _take_document(proposal: Proposal, document: Document, made_from: Version, h
     documents.require_same_contract(document, proposal.contract)
     documents.require_sound(document)
     try:
-        text = document.text if made_from == head else rebasing.merge(made_from.document, document.text, head)
+        text = rebasing.onto(head, document.text, made_from=made_from)
     except editing.Conflict as conflict:
         message = f"Version {head} was published since this was started, and clashes with it."
         raise Refused(message, [message, *conflict.places]) from conflict
@@ -119,7 +119,7 @@ def _apply(proposal: Proposal, details: Mapping[str, Any]) -> Diff:
     if not diff.changes:
         raise Invalid(f"This changes nothing in {proposal.contract} {proposal.base}.", field="document")
     _require_workable(proposal)
-    proposal.title = (proposal.title.strip() or default_title(diff))[:200]
+    proposal.title = (proposal.title.strip() or default_title(proposal, diff))[:200]
     proposal.save()
     return diff
 
@@ -143,25 +143,34 @@ def _require_workable(proposal: Proposal) -> None:
         )
     if proposal.rollout not in Proposal.Rollout.values:
         raise Invalid("Choose in_place or side_by_side.", field="rollout")
-    if proposal.side_by_side:
-        for reason in rollout.verdict_on(proposal).reasons:
-            if reason.code == "side-by-side":
-                raise Invalid(reason.message, field="rollout")
+    if proposal.grade != Grade.BREAKING or proposal.conflicts:
+        return
+    verdict = rollout.verdict_on(proposal)
+    for reason in verdict.reasons:
+        if proposal.side_by_side and reason.code == "side-by-side":
+            raise Invalid(reason.message, field="rollout")
+    if breaches := announcing.dual_write_breaches(proposal, verdict.unannounced):
+        raise Invalid(" ".join(breaches), field="replacements")
+    drafting.first_step(proposal)  # it refuses a replacement that cannot ship beside the old field
 
 
-def default_title(diff: Diff) -> str:
-    worst = max(diff.changes, key=lambda change: change.grade.rank)
-    others = len(diff.changes) - 1
-    return _as_intent(worst)[:170] + (f", and {others} more" if others else "")
+def default_title(proposal: Proposal, diff: Diff) -> str:
+    changes = drafting.own_changes(proposal, diff) or diff.changes
+    worst = max(changes, key=lambda change: change.grade.rank)
+    others = len(changes) - 1
+    return _as_intent(proposal, worst)[:170] + (f", and {others} more" if others else "")
 
 
-def _as_intent(change: Change) -> str:
+def _as_intent(proposal: Proposal, change: Change) -> str:
     """In a notice's subject, "was removed" would read as if it had happened."""
-    if change.new_path:
-        return f"Rename {format_path(change.path)} to {change.new_path[-1]}"
+    subject = format_path(change.path)
+    if change.new_path and (new := proposal.parsed.find(change.new_path)):
+        if new.name == change.path[-1]:
+            return f"Store {subject} as {new.stored_name}"
+        return f"Rename {subject} to {new.name}"
     if verb := {"field-removed": "Remove", "table-removed": "Remove", "field-added": "Add"}.get(change.rule):
-        return f"{verb} {format_path(change.path)}"
-    return change.message.split(". ")[0].rstrip(".")
+        return f"{verb} {subject}"
+    return change.message.removesuffix(".")
 
 
 @transaction.atomic
@@ -178,24 +187,22 @@ def submit(proposal: Proposal, *, actor: User) -> None:
 
 
 @transaction.atomic
-def withdraw(proposal: Proposal, *, actor: User, reason: str = "") -> None:
+def withdraw(
+    proposal: Proposal, *, actor: User, reason: str = "", revision: int | None = None, state: str | None = None
+) -> None:
+    """Pass the `revision` and the `state` that were looked at: once it is approved, this cancels its deprecations."""
     require_owner(actor, proposal.contract)
-    drafting.hold_open(proposal)
+    drafting.hold_open(proposal, revision)
+    if state and state != proposal.state:
+        now = proposal.get_state_display().lower()
+        raise Refused(f"This proposal has moved on since you opened it, and is now {now}. Look at it again.")
     close(proposal, Proposal.State.WITHDRAWN, actor=actor, reason=reason)
 
 
 def close(proposal: Proposal, state: Proposal.State, *, actor: User, reason: str) -> None:
-    """End a proposal unpublished, with the deprecations that it started. Consumers who were asked hear of it."""
-    was_asked = proposal.state != Proposal.State.DRAFT
-    proposal.state = state
-    proposal.save(update_fields=["state"])
-    verb = "withdrew" if state == Proposal.State.WITHDRAWN else "rejected"
-    audit.record(actor, f"proposal.{state}", f'{verb} "{proposal}"', reason=reason, proposal=proposal)
-    for deprecation in proposal.deprecations.filter(state=Deprecation.State.OPEN):
-        announcing.let_go(deprecation, actor=actor, reason=reason or f'"{proposal}" was {state}.')
-    for consumer in drafting.affected(proposal, drafting.diff_of(proposal)) if was_asked else ():
-        key, message = f"proposal:{proposal.pk}:closed:{consumer.pk}", texts.news(proposal, state.value, reason)
-        outbox.tell_consumer(key, Kind.PROPOSAL_NEWS, message, consumer, proposal.contract)
+    """End a proposal unpublished, with the deprecations that it started."""
+    closing.close_proposal(proposal, state, actor=actor, reason=reason)
+    announcing.let_go_of_all(proposal, actor=actor, reason=reason or f'"{proposal}" was {state}.')
 
 
 @transaction.atomic
@@ -205,10 +212,12 @@ def propose_removal(deprecation: Deprecation, *, actor: User) -> Proposal:
     lifecycle.hold_open(deprecation)
     if blockers := assessments.assess(deprecation).blockers:
         raise Refused(f"{deprecation.subject} cannot go yet.", blockers)
+    if deprecation.proposal and deprecation.proposal.is_open:
+        return deprecation.proposal
     track = deprecation.track
     for proposal in deprecation.contract.proposals.filter(base__track=track, state__in=Proposal.OPEN):
         removes = any(each.removes and each.path == deprecation.path for each in drafting.diff_of(proposal).changes)
-        if proposal == deprecation.proposal or deprecation.change_key in proposal.change_keys or removes:
+        if (removes or deprecation.change_key in proposal.change_keys) and not rivals.clashes(proposal):
             return proposal
     if deprecation.kind != Deprecation.Kind.FIELD:
         raise Refused(f"No open proposal makes this change to {deprecation.subject}. Propose it in the editor.")

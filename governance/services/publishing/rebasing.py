@@ -3,7 +3,7 @@
 from governance.engine import editing
 from governance.engine.changes import compare
 from governance.engine.errors import InputError
-from governance.models import Proposal, Version
+from governance.models import Deprecation, Proposal, Version
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
@@ -16,7 +16,7 @@ def rebase(proposal: Proposal, head: Version) -> None:
     """Keep the newer version's changes and the proposal's own, or record where they clash."""
     try:
         ancestor, proposed, agreed = _common_ground(proposal, head)
-        merged = merge(ancestor, proposed, head)
+        merged = _merge(ancestor, proposed, head)
     except (InputError, Invalid) as error:
         record_conflict(proposal, head, getattr(error, "places", None) or [error.message])
         return
@@ -24,6 +24,7 @@ def rebase(proposal: Proposal, head: Version) -> None:
     diff = drafting.settle(proposal)
     if not diff.changes:
         proposal.state, proposal.published_as = Proposal.State.PUBLISHED, head
+        drafting.tell_author(proposal, "published", "published", f"Version {head} makes all of its changes.")
     elif proposal.change_keys != agreed:
         drafting.reopen_review(proposal)
     proposal.save()
@@ -32,9 +33,22 @@ def rebase(proposal: Proposal, head: Version) -> None:
     drafting.ask_around(proposal, diff)
 
 
-def merge(ancestor: str, proposed: str, head: Version) -> str:
+def onto(head: Version, text: str, *, made_from: Version) -> str:
+    """A document that was made from an earlier version, with what has been published since. It may raise Conflict."""
+    if made_from == head:
+        return text
+    unsaved = Proposal(contract=head.contract, base=made_from, document=text)
+    unsaved.replacements = drafting.replacements_of(unsaved, drafting.diff_of(unsaved))
+    ancestor, proposed, _ = _common_ground(unsaved, head)
+    return _merge(ancestor, proposed, head)
+
+
+def _merge(ancestor: str, proposed: str, head: Version) -> str:
     """The proposed document with the head's changes too. It keeps its own version number, for `settle` to raise."""
-    merged = proposed if ancestor == head.document else editing.rebase(ancestor, proposed, head.document)
+    merged = proposed
+    if ancestor != head.document:
+        announced = head.track.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.FIELD)
+        merged = editing.rebase(ancestor, proposed, head.document, going=[each.path for each in announced])
     merged = editing.set_version(merged, documents.of(proposed).parsed.version)
     documents.require_sound(documents.of(merged))
     return merged

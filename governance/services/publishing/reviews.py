@@ -10,10 +10,11 @@ from governance.models import Comment, Consumer, Proposal, User
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
-from governance.services import audit
+from governance.services import audit, documents
+from governance.services.contracts import versions
 from governance.services.errors import Forbidden, Invalid, Refused, require_reason
 from governance.services.permissions import acts_for, require_owner, require_speaker, speaks_for
-from governance.services.publishing import announcing, drafting, proposals, rollout
+from governance.services.publishing import announcing, drafting, proposals, rivals, rollout
 from governance.services.usage.dependents import audience
 
 Person = TypeVar("Person")
@@ -41,8 +42,9 @@ def may_approve(user: User, proposal: Proposal) -> bool:
 def approve(proposal: Proposal, *, actor: User, text: str = "", revision: int | None = None) -> None:
     """Approve the proposal's present changes. Pass the `revision` that was looked at, in case it has moved on."""
     require_owner(actor, proposal.contract)
-    drafting.hold_open(proposal)
-    _require_reviewable(proposal, revision)
+    versions.lock(proposal.contract, documents.of(proposal.document))  # approving may publish
+    drafting.hold_open(proposal, revision)
+    _require_reviewable(proposal)
     if not may_approve(actor, proposal):
         raise Forbidden(
             f"You had a hand in this proposal, so another member of {proposal.contract.team} must approve it."
@@ -59,13 +61,19 @@ def approve(proposal: Proposal, *, actor: User, text: str = "", revision: int | 
     rollout.begin(proposal, actor=actor)
 
 
-def _require_reviewable(proposal: Proposal, revision: int | None) -> None:
+def _require_reviewable(proposal: Proposal) -> None:
     if proposal.state != Proposal.State.IN_REVIEW:
         raise Refused(f"Only a proposal in review can be approved. This one is {proposal.get_state_display().lower()}.")
     if proposal.conflicts:
         raise Refused("A newer version clashes with this proposal. Its author must redo it first.")
-    if revision not in (None, proposal.revision):
-        raise Refused("This proposal was edited after you opened it. Look at its changes again.")
+    _require_no_obstacle(proposal, "This cannot be approved as it stands.")
+
+
+def _require_no_obstacle(proposal: Proposal, refusal: str) -> None:
+    """Consumers must not be told of a change that could never be published."""
+    clashes = [clash.message for clash in rivals.clashes(proposal)]
+    if reasons := clashes or rollout.obstacles(proposal, rollout.verdict_on(proposal)):
+        raise Refused(refusal, reasons)
 
 
 @transaction.atomic
@@ -75,23 +83,30 @@ def announce(proposal: Proposal, *, actor: User) -> None:
     drafting.hold_open(proposal)
     if proposal.state != Proposal.State.APPROVED:
         raise Refused("Only an approved proposal's breaks can be announced.")
+    _require_no_obstacle(proposal, "This cannot be announced as it stands.")
     announcing.announce_breaks(proposal, actor=actor)
 
 
 @transaction.atomic
-def reject(proposal: Proposal, *, actor: User, reason: str) -> None:
+def reject(proposal: Proposal, *, actor: User, reason: str, revision: int | None = None) -> None:
     require_owner(actor, proposal.contract)
-    drafting.hold_open(proposal)
+    drafting.hold_open(proposal, revision)
+    if proposal.state == Proposal.State.APPROVED:
+        raise Refused(
+            f"{proposal.approved_by} has already approved this proposal. "
+            "To call it off, withdraw it, which cancels the deprecations that it started."
+        )
     _remark(proposal, actor, Comment.Kind.REJECTION, require_reason(reason))
     proposals.close(proposal, Proposal.State.REJECTED, actor=actor, reason=reason)
-    drafting.tell_author(proposal, "rejected", "rejected", reason)
 
 
 @transaction.atomic
-def vote(proposal: Proposal, *, actor: User, consumer: Consumer, kind: str, text: str = "") -> Comment:
+def vote(
+    proposal: Proposal, *, actor: User, consumer: Consumer, kind: str, text: str = "", revision: int | None = None
+) -> Comment:
     """Acknowledge, object or ask for more time, for a consumer of the contract."""
     require_speaker(actor, consumer)
-    drafting.hold_open(proposal)
+    drafting.hold_open(proposal, revision)
     if kind not in Comment.VOTES:
         raise Invalid(f"Choose one of {', '.join(Comment.VOTES)}.", field="kind")
     if all(member.consumer != consumer for member in audience(proposal.base.track)):

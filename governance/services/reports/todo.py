@@ -30,6 +30,7 @@ from governance.services.deprecations.assessment_cache import CachedRow
 from governance.services.deprecations.assessments import Assessment
 from governance.services.messaging import deliveries
 from governance.services.publishing import drafting
+from governance.services.publishing.objections import unanswered
 from governance.services.publishing.reviews import eligible
 
 VOTING = (Proposal.State.IN_REVIEW, Proposal.State.APPROVED)
@@ -105,15 +106,8 @@ def objections(user: User) -> list[Comment]:
 
 @compiled
 def _objections(team_ids: Collection[int]) -> QuerySet[Comment]:
-    relented = Comment.objects.filter(
-        proposal=OuterRef("proposal"),
-        consumer=OuterRef("consumer"),
-        kind=Comment.Kind.ACKNOWLEDGE,
-        id__gt=OuterRef("id"),
-    )
-    theirs = Q(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=team_ids)
-    waiting = Comment.objects.filter(theirs, ~Exists(relented), kind__in=[Comment.Kind.OBJECT, Comment.Kind.MORE_TIME])
-    return waiting.filter(answer="").select_related("proposal", "consumer").defer("proposal__document")
+    waiting = unanswered().filter(proposal__state__in=Proposal.OPEN, proposal__contract__team__in=team_ids)
+    return waiting.select_related("proposal", "consumer").defer("proposal__document")
 
 
 def requests_for_time(user: User) -> list[Reply]:

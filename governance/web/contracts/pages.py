@@ -108,9 +108,9 @@ def settings(request: Request, slug: str) -> HttpResponse:
 
 
 def _blocks(track: Track) -> list[str]:
-    """The gate's reasons, without their opening words, which speak of the contract as already deleted."""
+    """The gate's reasons, without the change itself, which speaks of the contract as already deleted."""
     reasons = () if track.retired_at else gate.judge(track, None).reasons
-    return [reason.message.removeprefix(reason.change.message if reason.change else "").strip() for reason in reasons]
+    return [reason.advice or reason.message for reason in reasons]
 
 
 @require_POST

@@ -92,11 +92,13 @@ class Editor:
         if self.edit and self.edit.is_valid():
             with errors_on(self.edit):
                 element = self.document.parsed.find(parse_path(self.data.get("path", "")))
-                self.rewrite(field_edits.apply(self.action, self.document.text, element, self.edit.cleaned_data))
+                given = self.edit.cleaned_data
+                self.rewrite(field_edits.apply(self.action, self.document.text, element, given, self.base))
 
     def confirm_rename(self, old: str) -> None:
-        if new := self.preview().maybe_renamed.get(old):
-            self.rewrite(editing.declare_rename(self.document.text, parse_path(new), parse_path(old)[-1]))
+        for change in self.preview().impact.diff.changes:
+            if change.likely_new_path and format_path(change.path) == old:
+                self.rewrite(editing.declare_rename(self.document.text, change.likely_new_path, change.path[-1]))
 
     def rewrite(self, new: Document | str) -> None:
         self.data["previous"], self.data["action"], self.edit = self.text, "", None
@@ -106,7 +108,8 @@ class Editor:
             self.document = new
 
     def preview(self) -> previews.Preview:
-        return previews.preview(self.base, self.document, editor_form.plan_of(self.data, self.form.cleaned_data))
+        plan = editor_form.plan_of(self.data, self.form.cleaned_data)
+        return previews.preview(self.base, self.document, plan, replacing=self.proposal)
 
     def save(self, verb: str) -> HttpResponse:
         if self.action:
@@ -136,9 +139,13 @@ class Editor:
         return words | plan | {"notice_days": days}
 
     def require_unmoved(self, proposal: Proposal) -> None:
-        if self.data.get("revision") != str(proposal.revision):
-            self.data["revision"] = str(proposal.revision)
-            raise Refused("This proposal has changed since you opened it. Save again to replace it with yours.")
+        drafting.hold_open(proposal)
+        if self.data.get("seen") != editor_form.stamp_of(proposal):
+            self.data["seen"] = editor_form.stamp_of(proposal)
+            now = proposal.get_state_display().lower()
+            raise Refused(
+                f"This proposal has changed since you opened it, and is now {now}. Save again to replace it with yours."
+            )
 
     def verdict(self) -> dict[str, Any]:
         context: dict[str, Any] = {
@@ -155,9 +162,7 @@ class Editor:
             return context | {"unreadable": error, "clashes": isinstance(error.__cause__, editing.Conflict)}
         changes = preview.impact.changes()
         for change in changes:
-            change["maybe_renamed"] = change["removes"] and preview.maybe_renamed.get(change["path"])
-            if change["maybe_renamed"]:  # the button stands in for the advice on YAML
-                change["message"] = change["message"].partition(" Was it renamed?")[0]
+            change["hint"] = ""  # a button stands in for the advice on YAML
             change["typed"] = self.data.get(REPLACES + change["path"], "")
         return context | {"preview": preview, "impact": preview.impact, "changes": changes}
 
@@ -165,6 +170,7 @@ class Editor:
         context = {
             "notices": editor_form.notice_choices(self.base, self.form.cleaned_data.get("notice_days")),
             "tables": [(table, self.table_name(table.name, table.stored_name)) for table in self.base.parsed.tables],
+            "is_unsaved": self.is_unsaved(),
             "to_redo": self.proposal and self.proposal.conflicts and drafting.diff_of(self.proposal).changes,
         }
         try:
@@ -175,9 +181,16 @@ class Editor:
             self.data["mode"], self.data["action"] = "yaml", ""
         return context | table
 
+    def is_unsaved(self) -> bool:
+        """Whether the form holds work that leaving the page would lose."""
+        if self.request.method != "POST":
+            return False
+        start = editor_form.starting_data(self.base, self.proposal)
+        kept = ("document", "title", "rationale", "guide")
+        return any(str(self.data.get(name, "")).split() != str(start.get(name, "")).split() for name in kept)
+
     def table_name(self, name: str, stored_name: str) -> str:
-        stem = stored_name.removesuffix(f"_v{self.base.major}")
-        return self.data.get(TABLE + name, f"{stem}_v{self.base.major + 1}")
+        return self.data.get(TABLE + name, previews.suggested_name(self.base, stored_name))
 
     def field_table(self) -> dict[str, Any]:
         parsed = self.document.parsed
@@ -215,7 +228,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
     require_owner(request.user, proposal.contract)
     if not proposal.is_open and request.method == "GET":
         raise Refused(f"This proposal is {proposal.state}.")
-    return Editor(request, proposal.base.track, proposal).respond()
+    return Editor(request, drafting.target(proposal), proposal).respond()
 
 
 urlpatterns = [

@@ -1,13 +1,16 @@
 """All that the editor holds. It lives in the form, so nothing is stored until it is proposed."""
 
 from typing import Any
+from zlib import crc32
 
 from django import forms
 from django.http import QueryDict
 
 from governance.engine import editing
+from governance.engine.changes.pairing import Comparison
+from governance.engine.changes.result import Grade
 from governance.engine.limits import MAX_NOTICE_DAYS
-from governance.engine.paths import format_path
+from governance.engine.paths import format_path, parse_path
 from governance.models import Proposal, Version
 from governance.services.publishing import drafting, proposals
 from governance.services.publishing.previews import Plan
@@ -40,18 +43,40 @@ def starting_data(base: Version, proposal: Proposal | None) -> QueryDict:
     """A proposal that clashes with a newer version is redone from that version, and keeps only its words."""
     data = QueryDict(mutable=True)
     data.update({"base": base.number, "document": base.document})
-    if proposal:
-        for name in ("title", "rationale", "guide", "rollout", "notice_days", "revision"):
-            data[name] = str(getattr(proposal, name) or "")
-    if proposal and not proposal.conflicts:
+    if proposal is None:
+        return data
+    data["seen"] = stamp_of(proposal)
+    for name in ("title", "rationale", "guide", "rollout", "notice_days"):
+        data[name] = str(getattr(proposal, name) or "")
+    if proposal.title == proposals.default_title(proposal, drafting.diff_of(proposal)):
+        data["title"] = ""  # so that it follows the changes
+    if not proposal.conflicts:
         data["document"] = _unnumbered(proposal)
-        if proposal.title == proposals.default_title(drafting.diff_of(proposal)):
-            data["title"] = ""  # so that it follows the changes
         data.setlist("raised", proposal.raised)
         data.update({REPLACES + old: ", ".join(new) for old, new in _beyond_renames(proposal).items()})
         if proposal.side_by_side:
-            data.update({TABLE + table.name: "" for table in proposal.parsed.tables})
+            _take_out_moves(data, proposal)
     return data
+
+
+def stamp_of(proposal: Proposal) -> str:
+    """It changes with whatever saving the editor would replace, or undo, without its user having seen it."""
+    held = (proposal.revision, proposal.state, proposal.title, proposal.rationale, proposal.guide)
+    return str(crc32(repr(held).encode()))
+
+
+def _take_out_moves(data: QueryDict, proposal: Proposal) -> None:
+    """The tables' new places go back into their inputs, so that they can be changed, and go with the rollout."""
+    others = drafting.own_changes(proposal, drafting.diff_of(proposal))
+    move_is_the_break = all(change.grade is not Grade.BREAKING for change in others)
+    for table in proposal.parsed.tables:
+        old = proposal.base.parsed.find(table.path)
+        if old is None or old.stored_name == table.stored_name:
+            data[TABLE + table.name] = ""
+            continue
+        data[TABLE + table.name] = table.stored_name
+        if not move_is_the_break:
+            data["document"] = editing.relocate_table(str(data["document"]), table.name, old.physical_name)
 
 
 def _unnumbered(proposal: Proposal) -> str:
@@ -62,8 +87,8 @@ def _unnumbered(proposal: Proposal) -> str:
 
 
 def _beyond_renames(proposal: Proposal) -> dict[str, list[str]]:
-    changes = drafting.diff_of(proposal).changes
-    renames = {format_path(each.path): [format_path(each.new_path)] for each in changes if each.new_path}
+    whole = Comparison(proposal.base.parsed, proposal.parsed)
+    renames = {old: list(map(format_path, whole.renamed_to(parse_path(old)))) for old in proposal.replacements}
     return {old: new for old, new in proposal.replacements.items() if renames.get(old) != new}
 
 

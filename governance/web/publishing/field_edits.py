@@ -11,6 +11,8 @@ from governance.engine.changes.pairing import Comparison
 from governance.engine.errors import InputError
 from governance.engine.formats.odcs.schema import LOGICAL_TYPES
 from governance.engine.paths import ITEMS, FieldPath
+from governance.models import Version
+from governance.services.publishing import previews
 from governance.web.forms import DateInput
 from governance.web.plain_words import Shown
 
@@ -57,14 +59,14 @@ def names_in(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def apply(action: str, text: str, element: engine.Element | None, given: dict[str, Any]) -> str:
-    """The document after the edit. Only Add can do without an element."""
+def apply(action: str, text: str, element: engine.Element | None, given: dict[str, Any], base: Version) -> str:
+    """The document, which was made from `base`, after the edit. Only Add can do without an element."""
     if action == "add":
         return editing.add_field(text, element.path if element else (), **given)
     if element is None:
         raise InputError("That field is no longer in the document.")
     if action == "rename":
-        return editing.rename_field(text, element.path, given["name"])
+        return previews.renamed(base, text, element.path, given["name"])
     if action == "retype":
         return editing.retype_field(text, element.path, **_without_stale_type(element, given))
     if action == "describe":

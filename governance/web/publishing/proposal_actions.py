@@ -19,6 +19,7 @@ from governance.web.shortcuts import Request, done
 class ActionForm(forms.Form):
     text = forms.CharField(required=False, max_length=20_000)
     revision = forms.IntegerField(required=False)
+    state = forms.CharField(required=False)
     kind = forms.CharField(required=False)
     consumer = forms.CharField(required=False)
     comment = forms.IntegerField(required=False, min_value=0, max_value=2**62)
@@ -31,16 +32,18 @@ def submit(proposal: Proposal, actor: User, **_: Any) -> str:
 
 def approve(proposal: Proposal, actor: User, text: str, revision: int | None, **_: Any) -> str:
     reviews.approve(proposal, actor=actor, text=text, revision=revision)
+    if proposal.published_as:
+        return f"Approved, and published {proposal.contract} {proposal.published_as}."
     return "Approved."
 
 
-def reject(proposal: Proposal, actor: User, text: str, **_: Any) -> str:
-    reviews.reject(proposal, actor=actor, reason=text)
+def reject(proposal: Proposal, actor: User, text: str, revision: int | None, **_: Any) -> str:
+    reviews.reject(proposal, actor=actor, reason=text, revision=revision)
     return "Rejected."
 
 
-def withdraw(proposal: Proposal, actor: User, text: str, **_: Any) -> str:
-    proposals.withdraw(proposal, actor=actor, reason=text)
+def withdraw(proposal: Proposal, actor: User, text: str, revision: int | None, state: str, **_: Any) -> str:
+    proposals.withdraw(proposal, actor=actor, reason=text, revision=revision, state=state)
     return "Withdrawn."
 
 
@@ -52,8 +55,8 @@ def announce(proposal: Proposal, actor: User, **_: Any) -> str:
     return "Announced."
 
 
-def publish(proposal: Proposal, actor: User, **_: Any) -> str:
-    return f"Published {proposal.contract} {rollout.publish(proposal, actor=actor)}."
+def publish(proposal: Proposal, actor: User, revision: int | None, **_: Any) -> str:
+    return f"Published {proposal.contract} {rollout.publish(proposal, actor=actor, revision=revision)}."
 
 
 def comment(proposal: Proposal, actor: User, text: str, **_: Any) -> str:
@@ -61,10 +64,11 @@ def comment(proposal: Proposal, actor: User, text: str, **_: Any) -> str:
     return "Your comment was added."
 
 
-def vote(proposal: Proposal, actor: User, consumer: str, kind: str, text: str, **_: Any) -> str:
+def vote(proposal: Proposal, actor: User, consumer: str, kind: str, text: str, revision: int | None, **_: Any) -> str:
     if (voter := Consumer.objects.filter(slug=consumer).first()) is None:
         raise Invalid("Say which consumer you answer for.")
-    return f"{voter} {reviews.vote(proposal, actor=actor, consumer=voter, kind=kind, text=text).get_kind_display()}."
+    said = reviews.vote(proposal, actor=actor, consumer=voter, kind=kind, text=text, revision=revision)
+    return f"{voter} {said.get_kind_display()}."
 
 
 def answer(proposal: Proposal, actor: User, comment: int | None, text: str, **_: Any) -> str:

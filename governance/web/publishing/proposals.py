@@ -108,6 +108,7 @@ def _while_open(found: Impact, user: User) -> dict[str, Any]:
     return {
         "checklist": _before_approval(steps, found) if awaits_approval else steps,
         "may_publish": all(step.done for step in steps),
+        "target": drafting.target(proposal),
         "may_approve": proposal.state == State.IN_REVIEW and reviews.may_approve(user, proposal),
         "reviewers": reviews.reviewers(proposal),
         "unannounced": proposal.state == State.APPROVED and verdict and verdict.unannounced,
@@ -119,7 +120,7 @@ def _while_open(found: Impact, user: User) -> dict[str, Any]:
 
 def _before_approval(steps: list[rollout.Step], found: Impact) -> list[rollout.Step]:
     """The gate says "deprecate it first", but here approval does that."""
-    others = [step for step in steps if step.label != rollout.GATE_LABELS["unannounced"]]
+    others = [step for step in steps if not (step.reason and step.reason.code == "unannounced")]
     notice = rollout.Step("The notice is served", False, f"Approval starts {found.notice_days} days of notice.")
     return steps if len(others) == len(steps) else [*others, notice]
 

@@ -55,7 +55,8 @@ def deprecation_changed(pair: Pair[Any]) -> Findings:
     """A deprecation was withdrawn or extended, or it gained a date or a replacement."""
     old, new = pair.old, pair.new
     if old.deprecated and not new.deprecated:
-        yield Finding(f"{pair.label} is no longer deprecated.", "withdrawn")
+        if old.name == new.name:  # a rename carries the deprecation out
+            yield Finding(f"{pair.label} is no longer deprecated.", "withdrawn")
     elif old.deprecated == new.deprecated:
         if old.sunset != new.sunset and not _brought_forward(pair):
             day = written(new.sunset) if new.sunset else "unset"
