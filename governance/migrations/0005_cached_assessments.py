@@ -30,5 +30,5 @@ class Migration(migrations.Migration):
                 ),
             ]
         ),
-        migrations.RunPython(lapse, migrations.RunPython.noop),
+        migrations.RunPython(lapse, migrations.RunPython.noop, elidable=True),
     ]
