@@ -1,5 +1,6 @@
 """Where a notice goes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,10 +26,14 @@ class Destination:
         return f"channel:{self.channel_id}" if self.channel_id else f"{self.kind}:{self.address}"
 
 
-def destinations(notice: Notice) -> list[Destination]:
-    """The team's channels, or its members where no channel takes this notice; and the people that it names."""
-    channels = [channel for channel in notice.team.channels.all() if _takes(channel, notice)] if notice.team else []
-    named = {addressee.address for addressee in notice.addressees.all()}
+def destinations(notice: Notice, deactivated: Collection[str]) -> list[Destination]:
+    """The team's channels, or its members where no channel takes this notice; and the people that it names.
+
+    `deactivated` has the addresses of people who have left. They get nothing, even through a channel.
+    """
+    offered = notice.team.channels.all() if notice.team else ()
+    channels = [each for each in offered if _takes(each, notice) and each.target.lower() not in deactivated]
+    named = {addressee.address for addressee in notice.addressees.all() if addressee.address not in deactivated}
     mailed = {channel.target.lower() for channel in channels if TRANSPORTS[channel.kind].to_people}
     people = (named if channels else named | _members(notice)) - mailed
     in_slack = settings.FOREWARN_SLACK_BOT_TOKEN and TRANSPORTS[Delivery.Kind.SLACK_DIRECT].takes(notice.kind)

@@ -13,12 +13,14 @@ class Kind(StrEnum):
     SHORTENED = "shortened"
     CANCELLED = "cancelled"
     OVERRIDDEN = "overridden"
+    DECLINED = "declined"
     # To the owning team, about a deprecation.
     REMAINING = "remaining"
     SUNSET = "sunset"
     READY = "ready"
     SOURCE_SILENT = "source_silent"
     MORE_TIME = "more_time"
+    CLAIM_WITHDRAWN = "claim_withdrawn"
     # About a proposal or a version.
     REVIEW_REQUESTED = "review_requested"
     VOTE_REQUESTED = "vote_requested"
@@ -32,6 +34,7 @@ class Kind(StrEnum):
     INCIDENT_RECOVERED = "incident_recovered"
     DELIVERY_FAILED = "delivery_failed"
     OWNER_LEFT = "owner_left"
+    ACCOUNT_REQUESTED = "account_requested"
     LOST_READS = "lost_reads"
     DIGEST = "digest"
     TEST = "test"

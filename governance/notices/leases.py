@@ -94,7 +94,7 @@ def reject(delivery: Delivery, failure: NotSent) -> None:
 def close_channel(channel: Channel, why: str) -> None:
     """Archive a channel. What it had not delivered goes wherever its team's notices go now."""
     Channel.objects.filter(pk=channel.pk).update(archived_at=timezone.now(), sealed="")
-    unsent = channel.deliveries.filter(state=State.PENDING) | channel.deliveries.filter(alarmed_at__isnull=False)
+    unsent = channel.deliveries.filter(state__in=(State.PENDING, State.FAILED))
     for delivery in unsent.order_by("id"):
         routing.route_again(delivery, why)
 

@@ -1,15 +1,17 @@
 """A delivery as plain values. Transports get nothing else, so they can run in a thread that has no database."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from typing import Self
 
 from django.conf import settings
+from django.utils import timezone
 
+from governance.engine.timeline import distance, written
 from governance.models import Delivery, Notice
 from governance.notices.message import Message
 
-RELATED = ("team", "consumer", "contract")
+RELATED = ("team", "consumer", "contract", "deprecation")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,8 +28,8 @@ class Entry:
     dedup_key: str
 
     @classmethod
-    def of(cls, notice: Notice) -> Self:
-        message = Message.from_json(notice.message)
+    def of(cls, notice: Notice, sent_on: date | None = None) -> Self:
+        message = _as_of(notice, sent_on or timezone.localdate())
         return cls(
             id=notice.pk,
             kind=notice.kind,
@@ -53,9 +55,11 @@ class Letter:
 
     @classmethod
     def of(cls, delivery: Delivery) -> Self:
+        sent_on = timezone.localdate(delivery.finished_at)
+        notices = delivery.notices.select_related(*RELATED).order_by("id")
         return cls(
             id=delivery.uid.hex,
-            entries=tuple(map(Entry.of, delivery.notices.select_related(*RELATED).order_by("id"))),
+            entries=tuple(Entry.of(notice, sent_on) for notice in notices),
             recipient=delivery.recipient,
             sealed=delivery.channel.sealed if delivery.channel else "",
             team=delivery.team.name if delivery.team else "",
@@ -67,6 +71,19 @@ class Letter:
         """One line, whatever the notices hold."""
         first = clip(" ".join(self.entries[0].message.subject.split()), 250)
         return first if len(self.entries) == 1 else f"{first} (and {len(self.entries) - 1} more)"
+
+
+def _as_of(notice: Notice, day: date) -> Message:
+    """A notice that leaves on a later day gives the true days left, and says when it was written."""
+    message, written_on = Message.from_json(notice.message), timezone.localdate(notice.created_at)
+    if day <= written_on:
+        return message
+    if notice.deprecation:
+        sunset = notice.deprecation.sunset
+        then, now = (f"{written(sunset)}, {distance(sunset, today)}" for today in (written_on, day))
+        facts = tuple((label, now if value == then else value) for label, value in message.facts)
+        message = replace(message, lead=message.lead.replace(then, now), facts=facts)
+    return replace(message, facts=(*message.facts, ("Written", written(written_on))))
 
 
 def clip(text: str, limit: int) -> str:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from django.db import transaction
 from django.db.models.functions import Lower
 
-from governance.models import Addressee, Consumer, Contract, Deprecation, InboxItem, Notice, Team, User
+from governance.models import Addressee, Consumer, Contract, Deprecation, InboxItem, Notice, Team, User, leavers
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 
@@ -30,7 +30,8 @@ def notify(
     """
     about = {"team": team, "consumer": consumer, "contract": contract, "deprecation": deprecation}
     says = {"kind": kind, "subject": message.subject, "message": message.as_json(), "dedup_key": _fitted(dedup_key)}
-    notice, created = Notice.objects.get_or_create(key=_fitted(key), defaults=about | says)
+    revision = {"revision": deprecation.revision if deprecation else None}
+    notice, created = Notice.objects.get_or_create(key=_fitted(key), defaults=about | says | revision)
     if not created:
         return None
     _address(notice, {address.strip().lower() for address in people} - {""})
@@ -84,7 +85,7 @@ def tell_owner(
     dedup_key: str = "",
 ) -> Notice | None:
     """Tell a contract's team and its named owner."""
-    people = [contract.owner.email] if contract.owner.is_active else []
+    people = [] if leavers.has_no_owner(contract) else [contract.owner.email]
     return notify(
         key,
         kind,

@@ -1,15 +1,17 @@
 """Turning new notices into deliveries, one for each destination, with as many notices in each as it holds."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Max, Min, Q
 from django.utils import timezone
 
-from governance.models import Delivery, Notice
+from governance.models import Delivery, Notice, Team, leavers
 from governance.notices import trouble
 from governance.notices.destinations import Destination, destinations
+from governance.notices.kinds import Kind
 from governance.notices.letter import RELATED, Entry
 from governance.notices.quiet import without_quieted
 from governance.notices.transports import NOBODY, TRANSPORTS
@@ -32,7 +34,26 @@ def route_again(delivery: Delivery, why: str) -> None:
     """Drop a delivery, and let its notices find whichever of their destinations do not have them yet."""
     dropped = Delivery.objects.filter(pk=delivery.pk, state__in=(State.PENDING, State.FAILED))
     if dropped.update(state=State.SKIPPED, error=why, finished_at=timezone.now(), alarmed_at=None):
-        delivery.notices.update(routed_at=None)
+        route_now(delivery.notices.exclude(kind=Kind.TEST).values_list("pk", flat=True))
+
+
+def route_now(notice_ids: Iterable[int]) -> None:
+    """In the caller's transaction, so that there is no moment when such a notice is neither waiting nor flagged."""
+    ids = list(notice_ids)
+    Notice.objects.filter(pk__in=ids).update(routed_at=None)
+    _route(ids)
+
+
+def release_stranded(team: Team) -> None:
+    """The team has somebody to tell again."""
+    for stranded in team.deliveries.filter(kind=Delivery.Kind.NOWHERE, state=State.FAILED).order_by("id"):
+        route_again(stranded, "The team has a member or a channel now, so its notices go there.")
+
+
+def try_again(delivery: Delivery) -> None:
+    """Put it back in line. Its alarm stays until it arrives."""
+    unsent = Delivery.objects.filter(pk=delivery.pk, state__in=(State.PENDING, State.FAILED))
+    unsent.update(state=State.PENDING, due_at=timezone.now(), failures=0, finished_at=None)
 
 
 def _settled(settle: timedelta) -> list[int]:
@@ -52,18 +73,34 @@ def _route(ids: list[int]) -> bool:
     needed = ("team__channels", "team__members", "addressees", "deliveries")
     notices = list(locked.select_related(*RELATED).prefetch_related(*needed).order_by("id"))
     bundles: dict[tuple[Destination, int | None], list[Notice]] = defaultdict(list)
+    deactivated = leavers.deactivated_addresses()
     for notice in notices:
-        for destination in _unreached(notice):
+        unreached = _unreached(notice, deactivated)
+        for destination in unreached:
             bundles[destination, notice.team_id].append(notice)
+        if not unreached:
+            _fall_back_on_failures(notice)
     for (destination, team_id), bundle in bundles.items():
         (_strand if destination == NOWHERE else _pack)(bundle, destination, team_id)
     return bool(Notice.objects.filter(pk__in=[notice.pk for notice in notices]).update(routed_at=timezone.now()))
 
 
-def _unreached(notice: Notice) -> list[Destination]:
+def _unreached(notice: Notice, deactivated: Collection[str]) -> list[Destination]:
+    if notice.overtaken_at:
+        return []
     reached = {delivery.destination for delivery in notice.deliveries.all() if delivery.state != State.SKIPPED}
-    wanted = destinations(notice) or ([] if reached else [NOWHERE])
+    wanted = destinations(notice, deactivated) or ([] if reached else [NOWHERE])
     return [destination for destination in without_quieted(notice, wanted) if destination.key not in reached]
+
+
+def _fall_back_on_failures(notice: Notice) -> None:
+    """Where all that is left of a notice is deliveries that failed, it either arrives or raises a new alarm."""
+    deliveries = notice.deliveries.all()
+    if notice.sent_at or any(each.state == State.PENDING for each in deliveries):
+        return
+    for delivery in deliveries:
+        if delivery.state == State.FAILED:
+            try_again(delivery)
 
 
 def _pack(notices: list[Notice], destination: Destination, team_id: int | None) -> None:

@@ -14,8 +14,8 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
-from governance.models import Delivery
-from governance.notices import leases, routing, vault
+from governance.models import Delivery, leavers
+from governance.notices import leases, overtaken, routing, vault
 from governance.notices.failures import NotSent, Permanent, Temporary
 from governance.notices.letter import Letter
 from governance.notices.transports import TRANSPORTS
@@ -38,15 +38,26 @@ def claim_next() -> Delivery | None:
 
 def send(delivery: Delivery) -> bool:
     """Send a claimed delivery, write down how it went, and return whether it was accepted."""
-    if delivery.channel and delivery.channel.archived_at:  # it was routed just as its channel was removed
+    if overtaken.drop_from(delivery):
+        return False
+    if why := why_misdirected(delivery):
         with transaction.atomic():
-            routing.route_again(delivery, "The channel was removed.")
+            routing.route_again(delivery, why)
         return False
     began = time.monotonic()
     failure = _outcome(delivery, start(delivery), deadline=began + LONGEST_SEND)
     (_slow_kinds.add if time.monotonic() - began > PATIENCE else _slow_kinds.discard)(delivery.kind)
     _record_outcome(delivery, failure)
     return failure is None
+
+
+def why_misdirected(delivery: Delivery) -> str:
+    """Why its destination, which was right when it was routed, must not get it now; or ""."""
+    if delivery.channel and delivery.channel.archived_at:
+        return "The channel was removed."
+    if delivery.recipient.lower() in leavers.deactivated_addresses():
+        return "The account with this address was deactivated."
+    return ""
 
 
 def start(delivery: Delivery) -> Future[Outcome]:

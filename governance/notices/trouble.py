@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from governance.models import Channel, Delivery, Notice, Team
+from governance.models import Channel, Delivery, Notice, Team, leavers
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.outbox import notify
@@ -19,15 +19,20 @@ def raise_alarm(delivery: Delivery) -> None:
     if not notices:
         return
     Delivery.objects.filter(pk=delivery.pk).update(alarmed_at=now)
+    delivery.dismissed_for.clear()
     for team, concerned in _audiences(delivery, notices).items():
-        owners = {notice.contract.owner for notice in concerned if notice.contract and notice.contract.team == team}
+        owned = {notice.contract for notice in concerned if notice.contract and notice.contract.team == team}
         notify(
             f"delivery:{delivery.pk}:{delivery.attempts}:{team.pk}",
             Kind.DELIVERY_FAILED,
             _message(delivery, concerned),
             team=team,
-            people=[owner.email for owner in owners if owner.is_active],
+            people=[contract.owner.email for contract in owned if not leavers.has_no_owner(contract)],
         )
+
+
+def teams_alarmed(delivery: Delivery) -> set[Team]:
+    return set(_audiences(delivery, list(delivery.notices.select_related("contract__team"))))
 
 
 def _audiences(delivery: Delivery, notices: list[Notice]) -> dict[Team, list[Notice]]:
@@ -44,7 +49,7 @@ def _message(delivery: Delivery, notices: list[Notice]) -> Message:
     """It counts the notices and links to them. Repeating their words would read as a second copy of each."""
     what = "A notice" if len(notices) == 1 else f"{len(notices)} notices"
     whom = delivery.team.name if delivery.team else delivery.recipient
-    way = f" by {delivery.get_kind_display()} ({delivery.recipient})" if delivery.recipient else ""
+    way = f" by {delivery.get_kind_display()} ({delivery.recipient_label})" if delivery.recipient else ""
     failed = delivery.state == Delivery.State.FAILED
     contracts = sorted({notice.contract.slug for notice in notices if notice.contract})[:LISTED]
     return Message(

@@ -17,12 +17,15 @@ from governance.services.deprecations import escalation
 from governance.services.heartbeat import CHORES, SWEEP
 from governance.services.importing import pending
 from governance.services.ingest import retention, uploads
+from governance.services.messaging import channels, deliveries
 from governance.services.quality import objectives
 from governance.services.reports import digests
 
 Steps = Mapping[str, Callable[[datetime], object]]  # by the label that /readyz shows
 
 STEPS: Steps = {
+    "channels.sweep": channels.sweep,
+    "deliveries.sweep": deliveries.sweep,
     "escalation.sweep": escalation.sweep,
     "objectives.sweep": objectives.sweep,
 }

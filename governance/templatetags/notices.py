@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 
-from governance.models import Channel, Delivery, Team, User
+from governance.models import Channel, Delivery, Team, User, leavers
 from governance.notices.transports import TRANSPORTS
 from governance.notices.transports.base import Transport
 from governance.services.messaging import channels, deliveries
@@ -38,3 +38,8 @@ def channel_form() -> ChannelForm:
 @register.filter
 def transport(carrier: Channel | Delivery) -> Transport:
     return TRANSPORTS[carrier.kind]
+
+
+@register.filter
+def leads_to_a_leaver(channel: Channel) -> bool:
+    return transport(channel).to_people and channel.target.lower() in leavers.deactivated_addresses()

@@ -217,6 +217,8 @@ def _notices(w):
         page("teams/finance/channels/new/", new),
         api("channels/", new),
         *both(f"{channel}test/"),
+        page(f"{channel}rename/", {"name": "#alerts"}),
+        api(f"PATCH {channel}", {"name": "#alerts"}),
         page(f"{channel}remove/"),
         api(f"DELETE {channel}"),
         page(f"{channel}preferences/"),

@@ -52,9 +52,10 @@ def test_pagerduty_resolves_what_it_triggered_and_in_that_order(slack, add_chann
     add_channel("pagerduty", KEY)
     slack.answer("v2/enqueue", 429)
     tell(Kind.INCIDENT_OPENED, dedup_key="incident-7", subject="x" * 2000)
-    tell(Kind.INCIDENT_RECOVERED, dedup_key="incident-7")
     deliver()
     clock.advance(minutes=1)
+    deliver()
+    tell(Kind.INCIDENT_RECOVERED, dedup_key="incident-7")
     deliver()
     events = [post.json for post in slack.posts]
     assert [(event["event_action"], event["dedup_key"], event["routing_key"]) for event in events] == [
@@ -64,13 +65,21 @@ def test_pagerduty_resolves_what_it_triggered_and_in_that_order(slack, add_chann
     assert len(events[0]["payload"]["summary"]) == 1024
 
 
+def test_an_incident_that_ends_at_once_is_still_told_in_order(slack, add_channel, tell):
+    add_channel("pagerduty", KEY)
+    tell(Kind.INCIDENT_OPENED, dedup_key="incident-7")
+    tell(Kind.INCIDENT_RECOVERED, dedup_key="incident-7")
+    deliver()
+    assert [post.json["event_action"] for post in slack.posts] == ["trigger", "resolve"]
+
+
 def test_a_failed_trigger_cannot_be_retried_after_its_recovery(slack, add_channel, tell, analyst):
     add_channel("pagerduty", KEY)
     slack.answer("v2/enqueue", 400)
     opened = tell(Kind.INCIDENT_OPENED, dedup_key="incident-7")
     tell(Kind.INCIDENT_RECOVERED, dedup_key="incident-7")
     deliver()
-    with pytest.raises(Refused, match="later news"):
+    with pytest.raises(Refused, match="incident has ended"):
         deliveries.retry(opened.deliveries.get(), actor=analyst)
 
 

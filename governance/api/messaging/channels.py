@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from governance.api.access import actor
+from governance.api.bodies import valid
 from governance.api.messaging.deliveries import DeliverySerializer
 from governance.models import Channel, Team
 from governance.services.messaging import channels
@@ -23,7 +24,7 @@ class ChannelSerializer(serializers.ModelSerializer[Channel]):
 
     class Meta:
         model = Channel
-        fields = ["id", "team", "kind", "target", "failing_since", "created_at"]
+        fields = ["id", "team", "kind", "name", "target", "failing_since", "created_at"]
         read_only_fields = ["failing_since", "created_at"]
 
 
@@ -32,6 +33,10 @@ class AddedChannelSerializer(ChannelSerializer):
 
     class Meta(ChannelSerializer.Meta):
         fields = [*ChannelSerializer.Meta.fields, "signing_secret"]
+
+
+class ChannelNameSerializer(serializers.Serializer[dict[str, str]]):
+    name = serializers.CharField(max_length=100, allow_blank=True)
 
 
 class ChannelFilter(django_filters.FilterSet):
@@ -53,6 +58,14 @@ class Channels(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Generi
         added = channels.add(**given.validated_data, actor=actor(request))
         once = {"signing_secret": added.signing_secret} if added.signing_secret else {}
         return Response({**ChannelSerializer(added.channel).data, **once}, status=201)
+
+    @extend_schema(request=ChannelNameSerializer, responses=ChannelSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Rename a channel."""
+        channel = self.get_object()
+        name = valid(ChannelNameSerializer, request).get("name", channel.name)
+        channels.rename(channel, name=name, actor=actor(request))
+        return Response(ChannelSerializer(channel).data)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Remove a channel. What it had not delivered goes to the team's other destinations."""

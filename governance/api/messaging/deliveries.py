@@ -23,13 +23,14 @@ class CarriedNoticeSerializer(serializers.ModelSerializer[Notice]):
 class DeliverySerializer(serializers.ModelSerializer[Delivery]):
     team = serializers.SlugRelatedField[Team](slug_field="slug", read_only=True, allow_null=True)
     recipient = serializers.CharField(read_only=True)
+    dismissed_for = serializers.SlugRelatedField[Team](slug_field="slug", read_only=True, many=True)
     notices = CarriedNoticeSerializer(many=True, read_only=True)
 
     class Meta:
         model = Delivery
         fields = [
             *("id", "team", "channel", "kind", "recipient", "state", "attempts", "error", "notices"),
-            *("created_at", "due_at", "finished_at", "alarmed_at"),
+            *("created_at", "due_at", "finished_at", "alarmed_at", "dismissed_for"),
         ]
 
 
@@ -51,12 +52,12 @@ class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
     def get_queryset(self) -> QuerySet[Delivery]:
         if getattr(self, "swagger_fake_view", False):
             return Delivery.objects.none()
-        return deliveries.visible_to(actor(self.request))
+        return deliveries.visible_to(actor(self.request)).prefetch_related("dismissed_for")
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
-        """Try a failed delivery again, or a delayed one now."""
+        """Try a failed delivery again, or a delayed one now. One that is no longer true is refused."""
         delivery = self.get_object()
         deliveries.retry(delivery, actor=actor(request))
         return Response(DeliverySerializer(delivery).data)
@@ -64,7 +65,7 @@ class Deliveries(viewsets.ReadOnlyModelViewSet[Delivery]):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def dismiss(self, request: Request, pk: str) -> Response:
-        """Stop flagging a failure. It stays failed."""
+        """Stop flagging a failure to the caller's own team. It stays failed."""
         delivery = self.get_object()
         deliveries.dismiss(delivery, actor=actor(request))
         return Response(DeliverySerializer(delivery).data)

@@ -34,7 +34,7 @@ class NoticeSerializer(serializers.ModelSerializer[Notice]):
         model = Notice
         fields = [
             *("id", "kind", "subject", "message", "team", "consumer", "contract", "deprecation"),
-            *("unread", "created_at", "sent_at"),
+            *("unread", "created_at", "sent_at", "overtaken_at"),
         ]
 
 

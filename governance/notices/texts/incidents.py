@@ -19,7 +19,7 @@ def opened(incident: Incident, consumer: Consumer | None = None, *, budget: str 
     team, more = incident.track.contract.team, len(incident.findings) - LISTED
     if consumer:
         lead = f"{consumer} depends on {incident.subject}. {incident.summary}"
-        action = f"Treat its results with care. {team} is being alerted, and you will hear when this ends."
+        action = f"Treat its results with care. {team} owns the data, and you will hear when this ends."
     else:
         lead = f"{incident.subject}: {incident.summary}"
         action = "Check the job that loads it. This ends by itself once a run reports good data."

@@ -11,6 +11,7 @@ from django.utils.text import slugify
 
 from governance.models import Channel, Consumer, Contract, Membership, Team, User
 from governance.models.compiled import compiled
+from governance.notices import routing
 from governance.services import audit
 from governance.services.accounts import departures
 from governance.services.errors import Invalid, Refused
@@ -124,7 +125,10 @@ def require_live(team: Team) -> None:
 def enrol(team: Team, user: User, *, from_sso: bool = False) -> bool:
     """Returns whether they are new to it. The caller has checked the permission."""
     vars(user).pop("team_ids", None)
-    return Membership.objects.get_or_create(team=team, user=user, defaults={"from_sso": from_sso})[1]
+    _, is_new = Membership.objects.get_or_create(team=team, user=user, defaults={"from_sso": from_sso})
+    if is_new:
+        routing.release_stranded(team)
+    return is_new
 
 
 def release(team: Team, user: User, *, actor: User | None) -> None:

@@ -44,6 +44,7 @@ class NoticeRecord(NamedTuple):
     created_at: datetime
     sent_at: datetime | None
     read_at: datetime | None
+    overtaken_at: datetime | None
 
 
 class UsageRow(NamedTuple):
@@ -83,7 +84,7 @@ class UsageRow(NamedTuple):
         """Its latest claim to be done, if a read since has proved it wrong."""
         if not self.replies or self.status is not Status.ACTIVE:
             return None
-        return next((reply for reply in reversed(self.replies) if reply.kind in Reply.CLAIMS), None)
+        return next(reversed(standing_claims(self.replies)), None)
 
 
 @dataclass(frozen=True)
@@ -265,8 +266,19 @@ def _blindness(deprecation: Deprecation, member: Member, window: timedelta, fact
     return None
 
 
+def standing_claims(replies: Iterable[Reply]) -> list[Reply]:
+    """A consumer's claims to be done, without those that it has taken back."""
+    claims: list[Reply] = []
+    for reply in replies:
+        if reply.kind == Reply.Kind.WITHDRAWN:
+            claims.clear()
+        elif reply.kind in Reply.CLAIMS:
+            claims.append(reply)
+    return claims
+
+
 def _claims(replies: list[Reply]) -> Claims:
     if not replies:
         return NO_CLAIMS
-    latest = {reply.kind: reply.created_at for reply in replies}
+    latest = {reply.kind: reply.created_at for reply in standing_claims(replies)}
     return Claims(latest.get(Reply.Kind.MIGRATED), latest.get(Reply.Kind.NOT_NEEDED))

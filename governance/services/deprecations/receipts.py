@@ -19,6 +19,7 @@ NAMES = {
     "escalation": "Escalated",
     "final": "Final notice",
     "relapse": "Read again",
+    "declined": "More time declined",
 }
 
 
@@ -29,6 +30,12 @@ class Receipt:
     arrived_at: datetime | None
     ways: list[str]
     failed: bool  # on some channel, whether or not another took it
+    overtaken: bool  # it was out of date before it could arrive
+
+
+def was_dropped(notice: NoticeRecord) -> bool:
+    """It went out of date before it reached anybody."""
+    return bool(notice.overtaken_at) and not (notice.sent_at or notice.read_at)
 
 
 class Receipts:
@@ -52,6 +59,7 @@ class Receipts:
             arrived_at=notice.sent_at or notice.read_at,
             ways=list(dict.fromkeys(ways)) + (["inbox"] if notice.read_at else []),
             failed=any(state == Delivery.State.FAILED for _, state in deliveries),
+            overtaken=was_dropped(notice),
         )
 
 

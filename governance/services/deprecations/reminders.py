@@ -13,7 +13,8 @@ from governance.notices import outbox
 from governance.notices.kinds import STAGES, Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
-from governance.services.deprecations.assessments import Assessment, UsageRow
+from governance.services.deprecations.assessments import Assessment, NoticeRecord, UsageRow
+from governance.services.deprecations.receipts import was_dropped
 from governance.services.usage.read_counts import ReadCounts
 
 
@@ -51,14 +52,19 @@ def _stage_due(deprecation: Deprecation, stage: Stage) -> StageDue | None:
 
 
 def _due_kind(party: UsageRow, stage_due: StageDue | None, hold_unknown: bool) -> Kind | None:
-    heard = any(notice.kind in STAGES for notice in party.notices)
+    heard = any(notice.kind in STAGES for notice in _standing(party))
     chased = party.status.remains and not (hold_unknown and heard and party.status is Status.UNKNOWN)
-    if stage_due and chased and not any(notice.key.startswith(stage_due.met_by) for notice in party.notices):
+    if stage_due and chased and not any(notice.key.startswith(stage_due.met_by) for notice in _standing(party)):
         return stage_due.kind
     if not heard:
         return Kind.ANNOUNCEMENT
     claim = party.undone_claim
     return Kind.RELAPSE if claim and not _has_heard_of(party, claim) else None
+
+
+def _standing(party: UsageRow) -> list[NoticeRecord]:
+    """One that went out of date before it arrived is as good as unwritten, so it is due again with today's facts."""
+    return [notice for notice in party.notices if not was_dropped(notice)]
 
 
 def _prefix(deprecation: Deprecation, kind: Kind) -> str:
@@ -67,14 +73,16 @@ def _prefix(deprecation: Deprecation, kind: Kind) -> str:
 
 def _key(deprecation: Deprecation, party: UsageRow, consumer: Consumer, kind: Kind) -> str:
     """A notice written after a claim was undone says so, and carries that claim's id so that it is said only once."""
-    claim = party.undone_claim
-    return f"{_prefix(deprecation, kind)}{deprecation.revision}:{consumer.pk}" + (
-        f":undone-{claim.pk}" if claim else ""
-    )
+    key = f"{_prefix(deprecation, kind)}{deprecation.revision}:{consumer.pk}"
+    if dropped := sum(map(was_dropped, party.notices)):
+        key += f":again-{dropped}"
+    if claim := party.undone_claim:
+        key += f":undone-{claim.pk}"
+    return key
 
 
 def _has_heard_of(party: UsageRow, claim: Reply) -> bool:
-    return any(notice.key.endswith(f":undone-{claim.pk}") for notice in party.notices)
+    return any(notice.key.endswith(f":undone-{claim.pk}") for notice in _standing(party))
 
 
 def write(assessment: Assessment, dues: Iterable[Due]) -> None:

@@ -2,18 +2,20 @@
 
 import contextlib
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import uuid4
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.models import Channel, Delivery, Notice, Team, User
+from governance.models import Channel, Delivery, Deprecation, Notice, Team, User
 from governance.notices import leases, routing, sender, vault
 from governance.notices.destinations import Destination
 from governance.notices.failures import NotSent
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
+from governance.notices.outbox import notify
 from governance.notices.transports import TRANSPORTS
 from governance.notices.transports.base import Target
 from governance.services import audit
@@ -35,18 +37,30 @@ def live() -> QuerySet[Channel]:
 
 
 @transaction.atomic
-def add(team: Team, *, kind: str, target: str, actor: User) -> Added:
+def add(team: Team, *, kind: str, target: str, name: str = "", actor: User) -> Added:
     require_member(actor, team)
     read = _read_target(kind, target.strip())
     lock_named(f"channels:{team.pk}")
     if any(_same(other, read) for other in live().filter(team=team, kind=kind)):
         raise Invalid(f"{team.name} already has this channel.", field="target")
     sealed = vault.seal(read.credentials) if read.credentials else ""
-    channel = Channel.objects.create(team=team, kind=kind, target=read.shown, sealed=sealed)
-    audit.record(actor, "channel.added", f"added the {channel.get_kind_display()} channel {read.shown}", team=team)
-    for stranded in team.deliveries.filter(kind=Delivery.Kind.NOWHERE, alarmed_at__isnull=False):
-        routing.route_again(stranded, "Its notices were sent on once the team had a channel.")
+    channel = Channel.objects.create(team=team, kind=kind, name=name.strip(), target=read.shown, sealed=sealed)
+    audit.record(actor, "channel.added", f"added the {channel.get_kind_display()} channel {channel.label}", team=team)
+    routing.release_stranded(team)
+    # It may replace one that is broken or was removed, so it gets what that one never delivered.
+    missed = team.notices.filter(sent_at=None, overtaken_at=None)
+    missed = missed.filter(Q(deliveries__alarmed_at__isnull=False) | Q(deliveries__channel__archived_at__isnull=False))
+    routing.route_now(set(missed.values_list("pk", flat=True)))
     return Added(channel, read.signing_secret)
+
+
+@transaction.atomic
+def rename(channel: Channel, *, name: str, actor: User) -> None:
+    require_member(actor, channel.team)
+    was, channel.name = channel.label, name.strip()
+    if channel.label != was:
+        channel.save(update_fields=["name"])
+        audit.record(actor, "channel.renamed", f"renamed the channel {was} to {channel.label}", team=channel.team)
 
 
 @transaction.atomic
@@ -55,8 +69,38 @@ def remove(channel: Channel, *, actor: User) -> None:
     require_member(actor, channel.team)
     if channel.archived_at is None:
         leases.close_channel(channel, "The channel was removed.")
-        summary = f"removed the {channel.get_kind_display()} channel {channel.target}"
+        summary = f"removed the {channel.get_kind_display()} channel {channel.label}"
         audit.record(actor, "channel.removed", summary, team=channel.team)
+
+
+def sweep(now: datetime) -> None:
+    """Switch off any stored channel that accepts messages and loses them."""
+    for channel in live().exclude(sealed=""):
+        with contextlib.suppress(NotSent):  # a secret that cannot be decrypted raises its alarm when it is used
+            if problem := TRANSPORTS[channel.kind].why_unusable(vault.unseal(channel.sealed)):
+                _switch_off(channel, problem)
+
+
+@transaction.atomic
+def _switch_off(channel: Channel, problem: str) -> None:
+    """What it accepted told nobody. Notices of deprecations that are still open go out again another way."""
+    accepted = channel.deliveries.filter(state=Delivery.State.SENT)
+    lost = list(Notice.objects.filter(deliveries__in=accepted).values_list("pk", flat=True))
+    accepted.update(state=Delivery.State.SKIPPED, error=problem)
+    untold = Notice.objects.filter(pk__in=lost).exclude(deliveries__state=Delivery.State.SENT)
+    untold.update(sent_at=None)
+    leases.close_channel(channel, problem)
+    still_wanted = Notice.objects.filter(pk__in=lost, deprecation__state=Deprecation.State.OPEN)
+    routing.route_now(still_wanted.values_list("pk", flat=True))
+    team = channel.team
+    message = Message(
+        subject=f"{team}'s channel {channel.label} was switched off",
+        lead=f"Notices to {team} have not been reaching {channel.label}. {problem}",
+        action="Add another channel. The inbox has every notice that you missed.",
+        link=team.get_absolute_url(),
+    )
+    notify(f"channel:{channel.pk}:unusable", Kind.DELIVERY_FAILED, message, team=team)
+    audit.record(None, "channel.removed", f"switched off the channel {channel.label}", reason=problem, team=team)
 
 
 def send_test(channel: Channel, *, actor: User) -> Delivery:
@@ -87,7 +131,7 @@ def _test_delivery(channel: Channel, actor: User) -> Delivery:
     unfinished = {"state": Delivery.State.FAILED, "error": "The test has not finished.", "finished_at": now}
     delivery = routing.new_delivery(Destination.of(channel), channel.team_id, attempts=1, **unfinished)
     delivery.notices.add(Notice.objects.create(key=f"test:{uuid4().hex}", routed_at=now, **says))
-    audit.record(actor, "channel.tested", f"sent a test to {channel.target}", team=channel.team)
+    audit.record(actor, "channel.tested", f"tested the channel {channel.label}", team=channel.team)
     return delivery
 
 

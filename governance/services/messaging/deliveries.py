@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
-from django.utils import timezone
 
-from governance.models import Delivery, Notice, User
+from governance.models import Contract, Delivery, Notice, User
 from governance.models.compiled import compiled, counting
-from governance.notices import routing, sender
+from governance.notices import overtaken, routing, sender, trouble
 from governance.notices.kinds import Kind
 from governance.services import audit, heartbeat
 from governance.services.errors import Forbidden, Refused
@@ -56,7 +55,7 @@ def visible_to(user: User) -> QuerySet[Delivery]:
 
 
 def in_trouble(user: User) -> QuerySet[Delivery]:
-    """Failed or long-delayed deliveries that this person should look at. Those of no team fall to administrators."""
+    """Failed or long-delayed deliveries that this person should look at. Those of nobody fall to administrators."""
     return log().filter(_in_trouble(user.email.lower(), user.team_ids, user.is_admin))
 
 
@@ -65,7 +64,14 @@ def count_in_trouble(user: User) -> int:
 
 
 def _in_trouble(address: str, team_ids: Collection[int], is_admin: bool) -> Q:
-    return (_concerning(address, team_ids) | (Q(team=None) if is_admin else Q())) & Q(alarmed_at__isnull=False)
+    dismissals = Delivery.dismissed_for.through.objects
+    for_its_team = Exists(dismissals.filter(delivery=OuterRef("pk"), team=OuterRef("team")))
+    to_them = Q(team__in=team_ids) | Q(address=address)
+    if is_admin:
+        to_them |= Q(team=None) | Q(kind=Delivery.Kind.NOWHERE)
+    for_the_owner = Exists(dismissals.filter(delivery=OuterRef(OuterRef("pk")), team=OuterRef("contract__team")))
+    about_theirs = Notice.objects.filter(~for_the_owner, deliveries=OuterRef("pk"), contract__team__in=team_ids)
+    return ((to_them & ~Q(for_its_team)) | Q(Exists(about_theirs))) & Q(alarmed_at__isnull=False)
 
 
 @compiled
@@ -77,46 +83,77 @@ def may_handle(user: User, delivery: Delivery) -> bool:
     return acts_for(user, delivery.team_id) or Delivery.objects.filter(concerning(user), pk=delivery.pk).exists()
 
 
-@transaction.atomic
+def may_dismiss(user: User, delivery: Delivery) -> bool:
+    if delivery.state != State.FAILED or not delivery.alarmed_at:
+        return False
+    sides = _sides_of(user, delivery)
+    return not sides or not sides <= set(delivery.dismissed_for.values_list("pk", flat=True))
+
+
 def retry(delivery: Delivery, *, actor: User) -> None:
-    """Try a failed delivery again, or a waiting one now."""
-    _take(delivery, actor)
+    """Try a failed delivery again, or a waiting one now. Its alarm stays until it arrives."""
+    _require_handler(delivery, actor)
+    delivery.refresh_from_db()
     _require_retryable(delivery)
-    if delivery.kind == Delivery.Kind.NOWHERE or (delivery.channel and delivery.channel.archived_at):
-        routing.route_again(delivery, "Its notices were sent on to the team's present destinations.")
-    else:
-        fresh = {"failures": 0, "error": "", "finished_at": None, "alarmed_at": None}
-        Delivery.objects.filter(pk=delivery.pk).update(state=State.PENDING, due_at=timezone.now(), **fresh)
-    audit.record(actor, "delivery.retried", f"retried delivery {delivery.pk}", team=delivery.team)
+    if overtaken.drop_from(delivery):  # in a transaction of its own, which the refusal does not undo
+        delivery.refresh_from_db()
+        raise Refused(delivery.error or "It has arrived meanwhile.")
+    with transaction.atomic():
+        _lock(delivery)
+        _require_retryable(delivery)
+        if delivery.kind == Delivery.Kind.NOWHERE:
+            routing.route_again(delivery, "It was retried, with the team's present members and channels.")
+        elif why := sender.why_misdirected(delivery):
+            routing.route_again(delivery, why)
+        else:
+            routing.try_again(delivery)
+        audit.record(actor, "delivery.retried", f"retried delivery {delivery.pk}", team=delivery.team)
     delivery.refresh_from_db()
 
 
 @transaction.atomic
 def dismiss(delivery: Delivery, *, actor: User) -> None:
-    """Stop flagging a failure. It stays failed in the log, and nobody counts as told by it."""
-    _take(delivery, actor)
+    """Stop flagging a failure to the actor's own side. It stays failed in the log, and nobody counts as told by it."""
+    _require_handler(delivery, actor)
+    _lock(delivery)
     if delivery.state != State.FAILED:
         raise Refused("Only a failed delivery can be dismissed.")
-    delivery.alarmed_at = None
-    delivery.save(update_fields=["alarmed_at"])
+    alarmed = {team.pk for team in trouble.teams_alarmed(delivery)}
+    delivery.dismissed_for.add(*(_sides_of(actor, delivery) or alarmed))
+    if alarmed <= set(delivery.dismissed_for.values_list("pk", flat=True)):
+        delivery.alarmed_at = None
+        delivery.save(update_fields=["alarmed_at"])
     audit.record(actor, "delivery.dismissed", f"dismissed the failure of delivery {delivery.pk}", team=delivery.team)
 
 
-def _take(delivery: Delivery, actor: User) -> None:
+def _sides_of(user: User, delivery: Delivery) -> set[int]:
+    """The teams for which this person sees the failure. There are none for an administrator who is not involved."""
+    contracts = Contract.objects.filter(notices__deliveries=delivery)
+    sides = set(contracts.filter(Q(team__in=user.team_ids) | Q(owner=user)).values_list("team", flat=True))
+    if delivery.team_id and (delivery.team_id in user.team_ids or delivery.address == user.email.lower()):
+        sides.add(delivery.team_id)
+    return sides
+
+
+def sweep(now: datetime) -> None:
+    """End the alarms of messages that are no longer worth sending."""
+    for delivery in Delivery.objects.filter(alarmed_at__isnull=False).order_by("id"):
+        overtaken.drop_from(delivery)
+
+
+def _require_handler(delivery: Delivery, actor: User) -> None:
     if not (actor.is_active and may_handle(actor, delivery)):
         raise Forbidden("Only the team that it is for, or the contract's owner, can do this.")
+
+
+def _lock(delivery: Delivery) -> None:
     delivery.refresh_from_db(from_queryset=Delivery.objects.select_for_update(no_key=True))
 
 
 def _require_retryable(delivery: Delivery) -> None:
+    if delivery.state == State.SKIPPED:
+        raise Refused(delivery.error)
     if not delivery.can_retry:
         raise Refused("Only a delivery whose last attempt failed can be retried.")
     if delivery.notices.filter(kind=Kind.TEST).exists():
         raise Refused("This was a test. Send a new one from the channel.")
-    if delivery.kind == Delivery.Kind.PAGERDUTY and _overtaken(delivery):
-        raise Refused("PagerDuty has had later news of this incident, which a retry would undo.")
-
-
-def _overtaken(delivery: Delivery) -> bool:
-    later = Delivery.objects.filter(destination=delivery.destination, id__gt=delivery.pk, state=State.SENT)
-    return later.filter(notices__dedup_key__in=delivery.notices.exclude(dedup_key="").values("dedup_key")).exists()

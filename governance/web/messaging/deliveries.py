@@ -50,6 +50,8 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "slack": as_slack(letter) if form == "slack" else None,
         "json": json.dumps(transport.as_json(letter), indent=2, ensure_ascii=False) if transport.as_json else "",
         "may_handle": deliveries.may_handle(request.user, delivery),
+        "may_dismiss": deliveries.may_dismiss(request.user, delivery),
+        "dismissed_for": delivery.dismissed_for.all(),
     }
     return page(request, "deliveries/detail.html", context)
 
@@ -66,14 +68,16 @@ def as_email(request: Request, pk: int) -> HttpResponse:
 def retry(request: Request, pk: int) -> HttpResponse:
     delivery = get_object_or_404(Delivery, pk=pk)
     deliveries.retry(delivery, actor=request.user)
-    return done(request, "It will be tried again in a few seconds.", delivery)
+    if delivery.state == Delivery.State.SKIPPED:
+        return done(request, "Its notices now have other deliveries.", "deliveries")
+    return done(request, "It will be tried again in a few seconds, and stays flagged until it arrives.", delivery)
 
 
 @require_POST
 def dismiss(request: Request, pk: int) -> HttpResponse:
     delivery = get_object_or_404(Delivery, pk=pk)
     deliveries.dismiss(delivery, actor=request.user)
-    return done(request, "Dismissed. It stays in the log as failed.", delivery)
+    return done(request, "Dismissed. It stays in the log as failed, and any other team still sees it.", delivery)
 
 
 def as_slack(letter: Letter) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
+from governance.notices import overtaken
 from governance.notices.message import Message
 from governance.services.messaging import inbox
 from governance.web.shortcuts import Request, done, page, paged
@@ -22,7 +23,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
     notice = get_object_or_404(inbox.notices(request.user), pk=pk)
     deliveries = notice.deliveries.select_related("channel").order_by("id")
     context = {"notice": notice, "message": Message.from_json(notice.message), "deliveries": deliveries}
-    return page(request, "inbox/detail.html", context)
+    return page(request, "inbox/detail.html", {**context, "overtaken": overtaken.reason(notice)})
 
 
 @require_POST
