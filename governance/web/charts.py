@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from governance.engine.deprecations.coverage import Coverage
 from governance.models import Deprecation
+from governance.services.deprecations.stages import WentOut
 from governance.web import dates
 
 SPARK_WIDTH, SPARK_HEIGHT = 120, 24
@@ -161,7 +162,8 @@ class Axis:
         shown = firsts[:: len(firsts) // 7 + 1]
         return [(_share(self.place(day)), f"{day:%b}") for day in shown]
 
-    def bar(self, deprecation: Deprecation) -> Bar:
+    def bar(self, deprecation: Deprecation, sent: WentOut | None = None) -> Bar:
+        """Without `sent`, its marks give the plan and claim nothing."""
         until = deprecation.closed_at or self.now
         start, sunset, cursor = map(self.place, (deprecation.announced_at, deprecation.sunset_at, until))
         return Bar(
@@ -169,28 +171,33 @@ class Axis:
             width=_share(sunset - start),
             elapsed=_share(max(min(cursor, sunset) - start, 0)),
             late=_share(cursor - sunset) if cursor > sunset else "",
-            marks=self._marks(deprecation, until),
+            marks=self._marks(deprecation, until, sent),
             cursor=_share(cursor),
             cursor_anchor="start" if cursor < 12 else "end" if cursor > 88 else "middle",
         )
 
-    def _marks(self, deprecation: Deprecation, until: datetime) -> list[Mark]:
-        escalation = "escalated" if deprecation.escalate_at <= until and deprecation.stage_told else "escalation"
+    def _marks(self, deprecation: Deprecation, until: datetime, sent: WentOut | None) -> list[Mark]:
+        percent, last = deprecation.escalate_at_percent, self.place(deprecation.sunset_at) - 10
         # Each label keeps to its own stretch of the line, so that none runs into the next.
-        stages = (
-            ("announced", "Announced", deprecation.announced_at, 0, 100),
-            ("escalation", f"{deprecation.escalate_at_percent}%: {escalation}", deprecation.escalate_at, 38, 58),
-            ("final", "Final notice", deprecation.final_at, 74, self.place(deprecation.sunset_at) - 10),
-            ("sunset", "Sunset", deprecation.sunset_at, 0, 100),
-        )
+        escalation = self._mark("escalation", f"{percent}%: escalation", deprecation.escalate_at, until, 38, 58)
+        final = self._mark("final", "Final notice", deprecation.final_at, until, 74, last)
+        if sent:
+            escalation = _as_it_went(escalation, sent.escalation, f"{percent}%: escalated")
+            final = _as_it_went(final, sent.final, final.label)
         return [
-            Mark(
-                name,
-                label,
-                dates.day(at),
-                _share(self.place(at)),
-                _share(min(max(self.place(at), low), high)),
-                at <= until,
-            )
-            for name, label, at, low, high in stages
+            self._mark("announced", "Announced", deprecation.announced_at, until, 0, 100),
+            escalation,
+            final,
+            self._mark("sunset", "Sunset", deprecation.sunset_at, until, 0, 100),
         ]
+
+    def _mark(self, name: str, label: str, at: datetime, until: datetime, low: float, high: float) -> Mark:
+        place = self.place(at)
+        return Mark(name, label, dates.day(at), _share(place), _share(min(max(place, low), high)), at <= until)
+
+
+def _as_it_went(planned: Mark, sent_at: datetime | None, label: str) -> Mark:
+    """A stage is done on the day that one of its notices went out, and not merely because it was due."""
+    if sent_at:
+        return planned._replace(label=label, day=dates.day(sent_at), done=True)
+    return planned._replace(day="none sent", done=False) if planned.done else planned

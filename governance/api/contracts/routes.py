@@ -21,6 +21,7 @@ from governance.models import Contract, Scope
 from governance.services import documents
 from governance.services.contracts import gate, intake
 from governance.services.contracts import registry as contracts
+from governance.services.deprecations import in_document
 from governance.services.documents import Document
 from governance.services.quality import service_levels
 from governance.services.text_search import Query
@@ -73,16 +74,19 @@ class ListedContractSerializer(serializers.ModelSerializer):
 
 
 class ContractSerializer(ListedContractSerializer):
-    document = serializers.CharField(source="latest.document", help_text="The newest version, as ODCS.")
+    document = serializers.SerializerMethodField(help_text="The newest version as ODCS, with today's deprecations.")
     warnings = serializers.SerializerMethodField()
 
     class Meta(ListedContractSerializer.Meta):
         fields = [*ListedContractSerializer.Meta.fields, "document", "warnings"]
 
+    def get_document(self, contract: Contract) -> str:
+        return in_document.served_text(contract.latest) if contract.latest else ""
+
     def get_warnings(self, contract: Contract) -> list[str]:
-        problems = self.context.get("problems") or (
-            documents.of(contract.latest.document).problems if contract.latest else ()
-        )
+        problems = self.context.get("problems")
+        if problems is None:
+            problems = intake.problems(documents.of(self.get_document(contract)))
         return [str(problem) for problem in problems]
 
 
@@ -122,7 +126,8 @@ class Contracts(viewsets.ReadOnlyModelViewSet):
         body = valid(NewContractSerializer, request)
         document = intake.named(read_document(body), **{key: body.pop(key, "") for key in ("id", "name", "version")})
         version = contracts.register(document=document, **body, actor=actor(request))
-        return Response(ContractSerializer(version.contract, context={"problems": document.problems}).data, status=201)
+        context = {"problems": intake.problems(document)}
+        return Response(ContractSerializer(version.contract, context=context).data, status=201)
 
     @extend_schema(request=ContractChangeSerializer)
     def partial_update(self, request: Request, slug: str) -> Response:

@@ -17,6 +17,7 @@ from governance.api.contracts.verdicts import ChangeSerializer, DiffSerializer
 from governance.engine import formats
 from governance.engine.changes import compare
 from governance.models import Contract, Scope, Version
+from governance.services.deprecations import in_document
 from governance.services.publishing import from_ci
 from governance.services.reports import scorecard
 
@@ -45,9 +46,15 @@ class ListedVersionSerializer(serializers.ModelSerializer):
 
 class VersionSerializer(ListedVersionSerializer):
     changes = ChangeSerializer(many=True)
+    document = serializers.CharField(help_text="As it was published.")
+    served_document = serializers.SerializerMethodField(help_text="With today's deprecations, while it is served.")
 
     class Meta(ListedVersionSerializer.Meta):
-        fields = [*ListedVersionSerializer.Meta.fields, "changes", "document", "source", "source_format"]
+        fields = [*ListedVersionSerializer.Meta.fields, "changes", "document", "served_document"]
+        fields += ["source", "source_format"]
+
+    def get_served_document(self, version: Version) -> str:
+        return in_document.served_text(version)
 
 
 class ExportQuery(serializers.Serializer):
@@ -98,7 +105,7 @@ class Versions(viewsets.ReadOnlyModelViewSet):
     @action(detail=True)
     def export(self, request: Request, slug: str, number: str) -> Response:
         query = asked(ExportQuery, request)
-        return Response({"document": formats.export(self.get_object().parsed, **query)})
+        return Response({"document": formats.export(in_document.served(self.get_object()), **query)})
 
 
 router = SimpleRouter()

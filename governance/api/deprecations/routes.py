@@ -25,6 +25,7 @@ from governance.models import Deprecation, Reply
 from governance.services.consumers import replies
 from governance.services.deprecations import accepting, assessments, lifecycle
 from governance.services.deprecations.assessments import Assessment
+from governance.services.deprecations.stages import went_out
 from governance.services.publishing import proposals
 
 
@@ -39,6 +40,9 @@ class Day(serializers.DateField):
 
 class AmendmentSerializer(serializers.Serializer):
     replacement = fields.Paths()
+    replacement_to_come = serializers.BooleanField(
+        required=False, help_text="Whether it may be unpublished. By default it may, unless it looks misspelt."
+    )
     guide = fields.prose()
 
 
@@ -70,6 +74,7 @@ class DeprecationSerializer(serializers.ModelSerializer):
     major = serializers.IntegerField(source="track.major")
     replacement = fields.texts(source="replacements")
     stage = serializers.SerializerMethodField(help_text="announced, escalated, final or sunset")
+    escalated_at = serializers.SerializerMethodField(help_text="When an escalation first went out, if one has.")
     ready = serializers.SerializerMethodField()
     blockers = serializers.SerializerMethodField()
     doubts = serializers.SerializerMethodField(help_text="Doubts and dependents, the open ones first.")
@@ -79,6 +84,7 @@ class DeprecationSerializer(serializers.ModelSerializer):
         model = Deprecation
         fields = ["id", "contract", "major", "kind", "field", "change_message", "replacement", "reason", "guide"]
         fields += ["state", "stage", "ready", "blockers", "doubts", "remaining", "proposal", "sunset", "announced_at"]
+        fields += ["escalated_at"]
         fields += ["escalate_at", "final_at", "sunset_at", "overridden_at", "override_reason", "closed_at"]
 
     def _assessed(self, deprecation: Deprecation) -> Assessment:
@@ -86,6 +92,9 @@ class DeprecationSerializer(serializers.ModelSerializer):
 
     def get_stage(self, deprecation: Deprecation) -> str:
         return self._assessed(deprecation).stage.name.lower()
+
+    def get_escalated_at(self, deprecation: Deprecation) -> datetime | None:
+        return went_out(self._assessed(deprecation)).escalation
 
     def get_ready(self, deprecation: Deprecation) -> bool:
         return self._assessed(deprecation).ready

@@ -53,6 +53,39 @@ def unreplaced(base: Contract | None, new: Contract, known: Announcements) -> It
             yield Reason("replacement", f"{message} Add its replacement, and name it in replacedBy.")
 
 
+def misspelt(base: Contract | None, new: Contract) -> Iterator[Reason]:
+    """A slip in `replacedBy` would be announced to every consumer, and only block the removal after the notice."""
+    for old, element in _lineage(base, new):
+        if not element.deprecated or (old and old.deprecated and old.replaced_by == element.replaced_by):
+            continue
+        for path in _replacements(new, element):
+            if meant := likely_meant(new, path, replacing=element.path):
+                message = f"{format_path(element.path)} is replaced by {format_path(path)}, which is not there."
+                yield Reason("replacement", f"{message} Did you mean {format_path(meant)}? If not, add it now.")
+
+
+def likely_meant(contract: Contract, path: FieldPath, *, replacing: FieldPath) -> FieldPath | None:
+    """The element of which a path that is not in the contract looks like a misspelling."""
+    depth = next((depth for depth in range(len(path)) if not contract.find(path[: depth + 1])), None)
+    if depth is None:
+        return None
+    parent = contract.find(path[:depth])
+    for sibling in parent.fields if parent else contract.tables:
+        meant = (*sibling.path, *path[depth + 1 :])
+        if meant != replacing and _is_slip(path[depth].lower(), sibling.name.lower()) and contract.find(meant):
+            return meant
+    return None
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """A letter or two added, lost or swapped. Numbers tell names apart on purpose, as in `line_2`."""
+    from difflib import SequenceMatcher
+
+    if abs(len(typed) - len(name)) > 2 or list(filter(str.isdigit, typed)) != list(filter(str.isdigit, name)):
+        return False
+    return sorted(typed) == sorted(name) or SequenceMatcher(None, typed, name).ratio() >= 0.8
+
+
 def _is_replaced(element: Element, contract: Contract, known: Announcements) -> bool:
     if isinstance(element, Table):
         named = tuple(locate(contract, name) for name in element.replaced_by)

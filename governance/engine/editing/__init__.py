@@ -4,6 +4,7 @@ Each edit changes plain data, and `layout.rewrite` then changes only the text of
 """
 
 from governance.engine.editing.edits import (
+    Mark,
     add_field,
     declare_rename,
     deprecate_field,
@@ -12,6 +13,7 @@ from governance.engine.editing.edits import (
     remove_field,
     rename_field,
     retype_field,
+    set_marks,
     set_owner,
     set_version,
     undeprecate_field,
@@ -22,6 +24,7 @@ from governance.engine.editing.replacements import placed_as_shipped, with_repla
 
 __all__ = [
     "Conflict",
+    "Mark",
     "add_field",
     "declare_rename",
     "deprecate_field",
@@ -33,6 +36,7 @@ __all__ = [
     "rename_field",
     "rename_published",
     "retype_field",
+    "set_marks",
     "set_owner",
     "set_version",
     "undeprecate_field",

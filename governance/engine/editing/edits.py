@@ -1,7 +1,8 @@
 """The edits that the field table offers. Each takes a document's text and returns the new text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
+from typing import NamedTuple
 
 from governance.engine.contract import Field
 from governance.engine.editing.draft import Draft, Node, name_key, one_or_many, put, put_custom
@@ -151,23 +152,36 @@ def remove_field(text: str, path: FieldPath) -> str:
     return draft.text()
 
 
+class Mark(NamedTuple):
+    """What a deprecated field or table says of its end."""
+
+    sunset: date | None
+    replaced_by: tuple[str, ...]
+
+
 def deprecate_field(
     text: str, path: FieldPath, *, sunset: date | None, replaced_by: Sequence[str | FieldPath] = ()
 ) -> str:
-    draft = Draft(text)
-    node = draft.node(path)
-    put_custom(node, "deprecated", None)
-    node["deprecated"] = True
-    put_custom(node, "sunset", sunset and str(sunset))
-    put_custom(
-        node, "replacedBy", one_or_many([each if isinstance(each, str) else format_path(each) for each in replaced_by])
-    )
-    return draft.text()
+    names = tuple(each if isinstance(each, str) else format_path(each) for each in replaced_by)
+    return set_marks(text, {path: Mark(sunset, names)})
 
 
 def undeprecate_field(text: str, path: FieldPath) -> str:
+    return set_marks(text, {path: None})
+
+
+def set_marks(text: str, marks: Mapping[FieldPath, Mark | None]) -> str:
+    """Mark each path as deprecated or, for None, as not."""
     draft = Draft(text)
-    unmark(draft.node(path))
+    for path, mark in marks.items():
+        node = draft.node(path)
+        if mark is None:
+            unmark(node)
+            continue
+        put_custom(node, "deprecated", None)
+        node["deprecated"] = True
+        put_custom(node, "sunset", mark.sunset and str(mark.sunset))
+        put_custom(node, "replacedBy", one_or_many(list(mark.replaced_by)))
     return draft.text()
 
 

@@ -8,7 +8,7 @@ from governance.engine.changes import Change, Diff, Grade, compare, deletion
 from governance.engine.changes.pairing import Comparison, locate
 from governance.engine.changes.shortfall import held_against
 from governance.engine.changes.succession import Successors, goes_with_removal
-from governance.engine.changes.sunsets import backdated, too_distant, unreplaced, written_announcements
+from governance.engine.changes.sunsets import backdated, misspelt, too_distant, unreplaced, written_announcements
 from governance.engine.changes.values import listed
 from governance.engine.changes.verdict import Announcement, Announcements, Dependent, Reason, Verdict, nearest, strictly
 from governance.engine.contract import Contract
@@ -89,6 +89,7 @@ def _of_document(
     if not (new.is_draft and (base is None or base.is_draft)):
         yield from backdated(base, new, today, announcements)
         yield from unreplaced(base, new, announcements)
+        yield from misspelt(base, new)
 
 
 def _version(base: Contract | None, new: Contract, diff: Diff) -> Iterator[Reason]:

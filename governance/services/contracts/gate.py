@@ -10,7 +10,7 @@ from governance.engine import gate
 from governance.engine.changes import compare
 from governance.engine.changes.verdict import Verdict
 from governance.models import Contract, Deprecation, Proposal, Track, Version
-from governance.services.deprecations import assessments
+from governance.services.deprecations import assessments, in_document
 from governance.services.documents import Document
 from governance.services.errors import Refused
 from governance.services.tracks import served, served_track
@@ -42,7 +42,7 @@ def judge(
     assessed = assessments.assess_all(assessments.deprecations().filter(track=track, state=Deprecation.State.OPEN))
     announcements = [assessment.as_announcement() for assessment in assessed]
     return gate.judge(
-        track.current.parsed,
+        in_document.base_for(track.current, new),
         new,
         today=today,
         announcements=announcements,
@@ -97,7 +97,9 @@ def published_as(contract: Contract, document: Document) -> Version | None:
 
 
 def says_the_same(version: Version, document: Document) -> bool:
-    return version.document == document.text or not compare(version.parsed, document.parsed).changes
+    if version.document == document.text:
+        return True
+    return not compare(in_document.base_for(version, document.parsed), document.parsed).changes
 
 
 def proposal_for(track: Track, document: Document) -> Proposal | None:

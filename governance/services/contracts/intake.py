@@ -39,10 +39,9 @@ def named(document: Document, **given: str) -> Document:
 
 
 def problems(document: Document) -> list[Problem]:
-    """Errors first. A schema cannot name an owner, so that is not held against it."""
+    """Errors first. The document need not name an owner, since a registered contract always has one."""
     found = dict.fromkeys([*document.problems, *document.parsed.warnings])
-    is_schema = document.parsed.format not in WHOLE_CONTRACTS
-    kept = [each for each in found if not (is_schema and "owner" in each.code)]
+    kept = [each for each in found if each.code != "missing-owner"]
     return sorted(kept, key=lambda each: each.severity is not Severity.ERROR)
 
 

@@ -32,21 +32,21 @@ def _reason(track: Track) -> str:
 
 def _start(track: Track, new: engine.Contract, element: engine.Element, actor: User) -> None:
     earliest = lifecycle.earliest_sunset(new.policy.notice_days)
-    replacements, prose = _replacements(new, element)
+    paths, prose = replacements(new, element)
     sunset, reason = max(element.sunset or earliest, earliest), f"Replaced by: {', '.join(prose)}" if prose else ""
-    lifecycle.start(track, element.path, actor=actor, sunset=sunset, replacements=replacements, reason=reason)
+    lifecycle.start(track, element.path, actor=actor, sunset=sunset, replacements=paths, reason=reason)
 
 
 def _steer(running: Deprecation, was: engine.Element | None, now: engine.Element, track: Track, actor: User) -> None:
     moved = was is None or was.sunset != now.sunset
     if moved and now.sunset and now.sunset > max(running.sunset, timezone.localdate()):
         lifecycle.extend(running, actor=actor, sunset=now.sunset, reason=_reason(track))
-    replacements, _ = _replacements(track.current.parsed, now)
-    if replacements and (was is None or was.replaced_by != now.replaced_by):
-        lifecycle.redirect(running, replacements, actor=actor)
+    paths, _ = replacements(track.current.parsed, now)
+    if paths and (was is None or was.replaced_by != now.replaced_by):
+        lifecycle.redirect(running, paths, actor=actor)
 
 
-def _replacements(contract: engine.Contract, element: engine.Element) -> tuple[list[FieldPath], list[str]]:
+def replacements(contract: engine.Contract, element: engine.Element) -> tuple[list[FieldPath], list[str]]:
     """What `replacedBy` names, and whatever in it is no path."""
     paths, prose = [], []
     for text in element.replaced_by:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from governance.engine import contract as engine
 from governance.engine import timeline
 from governance.engine.changes.result import Change
+from governance.engine.changes.sunsets import likely_meant
 from governance.engine.errors import InputError
 from governance.engine.limits import MAX_SUNSET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, parse_path
@@ -51,10 +52,15 @@ def deprecate(
     major: int | None = None,
     sunset: date | None = None,
     replacement: Sequence[str] = (),
+    replacement_to_come: bool | None = None,
     reason: str = "",
     guide: str = "",
 ) -> Deprecation:
-    """Announce that a field or a table goes away or, with no field, a whole major (the newest by default)."""
+    """Announce that a field or a table goes away or, with no field, a whole major (the newest by default).
+
+    `replacement_to_come` says whether a replacement may be one that is not published yet. Left out, it may, unless it
+    looks like a misspelling.
+    """
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     track = served_track(contract, major)
@@ -62,6 +68,7 @@ def deprecate(
     replacements = [replacement_path(track.current.parsed, path, text) for text in replacement]
     if path:
         require_dual_write(track.current.parsed, path, replacements)
+        _require_meant(track.current.parsed, path, replacements, replacement_to_come)
     successor = None if path else contract.tracks.filter(retired_at=None, major__gt=track.major).last()
     return start(
         track,
@@ -91,6 +98,25 @@ def replacement_path(contract: engine.Contract, replaced: FieldPath, text: str) 
     if not written_path or contains(replaced, path):
         raise Invalid("A replacement must lie outside what it replaces.", field="replacement")
     return path
+
+
+def unpublished(contract: engine.Contract, replacements: Iterable[FieldPath]) -> list[FieldPath]:
+    """Those that the contract lacks. One in a table that it does not have lies in another dataset."""
+    return [path for path in replacements if not contract.find(path) and (len(path) == 1 or contract.find(path[:1]))]
+
+
+def _require_meant(
+    contract: engine.Contract, replaced: FieldPath, replacements: Sequence[FieldPath], to_come: bool | None
+) -> None:
+    if to_come:
+        return
+    for path in replacements:
+        missing = f"{contract.slug} has no field {format_path(path)}."
+        if meant := likely_meant(contract, path, replacing=replaced):
+            advice = f"Did you mean {format_path(meant)}? If not, say that the replacement is still to come."
+            raise Invalid(f"{missing} {advice}", field="replacement")
+        if to_come is False and unpublished(contract, [path]):
+            raise Invalid(f"{missing} Check the spelling, or say that it is still to come.", field="replacement")
 
 
 def start(
@@ -267,7 +293,12 @@ def override(deprecation: Deprecation, *, actor: User, reason: str) -> None:
 
 @transaction.atomic
 def amend(
-    deprecation: Deprecation, *, actor: User, guide: str | None = None, replacement: Sequence[str] | None = None
+    deprecation: Deprecation,
+    *,
+    actor: User,
+    guide: str | None = None,
+    replacement: Sequence[str] | None = None,
+    replacement_to_come: bool | None = None,
 ) -> None:
     """Rewrite the migration guide, or name other replacements. Consumers hear of either."""
     require_owner(actor, deprecation.contract)
@@ -276,12 +307,19 @@ def amend(
     if replacement is not None and deprecation.kind == Deprecation.Kind.FIELD:
         paths = [replacement_path(current, deprecation.path, text) for text in replacement]
         require_dual_write(current, deprecation.path, paths)
+        added = [path for path in paths if format_path(path) not in replacements]
+        _require_meant(current, deprecation.path, added, replacement_to_come)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
-    own_guide = guide is not None and guide != deprecation.guide
+    own_guide = guide is not None and differs(guide, deprecation.guide)
     if own_guide:
         deprecation.guide = guide or ""
     if own_guide or deprecation.replacements != replacements:
         _save_amended(deprecation, actor, own_guide=own_guide)
+
+
+def differs(one: str, other: str) -> bool:
+    """A browser sends text back with its own line endings, which is no reason to write to anyone."""
+    return one.strip().splitlines() != other.strip().splitlines()
 
 
 def has_own_guide(deprecation: Deprecation) -> bool:
@@ -294,7 +332,7 @@ def reword(deprecation: Deprecation, *, actor: User, guide: str, reason: str | N
     if reason is not None:
         deprecation.reason = reason
         deprecation.save(update_fields=["reason"])
-    if guide != deprecation.guide:
+    if differs(guide, deprecation.guide):
         deprecation.guide = guide
         _save_amended(deprecation, actor)
 

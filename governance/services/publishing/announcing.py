@@ -104,7 +104,7 @@ def _intended_replacements(proposal: Proposal, deprecation: Deprecation) -> list
     if named := _replacements(proposal, deprecation.path):
         return named
     announced, document = map(parse_path, deprecation.replacements), proposal.parsed
-    return [path for path in announced if document.find(path) or (path[1:] and not document.find(path[:1]))]
+    return [path for path in announced if not lifecycle.unpublished(document, [path])]
 
 
 def _give_the_time(proposal: Proposal, deprecation: Deprecation, actor: User) -> None:

@@ -10,6 +10,7 @@ from governance.models import Contract, Track, User, Version
 from governance.services import documents
 from governance.services.accounts import teams
 from governance.services.contracts import gate, versions
+from governance.services.deprecations import in_document
 from governance.services.documents import Document
 from governance.services.permissions import require_owner
 from governance.services.publishing import rollout
@@ -62,7 +63,8 @@ def check(
     notes = _unreviewed(candidate)
     if verdict.passed and verdict.diff.changes:
         notes += versions.clashes(candidate.track, document)
-    return contract, verdict.adding(warnings=[f"It cannot be published yet. {note}" for note in notes])
+    stale = in_document.stale_marks(candidate.track.current, document.parsed)
+    return contract, verdict.adding(warnings=[*(f"It cannot be published yet. {note}" for note in notes), *stale])
 
 
 def _retired_as(contract: Contract, document: Document) -> Track | None:

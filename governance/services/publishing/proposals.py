@@ -74,7 +74,7 @@ def update(
         proposal.save()
         proposal.editors.add(actor)
     elif proposal.state == Proposal.State.APPROVED and (proposal.guide, proposal.rationale) != (guide, rationale):
-        announcing.pass_on_words(proposal, actor=actor, guide_changed=proposal.guide != guide)
+        announcing.pass_on_words(proposal, actor=actor, guide_changed=lifecycle.differs(proposal.guide, guide))
     audit.record(actor, "proposal.edited", f'edited "{proposal}"', proposal=proposal)
     drafting.ask_around(proposal, diff)
 

@@ -10,6 +10,8 @@ from governance.engine import formats
 from governance.engine.changes import compare
 from governance.engine.formats.odcs.identity import parse_version
 from governance.models import Contract, Version
+from governance.models.contracts import parse
+from governance.services.deprecations import in_document
 from governance.web.contracts.tabs import contract_named, opened, tab_page
 from governance.web.plain_words import FORMAT_NAMES
 from governance.web.shortcuts import Request, paged
@@ -48,6 +50,7 @@ def detail(request: Request, slug: str, number: str) -> HttpResponse:
     version, numbers = version_numbered(contract, number), _numbers(contract)
     context = {
         "version": version,
+        "served": in_document.served_text(version),
         "previous": next(iter(numbers[numbers.index(version.number) + 1 :]), None),
         "proposals": version.proposals.defer("document"),
         "exports": [(each, FORMAT_NAMES.get(each, each)) for each in formats.EXPORTS],
@@ -62,7 +65,9 @@ def download(request: Request, slug: str, number: str, format: str) -> HttpRespo
     version = version_numbered(contract_named(slug), number)
     if format not in formats.EXPORTS:
         raise Http404
-    text = version.document if format == "odcs" else formats.export(version.parsed, format)
+    text = version.document if "published" in request.GET else in_document.served_text(version)
+    if format != "odcs":
+        text = formats.export(parse(text), format)
     return attachment(f"{slug}-{version}.{SUFFIXES.get(format, format)}", text)
 
 

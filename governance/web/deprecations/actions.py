@@ -20,7 +20,7 @@ from governance.services.permissions import require_owner
 from governance.services.publishing import proposals
 from governance.web.deprecations import progress
 from governance.web.deprecations.pages import deprecation_or_404
-from governance.web.deprecations.starting import GUIDE_HELP, REPLACEMENT_HELP
+from governance.web.deprecations.starting import GUIDE_HELP, REPLACEMENT_HELP, to_come_field
 from governance.web.forms import DateInput, errors_on
 from governance.web.shortcuts import Request, done, page, posted
 from governance.web.text_fields import LinesField, ProseField
@@ -46,8 +46,14 @@ class OverrideForm(forms.Form):
 
 
 class AmendForm(forms.Form):
-    replacement = LinesField(help_text=REPLACEMENT_HELP)
-    guide = ProseField(label="Migration guide", rows=12, help_text=GUIDE_HELP)
+    replacement = LinesField(help_text=REPLACEMENT_HELP, show_hidden_initial=True)
+    replacement_to_come = to_come_field()
+    guide = ProseField(label="Migration guide", rows=12, help_text=GUIDE_HELP, show_hidden_initial=True)
+
+    def clean(self) -> dict[str, Any]:
+        """Only what was edited, so that a page left open does not put back what a teammate has since corrected."""
+        wanted = (*self.changed_data, "replacement_to_come")
+        return {name: value for name, value in self.cleaned_data.items() if name in wanted}
 
 
 class IgnoreForm(forms.Form):
@@ -103,7 +109,7 @@ ACTIONS = {
     ),
     "amend": Action(
         "Amend the notice",
-        "Consumers are told again only if the replacement changes.",
+        "Everyone affected is sent the new guide or replacement.",
         AmendForm,
         lifecycle.amend,
         "Amended the notice.",
@@ -124,6 +130,7 @@ def act(request: Request, pk: int, name: str) -> HttpResponse:
     form = action.form(posted(request), initial=_initial(request, deprecation, name))
     if deprecation.kind != Deprecation.Kind.FIELD:
         form.fields.pop("replacement", None)
+        form.fields.pop("replacement_to_come", None)
     if form.is_valid():
         with errors_on(form):
             action.run(deprecation, **form.cleaned_data, actor=request.user)

@@ -9,8 +9,9 @@ from django.http import HttpResponse
 
 from governance.engine.deprecations.coverage import SourceCoverage, Span
 from governance.engine.deprecations.statuses import Status
+from governance.engine.paths import format_path, parse_path
 from governance.models import Deprecation, Reply, User
-from governance.services.deprecations import at_risk, usage_table
+from governance.services.deprecations import at_risk, lifecycle, stages, usage_table
 from governance.services.deprecations.assessment_cache import CachedRow, Outline
 from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.deprecations.receipts import Receipt, Receipts
@@ -35,7 +36,7 @@ class Progress:
     @classmethod
     def of(cls, assessment: Assessment) -> "Progress":
         axis = charts.Axis.of(assessment.deprecation, assessment.now)
-        return cls(assessment, axis.bar(assessment.deprecation))
+        return cls(assessment, axis.bar(assessment.deprecation, stages.went_out(assessment)))
 
     @property
     def deprecation(self) -> Deprecation:
@@ -60,6 +61,11 @@ class Progress:
     @property
     def silent_sources(self) -> list[SourceCoverage]:
         return self.assessment.coverage.silent(self.assessment.now)
+
+    @property
+    def unpublished_replacements(self) -> list[str]:
+        named = map(parse_path, self.deprecation.replacements)
+        return [format_path(path) for path in lifecycle.unpublished(self.deprecation.track.current.parsed, named)]
 
     @property
     def tally(self) -> list[tuple[Status, int, str]]:

@@ -26,9 +26,14 @@ REPLACEMENT_HELP = "The field to read instead. For a split, give several, one a 
 GUIDE_HELP = "What a consumer must change, in Markdown. It is shown wherever a notice links."
 
 
+def to_come_field() -> forms.BooleanField:
+    return forms.BooleanField(label="The replacement is still to come: it is not published yet", required=False)
+
+
 class DeprecationForm(forms.Form):
     field = forms.ChoiceField(label="What goes away")
     replacement = LinesField(help_text=REPLACEMENT_HELP)
+    replacement_to_come = to_come_field()
     days = forms.TypedChoiceField(coerce=int, required=False, empty_value=None)
     sunset = forms.DateField(
         label="Or a date", required=False, widget=DateInput, help_text="If given, it is used instead."

@@ -13,6 +13,7 @@ from governance.engine.errors import InputError
 from governance.engine.paths import format_path, parse_path
 from governance.models import Deprecation, Proposal, Track
 from governance.services.contracts import fields
+from governance.services.deprecations import in_document
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.permissions import require_owner
@@ -208,6 +209,7 @@ class Editor:
         going = self.base.track.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.FIELD)
         return {
             "going": set(going.values_list("field", flat=True)),
+            "called_off": {format_path(each) for each, mark in in_document.corrections(self.base).items() if not mark},
             "page": shown,
             "rows": rows,
             "action": self.action,
