@@ -71,7 +71,7 @@ def _unknown_rules(contract: Contract) -> Iterator[Problem]:
     from governance.engine.changes import RULES
 
     for rule in (rule for rule in contract.policy.rules if rule not in RULES):
-        message = f"changePolicy regrades {rule[:60]!r}, and no rule has that id. `forewarn diff --json` shows the ids."
+        message = f"changePolicy regrades {rule[:60]!r}, and no rule has that id. Each change names its rule's id."
         yield _error("unknown-rule", message, line_of(contract.document, "customProperties"))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from governance.engine import contract as engine
+from governance.engine.changes.values import shown_default
 from governance.engine.paths import ITEMS, format_path
 from governance.engine.policy import Compatibility, Policy, RemoveWhen
 from governance.models import Contract
@@ -99,7 +100,7 @@ def _constraints(field: engine.Field) -> Iterator[str]:
     yield from (words.format(value) for words, value in limits.items() if value is not None)
     yield from (f"refers to {target}" for target in field.references)
     if field.has_default and field.default is not None:
-        yield f"default {field.default}"
+        yield f"default {shown_default(field.default)}"
 
 
 def _quality(rule: engine.QualityRule) -> str:

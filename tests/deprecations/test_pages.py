@@ -45,7 +45,8 @@ def rows_of(response):
 
 def test_the_form_announces_a_split_with_one_of_the_offered_periods(client, clock, owner, dashboard):
     client.force_login(owner)
-    client.post(NEW, {"field": "orders.user_id", "replacement": "buyer_id\r\nseller_id\r\n", "days": 90})
+    split = {"replacement": "buyer_id\r\nseller_id\r\n", "replacement_to_come": "on"}
+    client.post(NEW, {"field": "orders.user_id", "days": 90, **split})
     started = Deprecation.objects.get()
     assert (started.sunset - clock.today).days == 90
     assert started.replacements == ["orders.buyer_id", "orders.seller_id"]

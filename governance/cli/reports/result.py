@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from governance.engine.changes.result import Change, Diff, Grade
+from governance.engine.changes.result import Bump, Change, Diff, Grade
 from governance.engine.changes.verdict import Reason, Verdict
 
 
@@ -55,7 +55,8 @@ class Result:
     @property
     def summary(self) -> str:
         count = len(self.diff.changes)
-        found = f"{count} change{'s' * (count != 1)}, {self.diff.grade}, needing a {self.diff.bump} version"
+        needs = "no new version" if self.diff.bump is Bump.NONE else f"a {self.diff.bump} version"
+        found = f"{count} change{'s' * (count != 1)}, {self.diff.grade}, needing {needs}"
         verdict = ("blocked; " if self.failed else "passed; ") if isinstance(self.outcome, Verdict) else ""
         return f"{self.slug}: {verdict}{found if count else 'no changes'}."
 

@@ -36,6 +36,13 @@ def shown(value: Any) -> str:
     return text if len(text) <= SHOWN_LENGTH else text[: SHOWN_LENGTH - 3] + "..."
 
 
+def shown_default(value: Any) -> str:
+    """A field's default. One that the database computes is kept as `{sql: expression}`."""
+    if isinstance(value, Mapping) and list(value) == ["sql"]:
+        return shown(value["sql"])
+    return '""' if value == "" else shown(value)
+
+
 def listed(items: Iterable[str]) -> str:
     names = list(items)
     more = f" and {len(names) - SHOWN_ITEMS} more" if len(names) > SHOWN_ITEMS else ""
