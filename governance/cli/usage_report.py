@@ -1,11 +1,24 @@
 """A scan's results as a table, as JSON, and as a summary of what was read."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from governance.engine.usage.results import LogResult
+from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.results import LogResult, Skipped
 from governance.engine.usage.rollup import Total
+
+_SKIPPED: dict[str, str] = {
+    Skipped.CONNECTION: "about connections",
+    Skipped.TIMING: "with only a duration",
+    Skipped.REPEAT: "that repeat a query",
+    Skipped.SERVER: "about the server's own work",
+    Skipped.REPLICATION: "about replication",
+    Skipped.NO_QUERY: "that ran no SQL",
+    Skipped.OTHER: "of other kinds that name no contracted table",
+}
+_MOST_LISTED = 5
 
 
 def as_json(results: Sequence[LogResult], reads: Sequence[Total]) -> dict[str, Any]:
@@ -13,6 +26,7 @@ def as_json(results: Sequence[LogResult], reads: Sequence[Total]) -> dict[str, A
         "records": sum(result.counts.records for result in results),
         "unparsed": sum(result.counts.unparsed + result.counts.damaged for result in results),
         "reads": [read._asdict() | {"last_read_at": _instant(read.last_read_at)} for read in reads],
+        "kinds": dict(sum((Counter(result.counts.kinds) for result in results), Counter())),
         "logs": [_log_as_json(result) for result in results],
     }
 
@@ -29,12 +43,25 @@ def _log_as_json(result: LogResult) -> dict[str, Any]:
         "skipped": counts.skipped,
         "damaged": counts.damaged,
         "bad_bytes": counts.bad_bytes,
+        "kinds": counts.kinds,
+        "platform": result.platform or None,
+        "databases": sorted(result.databases),
         "from": _instant(result.span.start) if result.span else None,
         "to": _instant(result.span.end) if result.span else None,
-        "holes": [{"from": _instant(start), "to": _instant(end)} for start, end in result.holes],
+        "holes": [{"from": _instant(start), "to": _instant(end)} for start, end in _gaps(result)],
+        "unclear": [_with_instants(reader._asdict()) for reader in result.unclear],
+        "replication_clients": [_with_instants(client._asdict()) for client in result.replication_clients],
         "proves_silence": result.proves_silence,
         "warnings": [*result.doubts, *result.warnings],
     }
+
+
+def _gaps(result: LogResult) -> list[Span]:
+    return sorted(result.holes + result.quiet)
+
+
+def _with_instants(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"first_at": _instant(row["first_at"]), "last_at": _instant(row["last_at"])}
 
 
 def table(reads: Sequence[Total]) -> str:
@@ -63,12 +90,27 @@ def _summary(result: LogResult) -> Iterator[str]:
         f"  Records: {counts.records:,}. Queries read: {counts.statements:,}. Skipped: {counts.skipped:,}. "
         f"Damaged: {counts.damaged:,}. Not understood: {counts.unparsed:,}."
     )
-    if counts.bad_bytes:
-        yield f"  Queries with bytes that are not UTF-8: {counts.bad_bytes:,}."
-    for start, end in result.holes[:5]:
+    if skipped := [f"{counts.kinds[kind]:,} {words}" for kind, words in _SKIPPED.items() if kind in counts.kinds]:
+        yield f"  Skipped were {', '.join(skipped)}."
+    if counts.unlisted:
+        yield f"  Records of no known kind that name a contracted table, read as possible: {counts.unlisted:,}."
+    for start, end in result.holes[:_MOST_LISTED]:
         yield f"  Incomplete from {_minute(start)} to {_minute(end)}."
+    for start, end in result.quiet[:_MOST_LISTED]:
+        yield f"  Not covered from {_minute(start)} to {_minute(end)}. If no query ran then, push with --from and --to."
+    if result.unclear:
+        logins = _some(reader.login for reader in result.unclear)
+        yield f"  Queries whose tables cannot be told: {sum(each.count for each in result.unclear):,}, by {logins}."
+    if result.replication_clients:
+        yield f"  Replication clients, which read whole rows: {_some(it.login for it in result.replication_clients)}."
     yield from (f"  This log cannot prove that a field is unused. {doubt}" for doubt in result.doubts)
     yield from (f"  {warning}" for warning in result.warnings)
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = sorted(set(names))
+    more = f" and {len(listed) - _MOST_LISTED:,} more" if len(listed) > _MOST_LISTED else ""
+    return ", ".join(listed[:_MOST_LISTED]) + more
 
 
 def _instant(moment: datetime) -> str:

@@ -39,7 +39,7 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d{1,2})(?::?(\d\d))?(?:\s+\(?[A-Z]+\)?)?")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d{1,2})?")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d{1,2})?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _from_iso = datetime.fromisoformat
 _YEARS = range(1990, 2200)
@@ -82,8 +82,8 @@ class TimestampParser:
         return moment
 
     def _parse(self, text: str) -> datetime:
-        if _NUMBER.fullmatch(text) and len(text) != 8:
-            return self._from_number(float(text))
+        if _NUMBER.fullmatch(text) and not (len(text) == 8 and text.isdigit()):  # 20270105 is a date.
+            return self._from_number(float(text.replace(",", ".")))
         start, _, label = text.rpartition(" ")
         try:
             local, label = (

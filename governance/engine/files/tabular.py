@@ -13,12 +13,12 @@ from typing import IO, Any, TextIO
 
 from governance.engine.errors import InputError
 from governance.engine.files import kinds
-from governance.engine.files.text import UTF_8, encoding_of
 from governance.engine.files.text import stream as text_stream
 
-MAX_CELL = 16 * 1024 * 1024  # characters
+MAX_CELL = 20_000_000  # characters
 HEADER_LINES = 50  # how far down a header is looked for
-_BAD_BYTES = re.compile("[\udc80-\udcff]+")
+BAD_BYTE = "\ufffd"
+_SMALL_BLOCK = 1 << 18
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 
@@ -43,7 +43,7 @@ class Unzipped(io.RawIOBase):
 
 
 def open_text(stream: IO[bytes], encoding: str | None = None) -> TextIO:
-    """The text of a seekable file. A byte that is not in the encoding becomes a lone surrogate, or U+FFFD."""
+    """The text of a seekable file. A byte that is not in the encoding becomes `BAD_BYTE`."""
     is_packed = stream.read(2) == kinds.GZIP
     stream.seek(0)
     raw: Any = Unzipped(stream) if is_packed else stream
@@ -51,13 +51,39 @@ def open_text(stream: IO[bytes], encoding: str | None = None) -> TextIO:
     head = source.peek(512)
     if kind := kinds.other_than_text(head):
         raise InputError(f"This is {kind}. Save it as CSV or other plain text, which may be gzipped.")
-    is_utf8 = encoding_of(head, encoding or UTF_8) == UTF_8
-    return text_stream(source, encoding, errors="surrogateescape" if is_utf8 else "replace")
+    return text_stream(source, encoding, errors="replace")
 
 
 def lines_of(blocks: Iterable[str]) -> Iterator[str]:
-    """Only `\\n` ends a line."""
-    return chain.from_iterable(io.StringIO(block, newline="\n") for block in blocks)
+    """Only `\\n` ends a line. A line may go on through several blocks."""
+    return chain.from_iterable(map(_lines, _ending_in_lines(blocks)))
+
+
+def _ending_in_lines(blocks: Iterable[str]) -> Iterator[str]:
+    pieces = []
+    for block in blocks:
+        pieces.append(block)
+        if block.endswith("\n"):
+            whole, pieces = "".join(pieces), []
+            yield whole
+    yield "".join(pieces)
+
+
+def _lines(block: str) -> Iterator[str]:
+    """A StringIO is quicker, but takes four bytes for each character."""
+    if len(block) <= _SMALL_BLOCK:
+        return io.StringIO(block, newline="\n")
+    return (line[0] for line in re.finditer(r"[^\n]*+\n|[^\n]++", block))
+
+
+def take(blocks: Iterator[str], size: int) -> str:
+    """The next blocks as one: at least one, and as many as make `size` characters."""
+    taken = []
+    for block in blocks:
+        taken.append(block)
+        if (size := size - len(block)) <= 0:
+            break
+    return "".join(taken)
 
 
 def is_cut(text: TextIO) -> bool:
@@ -65,18 +91,9 @@ def is_cut(text: TextIO) -> bool:
     return bool(getattr(getattr(text.buffer, "raw", None), "is_cut", False))
 
 
-def has_bad_bytes(text: str) -> bool:
-    return not text.isascii() and bool(_BAD_BYTES.search(text))
-
-
-def repair(text: str) -> str:
-    """Read bytes that were not UTF-8 as Windows-1252, which is what spreadsheets write."""
-    return _BAD_BYTES.sub(lambda bad: bad[0].encode("ascii", "surrogateescape").decode("cp1252", "replace"), text)
-
-
 def column_key(heading: str) -> str:
     """`User Name`, `USER_NAME` and `userName` all give `username`."""
-    return re.sub(r"[\W_]+", "", repair(heading).lower())
+    return re.sub(r"[\W_]+", "", heading.lower())
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +157,8 @@ def read_rows(
 
 
 def _loose_cells(lines: Sequence[str], delimiter: str) -> list[str]:
+    """Only the start of a very long row."""
     try:
-        return next(csv.reader(["".join(lines)[: MAX_CELL - 1]], delimiter=delimiter), [])
+        return next(csv.reader([take(iter(lines), _SMALL_BLOCK)[:_SMALL_BLOCK]], delimiter=delimiter), [])
     except csv.Error:
-        return next(csv.reader([lines[0][: MAX_CELL - 1].rstrip("\n")], delimiter=delimiter), [])
+        return next(csv.reader([lines[0][:_SMALL_BLOCK].rstrip("\n")], delimiter=delimiter), [])

@@ -52,12 +52,14 @@ def _time(text: str) -> datetime:
 
 def _findings(event: dict[str, Any], catalog: Catalog) -> Findings:
     place = Place(_dialect(event, catalog))
+    tables = {_identity(each): _tables(each) for each in _at(event, list, "inputs")}
     columns: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for source in _column_sources(event):
-        if field := _at(source, str, "field"):
-            columns[_table(source)].append(field)
+        for table in tables.get(_identity(source)) or _tables(source):
+            if field := _at(source, str, "field"):
+                columns[table].append(field)
     findings = findings_of((Accessed(table, tuple(names)) for table, names in columns.items()), catalog, place)
-    inputs = [table for each in _at(event, list, "inputs") if (table := _table(each))]
+    inputs = [table for names in tables.values() for table in names]
     if query := _at(event, str, "job", "facets", "sql", "query"):
         findings.include(_query(query, inputs, catalog, place))
     explained = {(node.contract, node.major, node.path[0]) for node in findings.fields}
@@ -95,10 +97,26 @@ def _dialect(event: dict[str, Any], catalog: Catalog) -> str:
     return next((name for name in named if name in DIALECTS), catalog.dialect or "postgres")
 
 
-def _table(dataset: Any) -> tuple[str, ...]:
-    """A dataset is `database.schema.table`, a topic, or a path that ends in the table's name."""
-    name = _at(dataset, str, "name").rstrip("/").rpartition("/")[2]
-    return name_parts(name) if '"' in name else tuple(filter(None, name.strip("`").lower().split(".")))
+def _identity(dataset: Any) -> tuple[str, str]:
+    return _at(dataset, str, "namespace"), _at(dataset, str, "name")
+
+
+def _tables(dataset: Any) -> list[tuple[str, ...]]:
+    """The tables that a dataset's `symlinks` name, or else its own name."""
+    links = _at(dataset, list, "facets", "symlinks", "identifiers")
+    names = [_at(link, str, "name") for link in links if _at(link, str, "type").upper() != "LOCATION"]
+    return [table for name in names or [_at(dataset, str, "name")] if (table := _table(name))]
+
+
+def _table(name: str) -> tuple[str, ...]:
+    """A name is `database.schema.table`, a topic, Glue's `table/schema/table`, or a path that ends in the table's name.
+
+    The folder above a table may be called anything, so it is taken for the schema only as Hive writes it: `sales.db`.
+    """
+    *folders, last = name.strip("/").split("/")
+    parts = name_parts(last) if '"' in last else tuple(filter(None, last.strip("`").lower().split(".")))
+    in_schema = folders and (folders[-1].endswith(".db") or (len(folders) == 2 and folders[0] == "table"))
+    return (folders[-1].removesuffix(".db").lower(), *parts) if in_schema and len(parts) == 1 else parts
 
 
 def _at(data: Any, kind: type, *keys: str) -> Any:

@@ -11,6 +11,7 @@ class Options:
     dialect: str = ""  # one of catalog.DIALECTS; by default the log's own, or else the contracts'
     search_path: tuple[str, ...] | None = None  # in lower case, for sessions that do not show their own
     views: tuple[str, ...] = ()  # SQL scripts that hold CREATE VIEW and CREATE FUNCTION statements
+    encoding: str = "utf-8"  # of logs with no byte-order mark
     time_zone: tzinfo | None = None
     date_order: DateOrder | None = None
     log_line_prefix: str = ""  # PostgreSQL's setting, where the user cannot be found without it

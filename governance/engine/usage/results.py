@@ -68,19 +68,54 @@ class ReplicationClient(NamedTuple):
     last_at: datetime
 
 
+class Skipped(StrEnum):
+    """The kinds of record that a scan passes over."""
+
+    CONNECTION = "connection"
+    TIMING = "timing"  # a duration with no statement of its own
+    REPEAT = "repeat"  # a statement that another record gives
+    SERVER = "server"  # checkpoints, vacuums, locks, settings, starts and stops
+    REPLICATION = "replication"
+    NO_QUERY = "no_query"  # a warehouse's job or a client's command that runs no SQL
+    OTHER = "other"  # of no known kind, and found to name no contracted table
+
+
 @dataclass(slots=True)
 class Counts:
     """Every record is a statement, skipped or damaged. What can be saved of a damaged one still counts as reads."""
 
     statements: int = 0
-    skipped: int = 0  # records that ran no query, such as connections and checkpoints
+    skipped: int = 0
     damaged: int = 0  # records that are cut off or garbled
+    unlisted: int = 0  # of the statements: records of no known kind that name a contracted table
     unparsed: int = 0  # statements that were not understood, so that their reads are only possible
-    bad_bytes: int = 0  # statements with bytes that are not UTF-8
+    bad_bytes: int = 0  # statements with bytes that are not in the log's encoding
+    skipped_by_kind: dict[str, int] = field(default_factory=dict)
 
     @property
     def records(self) -> int:
         return self.statements + self.skipped + self.damaged
+
+    @property
+    def queries(self) -> int:
+        return self.statements - self.unlisted
+
+    @property
+    def kinds(self) -> dict[str, int]:
+        """These add up to the records."""
+        counts = {"query": self.queries, "unlisted": self.unlisted, **self.skipped_by_kind, "damaged": self.damaged}
+        return {kind: count for kind, count in counts.items() if count}
+
+    def skip(self, kind: Skipped, count: int = 1) -> None:
+        self.skipped += count
+        self.skipped_by_kind[kind] = self.skipped_by_kind.get(kind, 0) + count
+
+    def found_table_in_other(self) -> None:
+        """A record that was skipped as of no known kind turns out to name a contracted table."""
+        self.skip(Skipped.OTHER, -1)
+        self.statements += 1
+        self.unlisted += 1
+        self.unparsed += 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,6 +127,7 @@ class LogResult:
     span: Span | None = None  # from the first record to the last
     holes: tuple[Span, ...] = ()  # stretches of the span that the log itself shows to be incomplete
     quiet: tuple[Span, ...] = ()  # stretches of over three days with no record; only --from and --to cover them
+    ends_incomplete: bool = False  # so --to cannot cover the time after it
     platform: str = ""  # one of catalog.DIALECTS, as the format shows it; empty for the generic log
     databases: Mapping[str, Span] = field(default_factory=dict)  # in lower case, each from first to last statement
     servers: tuple[str, ...] = ()  # what tells this server's log from another's: a host name, or "standby"

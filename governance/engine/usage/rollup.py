@@ -34,7 +34,7 @@ class Rollup:
         login, application, tags = reader
         for part in _days(times):
             self._add_day(
-                (_clean(login), _clean(application), tags, times[part.start].date()), reads[part], times[part]
+                (storable(login), storable(application), tags, times[part.start].date()), reads[part], times[part]
             )
 
     def _add_day(self, day: Day, reads: list[frozenset[Read]], times: list[datetime]) -> None:
@@ -114,7 +114,7 @@ class TimedRollup(Rollup):
         )
 
 
-def _clean(name: str) -> str:
+def storable(name: str) -> str:
     """Databases refuse to store NUL and half of a surrogate pair."""
     return name if name.isprintable() and len(name) <= _MAX_NAME else "".join(filter(str.isprintable, name))[:_MAX_NAME]
 

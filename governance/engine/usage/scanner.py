@@ -10,12 +10,13 @@ from governance.engine.deprecations.coverage import Span
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
-from governance.engine.usage.logs.base import Outcome, Statement
+from governance.engine.usage.logs.base import NO_STATEMENT, ScanStats, Statement
 from governance.engine.usage.marks import Marks
 from governance.engine.usage.options import Options
-from governance.engine.usage.results import Counts, LogResult
+from governance.engine.usage.results import Counts, LogResult, ReplicationClient
+from governance.engine.usage.rollup import storable
 from governance.engine.usage.sql.analyser import Analyser
-from governance.engine.usage.tally import Tally
+from governance.engine.usage.tally import UNKNOWN_LOGIN, Tally
 
 
 class Progress(NamedTuple):
@@ -89,7 +90,7 @@ class _Scanner:
 
 def _require_readable(log: OpenLog, tally: Tally) -> None:
     counts = log.stats.counts
-    if counts.statements and not tally.has_logins:
+    if counts.queries and not tally.has_logins:
         raise InputError(f"This log does not say who ran each query. {log.format.no_user}")
     if counts.damaged and log.stats.first is None and not tally.has_logins:
         raise InputError("No record could be read. Each needs a user, a query and a time like 2027-01-05T09:30:00Z.")
@@ -97,7 +98,6 @@ def _require_readable(log: OpenLog, tally: Tally) -> None:
 
 def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogResult:
     stats = log.stats
-    no_zone = ["Times have no zone, and were read as UTC. Give the time zone if that is wrong."]
     return LogResult(
         name=file.name,
         format=log.format.name,
@@ -105,28 +105,56 @@ def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogR
         counts=stats.counts,
         span=Span(stats.first, stats.last) if stats.first and stats.last else None,
         holes=tuple(stats.holes),
+        quiet=stats.quiet(),
+        ends_incomplete=stats.ends_incomplete,
         platform=log.format.dialect,
+        databases=_databases(stats),
+        servers=tuple(sorted(map(storable, stats.servers))),
+        unclear=tally.unclear,
+        replication_clients=tuple(
+            ReplicationClient(storable(login) or UNKNOWN_LOGIN, storable(application), storable(database), *times)
+            for (login, application, database), times in sorted(stats.replication_clients.items())
+        ),
         doubts=(*stats.doubts, *_doubts(stats.counts, stats.options)),
-        warnings=(*stats.warnings, *(no_zone if stats.moments.assumed_utc else ())),
+        warnings=(*stats.warnings, *_warnings(stats)),
         rows=tally.rollup.rows(),
     )
+
+
+def _databases(stats: ScanStats) -> dict[str, Span]:
+    spans: dict[str, Span] = {}
+    for written, (first, last) in stats.databases.items():
+        if name := storable(written).strip('"').lower():
+            known = spans.get(name, Span(first, last))
+            spans[name] = Span(min(known.start, first), max(known.end, last))
+    return spans
+
+
+def _warnings(stats: ScanStats) -> Iterator[str]:
+    if stats.moments.assumed_utc:
+        yield "Times have no zone, and were read as UTC. Give the time zone if that is wrong."
+    if stats.counts.bad_bytes:
+        yield (
+            f"Queries with bytes that are not {stats.options.encoding.upper()}: {stats.counts.bad_bytes:,}. A garbled "
+            "name makes reads only possible. State the log's encoding, as in --encoding cp1252, or save it as UTF-8."
+        )
 
 
 def _doubts(counts: Counts, options: Options) -> Iterator[str]:
     if options.sampled:
         yield "It is sampled."
-    if not counts.statements:
+    if not counts.queries:
         yield "It holds no queries. Check that the database logs them."
     elif counts.damaged > max(5, counts.records / 20):
         yield f"{counts.damaged:,} of its {counts.records:,} records are damaged."
-    elif counts.unparsed > max(10, counts.statements * 0.9):
+    elif counts.unparsed - counts.unlisted > max(10, counts.queries * 0.9):
         yield "Hardly any of its queries were understood. Check that the query column holds SQL, and the dialect."
 
 
 def _queries(log: OpenLog) -> Iterator[tuple[str, str, str]]:
-    statements: Iterator[Statement] = (each for each in log.statements if each[6] is not Outcome.SESSION_ENDED)
+    statements: Iterator[Statement] = (each for each in log.statements if each[6] not in NO_STATEMENT)
     for at, login, _, query, _, _, _, details in statements:
-        yield at.isoformat(), login, query or repr(details and details.accessed)
+        yield at.isoformat(), login, query or repr(details and tuple(each[:2] for each in details.accessed))
 
 
 def _beginning(file: LogFile, options: Options) -> _Beginning:

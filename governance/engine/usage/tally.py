@@ -1,26 +1,29 @@
 """One log's statements, followed session by session into a roll-up. This is the loop that runs for every record."""
 
 from collections.abc import Hashable, Iterable
+from datetime import datetime
 from functools import lru_cache
 from itertools import count, islice
 from unicodedata import normalize
 
-from governance.engine.files.tabular import has_bad_bytes, repair
+from governance.engine.files.tabular import BAD_BYTE
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.logs.base import Details, Outcome, ScanStats, Statement
+from governance.engine.usage.logs.base import NO_STATEMENT, Details, Outcome, ScanStats, Statement
 from governance.engine.usage.pending import Pending
-from governance.engine.usage.results import Read
-from governance.engine.usage.rollup import Rollup, TimedRollup
+from governance.engine.usage.platform_reads import PlatformReads
+from governance.engine.usage.results import Read, UnclearReader
+from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.sql.findings import only_possible
-from governance.engine.usage.sql.objects import findings_of
 from governance.engine.usage.sql.sessions import Sessions
 from governance.engine.usage.sql.shapes import shapes_of
-from governance.engine.usage.tags import merged
+from governance.engine.usage.sql.sqltext import Sql
+from governance.engine.usage.tags import Tags, merged
 
 UNKNOWN_LOGIN = "(unknown)"
 _BATCH = 250
 _MAX_READERS = 20_000
+_MAX_UNCLEAR = 1_000  # readers, after which only logins are told apart
 _BATCHES_PENDING = 1_000
 _MAX_QUEUES = 50_000
 _FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
@@ -35,7 +38,13 @@ class Tally:
         self._readers: dict[tuple[str, str, str], dict[str, Plain | None]] = {}
         self.rollup = TimedRollup() if stats.options.keep_times else Rollup()
         self._pending = Pending(self.rollup)
+        self._platform = PlatformReads(analyser)
+        self._unclear: dict[Reader, UnclearReader] = {}
         self.has_logins = False
+
+    @property
+    def unclear(self) -> tuple[UnclearReader, ...]:
+        return tuple(sorted(self._unclear.values()))
 
     def run(self, statements: Iterable[Statement]) -> None:
         source, numbers = iter(statements), count(1)
@@ -44,6 +53,8 @@ class Tally:
             self._pending.trim()
             if next(numbers) % _BATCHES_PENDING == 0 or len(self._pending.queues) > _MAX_QUEUES:
                 self._pending.count()
+        for reader, reads, at in self._platform.through_unknown_views(Place(self._dialect)):
+            self._pending.add(reader, reads, at)
         self._pending.close()
 
     def _batch(self, batch: list[Statement]) -> None:
@@ -61,7 +72,7 @@ class Tally:
             if known is None or details or not (outcome is started or outcome is done):
                 self._unusual(statement)
                 continue
-            if not query.isascii() and (not shape.isascii() or has_bad_bytes(query)):
+            if not query.isascii() and (not shape.isascii() or BAD_BYTE in query):
                 self._unusual(statement)
                 continue
             if states and session in states:
@@ -76,12 +87,17 @@ class Tally:
                 running[session] = None
 
     def _analysed(self, statement: Statement, shape: str) -> Plain:
-        _, login, _, query, session, database, _, _ = statement
+        at, login, application, query, session, database, _, _ = statement
         analysis, tags = self._analyser.learn_shape(shape, query, self._place(login, database, session, None))
-        return analysis.reads if analysis.is_plain else self._follow(analysis, session, failed=False), tags
+        if analysis.is_plain:
+            return analysis.reads, tags
+        reads, is_unclear = self._follow(analysis, session, failed=False)
+        if is_unclear:
+            self._note_unclear((login, application, tags), at)
+        return reads, tags
 
     def _meet(self, login: str, application: str, database: str) -> None:
-        """Let this reader's later statements take the quick way, unless its names need repair."""
+        """Let this reader's later statements take the quick way, unless its names must be normalised."""
         self.has_logins |= bool(login)
         if login and login == _readable(login) and application == _readable(application):
             if len(self._readers) > _MAX_READERS:
@@ -95,39 +111,74 @@ class Tally:
             self._sessions.states.pop(session, None)
             return
         self._meet(login, application, database)
-        self._counts.bad_bytes += has_bad_bytes(query)
         login, application, text = _readable(login) or UNKNOWN_LOGIN, _readable(application), _readable(query)
         place = self._place(login, database, session, details)
-        analysis, tags = self._analyser.analyse(text, place)
-        reads = self._reads(analysis, text, place, statement)
-        if details:
-            tags = merged(tags, details.tags) if details.tags else tags
-            if details.accessed:
-                reads |= findings_of(details.accessed, self._analyser.catalog, place).reads()
+        self._counts.bad_bytes += BAD_BYTE in text or BAD_BYTE in login
+        reads, tags, is_unclear = self._reads(text, place, session, outcome)
+        if details and details.tags:
+            tags = merged(tags, details.tags)
+        reader = (login, application, tags)
+        if details and details.accessed:
+            reads = _strongest(reads | self._platform.accessed(details.accessed, reader, at, place))
+        if details and details.touched:
+            behind = self._platform.touched(details.touched, text, reads, place)
+            reads = behind if outcome is Outcome.REPEATED else reads | behind
+        elif outcome is Outcome.REPEATED:
+            return
+        if is_unclear or (details and details.is_partial):
+            self._note_unclear(reader, at)
         if outcome in _FAILURES:
             started = frozenset() if outcome is Outcome.FAILED_EARLY else self._pending.take_back(session, query)
             reads = only_possible(reads | started)
-        index = self._pending.add(reader := (login, application, tags), reads, at)
-        self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
+        index = self._pending.add(reader, reads, at)
+        if outcome not in NO_STATEMENT:
+            self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
 
-    def _reads(self, analysis: Analysis, text: str, place: Place, statement: Statement) -> frozenset[Read]:
-        _, _, _, query, session, _, outcome, _ = statement
+    def _reads(
+        self, text: str, place: Place, session: Hashable, outcome: Outcome
+    ) -> tuple[frozenset[Read], Tags, bool]:
+        """With the text's tags, and whether it may also have read tables that cannot be told."""
+        if outcome in (Outcome.NAMES, Outcome.UNLISTED):
+            reads = self._analyser.mentioned(text, place._replace(search_path=None))
+            if reads and outcome is Outcome.UNLISTED:
+                self._counts.found_table_in_other()
+            return reads, (), False
+        if outcome is Outcome.FRAGMENT:
+            return self._analyser.analyse_cut(text, place).reads, (), False
+        analysis, tags = self._analyser.analyse(text, place)
+        if outcome is Outcome.REPEATED:
+            return analysis.reads, tags, False
         if outcome in (Outcome.CUT, Outcome.MAYBE_CUT):
-            sure = analysis.reads if outcome is Outcome.MAYBE_CUT else frozenset()
-            return _with_possible(sure, self._analyser.analyse_cut(text, place).reads | analysis.reads)
-        reads = self._follow(analysis, session, failed=outcome in _FAILURES)
-        if text != query and self._analyser.has_garbled_name(text, place):
-            return _with_possible(reads, self._analyser.analyse_cut(text, place).reads)
-        # What neither the server nor the parser takes for SQL cannot depend on any field.
-        return frozenset() if outcome is Outcome.NOT_SQL and not analysis.understood else reads
+            cut, may_be_whole = self._analyser.analyse_cut(text, place), outcome is Outcome.MAYBE_CUT
+            reads = _with_possible(analysis.reads if may_be_whole else frozenset(), cut.reads | analysis.reads)
+            return reads, tags, cut.tables_unknown and not (may_be_whole and analysis.understood)
+        reads, is_unclear = self._follow(analysis, session, failed=outcome in _FAILURES)
+        if BAD_BYTE in text and BAD_BYTE in Sql.read(text, place.dialect).code:
+            return _with_possible(reads, self._analyser.analyse_cut(text, place).reads), tags, True
+        if outcome is Outcome.NOT_SQL and not analysis.understood:
+            reads = frozenset()  # What neither the server nor the parser takes for SQL cannot depend on any field.
+        return reads, tags, is_unclear
 
-    def _follow(self, analysis: Analysis, session: Hashable, *, failed: bool) -> frozenset[Read]:
-        """Apply what the statement changes, and give its reads with those of any prepared statement it ran."""
+    def _follow(self, analysis: Analysis, session: Hashable, *, failed: bool) -> tuple[frozenset[Read], bool]:
+        """Apply what the statement changes. Gives its reads, with those of any prepared statement that it ran.
+
+        Also gives whether it read tables that cannot be told. One that failed and is not understood is a typing error.
+        """
         if analysis.definitions and not failed:
             self._analyser.confirm(analysis)
         executed = self._sessions.apply(session, analysis.effects, failed=failed)
         self._counts.unparsed += not analysis.understood or None in executed
-        return analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
+        reads = analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
+        return reads, not failed and (analysis.tables_unknown or None in executed)
+
+    def _note_unclear(self, reader: Reader, at: datetime) -> None:
+        login, application, tags = reader
+        if len(self._unclear) >= _MAX_UNCLEAR and reader not in self._unclear:
+            application, tags = "", ()
+        reader = (storable(login), storable(application), tags)
+        known = self._unclear.get(reader) or UnclearReader(*reader, 0, at, at)
+        first, last = min(known.first_at, at), max(known.last_at, at)
+        self._unclear[reader] = known._replace(count=known.count + 1, first_at=first, last_at=last)
 
     def _place(self, login: str, database: str, session: Hashable, details: Details | None) -> Place:
         place = self._default_place(login, database)
@@ -148,13 +199,22 @@ class Tally:
 
 def _readable(text: str) -> str:
     """An accent typed as a separate character is the same name."""
-    return text if text.isascii() else normalize("NFC", repair(text))
+    return text if text.isascii() else normalize("NFC", text)
 
 
 def _for_login(path: tuple[str, ...] | None, login: str) -> tuple[str, ...] | None:
     if path and "$user" in path:
         return tuple(login.lower() if schema == "$user" else schema for schema in path)
     return path
+
+
+def _strongest(reads: frozenset[Read]) -> frozenset[Read]:
+    """One read for each field."""
+    best: dict[tuple[str, int, str], Read] = {}
+    for read in reads:
+        if read[:3] not in best or read.evidence.outweighs(best[read[:3]].evidence):
+            best[read[:3]] = read
+    return frozenset(best.values())
 
 
 def _with_possible(sure: frozenset[Read], others: frozenset[Read]) -> frozenset[Read]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,14 +15,23 @@ from typing import IO, TextIO
 from governance.engine.errors import InputError
 from governance.engine.files.moments import TimestampParser
 from governance.engine.files.tabular import MAX_CELL, is_cut, lines_of, open_text
-from governance.engine.usage.logs import csvlog, exports, jsonlog, stderr
+from governance.engine.usage.logs import exports, text_logs
 from governance.engine.usage.logs.base import Format, ScanStats, Statement
+from governance.engine.usage.logs.postgres import csvlog, envelopes, jsonlog, stderr, syslog
 from governance.engine.usage.options import Options
+from governance.engine.usage.results import Counts
 
-_DETECTORS = (jsonlog.detect, exports.detect_json, csvlog.detect, exports.detect_csv, stderr.detect)
+_DETECTORS = (
+    *(jsonlog.detect, envelopes.detect_json, exports.detect_json),
+    *(csvlog.detect, envelopes.detect_csv, exports.detect_csv),
+    *(syslog.detect, text_logs.detect, stderr.detect),
+)
 _EMPTY = Format("empty", "", lambda blocks, stats: iter(()))
 _FIRST_BLOCK = 1 << 20  # characters; the format is told from this
 _BLOCK = 1 << 16  # small enough to stay in the processor's cache
+_PIECE = 1 << 20  # of a line that goes on
+_MAX_UNREAD = MAX_CELL + MAX_CELL // 3  # bytes of text that may pass with no record in them; readers look ahead
+_TOO_LONG = f"A record is over the limit of {MAX_CELL // 1_000_000} MB. Take it out of the log."
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +65,13 @@ def open_log(file: LogFile, options: Options, on_read: Callable[[int], None] | N
     """`on_read` is told now and then how many bytes of the file have been read."""
     try:
         with file.open() as stream:
-            text = open_text(stream)
-            blocks = _blocks(text, lambda: on_read(stream.tell()) if on_read else None)
+            text, counts = open_text(stream, options.encoding), Counts()
+            blocks = _blocks(text, counts, lambda: on_read(stream.tell()) if on_read else None)
             first = next(blocks, "")
             head = list(islice(lines_of([first]), 2_000))
             found = _detect(head)
-            moments = TimestampParser(options.time_zone, options.date_order, partial(_times, file, found))
-            stats = ScanStats(options, moments)
+            moments = TimestampParser(options.time_zone, options.date_order, partial(_times, file, found, options))
+            stats = ScanStats(options, moments, counts)
             statements = found.read(chain([first], blocks), stats)
             yield OpenLog(found, stats, statements, head[0].strip() if head else "")
             if is_cut(text):
@@ -74,11 +84,17 @@ def open_log(file: LogFile, options: Options, on_read: Callable[[int], None] | N
         raise InputError(f"It cannot be read: {error.strerror or error}.", file=file.name) from error
 
 
-def _blocks(text: TextIO, on_block: Callable[[], None]) -> Iterator[str]:
+def _blocks(text: TextIO, counts: Counts, on_block: Callable[[], None]) -> Iterator[str]:
     """Whole lines. A line with no end, such as a whole JSON array, comes in pieces."""
-    size, number = _FIRST_BLOCK, 0
+    size, number, records, unread = _FIRST_BLOCK, 0, 0, 0
     while block := text.read(size):
-        yield block + text.readline(MAX_CELL // 4)
+        block += text.readline(_PIECE)
+        if records != counts.records:
+            records, unread = counts.records, 0
+        unread += sys.getsizeof(block)
+        if unread > _MAX_UNREAD:
+            raise InputError(_TOO_LONG)
+        yield block
         size, number = _BLOCK, number + 1
         if number % 16 == 1:
             on_block()
@@ -91,13 +107,17 @@ def _detect(head: Sequence[str]) -> Format:
         if found := detect(head):
             return found
     raise InputError(
-        "This is not a query log in a known format. Give a PostgreSQL log with English messages, an export of "
+        "This is not a query log in a known format. Give a log of PostgreSQL, MySQL or Redshift, an export of "
         "Snowflake's, BigQuery's, Databricks' or Redshift's query history, or CSV or JSON Lines with the columns "
-        "time, user and query."
+        "time, user and query." + (" If it is UTF-16 text, state its encoding." if "\0" in head[0][:100] else "")
     )
 
 
-def _times(file: LogFile, found: Format) -> Iterator[str]:
+def _times(file: LogFile, found: Format, options: Options) -> Iterator[str]:
+    if not found.times:
+        return
+    read = Counts()
     with file.open() as stream:
-        if found.times:
-            yield from found.times(_blocks(open_text(stream), lambda: None))
+        for time in found.times(_blocks(open_text(stream, options.encoding), read, lambda: None)):
+            read.statements += 1
+            yield time

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from enum import Enum, auto
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from governance.engine.deprecations.coverage import Span
 from governance.engine.files.moments import TimestampParser
@@ -16,6 +17,8 @@ from governance.engine.usage.sql.objects import Accessed
 from governance.engine.usage.tags import Tags
 
 MAX_HOLES = 1_000
+LONGEST_QUIET = timedelta(days=3)  # a long weekend
+_MAX_NAMES = 1_000  # of databases, servers or replication clients in one log
 
 
 class Outcome(Enum):
@@ -26,7 +29,14 @@ class Outcome(Enum):
     NOT_SQL = auto()  # the server found a syntax error
     CUT = auto()  # the end of the text is lost
     MAYBE_CUT = auto()  # the text is the last of a file that lacks its final line break
+    FRAGMENT = auto()  # a stray line, which may be the rest of the statement before it
+    REPEATED = auto()  # an earlier record gave this statement, so only its details are new
+    NAMES = auto()  # no statement, but text that may name tables
+    UNLISTED = auto()  # the same, and all of a record whose kind is not listed as harmless
     SESSION_ENDED = auto()  # no statement: the session's id may now be given to another
+
+
+NO_STATEMENT = frozenset({Outcome.REPEATED, Outcome.NAMES, Outcome.UNLISTED, Outcome.SESSION_ENDED})
 
 
 class Details(NamedTuple):
@@ -36,6 +46,8 @@ class Details(NamedTuple):
     search_path: tuple[str, ...] | None = None
     tags: Tags = ()
     accessed: tuple[Accessed, ...] = ()
+    touched: tuple[tuple[str, ...], ...] = ()  # tables that the platform says were read, perhaps through a view
+    is_partial: bool = False  # more was read than the log can say
 
 
 Statement = tuple[datetime, str, str, str, Hashable, str, Outcome, Details | None]
@@ -44,14 +56,20 @@ Statement = tuple[datetime, str, str, str, Hashable, str, Outcome, Details | Non
 
 @dataclass(slots=True)
 class ScanStats:
-    """Filled in while a log is read."""
+    """Filled in while a log is read. A list of two times holds the first and the last."""
 
     options: Options
     moments: TimestampParser
     counts: Counts = field(default_factory=Counts)
     first: datetime | None = None
     last: datetime | None = None
+    days: dict[date, list[datetime]] = field(default_factory=dict)
+    databases: dict[str, list[datetime]] = field(default_factory=dict)
+    replication_clients: dict[tuple[str, str, str], list[datetime]] = field(default_factory=dict)
+    servers: set[str] = field(default_factory=set)
     holes: list[Span] = field(default_factory=list)
+    unshown: list[Span] = field(default_factory=list)  # too short to be called holes, but not shown to be complete
+    ends_incomplete: bool = False
     doubts: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -60,12 +78,45 @@ class ScanStats:
             self.last = moment
         if self.first is None or moment < self.first:
             self.first = moment
+        _widen(self.days, moment.date(), moment)
+
+    def saw_database(self, name: str, moment: datetime) -> None:
+        if name in self.databases or len(self.databases) < _MAX_NAMES:
+            _widen(self.databases, name, moment)
+
+    def saw_replication(self, login: str, application: str, database: str, moment: datetime) -> None:
+        if len(self.replication_clients) >= _MAX_NAMES:
+            application = ""
+        _widen(self.replication_clients, (login, application, database.lower()), moment)
+
+    def saw_server(self, name: str) -> None:
+        if name and len(self.servers) < _MAX_NAMES:
+            self.servers.add(name)
+
+    def doubt(self, reason: str) -> None:
+        if reason not in self.doubts:
+            self.doubts.append(reason)
 
     def hole(self, start: datetime, end: datetime) -> None:
         if len(self.holes) >= MAX_HOLES:
             start = min(start, self.holes.pop().start)
         if start < end:
             self.holes.append(Span(start, end))
+
+    def quiet(self) -> tuple[Span, ...]:
+        """The stretches with no record that are too long for a pause, and those that show too little."""
+        between = (Span(before[1], after[0]) for before, after in pairwise(sorted(self.days.values())))
+        return (*(span for span in between if span.end - span.start > LONGEST_QUIET), *self.unshown)
+
+
+def _widen(spans: dict[Any, list[datetime]], key: Hashable, moment: datetime) -> None:
+    span = spans.get(key)
+    if span is None:
+        spans[key] = [moment, moment]
+    elif moment > span[1]:
+        span[1] = moment
+    elif moment < span[0]:
+        span[0] = moment
 
 
 class Format(NamedTuple):

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from governance.engine.files.tabular import MAX_CELL
+from governance.engine.files.tabular import MAX_CELL, take
 
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[\s,\[\]\x1e\ufeff]*")
 _NEXT_OBJECT = re.compile(r'(?<=\n)(?=\{)|(?<=\},)\s*(?=\{\s*")')
+# A tab begins the next line of a plain PostgreSQL log's record, and that may hold JSON too.
+_STARTS_JSON = re.compile(r"[ \x1e\ufeff]*(?:\{|\[\s*(?:[\[{\]]|$))")
 _CHUNK = 1 << 16
 
 
@@ -19,7 +21,7 @@ class BrokenObject(dict[str, Any]):
 
 
 def first_objects(head: Sequence[str]) -> list[dict[str, Any]]:
-    if not any(line.lstrip().startswith(("{", "[")) for line in head[:5]):
+    if not any(map(_STARTS_JSON.match, head[:5])):
         return []
     return [row for row in islice(read_objects(head), 20) if row]
 
@@ -32,7 +34,7 @@ def read_objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
             yield value if type(value) is dict else BrokenObject()
         except (ValueError, RecursionError) as error:
             if not ended and _needs_more(error, text, position):
-                more = _take(source, max(_CHUNK, len(text) - position))
+                more = take(source, max(_CHUNK, (len(text) - position) // 4))
                 text, position, ended = text[position:] + more, 0, not more
             else:
                 following = _NEXT_OBJECT.search(text, position + 1)
@@ -51,15 +53,6 @@ def _needs_more(error: Exception, text: str, start: int) -> bool:
     if not isinstance(error, json.JSONDecodeError) or len(text) - start > MAX_CELL:
         return False
     return error.pos >= len(text) - 12 or error.msg.startswith("Unterminated")
-
-
-def _take(lines: Iterator[str], size: int) -> str:
-    taken = []
-    for line in lines:
-        taken.append(line)
-        if (size := size - len(line)) <= 0:
-            break
-    return "".join(taken)
 
 
 def _salvage(text: str) -> BrokenObject:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 # For each thing that a row can say, the columns that may say it, best first.
 COLUMNS = {
-    "time": ("time", "creationtime", "starttime", "querystarttime", "timestamp", "eventtime", "datetime", "date"),
+    "time": (
+        *("time", "creationtime", "starttime", "querystarttime", "querystart"),
+        *("timestamp", "eventtime", "datetime", "date"),
+    ),
     "user": ("user", "username", "usename", "useremail", "executedby", "login", "userhost", "userid"),
     # Beside a column for the text, `query` is an id.
     "query": ("querytext", "statementtext", "querytxt", "sqltext", "query", "sql", "statement", "argument"),
     "application": ("application", "applicationname", "clientapplication", "app"),
     "session": ("session", "sessionid", "threadid"),
-    "database": ("database", "databasename"),
+    "database": ("database", "databasename", "datname"),
     "schema": ("searchpath", "schema", "schemaname"),
     "dialect": ("dialect",),
     "status": ("executionstatus", "status"),
@@ -30,11 +33,14 @@ COLUMNS = {
 class Layout:
     name: str
     dialect: str
-    needs: tuple[str, ...]  # all of these columns
+    needs: tuple[str, ...] = ()  # all of these columns
     any_of: tuple[str, ...] = ()  # and one of these
+    has_whole_texts: bool = False  # never cut short or escaped
+    is_a_sample: bool = False
 
 
 _REDSHIFT = ("userid", "usename", "querylabel", "elapsedtime", "resultcachehit", "returnedrows")
+_ACTIVITY = ("querystart", "backendstart", "xactstart", "statechange", "waitevent", "backendtype")
 LAYOUTS = (
     Layout("snowflake-access-history", "snowflake", (), ("directobjectsaccessed", "baseobjectsaccessed")),
     Layout("bigquery-jobs", "bigquery", ("query",), ("creationtime", "useremail")),
@@ -44,6 +50,7 @@ LAYOUTS = (
     Layout("snowflake-query-history", "snowflake", ("querytext", "starttime")),
     Layout("redshift-query-history", "redshift", ("querytxt", "starttime")),
     Layout("mysql-general-log", "mysql", ("argument", "userhost")),
+    Layout("pg-stat-activity", "postgres", ("query",), _ACTIVITY, is_a_sample=True),
     Layout("generic", "", (), COLUMNS["query"]),
 )
 

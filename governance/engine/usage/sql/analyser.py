@@ -92,11 +92,14 @@ class Analyser:
         found = reading.findings
         return Analysis(found.reads(), understood=False, is_plain=False, tables_unknown=found.tables_unknown)
 
-    def has_garbled_name(self, query: str, place: Place) -> bool:
-        """For a query that had bad bytes: whether any are outside its literals, and in no contracted name."""
-        code = Sql.read(query, place.dialect).code.lower()
-        odd = {word for word in re.findall(r"[\w\x80-\U0010ffff]+", code) if not word.isascii()}
-        return any(word not in self.catalog.key_words and not self.catalog.fields_named(word) for word in odd)
+    def mentioned(self, text: str, place: Place) -> frozenset[Read]:
+        """For text that need not be SQL: every field of each table or view that it names, as possible."""
+        reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
+        reading.suspect.mentioned_in(text)
+        return reading.findings.reads()
+
+    def knows_view(self, name: tuple[str, ...], place: Place) -> bool:
+        return bool(self._views.find(name, place))
 
     def confirm(self, analysis: Analysis) -> None:
         """The statement ran, so its views replace any earlier ones."""

@@ -12,11 +12,12 @@ from governance.engine.usage.sql.scopes import Relation, children, deepest
 class Accessed(NamedTuple):
     table: tuple[str, ...]
     columns: tuple[str, ...] | None  # None where the source does not say which
+    is_view: bool = False
 
 
 def findings_of(objects: Iterable[Accessed], catalog: Catalog, place: Place) -> Findings:
     findings = Findings()
-    for table, columns in objects:
+    for table, columns, _ in objects:
         tables, certain = catalog.find(table, place)
         relation = Relation(children(Ref(each, certain) for each in tables))
         if columns is None or "*" in columns:

@@ -9,25 +9,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 
-from governance.engine.files.tabular import MAX_CELL, BrokenRow, lines_of, read_rows
-from governance.engine.usage.logs import postgres
+from governance.engine.files.tabular import MAX_CELL, BrokenRow, lines_of, read_rows, take
 from governance.engine.usage.logs.base import Format, ScanStats, Statement
-from governance.engine.usage.logs.postgres import Entry
+from governance.engine.usage.logs.postgres import records
+from governance.engine.usage.logs.postgres.records import Entry
+from governance.engine.usage.logs.postgres.reports import as_context
 
 _START = re.compile(
     r'"?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[^,;\t\n]*([,;\t])(?:[^\n]{0,300}?\1)"?[0-9a-f]+\.[0-9a-f]+"?\1"?\d+"?\1'
 )
-_CELLS = itemgetter(0, 1, 2, 5, 7, 11, 13, 14, 19, 22)
+_CELLS = itemgetter(0, 1, 2, 5, 7, 11, 13, 14, 19, 22, 16, 18)
 _WIDTHS = range(23, 30)
 _MAX_UNFITTING = 1 << 21  # characters
 
 _TEXT = r'[^"]*+(?:""[^"]*+)*+'
 _NAME, _ANY = r'(?:"([^"]*+)"|)', rf'(?:"{_TEXT}"|)'
+_DETAILS = rf"{_ANY},{_ANY},{_ANY},\d*+,{_ANY}"  # detail, hint, inner query, its position, context
 _RECORD = re.compile(
     rf'([0-9]{{4}}-[-0-9:. +A-Z]++),{_NAME},{_NAME},[^,]*+,(?:"[^"]*+"|),([^,]*+),[^,]*+,(?:"(PARSE|BIND)"|"[^"]*+"|),'
     r"[^,]*+,[^,]*+,[^,]*+,"
-    rf'(?:LOG,00000,"{postgres.STATEMENT}|([A-Z][A-Z0-9]*+),[0-9A-Z]{{5}},")({_TEXT})",'
-    rf'(?:,,,,,,,,|(?:"(prepare: {_TEXT})"|{_ANY}),{_ANY},{_ANY},\d*+,{_ANY},(?:"({_TEXT})"|),\d*+,{_ANY},)'
+    rf'(?:LOG,00000,"{records.STATEMENT}|([A-Z][A-Z0-9]*+),[0-9A-Z]{{5}},")({_TEXT})",'
+    rf'(?:,,,,,,,,|(?:((?(7)|(?="prepare: )){_DETAILS})|{_DETAILS}),(?:"({_TEXT})"|),\d*+,{_ANY},)'
     rf'{_NAME}(?:,"[^"]*+"[-0-9,]*+|)\n'
 )
 # The last group takes all the text from the first record that does not fit.
@@ -42,16 +44,15 @@ def detect(head: Sequence[str]) -> Format | None:
 
     def read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
         entries = chain.from_iterable(_quickly(blocks)) if is_untouched else _carefully(blocks, start[1])
-        return postgres.statements(entries, stats)
+        return records.statements(entries, stats)
 
     return Format("postgres-csvlog", "postgres", read)
 
 
 def _quickly(blocks: Iterator[str]) -> Iterator[Iterable[Entry]]:
     rest = ""
-    for block in blocks:
-        text = rest + block
-        rows = _RECORDS.findall(text)
+    while block := take(blocks, len(rest) // 4):
+        rows = _RECORDS.findall(rest + block)
         rest = rows.pop()[-1] if rows[-1][-1] else ""
         yield [_unquoted(row) if '"' in row[7] or row[8] or row[9] else row for row in rows]
         if not rows:  # More text did not complete the record.
@@ -62,7 +63,12 @@ def _quickly(blocks: Iterator[str]) -> Iterator[Iterable[Entry]]:
 
 
 def _unquoted(row: Sequence[str]) -> Entry:
-    return (*row[:7], row[7].replace('""', '"'), row[8].replace('""', '"'), row[9].replace('""', '"'), *row[10:])  # type: ignore[return-value]
+    time, user, database, session, command, duration, severity, message, detail, failed, application, context = row
+    if detail:
+        detail, _, inner_query, _, context = [*next(read_rows([detail])), "", "", "", ""][:5]
+        context = as_context(inner_query) + context
+    message, failed = message.replace('""', '"'), failed.replace('""', '"')
+    return time, user, database, session, command, duration, severity, message, detail, failed, application, context
 
 
 def _last_start(text: str) -> int:
@@ -78,10 +84,10 @@ def _carefully(blocks: Iterable[str], delimiter: str) -> Iterator[Entry]:
     for row in read_rows(lines_of(blocks), delimiter, widths=_WIDTHS, starts_row=_START.match):
         if type(row) is not BrokenRow:
             if row[0] != "log_time" and (row[0] or any(row)):  # A copy from a table has a header.
-                yield postgres.entry(*_CELLS(row))
+                yield records.entry(*_CELLS(row))
         elif len(row) > 13:
             row += [""] * 10
-            row[11] = postgres.CUT
-            yield postgres.entry(*_CELLS(row))
+            row[11] = records.CUT
+            yield records.entry(*_CELLS(row))
         elif "".join(row).strip():
-            yield postgres.UNREADABLE
+            yield records.undated(records.CUT, delimiter.join(row))
