@@ -74,7 +74,7 @@ def test_records_that_syslog_dropped_are_a_hole(lost):
 
 
 def test_a_syslog_with_no_year_is_refused_with_the_fix():
-    with pytest.raises(InputError, match="no year.*log_line_prefix"):
+    with pytest.raises(InputError, match=r"no year.*log_line_prefix"):
         scan_one(f"Jan  5 09:30:00 db1 postgres[7]: [1-1] finance@shop LOG:  statement: {SQL}\n")
 
 
