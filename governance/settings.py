@@ -100,6 +100,7 @@ MIDDLEWARE = [
     "governance.web.middleware.security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "governance.web.repeats.once",  # outside the sessions, whose cookies are part of the answer that it keeps
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -10,9 +10,7 @@ FOREWARN_WEBHOOK_HOSTS = ["hooks.slack.example"]  # a reserved name, and the dem
 ROOT_URLCONF = "governance.demo.urls"
 
 MIDDLEWARE = list(product.MIDDLEWARE)
-MIDDLEWARE.insert(
-    MIDDLEWARE.index("django.contrib.sessions.middleware.SessionMiddleware"), "governance.demo.clock.steady"
-)
+MIDDLEWARE.insert(MIDDLEWARE.index("governance.web.repeats.once"), "governance.demo.clock.steady")
 cast(Any, product.TEMPLATES[0])["OPTIONS"]["context_processors"].append("governance.demo.pages.bar")
 # Nothing here is worth waiting for a disk: every start builds it anew.
 product.DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA synchronous=OFF; PRAGMA journal_mode=MEMORY"

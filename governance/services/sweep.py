@@ -12,7 +12,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from governance.models import Heartbeat
-from governance.services import disk
+from governance.services import disk, submissions
 from governance.services.deprecations import escalation
 from governance.services.heartbeat import CHORES, SWEEP
 from governance.services.importing import pending
@@ -34,6 +34,7 @@ LONG_STEPS: Steps = {
     "uploads.process": uploads.process,
     "retention.prune": retention.prune,
     "importing.pending.sweep": pending.sweep,
+    "submissions.prune": submissions.prune,
     "digests.sweep": digests.sweep,
 }
 
