@@ -151,8 +151,8 @@ class SourceCoverage:
     source_id: int = 0
     platform: str = ""  # as its logs show it
     scanned: bool = False  # Forewarn read logs for it, and did not only take a sender's word
-    parts: tuple[Part, ...] = ()  # what `spans` follows from
-    servers: Mapping[int, Server] = field(default_factory=dict)
+    parts: tuple[Part, ...] = field(default=(), hash=False)  # what `spans` follows from
+    servers: Mapping[int, Server] = field(default_factory=dict, hash=False)
 
     def since(self, revision: int) -> "SourceCoverage":
         return replace(self, spans=by_all_servers(self.parts, self.servers, revision))
