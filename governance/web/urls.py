@@ -16,6 +16,7 @@ MODULES = [
     "usage.contract_tab",
     "quality.service_levels",
     "quality.incidents",
+    "consumers.handovers",
     "consumers.pages",
     "usage.readers",
     "usage.sources",

@@ -57,6 +57,7 @@ def _blanks(w):
         "subscriptions": w.subscription,
         "ignored": w.ignored,
         "ignored-logins": w.ignored,
+        "handovers": w.handover,
         "runs": w.run,
         "incidents": w.incident,
         "sources": w.source,

@@ -14,11 +14,12 @@ from governance.services.accounts import invitations, passwords, teams, tokens
 from governance.services.consumers import registry as consumers
 from governance.services.deprecations import lifecycle
 from governance.services.importing import pending
-from governance.services.ingest import uploads
+from governance.services.ingest import batches, uploads
 from governance.services.messaging import channels, deliveries, inbox
 from governance.services.publishing import proposals, reviews
 from governance.services.reports import calendars
 from governance.services.usage import sources
+from governance.services.usage.readers import Names
 from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.cast import PASSWORD, person
 from tests.support.orders import ORDERS, add_consumer, ago, cover, register, with_policy
@@ -37,7 +38,7 @@ def build(clock, slack, **people):
     _channels(w, slack)
     _ready_to_go(w)
     vars(w).update(vars(company.build(clock, w.owner, w.teammate, w.analyst)))
-    for part in (_proposals, _usage, _imports, _accounts, _archived):
+    for part in (_proposals, _usage, _handover, _imports, _accounts, _archived):
         part(w)
     assert sweep.run() == []
     deliveries.deliver()
@@ -94,6 +95,13 @@ def _usage(w):
     w.source, w.subscription = Source.objects.get(name="warehouse"), w.dashboard.subscriptions.get()
     sources.unbind(w.source, w.shipments, actor=w.owner, reason="It moved.")
     w.ignored = consumers.ignore_login(w.orders, actor=w.owner, login="backup", reason="It copies everything.")
+
+
+def _handover(w):
+    add_consumer(w.outsider, "taker", applications=["psql"])
+    seen = batches.Read("orders", "user_id", Names("finance_ro", "psql"), ago(hours=1))
+    batches.record(actor=w.owner, source="laptop", batch="psql", reads=[seen])
+    w.handover = w.dashboard.handovers.get()
 
 
 def _imports(w):

@@ -144,6 +144,8 @@ def _consumers(w):
         page("consumers/new/login/", claim),
         page("readers/claim/", claim),
         api(f"{dashboard}claim/", claim),
+        *both(f"handovers/{w.handover.pk}/accept/"),
+        *both(f"handovers/{w.handover.pk}/decline/"),
         page(f"{dashboard}subscribe-to-reads/", {"contract": "orders"}),
         page("contracts/payments/", wanted | {"everything": ""}),
         api("subscriptions/", wanted),

@@ -83,6 +83,8 @@ class Crowd:
     def _consumer(self, number, team):
         consumer = m.Consumer.objects.create(slug=f"job-{number}", team=team)
         m.Identity.objects.create(consumer=consumer, kind="login", value=f"job_{number}")
+        claim = m.Identity.objects.create(consumer=consumer, kind="tag", value=f"tag_{number}")
+        m.Handover.objects.create(claim=claim, holder=self.hub, login="hub")
         m.Subscription.objects.create(consumer=consumer, track=self.track, fields=["orders.user_id", "orders.note"])
         return consumer
 

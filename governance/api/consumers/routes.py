@@ -49,17 +49,24 @@ class NewConsumerSerializer(ConsumerChangeSerializer):
     slug = serializers.SlugField(max_length=100)
 
 
+class IdentitySerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    value = serializers.CharField()
+    login = serializers.CharField(help_text="Under which it was claimed: * for any, and empty for the consumer's own.")
+
+
 class ConsumerSerializer(serializers.ModelSerializer):
     team = serializers.CharField(source="team.slug")
     contact = serializers.CharField()
     logins = serializers.SerializerMethodField()
     applications = serializers.SerializerMethodField()
     tags = serializers.SerializerMethodField()
+    identities = IdentitySerializer(many=True)
 
     class Meta:
         model = Consumer
         fields = ["slug", "team", "contact", "cadence", "kind", "description", "logins", "applications", "tags"]
-        fields += ["unclaimed", "created_at", "archived_at"]
+        fields += ["identities", "unclaimed", "created_at", "archived_at"]
 
     def get_logins(self, consumer: Consumer) -> list[str]:
         return consumer.known_as(Identity.Kind.LOGIN)
@@ -74,6 +81,12 @@ class ConsumerSerializer(serializers.ModelSerializer):
 class ClaimSerializer(serializers.Serializer):
     value = serializers.CharField(max_length=255)
     kind = serializers.ChoiceField(Identity.Kind.values, required=False, help_text="login by default.")
+    login = serializers.CharField(
+        max_length=255,
+        required=False,
+        allow_blank=True,
+        help_text="The login under which a tag or an application is claimed: * for any, by default the consumer's own.",
+    )
 
 
 class ArchivingSerializer(serializers.Serializer):

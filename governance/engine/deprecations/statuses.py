@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from math import ceil
+from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import LONGEST_LAG, Coverage
 from governance.engine.deprecations.read_history import ReadHistory
@@ -63,6 +65,20 @@ def quiet_window(cadence: str | None, reading: ReadHistory | None) -> timedelta:
     """How long a reader must be silent. An unregistered login has no cadence."""
     days = QUIET_DAYS[cadence] if cadence else UNREGISTERED_QUIET_DAYS
     return DAY * (max(days, reading.days.longest_gap + GAP_MARGIN_DAYS) if reading else days)
+
+
+class KeptWindow(NamedTuple):
+    """The quiet window that a reader's reads had when their consumer was edited."""
+
+    at: datetime
+    days: int
+
+    def needed(self, own: ReadHistory, last_read_at: datetime, window_end: datetime) -> timedelta:
+        """How long a silence after `last_read_at` gives those of `own` that came before the edit their whole wait."""
+        if own.days.first > self.at.date() or window_end > self.at + DAY * self.days:
+            return timedelta()
+        served = last_read_at - min(own.last_read_at, self.at)
+        return DAY * ceil(self.days - served / DAY)
 
 
 def window_end(coverage: Coverage, now: datetime) -> datetime:

@@ -14,7 +14,7 @@ from governance.services.consumers import registry as consumers
 from governance.services.consumers import subscriptions
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import require_member
-from governance.services.usage import readers
+from governance.services.usage import kept_windows, readers
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Draft:
     subscribed: dict[int, Subscription] = field(default_factory=dict)  # by track
     is_new: bool = False
     claimed: bool = False
+    stored_cadence: str = Consumer.Cadence.DAILY
     changed: dict[str, str] = field(default_factory=dict)
     new_identities: list[tuple[str, str]] = field(default_factory=list)
     widened: dict[int, Subscription] = field(default_factory=dict)
@@ -100,7 +101,8 @@ class Batch:
 
 def _draft_of(consumer: Consumer) -> Draft:
     known_as = {(each.kind, each.value.lower()) for each in consumer.identities.all()}
-    return Draft(consumer, known_as, {each.track_id: each for each in consumer.subscriptions.all()})
+    subscribed = {each.track_id: each for each in consumer.subscriptions.all()}
+    return Draft(consumer, known_as, subscribed, stored_cadence=consumer.cadence)
 
 
 def _settle_teams(drafts: list[Draft], actor: User) -> None:
@@ -120,6 +122,7 @@ def _write_consumers(drafts: list[Draft]) -> None:
         if draft.claimed:
             consumers.forget_notices(draft.consumer)
         if not draft.is_new and (draft.claimed or draft.changed):
+            kept_windows.keep_before_new_cadence(draft.consumer, draft.stored_cadence)
             draft.consumer.save()
     Identity.objects.bulk_create(
         Identity(consumer=draft.consumer, kind=kind, value=value)

@@ -110,10 +110,11 @@ def of(consumer: Consumer) -> list[Dependency]:
     tracks = _served({*live, *reads})
     coverage = coverage_of(track.contract_id for track in tracks)
     window, now = timedelta(days=QUIET_DAYS[consumer.cadence]), timezone.now()
-    return [
-        _compare(track, live.get(track.pk), reads[track.pk], coverage[track.contract_id].reaches_back(window, now))
-        for track in tracks
-    ]
+    identified, found = bool(reads), []
+    for track in tracks:
+        covered = identified and coverage[track.contract_id].reaches_back(window, now)
+        found.append(_compare(track, live.get(track.pk), reads[track.pk], covered))
+    return found
 
 
 @compiled

@@ -9,7 +9,8 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 
-from governance.models import Consumer, Contract, Deprecation, Identity, IgnoredLogin, Team, User
+from governance.engine.usage.claims import ANY_LOGIN
+from governance.models import Consumer, Contract, Deprecation, Identity, IgnoredLogin, Reader, Team, User
 from governance.services import audit
 from governance.services.accounts import teams
 from governance.services.consumers import subscriptions
@@ -17,7 +18,7 @@ from governance.services.deprecations import escalation
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import require_member, require_owner
-from governance.services.usage import readers
+from governance.services.usage import kept_windows, readers
 
 IDENTITY_LISTS = {"logins": Identity.Kind.LOGIN, "applications": Identity.Kind.APPLICATION, "tags": Identity.Kind.TAG}
 DETAILS = ("contact", "cadence", "kind", "description")
@@ -25,8 +26,11 @@ RESERVED_SLUGS = ("new", "import")
 
 
 @transaction.atomic
-def create(*, actor: User, slug: str, team: Team, **details: Any) -> Consumer:
-    """Register a consumer, or claim one that a contract only named. `details`: DETAILS and IDENTITY_LISTS."""
+def create(*, actor: User, slug: str, team: Team, under: str = "", **details: Any) -> Consumer:
+    """Register a consumer, or claim one that a contract only named. `details`: DETAILS and IDENTITY_LISTS.
+
+    `under` is the login under which its tags and application names are claimed, if that is not one of its own.
+    """
     require_member(actor, team)
     lock_named(readers.LOCK)
     consumer = Consumer.objects.filter(slug__iexact=slug).first() or Consumer(slug=slug)
@@ -37,6 +41,8 @@ def create(*, actor: User, slug: str, team: Team, **details: Any) -> Consumer:
     if claimed:
         forget_notices(consumer)
     _save(consumer, details)
+    if under:
+        consumer.identities.filter(login="").exclude(kind=Identity.Kind.LOGIN).update(login=under.strip().lower())
     audit.record(actor, "consumer.created", f"{'claimed' if claimed else 'registered'} {consumer}", consumer=consumer)
     match_and_tell(consumer)
     return consumer
@@ -44,9 +50,9 @@ def create(*, actor: User, slug: str, team: Team, **details: Any) -> Consumer:
 
 def forget_notices(consumer: Consumer) -> None:
     """What was written for a consumer went to the team that had it then. Its new team has yet to be told."""
-    read = Contract.objects.filter(tracks__uses__reader__consumers=consumer).values_list("pk", flat=True)
+    read = readers.contracts_read_by(consumer.readers.values_list("id", flat=True))
     declared = consumer.subscriptions.values_list("track__contract", flat=True)
-    lock_contracts({*read.order_by().distinct(), *declared})  # or an announcement under way would go unseen
+    lock_contracts({*read, *declared})  # or an announcement under way would go unseen
     for notice in consumer.notices.filter(deprecation__state=Deprecation.State.OPEN).order_by("id"):
         notice.consumer, notice.key = None, f"handed-over:{notice.pk}"
         notice.save(update_fields=["consumer", "key"])
@@ -69,16 +75,26 @@ def update(consumer: Consumer, *, actor: User, team: Team | None = None, **detai
 
 
 @transaction.atomic
-def claim(consumer: Consumer, *, actor: User, value: str, kind: str = Identity.Kind.LOGIN) -> None:
-    """Say that a login, an application name or a query tag is this consumer's."""
+def claim(consumer: Consumer, *, actor: User, value: str, kind: str = Identity.Kind.LOGIN, login: str = "") -> None:
+    """Say that a login, an application name or a query tag is this consumer's.
+
+    The last two hold under `login`: by default the consumer's own, and with * any.
+    """
     require_member(actor, consumer.team)
     if kind not in Identity.Kind.values:
         raise Invalid(f"Choose one of {', '.join(Identity.Kind.values)}.", field="kind")
     if consumer.archived_at:
         raise Refused(f"{consumer} is archived.")
     lock_named(readers.LOCK)
-    consumer.identities.get_or_create(kind=kind, value=identity(value, "value"))
-    audit.record(actor, "consumer.claimed", f"claimed the {kind} {value} for {consumer}", consumer=consumer)
+    value, login = identity(value, "value"), login.strip().lower()
+    if login and kind == Identity.Kind.LOGIN:
+        raise Invalid("Only a query tag or an application name is claimed under a login.", field="login")
+    same = consumer.identities.filter(kind=kind, value=value)
+    if login == ANY_LOGIN and not same.filter(login=login).exists():
+        same.filter(pk__in=same.values("pk")[:1]).update(login=login)  # in place, so that what was accepted stays so
+    consumer.identities.get_or_create(kind=kind, value=value, login=login)
+    under = {"": "", ANY_LOGIN: " under any login"}.get(login, f" under {login}")
+    audit.record(actor, "consumer.claimed", f"claimed the {kind} {value}{under} for {consumer}", consumer=consumer)
     match_and_tell(consumer)
 
 
@@ -114,7 +130,8 @@ def ignore_login(contract: Contract, *, actor: User, login: str, reason: str) ->
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     ignored, _ = contract.ignored_logins.update_or_create(
-        login=identity(login.lower(), "login"), defaults={"reason": require_reason(reason), "ignored_by": actor}
+        login=identity(login.lower(), "login"),
+        defaults={"reason": require_reason(reason), "ignored_by": actor, "created_at": timezone.now()},
     )
     audit.record(actor, "login.ignored", f"ignored reads of {contract} by {login}", reason=reason, contract=contract)
     return ignored
@@ -131,6 +148,7 @@ def unignore_login(contract: Contract, *, actor: User, login: str) -> None:
 def _save(consumer: Consumer, details: Mapping[str, Any]) -> None:
     if unknown := details.keys() - {*DETAILS, *IDENTITY_LISTS}:
         raise TypeError(f"A consumer has no {', '.join(sorted(unknown))}")
+    cadence = consumer.cadence
     for name in details.keys() & DETAILS:
         setattr(consumer, name, _contact(details[name]) if name == "contact" else details[name])
     try:
@@ -138,6 +156,7 @@ def _save(consumer: Consumer, details: Mapping[str, Any]) -> None:
     except ValidationError as error:
         name, messages = next(iter(error.message_dict.items()))
         raise Invalid(messages[0], field=name) from error
+    kept_windows.keep_before_new_cadence(consumer, cadence)
     consumer.save()
     for name in details.keys() & IDENTITY_LISTS.keys():
         _set_identities(consumer, name, details[name])
@@ -158,9 +177,12 @@ def _contact(text: str) -> str:
 
 
 def _set_identities(consumer: Consumer, name: str, values: Sequence[str]) -> None:
+    """A name that stays keeps the login under which it was claimed, and whatever other teams have accepted."""
     kind, cleaned = IDENTITY_LISTS[name], {identity(value, name) for value in values}
-    consumer.identities.filter(kind=kind).delete()
-    Identity.objects.bulk_create(Identity(consumer=consumer, kind=kind, value=value) for value in cleaned)
+    listed = consumer.identities.filter(kind=kind)
+    listed.exclude(value__in=cleaned).delete()
+    new = cleaned - set(listed.values_list("value", flat=True))
+    Identity.objects.bulk_create(Identity(consumer=consumer, kind=kind, value=value) for value in sorted(new))
 
 
 def identity(value: str, field: str) -> str:
@@ -174,7 +196,8 @@ def match_and_tell(*changed: Consumer) -> None:
     """Match every reader again, and tell these consumers what now reaches them. The caller holds the readers' lock."""
     readers.rematch()
     running = Deprecation.objects.filter(state=Deprecation.State.OPEN).order_by()
-    read = running.filter(track__uses__reader__consumers__in=changed)
+    theirs = Reader.objects.filter(consumers__in=changed).values_list("id", flat=True)
+    read = running.filter(contract__in=readers.contracts_read_by(theirs))
     declared = running.filter(track__subscriptions__consumer__in=changed)
     places = {*read.values_list("contract", "track").distinct(), *declared.values_list("contract", "track")}
     lock_contracts(contract_id for contract_id, _ in places)

@@ -249,13 +249,21 @@ def _party(
     consumer = member.consumer
     key = (deprecation.id, consumer.id if consumer else None)
     reading = reduce(or_, [use.reading for use in uses]) if uses else None
-    window, replies = statuses.quiet_window(consumer.cadence if consumer else None, reading), facts.replies[key]
+    window, replies = _window(member, uses, reading, window_end), facts.replies[key]
     blindness = _blindness(deprecation, member, window, facts)
     status = statuses.status(
         reading, _claims(replies), window_end - window, blindness, field_stays=deprecation.field_stays
     )
     notices = facts.notices[key]
     return UsageRow(member.name, consumer, subscribed, uses, reading, window, status, blindness, replies, notices)
+
+
+def _window(member: Member, uses: list[Use], reading: ReadHistory | None, window_end: datetime) -> timedelta:
+    window = statuses.quiet_window(member.consumer.cadence if member.consumer else None, reading)
+    for use in uses:
+        if use.kept and reading:
+            window = max(window, use.kept.needed(use.reading, reading.last_read_at, window_end))
+    return window
 
 
 def _blindness(deprecation: Deprecation, member: Member, window: timedelta, facts: _Facts) -> Blindness | None:

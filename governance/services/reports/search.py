@@ -14,6 +14,7 @@ from django.db.models.functions import Length
 from governance.models import Consumer, Contract, Identity, Reader, Track
 from governance.models.compiled import compiled
 from governance.services.text_search import CONTRACT_TEXTS, Query, fold, served_fields
+from governance.services.usage.unregistered import UNREGISTERED
 
 
 class Rank(IntEnum):
@@ -101,7 +102,7 @@ def _known_as(value: Q) -> Q:
 
 def _logins(query: Query, limit: int) -> Iterator[Hit]:
     """Logins that logs have shown, and that no consumer has claimed."""
-    found = Reader.objects.filter(query.every_word("login"), consumers=None, uses__track__retired_at=None)
+    found = Reader.objects.filter(query.every_word("login"), UNREGISTERED, uses__track__retired_at=None)
     seen = _ranked(query, found, "login").values_list("login", "rank").annotate(slug=Min("uses__track__contract__slug"))
     for login, rank, slug in seen.exclude(slug=None)[:limit]:
         url = f"/contracts/{slug}/usage/?{urlencode({'reader': login})}"

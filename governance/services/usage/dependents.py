@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from django.db.models.functions import Cast
 
 from governance.engine.changes.verdict import Dependent
 from governance.engine.deprecations.read_history import Days, ReadHistory
+from governance.engine.deprecations.statuses import KeptWindow
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
 from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
 from governance.models.compiled import compiled
@@ -24,6 +26,7 @@ class Use(NamedTuple):
     reader_id: int
     login: str
     reading: ReadHistory
+    kept: KeptWindow | None = None
 
 
 @dataclass(slots=True)
@@ -67,7 +70,7 @@ def audiences(
     track_ids = [track.pk for track in wanted]
     subscriptions, uses = _subscriptions(track_ids, among), _uses(wanted, among)
     consumers = _consumers({row[1] for row in subscriptions} | {owner_id for _, owner_id, _ in uses if owner_id})
-    ignored = set(_ignored_logins(track_ids if any(not owner_id for _, owner_id, _ in uses) else ()))
+    ignored = _ignored_since(track_ids if any(not owner_id for _, owner_id, _ in uses) else ())
     members: dict[tuple[int, int | str], Member] = {}
     paths = cache(lambda fields: tuple(map(parse_path, json.loads(fields))) or ((),))  # many subscribe alike
     for track_id, consumer_id, fields in subscriptions:
@@ -75,7 +78,7 @@ def audiences(
         members[track_id, consumer_id] = Member(consumer, consumer.slug, paths(fields))
     for track_id, owner_id, use in uses:
         key = (track_id, owner_id or use.login.lower())
-        if key in ignored:
+        if _is_ignored(use, ignored.get(key)):
             continue
         if key not in members:
             owner = consumers[owner_id] if owner_id else None
@@ -85,6 +88,15 @@ def audiences(
     for (track_id, _), member in sorted(members.items(), key=lambda entry: entry[1].name):
         by_track[track_id].append(member)
     return by_track
+
+
+def _is_ignored(use: Use, since: datetime | None) -> bool:
+    """The owner's decision does not reach reads that were a consumer's then, and that it has given up since."""
+    return since is not None and not (use.kept and use.kept.at > since)
+
+
+def _ignored_since(track_ids: Collection[int]) -> dict[tuple[int, int | str], datetime]:
+    return {(track_id, login): since for track_id, login, since in _ignored_logins(track_ids)}
 
 
 @compiled
@@ -97,7 +109,7 @@ def _subscriptions(track_ids: Collection[int], among: Collection[int] | None) ->
 def _uses(
     wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None
 ) -> list[tuple[int, int | None, Use]]:
-    """(track, consumer, use): a use appears once for each consumer that its reader matches."""
+    """(track, consumer, use): a use appears once for each consumer that its reader matches, and with None if stray."""
     whole: set[int] = set()
     narrow: set[int] = set()
     columns = {""}
@@ -105,11 +117,16 @@ def _uses(
         for path in paths:
             (narrow if len(path) > 1 else whole).add(track.pk)
             columns |= {format_path(path[:1]), format_path(path[:2])}
-    rows = _use_rows(whole, narrow, columns, among)
-    return [
-        (track, consumer, Use(pk, parse_path(path), reader, login, ReadHistory(at, named, how, Days.from_bytes(*days))))
-        for track, consumer, pk, path, reader, login, at, named, how, *days in rows
-    ]
+    found: list[tuple[int, int | None, Use]] = []
+    strays = {}
+    for row in _use_rows(whole, narrow, columns, among):
+        track, consumer, pk, path, reader, login, stray, kept_at, kept_days, at, named, how, *days = row
+        reading = ReadHistory(at, named, how, Days.from_bytes(*days))
+        use = Use(pk, parse_path(path), reader, login, reading, kept_at and KeptWindow(kept_at, kept_days))
+        found.append((track, consumer, use))
+        if stray and among is None:
+            strays[pk] = (track, None, use)
+    return [*found, *strays.values()]
 
 
 @compiled
@@ -119,6 +136,7 @@ def _use_rows(
     whose = Q() if among is None else Q(reader__consumers__in=among)
     return FieldUse.objects.filter(whose, Q(track__in=whole) | Q(track__in=narrow, column__in=columns)).values_list(
         *("track", "reader__consumers", "id", "field", "reader", "reader__login"),
+        *("reader__stray", "reader__kept_at", "reader__kept_days"),
         *("last_read_at", "last_named_at", "last_evidence", "first_day", "days"),
     )
 
@@ -140,4 +158,5 @@ def _consumer_rows(ids: Collection[int]) -> QuerySet[Consumer]:
 
 @compiled
 def _ignored_logins(track_ids: Collection[int]) -> QuerySet[IgnoredLogin, Any]:
-    return IgnoredLogin.objects.filter(contract__tracks__in=track_ids).values_list("contract__tracks", "login")
+    ignored = IgnoredLogin.objects.filter(contract__tracks__in=track_ids)
+    return ignored.values_list("contract__tracks", "login", "created_at")

@@ -1,17 +1,17 @@
 """Matching the readers in logs to consumers: by query tag, then application name, then login."""
 
 import json
-from collections import defaultdict
 from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import NamedTuple
 
 from governance.engine.limits import MAX_NAME_LENGTH
-from governance.models import Consumer, FieldUse, Identity, Reader
+from governance.engine.usage.claims import Claim, Contest, Directory, Match
+from governance.models import Binding, Consumer, FieldUse, Handover, Identity, Reader, Subscription
 from governance.services.locks import lock_contracts
-from governance.services.usage import reassigned_reads
+from governance.services.usage import contested_reads, kept_windows
 
+Link = tuple[int, int]  # the ids of a reader and a consumer
 MAX_TAGS = 20
 LOCK = "readers"
 """Held while readers are created or matched, so that a new reader cannot miss a new identity."""
@@ -32,74 +32,82 @@ class Names(NamedTuple):
         return sha256(json.dumps([self.login, self.application, sorted(self.tags)]).encode()).hexdigest()
 
 
-class Directory:
-    """Every live consumer's identities. Case is ignored, and `*` in an identity matches anything."""
-
-    def __init__(self) -> None:
-        self._exact: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
-        self._patterns: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-        live = Identity.objects.filter(consumer__archived_at=None).order_by()
-        for kind, value, consumer_id in live.values_list("kind", "value", "consumer"):
-            if "*" in value:
-                self._patterns[kind].append((_as_glob(value), consumer_id))
-            else:
-                self._exact[kind, value.lower()].add(consumer_id)
-        for slug, consumer_id in Consumer.objects.filter(archived_at=None).order_by().values_list("slug", "id"):
-            self._exact[Identity.Kind.LOGIN, slug.lower()].add(consumer_id)
-
-    def match(self, names: Names) -> set[int]:
-        return (
-            self._find(Identity.Kind.TAG, names.tags)
-            or self._find(Identity.Kind.APPLICATION, [names.application] if names.application else [])
-            or self._find(Identity.Kind.LOGIN, [names.login])
-        )
-
-    def _find(self, kind: str, names: Iterable[str]) -> set[int]:
-        found: set[int] = set()
-        for name in map(str.lower, names):
-            found |= self._exact.get((kind, name), set())
-            found |= {consumer_id for pattern, consumer_id in self._patterns[kind] if fnmatchcase(name, pattern)}
-        return found
-
-
-def _as_glob(value: str) -> str:
-    return value.lower().replace("[", "[[]").replace("?", "[?]")
+def _directory() -> Directory:
+    live = Consumer.objects.filter(archived_at=None).order_by()
+    claims = Identity.objects.filter(consumer__archived_at=None).order_by()
+    accepted = Handover.objects.filter(state=Handover.State.ACCEPTED).values_list(*Contest._fields)
+    rows = list(live.values_list("id", "slug", "team", "unclaimed"))
+    return Directory(
+        map(Claim._make, claims.values_list(*Claim._fields)),
+        slugs={pk: slug for pk, slug, _, _ in rows},
+        teams={pk: team for pk, _, team, unclaimed in rows if not unclaimed},
+        accepted=set(map(Contest._make, accepted)),
+    )
 
 
 def reader_ids(wanted: Collection[Names]) -> dict[Names, int]:
     """Find or create readers. The caller holds `LOCK`."""
     prints = {names: names.clipped().fingerprint for names in wanted}
     known = dict(Reader.objects.filter(fingerprint__in=prints.values()).values_list("fingerprint", "id"))
-    new = {mark: names.clipped() for names, mark in prints.items() if mark not in known}
-    created = Reader.objects.bulk_create(
-        Reader(fingerprint=mark, login=names.login, application=names.application, tags=sorted(names.tags))
-        for mark, names in new.items()
-    )
-    if created:
-        directory = Directory()
-        _link((reader.pk, each) for reader in created for each in directory.match(new[reader.fingerprint]))
-    known |= {reader.fingerprint: reader.pk for reader in created}
+    if new := {mark: names.clipped() for names, mark in prints.items() if mark not in known}:
+        known |= _create(new)
     return {names: known[mark] for names, mark in prints.items()}
 
 
-def rematch() -> set[int]:
-    """Match every reader again, after identities changed. Returns those that gained a consumer. Hold `LOCK`."""
-    directory, links = Directory(), Reader.consumers.through.objects
-    had = {(reader_id, consumer_id): pk for pk, reader_id, consumer_id in links.values_list("id", "reader", "consumer")}
-    due = {
-        (pk, consumer_id)
-        for pk, login, application, tags in Reader.objects.values_list("id", "login", "application", "tags")
-        for consumer_id in directory.match(Names(login, application, tuple(tags)))
-    }
-    moved = FieldUse.objects.filter(reader__in={reader_id for reader_id, _ in due ^ had.keys()})
-    lock_contracts(moved.values_list("track__contract", flat=True).distinct())
-    links.filter(pk__in=[pk for pair, pk in had.items() if pair not in due]).delete()
-    gained = due - had.keys()
+def _create(new: dict[str, Names]) -> dict[str, int]:
+    directory = _directory()
+    matches = {mark: directory.match(*names) for mark, names in new.items()}
+    created = Reader.objects.bulk_create(
+        Reader(fingerprint=mark, login=login, application=application, tags=sorted(tags), stray=matches[mark].stray)
+        for mark, (login, application, tags) in new.items()
+    )
+    links = _links({reader.pk: matches[reader.fingerprint] for reader in created})
+    first_seen = Consumer.objects.filter(pk__in={consumer for _, consumer in links}, readers=None)
+    if subscribed := _subscribed_by(first_seen.values_list("id", flat=True)):
+        lock_contracts(subscribed)  # they can now be quiet there
+    _link(links)
+    contested_reads.ask({contest for match in matches.values() for contest in match.contests})
+    return {reader.fingerprint: reader.pk for reader in created}
+
+
+def rematch() -> None:
+    """Match every reader again, after identities changed. The caller holds `LOCK`."""
+    directory, stored = _directory(), Reader.consumers.through.objects
+    rows = list(Reader.objects.values_list("id", "stray", "login", "application", "tags"))
+    matches = {pk: directory.match(*names) for pk, _, *names in rows}
+    flipped = {pk for pk, stray, *_ in rows if stray != matches[pk].stray}
+    had = {(reader, consumer): pk for pk, reader, consumer in stored.values_list("id", "reader", "consumer")}
+    due = _links(matches)
+    lost, gained = had.keys() - due, due - had.keys()
+    _lock_affected(lost | gained, flipped)
+    kept_windows.keep_for_lost(lost)
+    stored.filter(pk__in=[had[link] for link in lost]).delete()
     _link(gained)
-    reassigned_reads.tell(had.keys() - due, gained)
-    return {reader_id for reader_id, _ in gained}
+    Reader.objects.bulk_update([Reader(pk=pk, stray=matches[pk].stray) for pk in flipped], ["stray"], batch_size=500)
+    contested_reads.settle({contest for match in matches.values() for contest in match.contests})
 
 
-def _link(pairs: Iterable[tuple[int, int]]) -> None:
+def contracts_read_by(readers: Iterable[int]) -> set[int]:
+    """With those on whose sources they were seen replicating, or running what could not be understood."""
+    used = FieldUse.objects.filter(reader__in=readers).values_list("track__contract", flat=True)
+    sighted = Binding.objects.filter(source__batches__sightings__reader__in=readers).values_list("contract", flat=True)
+    return {*used.order_by().distinct(), *sighted.order_by().distinct()}
+
+
+def _lock_affected(changed: set[Link], more_readers: set[int]) -> None:
+    read = contracts_read_by({reader for reader, _ in changed} | more_readers)
+    lock_contracts(read | _subscribed_by({consumer for _, consumer in changed}))
+
+
+def _subscribed_by(consumers: Iterable[int]) -> set[int]:
+    live = Subscription.objects.filter(consumer__in=consumers, ended_at=None).order_by()
+    return set(live.values_list("track__contract", flat=True))
+
+
+def _links(matches: dict[int, Match]) -> set[Link]:
+    return {(reader, consumer) for reader, match in matches.items() for consumer in match.consumers}
+
+
+def _link(pairs: Iterable[Link]) -> None:
     link = Reader.consumers.through
     link.objects.bulk_create(link(reader_id=reader_id, consumer_id=consumer_id) for reader_id, consumer_id in pairs)

@@ -11,6 +11,8 @@ from django.db.models import Max, Q
 from governance.models import FieldUse, IgnoredLogin, Reader
 from governance.services.text_search import Query
 
+UNREGISTERED = Q(consumers=None) | Q(stray=True)
+
 
 class Seen(NamedTuple):
     slug: str
@@ -32,7 +34,7 @@ def strangers(*, contract: str = "", teams: Iterable[int] | None = None, words: 
     """The latest reader first. A login is left out for each contract whose owner ignores it."""
     wanted = Q(track__contract__slug=contract) if contract else Q()
     wanted &= Q() if teams is None else Q(track__contract__team__in=teams)
-    unclaimed = Reader.objects.filter(consumers=None)
+    unclaimed = Reader.objects.filter(UNREGISTERED).distinct()
     uses = FieldUse.objects.filter(wanted, reader__in=unclaimed, track__retired_at=None)
     latest = uses.values_list("reader", "track__contract__slug", "track__contract__team").annotate(Max("last_read_at"))
     by_reader = defaultdict(list)

@@ -13,15 +13,17 @@ from django.views.decorators.http import require_POST, require_safe
 from governance.models import Consumer, Contract, Subscription, Team, User
 from governance.services import tracks
 from governance.services.accounts import teams
-from governance.services.consumers import dependencies, subscriptions
+from governance.services.consumers import dependencies, handovers, subscriptions
 from governance.services.consumers import registry as consumers
-from governance.services.permissions import require_member
+from governance.services.permissions import require_member, speaks_for
 from governance.services.reports import activity
 from governance.services.text_search import Query
 from governance.web.deprecations.starting import major_in
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 from governance.web.text_fields import LinesField, ProseField
+
+MOST_HANDOVERS = 100  # those that wait come first
 
 
 class ConsumerForm(forms.Form):
@@ -36,7 +38,7 @@ class ConsumerForm(forms.Form):
     cadence = forms.ChoiceField(
         label="How often it runs",
         choices=Consumer.Cadence.choices,
-        help_text="Sets how long it must be silent to count as quiet.",
+        help_text="Sets how long it must be silent to count as quiet. Reads already seen keep a longer wait.",
     )
     contact = forms.CharField(required=False, max_length=254, help_text="An address gets its notices, and can answer.")
     description = ProseField(rows=2)
@@ -90,15 +92,17 @@ def new(request: Request) -> HttpResponse:
     own_team = request.user.teams.filter(archived_at=None).first()
     claiming = Consumer.objects.filter(slug=slug, unclaimed=True).first()
     known_as = {name: request.GET.get(kind, "")[:255] for name, kind in consumers.IDENTITY_LISTS.items()}
+    under = request.GET.get("under", "")[:255]  # the login under which its tag or application was seen
     initial = _details(claiming) if claiming else known_as
     form = ConsumerForm(request, initial | {"slug": slug, "contact": request.user.email, "team": own_team})
     if form.is_valid():
         with errors_on(form):
-            consumer = consumers.create(**form.cleaned_data, actor=request.user)
+            consumer = consumers.create(**form.cleaned_data, under=under, actor=request.user)
             return done(request, f"{consumer} now belongs to {consumer.team}.", consumer)
     context = {
         "form": form,
         "login": login,
+        "under": under,
         "claiming": claiming,
         "existing": Consumer.objects.filter(team__in=form.teams, archived_at=None, unclaimed=False) if login else (),
     }
@@ -118,6 +122,8 @@ def detail(request: Request, slug: str) -> HttpResponse:
     context = {
         "consumer": consumer,
         "identities": consumer.identities.all(),
+        "handovers": handovers.involving(consumer).order_by("-state", "id")[:MOST_HANDOVERS],
+        "may_answer": speaks_for(request.user, consumer),
         "migrations": dependencies.migrations([consumer.pk]),
         "dependencies": dependencies.of(consumer),
         "events": activity.events(consumer=consumer)[:6],

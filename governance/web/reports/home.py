@@ -9,7 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.models import User
-from governance.services.consumers import dependencies
+from governance.services.consumers import dependencies, handovers
 from governance.services.deprecations import assessment_cache, at_risk
 from governance.services.quality import incidents
 from governance.services.reports import activity, todo
@@ -42,6 +42,7 @@ SECTIONS = (
     Section("Waiting for your review", todo.reviews, "home/_review.html", "/proposals/"),
     Section("Objections to answer", todo.objections, "home/_objection.html", "/proposals/"),
     Section("Your consumers are asked", todo.votes, "home/_vote.html", "/proposals/"),
+    Section("Claims on your reads", handovers.waiting_for, "home/_handover.html", "/consumers/?show=mine"),
     Section("Requests for more time", todo.requests_for_time, "home/_more_time.html", "/deprecations/?mine=1"),
     Section("Ready or overdue", todo.removals, "home/_removal.html", "/deprecations/?mine=1"),
     Section("Contracts whose owner has left", todo.ownerless, "home/_ownerless.html", "/contracts/"),

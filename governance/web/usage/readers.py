@@ -23,13 +23,22 @@ from governance.web.text_fields import LONGEST_TEXT
 class ClaimForm(forms.Form):
     consumer = forms.ModelChoiceField(Consumer.objects.none(), to_field_name="slug", empty_label="Choose one")
     value = forms.CharField(max_length=255, widget=forms.TextInput({"class": "mono"}), help_text="* matches anything.")
+    login = forms.CharField(
+        label="Under the login",
+        required=False,
+        max_length=255,
+        widget=forms.TextInput({"class": "mono"}),
+        help_text="The claim holds under this login only. Enter * for any.",
+    )
 
     def __init__(self, request: Request, kind: Identity.Kind) -> None:
-        super().__init__(posted(request), initial={"value": request.GET.get("value", "")})
+        super().__init__(posted(request), initial=request.GET.dict())
         live = Consumer.objects.filter(archived_at=None, unclaimed=False)
         self.theirs = live if request.user.is_admin else live.filter(team__in=request.user.team_ids)
         self.fields["consumer"].queryset = self.theirs  # type: ignore[attr-defined]
         self.fields["value"].label = kind.label
+        if kind == Identity.Kind.LOGIN:
+            del self.fields["login"]
 
 
 @require_safe
@@ -69,7 +78,7 @@ def claim(request: Request) -> HttpResponse:
             consumers.claim(**form.cleaned_data, kind=kind, actor=request.user)
             return done(request, "Reads by {value} now count for {consumer}.".format(**form.cleaned_data), "readers")
     context = {"form": form, "kind": kind, "value": request.GET.get("value", ""), "has_any": form.theirs.exists()}
-    return page(request, "readers/claim.html", context)
+    return page(request, "readers/claim.html", context | {"under": request.GET.get("login", "")})
 
 
 @require_POST
