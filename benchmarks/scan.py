@@ -1,8 +1,9 @@
 """How fast `forewarn usage scan` reads a PostgreSQL csvlog, beside a bare `csv.reader` pass, and in how much memory.
 
-    python benchmarks/scan.py [--records 1000000] [--tables 20 1000] [--tenfold]
+    python benchmarks/scan.py [--records 300000] [--tables 20] [--against CHECKOUT] [--tenfold]
 
-Each figure is the CPU time and peak memory of a whole process. Exits 1 if a target is missed.
+Each figure is the CPU time and peak memory of a whole process. Exits 1 if a target is missed. `--against` also times
+logs whose statements all differ, here and in another checkout that has its own `.venv`.
 """
 
 import argparse
@@ -17,7 +18,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 SHAPES = 4_000
-MAX_RATIO = 4
+DISTINCT = 5_000
+MAX_RATIO = 3
+MIN_GAIN = 2  # over the other checkout
 MAX_MEGABYTES = 200
 MAX_GROWTH = 1.25  # of memory, at ten times the records
 COLUMNS = ["id", "account_id", "status", "amount", "created_at", *(f"attribute_{n}" for n in range(15))]
@@ -32,6 +35,9 @@ QUERIES = [
     "SELECT * FROM {t} WHERE {a} = $1 AND {b} < $2 ORDER BY {c}",
     "SELECT {a}, {b} FROM app.sessions WHERE {c} = '<s>' AND expires_at > now()",
 ]
+OUTPUTS = ["{x}", "{x}", "{x} AS {label}", "sum({x}) AS {label}", "coalesce({x}, {y})", "date_trunc('day', {x})"]
+FILTERS = ["{x} = <n>", "{x} = '<s>'", "{x} IS NOT NULL", "{x} IN (<n>, <n>)", "{x} > {y}", "{x} LIKE '<s>%'"]
+ENDINGS = ["", " GROUP BY 1", " ORDER BY {x} DESC", " LIMIT <n>", " ORDER BY {x} LIMIT <n>"]
 
 
 def write_contracts(folder: Path, tables: int) -> None:
@@ -44,21 +50,47 @@ def write_contracts(folder: Path, tables: int) -> None:
         (folder / f"{start}.odcs.json").write_text(json.dumps(document))
 
 
-def shapes(tables: int, chance: random.Random) -> list[str]:
-    found: dict[str, None] = {}
-    while len(found) < SHAPES:
-        a, b, c = chance.sample(COLUMNS, 3)
-        t, u = (f"sales.table_{chance.randrange(tables)}" for _ in range(2))
-        found[chance.choice(QUERIES).format(a=a, b=b, c=c, t=t, u=u).replace('"', '""')] = None
-    return list(found)
+def service_query(tables: int, chance: random.Random) -> str:
+    """One of a few queries, on any table and columns."""
+    a, b, c = chance.sample(COLUMNS, 3)
+    t, u = (f"sales.table_{chance.randrange(tables)}" for _ in range(2))
+    return chance.choice(QUERIES).format(a=a, b=b, c=c, t=t, u=u)
 
 
-def records(count: int, tables: int) -> Iterator[str]:
-    """One day of twelve services, each with its own queries and a pool of connections."""
+def report_query(tables: int, chance: random.Random) -> str:
+    """A query put together from parts, as a BI tool does, so that few have the same structure."""
+    aliases = chance.sample("abcdefgh", chance.choice((1, 1, 2)))
+
+    def filled(part: str) -> str:
+        x, y = (f"{chance.choice(aliases)}.{chance.choice(COLUMNS)}" for _ in range(2))
+        return part.format(x=x, y=y, label=f"measure_{chance.randrange(10**5)}")
+
+    sources = [f"sales.table_{chance.randrange(tables)} {alias}" for alias in aliases]
+    query = f"SELECT {', '.join(map(filled, chance.choices(OUTPUTS, k=chance.randint(1, 4))))} FROM {sources[0]}"
+    if len(aliases) > 1:
+        query += f" LEFT JOIN {sources[1]} ON {aliases[1]}.id = {aliases[0]}.account_id"
+    query += f" WHERE {' AND '.join(map(filled, chance.choices(FILTERS, k=chance.randint(1, 2))))}"
+    return query + filled(chance.choice(ENDINGS))
+
+
+def labelled_query(tables: int, chance: random.Random) -> str:
+    """A service's query on a few columns, with a generated alias, as some frameworks write."""
+    t = f"sales.table_{chance.randrange(tables)}"
+    return f"SELECT {chance.choice(COLUMNS)} AS col_{chance.randrange(10**9)}, status FROM {t} WHERE id = <n>"
+
+
+WORKLOADS = {"services": service_query, "reports": report_query, "aliases": labelled_query}
+
+
+def records(count: int, tables: int, workload: str, shapes: int) -> Iterator[str]:
+    """One day of twelve logins, each with its own queries and a pool of connections."""
     chance, start = random.Random(1), datetime(2027, 1, 5, tzinfo=UTC)
-    queries = shapes(tables, chance)
+    found: dict[str, None] = {}
+    while len(found) < shapes:
+        found[WORKLOADS[workload](tables, chance).replace('"', '""')] = None
+    queries = list(found)
     for number in range(count):
-        shape = chance.randrange(SHAPES)
+        shape = number if shapes == count else chance.randrange(shapes)
         service, pid = shape % 12, 1000 + shape % 12 * 20 + number % 20
         query = queries[shape].replace("<n>", str(chance.randrange(10**6))).replace("<s>", f"value {number}")
         at = (start + timedelta(days=number / count)).isoformat(" ", "milliseconds")[:23]
@@ -69,45 +101,68 @@ def records(count: int, tables: int) -> Iterator[str]:
         )
 
 
-def measure(arguments: list[str], output: Path) -> tuple[float, float]:
+def measure(command: list[str], output: Path, folder: Path) -> tuple[float, float]:
     with output.open("w") as out:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=out, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{arguments} failed.")
+        sys.exit(f"{command} failed.")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def run(count: int, tables: int) -> tuple[float, float]:
+def write_log(folder: Path, count: int, tables: int, workload: str, shapes: int) -> None:
+    write_contracts(folder / "contracts", tables)
+    with (folder / "log.csv").open("w") as file:
+        file.writelines(records(count, tables, workload, shapes))
+
+
+def scan(folder: Path, count: int, checkout: Path | None = None) -> tuple[float, float]:
+    python = str(checkout / ".venv/bin/python") if checkout else sys.executable
+    arguments = [str(folder / "log.csv"), "--contracts", str(folder / "contracts"), "--json"]
+    command = [python, "-m", "governance", "usage", "scan", *arguments]
+    figures = measure(command, folder / "out.json", checkout or Path.cwd())
+    with (folder / "out.json").open() as result:
+        if not result.read(100).startswith(f'{{"records": {count}, "unparsed": 0, "reads": [{{'):
+            sys.exit("The scan did not read every record.")
+    return figures
+
+
+def beside_csv_reader(count: int, tables: int, workload: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as name:
-        log, contracts, output = (Path(name, each) for each in ("log.csv", "contracts", "out.json"))
-        write_contracts(contracts, tables)
-        with log.open("w") as file:
-            file.writelines(records(count, tables))
-        bare, _ = measure(["-c", BARE, str(log)], output)
-        command = ["-m", "governance", "usage", "scan", str(log), "--contracts", str(contracts), "--json"]
-        seconds, megabytes = measure(command, output)
-        with output.open() as result:
-            if not result.read(100).startswith(f'{{"records": {count}, "unparsed": 0, "reads": [{{'):
-                sys.exit("The scan did not read every record.")
+        folder = Path(name)
+        write_log(folder, count, tables, workload, SHAPES)
+        bare, _ = measure([sys.executable, "-c", BARE, "log.csv"], folder / "out.json", folder)
+        seconds, megabytes = scan(folder, count)
     print(
-        f"{count:>10,} records {tables:>5,} tables: csv.reader {bare:5.1f} s, scan {seconds:5.1f} s, "
+        f"{workload:>8}: {count:,} records, {tables:,} tables: csv.reader {bare:.1f} s, scan {seconds:.1f} s, "
         f"{seconds / bare:.1f} times, {megabytes:.0f} MB",
         flush=True,
     )
     return seconds / bare, megabytes
 
 
+def beside_checkout(checkout: Path, tables: int, workload: str) -> float:
+    with tempfile.TemporaryDirectory() as name:
+        write_log(Path(name), DISTINCT, tables, workload, DISTINCT)
+        theirs, ours = scan(Path(name), DISTINCT, checkout)[0], scan(Path(name), DISTINCT)[0]
+    print(f"{workload:>8}: {DISTINCT:,} different statements: there {theirs:.1f} s, here {ours:.1f} s", flush=True)
+    return theirs / ours
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--tables", type=int, nargs="+", default=[20, 1000])
+    parser.add_argument("--records", type=int, default=300_000)
+    parser.add_argument("--tables", type=int, default=20)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--tenfold", action="store_true", help="also check memory at ten times the records")
     options = parser.parse_args()
-    results = [run(options.records, tables) for tables in options.tables]
+    results = [beside_csv_reader(options.records, options.tables, workload) for workload in ("services", "reports")]
     met = all(ratio <= MAX_RATIO and megabytes < MAX_MEGABYTES for ratio, megabytes in results)
+    if options.against:
+        gains = [beside_checkout(options.against.resolve(), options.tables, workload) for workload in WORKLOADS]
+        met &= min(gains) >= MIN_GAIN
     if options.tenfold:
-        met &= run(options.records * 10, options.tables[0])[1] <= results[0][1] * MAX_GROWTH
+        met &= beside_csv_reader(options.records * 10, options.tables, "services")[1] <= results[0][1] * MAX_GROWTH
     sys.exit(0 if met else 1)
 
 

@@ -30,8 +30,10 @@ _EMPTY = Format("empty", "", lambda blocks, stats: iter(()))
 _FIRST_BLOCK = 1 << 20  # characters; the format is told from this
 _BLOCK = 1 << 16  # small enough to stay in the processor's cache
 _PIECE = 1 << 20  # of a line that goes on
-_MAX_UNREAD = MAX_CELL + MAX_CELL // 3  # bytes of text that may pass with no record in them; readers look ahead
-_TOO_LONG = f"A record is over the limit of {MAX_CELL // 1_000_000} MB. Take it out of the log."
+_MAX_UNREAD = MAX_CELL + MAX_CELL // 3  # characters that may pass with no record in them; readers look ahead
+_TOO_LONG = (
+    f"A record is over the limit of {MAX_CELL // 1_000_000} MB, or half that with emoji. Take it out of the log."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,13 +88,16 @@ def open_log(file: LogFile, options: Options, on_read: Callable[[int], None] | N
 
 def _blocks(text: TextIO, counts: Counts, on_block: Callable[[], None]) -> Iterator[str]:
     """Whole lines. A line with no end, such as a whole JSON array, comes in pieces."""
-    size, number, records, unread = _FIRST_BLOCK, 0, 0, 0
+    size, number, records, unread, emoji_at = _FIRST_BLOCK, 0, 0, 0, -1
     while block := text.read(size):
         block += text.readline(_PIECE)
         if records != counts.records:
             records, unread = counts.records, 0
-        unread += sys.getsizeof(block)
-        if unread > _MAX_UNREAD:
+            emoji_at = emoji_at if emoji_at == number - 1 else -1  # The next record may have begun in that block.
+        unread += len(block)
+        if sys.getsizeof(block) > 4 * len(block) > _BLOCK:  # One emoji makes Python store a whole text that wide.
+            emoji_at = number
+        if unread > (_MAX_UNREAD // 2 if emoji_at >= 0 else _MAX_UNREAD):
             raise InputError(_TOO_LONG)
         yield block
         size, number = _BLOCK, number + 1

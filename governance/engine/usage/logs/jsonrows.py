@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from governance.engine.files.tabular import MAX_CELL, take
+from governance.engine.files.tabular import take
 
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[\s,\[\]\x1e\ufeff]*")
-_NEXT_OBJECT = re.compile(r'(?<=\n)(?=\{)|(?<=\},)\s*(?=\{\s*")')
+_NEXT_OBJECT = re.compile(r'\n(?=\{)|\},\s*(?=\{\s*")')
 # A tab begins the next line of a plain PostgreSQL log's record, and that may hold JSON too.
 _STARTS_JSON = re.compile(r"[ \x1e\ufeff]*(?:\{|\[\s*(?:[\[{\]]|$))")
 _CHUNK = 1 << 16
@@ -33,11 +33,11 @@ def read_objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
             value, position = _DECODER.raw_decode(text, position)
             yield value if type(value) is dict else BrokenObject()
         except (ValueError, RecursionError) as error:
-            if not ended and _needs_more(error, text, position):
+            following = None if _needs_more(error, text) and not ended else _NEXT_OBJECT.search(text, position + 1)
+            if not (following or ended):
                 more = take(source, max(_CHUNK, (len(text) - position) // 4))
                 text, position, ended = text[position:] + more, 0, not more
             else:
-                following = _NEXT_OBJECT.search(text, position + 1)
                 end = following.end() if following else len(text)
                 yield _salvage(text[position:end])
                 position = end
@@ -48,15 +48,15 @@ def _skip(text: str, position: int) -> int:
     return between.end() if between else position
 
 
-def _needs_more(error: Exception, text: str, start: int) -> bool:
+def _needs_more(error: Exception, text: str) -> bool:
     """Whether the object may only be incomplete. A long line comes in pieces, which can end anywhere."""
-    if not isinstance(error, json.JSONDecodeError) or len(text) - start > MAX_CELL:
+    if not isinstance(error, json.JSONDecodeError):
         return False
     return error.pos >= len(text) - 12 or error.msg.startswith("Unterminated")
 
 
 def _salvage(text: str) -> BrokenObject:
-    pairs = re.findall(r'"(\w[\w ]*)"\s*:\s*(?:"((?:[^"\\]++|\\[^u]|\\u[0-9a-fA-F]{4})*+)|(\d[\d.]*))', text)
+    pairs = re.findall(r'"(\w[\w ]{0,100}+)"\s*:\s*(?:"((?:[^"\\]++|\\[^u]|\\u[0-9a-fA-F]{4})*+)|(\d[\d.]*))', text)
     saved = BrokenObject()
     for key, string, number in pairs:
         try:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 
-from governance.engine.files.tabular import MAX_CELL, BrokenRow, lines_of, read_rows, take
+from governance.engine.files.tabular import BrokenRow, lines_of, read_rows, take
 from governance.engine.usage.logs.base import Format, ScanStats, Statement
 from governance.engine.usage.logs.postgres import records
 from governance.engine.usage.logs.postgres.records import Entry
@@ -56,7 +56,7 @@ def _quickly(blocks: Iterator[str]) -> Iterator[Iterable[Entry]]:
         rest = rows.pop()[-1] if rows[-1][-1] else ""
         yield [_unquoted(row) if '"' in row[7] or row[8] or row[9] else row for row in rows]
         if not rows:  # More text did not complete the record.
-            end = len(rest) if len(rest) > MAX_CELL else _last_start(rest)
+            end = _last_start(rest)
             yield _carefully([rest[:end]], ",")
             rest = rest[end:]
     yield _carefully([rest], ",")
