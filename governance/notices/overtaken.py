@@ -144,12 +144,19 @@ def _about_a_proposal(notice: Notice) -> str:
     if proposal.state not in Proposal.OPEN:
         return f"The proposal was {proposal.state}."
     if notice.kind == Kind.CONFLICT:
-        return "" if proposal.conflicts else "The conflict was resolved."
+        return "" if proposal.conflicts or _rival_is_open(notice, proposal) else "The conflict was resolved."
     if _key_number(notice, 2) != proposal.revision:
         return "The proposal has changed."
     if notice.kind == Kind.REVIEW_REQUESTED and proposal.state == Proposal.State.APPROVED:
         return "The proposal was approved."
     return ""
+
+
+def _rival_is_open(notice: Notice, proposal: Proposal) -> bool:
+    """Of a notice keyed `proposal:12:rival:9:1`, until the proposal that it warns about is edited."""
+    if not notice.key.startswith(f"proposal:{proposal.pk}:rival:") or _key_number(notice, 4) != proposal.revision:
+        return False
+    return Proposal.objects.filter(pk=_key_number(notice, 3), state__in=Proposal.OPEN).exists()
 
 
 def _about_a_comment(notice: Notice) -> str:

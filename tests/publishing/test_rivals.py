@@ -4,6 +4,7 @@ import pytest
 
 from governance.engine import editing
 from governance.models import Deprecation, Notice, Proposal
+from governance.notices import overtaken
 from governance.services import documents
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Invalid, Refused
@@ -46,6 +47,14 @@ def test_a_second_plan_for_a_field_conflicts_with_the_approved_one(owner, manage
     assert api.post(f"/api/v1/proposals/{loser.pk}/approve/").status_code == 409
     assert not api.get(f"/api/v1/proposals/{winner.pk}/").json()["conflicts"]
     assert Notice.objects.get(kind="conflict").message["link"] == loser.get_absolute_url()
+
+
+def test_word_of_a_conflict_is_sent_for_as_long_as_it_lasts(orders, owner):
+    first, _ = propose(orders, renamed()), propose(orders, TO_CUSTOMER_ID)
+    reviews.approve(first, actor=owner)
+    assert overtaken.reason(Notice.objects.get(kind="conflict")) == ""
+    proposals.withdraw(first, actor=owner)
+    assert overtaken.reason(Notice.objects.get(kind="conflict")) == "The conflict was resolved."
 
 
 def test_plans_for_different_fields_go_ahead_together(orders, owner):

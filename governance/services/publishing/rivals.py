@@ -58,7 +58,7 @@ def tell_those_blocked_by(approved: Proposal) -> None:
     for other in _others(approved):
         for clash in clashes(other):
             if clash.rival == approved:
-                key = f"proposal:{other.pk}:rival:{approved.pk}:{approved.revision}"
+                key = f"proposal:{other.pk}:rival:{approved.pk}:{other.revision}"
                 message = texts.rival(other, clash.message)
                 outbox.notify(key, Kind.CONFLICT, message, people=[other.author.email], contract=other.contract)
 
