@@ -18,6 +18,7 @@ class Kind(StrEnum):
     REMAINING = "remaining"
     SUNSET = "sunset"
     READY = "ready"
+    NO_LONGER_READY = "no_longer_ready"
     SOURCE_SILENT = "source_silent"
     MORE_TIME = "more_time"
     CLAIM_WITHDRAWN = "claim_withdrawn"

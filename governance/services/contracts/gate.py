@@ -1,7 +1,7 @@
 """Asking the engine's one gate, with what the server knows: open deprecations, subscribers and readers."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
@@ -11,9 +11,11 @@ from governance.engine.changes import compare
 from governance.engine.changes.verdict import Verdict
 from governance.models import Contract, Deprecation, Proposal, Track, Version
 from governance.services.deprecations import assessments, in_document
+from governance.services.deprecations.assessments import Assessment
 from governance.services.documents import Document
 from governance.services.errors import Refused
 from governance.services.tracks import served, served_track
+from governance.services.usage.coverage import coverage_of
 from governance.services.usage.dependents import audience
 
 
@@ -38,21 +40,39 @@ def judge(
     """The verdict on making `new` the head of a track. With no track it is a new contract; with no `new`, a removal."""
     today = timezone.localdate()
     if track is None:
-        return gate.judge(None, new, today=today, dependents=(), strict=strict)
+        return replace(gate.judge(None, new, today=today, dependents=(), strict=strict), consumers_checked=False)
     assessed = assessments.assess_all(assessments.deprecations().filter(track=track, state=Deprecation.State.OPEN))
     announcements = [assessment.as_announcement() for assessment in assessed]
-    return gate.judge(
+    members = audience(track)
+    verdict = gate.judge(
         in_document.base_for(track.current, new),
         new,
         today=today,
         announcements=announcements,
-        dependents=[member.as_dependent() for member in audience(track)],
+        dependents=[member.as_dependent() for member in members],
         other_majors=_majors(track.contract_id, without=track) if new else (),
         # A change that was announced as breaking stays breaking, whoever brings it.
         raised={*raised, *(each.change_key for each in announcements if each.change_key)},
         strict=strict,
         side_by_side=side_by_side,
     )
+    return _with_doubts(verdict, track, assessed, anyone_known=bool(members))
+
+
+def _with_doubts(verdict: Verdict, track: Track, assessed: list[Assessment], *, anyone_known: bool) -> Verdict:
+    """Say so where a break's consumers could not be checked, even if the policy lets it pass."""
+    breaks = [change for change in verdict.diff.changes if change.needs_notice]
+    notes = []
+    for each in assessed:
+        if any(gate.excuses(each.as_announcement(), change) for change in breaks):
+            subject = each.deprecation.subject
+            notes += [f"{subject}: {doubt.message}" for doubt in each.open_doubts if not doubt.is_dependent]
+    if breaks and not (notes or anyone_known or coverage_of([track.contract_id])[track.contract_id].spans):
+        notes.append(f"{track.contract} has no subscribers, and no logs cover it.")
+    if not notes:
+        return verdict
+    warnings = [f"Not all consumers could be checked. {note}" for note in notes]
+    return replace(verdict.adding(warnings=warnings), consumers_checked=False)
 
 
 def judge_candidate(

@@ -11,12 +11,14 @@ from django.db.models.functions import Left
 from django.utils import timezone
 
 from governance.engine.deprecations.coverage import SourceCoverage
+from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import Stage
 from governance.models import Deprecation, Notice, bulk
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
+from governance.notices.texts import doubts as doubt_texts
 from governance.services import audit
 from governance.services.deprecations import assessment_cache, assessments, reminders
 from governance.services.deprecations.assessments import Assessment, UsageRow
@@ -154,20 +156,33 @@ def _tell_owner_of_stage(assessment: Assessment) -> None:
     deprecation.stage_told = stage
     if stage < Stage.SUNSET:
         lines = [_describe(party) for party in assessment.remaining]
-        _tell_owner(deprecation, Kind.REMAINING, stage.value, texts.remaining(deprecation, lines))
+        message = doubt_texts.with_doubts(texts.remaining(deprecation, lines), assessment.open_doubts, alone=not lines)
+        _tell_owner(deprecation, Kind.REMAINING, stage.value, message)
     elif assessment.blockers:
-        _tell_owner(deprecation, Kind.SUNSET, stage.value, texts.sunset(deprecation, assessment.blockers))
+        deprecation.ready_told_at = None  # this says that it is no longer ready, if it was
+        _tell_owner(deprecation, Kind.SUNSET, stage.value, texts.sunset(deprecation, assessment.explained_blockers))
     else:
         deprecation.ready_told_at = None  # ready early or not, the owner hears at the sunset
 
 
 def _tell_owner_of_readiness(assessment: Assessment) -> None:
-    deprecation = assessment.deprecation
-    if not assessment.ready:
-        deprecation.ready_told_at = None
-    elif deprecation.ready_told_at is None:
+    deprecation, occasion = assessment.deprecation, assessment.now.timestamp()
+    if assessment.ready == (deprecation.ready_told_at is not None):
+        return
+    if assessment.ready:
         deprecation.ready_told_at = assessment.now
-        _tell_owner(deprecation, Kind.READY, assessment.now.timestamp(), texts.ready(deprecation))
+        message = doubt_texts.with_doubts(texts.ready(deprecation), assessment.open_doubts, alone=False)
+        _tell_owner(deprecation, Kind.READY, occasion, message)
+        return
+    deprecation.ready_told_at = None
+    if not _waits_for_its_date(assessment):  # which follows from an extension that the owner made
+        message = doubt_texts.no_longer_ready(deprecation, assessment.explained_blockers)
+        _tell_owner(deprecation, Kind.NO_LONGER_READY, occasion, message)
+
+
+def _waits_for_its_date(assessment: Assessment) -> bool:
+    needs_date = assessment.deprecation.track.remove_when in (RemoveWhen.DATE, RemoveWhen.BOTH)
+    return needs_date and assessment.stage < Stage.SUNSET
 
 
 def _describe(party: UsageRow) -> str:

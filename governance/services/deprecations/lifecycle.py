@@ -280,9 +280,13 @@ def override(deprecation: Deprecation, *, actor: User, reason: str) -> None:
     assessment = assessments.assess(deprecation)
     if assessment.ready:
         raise Refused(f"Nothing blocks {deprecation.subject}, so there is nothing to override.")
+    dependents = [doubt for doubt in assessment.open_doubts if doubt.is_dependent]
+    if {doubt.message for doubt in dependents} == set(assessment.blockers):
+        reasons = ["An override only ends the wait for readers.", *assessment.explained_blockers]
+        raise Refused(f"Only what depends on it in the database blocks {deprecation.subject}.", reasons)
     deprecation.override_reason = require_reason(reason)
     deprecation.overridden_by, deprecation.overridden_at = actor, assessment.now
-    deprecation.ready_told_at = assessment.now
+    deprecation.ready_told_at = None if dependents else assessment.now
     deprecation.save()
     remaining = [party.consumer for party in assessment.remaining if party.consumer]
     _tell(deprecation, Kind.OVERRIDDEN, remaining, lambda consumer: texts.overridden(deprecation, consumer))
