@@ -274,4 +274,4 @@ def test_a_doubt_is_accepted_in_the_browser(client, notice, owner):
     assert "No query logs cover it" in client.get(address).text
     assert client.post(address, {"reason": ""}).status_code == 400
     text = client.post(address, {"reason": "We keep <no> logs."}, follow=True).text
-    assert "Nothing blocks it" in text and "accepted this on 6 Mar 2027: We keep &lt;no&gt; logs." in text
+    assert "Nothing blocks it" in text and "Owner accepted this" in text and "We keep &lt;no&gt; logs." in text

@@ -8,7 +8,7 @@ from django.utils import timezone
 from governance.engine import contract as engine
 from governance.engine import gate
 from governance.engine.changes import compare
-from governance.engine.changes.verdict import Verdict
+from governance.engine.changes.verdict import Announcements, Verdict
 from governance.models import Contract, Deprecation, Proposal, Track, Version
 from governance.services.deprecations import assessments, in_document
 from governance.services.deprecations.assessments import Assessment
@@ -62,11 +62,11 @@ def judge(
 def _with_doubts(verdict: Verdict, track: Track, assessed: list[Assessment], *, anyone_known: bool) -> Verdict:
     """Say so where a break's consumers could not be checked, even if the policy lets it pass."""
     breaks = [change for change in verdict.diff.changes if change.needs_notice]
-    notes = []
-    for each in assessed:
-        if any(gate.excuses(each.as_announcement(), change) for change in breaks):
-            subject = each.deprecation.subject
-            notes += [f"{subject}: {doubt.message}" for doubt in each.open_doubts if not doubt.is_dependent]
+    doubted = {each.as_announcement(): each for each in assessed if each.open_doubts}
+    index, notes = Announcements(doubted), []
+    for each in (doubted[found] for change in breaks for found in index.excusing(change)):
+        subject = each.deprecation.subject
+        notes += [f"{subject}: {doubt.message}" for doubt in each.open_doubts if not doubt.is_dependent]
     if breaks and not (notes or anyone_known or coverage_of([track.contract_id])[track.contract_id].spans):
         notes.append(f"{track.contract} has no subscribers, and no logs cover it.")
     if not notes:
