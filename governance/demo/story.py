@@ -140,13 +140,18 @@ def _propose_timestamps() -> None:
 
 def _ship_timestamps() -> None:
     reviews.approve(_proposal("page-views"), actor=person("felix"), text="The backfill is done, and the counts match.")
-    rollout.publish(_proposal("page-views"), actor=person("priya"))
 
 
 def _propose_dropping_notes() -> None:
     edit = partial(editing.remove_field, path=("refunds", "agent_note"))
     why = "Agents paste names and addresses into it, and we cannot erase those when a customer asks."
     _propose("refunds", "maya", edit, title="Remove agent_note from refunds", rationale=why)
+
+
+def _draft_a_rival_name() -> None:
+    customers = contract("customers")
+    document = documents.read(editing.rename_field(_text("customers"), ("customers", "phone"), "mobile"))
+    proposals.create(customers, actor=customers.owner, document=document)
 
 
 def _approve_accounts() -> None:
@@ -191,6 +196,7 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-2, 11.5, _propose_dropping_notes),
     (-1, 9.8, partial(_vote, "refunds", "returns-report", "object", OBJECTION)),
     (-1, 15.1, partial(_deprecate, "customers", "phone", "phone_e164")),
+    (-1, 16.4, _draft_a_rival_name),
 ]
 
 

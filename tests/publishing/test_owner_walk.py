@@ -59,3 +59,18 @@ def test_the_verdict_follows_the_yaml_as_it_is_typed(page, sign_in, owner, order
     page.get_by_role("button", name="Yes, it was renamed").click()
     expect(page.locator("#verdict")).to_contain_text("field-renamed")
     check(page)
+
+
+def test_leaving_the_editor_asks_first_only_while_there_is_unsaved_work(page, sign_in, owner, orders):
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    sign_in(owner).goto("/contracts/orders/edit/")
+    page.get_by_role("button", name="YAML").click()
+    expect(page.get_by_label("The contract")).to_be_visible()
+    page.reload()
+    page.get_by_role("button", name="Remove orders.note").click()
+    expect(page.locator("#verdict")).to_contain_text("Breaking")
+    page.get_by_role("link", name="Contracts").first.click(no_wait_after=True)
+    page.get_by_role("button", name="Save draft").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert asked == ["beforeunload"]
