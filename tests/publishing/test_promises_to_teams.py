@@ -65,8 +65,9 @@ class PromisesToTeams(RuleBasedStateMachine):
         finally:
             transaction.savepoint_rollback(self.savepoint)
 
-    @initialize(new_name=st.sampled_from(["account_id", None]), refusal=st.sampled_from([None, 404, 503]))
+    @initialize(new_name=st.sampled_from(["account_id", None]), refusal=st.sampled_from([404, 503]))
     def start(self, new_name, refusal):
+        """With a rival that was refused, and an announcement that one team has yet to get."""
         self.clock.move_to(START)
         self.orders = register(self.owner, with_policy(ORDERS, removeWhen="date", noticeDays=NOTICE.days))
         for team, member in zip(TEAMS, self.members, strict=True):
@@ -77,6 +78,8 @@ class PromisesToTeams(RuleBasedStateMachine):
         self.propose("user_id", "customer_id")
         self.approve(0)
         self.approve(0)
+        self.deliver()
+        self.retry()
 
     def head(self):
         self.orders.refresh_from_db()
