@@ -5,6 +5,8 @@ batch = validator.validate(records)
 batch.valid, batch.rejects, batch.result.as_report()
 """
 
+from collections.abc import Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,7 +16,8 @@ from governance.engine.formats import load_path
 from governance.engine.quality import files
 from governance.engine.quality.batches import Batch, BatchValidator, Reason, Reject
 from governance.engine.quality.files import Location
-from governance.engine.quality.result import Measurement, NotRun, Result, Summary, Violation
+from governance.engine.quality.queries import SECONDS
+from governance.engine.quality.result import Measurement, NotRun, Result, Summary, Verdict, Violation
 
 __all__ = [
     "Batch",
@@ -26,6 +29,7 @@ __all__ = [
     "Result",
     "Summary",
     "Validator",
+    "Verdict",
     "Violation",
 ]
 
@@ -45,9 +49,20 @@ class Validator(BatchValidator):
         tolerate: str | float | Decimal = 0,
         strict: bool = False,
         allow_undeclared: bool = False,
+        sql_seconds: float = SECONDS,
     ) -> None:
         loaded = contract if isinstance(contract, Contract) else load_path(Path(contract))
-        super().__init__(loaded, table=table, tolerate=tolerate, strict=strict, allow_undeclared=allow_undeclared)
+        super().__init__(
+            loaded,
+            table=table,
+            tolerate=tolerate,
+            strict=strict,
+            allow_undeclared=allow_undeclared,
+            sql_seconds=sql_seconds,
+        )
+
+    def _now(self) -> datetime:
+        return datetime.now(UTC)
 
     def validate_file(
         self,
@@ -58,6 +73,7 @@ class Validator(BatchValidator):
         encoding: str | None = None,
         date_format: str | None = None,
         decimal_comma: bool = False,
+        references: Mapping[str, Location] | None = None,
     ) -> Result:
         """Do what `forewarn validate` does."""
         plan = self._plan
@@ -73,4 +89,7 @@ class Validator(BatchValidator):
             encoding=encoding,
             date_format=date_format,
             decimal_comma=decimal_comma,
+            references=references,
+            sql_seconds=self._sql_seconds,
+            now=self._now(),
         )

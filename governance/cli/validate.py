@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,9 @@ from governance.cli.options import (
     print_warnings,
 )
 from governance.engine.files import text
-from governance.engine.quality.result import Result
+from governance.engine.quality.result import Result, Verdict
 
+EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
 _PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -38,6 +40,19 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--encoding", metavar="NAME", help="The encoding of DATA, if it is not UTF-8.")
 @click.option("--date-format", metavar="FORMAT", help="How dates are written in CSV, such as dd/MM/yyyy.")
 @click.option("--decimal-comma", is_flag=True, help="Numbers in CSV are written like 1.234,5.")
+@click.option(
+    "--reference",
+    "references",
+    multiple=True,
+    metavar="TABLE=FILE",
+    help="Another table, for foreign keys and sql rules.",
+)
+@click.option(
+    "--sql-seconds",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    metavar="N",
+    help="The time limit of one sql rule.",
+)
 @click.option("--report", is_flag=True, help="Record the run on the server: counts and measurements, never rows.")
 @click.option("--expected-rows", type=click.IntRange(0), metavar="N", help="For completeness: the rows that were due.")
 @click.option(
@@ -52,19 +67,21 @@ _PATH = click.Path(path_type=Path, readable=False)
 def command(data: Path, contract: str, report: bool, as_json: bool, **options: Any) -> None:
     """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
 
-    Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read or reported.
+    Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read, judged or reported.
     """
     from governance.engine.quality.files import validate_file  # DuckDB is an extra, and --help must work without it
 
     details, access = _take(options, "expected_rows", "data_time", "run_id"), _take(options, "url", "token")
     if not report and any(value is not None for value in details.values()):
         raise click.UsageError("--expected-rows, --data-time and --run-id describe a reported run. Add --report.")
+    references = dict(map(_reference, options.pop("references")))
     server = client.connect(**access) if report else None
     loaded = reporting.find_contract(contract, **access, **_take(options, "major", "format", "dialect"))
     # A scheduler stops a job with SIGTERM. Leaving by an exception removes the half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    given = {name: value for name, value in options.items() if value is not None}
     with text.stated(options["encoding"], how="state its encoding, as in --encoding cp1252"):
-        result = validate_file(data, loaded, **options)
+        result = validate_file(data, loaded, references=references, now=datetime.now(UTC), **given)
     print_warnings(_harmless(str(warning)) for warning in (*loaded.warnings, *result.warnings))
     if as_json:
         print_json(result.as_report())
@@ -73,7 +90,14 @@ def command(data: Path, contract: str, report: bool, as_json: bool, **options: A
     if server:
         lines = reporting.describe(reporting.send(server, result, **details), server)
         click.echo("\n".join(map(_harmless, lines)), err=True)
-    sys.exit(0 if result.passed else 1)
+    sys.exit(EXIT_CODES.get(result.verdict, 0))
+
+
+def _reference(written: str) -> tuple[str, str]:
+    table, _, file = written.partition("=")
+    if not table or not file:
+        raise click.UsageError("Write --reference like customers=customers.csv.")
+    return table, file
 
 
 def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -83,7 +107,7 @@ def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
 def _describe(result: Result) -> Iterator[str]:
     counts = f"{result.valid:,} valid and {result.quarantined:,} quarantined, of {result.rows:,}"
     noun = "row" if result.rows == 1 else "rows"
-    yield f"{'Passed' if result.passed else 'Failed'}: {result.table} has {counts} {noun}."
+    yield f"{_headline(result)}: {result.table} has {counts} {noun}."
     if result.quarantined and result.tolerance:
         share = 100 * result.quarantined / result.rows
         yield f"That is {share:.4g}% bad; {float(100 * result.tolerance):g}% is tolerated."
@@ -95,6 +119,13 @@ def _describe(result: Result) -> Iterator[str]:
         yield "\nNot run:"
     for rule in result.not_run:
         yield f"  {rule.field}, {rule.rule}: {rule.reason}"
+
+
+def _headline(result: Result) -> str:
+    if result.verdict is Verdict.INCOMPLETE:
+        count = len(result.not_run)
+        return f"Incomplete, as {count:,} {'rule was' if count == 1 else 'rules were'} not run"
+    return "No rows to check" if result.verdict is Verdict.EMPTY else result.verdict.capitalize()
 
 
 def _harmless(line: str) -> str:

@@ -15,7 +15,7 @@ import time_machine
 from django.db import transaction
 from governance.services import heartbeat
 from governance.models import Team
-from governance.services import deprecations, sweep
+from governance.services.deprecations import lifecycle
 from tests.support import cast, orders
 
 with transaction.atomic():
@@ -26,7 +26,7 @@ with transaction.atomic():
         contract = orders.register(owner)
         orders.add_consumer(analyst, "finance-dashboard", contract, ["user_id"], logins=["finance_ro"])
         orders.add_consumer(modeller, "fraud-model", contract, ["user_id"], logins=["risk_ro"])
-        deprecations.deprecate(contract, actor=owner, field="user_id")
+        lifecycle.deprecate(contract, actor=owner, field="user_id")
     with time_machine.travel(orders.ago(days=6)):
         orders.read(contract, "finance_ro")
     orders.cover(contract)

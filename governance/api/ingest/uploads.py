@@ -12,7 +12,7 @@ from rest_framework.routers import SimpleRouter
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
-from governance.engine.files.moments import DateOrder
+from governance.engine.files.dates import DateOrder
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.usage.catalog import DIALECTS
 from governance.models import Scope, Upload

@@ -78,7 +78,7 @@ class MeasurementSerializer(Strict):
 
 
 class NewRunSerializer(Strict):
-    ignored = ("not_run", "warnings")  # so that the output of `validate --json` can be sent as it is
+    ignored = ("not_run", "verdict", "warnings")  # so that the output of `validate --json` can be sent as it is
 
     contract = shared.contract()
     table = text(MAX_NAME_LENGTH, help_text="Needed where the contract has several.")

@@ -3,15 +3,10 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from enum import StrEnum
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from governance.engine.errors import InputError
-
-
-class DateOrder(StrEnum):
-    DAY_FIRST = "dmy"
-    MONTH_FIRST = "mdy"
+from governance.engine.files.dates import DATE, MONTHS, DateOrder, order_shown
 
 
 class AmbiguousMoment(InputError):
@@ -28,12 +23,6 @@ _ABBREVIATIONS = {
     **{"SAST": 2, "HKT": 8, "SGT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10},
     **{"AEDT": 11, "NZST": 12, "NZDT": 13, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PDT": -7, "HST": -10},
 }
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/.,\s]+)(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/.,\s]+(\d{1,4})(?!\d)",
-    re.IGNORECASE,
-)
 _TIME = re.compile(
     r"(?:(?:[T,\s]+|\s+at\s+)(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?\s*(?:([ap])\.?m\b\.?)?)?\s*(.*)",
     re.IGNORECASE,
@@ -104,7 +93,7 @@ class TimestampParser:
         return _EPOCH + timedelta(seconds=number)
 
     def _spelled(self, text: str) -> tuple[datetime, str]:
-        date = _DATE.match(text)
+        date = DATE.match(text)
         time = _TIME.fullmatch(text, date.end()) if date else None
         if not date or not time:
             raise ValueError("not a time")
@@ -124,10 +113,10 @@ class TimestampParser:
         return year, _month(first), int(second)
 
     def _is_day_first(self, match: re.Match[str]) -> bool:
-        order = self._order or _order_shown(match) or (DateOrder.DAY_FIRST if match[1] == match[3] else None)
+        order = self._order or order_shown(match) or (DateOrder.DAY_FIRST if match[1] == match[3] else None)
         if order is None:
-            dates = (_DATE.match(text.strip()) for text in self._others())
-            orders = {_order_shown(date) for date in dates if date} - {None}
+            dates = (DATE.match(text.strip()) for text in self._others())
+            orders = {order_shown(date) for date in dates if date} - {None}
             if len(orders) != 1:
                 raise AmbiguousDateOrder(
                     f"The date {match[0]} may be day or month first. Give the date order: dmy or mdy."
@@ -180,13 +169,4 @@ def _offset(text: str) -> tzinfo | None:
 
 
 def _month(text: str) -> int:
-    return int(text) if text.isdigit() else _MONTHS.index(text[:3].lower()) + 1
-
-
-def _order_shown(date: re.Match[str]) -> DateOrder | None:
-    first, separator, second, _ = date.groups()
-    if not (first.isdigit() and second.isdigit() and len(first) <= 2):
-        return None
-    if int(second) > 12:
-        return DateOrder.MONTH_FIRST
-    return DateOrder.DAY_FIRST if int(first) > 12 or separator.startswith(".") else None
+    return int(text) if text.isdigit() else MONTHS.index(text[:3].lower()) + 1

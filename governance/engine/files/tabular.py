@@ -16,6 +16,7 @@ from governance.engine.files import kinds
 from governance.engine.files.text import stream as text_stream
 
 MAX_CELL = 20_000_000  # characters
+DELIMITERS = ",;\t|"
 HEADER_LINES = 50  # how far down a header is looked for
 BAD_BYTE = "\ufffd"
 _SMALL_BLOCK = 1 << 18
@@ -103,14 +104,16 @@ class Header:
     columns: tuple[str, ...]  # as `column_key` gives them
 
 
-def find_header(lines: Sequence[str], accepts: Callable[[Sequence[str]], object]) -> Header | None:
-    """The first line whose column keys are accepted, under whichever delimiter. Title rows above it are passed."""
+def possible_headers(lines: Sequence[str]) -> Iterator[Header]:
+    """Each of the first lines, under each delimiter. Title rows may stand above the real one."""
     for number, line in enumerate(lines[:HEADER_LINES], 1):
-        for delimiter in ",;\t|":
-            columns = tuple(map(column_key, _loose_cells([line[:50_000]], delimiter)))
-            if accepts(columns):
-                return Header(number, delimiter, columns)
-    return None
+        for delimiter in DELIMITERS:
+            yield Header(number, delimiter, tuple(map(column_key, _loose_cells([line[:50_000]], delimiter))))
+
+
+def find_header(lines: Sequence[str], accepts: Callable[[Sequence[str]], object]) -> Header | None:
+    """The first whose column keys are accepted."""
+    return next((header for header in possible_headers(lines) if accepts(header.columns)), None)
 
 
 class BrokenRow(list[str]):

@@ -7,16 +7,17 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import date, time
+from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from governance.engine.contract import Contract
-from governance.engine.quality.database import connect
+from governance.engine.quality.database import Connection, connect
 from governance.engine.quality.longnumbers import MARK
 from governance.engine.quality.plan import choose_table, make_plan
+from governance.engine.quality.queries import SECONDS, Sandbox
 from governance.engine.quality.readers.jsonlines import FAULT, json_source, parsed
 from governance.engine.quality.result import NotRun, Result
 from governance.engine.quality.run import Extras, parse_share, reasons, run
@@ -24,7 +25,8 @@ from governance.engine.quality.verdict import conclude
 
 Record = TypeVar("Record")
 
-_SOURCE = json_source("batch", 0)
+_TABLE = "_forewarn_batch"
+_SOURCE = json_source(_TABLE, 0)
 _LINES = """(
     SELECT unnest(lines) AS line, generate_subscripts(lines, 1) - 1 AS n
     FROM (SELECT string_split($1, chr(10)) AS lines)
@@ -66,7 +68,9 @@ class BatchValidator:
         tolerate: str | float | Decimal = 0,
         strict: bool = False,
         allow_undeclared: bool = False,
+        sql_seconds: float = SECONDS,
     ) -> None:
+        self._sql_seconds = sql_seconds
         self._tolerance, self._db = parse_share(tolerate), connect()
         self._plan = make_plan(
             self._db, contract, choose_table(contract, table), _SOURCE, strict=strict, allow_undeclared=allow_undeclared
@@ -84,17 +88,28 @@ class BatchValidator:
         held = list(records)
         text, source = "\n".join(map(_line, held)), replace(_SOURCE, rows=len(held))
         with closing(self._db.cursor()) as db:
-            db.execute(f"CREATE TEMP TABLE batch AS {parsed(_LINES)} WHERE n < {len(held)}", [text])
-            found = run(db, self._plan, source, self._extras)
+            found = run(_holding(db, text, len(held)), self._plan, source, self._extras, self._now())
+        tables = [self._plan.rows(source)]
+        sandbox = Sandbox(self._plan.contract, tables, lambda: _holding(connect(), text, len(held)), self._sql_seconds)
+        answers = sandbox.run(self._plan.queries)
         rejects = [Reject(held[row["n"]], row["n"], self._reasons(row["reasons"])) for row in found["rejects"] or ()]
         rejected = {reject.index for reject in rejects}
         fingerprint = hashlib.sha256(text.encode()).hexdigest()
-        result = conclude(self._plan, source, found, fingerprint=fingerprint, tolerance=self._tolerance)
+        result = conclude(self._plan, source, found, answers, fingerprint=fingerprint, tolerance=self._tolerance)
         return Batch([record for index, record in enumerate(held) if index not in rejected], rejects, result)
+
+    def _now(self) -> datetime | None:
+        """The engine has no clock. With one, a row from the future does not count as the newest."""
+        return None
 
     def _reasons(self, messages: list[str | None]) -> tuple[Reason, ...]:
         paired = zip(self._plan.checks, messages, strict=True)
         return tuple(Reason(check.field, check.rule, message) for check, message in paired if message)
+
+
+def _holding(db: Connection, text: str, count: int) -> Connection:
+    db.execute(f"CREATE TEMP TABLE {_TABLE} AS {parsed(_LINES)} WHERE n < {count}", [text])
+    return db
 
 
 def _line(record: Any) -> str:

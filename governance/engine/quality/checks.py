@@ -7,10 +7,12 @@ from governance.engine.contract import Element, QualityRule
 from governance.engine.paths import format_path
 from governance.engine.quality import patterns
 from governance.engine.quality.database import Connection
+from governance.engine.quality.digits import Digits
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
-from governance.engine.quality.shapes import NESTED, TEMPORAL, Kind
-from governance.engine.quality.sql import FALSE, literal
+from governance.engine.quality.shapes import NESTED, NUMERIC, Kind
+from governance.engine.quality.sql import FALSE, literal, when
+from governance.engine.quality.times import nanoseconds
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -33,7 +35,15 @@ class Threshold:
     rule: QualityRule
 
 
-Finding = Check | Threshold | NotRun
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A `sql` quality rule, which judges the data as a whole."""
+
+    element: Element
+    rule: QualityRule
+
+
+Finding = Check | Threshold | Query | NotRun
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,25 +63,36 @@ class Mismatches:
     label: str
 
 
+@dataclass(frozen=True, slots=True)
+class Orphans:
+    """Rows whose key is not among those of another table."""
+
+    parts: tuple[str, ...]
+    known: str  # a query of key0, key1 and so on
+
+
+Prepass = Repeats | Mismatches | Orphans
+
+
 @dataclass(slots=True)
 class Context:
     """Some conditions cannot be read off one row in SQL. An earlier pass marks their rows, one bit each."""
 
     db: Connection
-    marks: list[Repeats | Mismatches] = field(default_factory=list)
+    marks: list[Prepass] = field(default_factory=list)
 
     def repeats(self, nodes: list[BoundField]) -> str:
-        is_wide = len(nodes) > 1 or nodes[0].shape.kind not in (Kind.INTEGER, *TEMPORAL)
-        return self._marked(Repeats(tuple(map(_key, nodes)), is_wide))
+        is_wide = len(nodes) > 1 or nodes[0].shape.kind not in (Kind.INTEGER, Kind.DATE) or nodes[0].shape.is_huge
+        return self.marked(Repeats(tuple(map(key_of, nodes)), is_wide))
 
     def mismatch(self, node: BoundField, text: str, pattern: str) -> str | None:
         """None where the pattern cannot be run at all."""
         if patterns.runs_in_sql(self.db, pattern):
             return f"NOT regexp_matches({text}, {literal(pattern)})"
         compiled = patterns.for_python(pattern)
-        return self._marked(Mismatches(node.scope.collect(text), compiled, node.label)) if compiled else None
+        return self.marked(Mismatches(node.scope.collect(text), compiled, node.label)) if compiled else None
 
-    def _marked(self, mark: Repeats | Mismatches) -> str:
+    def marked(self, mark: Prepass) -> str:
         if mark not in self.marks:
             self.marks.append(mark)
         return f"{_MARKED}{self.marks.index(mark)}'), n::INTEGER) = 1"
@@ -80,13 +101,15 @@ class Context:
 _MARKED = "get_bit(getvariable('mark"
 
 
-def _key(node: BoundField) -> str:
+def key_of(node: BoundField) -> str:
     """7 and 07 are one key, as are two spellings of one instant."""
-    value = node.value
-    if node.shape.kind is Kind.NUMBER and value.places is None:  # long numbers can share a double
-        exact = f"TRY_CAST({value.text} AS DECIMAL(38, 6))"
-        return f"CASE WHEN {value.typed} IS NOT NULL THEN {{'rough': {value.typed}, 'exact': {exact}}} END"
-    return f"json({value.typed})::VARCHAR" if node.shape.kind in NESTED else value.typed
+    value, kind = node.value, node.shape.kind
+    if kind in NUMERIC and value.places is None:  # long numbers can share a double
+        return when(f"{value.typed} IS NOT NULL", Digits(value.text).canonical)
+    if kind in (Kind.TIMESTAMP, Kind.TIME):
+        finer = nanoseconds(value.text, ticks=node.shape.ticks)
+        return when(f"{value.typed} IS NOT NULL", f"{{'moment': {value.typed}, 'nanoseconds': {finer}}}")
+    return f"json({value.typed})::VARCHAR" if kind in NESTED else value.typed
 
 
 def check(node: BoundField, rule: str, predicate: str, broken: str) -> Check:

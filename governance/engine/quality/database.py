@@ -1,7 +1,8 @@
 """The DuckDB connection that validation runs on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,6 +18,9 @@ Connection = duckdb.DuckDBPyConnection
 DatabaseError = duckdb.Error
 OutOfMemory = duckdb.OutOfMemoryException
 Unparsable = duckdb.InvalidInputException
+Forbidden = duckdb.PermissionException
+NOT_UNDERSTOOD = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
+SELECT = duckdb.StatementType.SELECT
 
 T = TypeVar("T")
 
@@ -53,8 +57,8 @@ def execute(db: Connection, query: str) -> list[tuple[Any, ...]]:
         return db.execute(query).fetchall()
 
 
-def stoppable(db: Connection, work: Callable[[], T]) -> T:
-    """Do the work so that Ctrl-C or a signal's handler ends it at once.
+def stoppable(databases: Sequence[Connection], work: Callable[[], T]) -> T:
+    """Do the work so that Ctrl-C or a signal's handler ends it at once. The work may add to `databases`.
 
     A query in the main thread meets the signal itself, and then waits for DuckDB's other threads to finish it.
     """
@@ -66,5 +70,11 @@ def stoppable(db: Connection, work: Callable[[], T]) -> T:
             return working.result()
         finally:
             while not working.done():
-                db.interrupt()
+                _interrupt(databases)
                 wait([working], timeout=0.01)
+
+
+def _interrupt(databases: Sequence[Connection]) -> None:
+    for db in databases:
+        with suppress(DatabaseError):  # it is closed already
+            db.interrupt()

@@ -1,27 +1,32 @@
 """Validates a data file, and splits it into valid and quarantined rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from datetime import datetime
 from decimal import Decimal
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir, mkdtemp
 
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
+from governance.engine.files.scratch import scratch_folder
 from governance.engine.quality.database import Connection, DatabaseError, connect, stoppable
-from governance.engine.quality.destinations import drafts
-from governance.engine.quality.outputs import Writer
 from governance.engine.quality.plan import choose_table, make_plan
+from governance.engine.quality.queries import SECONDS, Sandbox
 from governance.engine.quality.readers.content import Content, fingerprint, open_content
 from governance.engine.quality.readers.delimited import read_csv
 from governance.engine.quality.readers.jsonlines import read_jsonl
 from governance.engine.quality.readers.spellings import Spelling, respell
+from governance.engine.quality.references import Rows, other_table
 from governance.engine.quality.result import Result
 from governance.engine.quality.run import Extras, parse_share, run
-from governance.engine.quality.source import Format, Source, read_parquet
+from governance.engine.quality.source import Format, Source, as_pattern, read_parquet
 from governance.engine.quality.verdict import conclude
+from governance.engine.quality.writers.destinations import drafts
+from governance.engine.quality.writers.outputs import Writer
+from governance.engine.quality.writers.parquet_types import refuse_wide_decimals
 
 Location = str | PathLike[str]
 
@@ -39,42 +44,80 @@ def validate_file(
     encoding: str | None = None,
     date_format: str | None = None,
     decimal_comma: bool = False,
+    references: Mapping[str, Location] | None = None,
+    sql_seconds: float = SECONDS,
+    now: datetime | None = None,
 ) -> Result:
-    """Outputs are written whatever the verdict. After an `InputError`, none has been touched."""
+    """Outputs are written whatever the verdict. After an `InputError`, none has been touched.
+
+    `references` are the files of other tables, by name, for foreign keys and `sql` rules.
+    """
     path, tolerance = Path(data), parse_share(tolerate)
     chosen = choose_table(contract, table, hint=path.name.partition(".")[0])
+    others = [(other_table(contract, chosen, name), Path(file)) for name, file in (references or {}).items()]
     # The quarantine goes first: whoever waits for the valid file then finds both.
     wanted = [(write, Path(to)) for write, to in ((Writer.quarantine, quarantine), (Writer.valid, valid)) if to]
-    inputs = [path, *([Path(contract.file)] if contract.file else [])]
+    inputs = [*(file for _, file in others), *([Path(contract.file)] if contract.file else [])]
 
-    def judge(db: Connection, scratch: Path, paths: list[Path]) -> Result:
-        content = open_content(path, scratch, encoding)
+    def judge(work: _Workspace, paths: list[Path]) -> Result:
+        content = open_content(path, work.scratch, encoding)
         with ThreadPoolExecutor(1) as background:
             digest = background.submit(fingerprint, content.path)
-            spelling = Spelling(date_format, decimal_comma)
-            source = respell(db, _read(db, content, chosen, scratch), contract, chosen, spelling)
-            plan = make_plan(db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared)
-            writer = Writer(db, plan, source)
+            source = work.read(content, chosen, Spelling(date_format, decimal_comma))
+            if wanted and source.format is Format.PARQUET:
+                refuse_wide_decimals(work.db, as_pattern(content.path))
+            given = [work.read_other(other, file, encoding) for other, file in others]
+            plan = make_plan(
+                work.db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared, others=given
+            )
+            writer = Writer(work.db, plan, source)
             copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
-            found = run(db, plan, source, Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, "")))
-            return conclude(plan, source, found, fingerprint=digest.result(), tolerance=tolerance)
+            extras = Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, ""))
+            found = run(work.db, plan, source, extras, now)
+            answers = Sandbox(contract, [plan.rows(source), *given], work.connect, sql_seconds).run(plan.queries)
+            outcomes = [*answers, *writer.warnings]
+            return conclude(plan, source, found, outcomes, fingerprint=digest.result(), tolerance=tolerance)
 
-    with _explained(path), drafts([to for _, to in wanted], inputs) as paths, _workspace() as (db, scratch):
-        return stoppable(db, lambda: judge(db, scratch, paths))
+    with (
+        _explained(path),
+        drafts([to for _, to in wanted], path, inputs) as paths,
+        scratch_folder(Path(gettempdir())) as scratch,
+        closing(_Workspace(contract, scratch)) as work,
+    ):
+        return stoppable(work.databases, lambda: judge(work, paths))
 
 
-def _read(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
-    if content.format is Format.PARQUET:
-        return read_parquet(db, content.path, table)
-    if content.format is Format.CSV:
-        return read_csv(db, content, table, scratch)
-    return read_jsonl(db, content, scratch)
+class _Workspace:
+    """The databases of one validation, and the folder in which its files are unpacked."""
 
+    def __init__(self, contract: Contract, scratch: Path) -> None:
+        self.contract, self.scratch = contract, scratch
+        self.databases: list[Connection] = []
+        self.db = self.connect()
 
-@contextmanager
-def _workspace() -> Iterator[tuple[Connection, Path]]:
-    with TemporaryDirectory(prefix="forewarn-") as folder, closing(connect(Path(folder))) as db:
-        yield db, Path(folder)
+    def connect(self) -> Connection:
+        self.databases.append(connect(self._new_folder()))
+        return self.databases[-1]
+
+    def close(self) -> None:
+        self.db.close()
+
+    def read(self, content: Content, table: Table, spelling: Spelling) -> Source:
+        if content.format is Format.PARQUET:
+            source = read_parquet(self.db, content.path, table)
+        elif content.format is Format.CSV:
+            source = read_csv(self.db, content, table, self._new_folder())
+        else:
+            source = read_jsonl(self.db, content, self._new_folder())
+        return respell(self.db, source, self.contract, table, spelling)
+
+    def read_other(self, table: Table, path: Path, encoding: str | None) -> Rows:
+        with _explained(path):
+            content = open_content(path, self._new_folder(), encoding)
+            return Rows.bind(self.contract, table, self.read(content, table, Spelling()))
+
+    def _new_folder(self) -> Path:
+        return Path(mkdtemp(dir=self.scratch))
 
 
 @contextmanager

@@ -61,13 +61,6 @@ def repeated(element: Element, rule: str, nodes: Sequence[BoundField | None], co
     return Check(format_path(element.path), rule, message, context.repeats(known))
 
 
-def foreign_keys(index: Index) -> Iterator[NotRun]:
-    links: list[tuple[Element, tuple[str, ...]]] = [(node.field, node.field.references) for node in index.nodes]
-    for element, targets in [*links, *((index.table, key.targets) for key in index.table.foreign_keys)]:
-        if targets:
-            yield not_run(element, "foreignKey", f"It needs all the rows of {', '.join(targets)}.")
-
-
 def dual_writes(index: Index) -> Iterator[Finding]:
     """A field split into several is written anew once any of them is filled."""
     if not index.contract.policy.dual_write:

@@ -62,11 +62,15 @@ def _moments(found: Mapping[str, Any]) -> tuple[float, float | None]:
     return mean, math.sqrt(max(found["squares"] - count * mean * mean, 0) / (count - 1)) if count > 1 else None
 
 
-def newest_aggregate(plan: Plan, bad: str) -> str:
+def newest_aggregate(plan: Plan, bad: str, *, not_after: datetime | None = None) -> str:
     """Over valid rows only: a quarantined row never reaches consumers, so it makes nothing fresh."""
-    valid = f"NOT {bad}"
-    moments = [_moment(node, plan.bindings.let) for node in plan.freshness]
-    return f"greatest({', '.join(f'max({when(valid, moment)})' for moment in moments)})" if moments else "NULL"
+    latest = []
+    for moment in (_moment(node, plan.bindings.let) for node in plan.freshness):
+        counts = f"NOT {bad} AND isfinite({moment})"
+        if not_after:
+            counts += f" AND {moment} <= '{not_after.astimezone(UTC):%Y-%m-%d %H:%M:%S}'::TIMESTAMP"
+        latest.append(f"max({when(counts, moment)})")
+    return f"greatest({', '.join(latest)})" if latest else "NULL"
 
 
 def _moment(node: BoundField, let: Let) -> str:

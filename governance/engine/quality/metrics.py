@@ -10,7 +10,7 @@ from typing import Any
 from governance.engine.contract import Element, QualityRule
 from governance.engine.paths import format_path
 from governance.engine.quality import rules
-from governance.engine.quality.checks import Check, Context, Finding, Threshold, check, not_run
+from governance.engine.quality.checks import Check, Context, Finding, Query, Threshold, check, not_run
 from governance.engine.quality.keys import Index, repeated
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.numbers import plain
@@ -29,7 +29,6 @@ _OPERATORS: dict[str, tuple[str, Callable[..., bool]]] = {
     "mustNotBeBetween": ("not be between {} and {}", lambda found, low, high: not low <= found <= high),
 }
 _OTHER_KINDS = {
-    "sql": "SQL rules are written for the warehouse, and are not run on files.",
     "text": "It is written for people.",
     "custom": "It is written for another tool.",
 }
@@ -39,6 +38,8 @@ def quality_rule(element: Element, rule: QualityRule, index: Index, context: Con
     name = rule.metric or rule.name or rule.kind
     if obstacle := _obstacle(rule):
         return not_run(element, rule.name or name, obstacle)
+    if rule.kind == "sql":
+        return Query(element, rule)
     counted = _counted(element, rule, index, context)
     if isinstance(counted, NotRun) or (_allows_no_row(rule) and not is_advice(rule)):
         return counted
@@ -53,14 +54,21 @@ def judge(threshold: Threshold, count: int, rows: int) -> Violation | None:
     rule, counted = threshold.rule, threshold.counted
     percent = rule.unit == "percent"
     found = Fraction(100 * count, rows or 1) if percent else Fraction(count)
+    if not (demand := unmet(rule, found)):
+        return None
+    share = f" ({float(found):.4g}%)" if percent else ""
+    message = f"{counted.message} {count:,} {'row' if count == 1 else 'rows'}{share}; that must {demand}"
+    return Violation(counted.field, counted.rule, count, message, quarantined=False)
+
+
+def unmet(rule: QualityRule, found: Fraction | Decimal) -> str:
+    """The first of the rule's demands that a figure fails, such as "be at most 5". Empty if it meets them all."""
+    unit = "%" if rule.unit == "percent" else ""
     for name, limits in _limits(rule).items():
         wording, holds = _OPERATORS[name]
-        if not holds(found, *map(Fraction, limits)):
-            share = f" ({float(found):.4g}%)" if percent else ""
-            demand = wording.format(*(plain(limit) + "%" * percent for limit in limits))
-            message = f"{counted.message} {count:,} {'row' if count == 1 else 'rows'}{share}; that must {demand}"
-            return Violation(counted.field, counted.rule, count, message, quarantined=False)
-    return None
+        if not holds(Fraction(found), *map(Fraction, limits)):
+            return wording.format(*(plain(limit) + unit for limit in limits))
+    return ""
 
 
 def _limits(rule: QualityRule) -> dict[str, list[Any]]:
@@ -73,11 +81,12 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _obstacle(rule: QualityRule) -> str:
-    if rule.kind != "library":
+    if rule.kind not in ("library", "sql"):
         return _OTHER_KINDS.get(rule.kind, f"Rules of the type {rule.kind} are not known.")
-    if rule.unit not in ("rows", "percent") or (rule.metric, rule.unit) == ("rowCount", "percent"):
+    units = ("rows",) if rule.metric == "rowCount" else ("rows", "percent")
+    if rule.kind == "library" and rule.unit not in units:
         return f"The unit {rule.unit} is not one that it can be measured in."
-    if rule.metric == "rowCount" and not rule.operators:
+    if (rule.metric == "rowCount" or rule.kind == "sql") and not rule.operators:
         return "It has no limit, such as mustBeGreaterThan."
     for name, limits in _limits(rule).items():
         if name not in _OPERATORS or None in limits or len(limits) != _OPERATORS[name][0].count("{}"):

@@ -76,7 +76,10 @@ class Walker:
         shape, column = shape_of(field, self.contract), source.column_of(field)
         if column is None:
             return BoundField(field, shape, values.missing(shape, self.let), source.readable)
-        cell = f"nullif({column.read}, '')" if source.format is Format.CSV and not column.lengths[0] else column.read
+        cell = column.value
+        keeps_empty = shape.kind is Kind.STRING and (source.keeps_empty_text or self.contract.dialect == "postgres")
+        if source.format is Format.CSV and not column.lengths[0] and not keeps_empty:
+            cell = f"nullif({cell}, '')"
         shape = replace(shape, is_short=column.lengths[1] <= 18)
         value = values.from_column(when(source.readable, cell), column.type, shape, self.let)
         return BoundField(field, shape, value, source.readable, column=column)
@@ -110,10 +113,10 @@ class Walker:
         else:  # one parse serves every member
             members = self.let(f"json_extract({json}, {literals(pointers.values())})")
             found = {name: f"{members}[{position}]" for position, name in enumerate(pointers, 1)}
+        stored_names = {field.stored_name for field in parent.fields}
         for field in parent.fields:
             spellings = [found[name] for name in (field.stored_name, field.name) if name in found]
-            borrowed = any(other.stored_name == field.name for other in parent.fields)
-            yield spellings[0] if borrowed else f"coalesce({', '.join(spellings)})"
+            yield spellings[0] if field.name in stored_names else f"coalesce({', '.join(spellings)})"
 
     def _let(self, scope: Nesting) -> Let:
         return inline if scope.loops else self.let

@@ -29,7 +29,7 @@ def _ipv6() -> str:
 
 _URI = r"[A-Za-z][A-Za-z0-9+.-]*:\S+"
 FORMATS = {
-    "email": (r"[^@\s]+@[^@\s.]+(?:\.[^@\s.]+)+", "an email address"),
+    "email": (r'(?:[^@\s.]+(?:\.[^@\s.]+)*|"[^"\r\n]*")@[^@\s.]+(?:\.[^@\s.]+)+', "an email address"),
     "uuid": (rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}", "a UUID"),
     "uri": (_URI, "a URI"),
     "url": (_URI, "a URL"),

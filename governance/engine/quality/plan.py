@@ -1,15 +1,26 @@
 """Everything that a contract asks of one table, turned into checks on one source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from governance.engine.contract import Contract, Element, Table
 from governance.engine.errors import InputError
+from governance.engine.formats.odcs.quality import read_root_quality
 from governance.engine.paths import format_path
 from governance.engine.quality import keys, metrics
-from governance.engine.quality.checks import Check, Context, Finding, Mismatches, Repeats, Threshold, check, not_run
+from governance.engine.quality.checks import (
+    Check,
+    Context,
+    Finding,
+    Prepass,
+    Query,
+    Threshold,
+    check,
+    not_run,
+)
 from governance.engine.quality.database import Connection
-from governance.engine.quality.nodes import BoundField, Walker, declared_names
+from governance.engine.quality.nodes import BoundField, declared_names
+from governance.engine.quality.references import Rows, foreign_keys
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.rules import RULES
 from governance.engine.quality.shapes import NESTED, TEMPORAL, TEXTUAL, Kind
@@ -25,11 +36,15 @@ class Plan:
     nodes: tuple[BoundField, ...]
     checks: tuple[Check, ...]
     thresholds: tuple[Threshold, ...]
+    queries: tuple[Query, ...]
     not_run: tuple[NotRun, ...]
-    marks: tuple[Repeats | Mismatches, ...]
+    marks: tuple[Prepass, ...]
     freshness: tuple[BoundField, ...]
     strict: bool
     allow_undeclared: bool
+
+    def rows(self, source: Source) -> Rows:
+        return Rows(self.table, source, self.bindings, self.nodes)
 
 
 def choose_table(contract: Contract, name: str | None, hint: str = "") -> Table:
@@ -49,18 +64,27 @@ def choose_table(contract: Contract, name: str | None, hint: str = "") -> Table:
 
 
 def make_plan(
-    db: Connection, contract: Contract, table: Table, source: Source, *, strict: bool, allow_undeclared: bool
+    db: Connection,
+    contract: Contract,
+    table: Table,
+    source: Source,
+    *,
+    strict: bool,
+    allow_undeclared: bool,
+    others: Sequence[Rows] = (),
 ) -> Plan:
-    bindings, context = Bindings(), Context(db)
-    index = keys.Index(contract, table, list(Walker(contract, bindings.let).nodes(table, source)))
-    findings = [*_layout(index, source, strict), *_promises(index, context)]
+    """`others` are the tables that foreign keys and `sql` rules may refer to."""
+    rows, context = Rows.bind(contract, table, source), Context(db)
+    index = keys.Index(contract, table, rows.nodes)
+    findings = [*_layout(index, source, strict), *_promises(index, context, others)]
     return Plan(
         contract,
         table,
-        bindings,
-        tuple(index.nodes),
+        rows.bindings,
+        rows.nodes,
         checks=tuple(dict.fromkeys(each for each in findings if isinstance(each, Check) and each.broken != FALSE)),
         thresholds=tuple(each for each in findings if isinstance(each, Threshold)),
+        queries=tuple(each for each in findings if isinstance(each, Query)),
         not_run=tuple(each for each in findings if isinstance(each, NotRun)),
         marks=tuple(context.marks),
         freshness=tuple(_freshness(index)),
@@ -69,16 +93,27 @@ def make_plan(
     )
 
 
-def _promises(index: keys.Index, context: Context) -> Iterator[Finding]:
+def _promises(index: keys.Index, context: Context, others: Sequence[Rows]) -> Iterator[Finding]:
     for node in index.nodes:
         for rule in RULES:
             yield from rule(node, context)
     yield from keys.keys(index, context)
-    yield from keys.foreign_keys(index)
+    yield from foreign_keys(index, context, others)
     yield from keys.dual_writes(index)
     for element in (index.table, *index.table.walk()):
         yield from (metrics.quality_rule(element, rule, index, context) for rule in element.quality)
         yield from _not_understood(element)
+    yield from _root_rules(index, context)
+
+
+def _root_rules(index: keys.Index, context: Context) -> Iterator[Finding]:
+    """ODCS has no `quality` at the top of a contract, but people write one. With one table, it is that table's."""
+    for rule in read_root_quality(index.contract):
+        if len(index.contract.tables) == 1 or (rule.kind == "sql" and "{" not in rule.body):
+            yield metrics.quality_rule(index.table, rule, index, context)
+        else:
+            reason = "It is at the top of a contract with several tables. Move it to the one that it is about."
+            yield not_run(index.table, rule.name or rule.metric or rule.kind, reason)
 
 
 def _not_understood(element: Element) -> Iterator[NotRun]:

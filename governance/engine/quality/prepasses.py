@@ -4,7 +4,7 @@ Each marks its rows in a bit string. A join could do the same, but would not pro
 """
 
 from governance.engine.errors import InputError
-from governance.engine.quality.checks import Mismatches, Repeats
+from governance.engine.quality.checks import Mismatches, Orphans, Prepass, Repeats
 from governance.engine.quality.database import Connection, execute
 from governance.engine.quality.plan import Plan
 from governance.engine.quality.source import Source
@@ -13,9 +13,12 @@ from governance.engine.quality.sql import all_of
 PATTERN_SECONDS = 1.0  # for one value
 
 
-def set_mark(db: Connection, name: str, mark: Repeats | Mismatches, plan: Plan, source: Source) -> None:
+def set_mark(db: Connection, name: str, mark: Prepass, plan: Plan, source: Source) -> None:
     if isinstance(mark, Mismatches):
         db.execute(f"SET VARIABLE {name} = $1::BLOB::BIT", [_mismatches(db, mark, plan, source)])
+        return
+    if isinstance(mark, Orphans):
+        _remember(db, name, _orphans(mark, plan, source), source)
         return
     relation = source.relation
     if mark.is_wide:
@@ -34,6 +37,14 @@ def _keyed(mark: Repeats, plan: Plan, relation: str) -> str:
     filled = all_of(f"{part} IS NOT NULL" for part in mark.parts)
     key = parts if len(mark.parts) == 1 else f"row({parts})"
     return f"SELECT n, {key} AS key FROM {plan.bindings.over(relation, parts)} WHERE {filled}"
+
+
+def _orphans(mark: Orphans, plan: Plan, source: Source) -> str:
+    keys = ", ".join(f"{part} AS key{at}" for at, part in enumerate(mark.parts))
+    filled = all_of(f"{part} IS NOT NULL" for part in mark.parts)
+    own = f"SELECT n, {keys} FROM {plan.bindings.over(source.relation, keys)} WHERE {filled}"
+    names = ", ".join(f"key{at}" for at in range(len(mark.parts)))
+    return f"SELECT n FROM ({own}) own ANTI JOIN ({mark.known}) known USING ({names})"
 
 
 def _sharing_a_hash(keyed: str, rows: int) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from decimal import Decimal
+from enum import StrEnum
 from typing import Any
 
 
@@ -15,11 +16,26 @@ class Violation:
     quarantined: bool = True  # false for a rule about the data as a whole, which no tolerance excuses
 
 
+class Unfinished(Violation):
+    """A rule that applies to the data, and was stopped before it had an answer. So the data has not passed."""
+
+
 @dataclass(frozen=True, slots=True)
 class NotRun:
     field: str
     rule: str
     reason: str
+
+
+Outcome = Violation | NotRun | str  # of a rule about the data as a whole. Text is a warning
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    INCOMPLETE = "incomplete"  # nothing failed, but some rule was not run
+    EMPTY = "empty"  # nothing failed, and there were no rows
+    UNDECIDED = "undecided"  # nothing failed, but some rule was stopped
+    FAILED = "failed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +73,21 @@ class Result:
     tolerance: Decimal = Decimal(0)
 
     @property
+    def verdict(self) -> Verdict:
+        of_the_whole = [violation for violation in self.violations if not violation.quarantined]
+        is_broken = any(not isinstance(violation, Unfinished) for violation in of_the_whole)
+        if is_broken or self.quarantined > self.tolerance * self.rows:
+            return Verdict.FAILED
+        if of_the_whole:
+            return Verdict.UNDECIDED
+        if not self.rows:
+            return Verdict.EMPTY
+        return Verdict.INCOMPLETE if self.not_run else Verdict.PASSED
+
+    @property
     def passed(self) -> bool:
-        whole = all(violation.quarantined for violation in self.violations)
-        return whole and self.quarantined <= self.tolerance * self.rows
+        """Whether every rule that could be run has held. `verdict` also says whether that was all of them."""
+        return self.verdict not in (Verdict.FAILED, Verdict.UNDECIDED)
 
     def as_report(self) -> dict[str, Any]:
         """Plain values, ready for `json.dumps`."""
@@ -67,6 +95,7 @@ class Result:
             "contract": self.contract,
             "version": self.version,
             "table": self.table,
+            "verdict": self.verdict.value,
             "passed": self.passed,
             "rows": self.rows,
             "valid": self.valid,

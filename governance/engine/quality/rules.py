@@ -8,6 +8,7 @@ from typing import Any
 from governance.engine.contract import Bound
 from governance.engine.quality import numbers, patterns
 from governance.engine.quality.checks import Context, Finding, check, not_run
+from governance.engine.quality.digits import MOST_DIGITS, Digits
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape, understands_number_format
@@ -135,7 +136,12 @@ def storage(node: BoundField, context: Context) -> Iterator[Finding]:
         yield check(node, "physicalType", f"does not fit {stored} ({low} to {high})", broken)
     elif shape.kind is Kind.NUMBER and {stored.lower(), node.field.limits.format} & {"float4", "float32", "f32"}:
         yield check(node, "physicalType", "does not fit a 32-bit float", _beyond(node, -_LARGEST_FLOAT, _LARGEST_FLOAT))
-    if shape.length is not None and shape.kind in TEXTUAL and shape.length != node.field.limits.max_length:
+    if shape.length is None or shape.kind not in TEXTUAL:
+        return
+    if shape.counts_bytes:
+        message = f"is longer than the {shape.length} bytes of {stored}"
+        yield check(node, "physicalType", message, f"strlen({value.typed}) > {shape.length}")
+    elif shape.length != node.field.limits.max_length:
         message = f"is longer than the {shape.length} characters of {stored}"
         yield check(node, "physicalType", message, _longer(value.typed, shape.length))
 
@@ -154,6 +160,8 @@ def digits(node: BoundField, context: Context) -> Iterator[Finding]:
     if precision is not None:
         whole = precision - (scale or 0)
         broken = _beyond(node, Decimal(f"-1e{whole}"), Decimal(f"1e{whole}"), "=")
+        if whole >= MOST_DIGITS - 1 and node.value.places is None:  # as a double, 78 nines are 1e78
+            broken = f"({broken}) AND {Digits(node.value.text).whole} > {whole}"
         yield check(node, "precision", f"has more than {whole} digits before the decimal point", broken)
     if scale is not None:
         yield check(node, "scale", f"has more than {scale} decimal places", numbers.more_places_than(node.value, scale))
@@ -248,9 +256,14 @@ def time_zone(node: BoundField, context: Context) -> Iterator[Finding]:
     if limits.has_timezone is None or node.shape.kind not in (Kind.TIMESTAMP, Kind.TIME) or node.shape.ticks:
         return
     if limits.has_timezone and not limits.default_timezone:
-        yield check(node, "timezone", "has no time zone", f"{value.typed} IS NOT NULL AND NOT ({value.zoned})")
+        yield check(node, "timezone", "has no time zone", f"{_is_finite(node)} AND NOT ({value.zoned})")
     elif not limits.has_timezone:
         yield check(node, "timezone", "must have no time zone", f"{value.typed} IS NOT NULL AND ({value.zoned})")
+
+
+def _is_finite(node: BoundField) -> str:
+    typed = node.value.typed
+    return f"isfinite({typed})" if node.shape.may_be_infinite else f"{typed} IS NOT NULL"
 
 
 def _text(node: BoundField) -> str:

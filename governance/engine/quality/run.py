@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +17,7 @@ from governance.engine.quality.source import Format, Source
 from governance.engine.quality.sql import any_of, counted, literal, when
 
 JUDGED = "judged"  # the source's rows, with what the plan computes for each
+CLOCK_SKEW = timedelta(minutes=5)
 _MOST_KEYS = 20  # undeclared ones that are counted in a row
 _ORDERLESS = ("count", "min(", "max(", "greatest(", "0", "NULL")
 
@@ -50,11 +52,11 @@ def reasons(plan: Plan) -> list[str]:
     return [when(flag(plan, check), check.reason or literal(check.message)) for check in plan.checks]
 
 
-def run(db: Connection, plan: Plan, source: Source, extras: Extras) -> dict[Any, Any]:
+def run(db: Connection, plan: Plan, source: Source, extras: Extras, now: datetime | None) -> dict[Any, Any]:
     """Every aggregate's value, by its key. `conclude` reads them."""
     for number, mark in enumerate(plan.marks):
         set_mark(db, f"mark{number}", mark, plan, source)
-    totals, rejects = _overall(plan, source), {**_per_check(plan), **extras.over_rejects}
+    totals, rejects = _overall(plan, source, now), {**_per_check(plan), **extras.over_rejects}
     copies = [each for each in (extras.valid, extras.quarantine) if each]
     outputs = "".join(f", output{at} AS ({copy})" for at, copy in enumerate(copies))
     selects = list(_selects(plan, source, totals, rejects))
@@ -83,10 +85,11 @@ def _selects(
             yield f"SELECT {columns} FROM {JUDGED} {clause}", list(aggregates)
 
 
-def _overall(plan: Plan, source: Source) -> dict[Any, str]:
+def _overall(plan: Plan, source: Source, now: datetime | None) -> dict[Any, str]:
     let = plan.bindings.let
     found: dict[Any, str] = {"rows": "count(*)"}
-    found |= {"newest": measure.newest_aggregate(plan, bad(plan))}
+    found["latest"] = measure.newest_aggregate(plan, bad(plan))
+    found["newest"] = measure.newest_aggregate(plan, bad(plan), not_after=now and now + CLOCK_SKEW)
     for at, threshold in enumerate(plan.thresholds):
         found["threshold", at] = f"count_if({flag(plan, threshold.counted)})"
     for at, node in enumerate(plan.nodes):

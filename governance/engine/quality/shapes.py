@@ -6,6 +6,7 @@ from enum import Enum
 
 from governance.engine.contract import Contract, Field
 from governance.engine.paths import ITEMS
+from governance.engine.quality.digits import MOST_DIGITS
 from governance.engine.quality.times import has_clock, known_zone, strptime_format
 
 
@@ -64,6 +65,7 @@ _NAMES = {
     Kind.ARRAY: "array list vector",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_WITH_INFINITY = ("postgres", "redshift", "duckdb")
 _ANY_JSON = ("json", "jsonb", "variant", "super")
 _PHYSICAL = re.compile(r"\s*([a-z_][a-z_0-9]*)[a-z ]*(?:\(\s*(\d{1,9})[a-z ]*(?:,\s*(\d{1,4})\s*)?\))?")
 _EPOCH = re.compile(r"timestamp-(milli|micro|nano)s")
@@ -80,6 +82,10 @@ class Shape:
     zone: str = ""  # of timestamps without an offset, where that is not UTC
     ticks: int | None = None  # a second, where a timestamp may be a count since 1970 as in Avro
     is_short: bool = False  # no text is long enough to overflow 64 bits, so the slower 128 are not needed
+    is_huge: bool = False  # a whole number that may have more digits than 128 bits hold
+    counts_bytes: bool = False  # in `length`
+    may_be_infinite: bool = False  # as PostgreSQL's dates and timestamps may
+    items: Kind = Kind.ANY  # of the innermost list
 
 
 def shape_of(field: Field, contract: Contract) -> Shape:
@@ -90,15 +96,32 @@ def shape_of(field: Field, contract: Contract) -> Shape:
     if kind in NUMERIC:
         return _numeric(Shape(kind, _whole_range(field, name, contract.dialect)), field, name, size, scale)
     if kind in TEMPORAL:
-        return _temporal(kind, field)
+        is_postgres = contract.dialect in _WITH_INFINITY or name == "timestamptz"
+        return replace(_temporal(kind, field), may_be_infinite=is_postgres and kind is not Kind.TIME)
+    if kind is Kind.ARRAY:
+        return Shape(kind, items=_items(field, contract))
     # MySQL's text(n) only picks a storage class.
-    return Shape(kind, length=int(size) if size and _KINDS.get(name) is Kind.STRING and name != "text" else None)
+    length = int(size) if size and _KINDS.get(name) is Kind.STRING and name != "text" else None
+    return Shape(kind, length=length, counts_bytes=_counts_bytes(physical, contract.dialect))
+
+
+def _items(field: Field, contract: Contract) -> Kind:
+    if not field.fields:
+        return _KINDS.get(re.split(r"[^a-z0-9_]", field.physical_type.lower())[0], Kind.ANY)
+    inner = shape_of(field.fields[0], contract)
+    return inner.items if inner.kind is Kind.ARRAY else inner.kind
+
+
+def _counts_bytes(physical: str, dialect: str) -> bool:
+    if dialect == "oracle":
+        return not physical.startswith("n") and not re.search(r"char\s*\)", physical)
+    return dialect == "redshift"
 
 
 def _kind(field: Field, physical: str, contract: Contract) -> Kind:
     stored, children = _KINDS.get(physical), [child.name for child in field.fields]
     kind = _KINDS.get(field.logical_type) or stored
-    if children == [ITEMS]:
+    if children == [ITEMS] or (kind is None and field.physical_type.endswith("]")):
         return Kind.ARRAY
     if children:
         return Kind.MAP if Kind.MAP in (kind, stored) and set(children) <= {"key", "value"} else Kind.OBJECT
@@ -135,7 +158,8 @@ def _numeric(shape: Shape, field: Field, name: str, size: str | None, scale: str
     if size and name in _DECIMALS.split():
         shape = replace(shape, precision=int(size), scale=int(scale or 0))
     precision, places = field.limits.precision or shape.precision, field.limits.scale
-    return replace(shape, precision=precision, scale=shape.scale if places is None else places)
+    is_huge = precision > MOST_DIGITS if precision else name in _DECIMALS.split()
+    return replace(shape, precision=precision, scale=shape.scale if places is None else places, is_huge=is_huge)
 
 
 def _temporal(kind: Kind, field: Field) -> Shape:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +49,24 @@ class Column:
     field: str | None = None  # the name of the field that it holds
     lengths: tuple[int, int] = (0, 4 * LONGEST_ROW)  # of the shortest and the longest text, in bytes
     respelled: str = ""  # SQL for the text in its standard spelling, where the file has another
+    null_marker: str = ""  # the text that stands for a null, where the file has one
 
     @property
     def read(self) -> str:
         return self.respelled or self.sql
 
+    @property
+    def value(self) -> str:
+        return f"nullif(coalesce({self.read}, ''), {literal(self.null_marker)})" if self.null_marker else self.read
+
+    def with_null_marker(self, marker: str) -> "Column":
+        return replace(self, null_marker=marker, lengths=(0, self.lengths[1]))
+
     def respelled_as(self, sql: str) -> "Column":
         return replace(self, respelled=sql, lengths=(0, self.lengths[1]))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Source:
     """`relation` has `n` (the position, from 0), and `problem` and `raw` for a row that cannot be read.
 
@@ -72,13 +81,18 @@ class Source:
     warnings: tuple[str, ...] = ()
     delimiter: str = ""
     reasons: str = ""  # in a CSV quarantine file, SQL for what each row was told
+    keeps_empty_text: bool = False  # in CSV, "" is text and not a null, as PostgreSQL has it
 
     @property
     def undeclared(self) -> list[Column]:
         return [column for column in self.columns if column.field is None]
 
     def column_of(self, field: Field) -> Column | None:
-        return next((column for column in self.columns if column.field == field.name), None)
+        return self._by_field.get(field.name)
+
+    @cached_property
+    def _by_field(self) -> dict[str | None, Column]:
+        return {column.field: column for column in reversed(self.columns)}
 
 
 def folded(name: str) -> str:

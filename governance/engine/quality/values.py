@@ -3,14 +3,15 @@
 import re
 from dataclasses import dataclass, replace
 
+from governance.engine.quality import arrays
 from governance.engine.quality.longnumbers import is_marked, marked, unmarked
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
 from governance.engine.quality.sql import FALSE, NO_TEXT, TRUE, Let, literal, matches, when
-from governance.engine.quality.times import CLOCK, CLOCK_WITH_SECONDS, DAY, OFFSET
+from governance.engine.quality.times import CLOCK, CLOCK_WITH_SECONDS, DAY, OFFSET, widths
 
 # TRY_CAST alone would read 1.5 as 2, and accept 1_000, 0x10 and NaN.
 _WHOLE = r" *[+-]?\d+(?:\.0+)? *"
-_NUMBER = r" *[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,4})? *"
+_INFINITIES = "('infinity', '-infinity')"
 _WHOLE_COLUMN = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
 _DECIMAL_COLUMN = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
 _JSON_NUMBER = "'BIGINT', 'UBIGINT', 'HUGEINT', 'DOUBLE'"
@@ -28,6 +29,11 @@ class Value:
     zoned: str = FALSE  # a time that carries its offset
 
     @property
+    def as_json(self) -> str:
+        """The JSON text of a list or an object that has the right type."""
+        return unmarked(f"{self.typed}::VARCHAR")
+
+    @property
     def mistyped(self) -> str:
         return (
             FALSE
@@ -43,7 +49,7 @@ def missing(shape: Shape, let: Let) -> Value:
 def from_text(text: str, shape: Shape, let: Let) -> Value:
     text = let(text)
     zoned = matches(text, rf".*:\d\d(?:\.\d+)?{OFFSET} *") if shape.kind in TEMPORAL else FALSE
-    places = 0 if shape.kind is Kind.INTEGER else None
+    places = 0 if shape.kind is Kind.INTEGER and not shape.is_huge else None
     return Value(text, let(_parse(text, shape, let)), f"{text} IS NULL", places=places, zoned=zoned)
 
 
@@ -68,7 +74,7 @@ def from_column(column: str, stored: str, shape: Shape, let: Let) -> Value:
     if is_nested(stored):
         return replace(from_json(marked(let(f"to_json({column})::VARCHAR")), shape, let), absent=FALSE)
     text = f"coalesce(try(decode({column})), {column}::VARCHAR)" if stored == "BLOB" else f"{column}::VARCHAR"
-    plain = Value(let(text), "", f"{column} IS NULL", zoned=TRUE if "WITH TIME ZONE" in stored else FALSE)
+    plain = Value(let(text), "", f"{column} IS NULL", zoned=TRUE if re.search("WITH TIME ZONE|TZ", stored) else FALSE)
     if native := _native(plain, column, stored, shape, let):
         return native
     readable = _may_hold(stored, shape)
@@ -86,13 +92,16 @@ def _native(plain: Value, column: str, stored: str, shape: Shape, let: Let) -> V
         return replace(plain, typed=column, places=0)
     if decimal and (kind is Kind.NUMBER or (kind is Kind.INTEGER and decimal[2] == "0")):
         return replace(plain, typed=column, digits=int(decimal[1]), places=int(decimal[2]))
+    if (kind, stored) == (Kind.DATE, "DATE") and shape.may_be_infinite:
+        return replace(plain, typed=column)
     if (kind, stored) in ((Kind.NUMBER, "DOUBLE"), (Kind.DATE, "DATE")):
         return replace(plain, typed=let(when(f"isfinite({column})", column)))
     if (kind, stored) == (Kind.BOOLEAN, "BOOLEAN"):
         return replace(plain, typed=column)
     if kind is Kind.TIMESTAMP and stored.startswith(("TIMESTAMP", "DATE")):
         moment = f"make_timestamp(epoch_us({column}))" if plain.zoned == TRUE else _local(column, shape)
-        return replace(plain, typed=let(when(f"isfinite({column})", moment)))
+        infinite = f"{column}::VARCHAR::TIMESTAMP" if shape.may_be_infinite else "NULL"
+        return replace(plain, typed=let(f"CASE WHEN isfinite({column}) THEN {moment} ELSE {infinite} END"))
     return None
 
 
@@ -110,15 +119,22 @@ def _container(shape: Shape) -> str:
 def _parse(text: str, shape: Shape, let: Let) -> str:
     if shape.kind in TEXTUAL:
         return text
-    if shape.kind is Kind.INTEGER:
+    if shape.kind is Kind.INTEGER and not shape.is_huge:
         return _parse_whole(text, shape, let)
-    if shape.kind is Kind.NUMBER:
-        number = let(when(matches(text, _NUMBER), f"TRY_CAST({text} AS DOUBLE)"))
+    if shape.kind in NUMERIC:
+        number = let(
+            when(matches(text, _WHOLE if shape.kind is Kind.INTEGER else arrays.NUMBER), f"TRY_CAST({text} AS DOUBLE)")
+        )
         return when(f"isfinite({number})", number)
     if shape.kind is Kind.BOOLEAN:
         return f"coalesce(TRY_CAST({text} AS BOOLEAN), TRY_CAST(trim({text}) AS BOOLEAN))"
+    if shape.kind is Kind.ARRAY:
+        text = let(arrays.as_json(text, shape.items))
     if shape.kind in NESTED:
         return when(f"json_valid({text})", when(f"json_type({text}) = {_container(shape)}", f"({marked(text)})::JSON"))
+    if shape.may_be_infinite:
+        infinite = when(f"{text} IN {_INFINITIES}", f"TRY_CAST({text} AS {shape.kind.name})")
+        return f"coalesce({_parse_time(text, shape)}, {infinite})"
     return _parse_time(text, shape)
 
 
@@ -135,7 +151,8 @@ def _parse_time(text: str, shape: Shape) -> str:
     if shape.layout:
         parsed = f"try_strptime({text}, {literal(shape.layout)})"
         moment = f"{parsed}::TIMESTAMP" if "%z" in shape.layout else _local(parsed, shape)
-        return when(f"isfinite({parsed})", moment if shape.kind is Kind.TIMESTAMP else f"{parsed}::{shape.kind.name}")
+        fits = f"isfinite({parsed}) AND {matches(f'trim({text})', widths(shape.layout))}"
+        return when(fits, moment if shape.kind is Kind.TIMESTAMP else f"{parsed}::{shape.kind.name}")
     if shape.kind is Kind.DATE:
         midnight = rf" *{DAY}(?:[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00(?::?00)?)?)? *"
         return when(matches(text, midnight), f"TRY_CAST({text} AS DATE)")
@@ -146,7 +163,7 @@ def _parse_time(text: str, shape: Shape) -> str:
 
 def _parse_timestamp(text: str, shape: Shape) -> str:
     # A cast to TIMESTAMP drops the offset, and one to TIMESTAMPTZ is slow, so each takes its own spellings.
-    tidy = f"regexp_replace(upper(trim({text})), ' ?UTC$| ([+-])', '\\1')"
+    tidy = f"regexp_replace(upper(trim({text})), ' ?UTC$| ([-+Z])', '\\1')"
     zoned = f"make_timestamp(epoch_us(coalesce(TRY_CAST({text} AS TIMESTAMPTZ), TRY_CAST({tidy} AS TIMESTAMPTZ))))"
     local, in_utc = rf" *{DAY}(?:[T ]{CLOCK})? *", rf"{DAY}[T ]{CLOCK_WITH_SECONDS}(?:Z|\+00|\+00:00)"
     plain = f"TRY_CAST({text} AS TIMESTAMP)"

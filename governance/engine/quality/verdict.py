@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
@@ -11,14 +11,22 @@ from governance.engine.errors import InputError
 from governance.engine.paths import format_path
 from governance.engine.quality import measure, metrics
 from governance.engine.quality.plan import Plan, stored_as_text
-from governance.engine.quality.result import Result, Violation
+from governance.engine.quality.result import NotRun, Outcome, Result, Violation
 from governance.engine.quality.source import Source
 from governance.engine.quality.sql import TRUE
 
 _MOST_NAMED = 20  # undeclared keys
 
 
-def conclude(plan: Plan, source: Source, found: Mapping[Any, Any], *, fingerprint: str, tolerance: Decimal) -> Result:
+def conclude(
+    plan: Plan,
+    source: Source,
+    found: Mapping[Any, Any],
+    answers: Sequence[Outcome],
+    *,
+    fingerprint: str,
+    tolerance: Decimal,
+) -> Result:
     valid, quarantined = found["rows"] - found["quarantined"], found["quarantined"]
     if found["rows"] != source.rows:
         raise InputError("The data changed while it was being read. Validate it again once it is complete.")
@@ -27,6 +35,8 @@ def conclude(plan: Plan, source: Source, found: Mapping[Any, Any], *, fingerprin
     ]
     failed = [violation for each, violation in judged if violation and not metrics.is_advice(each.rule)]
     advice = [f"{violation.message}." for each, violation in judged if violation and metrics.is_advice(each.rule)]
+    failed += [each for each in answers if isinstance(each, Violation)]
+    advice += [each for each in answers if isinstance(each, str)]
     doubts = list(_doubts(plan, source, found))
     undeclared, refused = list(_undeclared(plan, source, found)), (plan.strict or plan.table.closed) and source.rows
     failed += [] if plan.allow_undeclared or refused else undeclared
@@ -38,16 +48,17 @@ def conclude(plan: Plan, source: Source, found: Mapping[Any, Any], *, fingerprin
         valid=valid,
         quarantined=quarantined,
         violations=(*_violations(plan, found), *failed, *(doubts if plan.strict else ())),
-        not_run=plan.not_run,
+        not_run=(*plan.not_run, *(each for each in answers if isinstance(each, NotRun))),
         warnings=(
             *source.warnings,
             *(f"{each.message}." for each in undeclared if each not in failed),
             *(f"{doubt.message}." for doubt in doubts if not plan.strict),
             *advice,
+            *_dated_ahead(found),
             *([] if source.rows else ["The data has no rows."]),
         ),
         measurements=tuple(_measurements(plan, found)),
-        newest=measure.newest(found["newest"]),
+        newest=measure.newest(found["newest"] or found["latest"]),
         fingerprint=fingerprint,
         tolerance=tolerance,
     )
@@ -57,6 +68,11 @@ def _violations(plan: Plan, found: Mapping[Any, Any]) -> Iterator[Violation]:
     for at, check in enumerate(plan.checks):
         if rows := found["check", at]:
             yield Violation(check.field, check.rule, rows, check.message)
+
+
+def _dated_ahead(found: Mapping[Any, Any]) -> Iterator[str]:
+    if found["latest"] is not None and found["latest"] != found["newest"]:
+        yield f"Some rows are dated in the future, up to {found['latest']}. They do not count towards freshness."
 
 
 def _measurements(plan: Plan, found: Mapping[Any, Any]) -> Iterator[measure.Measurement]:

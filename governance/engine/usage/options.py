@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from governance.engine.files.moments import DateOrder
+from governance.engine.files.dates import DateOrder
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -203,7 +203,7 @@ def test_a_metric_of_warning_severity_only_warns():
     ("described", "rule"),
     [
         (
-            field("string", quality=[{"type": "sql", "name": "no orphans", "query": "SELECT 1", "mustBe": 0}]),
+            field("string", quality=[{"type": "sql", "name": "no orphans", "query": "SELECT 1"}]),
             "no orphans",
         ),
         (field("string", quality=[{"type": "text", "description": "Looks right"}]), "text"),

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from governance.engine.contract import QualityRule, Scalar
+from governance.engine.contract import Contract, QualityRule, Scalar
 from governance.engine.formats.odcs import values
-from governance.engine.formats.odcs.entry import Entry
+from governance.engine.formats.odcs.entry import DocumentContext, Entry
 
 _METRICS = {
     **dict.fromkeys(("nullvalues", "nullcheck", "nullcount"), "nullValues"),
@@ -36,6 +36,15 @@ def read_quality(owner: Entry) -> tuple[QualityRule, ...]:
         rules.append(_rule(entry))
         owner.note("quality", entry.labels)
     return tuple(rules)
+
+
+def read_root_quality(contract: Contract) -> tuple[QualityRule, ...]:
+    """The rules in a `quality` key at the top of a contract, which may hold them under `rules`."""
+    written = contract.extra.get("quality")
+    if isinstance(written, dict) and "rules" in written:
+        written = written["rules"]
+    rules = [each if isinstance(each, dict) else str(each) for each in values.listed(written)]
+    return read_quality(Entry({"quality": rules}, DocumentContext(contract.file), "A contract"))
 
 
 def _rule(entry: Entry) -> QualityRule:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from governance.engine.contract import Table
 from governance.engine.errors import InputError
+from governance.engine.files.tabular import DELIMITERS, HEADER_LINES, column_key, possible_headers
 from governance.engine.quality.database import Connection, DatabaseError, one
 from governance.engine.quality.nodes import declared_names
+from governance.engine.quality.readers import postgres_exports
 from governance.engine.quality.readers.content import Content, chunks
 from governance.engine.quality.readers.records import Splitter, quoted
 from governance.engine.quality.source import (
@@ -22,14 +24,12 @@ from governance.engine.quality.source import (
     Format,
     Source,
     as_pattern,
-    folded,
     match_columns,
     stage,
 )
 from governance.engine.quality.sql import NO_TEXT, literal
 
-_SPLITTERS = [Splitter(delimiter) for delimiter in ",;\t|"]
-_HEADER_WITHIN = 30  # lines
+_SPLITTERS = [Splitter(delimiter) for delimiter in DELIMITERS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,6 @@ class Header:
     splitter: Splitter
     names: list[str]
     above: list[str]  # titles and blank lines
-    known: int  # how many of its names the contract has
     needs_values: bool = False  # a field is required, so bare separators are a spreadsheet's blank row, not data
 
     @property
@@ -47,12 +46,25 @@ class Header:
 
 def read_csv(db: Connection, content: Content, table: Table, scratch: Path) -> Source:
     header = _find_header(content, table)
+    if not postgres_exports.marks_nulls(content, header.splitter.delimiter):
+        return _read(db, content, header, table, scratch)
+    if header.splitter.delimiter == "\t":
+        content = postgres_exports.text_format_as_csv(content, scratch / "unescaped.csv")
+        source = _read(db, content, _find_header(content, table), table, scratch)
+    else:
+        source = _read(db, content, header, table, scratch)
+        source = replace(source, columns=tuple(each.with_null_marker(postgres_exports.NULL) for each in source.columns))
+    warnings = (*source.warnings, f"{postgres_exports.NULL} was read as a null.")
+    return replace(source, keeps_empty_text=True, warnings=warnings)
+
+
+def _read(db: Connection, content: Content, header: Header, table: Table, scratch: Path) -> Source:
     columns = match_columns(header.names, ["VARCHAR"] * len(header.names), table)
     source = _read_tidy(db, content, header, columns, scratch)
     source = source or replace(_read_untidy(db, content, header, scratch), columns=columns)
     reasons = f"c{header.names.index(REASONS)}" if REASONS in header.names else ""
     source = replace(source, columns=tuple(_meant(db, source, header)), delimiter=header.splitter.delimiter)
-    titles = sum(1 for line in header.above if line.strip(' \t,;|"') and not line.lower().startswith("sep="))
+    titles = sum(1 for line in header.above if line.strip(' \t,;|"\r\n') and not line.lower().startswith("sep="))
     skipped = [f"The header is on line {len(header.above) + 1}. What is above it was skipped."] if titles else []
     return replace(source, reasons=reasons, warnings=(*skipped, *source.warnings))
 
@@ -60,8 +72,9 @@ def read_csv(db: Connection, content: Content, table: Table, scratch: Path) -> S
 def _meant(db: Connection, source: Source, header: Header) -> Iterator[Column]:
     """The columns, less one that a separator at the end of each line made, and less a space after each separator."""
     spaced = len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:])
+    names = dict(zip(header.aliases, header.names, strict=True))
     for column in source.columns:
-        name = header.names[header.aliases.index(column.sql)]
+        name = names[column.sql]
         filled = f"SELECT count(*) FROM {source.relation} WHERE {source.readable} AND trim({column.sql}) <> ''"
         if name.strip() or one(db, filled):
             unspaced = f"nullif(regexp_replace({column.sql}, '^ ', ''), '')"
@@ -69,27 +82,24 @@ def _meant(db: Connection, source: Source, header: Header) -> Iterator[Column]:
 
 
 def _find_header(content: Content, table: Table) -> Header:
-    lines = list(islice(content.lines(), _HEADER_WITHIN))
+    """The line that names most of the table's fields."""
+    lines = list(islice(content.lines(), HEADER_LINES))
     if not "".join(lines).strip():
         raise InputError("The file is empty. Even with no rows, CSV needs a header.")
-    wanted = {folded(name) for name in declared_names(table)}
-    candidates = [header for splitter in _SPLITTERS for header in _candidates(splitter, lines, wanted)]
-    best = max(candidates, key=lambda header: (header.known, -len(header.above), len(header.names)))
+    wanted = {column_key(name) for name in declared_names(table)} - {""}
+    scored = [(len(wanted.intersection(each.columns)), each) for each in possible_headers(lines)]
+    known, best = max(scored, key=lambda pair: (pair[0], -pair[1].line, len(pair[1].columns)))
+    splitter, above = Splitter(best.delimiter), lines[: best.line - 1]
+    names = splitter.values(next(splitter.records(lines[best.line - 1 :])))
+    known = known or len(set(names).intersection(declared_names(table)))  # names with no letter or digit
     # Below the first line, a stray match would be a value in a file that has no header.
-    if not best.known or ("".join(best.above).strip() and best.known * 2 < min(len(table.fields), len(best.names))):
+    if not known or ("".join(above).strip() and known * 2 < min(len(table.fields), len(best.columns))):
         expected = ", ".join(field.stored_name for field in table.fields[:5])
         raise InputError(
             f"No header names the columns of {table.name} ({expected}). The file must start with a header, "
             "separated by commas, semicolons, tabs or bars."
         )
-    return replace(best, needs_values=any(field.required or field.primary_key for field in table.fields))
-
-
-def _candidates(splitter: Splitter, lines: list[str], wanted: set[str]) -> Iterator[Header]:
-    records = list(splitter.records(lines))
-    for at, record in enumerate(records):
-        names = splitter.values(record)
-        yield Header(splitter, names, records[:at], len(wanted.intersection(map(folded, names))))
+    return Header(splitter, names, above, any(field.required or field.primary_key for field in table.fields))
 
 
 def _read_tidy(
@@ -128,7 +138,7 @@ def _every_delimiter_is_accounted_for(
 def _read_untidy(db: Connection, content: Content, header: Header, scratch: Path) -> Source:
     tidy, delimiter, blank, bare = scratch / "tidy.csv", header.splitter.delimiter, 0, 0
     with tidy.open("w", encoding="utf-8", newline="") as file:
-        for record in islice(header.splitter.records(content.lines()), len(header.above) + 1, None):
+        for record in islice(header.splitter.records(islice(content.lines(), len(header.above), None)), 1, None):
             if not record.strip(" \t\x1a") and delimiter not in record:
                 blank += 1
             elif header.needs_values and not record.strip(delimiter):

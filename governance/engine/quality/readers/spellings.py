@@ -4,11 +4,13 @@ A spelling is taken only from an option, or where the file can mean nothing else
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
+from governance.engine.files.dates import DATE, formats_like
 from governance.engine.quality.database import Connection
 from governance.engine.quality.shapes import NUMERIC, Kind, shape_of
 from governance.engine.quality.source import Column, Format, Source
@@ -17,15 +19,12 @@ from governance.engine.quality.times import DAY, strptime_format
 
 _SAMPLE = 2000  # rows, which only say whether the whole file is worth a look
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", "T%H:%M:%S", ", %H:%M:%S")
-_EITHER_WAY = {"dd/MM/yyyy": "MM/dd/yyyy", "dd-MM-yyyy": "MM-dd-yyyy"}
-_DATE_FORMATS = (
-    *_EITHER_WAY, *_EITHER_WAY.values(), "dd.MM.yyyy", "yyyy/MM/dd", "yyyy.MM.dd",
-    "d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "MMM d, yyyy", "MMMM d, yyyy",
-)  # fmt: skip
+_MOST_FORMATS = 4  # that are tried on one column
 _ISO_DATE = rf" *{DAY}(?:[Tt ].*)?"
-_OTHER_DATE = r" *(?:\d{1,4}|[A-Za-z]{3,9})[-/. ]+(?:\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{2,4}(?:[T ,].*)?"
+_IS_STANDARD = matches("x", _ISO_DATE)
 _THOUSANDS = ". \xa0\u202f"
 _COMMA_NUMBER = rf" *[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{_THOUSANDS}]\d{{3}})+)(?:,\d+(?:[eE][+-]?\d+)?)? *"
+_HAS_COMMA = "contains(x, ',')"
 _COMMA_THOUSANDS = r" *[+-]?[1-9]\d{0,2},\d{3} *"
 
 
@@ -37,29 +36,37 @@ class Spelling:
 
 @dataclass(frozen=True, slots=True)
 class _Cells:
-    """Some columns of a file. Questions are asked of their values, all together."""
+    """Some columns of a file. Questions are asked of all of them at once."""
 
     db: Connection
     source: Source
     columns: list[Column]
 
-    def _query(self, relation: str) -> str:
-        cells = ", ".join(when(self._is_evidence(column), column.read) for column in self.columns)
-        return f"(SELECT x FROM (SELECT unnest([{cells}]) AS x FROM {relation}) WHERE x <> '')"
+    def _cells(self) -> str:
+        return ", ".join(when(self._is_evidence(column), column.value) for column in self.columns)
 
     def _is_evidence(self, column: Column) -> str:
         """A value quarantined for its spelling must not pass next time, merely for being alone in the file."""
         refused = f"coalesce(contains({self.source.reasons}, {literal(f'{column.field} is not a ')}), false)"
         return all_of([self.source.readable, f"NOT {refused}" if self.source.reasons else TRUE])
 
-    def sample(self) -> list[str]:
-        rows = f"(FROM {self.source.relation} LIMIT {_SAMPLE})"
-        return [text for (text,) in self.db.execute(f"FROM {self._query(rows)}").fetchall()] if self.columns else []
+    def samples(self) -> dict[Column, list[str]]:
+        if not self.columns:
+            return {}
+        rows = self.db.execute(f"SELECT {self._cells()} FROM {self.source.relation} LIMIT {_SAMPLE}").fetchall()
+        return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(self.columns)}
 
-    def count(self, conditions: Sequence[str]) -> tuple[int, ...]:
-        """How many values `x` meet each condition."""
-        counts = ", ".join(f"count(*) FILTER ({each})" for each in conditions)
-        return self.db.execute(f"SELECT {counts} FROM {self._query(self.source.relation)}").fetchall()[0]
+    def count_each(self, conditions: Iterable[str]) -> dict[Column, Counter[str]]:
+        """For each column, how many of its values `x` meet each condition. One pass serves any number of columns."""
+        asked = list(dict.fromkeys(conditions))
+        counts = ", ".join(f"count(*) FILTER ({each})" for each in asked)
+        places = f"unnest(range({len(self.columns)})) AS place"
+        values = f"SELECT unnest([{self._cells()}]) AS x, {places} FROM {self.source.relation}"
+        rows = self.db.execute(f"SELECT place, {counts} FROM ({values}) WHERE x <> '' GROUP BY place").fetchall()
+        found = {column: Counter[str]() for column in self.columns}
+        for place, *numbers in rows:
+            found[self.columns[place]].update(dict(zip(asked, numbers, strict=True)))
+        return found
 
 
 def respell(db: Connection, source: Source, contract: Contract, table: Table, given: Spelling) -> Source:
@@ -82,48 +89,68 @@ def respell(db: Connection, source: Source, contract: Contract, table: Table, gi
 def _date_formats(cells: _Cells, given: str | None, notes: list[str]) -> dict[Column, str]:
     if given:
         return dict.fromkeys(cells.columns, given)
-    odd = {column: text for column in cells.columns if (text := _odd_date(replace(cells, columns=[column])))}
-    fits = {column: _fitting(replace(cells, columns=[column])) for column in odd}
+    odd = {column: dates for column, texts in cells.samples().items() if (dates := _odd_dates(texts))}
+    if not odd:
+        return {}
+    candidates = {column: _candidates(dates) for column, dates in odd.items()}
+    questions = [sql for groups in candidates.values() for group in groups for sql in _questions(group)]
+    counts = replace(cells, columns=list(odd)).count_each([TRUE, _IS_STANDARD, *questions])
+    fits = {column: _fitting(candidates[column], counts[column]) for column in odd}
     settled = {formats[0] for formats in fits.values() if len(formats) == 1}
     found = {}
     for column, formats in fits.items():
         if formats:
-            found[column] = _settled(formats, settled, column, odd[column])
+            found[column] = _settled(formats, settled, column, odd[column][0].string)
             notes.append(f"Dates in {column.name} were read as {found[column]}. If that is wrong, give --date-format.")
         else:
             notes.append(f"{column.name} has dates that are not written like 2027-01-31. --date-format reads those.")
     return found
 
 
-def _odd_date(cells: _Cells) -> str | None:
-    others = (text for text in cells.sample() if not re.fullmatch(_ISO_DATE, text))
-    return next((text for text in others if re.fullmatch(_OTHER_DATE, text)), None)
+def _odd_dates(texts: list[str]) -> list[re.Match[str]]:
+    others = (DATE.match(text.strip()) for text in texts if not re.fullmatch(_ISO_DATE, text))
+    return [date for date in others if date]
 
 
-def _fitting(cells: _Cells) -> list[str]:
+def _candidates(dates: list[re.Match[str]]) -> list[tuple[str, ...]]:
+    """Each is one format, or the two orders of one."""
+    seen = Counter(filter(None, map(formats_like, dates)))
+    return [group for group, _ in seen.most_common(_MOST_FORMATS)]
+
+
+def _reads(written: str) -> str:
+    return f"{_moment('x', written)} IS NOT NULL"
+
+
+def _questions(group: tuple[str, ...]) -> list[str]:
+    """Whether each format reads a value; and of two orders, whether both do, and whether they disagree."""
+    if len(group) == 1:
+        return [_reads(group[0])]
+    first, second = group
+    both = f"{_reads(first)} AND {_reads(second)}"
+    return [_reads(first), _reads(second), both, f"{_moment('x', first)} <> {_moment('x', second)}"]
+
+
+def _fitting(candidates: list[tuple[str, ...]], counts: Counter[str]) -> list[str]:
     """The format of most of a column's dates, or two where they could be day or month first.
 
     None, where standard dates show that the others are mistakes.
     """
-    total, standard = cells.count([TRUE, matches("x", _ISO_DATE)])
-    if standard:
+    if counts[_IS_STANDARD] or not candidates:
         return []
-    read = cells.count([f"{_moment('x', each)} IS NOT NULL" for each in _DATE_FORMATS])
-    best = _DATE_FORMATS[read.index(max(read))]
-    if max(read) * 2 <= total:
+    read = {group: max(counts[_reads(each)] for each in group) for group in candidates}
+    best = max(candidates, key=lambda group: read[group])
+    if read[best] * 2 <= counts[TRUE]:
         return []
-    pair = next((list(pair) for pair in _EITHER_WAY.items() if best in pair), None)
-    return [best] if pair is None else _by_order(cells, pair)
+    return list(best) if len(best) == 1 else _by_order(best, counts)
 
 
-def _by_order(cells: _Cells, pair: list[str]) -> list[str]:
-    first, second = (_moment("x", each) for each in pair)
-    only = [f"{one} IS NOT NULL AND {other} IS NULL" for one, other in ((first, second), (second, first))]
-    *proofs, differing = cells.count([*only, f"{first} <> {second}"])
-    if all(proofs):
+def _by_order(pair: tuple[str, ...], counts: Counter[str]) -> list[str]:
+    *read, both, differing = (counts[sql] for sql in _questions(pair))
+    proven = [each for each, count in zip(pair, read, strict=True) if count > both]
+    if len(proven) == 2:
         return []
-    proven = [each for each, proof in zip(pair, proofs, strict=True) if proof]
-    return proven or (pair if differing else pair[:1])
+    return proven or list(pair if differing else pair[:1])
 
 
 def _settled(formats: list[str], settled: set[str], column: Column, example: str) -> str:
@@ -158,7 +185,7 @@ def _standard_date(text: str, written: str, kind: Kind) -> str:
 
 
 def _has_decimal_commas(cells: _Cells, notes: list[str]) -> bool:
-    sample = cells.sample()
+    sample = [text for texts in cells.samples().values() for text in texts]
     if not any("," in text and re.fullmatch(_COMMA_NUMBER, text) for text in sample):
         return False
     fits = matches("x", _COMMA_NUMBER)
@@ -166,9 +193,11 @@ def _has_decimal_commas(cells: _Cells, notes: list[str]) -> bool:
         f"{fits} AND contains(x, ',')",
         f"NOT {fits} AND contains(x, '.') AND regexp_matches(x, '^[-+0-9., ]+$')",
     )
-    commas, sure, points = cells.count([comma, f"{comma} AND NOT {matches('x', _COMMA_THOUSANDS)}", point])
+    certain = f"{comma} AND NOT {matches('x', _COMMA_THOUSANDS)}"
+    counts = cells.count_each([TRUE, _HAS_COMMA, comma, certain, point]).values()
+    commas, sure, points = (sum(each[condition] for each in counts) for condition in (comma, certain, point))
     # Where commas also part the columns, a few such values are likelier to be mistakes than the file's way.
-    usual = cells.source.delimiter != "," or bool(cells.source.reasons) or _mostly_commas(cells)
+    usual = cells.source.delimiter != "," or bool(cells.source.reasons) or any(map(_is_mostly_commas, counts))
     found = bool(sure and not points and usual)
     notes.append(
         "Numbers were read with a decimal comma."
@@ -178,9 +207,8 @@ def _has_decimal_commas(cells: _Cells, notes: list[str]) -> bool:
     return found
 
 
-def _mostly_commas(cells: _Cells) -> bool:
-    counts = (replace(cells, columns=[each]).count([TRUE, "contains(x, ',')"]) for each in cells.columns)
-    return any(commas > 1 and commas * 2 > total for total, commas in counts)
+def _is_mostly_commas(counts: Counter[str]) -> bool:
+    return counts[_HAS_COMMA] > 1 and counts[_HAS_COMMA] * 2 > counts[TRUE]
 
 
 def _standard_number(text: str) -> str:

@@ -1,19 +1,21 @@
 """The statements that write valid and quarantined rows, in any of the formats, from any of them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection
+from governance.engine.quality.digits import Digits
 from governance.engine.quality.longnumbers import marked, unmarked
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.plan import Plan, undeclared_keys
 from governance.engine.quality.run import JUDGED, bad, reasons
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEXTUAL, Kind
-from governance.engine.quality.source import RAW, REASONS, ROW, Format, Source, format_named_by, suffix_of
+from governance.engine.quality.source import RAW, REASONS, ROW, Column, Format, Source, format_named_by, suffix_of
 from governance.engine.quality.sql import TRUE, identifier, literal, matches, when
 from governance.engine.quality.values import is_nested
+from governance.engine.quality.writers.parquet_types import typed_columns
 
 _EMPTY_OBJECT = r"[{]\s*[}]"
 _MOST_COLUMNS = 1000  # that undeclared JSON keys may become
@@ -35,16 +37,29 @@ class Writer:
     db: Connection
     plan: Plan
     source: Source
+    warnings: list[str] = field(default_factory=list)
 
     def valid(self, named: Path, path: Path) -> str:
         format_ = format_named_by(named) or self.source.format
         if format_ is Format.JSONL:
             columns = "doc" if self.source.format is Format.JSONL else self._object(typed=True)
         else:
-            convert = format_ is Format.PARQUET and self.source.format is not Format.PARQUET
-            cells = {cell.name: _typed(cell) if convert else _kept(cell, format_) for cell in self._cells()}
+            cells = {cell.name: _kept(cell, format_) for cell in self._cells(for_csv=format_ is Format.CSV)}
+            if format_ is Format.PARQUET and self.source.format is not Format.PARQUET:
+                cells |= self._typed()
             columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
         return _copy(f"SELECT {columns} FROM {JUDGED} WHERE NOT {bad(self.plan)}", format_, named, path)
+
+    def _typed(self) -> dict[str, str]:
+        """Valid text on its way to Parquet takes the contract's type."""
+        nodes = {cell.name: cell.node for cell in self._cells() if cell.node and cell.node.shape.kind not in TEXTUAL}
+        columns, typed = typed_columns(self.db, self.plan, self.source, list(nodes.values())), {}
+        for name, node in nodes.items():
+            if sql := columns[node.field.name]:
+                typed[name] = sql
+            else:
+                self.warnings.append(f"{name} is written as text, since no Parquet type holds its values exactly.")
+        return typed
 
     def quarantine(self, named: Path, path: Path) -> str:
         format_ = format_named_by(named) or self.source.format
@@ -53,7 +68,10 @@ class Writer:
 
     def _rejected_columns(self, format_: Format) -> str:
         shown = TRUE if format_ is Format.CSV else self.source.readable
-        cells = {cell.name: when(shown, _kept(cell, format_)) for cell in self._cells(as_written=format_ is Format.CSV)}
+        is_csv = format_ is Format.CSV
+        cells = {
+            cell.name: when(shown, _kept(cell, format_)) for cell in self._cells(for_csv=is_csv, as_written=is_csv)
+        }
         cells |= {ROW: "n + 1", REASONS: f"concat_ws('; ', {', '.join(reasons(self.plan)) or 'NULL'})", RAW: "raw"}
         return ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
 
@@ -75,11 +93,11 @@ class Writer:
             members.append(f"{literal(json.dumps(cell.name, ensure_ascii=False) + ': ')} || coalesce({value}, 'null')")
         return f"'{{' || concat_ws(', ', {', '.join(members)}) || '}}'"
 
-    def _cells(self, *, as_written: bool = False) -> list[Cell]:
+    def _cells(self, *, for_csv: bool = False, as_written: bool = False) -> list[Cell]:
         top = {node.field.name: node for node in self.plan.nodes if len(node.field.path) == 2}
         if self.source.format is not Format.JSONL:
             return [
-                Cell(each.name, each.sql if as_written else each.read, each.type, top.get(each.field or ""))
+                Cell(each.name, _cell_text(each, for_csv, as_written), each.type, top.get(each.field or ""))
                 for each in self.source.columns
             ]
         cells = [Cell(node.field.stored_name, node.value.text, node=node) for node in top.values()]
@@ -97,34 +115,22 @@ class Writer:
         return found
 
 
+def _cell_text(column: Column, for_csv: bool, as_written: bool) -> str:
+    """From CSV to CSV, a null keeps the file's own way of writing it."""
+    if as_written:
+        return column.sql
+    return column.read if for_csv else column.value
+
+
 def _kept(cell: Cell, format_: Format) -> str:
     return f"to_json({cell.sql})" if format_ is Format.CSV and is_nested(cell.type) else cell.sql
 
 
-def _typed(cell: Cell) -> str:
-    """Valid text on its way to Parquet takes the contract's type."""
-    if cell.node is None or cell.node.shape.kind in TEXTUAL:
-        return cell.sql
-    shape, value = cell.node.shape, cell.node.value
-    if shape.kind in NUMERIC and shape.precision and 0 <= (shape.scale or 0) <= shape.precision <= 38:
-        fraction_is_free = shape.scale is None and shape.kind is Kind.NUMBER
-        return (
-            value.typed if fraction_is_free else f"trim({value.text})::DECIMAL({shape.precision}, {shape.scale or 0})"
-        )
-    if shape.kind is Kind.INTEGER:
-        wide = shape.whole_range and shape.whole_range[1] >= 2**63
-        return f"{value.typed}::{'DECIMAL(38, 0)' if wide else 'BIGINT'}"
-    if shape.kind is Kind.TIMESTAMP and (cell.node.field.limits.has_timezone is not False or shape.zone):
-        return f"{value.typed}::TIMESTAMPTZ"
-    return f"({value.text})::JSON" if shape.kind in NESTED else value.typed
-
-
 def _column_as_json(cell: Cell) -> str:
-    return (
-        f"{cell.sql}::VARCHAR"
-        if cell.type.startswith("DECIMAL") and not is_nested(cell.type)
-        else f"to_json({cell.sql})::VARCHAR"
-    )
+    if cell.type.startswith("DECIMAL") and not is_nested(cell.type):
+        return f"{cell.sql}::VARCHAR"
+    value = f"{cell.sql}::VARCHAR::DOUBLE" if cell.type == "FLOAT" else cell.sql  # or 0.1 would be 0.10000000149
+    return f"to_json({value})::VARCHAR"
 
 
 def _text_as_json(cell: Cell, typed: bool) -> str:
@@ -134,9 +140,11 @@ def _text_as_json(cell: Cell, typed: bool) -> str:
         return text if typed or cell.node is None else f"to_json({cell.node.value.text})::VARCHAR"
     kind, value = cell.node.shape.kind, cell.node.value
     if kind in NUMERIC:
-        native = f"CASE WHEN {matches(value.text, _JSON_NUMBER)} THEN {value.text} ELSE {value.typed}::VARCHAR END"
+        native = (
+            f"CASE WHEN {matches(value.text, _JSON_NUMBER)} THEN {value.text} ELSE {Digits(value.text).as_json} END"
+        )
     elif kind in (*NESTED, Kind.BOOLEAN):
-        written = f"{value.typed}::VARCHAR" if kind is Kind.BOOLEAN else value.text
+        written = f"{value.typed}::VARCHAR" if kind is Kind.BOOLEAN else value.as_json
         native = f"regexp_replace({written}, '[\\r\\n]', ' ', 'g')"
     else:
         native = text

@@ -1,0 +1,169 @@
+"""Runs a contract's `sql` quality rules on the data, in a database that can reach nothing else."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from governance.engine.contract import Contract, Table
+from governance.engine.paths import format_path
+from governance.engine.quality import database, metrics
+from governance.engine.quality.checks import Query
+from governance.engine.quality.database import Connection
+from governance.engine.quality.references import Rows
+from governance.engine.quality.result import NotRun, Outcome, Unfinished, Violation
+from governance.engine.quality.rules import as_number
+from governance.engine.quality.shapes import NESTED, NUMERIC, Kind
+from governance.engine.quality.sql import identifier
+
+SECONDS = 30.0  # for one rule, by default
+
+_TABLE = re.compile(r"\$?\{\{? ?(?:object|table|model) ?\}\}?")
+_FIELD = re.compile(r"\$?\{\{? ?(?:property|field|column) ?\}\}?")
+_SCHEMA = re.compile(r"\$?\{(?:schema|dataset)\}\.")
+_WHOLE_DIVISION = ("postgres", "redshift", "tsql", "sqlite", "trino", "presto", "athena")
+
+
+@dataclass(frozen=True, slots=True)
+class Sandbox:
+    """`tables` are the one being validated, and then any others that were given."""
+
+    contract: Contract
+    tables: Sequence[Rows]
+    connect: Callable[[], Connection]  # to a new database, which can read those tables' sources
+    seconds: float = SECONDS
+
+    def run(self, queries: Sequence[Query]) -> list[Outcome]:
+        if not queries:
+            return []
+        with closing(self.connect()) as db:
+            self._load(db)
+            return [outcome for query in queries for outcome in self._outcomes(db, query)]
+
+    def _load(self, db: Connection) -> None:
+        """A value of the wrong type is a null here. Its row is quarantined anyway."""
+        distinct = {rows.table.name: rows for rows in reversed(self.tables)}
+        for rows in distinct.values():
+            columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in _columns(rows))
+            database.execute(db, f"CREATE TABLE {identifier(_own_name(rows.table))} AS {rows.select(columns)}")
+        db.execute(f"SET integer_division = {self.contract.dialect in _WHOLE_DIVISION}")
+        db.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def _outcomes(self, db: Connection, query: Query) -> Iterator[Outcome]:
+        path, name = format_path(query.element.path), query.rule.name or "sql"
+        try:
+            found = self._answer(db, query)
+        except _CannotRun as error:
+            yield NotRun(path, name, str(error))
+            return
+        except _Stopped as error:
+            yield NotRun(path, name, str(error))
+            if not metrics.is_advice(query.rule):
+                yield Unfinished(path, name, 0, f"{_title(query)} has no answer. {error}".rstrip("."), False)
+            return
+        if demand := metrics.unmet(query.rule, found):
+            message = f"{_title(query)} gives {found}; that must {demand}"
+            is_count = found == int(found) and 0 <= found <= self.tables[0].source.rows
+            violation = Violation(path, name, int(found) if is_count else 0, message, quarantined=False)
+            yield f"{message}." if metrics.is_advice(query.rule) else violation
+
+    def _answer(self, db: Connection, query: Query) -> Decimal:
+        try:
+            statements = db.extract_statements(self._translated(query))
+            if [each.type for each in statements] != [database.SELECT]:
+                raise _CannotRun("Its query must be one SELECT.")
+            return _one_number(_within(self.seconds, db, statements[0].query))
+        except database.Forbidden:
+            raise _CannotRun("Its query reaches for a file or the network, which no rule may.") from None
+        except database.NOT_UNDERSTOOD as error:
+            said = str(error).partition("\n")[0][:200]
+            raise _CannotRun(f"Its query does not run on this data. {said}") from None
+        except database.DatabaseError as error:  # its message may quote a row
+            raise _Stopped(f"Its query failed on the data ({type(error).__name__}).") from None
+
+    def _translated(self, query: Query) -> str:
+        """The query in DuckDB's dialect, with the names that the tables have here."""
+        import sqlglot
+
+        dialect = self.contract.dialect if self.contract.dialect in sqlglot.Dialect.classes else "duckdb"
+        text = _SCHEMA.sub("", query.rule.body)
+        for placeholder, name in ((_TABLE, _own_name(self.tables[0].table)), (_FIELD, query.element.stored_name)):
+            text = sqlglot.exp.to_identifier(name, quoted=True).sql(dialect).join(placeholder.split(text))
+        try:
+            trees = [tree for tree in sqlglot.parse(text, read=dialect) if tree]
+            for table in (each for tree in trees for each in tree.find_all(sqlglot.exp.Table)):
+                self._point_here(table)
+            return ";".join(tree.sql("duckdb") for tree in trees)
+        except (sqlglot.errors.SqlglotError, RecursionError):
+            return text
+
+    def _point_here(self, named: Any) -> None:
+        """`archive.orders` is not `sales.orders`, so it stays as it is, and is not found."""
+        for rows in self.tables:
+            table, schemas = rows.table, {server.schema.lower() for server in self.contract.servers} - {""}
+            schemas = set(table.stored_name.lower().split(".")[-2:-1]) or schemas
+            is_elsewhere = named.db and schemas and named.db.lower() not in schemas
+            if named.name.lower() in (table.name.lower(), _own_name(table).lower()) and not is_elsewhere:
+                if not named.alias:
+                    named.set("alias", named.this.copy())
+                named.this.set("this", _own_name(table))
+                named.this.set("quoted", True)
+                named.set("db", None)
+                named.set("catalog", None)
+                return
+
+
+class _CannotRun(Exception):
+    """The rule is not one for this data, such as a query of a table that was not given."""
+
+
+class _Stopped(Exception):
+    pass
+
+
+def _own_name(table: Table) -> str:
+    return table.stored_name.rpartition(".")[2]
+
+
+def _title(query: Query) -> str:
+    return f"the rule {query.rule.name}" if query.rule.name else f"the query {' '.join(query.rule.body.split())[:120]}"
+
+
+def _columns(rows: Rows) -> Iterator[tuple[str, str]]:
+    for node in rows.nodes:
+        if len(node.field.path) > 2:
+            continue
+        value, shape = node.value, node.shape
+        if shape.kind in NUMERIC and shape.scale is not None and 0 <= shape.scale <= 18:
+            yield node.field.stored_name, f"TRY_CAST(trim({value.text}) AS DECIMAL(38, {shape.scale}))"
+        elif shape.kind is Kind.INTEGER and shape.whole_range and shape.whole_range[1] < 2**63:
+            yield node.field.stored_name, f"TRY_CAST({value.typed} AS BIGINT)"
+        else:
+            yield node.field.stored_name, f"TRY_CAST({value.as_json} AS JSON)" if shape.kind in NESTED else value.typed
+
+
+def _within(seconds: float, db: Connection, query: str) -> list[tuple[Any, ...]]:
+    """The first two rows."""
+    with ThreadPoolExecutor(1) as thread:
+        working = thread.submit(lambda: db.execute(query).fetchmany(2))
+        try:
+            return working.result(seconds)
+        except TimeoutError:
+            raise _Stopped(f"Its query was stopped after {seconds:g} s. --sql-seconds allows more.") from None
+        finally:
+            while not working.done():
+                db.interrupt()
+                wait([working], timeout=0.01)
+
+
+def _one_number(rows: list[tuple[Any, ...]]) -> Decimal:
+    if len(rows) != 1 or len(rows[0]) != 1:
+        raise _CannotRun("Its query must give one row with one number.")
+    [[value]] = rows
+    number = as_number(int(value) if isinstance(value, bool) else value)
+    if number is None:
+        raise _CannotRun("Its query gave a null, or something else that is not a number.")
+    return number

@@ -1,0 +1,1 @@
+"""Writing the valid and the quarantined rows."""
