@@ -1,9 +1,12 @@
 """`forewarn convert`: a contract in another format."""
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
+from governance.cli.gating.schemas import is_address, read_address
 from governance.cli.options import (
     dialect_option,
     encoding_option,
@@ -12,33 +15,107 @@ from governance.cli.options import (
     print_json,
     print_warnings,
 )
-from governance.engine.errors import InputError
-from governance.engine.formats import EXPORTS, export, load_path
+from governance.engine.contract import Contract
+from governance.engine.errors import InputError, Problem
+from governance.engine.formats import EXPORTS, export, load_each, load_path, subsets
+from governance.engine.formats.selection import Selection
+
+_SUFFIXES = {"odcs": ".odcs.yaml", "jsonschema": ".schema.json", "avro": ".avsc", "sql": ".sql", "dbt": ".yml"}
 
 
 @click.command("convert")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("place", metavar="FILE|DATABASE")
 @click.option("--to", type=click.Choice(EXPORTS), default="odcs", show_default=True, help="The format to write.")
+@click.option("--table", "tables", metavar="NAME", multiple=True, help="Only this table or model. May be repeated.")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option(
+    "--split",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write one contract for each table or model into this folder.",
+)
 @format_option
 @dialect_option
 @encoding_option
 @json_option
-def command(file: Path, to: str, output: Path | None, format: str | None, dialect: str | None, as_json: bool) -> None:
-    """Print a contract, a schema or a folder of migrations in another format."""
-    contract = load_path(file, format=format, dialect=dialect)
-    text = export(contract, to, dialect=dialect).removesuffix("\n") + "\n"
-    print_warnings(contract.warnings)
+def command(
+    place: str,
+    to: str,
+    tables: tuple[str, ...],
+    output: Path | None,
+    folder: Path | None,
+    format: str | None,
+    dialect: str | None,
+    as_json: bool,
+) -> None:
+    """Print a contract, a schema, a folder of migrations or a postgresql:// database in another format."""
+    if folder and output:
+        raise click.UsageError("Choose one of --output and --split.")
+    if folder:
+        contracts, warnings = _read_each(place, tables, format, dialect)
+        print_warnings(dict.fromkeys(warnings))
+        files = _save_each(contracts, folder, to, dialect)
+        if as_json:
+            print_json({"format": to, "files": files, "warnings": list(dict.fromkeys(map(str, warnings)))})
+        else:
+            click.echo(f"Wrote {len(files):,} {'file' if len(files) == 1 else 'files'} to {folder}.")
+        return
+    contract, warnings = _read_whole(place, tables, format, dialect)
+    text = _exported(contract, to, dialect)
+    print_warnings(warnings)
     if output:
         _save(text, output)
     if as_json:
-        print_json({"format": to, "document": text, "warnings": list(map(str, contract.warnings))})
+        print_json({"format": to, "document": text, "warnings": list(map(str, warnings))})
     elif not output:
         click.echo(text.encode(), nl=False)  # UTF-8 whatever the console's code page, since it is piped to files
 
 
-def _save(text: str, output: Path) -> None:
+def _read_whole(
+    place: str, tables: Sequence[str], format: str | None, dialect: str | None
+) -> tuple[Contract, Sequence[Problem]]:
+    only = Selection.of(tables) if tables else None
+    if is_address(place):
+        whole = read_address(place, only)
+    else:
+        whole = load_path(Path(place), format=format, dialect=dialect, only=only)
+    if not tables:
+        return whole, whole.warnings
+    return subsets.with_tables(whole, [subsets.chosen(whole, tables)])[0], whole.warnings
+
+
+def _read_each(
+    place: str, tables: Sequence[str], format: str | None, dialect: str | None
+) -> tuple[list[Contract], Sequence[Problem]]:
+    if not is_address(place):
+        return load_each(Path(place), tables, format=format, dialect=dialect)
+    whole = read_address(place, Selection.of(tables) if tables else Selection())
+    return subsets.with_tables(whole, [[table] for table in subsets.chosen(whole, tables)]), whole.warnings
+
+
+def _exported(contract: Contract, to: str, dialect: str | None) -> str:
+    return export(contract, to, dialect=dialect).removesuffix("\n") + "\n"
+
+
+def _save_each(contracts: Sequence[Contract], folder: Path, to: str, dialect: str | None) -> list[str]:
+    """Nothing is written unless all can be: a contract that is already there may hold somebody's edits."""
+    for slug, count in Counter(contract.slug for contract in contracts).items():
+        if count > 1:
+            raise InputError(f"{count} tables would have the id {slug}. Convert those one by one, with --table.")
+    texts = {folder / f"{each.slug}{_SUFFIXES[to]}": _exported(each, to, dialect) for each in contracts}
+    for file, text in texts.items():
+        if file.exists() and not (file.is_file() and file.read_bytes() == text.encode()):
+            message = "This is already there, with other content. Move it, or name the new tables with --table."
+            raise InputError(message, file=str(file))
+    for file, text in texts.items():
+        _save(text, file, make_folder=True)
+    return list(map(str, texts))
+
+
+def _save(text: str, output: Path, *, make_folder: bool = False) -> None:
     try:
-        output.write_text(text, encoding="utf-8")
+        if make_folder:
+            output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(text.encode())
     except OSError as error:
         raise InputError(f"Cannot write this file: {error.strerror}.", file=str(output)) from error

@@ -25,12 +25,17 @@ from governance.engine.changes.verdict import Reason
 @paths_argument
 @click.option("--team", metavar="SLUG", help="Who owns new contracts. By default the team they name, or your only one.")
 @click.option("--retire-deleted", "since", metavar="git:REF", help="Retire the contracts deleted since this commit.")
+@click.option("--catch-up", is_flag=True, help="Also retire those deleted before it, which an earlier run missed.")
 @gate_options
-def command(paths: tuple[Path, ...], team: str | None, since: str | None, as_json: bool, **options: Any) -> None:
+def command(
+    paths: tuple[Path, ...], team: str | None, since: str | None, catch_up: bool, as_json: bool, **options: Any
+) -> None:
     """Publish contracts, if the gate passes all of them. Each PATH is a contract or a folder of them.
 
     Exits 0 if all are published, now or earlier, 1 if the gate blocks, and 2 if that could not be decided.
     """
+    if catch_up and since is None:
+        raise click.UsageError("--catch-up goes with --retire-deleted.")
     reader = Reader(options["format"], options["dialect"])
     asked = Asked(options["strict"], options["side_by_side"], options["raised"])
     if since is None:
@@ -39,6 +44,8 @@ def command(paths: tuple[Path, ...], team: str | None, since: str | None, as_jso
         survey = baselines.against_git(paths, since, reader, from_fork=True)
     publisher = Publisher(Remote(client.connect(options["url"], options["token"]), reader, asked), team)
     plans = publisher.plans(survey)
+    if catch_up:
+        plans += publisher.overdue(baselines.deleted_earlier(survey, paths), survey)
     if all(plan.outcome.verdict.passed for plan in plans):
         plans = _carry_out(plans, publisher, as_json)
     _report(plans, survey.warnings(), as_json, options["url"])

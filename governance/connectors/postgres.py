@@ -11,11 +11,12 @@ from governance.engine.contract import Contract
 from governance.engine.errors import InputError, MissingExtra
 from governance.engine.formats import sql
 from governance.engine.formats.odcs import read_contract
+from governance.engine.formats.selection import Selection
 
 TIMEOUT_SECONDS = 10
 
 _RELATIONS = """
-    WITH chosen AS (
+    WITH every AS (
         SELECT c.oid, c.relkind, n.nspname, c.relname, format('%%I.%%I', n.nspname, c.relname) AS name
         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT c.relispartition
@@ -24,6 +25,12 @@ _RELATIONS = """
           AND NOT EXISTS (
               SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'
           )
+    ), named AS (
+        SELECT oid FROM every WHERE %(names)s::text[] IS NULL OR lower(relname) = ANY (%(names)s::text[])
+    ), chosen AS (
+        SELECT * FROM every WHERE oid IN (
+            TABLE named UNION SELECT confrelid FROM pg_constraint JOIN named ON conrelid = named.oid
+        )
     )
 """
 _TYPES = """
@@ -58,7 +65,8 @@ _TABLES = """
 _CONSTRAINTS = """
     SELECT format('ALTER TABLE %%s ADD CONSTRAINT %%I %%s', name, conname, pg_get_constraintdef(k.oid))
     FROM chosen JOIN pg_constraint k ON conrelid = chosen.oid
-    WHERE contype IN ('p', 'u', 'f', 'c', 'x') AND conparentid = 0 ORDER BY name, conname
+    WHERE contype IN ('p', 'u', 'f', 'c', 'x') AND conparentid = 0 AND conrelid IN (TABLE named)
+    ORDER BY name, conname
 """
 _INDEXES = """
     SELECT pg_get_indexdef(indexrelid) FROM chosen JOIN pg_index ON indrelid = chosen.oid
@@ -66,12 +74,13 @@ _INDEXES = """
       AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype IN ('p', 'u', 'x'))
     ORDER BY 1
 """
-_VIEWS = "SELECT nspname || '.' || relname, relkind FROM chosen WHERE relkind IN ('v', 'm')"
+_KINDS_BY_NAME = "SELECT nspname || '.' || relname, relkind FROM every"
 _KINDS = {"v": "view", "m": "materialized view"}
+_KEYED = ("r", "p")  # views and foreign tables can have no key
 
 
-def read_database(url: str, *, schemas: Sequence[str] = ()) -> Contract:
-    """Every table and view in these schemas, or in all but the system's. No row is read."""
+def read_database(url: str, *, schemas: Sequence[str] = (), only: Selection | None = None) -> Contract:
+    """The tables and views in these schemas, or in all but the system's. No row is read."""
     try:
         import psycopg
     except ImportError:
@@ -80,12 +89,12 @@ def read_database(url: str, *, schemas: Sequence[str] = ()) -> Contract:
     place = f"postgresql://{settings.get('host', '')}/{settings.get('dbname', '')}"
     try:
         with psycopg.connect(**settings) as connection:
-            script, views = _catalog(connection, list(schemas), place)
+            script, kinds = _catalog(connection, list(schemas), only, place)
     except psycopg.Error as error:
         cause = " ".join(str(error).split())
         cause = cause.replace(settings["password"], "***") if settings.get("password") else cause
         raise InputError(f"Cannot read this database: {cause}", file=place) from None
-    return _contract(script, views, place)
+    return _contract(script, kinds, only, place)
 
 
 def _settings(url: str) -> dict[str, Any]:
@@ -106,26 +115,35 @@ def _settings(url: str) -> dict[str, Any]:
     )
 
 
-def _catalog(connection: Any, schemas: list[str], place: str) -> tuple[str, dict[str, str]]:
+def _catalog(connection: Any, schemas: list[str], only: Selection | None, place: str) -> tuple[str, dict[str, str]]:
+    names = sorted(only.names) if only and only.names is not None else None
+
     def rows(query: str) -> Iterator[Any]:
-        return iter(connection.execute(_RELATIONS + query, {"schemas": schemas}))
+        return iter(connection.execute(_RELATIONS + query, {"schemas": schemas, "names": names}))
 
     connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
     connection.execute("SET LOCAL search_path = pg_catalog; SET LOCAL standard_conforming_strings = on")
     connection.execute(f"SET LOCAL statement_timeout = '{6 * TIMEOUT_SECONDS}s'")
-    found = {schema for (schema,) in rows("SELECT DISTINCT nspname FROM chosen")}
+    found = {schema for (schema,) in rows("SELECT DISTINCT nspname FROM every")}
     if empty := [schema for schema in schemas if schema not in found]:
         raise InputError(f"There is no table or view in the schema {empty[0]}.", file=place)
     if not found:
         raise InputError("There is no table or view in this database.", file=place)
     statements = [statement for query in (_TYPES, _TABLES, _CONSTRAINTS, _INDEXES) for (statement,) in rows(query)]
-    return ";\n".join(statements), dict(rows(_VIEWS))
+    return ";\n".join(statements), dict(rows(_KINDS_BY_NAME))
 
 
-def _contract(script: str, views: dict[str, str], place: str) -> Contract:
+def _contract(script: str, kinds: dict[str, str], only: Selection | None, place: str) -> Contract:
+    if not any(only is None or only.has(name) for name in kinds):
+        return Contract(slug="database", dialect="postgres", format="sql", file=place)
     imported = sql.read(script, file=place, dialect="postgres")
-    for table in imported.document["schema"]:
-        if kind := views.get(table.get("physicalName", f"public.{table['name']}")):
-            table["physicalType"] = _KINDS[kind]
+    contract = read_contract(imported.document, file=place, by_table=only is not None)
+    tables = []
+    for written, table in zip(imported.document["schema"], contract.tables, strict=True):
+        kind = kinds.get(table.physical_name or f"public.{table.name}", "")
+        if kind in _KINDS:
+            written["physicalType"] = _KINDS[kind]
+            table = replace(table, physical_type=_KINDS[kind])
+        tables.append(replace(table, shows_keys=kind in _KEYED))
     warnings = tuple(replace(each, line=None) for each in imported.warnings)
-    return replace(read_contract(imported.document, file=place), format="sql", warnings=warnings)
+    return replace(contract, tables=tuple(tables), format="sql", warnings=warnings)

@@ -162,6 +162,7 @@ class ForeignKey(NamedTuple):
 class Table(Element):
     foreign_keys: tuple[ForeignKey, ...] = ()
     unique_keys: tuple[tuple[str, ...], ...] = ()  # custom property `uniqueKeys`: those of several columns
+    shows_keys: bool = field(default=False, compare=False)  # it is a live table, which has no key but those listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +198,7 @@ class Contract:
     team: str = ""
     owners: tuple[str, ...] = ()
     consumers: tuple[str, ...] = ()  # custom property `consumers`
+    consumer_contacts: Mapping[str, str] = field(default_factory=dict)  # custom property `consumerContacts`
     dialect: str = ""  # custom property `dialect`, or from the servers: sqlglot's name, avro, protobuf or jsonschema
     servers: tuple[Server, ...] = ()
     tables: tuple[Table, ...] = ()

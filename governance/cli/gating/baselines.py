@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from governance.cli.gating.git import Repository
 from governance.cli.gating.snapshots import Snapshot, holding
@@ -33,9 +33,16 @@ class Survey:
 
     @property
     def steps(self) -> list[Step]:
-        steps = [Step(_forerunner(new, self), new) for new in self.present]
-        continued = [step.old for step in steps]
-        return steps + [Step(old, None) for old in self.earlier if not any(old is each for each in continued)]
+        by_place = {os.path.realpath(old.path): old for old in reversed(self.earlier)}
+        by_slug: dict[str, list[Source]] = {}
+        for old in self.earlier:
+            by_slug.setdefault(old.slug, []).append(old)
+        steps = []
+        for new in self.present:
+            same_place = by_place.get(os.path.realpath(new.path))
+            steps.append(Step(_forerunner(new, same_place, by_slug.get(new.slug, [])), new))
+        continued = {id(step.old) for step in steps}
+        return steps + [Step(old, None) for old in self.earlier if id(old) not in continued]
 
     @property
     def deleted(self) -> list[Source]:
@@ -94,6 +101,31 @@ def against_git(paths: Sequence[Path], ref: str, reader: Reader, *, from_fork: b
     return survey
 
 
+def add_deleted_neighbours(survey: Survey, paths: Sequence[Path]) -> None:
+    """A shell's `contracts/*.yaml` never names the file that was deleted, so look beside the files that it does."""
+    assert survey.snapshot
+    snapshot, repository = survey.snapshot, survey.snapshot.repository
+    folders = {repository.name_of(path.parent) for path in paths if path.is_file()}
+    known = {(each.slug, each.major) for each in survey.earlier}
+    changed = repository.changed(snapshot.commit) if folders else []
+    gone = [name for name in changed if str(PurePosixPath(name).parent) in folders]
+    gone = [name for name in gone if not (repository.root / name).exists()]
+    survey.earlier += [each for each in snapshot.contracts(gone) if (each.slug, each.major) not in known]
+    _follow_moves(survey, snapshot)
+
+
+def deleted_earlier(survey: Survey, paths: Sequence[Path]) -> list[Source]:
+    """The contracts that were deleted at these paths before the baseline, each as it last was."""
+    assert survey.snapshot
+    snapshot, repository = survey.snapshot, survey.snapshot.repository
+    found = {(each.slug, each.major): each for each in (*survey.present, *survey.earlier)}
+    known = len(found)
+    for commit, names in repository.deletions(snapshot.commit, [repository.name_of(path) for path in paths]):
+        for source in replace(snapshot, commit=commit, label=commit[:8]).contracts(names):
+            found.setdefault((source.slug, source.major), source)
+    return list(found.values())[known:]
+
+
 def _is_passed_over(old: Source, survey: Survey) -> bool:
     """A schema was not deleted just because a contract now lies beside it."""
     return old.is_schema and any(is_within(each, [old.path]) for each in survey.passed_over)
@@ -130,13 +162,12 @@ def _require_tracked(survey: Survey, repository: Repository) -> None:
             raise InputError(message, file=str(new.path))
 
 
-def _forerunner(new: Source, survey: Survey) -> Source | None:
+def _forerunner(new: Source, same_place: Source | None, namesakes: list[Source]) -> Source | None:
     """The same major or the nearest one below, as on the server. A bare schema is known by its place too."""
-    same_place = (old for old in survey.earlier if os.path.realpath(old.path) == os.path.realpath(new.path))
-    if old := next((old for old in same_place if old.is_schema or new.is_schema), None):
-        return old
+    if same_place and (same_place.is_schema or new.is_schema):
+        return same_place
     # A schema may grow into a contract, but the migration that is left behind does not stand in for a deleted one.
-    kin = [old for old in survey.earlier if old.slug == new.slug and (old.is_schema or not new.is_schema)]
+    kin = [old for old in namesakes if old.is_schema or not new.is_schema]
     kin.sort(key=lambda old: old.major)
     below = [old for old in kin if old.major <= new.major]
     return below[-1] if below else next(iter(kin), None)

@@ -55,6 +55,15 @@ class Repository:
             remedy = f"Did you mean git:origin/{ref}?"
         raise InputError(f"The git repository has no commit {ref}. {remedy}")
 
+    def has(self, ref: str) -> bool:
+        return not ref.startswith("-") and bool(self._ask("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}"))
+
+    def has_remote(self) -> bool:
+        return bool(self._ask("remote"))
+
+    def default_of_origin(self) -> str:
+        return self._ask("symbolic-ref", "--short", "--quiet", "refs/remotes/origin/HEAD").removeprefix("origin/")
+
     def is_shallow(self) -> bool:
         return self._ask("rev-parse", "--is-shallow-repository") == "true"
 
@@ -82,6 +91,15 @@ class Repository:
         """The files that differ between a commit and a later one, or the working tree."""
         names = _names(self._git("diff", "-z", "--name-only", "--no-renames", commit, *filter(None, [later]), "--"))
         return names if later else names + _names(self._git("ls-files", "-z", "--others", "--exclude-standard"))
+
+    def deletions(self, commit: str, names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+        """For each commit up to this one that deleted files at these paths, newest first: its parent, and the files."""
+        paths = [f":(literal){name}" for name in names if name != "."]
+        options = ("--no-renames", "--diff-filter=D")
+        history = ("--first-parent", "-m", "-s", "--no-follow", "--no-show-signature", "--format=%H %P")
+        for line in self._git("log", *history, *options, commit, "--", *paths).decode().splitlines():
+            id, parent, *_ = line.split()
+            yield parent, _names(self._git("diff", "-z", "--name-only", *options, parent, id, "--", *paths))
 
     def last_change(self, commit: str, name: str) -> Commit:
         """The commit that gave a file the content that it has at `commit`."""

@@ -16,7 +16,7 @@ from governance.cli.gating.sources import Source
 from governance.engine import formats
 from governance.engine.changes import Diff, compare
 from governance.engine.changes.verdict import Reason, Verdict
-from governance.engine.formats.odcs.identity import slugify
+from governance.engine.formats.odcs.identity import parse_version, slugify
 
 
 class Action(StrEnum):
@@ -72,6 +72,28 @@ class Publisher:
         reviewed = {plan.outcome.source.slug for plan in plans if plan.needs_review}
         _refuse_two_new_majors(plans)
         return sorted(plans, key=lambda plan: plan.outcome.source.slug not in reviewed)
+
+    def overdue(self, deleted: list[Source], survey: Survey) -> list[Plan]:
+        """Retirements that an earlier run should have made. One that is blocked is noted, and stops nothing."""
+        plans = []
+        for source in filter(self._is_still_served, deleted):
+            plan = self._retirement(source)
+            if plan.outcome.verdict.passed:
+                plans.append(plan)
+            else:
+                cause = plan.outcome.verdict.reasons[0].message
+                survey.notes.append(f"{source.slug} v{source.major} has no file, but is still served. {cause}")
+        return plans
+
+    def _is_still_served(self, source: Source) -> bool:
+        """As it was when its file was deleted. One that has a later version is published from somewhere else."""
+        contract = self.remote.contract(source)
+        if contract is None or source.major not in contract["majors"] or not self._is_member(contract["team"]):
+            return False
+        versions = self.remote.client.results(f"contracts/{source.slug}/versions/")
+        numbers = [parse_version(each["version"]) for each in versions]
+        newest = max((each for each in numbers if each and each.major == source.major), default=None)
+        return bool(newest and source.contract.semver and newest <= source.contract.semver)
 
     def carry_out(self, plan: Plan) -> Plan:
         source = plan.outcome.source
@@ -136,8 +158,11 @@ class Publisher:
         teams = sorted(set(self._teams.values()) if self._me["is_admin"] else self._me["teams"])
         return f"Choose from {', '.join(teams[:20])}." if teams else "Create or join a team first."
 
+    def _is_member(self, team: str) -> bool:
+        return bool(self._me["is_admin"] or team in self._me["teams"])
+
     def _require_member(self, team: str, source: Source) -> None:
-        if not (self._me["is_admin"] or team in self._me["teams"]):
+        if not self._is_member(team):
             raise Undecided(f"Only {team} can publish {source.slug}, and this token's owner is not a member of it.")
 
 

@@ -119,7 +119,8 @@ def _verdict(answer: Answer) -> Verdict:
         raise Undecided(f"The server's verdict could not be read ({error}). Is this command out of date?") from None
     if answer["verdict"] != ("blocked" if reasons else "pass"):
         raise Undecided(f"The server's verdict, {answer['verdict']!r}, does not agree with its reasons.")
-    return Verdict(Diff(changes, (*answer["warnings"],)), reasons, affected, consumers_checked=True)
+    checked = answer.get("consumers_checked") is True
+    return Verdict(Diff(changes, (*answer["warnings"],)), reasons, affected, consumers_checked=checked)
 
 
 def _change(row: Answer) -> Change:

@@ -1,27 +1,80 @@
 """Reading what `--schema` names."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from governance.cli.gating.merged import Migrations
+from governance.cli.gating.snapshots import Snapshot
 from governance.cli.gating.sources import SQL_SUFFIXES
 from governance.engine import formats
-from governance.engine.contract import Contract
-from governance.engine.errors import InputError
+from governance.engine.contract import Contract, Table
+from governance.engine.errors import Doubt, InputError
+from governance.engine.formats.detection import is_manifest
+from governance.engine.formats.selection import Selection
+from governance.engine.gate.real_schema import RealSchema
 
 _ADDRESS = re.compile(r"([a-z][\w+.-]*)://", re.I)
 
 
-def read_schemas(place: str, dialect: str | None) -> list[Contract]:
-    if not (address := _ADDRESS.match(place)):
-        return [formats.load_schema(each, dialect=dialect) for each in _parts(Path(place))]
-    if address[1].lower() not in ("postgres", "postgresql"):
-        raise InputError(f"--schema cannot read {address[1]}://. Give a file, a folder or a postgresql:// address.")
+@dataclass(frozen=True)
+class SchemaReader:
+    dialect: str | None
+    only: Selection
+    base: Snapshot | None  # with none, every migration is new
+    schema_names: Sequence[tuple[str, str]] = ()  # each as it is built in CI, and as it is in production
+
+    def read(self, place: str) -> list[RealSchema]:
+        if is_address(place):
+            return [RealSchema(self._renamed(read_address(place, self.only)), is_live=True)]
+        return [self._of_files(path) for path in _parts(Path(place))]
+
+    def _of_files(self, path: Path) -> RealSchema:
+        contract = self._renamed(formats.load_schema(path, dialect=self.dialect, only=self.only))
+        if self.base is None or contract.format != "sql":
+            return RealSchema(contract)
+        doubts = [each for each in contract.warnings if isinstance(each, Doubt)]
+        return RealSchema(contract, merged=Migrations(path, self.base).merged(doubts))
+
+    def _renamed(self, schema: Contract) -> Contract:
+        return replace(schema, tables=tuple(map(self._in_production, schema.tables)))
+
+    def _in_production(self, table: Table) -> Table:
+        """dbt names a custom schema after the target's, so `ci=mart` also reads ci_private as mart_private."""
+        *database, schema, name = ("", *table.stored_name.split("."))
+        for built, real in self.schema_names:
+            if f"{schema}_".lower().startswith(f"{built}_".lower()):
+                parts = [*database[1:], real + schema[len(built) :], name]
+                return replace(table, physical_name=".".join(parts))
+        return table
+
+
+def is_address(place: str) -> bool:
+    return bool(_ADDRESS.match(place))
+
+
+def read_address(place: str, only: Selection | None) -> Contract:
+    scheme = place.partition("://")[0]
+    if scheme.lower() not in ("postgres", "postgresql"):
+        raise InputError(f"Forewarn cannot read {scheme}://. Give a file, a folder or a postgresql:// address.")
     from governance.connectors.postgres import read_database
 
-    return [read_database(place)]
+    return read_database(place, only=only)
 
 
 def _parts(path: Path) -> list[Path]:
     """A folder of migrations is one schema. In a folder of dbt models or message types, each file is one."""
+    if manifest := _manifest_for(path):
+        return [manifest]
     files = formats.find_contracts([path])
     return files if files and not any(each.suffix.lower() in SQL_SUFFIXES for each in files) else [path]
+
+
+def _manifest_for(path: Path) -> Path | None:
+    """A dbt project, its target folder and its catalog all stand for its manifest."""
+    if (path / "dbt_project.yml").is_file():
+        path = path / "target"
+    elif path.name == "catalog.json":
+        path = path.parent
+    return path / "manifest.json" if is_manifest(path / "manifest.json") else None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -30,6 +30,8 @@ class Snapshot:
         everything = self.repository.files(self.commit)
         inside = [each for each in everything if name == "." or each.startswith(f"{name}/")]
         imports = [each for each in everything if each.endswith(".proto")] if name.endswith(".proto") else []
+        if name.endswith(".json"):  # a dbt manifest is read with its catalog
+            imports.append(str(PurePosixPath(name).with_name("catalog.json")))
         with self._copied([name, *imports, *(each for each in inside if each.lower().endswith(_WANTED))]) as copy:
             found = self.reader.at(copy / name)[0] if (copy / name).exists() else []
             return [self._in_place(each, copy) for each in found]
@@ -39,6 +41,16 @@ class Snapshot:
         with self._copied([name for name in names if name.lower().endswith(CONTRACT_SUFFIXES)]) as copy:
             found = holding(slugs, (copy / name for name in names), self.reader)
             return [self._in_place(each, copy) for each in found]
+
+    def contracts(self, names: Sequence[str]) -> list[Source]:
+        """The contracts proper that can be read among these files."""
+        names = [name for name in names if name.lower().endswith((".yaml", ".yml", ".json"))]
+        found = []
+        with self._copied(names) as copy:
+            for name in names:
+                with suppress(InputError):
+                    found.append(self._in_place(self.reader.file(copy / name), copy))
+        return [each for each in found if not each.is_schema]
 
     def _in_place(self, source: Source, copy: Path) -> Source:
         name = source.path.relative_to(copy).as_posix()

@@ -10,6 +10,7 @@ from governance.engine import formats
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
+from governance.engine.formats.detection import is_manifest
 
 VERSIONED_FORMATS = ("odcs", "dcs", "short")
 SQL_SUFFIXES = (".sql", ".ddl", ".psql", ".pgsql")
@@ -22,7 +23,7 @@ _ALTERS = re.compile(r"\b(?:alter|drop|rename)\s+table\b", re.I)
 class Source:
     path: Path
     contract: Contract
-    text: str = ""  # empty for a folder of migrations
+    text: str = ""  # empty for a folder of migrations, or a dbt manifest
 
     @property
     def slug(self) -> str:
@@ -44,6 +45,8 @@ class Reader:
     dialect: str | None = None
 
     def file(self, path: Path) -> Source:
+        if is_manifest(path):
+            return Source(path, formats.load_path(path, format=self.format, dialect=self.dialect))
         text = read_text(path)
         return Source(path, formats.load(text, file=str(path), format=self.format, dialect=self.dialect), text)
 

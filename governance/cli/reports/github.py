@@ -1,6 +1,8 @@
 """GitHub Actions workflow commands, which show as annotations on the file."""
 
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from governance.cli.reports.result import Result, one_line
 from governance.engine.changes.result import Grade
@@ -22,9 +24,15 @@ def _lines(result: Result) -> Iterator[str]:
 
 def _command(level: str, place: tuple[str, int | None], title: str, message: str) -> str:
     file, line = place
-    properties = {"file": file, "line": str(line or ""), "title": title}
+    properties = {"file": _in_workspace(file), "line": str(line or ""), "title": title}
     written = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)
     return f"::{level} {written}::{_data(message)}"
+
+
+def _in_workspace(file: str) -> str:
+    """GitHub finds a file from the root of the checkout, wherever the command was run."""
+    path, workspace = Path(os.path.abspath(file)), os.environ.get("GITHUB_WORKSPACE") or os.getcwd()
+    return path.relative_to(workspace).as_posix() if path.exists() and path.is_relative_to(workspace) else file
 
 
 def _data(text: str) -> str:

@@ -152,6 +152,12 @@ class Pair(Generic[E]):
     def label(self) -> str:
         return format_path(self.path)
 
+    @property
+    def is_in_view(self) -> bool:
+        """Whether this is a view, or lies in one, in both versions."""
+        tables = (self.whole.old.find(self.old.path[:1]), self.whole.new.find(self.new.path[:1]))
+        return all(table and table.physical_type.lower().endswith("view") for table in tables)
+
     @cached_property
     def fields(self) -> Matching[Field]:
         return match_elements(self.old.fields, self.new.fields, any_case=self.whole.ignores_case)

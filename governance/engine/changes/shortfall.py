@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from governance.engine.changes.grading import graded
 from governance.engine.changes.pairing import Comparison, Pair
+from governance.engine.changes.places import DEFAULT_SCHEMAS, Place
 from governance.engine.changes.registry import BOTH, RULES, Finding, Hurts
 from governance.engine.changes.result import Change, Diff
 from governance.engine.changes.retyping import between, hurt_by_type, physical_types, sized, type_of
@@ -20,7 +21,6 @@ from governance.engine.types import Type, logical_fits, suits
 E = TypeVar("E", bound=Element)
 _MESSAGE_FORMATS = ("avro", "protobuf", "jsonschema")
 _RECORDS = ("record", "message")  # they list all that they hold, as a JSON column does not
-_DEFAULT_SCHEMAS = ("public", "dbo", "main", "default")
 _WRITTEN = ("date", "time", "timestamp", "string")  # what JSON can only send as text
 _ROOMY = ("string", "object", "array", "map", "vector")  # fair names for many types that a database has of its own
 _SQL_ONLY = r"n?(?:var)?char|text|uuid|datetime|date$|time(?:stamp)?(?:tz|_|\(| |$)"
@@ -44,15 +44,38 @@ def held_against(contract: Contract, actual: Contract) -> Diff:
 
 
 def _whole_table(promised: Table, real: Table, whole: Comparison) -> Iterator[Change | str]:
-    if whole.new.format == "dbt" and not _custom(real, "contractEnforced"):
-        yield f"The model {real.name} has no enforced contract, so its SQL may not build the columns that it lists."
+    if _custom(real, "hasUnlistedColumns"):
+        yield (
+            f"The model {real.name} has no enforced contract, and neither its SQL nor a catalog.json shows all its "
+            "columns, so it may not build those that it lists. Run dbt docs generate."
+        )
+    if whole.new.format == "dbt" and (place := _built_elsewhere(promised, real, whole.old)):
+        message = f"dbt builds {promised.name} in {place}, which is not where the contract says that it is."
+        yield _short("location-changed", promised, message, detail=place)
     expected = {each.lower() for each in _schemas(promised, whole.old)}
-    expected = {"" if each in _DEFAULT_SCHEMAS else each for each in expected} or {""}
+    expected = {"" if each in DEFAULT_SCHEMAS else each for each in expected} or {""}
     now = "".join(real.stored_name.split(".")[-2:-1])
     if now.lower() not in expected and expected & {each.lower() for each in _custom(real, "pastSchemas") or ()}:
         message = f"{promised.stored_name} was moved to {f'the schema {now}' if now else 'the default schema'}."
         yield _short("location-changed", promised, message, detail=now)
-    yield from _keys(promised, real)
+    yield from _keys(promised, real, whole.new)
+
+
+def _built_elsewhere(promised: Table, model: Table, contract: Contract) -> str:
+    """Where a model is, if that is not where it is promised. A contract with no schema means the target's own."""
+    said, built = Place.of(promised, contract), Place.of(model, Contract(slug=""))
+    schema, database = _custom(model, "customSchema"), _custom(model, "customDatabase")
+    # Targets differ in their databases, so only one that the project chooses is compared.
+    is_chosen = database or _custom(promised, "customDatabase")
+    if is_chosen and said.databases and built.databases and not built.databases <= said.databases:
+        return f"the database {min(built.databases)}"
+    if said.schemas and built.schemas:
+        return "" if built.schemas <= said.schemas else f"the schema {min(built.schemas)}"
+    if not schema or "{" in str(schema) or schema == _custom(promised, "customSchema"):
+        return ""
+    if any(f"_{each}".endswith(f"_{schema}".lower()) for each in said.schemas):
+        return ""
+    return f"the schema {min(built.schemas, default=schema)}"
 
 
 def _custom(real: Element, name: str) -> Any:
@@ -63,22 +86,35 @@ def _schemas(promised: Table, contract: Contract) -> list[str]:
     return promised.stored_name.split(".")[-2:-1] or [server.schema for server in contract.servers if server.schema]
 
 
-def _keys(promised: Table, real: Table) -> Iterator[Change]:
-    """Many databases enforce no key, so one that was never declared is no shortfall. One that was dropped is."""
+def _keys(promised: Table, real: Table, schema: Contract) -> Iterator[Change]:
+    """Many platforms enforce no key, so one that a script never declared is no shortfall. One that it dropped is.
+
+    A live table has no past to show which it was, so it must have every key that is promised.
+    """
+    is_live = real.shows_keys
+    lacks = "has no" if is_live else "dropped the"
     columns = {each.stored_name.lower(): each for each in real.fields}
     kept = _unique_sets(real)
     for key in _unique_sets(promised):
-        was_dropped = any(_custom(columns[name], "lostKey") for name in key if name in columns)
+        was_dropped = is_live or any(_custom(columns[name], "lostKey") for name in key if name in columns)
         if was_dropped and key <= columns.keys() and not any(each <= key for each in kept):
-            message = f"The schema dropped the key that kept {promised.name} unique by {listed(sorted(key))}."
+            message = f"The schema {lacks} key that keeps {promised.name} unique by {listed(sorted(key))}."
             yield _short("unique-dropped", promised, message, detail=",".join(sorted(key)))
     linked = {name for key in promised.foreign_keys for name in key.columns}
     still_linked = {name for key in real.foreign_keys for name in key.columns}
     for field in (each for each in promised.fields if each.references or each.name in linked):
         column = columns.get(field.stored_name.lower())
-        if column and _custom(column, "lostReference") and not (column.references or column.name in still_linked):
-            message = f"The schema dropped the foreign key of {format_path(field.path)}."
-            yield _short("foreign-key-dropped", field, message)
+        if column is None or column.references or column.name in still_linked:
+            continue
+        if _custom(column, "lostReference") or (is_live and _refers_within(field, promised, schema)):
+            yield _short("foreign-key-dropped", field, f"The schema {lacks} foreign key on {format_path(field.path)}.")
+
+
+def _refers_within(field: Field, table: Table, schema: Contract) -> bool:
+    """No database could enforce a reference to a table that it does not hold."""
+    targets = [*field.references, *(key.targets[0] for key in table.foreign_keys if field.name in key.columns)]
+    tables = {each.stored_name.rpartition(".")[2].lower() for each in schema.tables if each.shows_keys}
+    return any(target.lower().split(".")[-2:][0] in tables for target in targets)
 
 
 def _unique_sets(table: Table) -> list[frozenset[str]]:
@@ -98,6 +134,8 @@ def _table(promised: Table, whole: Comparison) -> Table | None:
     tables, dialect = [each for each in whole.new.tables if each.physical_type != "ephemeral"], whole.new_dialect
     if dialect in _MESSAGE_FORMATS:
         return _message(promised, whole)
+    if whole.new.format == "dbt":
+        return _model(promised, tables, whole)
     *qualifiers, name = promised.stored_name.split(".")
     schemas = _schemas(promised, whole.old)
     readings = [promised.stored_name] * bool(qualifiers) + [f"{schema}.{name}" for schema in schemas] + [name]
@@ -105,6 +143,14 @@ def _table(promised: Table, whole: Comparison) -> Table | None:
         return found
     alike = _named(name, [replace(each, physical_name=each.stored_name.split(".")[-1]) for each in tables], dialect)
     return next((each for each in tables if alike and each.name == alike.name), None)
+
+
+def _model(promised: Table, models: list[Table], whole: Comparison) -> Table | None:
+    """The model that builds a table of this name. Of several, the one in the promised place."""
+    name = promised.stored_name.rpartition(".")[2].lower()
+    namesakes = [each for each in models if each.stored_name.rpartition(".")[2].lower() == name]
+    namesakes.sort(key=lambda each: (bool(_built_elsewhere(promised, each, whole.old)), each.name != promised.name))
+    return namesakes[0] if namesakes else None
 
 
 def _message(promised: Table, whole: Comparison) -> Table | None:
@@ -130,10 +176,15 @@ def _named(name: str, among: Sequence[E], dialect: str) -> E | None:
 
 
 def _members(promised: Element, real: Element, whole: Comparison) -> Iterator[Change | str]:
-    by_name = {field.stored_name: field for field in real.fields}
+    namesakes: dict[str, list[Field]] = {}
+    for each in real.fields:
+        namesakes.setdefault(each.stored_name.lower(), []).append(each)
     for field in promised.fields:
-        if column := by_name.get(field.stored_name) or _named(field.stored_name, real.fields, whole.new_dialect):
+        if column := _named(field.stored_name, namesakes.get(field.stored_name.lower(), ()), whole.new_dialect):
             yield from _column(Pair(field, column, whole))
+        elif _custom(real, "hasUnlistedColumns"):
+            message = f"The schema has no column for {format_path(field.path)}, as far as it shows."
+            yield _short("field-removed", field, f"{message} If dbt builds one, document it or run dbt docs generate.")
         else:
             yield _short("field-removed", field, f"The schema has no column for {format_path(field.path)}.")
 
@@ -153,6 +204,9 @@ def _column(pair: Pair[Field]) -> Iterator[Change | str]:
         yield f"{pair.label} is {type_of(real)}, which Forewarn does not know, so its type was not checked."
     yield from () if hurts else _sizes(pair)
     yield from _values(pair)
+    if pair.whole.new.format == "dbt" and _custom(real, "caseSensitive") and not _is_quoted_alike(pair):
+        message = f'{pair.label} is built as "{real.name}", in quotes, so queries that do not quote it fail.'
+        yield _short("encoding-changed", promised, message, detail="caseSensitive")
     if None not in (promised.wire_number, real.wire_number) and promised.wire_number != real.wire_number:
         numbers = f"number {real.wire_number} in the schema, but the contract promises {promised.wire_number}"
         yield _short("wire-number-changed", promised, f"{pair.label} has the {numbers}.", detail=str(real.wire_number))
@@ -161,13 +215,18 @@ def _column(pair: Pair[Field]) -> Iterator[Change | str]:
         yield _short("field-now-optional", promised, message, detail="not null")
 
 
+def _is_quoted_alike(pair: Pair[Field]) -> bool:
+    return bool(_custom(pair.old, "caseSensitive")) or pair.old.physical_name == pair.new.name
+
+
 def _can_require(pair: Pair[Field]) -> bool:
     """Whether the schema has a way to say that this is never null."""
     schema, dialect = pair.whole.new, pair.whole.new_dialect
     table = schema.find(pair.new.path[:1])
     in_view = schema.format == "sql" and table and table.physical_type.endswith("view")
     nested_in_sql = len(pair.old.path) > 2 and dialect not in _MESSAGE_FORMATS
-    return not (pair.old.name == ITEMS or nested_in_sql or in_view or dialect == "protobuf")
+    is_unsaid = in_view or _custom(pair.new, "undocumented")
+    return not (pair.old.name == ITEMS or nested_in_sql or is_unsaid or dialect == "protobuf")
 
 
 def _values(pair: Pair[Field]) -> Iterator[Change]:
@@ -233,6 +292,8 @@ def _physically(pair: Pair[Field], promised: Type, real: Type) -> Hurts:
         if promised.name == real.name and not (promised.members and real.members):
             return ()
         return hurt_by_type(Pair(replace(pair.old, logical_type=""), pair.new, pair.whole))
+    if promised.name == real.name and _custom(pair.new, "sizeUnknown"):
+        return ()
     if promised.name == real.name and "(" not in pair.old.physical_type and _digits(pair.old) == Limits():
         # The contract names the type and leaves its size open.
         promised = real._replace(has_timezone=promised.has_timezone)

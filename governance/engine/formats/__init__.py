@@ -5,7 +5,7 @@ ODCS is the stored form. Each other format is a module, imported when first need
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -15,8 +15,10 @@ from typing import Any
 from governance.engine.contract import Alteration, Contract
 from governance.engine.errors import InputError, Problem
 from governance.engine.files.text import check_size, clean, read_text
-from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_large_manifest, looks_like_contract, sniff
+from governance.engine.formats import subsets
+from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_manifest, looks_like_contract, sniff
 from governance.engine.formats.odcs import read_contract
+from governance.engine.formats.odcs.booleans import with_booleans
 from governance.engine.formats.selection import Selection
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 
@@ -53,27 +55,54 @@ def load(text: str, *, file: str = "", format: str | None = None, dialect: str |
         return _from_import(_module(format).read(text, file=file, dialect=dialect), format, file)
 
 
-def load_path(path: Path | str, *, format: str | None = None, dialect: str | None = None) -> Contract:
+def load_path(
+    path: Path | str, *, format: str | None = None, dialect: str | None = None, only: Selection | None = None
+) -> Contract:
     """A file in any format, or a folder of SQL migrations."""
-    if is_large_manifest(path) and format in (None, "dbt"):
-        with _only_input_errors(str(path), "read"):
-            return _from_import(_module("dbt.reader").read_large(path, dialect=dialect), "dbt", str(path))
-    if not os.path.isdir(path):
-        return load(read_text(path), file=str(path), format=format, dialect=dialect)
     with _only_input_errors(str(path), "read"):
-        return _from_import(_module("migrations").read_folder(Path(path), dialect=dialect), "sql", str(path))
+        if os.path.isdir(path):
+            return _from_import(_module("migrations").read_folder(Path(path), dialect=dialect), "sql", str(path), only)
+        if format in (None, "dbt") and is_manifest(path):
+            return _from_import(
+                _module("dbt").read_file(Path(path), dialect=dialect, only=only), "dbt", str(path), only
+            )
+    return load(read_text(path), file=str(path), format=format, dialect=dialect)
 
 
-def load_schema(path: Path, *, dialect: str | None = None) -> Contract:
+def load_schema(path: Path, *, dialect: str | None = None, only: Selection | None = None) -> Contract:
     """A schema to hold against contracts. SQL comes with its views, and with what its migrations dropped."""
     with _only_input_errors(str(path), "read"):
         if path.is_dir():
             imported = _module("migrations").read_folder(path, dialect=dialect, with_past=True)
         elif path.suffix.lower() in (".sql", ".ddl"):
             imported = _module("sql").read(read_text(path), file=str(path), dialect=dialect, with_past=True)
+        elif _is_dbt(path):
+            imported = _module("dbt").read_file(path, dialect=dialect, only=only, with_past=True)
+            return _from_import(imported, "dbt", str(path), only)
         else:
             return load_path(path, dialect=dialect)
-        return _from_import(imported, "sql", str(path))
+        return _from_import(imported, "sql", str(path), only)
+
+
+def load_each(
+    path: Path, names: Sequence[str] = (), *, format: str | None = None, dialect: str | None = None
+) -> tuple[list[Contract], list[Problem]]:
+    """One contract for each table, or for each that is named, and the warnings about them."""
+    only = Selection.of(names) if names else Selection()
+    if format in (None, "dbt") and not path.is_dir() and _is_dbt(path):
+        with _only_input_errors(str(path), "read"):
+            imports = _module("dbt").read_each(path, dialect=dialect, only=only)
+            contracts = [_from_import(each, "dbt", str(path)) for each in imports]
+        tables = tuple(contract.tables[0] for contract in contracts)
+        wanted = {table.name for table in subsets.chosen(Contract(slug="", tables=tables, file=str(path)), names)}
+        contracts = [each for each in contracts if each.tables[0].name in wanted]
+        return contracts, [warning for each in contracts for warning in each.warnings]
+    whole = load_path(path, format=format, dialect=dialect, only=only)
+    return subsets.with_tables(whole, [[table] for table in subsets.chosen(whole, names)]), list(whole.warnings)
+
+
+def _is_dbt(path: Path) -> bool:
+    return is_manifest(path) or detect(read_text(path), str(path)) == "dbt"
 
 
 def load_files(files: Mapping[str, str], *, dialect: str | None = None) -> Contract:
@@ -83,7 +112,7 @@ def load_files(files: Mapping[str, str], *, dialect: str | None = None) -> Contr
 
 
 def to_odcs(contract: Contract) -> str:
-    return dump_yaml(dict(contract.document))
+    return dump_yaml(with_booleans(dict(contract.document)))
 
 
 def stored_text(text: str, contract: Contract) -> str:

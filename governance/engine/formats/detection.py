@@ -1,6 +1,5 @@
 """Which format a text is in. Pasted text has no file name, so the content must be enough."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
 from governance.engine.formats.yaml_io import load_yaml
-from governance.engine.limits import MAX_DOCUMENT_BYTES
 
 _BY_SUFFIX = {".sql": "sql", ".ddl": "sql", ".avsc": "avro", ".proto": "protobuf"}
 CONTRACT_SUFFIXES = (".yaml", ".yml", ".json", ".avsc", ".proto", ".sql", ".ddl")
@@ -48,7 +46,7 @@ def sniff(text: str, file: str) -> tuple[str, Any]:
 
 def looks_like_contract(path: Path) -> bool:
     """Whether a file met in a folder is meant as a contract. One that cannot be read counts, so that it is reported."""
-    if ".odcs." in path.name:
+    if ".odcs." in path.name or is_manifest(path):
         return True
     try:
         text = read_text(path)
@@ -62,15 +60,14 @@ def looks_like_contract(path: Path) -> bool:
         return bool(_CONTRACT_KEY.search(text))
 
 
-def is_large_manifest(path: Path | str) -> bool:
-    """A real project's manifest.json, with all its macros and compiled SQL, is larger than any contract may be."""
+def is_manifest(path: Path | str) -> bool:
+    """dbt's manifest.json is known by its start, since it is often larger than any contract may be."""
     try:
-        if os.path.getsize(path) <= MAX_DOCUMENT_BYTES:
-            return False
         with open(path, "rb") as stream:
-            return b"/dbt/manifest/" in stream.read(2000)
+            start = stream.read(4000).replace(b"\0", b"")  # as in UTF-16
     except OSError:
         return False
+    return str(path).lower().endswith(".json") and b"/dbt/manifest/" in start
 
 
 def _of_code(text: str) -> str | None:
@@ -99,6 +96,8 @@ def _is_short(document: dict[str, Any]) -> bool:
 
 def _is_dbt(document: dict[str, Any]) -> bool:
     manifest = isinstance(document.get("nodes"), dict) and "metadata" in document
+    if manifest and "/dbt/catalog/" in str(document["metadata"]):  # it is read only beside its manifest
+        return False
     return manifest or any(isinstance(document.get(key), list) for key in ("models", "sources", "seeds", "snapshots"))
 
 

@@ -121,9 +121,14 @@ def _tell_affected(track: Track, document: Document, verdict: Verdict) -> None:
 def _enrol_named_consumers(track: Track, base: engine.Contract | None, new: engine.Contract, actor: User) -> None:
     """A consumer that the document names depends on all of it, until its own team says otherwise."""
     names = [name for name in new.consumers if not base or name not in base.consumers]
-    for slug in filter(None, (slugify(name.replace(".", "-"))[:MAX_SLUG_LENGTH] for name in names)):
+    for name in names:
+        slug = slugify(name.replace(".", "-"))[:MAX_SLUG_LENGTH]
+        if not slug:
+            continue
         consumer = Consumer.objects.filter(slug__iexact=slug).first()
-        consumer = consumer or Consumer.objects.create(slug=slug, team=track.contract.team, unclaimed=True)
+        if consumer is None:
+            contact = " ".join(new.consumer_contacts.get(name, "").split())[:254]
+            consumer = Consumer.objects.create(slug=slug, team=track.contract.team, contact=contact, unclaimed=True)
         if not consumer.archived_at and not track.subscriptions.filter(consumer=consumer, ended_at=None).exists():
             subscriptions.enrol(consumer, track, [()], actor=actor)
     if names:

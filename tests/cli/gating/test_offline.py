@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -212,6 +213,7 @@ def test_a_migration_that_breaks_the_contract_is_blocked_with_no_baseline(repo, 
 
 
 def test_the_schema_alone_says_what_was_not_checked(repo):
+    shutil.rmtree(".git")
     repo.write("migrations/V2__other.sql", "DROP TABLE jobs; ALTER TABLE orders ADD internal int;")
     report = check("contracts", "--schema", "migrations")
     assert (report["verdict"], report["changes"]) == ("pass", [])

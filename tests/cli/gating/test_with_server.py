@@ -128,14 +128,14 @@ def test_two_majors_are_served_side_by_side_from_two_files(served, repo):
 
 def test_a_deleted_contract_is_retired_once_its_notice_is_served(served, repo, owner, clock):
     repo.git("rm", "-r", "contracts")
-    assert "Cannot read" in undecided("check", "contracts")
+    assert "deprecate it first" in reasons("contracts")
     assert "deprecate it first" in reasons("contracts", "--since", "git:main")
     assert forewarn("publish", "contracts", "--retire-deleted", "git:main").exit_code == 1
     lifecycle.deprecate(served, actor=owner, major=1)
     clock.advance(days=62)
     accept_doubts()
     assert reasons("contracts", "--since", "git:main") == ""
-    assert forewarn("publish", "contracts", "--retire-deleted", "git:main").output == "Retired orders v1.\n"
+    assert forewarn("publish", "contracts", "--retire-deleted", "git:main").stdout == "Retired orders v1.\n"
     assert "is not served" in forewarn("publish", "contracts", "--retire-deleted", "git:main").stdout
 
 
@@ -169,7 +169,7 @@ def test_a_file_whose_id_changed_does_not_pass_as_a_new_contract(served, repo, c
     repo.write(FILE, contract(id="sales", user_id=False))
     if committed:
         repo.commit()
-    assert "changed from orders to sales" in reasons("contracts")
+    assert ("changed from orders to sales" if committed else "orders was deleted") in reasons("contracts")
     assert (forewarn("publish", "contracts").exit_code, published()) == (1, ["orders 1.0.0"])
     repo.write("contracts/kept.yaml", contract())
     assert reasons("contracts") == ""

@@ -141,6 +141,13 @@ EXAMPLES = {
         orders(table="physicalType: topic"),
         orders(table="physicalType: view"),
     ),
+    "location-stated": (BARE, orders(table="physicalName: mart.orders"), orders(table="physicalName: mart.sales")),
+    "view-field-now-required": (
+        n(table="physicalType: view"),
+        n("required: true", table="physicalType: view"),
+        n("required: true", table="physicalType: table"),
+    ),
+    "model-moved": (BARE, orders(table=custom(customSchema="private")), orders(table="physicalName: mart.orders")),
     "table-rebuilt": (BARE, orders(table="physicalType: view"), orders(table="physicalType: TABLE")),
     "contract-removed": (BARE, dataclasses.replace(BARE, slug="sales"), top("name: Sales")),
     "contract-retired": (BARE, top("status: retired"), top("status: deprecated")),

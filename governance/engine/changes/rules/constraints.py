@@ -33,9 +33,15 @@ class Shift(NamedTuple):
 @rule("field-now-required", On.FIELD, Grade.BREAKING, WRITERS)
 def field_now_required(pair: Pair[Field]) -> Findings:
     """Producers that leave the field empty fail, and so do old rows. Fill it in first, and announce the change."""
-    for aspect, words in _demands(pair.new, pair).items():
-        if aspect not in _demands(pair.old, pair):
-            yield Finding(f"{pair.label} may no longer be {words}.", aspect)
+    if not pair.is_in_view:
+        yield from _new_demands(pair)
+
+
+@rule("view-field-now-required", On.FIELD, Grade.SAFE, notice=False)
+def view_field_now_required(pair: Pair[Field]) -> Findings:
+    """A view has no writers to refuse, so this only promises more to its readers."""
+    if pair.is_in_view:
+        yield from _new_demands(pair)
 
 
 @rule("field-now-optional", On.FIELD, Grade.BREAKING, READERS)
@@ -107,6 +113,12 @@ def object_opened(pair: Pair[Any]) -> Findings:
     """Readers that validate strictly reject fields that they do not know. Check that they ignore them."""
     if pair.old.closed and not pair.new.closed:
         yield Finding(f"{pair.label} now accepts undeclared fields.")
+
+
+def _new_demands(pair: Pair[Field]) -> Findings:
+    for aspect, words in _demands(pair.new, pair).items():
+        if aspect not in _demands(pair.old, pair):
+            yield Finding(f"{pair.label} may no longer be {words}.", aspect)
 
 
 def _demands(field: Field, pair: Pair[Field]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from governance.engine.contract import Field
 _CUSTOM = "customProperties."
 _ENCODINGS = {"oneof": "oneof", "jsonName": "JSON name", "caseSensitive": "quoting"}
 _PART_OF_THE_TYPE = ("typeName", "enumNumbers", "storedAs", "recursive")
+_PLACES = {"customSchema": "schema", "customDatabase": "database"}
 _REACH = {"private": 0, None: 1, "public": 2}
 
 
@@ -64,6 +65,18 @@ def model_withdrawn(pair: Pair[Any]) -> Findings:
         yield Finding(f"Access to {pair.label} narrowed to {access}.", f"access={access}")
 
 
+@rule("model-moved", On.TABLE, Grade.BREAKING, BOTH, firm=True)
+def model_moved(pair: Pair[Any]) -> Findings:
+    """dbt builds the model in another schema or database, and the old table goes stale. Serve it side by side."""
+    if "." in pair.old.stored_name or "." in pair.new.stored_name:  # the physical name says where it is
+        return
+    for name, words in _PLACES.items():
+        old, new = _values(pair, name)
+        if old != new:
+            message = f"The {words} that dbt gives {pair.label} changed from {shown(old)} to {shown(new)}."
+            yield Finding(message, f"{words}={spelled(new)}")
+
+
 def judged(pair: Comparison | Pair[Any]) -> dict[str, None]:
     """The custom properties whose change, if any, some rule has weighed, so that it is not also "not understood"."""
     if not (pair.old.extra or pair.new.extra):
@@ -84,6 +97,7 @@ def _judged_in_element(pair: Pair[Any]) -> list[str]:
     else:
         names += ["contractEnforced"] * bool(_values(pair, "contractEnforced")[0])
         names += ["access"] * _is_less_open(pair)
+        names += _PLACES
     return names
 
 

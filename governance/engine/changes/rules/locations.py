@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from governance.engine.changes.pairing import Comparison, Matching, Pair, match
+from governance.engine.changes.places import places, stays_in_place
 from governance.engine.changes.registry import BOTH, READERS, Finding, Findings, On, rule
-from governance.engine.changes.result import Grade
+from governance.engine.changes.result import Bump, Grade
 from governance.engine.changes.values import differing, shown, spelled
 from governance.engine.contract import Server, Table
 
@@ -40,6 +41,14 @@ def server_changed(whole: Comparison) -> Findings:
     for key, was_stated, finding in _edits(whole):
         if key not in _NOTES and not (key in _ADDRESS and was_stated):
             yield finding
+
+
+@rule("location-stated", On.TABLE, Grade.RISKY, READERS, bump=Bump.PATCH)
+def location_stated(pair: Pair[Table]) -> Findings:
+    """The table's schema or database was filled in. Check that it is right: reads of any other no longer count."""
+    old, new = places(pair)
+    if pair.old.stored_name != pair.new.stored_name and old != new and stays_in_place(pair):
+        yield Finding(f"{pair.label} is now said to be at {pair.new.stored_name}.", pair.new.stored_name)
 
 
 @rule("table-kind-changed", On.TABLE, Grade.BREAKING, BOTH, firm=True)

@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from governance.engine.changes.pairing import Comparison, Pair
+from governance.engine.changes.places import stays_in_place
 from governance.engine.changes.registry import BOTH, READERS, WRITERS, Finding, Findings, On, rule
 from governance.engine.changes.result import Bump, Grade
 from governance.engine.changes.retyping import hurt_by_type, type_of
@@ -28,7 +29,8 @@ def table_removed(whole: Comparison) -> Findings:
 @rule("table-renamed", On.TABLE, Grade.BREAKING, BOTH, removes=True)
 def table_renamed(pair: Pair[Table]) -> Findings:
     """Queries and loads that use the old name fail. Add the new table, and deprecate the old one."""
-    yield from _renamed(pair, "Table")
+    if pair.old.name != pair.new.name or not stays_in_place(pair):
+        yield from _renamed(pair, "Table")
 
 
 @rule("table-added", On.CONTRACT, Grade.SAFE, notice=False)
@@ -61,13 +63,16 @@ def field_added(pair: Pair[Any]) -> Findings:
         if not _must_be_sent(field, pair.whole.new_dialect):
             message = f"Optional field {format_path(field.path)} was added."
             yield Finding(message, _outline(field), path=field.path, line=field.line)
+        elif pair.is_in_view:
+            message = f"Field {format_path(field.path)} was added to a view."
+            yield Finding(message, _outline(field), path=field.path, line=field.line)
 
 
 @rule("required-field-added", On.ELEMENT, Grade.BREAKING, WRITERS, notice=False)
 def required_field_added(pair: Pair[Any]) -> Findings:
     """Existing producers and old rows do not have the field. Make it optional, or give it a default."""
     for field in () if _reshaped(pair) else pair.fields.added:
-        if _must_be_sent(field, pair.whole.new_dialect):
+        if _must_be_sent(field, pair.whole.new_dialect) and not pair.is_in_view:
             message = f"Required field {format_path(field.path)} was added with no default."
             yield Finding(message, _outline(field), path=field.path, line=field.line)
 

@@ -1,6 +1,6 @@
-"""dbt's model properties, from a YAML file or from manifest.json."""
+"""dbt's models, from a properties file, or from manifest.json with its catalog.json."""
 
-from governance.engine.formats.dbt.reader import read
+from governance.engine.formats.dbt.reader import read, read_each, read_file
 from governance.engine.formats.dbt.writer import write
 
-__all__ = ["read", "write"]
+__all__ = ["read", "read_each", "read_file", "write"]

@@ -1,206 +1,220 @@
-"""Reads dbt's properties. Each model, and each version of one, is a table."""
+"""Reads a dbt project. Each model, and each version of one, is a table."""
 
-import json
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from governance.engine.errors import InputError
+from governance.engine.contract import Alteration
+from governance.engine.errors import NOT_UNDERSTOOD, Doubt
 from governance.engine.files.text import read_text
 from governance.engine.formats import Imported
-from governance.engine.formats.dbt.manifest import as_properties
+from governance.engine.formats.dbt import files, manifest
+from governance.engine.formats.dbt.columns import Columns
+from governance.engine.formats.dbt.fields import Fields
+from governance.engine.formats.dbt.models import Model, of_properties
+from governance.engine.formats.dbt.project import Project
+from governance.engine.formats.dbt.properties import Source, describe, entries, meta, setting
 from governance.engine.formats.dbt.rules import Rules
-from governance.engine.formats.deprecation_note import read_lifecycle
 from governance.engine.formats.draft import Draft, Node, text_of, texts_of
+from governance.engine.formats.selection import Selection, bare_name
 from governance.engine.formats.sql import dialects
-from governance.engine.formats.sql.catalog import Catalog
-from governance.engine.formats.sql.column_types import read_type
-from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
-from governance.engine.formats.sql.lexer import tokens_of
-from governance.engine.formats.sql.logical import classify
 from governance.engine.formats.yaml_io import load_yaml
-from governance.engine.formats.yaml_values import line_of, located
-from governance.engine.limits import MAX_MANIFEST_BYTES
+from governance.engine.formats.yaml_values import line_of
 
-Source = dict[str, Any]
 _KINDS = {"view": "view", "materialized_view": "materialized view", "ephemeral": "ephemeral"}
+_ONE_DATABASE = ("postgres", "duckdb", "sqlite")  # a query cannot choose its database, so that is no part of a name
+_NO_MODEL = "There is no model in this dbt file, so it describes no table."
 
 
 def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
-    return _read(load_yaml(text, file=file), Draft(file), dialect)
+    draft = Draft(file)
+    return _Document.of(load_yaml(text, file=file), draft, dialect).whole(draft)
 
 
-def read_large(path: Path | str, *, dialect: str | None = None) -> Imported:
-    """A manifest that is too large for the YAML reader. Its findings have no lines."""
-    try:
-        manifest = json.loads(read_text(path, limit=MAX_MANIFEST_BYTES))
-    except json.JSONDecodeError as error:
-        raise InputError(f"This is not valid JSON: {error.msg}.", file=str(path), line=error.lineno) from None
-    return _read(manifest, Draft(str(path)), dialect)
+def read_file(
+    path: Path, *, dialect: str | None = None, only: Selection | None = None, with_past: bool = False
+) -> Imported:
+    """With `with_past` it is read as a schema: from its SQL files too, and with a note of what is not known."""
+    draft = Draft(str(path), with_past=with_past, only=only)
+    return _Document.at(path, draft, dialect).whole(draft)
 
 
-def _read(document: Any, draft: Draft, dialect: str | None) -> Imported:
-    source = draft.mapping(document, "A dbt file")
-    adapter = text_of(draft.mapping(source.get("metadata"), "metadata").get("adapter_type"))
-    if "nodes" in source:
-        source = as_properties(source, draft)
-    reader = _Reader(draft, dialects.named(dialect) if dialect else dialects.known(adapter))
-    models = [each for model in reader.models(source) for each in reader.versions(model) if _is_enabled(each)]
-    tables = [reader.table(model) for model in models]
-    _people(source, models, reader)
-    if reader.dialect:
-        draft.root.custom["dialect"] = reader.dialect
-    id = text_of(source.get("name")) or (text_of(models[0]["name"]) if models else "")
-    return draft.finish(tables, id=id, missing="There is no model in this dbt file, so it describes no table.")
+def read_each(path: Path, *, dialect: str | None = None, only: Selection) -> Iterator[Imported]:
+    """One document for each model that is built, with its own owners and consumers."""
+    draft = Draft(str(path), only=only)
+    document = _Document.at(path, draft, dialect)
+    if not document.models:
+        raise draft.error(_NO_MODEL)
+    for model, table in document.named():
+        if draft.wants(table) and table.physical != "ephemeral":
+            yield document.imported([(model, table)], Draft(str(path), only=only), table.name)
 
 
-def _setting(source: Source, key: str) -> Any:
-    """A property that dbt has moved under `config`, from either place."""
-    config = source.get("config")
-    moved = config.get(key) if isinstance(config, dict) else None
-    return moved if moved not in (None, {}, []) else source.get(key)
+@dataclass(frozen=True)
+class _Document:
+    name: str
+    dialect: str
+    models: list[Model]
+    groups: list[Source]
+    exposures: list[Source]
 
+    @classmethod
+    def at(cls, path: Path, draft: Draft, dialect: str | None) -> "_Document":
+        if path.suffix.lower() == ".json":
+            return cls.of(files.read_json(path), draft, dialect, path)
+        document = cls.of(load_yaml(read_text(path), file=str(path)), draft, dialect)
+        if not draft.with_past:
+            return document
+        return replace(document, models=[_with_its_sql(each, path, document.dialect) for each in document.models])
 
-def _meta(source: Source) -> Source:
-    meta = _setting(source, "meta")
-    return meta if isinstance(meta, dict) else {}
+    @classmethod
+    def of(cls, content: Any, draft: Draft, dialect: str | None, path: Path | None = None) -> "_Document":
+        source = draft.mapping(content, "A dbt file")
+        metadata = draft.mapping(source.get("metadata"), "metadata")
+        dialect = dialects.named(dialect) if dialect else dialects.known(text_of(metadata.get("adapter_type")))
+        if "nodes" not in source:
+            groups, exposures = entries(source, "groups", draft), entries(source, "exposures", draft)
+            return cls(text_of(source.get("name")), dialect, of_properties(source, draft), groups, exposures)
+        models = manifest.models(source, dialect, draft, path)
+        groups = list(draft.mapping(source.get("groups"), "groups").values())
+        exposures = [exposure for model in models for exposure in model.exposures]
+        return cls(text_of(metadata.get("project_name")), dialect, models, groups, exposures)
 
+    def whole(self, draft: Draft) -> Imported:
+        id = self.name or (text_of(self.models[0].properties["name"]) if self.models else "")
+        return self.imported(self.named(), draft, id)
 
-def _is_enabled(model: Source) -> bool:
-    return _setting(model, "enabled") is not False
+    def named(self) -> list[tuple[Model, Node]]:
+        """A table goes by its model's name. Only namesakes, as in two sources, take their schema's name as well."""
+        named = [(model, _named(model, self.dialect)) for model in self.models]
+        namesakes = Counter(table.name for _, table in named)
+        for model, table in named:
+            if namesakes[table.name] > 1 and len(model.place) > 1:
+                table.name = f"{model.place[-2]}_{table.name}"
+        return named
 
-
-def _people(source: Source, models: list[Source], reader: "_Reader") -> None:
-    groups = {text_of(group["name"]): group.get("owner") for group in reader.entries(source, "groups")}
-    teams = sorted({text_of(_setting(model, "group")) for model in models} - {""})
-    owners = [groups.get(team) for team in teams] + [_meta(model).get("owner") for model in models]
-    names = {
-        name
-        for owner in owners
-        for name in texts_of((owner.get("email") or owner.get("name")) if isinstance(owner, dict) else owner)
-    }
-    members = [{"username": name, "role": "owner"} for name in sorted(names)]
-    root = reader.draft.root
-    root.keys["team"] = ({"name": ", ".join(teams)} if teams else {}) | ({"members": members} if members else {})
-    if consumers := sorted(text_of(exposure["name"]) for exposure in reader.entries(source, "exposures")):
-        root.custom["consumers"] = consumers
-
-
-class _Reader:
-    def __init__(self, draft: Draft, dialect: str) -> None:
-        self.draft, self.dialect = draft, dialect
-
-    def entries(self, source: Source, key: str) -> list[Source]:
-        entries = [self.draft.mapping(each, f"Each of {key}") for each in self.draft.listed(source.get(key), key)]
-        if nameless := [each for each in entries if each.get("name") in (None, "")]:
-            raise self.draft.error(f"One of these {key} has no name. Give it one, with `name:`.", nameless[0])
-        return entries
-
-    def models(self, source: Source) -> list[Source]:
-        """What the project builds. Sources are what it reads, so they count only in a file that has nothing else."""
-        built = [each for key in ("models", "seeds", "snapshots") for each in self.entries(source, key)]
-        sources = [table for each in self.entries(source, "sources") for table in self.entries(each, "tables")]
-        if built and sources:
-            self.draft.warn(
-                "The sources in this file were left out: they are what the project reads, not what it offers."
-            )
-        return built or sources
-
-    def versions(self, model: Source) -> Iterator[Source]:
-        versions = [
-            self.draft.mapping(each, "A version") for each in self.draft.listed(model.get("versions"), "versions")
+    def imported(self, named: list[tuple[Model, Node]], draft: Draft, id: str) -> Imported:
+        wanted = []
+        for model, table in named:
+            if draft.wants(table):
+                _fill(table, model, self.dialect, draft)
+                wanted.append(model)
+        exposures = [each for model in wanted for each in model.exposures] if draft.only else self.exposures
+        _people([model.properties for model in wanted], self.groups, exposures, draft.root)
+        if self.dialect:
+            draft.root.custom["dialect"] = self.dialect
+        imported = draft.finish([table for _, table in named], id=id, missing=_NO_MODEL)
+        built_by = [
+            Alteration(model.file, None, bare_name(name))
+            for model, table in named
+            for name in {table.name, table.keys.get("physicalName", table.name)}
+            if model.file
         ]
-        if any(each.get("v") is None for each in versions):
-            raise self.draft.error(f"A version of {model['name']} has no number. Give it one, with `v:`.", model)
-        if not versions:
-            yield model
-            return
-        latest = model.get("latest_version") or max(
-            (each["v"] for each in versions), key=lambda v: (len(str(v)), str(v))
-        )
-        for version in versions:
-            config = self.draft.mapping(model.get("config"), "config") | self.draft.mapping(
-                version.get("config"), "config"
-            )
-            own = {"config": config, "latest_version": latest, "columns": self._columns(model, version)}
-            yield located(model | version | own, version)
-
-    def _columns(self, model: Source, version: Source) -> list[Source]:
-        listed = [self.draft.mapping(each, "A column") for each in self.draft.listed(version.get("columns"), "columns")]
-        choice = next((each for each in listed if "name" not in each), {})
-        included, excluded = texts_of(choice.get("include", "all")), texts_of(choice.get("exclude"))
-        takes_all = included in (["all"], ["*"])
-        shared = [each for each in self.entries(model, "columns") if takes_all or each["name"] in included]
-        own = [each for each in listed if "name" in each]
-        return list(
-            {each["name"]: each for each in [*(each for each in shared if each["name"] not in excluded), *own]}.values()
-        )
-
-    def table(self, model: Source) -> Node:
-        table = _named(model)
-        table.physical = _KINDS.get(text_of(_setting(model, "materialized")), "table")
-        self._describe(table, model)
-        self._lifecycle(table, model)
-        columns = self.entries(model, "columns")
-        table.fields = [self._column(column) for column in columns]
-        rules = Rules(table, self.dialect, self.draft)
-        for source, holder in [*zip(columns, table.fields, strict=True), (model, table)]:
-            rules.apply(source, holder)
-        return table
-
-    def _describe(self, node: Node, source: Source) -> None:
-        node.description, node.line = text_of(source.get("description")), line_of(source)
-        node.keys["tags"] = texts_of(_setting(source, "tags"))
-        read_lifecycle(node, _meta(source))
-
-    def _lifecycle(self, table: Node, model: Source) -> None:
-        if day := text_of(model.get("deprecation_date")):
-            table.deprecated, table.custom["sunset"] = True, day[:10]
-        if (access := _setting(model, "access")) not in (None, "protected"):
-            table.custom["access"] = access
-        if schema := self.draft.mapping(model.get("config"), "config").get("schema"):
-            table.custom["customSchema"] = schema
-        if self.draft.mapping(_setting(model, "contract"), "contract").get("enforced"):
-            table.custom["contractEnforced"] = True
-        else:
-            message = f"{table.name} has no enforced contract, so dbt does not hold its SQL to these columns."
-            self.draft.warn(message, line=line_of(model))
-
-    def _column(self, source: Source) -> Node:
-        column = self._typed(text_of(source.get("data_type")).strip(), source)
-        column.name = text_of(source["name"])
-        self._describe(column, source)
-        column.keys["classification"] = text_of(_meta(source).get("classification"))
-        return column
-
-    def _typed(self, written: str, source: Source) -> Node:
-        if "{{" in written or "{%" in written:
-            self.draft.warn(
-                f"{source['name']}: its type is a template, so it is compared as text.", line=line_of(source)
-            )
-            return Node(physical=written)
-        try:
-            cursor = Cursor(tokens_of(written, self.dialect), self.dialect)
-            node = read_type(cursor, Catalog(self.dialect, self.draft))
-            cursor.finish()
-        except (NotUnderstood, InputError):
-            node = Node(physical=written)
-        self._classify(node)
-        return node
-
-    def _classify(self, node: Node) -> None:
-        classify(node, self.dialect)
-        for inner in node.fields:
-            self._classify(inner)
+        return replace(imported, alterations=tuple(built_by))
 
 
-def _named(model: Source) -> Node:
+def _with_its_sql(model: Model, properties_file: Path, dialect: str) -> Model:
+    properties = model.properties
+    stem = f"{properties['name']}_v{properties['v']}" if properties.get("v") else properties["name"]
+    path = properties_file.parent / f"{properties.get('defined_in') or stem}.sql"
+    if model.place or not path.is_file():
+        return model
+    return replace(model, file=str(path), built=partial(_columns_in, path, dialect))
+
+
+def _columns_in(path: Path, dialect: str) -> Columns:
+    """Only dbt can render Jinja, so SQL that has any leaves the documented columns standing."""
+    found = Project({"model": {"raw_code": files.code_in(path)}}, dialect).columns("model")
+    return replace(found, doubt="")
+
+
+def _named(model: Model, dialect: str) -> Node:
     """A version goes by the name of the table that dbt builds for it."""
-    name, version = text_of(model["name"]), text_of(model.get("v"))
-    alias = text_of(_setting(model, "alias") or model.get("identifier"))
+    properties = model.properties
+    name, version = text_of(properties["name"]), text_of(properties.get("v"))
+    alias = text_of(setting(properties, "alias"))
     table = Node(name if not version or alias == name else f"{name}_v{version.replace('.', '_')}")
-    if alias and alias != table.name:
-        table.keys["physicalName"] = alias
-    if version and version == text_of(model.get("latest_version")):
+    table.physical = _KINDS.get(text_of(setting(properties, "materialized")), "table")
+    stored = ".".join(model.place[-2:] if dialect in _ONE_DATABASE else model.place) or alias
+    if "{{" in stored or "{%" in stored:  # only dbt knows where this is, so it is compared as text
+        table.custom["customSchema"] = stored
+        stored = model.place[-1] if model.place and "{" not in model.place[-1] else ""
+    if stored and stored != table.name:
+        table.keys["physicalName"] = stored
+    if version and version == text_of(properties.get("latest_version")):
         table.custom["latestVersion"] = True
     return table
+
+
+def _fill(table: Node, model: Model, dialect: str, draft: Draft) -> None:
+    properties, built = model.properties, model.built()
+    describe(table, properties)
+    _settings(table, properties, draft)
+    fields = Fields(table, properties, dialect, draft)
+    fields.read(entries(properties, "columns", draft), built)
+    rules = Rules(table, dialect, draft)
+    for source, holder in [*fields.documented, (properties, table)]:
+        rules.apply(source, holder)
+    _freshness(table, properties, draft)
+    if not (built.complete or table.custom.get("contractEnforced")):
+        _note_unlisted(table, model, built, draft)
+
+
+def _settings(table: Node, model: Source, draft: Draft) -> None:
+    if day := text_of(model.get("deprecation_date")):
+        table.deprecated, table.custom["sunset"] = True, day[:10]
+    if (access := setting(model, "access")) not in (None, "protected"):
+        table.custom["access"] = access
+    config = draft.mapping(model.get("config"), "config")
+    for key, name in (("schema", "customSchema"), ("database", "customDatabase")):
+        if value := config.get(key) or config.get(f"target_{key}"):
+            table.custom[name] = value
+    if draft.mapping(setting(model, "contract"), "contract").get("enforced"):
+        table.custom["contractEnforced"] = True
+
+
+def _note_unlisted(table: Node, model: Model, built: Columns, draft: Draft) -> None:
+    if draft.with_past:
+        table.custom["hasUnlistedColumns"] = True
+    if built.doubt and draft.with_past:
+        names = frozenset(map(bare_name, (table.name, table.keys.get("physicalName", table.name))))
+        message = f"The columns of {table.name} are not known: {built.doubt}"
+        draft.report(Doubt(NOT_UNDERSTOOD, message, file=model.file or draft.file, names=names))
+    else:
+        message = (
+            f"{table.name} has no enforced contract, and no catalog.json lists its columns, so some may be missing."
+        )
+        draft.warn(message, line=line_of(model.properties))
+
+
+def _freshness(table: Node, model: Source, draft: Draft) -> None:
+    """A source is stale once `error_after` has passed. `warn_after` promises nothing."""
+    limit = draft.mapping(draft.mapping(setting(model, "freshness"), "freshness").get("error_after"), "error_after")
+    if limit.get("count") is None or not limit.get("period"):
+        return
+    column = text_of(setting(model, "loaded_at_field"))
+    is_field = any(field.name == column for field in table.fields)
+    element = f"{table.name}.{column}" if is_field else table.name
+    level = {"property": "latency", "value": limit["count"], "unit": f"{limit['period']}s", "element": element}
+    draft.root.keys.setdefault("slaProperties", []).append(level)
+
+
+def _people(models: list[Source], groups: list[Source], exposures: list[Source], root: Node) -> None:
+    leaders = {text_of(group["name"]): group.get("owner") for group in groups}
+    teams = sorted({text_of(setting(model, "group")) for model in models} - {""})
+    owners = [leaders.get(team) for team in teams] + [meta(model).get("owner") for model in models]
+    names = {name for owner in owners for name in _addresses(owner)}
+    members = [{"username": name, "role": "owner"} for name in sorted(names)]
+    root.keys["team"] = ({"name": ", ".join(teams)} if teams else {}) | ({"members": members} if members else {})
+    consumers = dict(sorted((text_of(each["name"]), _addresses(each.get("owner"))) for each in exposures))
+    if consumers:
+        root.custom["consumers"] = list(consumers)
+    if contacts := {name: addresses[0] for name, addresses in consumers.items() if addresses}:
+        root.custom["consumerContacts"] = contacts
+
+
+def _addresses(owner: Any) -> list[str]:
+    return texts_of((owner.get("email") or owner.get("name")) if isinstance(owner, dict) else owner)

@@ -35,6 +35,7 @@ def read_contract(document: Any, *, file: str = "", dialect: str | None = None, 
         description=_description(entry),
         domain=entry.text("domain"),
         consumers=entry.custom("consumers", values.texts, ()),
+        consumer_contacts=entry.custom("consumerContacts", _contacts, {}),
         dialect=dialect or own_dialect,
         servers=servers,
         tables=tables,
@@ -54,6 +55,12 @@ def _planned_changes(written: Any) -> dict[str, date]:
     if not all(isinstance(each, dict) and each.keys() == {"change", "sunset"} for each in plans):
         raise ValueError("a list, each entry with a change and a sunset")
     return {values.text(each["change"]): values.day(each["sunset"]) for each in plans}
+
+
+def _contacts(written: Any) -> dict[str, str]:
+    if not isinstance(written, dict):
+        raise ValueError("a mapping of each consumer to its contact")
+    return {name: values.text(contact) for name, contact in written.items() if contact is not None}
 
 
 def _check_standard(entry: Entry) -> None:

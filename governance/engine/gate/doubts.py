@@ -1,0 +1,116 @@
+"""What a schema's reader could not account for, and which of it blocks one contract.
+
+A doubt or a loss of values blocks while its migration is new, unless it plainly cannot reach the contract.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+
+from governance.engine.changes import RULES, Bump, Change
+from governance.engine.changes.grading import graded
+from governance.engine.changes.registry import Finding
+from governance.engine.changes.verdict import Reason
+from governance.engine.contract import Contract
+from governance.engine.errors import NOT_UNDERSTOOD, REVIEWED, VALUES_LOST, Doubt, Problem
+from governance.engine.formats.selection import bare_name
+from governance.engine.gate.real_schema import RealSchema, table_names
+from governance.engine.policy import Policy
+
+_MOST_DOUBTS = 10
+_MOST_REVIEWED = 5
+_LOOK = "Have a person look at it."
+_COMMENT_SIGNS = {
+    **dict.fromkeys((".py", ".rb", ".sh", ".yaml", ".yml"), "#"),
+    **dict.fromkeys((".java", ".kt", ".js", ".ts", ".go", ".php", ".cs"), "//"),
+}
+
+
+@dataclass
+class Doubts:
+    """Those of some schemas, sorted by what they mean for one contract."""
+
+    contract: Contract
+    reasons: list[Reason] = field(default_factory=list)
+    others: list[Problem] = field(default_factory=list)  # new, and harmless to its columns: risky, but no more
+    merged: list[Doubt] = field(default_factory=list)
+    reviewed: list[Problem] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, contract: Contract, schemas: Sequence[RealSchema]) -> "Doubts":
+        found, names = cls(contract), table_names(contract)
+        is_shown_live = bool(names) and all(
+            any(each.is_live and each.has_any([bare_name(table.stored_name)]) for each in schemas)
+            for table in contract.tables
+        )
+        for schema in schemas:
+            for problem in schema.contract.warnings:
+                # A database shows the shape that a migration leaves, but not the values that it lost on the way.
+                if not (is_shown_live and not schema.is_live and problem.code == NOT_UNDERSTOOD):
+                    found._sort(problem, schema)
+        return found
+
+    def _sort(self, problem: Problem, schema: RealSchema) -> None:
+        if problem.code == REVIEWED:
+            self.reviewed.append(problem)
+        elif isinstance(problem, Doubt) and self._is_reached(problem):
+            if problem in schema.merged:
+                self.merged.append(problem)
+            else:
+                self.reasons.append(self._reason(problem, schema))
+        elif problem.code == NOT_UNDERSTOOD and problem not in schema.merged and not _is_elsewhere(problem, schema):
+            self.others.append(problem)
+
+    def _is_reached(self, doubt: Doubt) -> bool:
+        tables = [each for each in self.contract.tables if doubt.may_reach(each.stored_name)]
+        if doubt.code != VALUES_LOST or not doubt.column:
+            return bool(tables)
+        return any(each.stored_name.lower() == doubt.column for table in tables for each in table.fields)
+
+    def _reason(self, doubt: Doubt, schema: RealSchema) -> Reason:
+        slug = self.contract.slug
+        if doubt.code == VALUES_LOST:
+            advice = f"{slug} promises those values. Keep them. {_how_to_mark(doubt)}"
+        elif schema.contract.format == "sql" and not schema.is_live:
+            ways = f"Write it as plain DDL, or give --schema the migrated database. {_how_to_mark(doubt)}"
+            advice = f"So it cannot be told whether {slug} is kept. {ways}"
+        else:
+            advice = f"Until then, it cannot be told whether {slug} is kept."
+        return Reason("schema", f"{doubt} {advice}", _as_change(doubt))
+
+    def blocking(self) -> list[Reason]:
+        return self.reasons[:_MOST_DOUBTS]
+
+    def changes(self) -> list[Change]:
+        """What was not understood is never safe."""
+        shown = [reason.change for reason in self.blocking() if reason.change]
+        shown += map(_as_change, self.others[: _MOST_DOUBTS - len(shown)])
+        if more := len(self.reasons) + len(self.others) - len(shown):
+            shown.append(_as_change(Problem(NOT_UNDERSTOOD, f"{more} more parts of the schema were not understood.")))
+        return shown
+
+    def warnings(self) -> list[str]:
+        notes = [str(each) for each in self.reviewed[-_MOST_REVIEWED:]]
+        if self.merged:
+            others = f" So are {len(self.merged) - 1} earlier doubts." if len(self.merged) > 1 else ""
+            notes.append(f"{self.merged[-1]} It is already merged, so it blocks nothing.{others}")
+        return notes
+
+
+def _is_elsewhere(problem: Problem, schema: RealSchema) -> bool:
+    """Whether a doubt that does not reach the contract is about another of the schema's tables."""
+    return isinstance(problem, Doubt) and schema.has_any(problem.names)
+
+
+def _how_to_mark(doubt: Doubt) -> str:
+    file = PurePath(doubt.file)
+    mark = f"forewarn: reviewed {file.name}"
+    if file.suffix.lower() == ".xml":
+        return f'If a person has checked it, put "<!-- {mark} -->" in any migration.'
+    return f'If a person has checked it, put "{_COMMENT_SIGNS.get(file.suffix.lower(), "--")} {mark}" in any migration.'
+
+
+def _as_change(problem: Problem) -> Change:
+    rule = RULES.get(problem.code, RULES[NOT_UNDERSTOOD])
+    change = graded(rule, Finding(str(problem), str(problem), path=(), line=problem.line), Policy())
+    return replace(change, bump=Bump.NONE, remedy=_LOOK, file=problem.file)

@@ -1,0 +1,54 @@
+"""A schema as it really is, ready to be held against any number of contracts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from governance.engine.contract import Alteration, Contract, Table
+from governance.engine.errors import Doubt
+from governance.engine.formats.selection import bare_name
+
+
+@dataclass(frozen=True)
+class RealSchema:
+    contract: Contract
+    is_live: bool = False  # read from a database, which shows what every migration did
+    merged: frozenset[Doubt] = frozenset()  # the doubts of migrations that the base already had
+
+    def has_any(self, names: Iterable[str]) -> bool:
+        return any(name in self._tables for name in names)
+
+    def part(self, names: Iterable[str]) -> Contract:
+        """Its tables that have, or once had, one of these names. A message type may answer to any name."""
+        if self.contract.format not in ("sql", "dbt"):
+            return self.contract
+        tables = {table.name: table for name in sorted(names) for table in self._ever_called.get(name, ())}
+        return replace(self.contract, tables=tuple(tables.values()))
+
+    def last_alteration(self, table: str, column: str | None) -> Alteration | None:
+        """The last statement that changed this column or, with None, any part of this table."""
+        return self._last_alterations.get((table, column))
+
+    @cached_property
+    def _tables(self) -> set[str]:
+        return table_names(self.contract)
+
+    @cached_property
+    def _ever_called(self) -> dict[str, list[Table]]:
+        found: dict[str, list[Table]] = {}
+        for table in self.contract.tables:
+            for name in set(map(bare_name, (table.name, table.stored_name, *table.renamed_from))):
+                found.setdefault(name, []).append(table)
+        return found
+
+    @cached_property
+    def _last_alterations(self) -> dict[tuple[str, str | None], Alteration]:
+        found: dict[tuple[str, str | None], Alteration] = {}
+        for each in self.contract.alterations:
+            found[each.table, each.column] = found[each.table, None] = each
+        return found
+
+
+def table_names(contract: Contract) -> set[str]:
+    """In lower case, and without their schemas."""
+    return {bare_name(name) for table in contract.tables for name in (table.name, table.stored_name)}
