@@ -50,7 +50,7 @@ def detail(request: Request, slug: str, number: str) -> HttpResponse:
     version, numbers = version_numbered(contract, number), _numbers(contract)
     context = {
         "version": version,
-        "served": in_document.served_text(version),
+        "served_text": in_document.served_text(version),
         "previous": next(iter(numbers[numbers.index(version.number) + 1 :]), None),
         "proposals": version.proposals.defer("document"),
         "exports": [(each, FORMAT_NAMES.get(each, each)) for each in formats.EXPORTS],
