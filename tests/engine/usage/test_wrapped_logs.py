@@ -51,6 +51,8 @@ def access(user, direct, base):
         f"'2027-01-05T09:30:00Z UTC [ db=shop user=finance pid=7 userid=1 xid=9 ]' LOG: -- daily\n{SQL}\n",
         f"270105  9:30:00\t     7 Connect\tfinance@h on sales using TCP/IP\n\t\t     7 Query\t-- daily\n{SQL}\n",
         f"event_time\tuser_host\targument\n{AT}\tfinance[finance] @ h []\t-- don't\\n{SQL} WHERE 'a\\\\'' > ''\n",
+        f"{WHO} LOG:  statement: SELECT\n\ttime, user, query\n\tFROM t\n{WHO} LOG:  statement: {SQL}\n",
+        lines({"time": ISO, "user": "finance", "query": SQL, "message": "WARNING:  slow"}),
         table("time user query", [AT, "finance", f"-- daily\\n{SQL}"]),
     ],
 )

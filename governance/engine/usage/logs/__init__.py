@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,10 +22,11 @@ from governance.engine.usage.logs.postgres import csvlog, envelopes, jsonlog, st
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import Counts
 
+_OF_PLAIN_TEXT = (csvlog.detect, syslog.detect, text_logs.detect, stderr.detect)
 _DETECTORS = (
     *(jsonlog.detect, envelopes.detect_json, exports.detect_json),
     *(csvlog.detect, envelopes.detect_csv, exports.detect_csv),
-    *(syslog.detect, text_logs.detect, stderr.detect),
+    *_OF_PLAIN_TEXT,
 )
 _EMPTY = Format("empty", "", lambda blocks, stats: iter(()))
 _FIRST_BLOCK = 1 << 20  # characters; the format is told from this
@@ -108,7 +110,10 @@ def _blocks(text: TextIO, counts: Counts, on_block: Callable[[], None]) -> Itera
 def _detect(head: Sequence[str]) -> Format:
     if not "".join(head).strip(" \t\n[]"):
         return _EMPTY
-    for detect in _DETECTORS:
+    # A line of a logged query can look like a table's header, or like JSON.
+    first = next(line for line in head if line.strip())
+    is_plain_text = text_logs.starts_record(first) or (stderr.label_in(first) and not re.match(r'\W*[{"]', first))
+    for detect in _OF_PLAIN_TEXT if is_plain_text else _DETECTORS:
         if found := detect(head):
             return found
     raise InputError(

@@ -23,6 +23,10 @@ _MYSQL_LOGIN = re.compile(r"(.*)@\S*(?: as \S+)? on\b")
 _MAX_THREADS = 100_000
 
 
+def starts_record(line: str) -> bool:
+    return any(pattern.match(line[:1_000]) for pattern in (_REDSHIFT, _MYSQL, _MYSQL_HEADER))
+
+
 def detect(head: Sequence[str]) -> Format | None:
     if any(map(_REDSHIFT.match, head)):
         return exports.format_of(Layout("redshift-activity-log", "redshift", has_whole_texts=True), _redshift_rows)

@@ -10,6 +10,7 @@ from typing import Any
 from governance.engine.files.tabular import BrokenRow, Header, column_key, find_header, lines_of, read_rows
 from governance.engine.usage.logs.base import Format, ScanStats, Statement
 from governance.engine.usage.logs.jsonrows import BrokenObject, first_objects, read_objects
+from governance.engine.usage.logs.layouts import COLUMNS
 from governance.engine.usage.logs.postgres import records, stderr
 from governance.engine.usage.logs.postgres.reports import audit_message
 
@@ -68,7 +69,9 @@ def _from_csv(header: Header, blocks: Iterable[str]) -> Iterator[Envelope]:
 
 
 def _holds_record(envelope: Envelope) -> bool:
-    return bool(stderr.label_in(_text(envelope)))
+    """An export of queries may have an error message in a column beside them."""
+    is_export = "auditclass" not in envelope and not envelope.keys().isdisjoint(COLUMNS["query"])
+    return not is_export and bool(stderr.label_in(_text(envelope)))
 
 
 def _text(envelope: Envelope) -> str:

@@ -64,14 +64,14 @@ class _Joiner:
 
     def _take(self, line: str) -> None:
         found = _LINE.match(line)
+        text = _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], line[found.end() if found else 0 :].rstrip("\n"))
         if not found:  # The journal indents a message's later lines.
             last = self._waiting[-1] if self._waiting else None
             if isinstance(last, _Message) and line[0] in " \t":
-                self._extend(last, f"\n\t{line.strip()}")
+                self._extend(last, f"\n\t{text.strip()}")
             elif not line.isspace():
-                self._waiting.append(records.undated(records.STRAY, line))
+                self._waiting.append(records.undated(records.STRAY, text))
             return
-        text = _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], line[found.end() :].rstrip("\n"))
         key, piece = (found["host"], found["pid"] or found["id"] or ""), int(found["piece"] or 0)
         label = None if text.startswith("\t") else stderr.label_in(text)
         if label and piece < 2 and (piece or key not in self._open or not stderr.is_following(label[1])):
