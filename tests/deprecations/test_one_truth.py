@@ -6,10 +6,12 @@ import pytest
 
 from governance.engine import editing, formats
 from governance.models import Deprecation, Notice
+from governance.services.contracts import registry as contracts
 from governance.services.deprecations import lifecycle
 from governance.services.deprecations.escalation import sweep
 from governance.services.errors import Invalid
-from tests.publishing.test_later_changes import check
+from governance.services.publishing import proposals
+from tests.publishing.test_later_changes import approved, check
 from tests.publishing.test_proposals import USER_ID, plus
 from tests.publishing.test_publishing import publish
 from tests.support.api import api_client
@@ -91,6 +93,23 @@ def test_the_file_in_git_and_the_served_one_both_still_pass_and_publish_as_nothi
     assert publish(orders, plus("tip", in_git), "1.2.0")[1]
     assert publish(orders, plus("fee", served(owner)), "1.3.0")[1]
     assert list(Deprecation.objects.values_list("state", "sunset")) == before
+
+
+def test_a_mark_copied_from_the_served_contract_does_not_outlive_its_proposal(orders, owner):
+    contracts.update(orders, actor=owner, managed_in="browser")
+    proposal = approved(orders, editing.remove_field(plus("account_id"), USER_ID))
+    publish(orders, plus("tip", served(owner)), "1.1.0")
+    proposals.withdraw(proposal, actor=owner)
+    assert not user_id(served(owner)).deprecated
+
+
+def test_an_amended_guide_is_the_proposals_too_and_goes_with_an_escalation_that_waits(orders, dashboard, owner, clock):
+    proposal = approved(orders, editing.remove_field(plus("account_id"), USER_ID), guide="Wrong.")
+    clock.advance(days=31)
+    sweep()
+    lifecycle.amend(Deprecation.objects.get(), actor=owner, guide="Right.")
+    proposal.refresh_from_db()
+    assert (proposal.guide, Notice.objects.get(kind="escalation").message["detail"]) == ("Right.", "Right.")
 
 
 def test_cancelling_a_field_does_not_say_that_it_stays_while_its_table_goes(orders, dashboard, owner):

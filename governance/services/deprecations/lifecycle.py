@@ -314,11 +314,21 @@ def amend(
         added = [path for path in paths if format_path(path) not in replacements]
         _require_meant(current, deprecation.path, added, replacement_to_come)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
-    own_guide = guide is not None and differs(guide, deprecation.guide)
-    if own_guide:
-        deprecation.guide = guide or ""
-    if own_guide or deprecation.replacements != replacements:
-        _save_amended(deprecation, actor, own_guide=own_guide)
+    if guide is not None and differs(guide, deprecation.guide):
+        deprecation.guide = guide
+        _save_amended(deprecation, actor, own_guide=not _share_guide_with_proposal(deprecation))
+    elif deprecation.replacements != replacements:
+        _save_amended(deprecation, actor)
+
+
+def _share_guide_with_proposal(deprecation: Deprecation) -> bool:
+    """A proposal with this one deprecation has the same guide. Returns whether there is such a proposal."""
+    proposal = deprecation.proposal
+    if proposal is None or proposal.deprecations.filter(state=Deprecation.State.OPEN).count() > 1:
+        return False
+    proposal.guide = deprecation.guide
+    proposal.save(update_fields=["guide"])
+    return True
 
 
 def differs(one: str, other: str) -> bool:
@@ -358,7 +368,16 @@ def _save_amended(deprecation: Deprecation, actor: User, *, own_guide: bool = Fa
     event = audit.record(actor, "deprecation.amended", summary, deprecation=deprecation, data={"own_guide": own_guide})
     for consumer in sorted(_consumers(deprecation), key=str):
         key, message = f"event:{event.pk}:{consumer.pk}", texts.amended(deprecation, consumer)
+        _correct_waiting_reminders(deprecation, consumer, message)
         outbox.tell_consumer(key, Kind.ANNOUNCEMENT, message, consumer, deprecation.contract, deprecation)
+
+
+def _correct_waiting_reminders(deprecation: Deprecation, consumer: Consumer, amended: Message) -> None:
+    """They must not bring back the old guide, and to drop them would lose an escalation."""
+    waiting = deprecation.notices.filter(consumer=consumer, sent_at=None, overtaken_at=None)
+    for notice in waiting.filter(kind__in=(Kind.ESCALATION, Kind.FINAL, Kind.RELAPSE)).order_by("id"):
+        notice.message["detail"] = amended.detail
+        notice.save(update_fields=["message"])
 
 
 def complete(deprecation: Deprecation, *, actor: User, version: Version | None = None) -> None:

@@ -136,9 +136,16 @@ def let_go_of_all(proposal: Proposal, *, actor: User, reason: str) -> None:
 
 def _let_go(deprecation: Deprecation, actor: User, reason: str) -> None:
     """Its proposal has no more use for it. Cancel it, unless the published document gives the same notice."""
-    element = deprecation.track.current.parsed.find(deprecation.path)
-    if element and element.deprecated and not deprecation.field_stays:
+    if _is_written_in_document(deprecation):
         deprecation.proposal = None
         deprecation.save(update_fields=["proposal"])
     else:
         lifecycle.cancel(deprecation, actor=actor, reason=reason)
+
+
+def _is_written_in_document(deprecation: Deprecation) -> bool:
+    element = deprecation.track.current.parsed.find(deprecation.path)
+    if deprecation.field_stays or not (element and element.deprecated):
+        return False
+    # Outside git, a version is often made from the served contract, whose mark only repeats this very notice.
+    return deprecation.contract.in_git or element.sunset != deprecation.sunset
