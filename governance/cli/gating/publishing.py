@@ -115,7 +115,7 @@ class Publisher:
         contract, semver = self.remote.contract(source), source.contract.semver
         known = contract and semver
         same_number = self.remote.client.find(f"contracts/{source.slug}/versions/{semver}/") if known else None
-        if same_number and not compare(formats.load(same_number["document"]), source.contract).changes:
+        if same_number and _is_the_same(same_number, source):
             return Plan(Outcome(source, Verdict(Diff(), consumers_checked=True)), Action.UNCHANGED)
         outcome = self.remote.outcome(source)
         if contract is None:
@@ -164,6 +164,12 @@ class Publisher:
     def _require_member(self, team: str, source: Source) -> None:
         if not self._is_member(team):
             raise Undecided(f"Only {team} can publish {source.slug}, and this token's owner is not a member of it.")
+
+
+def _is_the_same(version: Answer, source: Source) -> bool:
+    """As it was published, or as it is served, with its deprecations marked as they stand today."""
+    texts = {version["document"], version.get("served_document", version["document"])}
+    return any(not compare(formats.load(text), source.contract).changes for text in texts)
 
 
 def _refuse_two_new_majors(plans: list[Plan]) -> None:

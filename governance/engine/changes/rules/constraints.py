@@ -10,7 +10,7 @@ from governance.engine.changes.pairing import Pair
 from governance.engine.changes.registry import BOTH, READERS, WRITERS, Finding, Findings, Hurts, On, rule, sides
 from governance.engine.changes.result import Grade
 from governance.engine.changes.retyping import sizes
-from governance.engine.changes.values import listed, shown, spelled
+from governance.engine.changes.values import listed, shown, shown_default, spelled
 from governance.engine.contract import Bound, Field
 
 _FLOORS = {"min_length": "minimum length", "min_items": "minimum item count", "min_properties": "minimum key count"}
@@ -90,7 +90,8 @@ def default_changed(pair: Pair[Field]) -> Findings:
     """Rows that leave the field out get another value than before. Check who relies on the old one."""
     old, new = _default(pair.old, pair), _default(pair.new, pair)
     if old != new and not (old is not None and new is None and _needs_value(pair)):
-        message = f"The default of {pair.label} changed from {shown(old)} to {shown(new)}."
+        was, now = _shown_default(pair.old, pair), _shown_default(pair.new, pair)
+        message = f"The default of {pair.label} changed from {was} to {now}."
         yield Finding(message, "none" if new is None else f"={new}", READERS if old is None else BOTH)
 
 
@@ -137,6 +138,10 @@ def _refuses_null(field: Field, pair: Pair[Field]) -> bool:
 
 def _needs_value(pair: Pair[Field]) -> bool:
     return pair.new.required and pair.whole.new_dialect not in ("avro", "jsonschema", "protobuf")
+
+
+def _shown_default(field: Field, pair: Pair[Field]) -> str:
+    return "none" if _default(field, pair) is None else shown_default(field.default)
 
 
 def _default(field: Field, pair: Pair[Field]) -> str | None:

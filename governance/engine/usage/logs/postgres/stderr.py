@@ -26,7 +26,7 @@ _TIME_PATTERN = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?: ?(?:[A-Z]{1,5}\
 TIME = re.compile(rf"{_TIME_PATTERN}|\b\d{{10}}\.\d{{3}}\b")
 _ESCAPES = {"m": TIME.pattern, "t": TIME.pattern, "n": TIME.pattern, "p": r"\d+", "c": r"[0-9a-f]+\.[0-9a-f]+"}
 PREFIX = "log_line_prefix = '%m [%p] %q%u@%d '"
-NO_USER = f"Set {PREFIX}, or log in csvlog. If the prefix does hold the user, give it as --log-line-prefix."
+NO_USER = f"Set {PREFIX}, or log in csvlog. If the prefix does hold the user, state the log line prefix."
 _LINE_NUMBER = re.compile(r"\[\d+-\d+\]")
 
 
