@@ -110,13 +110,40 @@ def race(folder: Path, format_: str, rows: int, repeat: int, datacontract: str |
     return best([theirs for theirs, _ in runs]), best([own for _, own in runs])
 
 
+def seconds_for_width(folder: Path, columns: int) -> float:
+    """CPU seconds for 100 rows of four kinds of column, with both outputs written."""
+    kinds = [("integer", "5"), ("string", "abc"), ("number", "1.5"), ("timestamp", "2027-01-01T00:00:00Z")]
+    fields = [{"name": f"c{at}", "logicalType": kinds[at % 4][0], "required": True} for at in range(columns)]
+    head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "wide", "version": "1.0.0", "status": "active"}
+    (folder / "wide.json").write_text(json.dumps(head | {"schema": [{"name": "wide", "properties": fields}]}))
+    row = ",".join(kinds[at % 4][1] for at in range(columns))
+    (folder / "wide.csv").write_text("\n".join([",".join(each["name"] for each in fields), *[row] * 100]))
+    command = [
+        sys.executable,
+        "-m",
+        "governance",
+        "validate",
+        f"{folder}/wide.csv",
+        "--contract",
+        f"{folder}/wide.json",
+    ]
+    return measure([*command, "--valid", f"{folder}/valid.csv", "--quarantine", f"{folder}/bad.csv"], folder, 0).cpu
+
+
+def is_linear_in_width() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        narrow, wide = (seconds_for_width(Path(folder), columns) for columns in (500, 1_500))
+    print(f"100 rows: {narrow:.1f} s of CPU for 500 columns, and {wide:.1f} s for 1,500 (at most 4 times as long)")
+    return wide <= 4 * narrow
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--datacontract", help="datacontract-cli's executable, installed in another environment")
     parser.add_argument("--clock", choices=("wall", "cpu"), default="wall", help="use cpu on a busy machine")
-    options, met = parser.parse_args(), []
+    options, met = parser.parse_args(), [is_linear_in_width()]
     for format_, most in MOST_TIMES_A_COPY.items():
         with tempfile.TemporaryDirectory() as folder:
             copy, ours = race(Path(folder), format_, options.rows, options.repeat)

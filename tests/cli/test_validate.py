@@ -16,7 +16,7 @@ VALIDATE = ("-m", "governance", "validate", "orders.csv", "--contract", "orders.
 
 @pytest.fixture
 def python(tmp_path):
-    rule = {"type": "sql", "name": "no orphans", "query": "SELECT 0", "mustBe": 0}
+    rule = {"type": "sql", "name": "no orphans", "query": "SELECT count(*) FROM customers", "mustBe": 0}
     (tmp_path / "orders.odcs.yaml").write_text(document(ORDERS, {"quality": [rule]}))
     (tmp_path / "orders.csv").write_text("id,name,total_cents\n1,a,1\n2,b,-1\n3,c,1\n4,d,1\n")
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}, "capture_output": True, "text": True}
@@ -29,6 +29,12 @@ def test_json_gives_the_counts_the_violations_and_the_rules_not_run(python):
     assert (done.returncode, report["rows"], report["valid"], report["quarantined"]) == (1, 4, 3, 1)
     assert [(each["field"], each["rule"]) for each in report["violations"]] == [("orders.total_cents", "minimum")]
     assert [each["rule"] for each in report["not_run"]] == ["no orphans"]
+
+
+def test_the_verdict_is_no_plain_pass_while_a_rule_was_not_run_or_with_no_rows(python, tmp_path):
+    assert python(*VALIDATE, "--tolerate", "25%").stdout.startswith("Incomplete, as 1 rule was not run")
+    (tmp_path / "orders.csv").write_text("id,name,total_cents\n")
+    assert python(*VALIDATE).stdout.startswith("No rows to check")
 
 
 @pytest.mark.parametrize(("share", "code"), [("25%", 0), ("0.24", 1)])

@@ -24,7 +24,9 @@ SELECT = duckdb.StatementType.SELECT
 
 T = TypeVar("T")
 
-_MEMORY = "600MB"
+_MEGABYTES = 600
+_WIDE = 200  # columns
+_FEW_ROWS = 20_000
 _MOST_THREADS = 8  # each holds a row group, and more would not fit in that memory
 
 
@@ -34,13 +36,22 @@ def connect(scratch: Path | None = None) -> Connection:
     if scratch is None:
         config |= {"temp_directory": "", "threads": 1}
     else:
-        config |= {"temp_directory": str(scratch / "spill"), "memory_limit": _MEMORY}
+        config |= {"temp_directory": str(scratch / "spill"), "memory_limit": f"{_MEGABYTES}MB"}
     db = duckdb.connect(config=config)
     db.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET enable_progress_bar = false")
     if scratch is not None:
         db.execute("SET enable_external_file_cache = false")
         db.execute(f"SET threads = {min(_MOST_THREADS, one(db, 'FROM (SELECT current_setting($1))', 'threads'))}")
     return db
+
+
+def allow_for_width(db: Connection, *, columns: int, rows: int) -> None:
+    """Each column takes memory. The optimizer takes time by the square of their number, which few rows do not repay."""
+    if columns <= _WIDE:
+        return
+    db.execute(f"SET memory_limit = '{_MEGABYTES + 2 * columns}MB'")
+    if rows <= _FEW_ROWS:
+        db.execute("PRAGMA disable_optimizer")
 
 
 def one(db: Connection, query: str, *parameters: Any) -> Any:

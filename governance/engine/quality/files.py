@@ -12,7 +12,7 @@ from tempfile import gettempdir, mkdtemp
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
 from governance.engine.files.scratch import scratch_folder
-from governance.engine.quality.database import Connection, DatabaseError, connect, stoppable
+from governance.engine.quality.database import Connection, DatabaseError, allow_for_width, connect, stoppable
 from governance.engine.quality.plan import choose_table, make_plan
 from governance.engine.quality.queries import SECONDS, Sandbox
 from governance.engine.quality.readers.content import Content, fingerprint, open_content
@@ -70,6 +70,7 @@ def validate_file(
             plan = make_plan(
                 work.db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared, others=given
             )
+            allow_for_width(work.db, columns=len(plan.nodes), rows=source.rows)
             writer = Writer(work.db, plan, source)
             copies = {write: write(writer, to, draft) for (write, to), draft in zip(wanted, paths, strict=True)}
             extras = Extras(copies.get(Writer.valid, ""), copies.get(Writer.quarantine, ""))
