@@ -73,11 +73,11 @@ def _query(query: str, inputs: list[tuple[str, ...]], catalog: Catalog, place: P
     """Where all inputs share a schema, it settles which of two contracted tables an unqualified name means."""
     schemas = {name[-2] if len(name) > 1 else "" for name in inputs}
     trees = Trees(catalog)
-    anywhere = RecordAnalysis(catalog, Views(), place, trees)
+    anywhere = RecordAnalysis(catalog, Views(catalog), place, trees)
     anywhere.read(query)
     if len(schemas) != 1 or "" in schemas:
         return anywhere.findings
-    there = RecordAnalysis(catalog, Views(), place._replace(search_path=tuple(schemas)), trees)
+    there = RecordAnalysis(catalog, Views(catalog), place._replace(search_path=tuple(schemas)), trees)
     there.read(query)
     settled = {node.path[0] for node in there.findings.fields}
     there.findings.suspect(node for node in anywhere.findings.fields if node.path[0] not in settled)

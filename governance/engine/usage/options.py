@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from governance.engine.files.dates import DateOrder
+from governance.engine.usage.schema.remembered import RememberedCatalog
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     dialect: str = ""  # one of catalog.DIALECTS; by default the log's own, or else the contracts'
     search_path: tuple[str, ...] | None = None  # in lower case, for sessions that do not show their own
-    views: tuple[str, ...] = ()  # SQL scripts that hold CREATE VIEW and CREATE FUNCTION statements
+    views: tuple[str, ...] = ()  # the text of a schema dump, or of files of DDL
+    contract_views: tuple[tuple[str, str], ...] = ()  # those that contracts hold: a dialect, and CREATE VIEW statements
+    known: RememberedCatalog | None = None  # the catalog of the source that the scan is for
     encoding: str = "utf-8"  # of logs with no byte-order mark
     time_zone: tzinfo | None = None
     date_order: DateOrder | None = None

@@ -7,18 +7,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import Span
-
-
-class Evidence(StrEnum):
-    NAMED = "named"
-    STAR = "star"
-    POSSIBLE = "possible"
-
-    def outweighs(self, other: "Evidence") -> bool:
-        return _WEIGHTS[self] > _WEIGHTS[other]
-
-
-_WEIGHTS = {Evidence.POSSIBLE: 0, Evidence.STAR: 1, Evidence.NAMED: 2}
+from governance.engine.usage.evidence import Evidence as Evidence
+from governance.engine.usage.schema.objects import Logged
+from governance.engine.usage.schema.reports import Dump, LastSeen, Subject
 
 
 class Read(NamedTuple):
@@ -137,6 +128,9 @@ class LogResult:
     doubts: tuple[str, ...] = ()  # why the log cannot prove silence
     warnings: tuple[str, ...] = ()
     rows: tuple[DailyReads, ...] = ()
+    changes: tuple[Logged, ...] = ()  # the DDL that took effect
+    seen: Mapping[Subject, LastSeen] = field(default_factory=dict)  # with the option `known`
+    dump: Dump | None = None  # the option `views`, on a scan's first result
     copy_of: str = ""  # the log of the same scan that holds all of this one, which then has no counts or rows
 
     @property

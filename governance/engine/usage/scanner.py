@@ -15,7 +15,11 @@ from governance.engine.usage.marks import Marks
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import Counts, LogResult, ReplicationClient
 from governance.engine.usage.rollup import storable
+from governance.engine.usage.schema.reports import Dump
+from governance.engine.usage.sql import notes
 from governance.engine.usage.sql.analyser import Analyser
+from governance.engine.usage.sql.dumps import dialect_of
+from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.tally import UNKNOWN_LOGIN, Tally
 
 
@@ -48,36 +52,48 @@ def scan(
     ]
 
 
+def read_views(analyser: Analyser, options: Options, dialect: str = "") -> Dump | None:
+    if not options.views:
+        return None
+    dialect = dialect_of(options.views) or options.dialect or dialect or analyser.catalog.dialect or "postgres"
+    return analyser.read_dump(options.views, Place(dialect, search_path=assumed(options.search_path)))
+
+
 class _Scanner:
     def __init__(
         self, catalog: Catalog, options: Options, progress: Callable[[Progress], None] | None, total: int
     ) -> None:
-        self._analyser, self._options = Analyser(catalog), options
+        self._analyser, self._options = Analyser(catalog, options.known), options
         self._progress, self._done, self._total = progress, 0, total
         self._has_views = False
 
     def read(self, file: LogFile, fingerprint: str) -> LogResult:
         with open_log(file, self._options, lambda position: self._report(file, position)) as log:
             dialect = self._options.dialect or log.format.dialect or self._analyser.catalog.dialect or "postgres"
-            self._learn_views(dialect)
+            dump = self._learn_views(dialect)
             tally = Tally(self._analyser, log.stats, dialect)
             marks = Marks()
             tally.run(marks.watch(log.statements) if self._options.keep_times else log.statements)
             _require_readable(log, tally)
         self._finish(file)
-        return replace(_result(file, fingerprint, log, tally), marks=str(marks))
+        return replace(_result(file, fingerprint, log, tally), marks=str(marks), dump=dump)
 
     def skip(self, file: LogFile, beginning: _Beginning, holder: LogFile) -> LogResult:
         self._finish(file)
         kind, fingerprint = beginning
         return LogResult(name=file.name, format=kind, fingerprint=fingerprint, counts=Counts(), copy_of=holder.name)
 
-    def _learn_views(self, dialect: str) -> None:
-        if self._options.views and not self._has_views:
-            place = Place(dialect, search_path=self._options.search_path)
-            if not self._analyser.learn_views(self._options.views, place):
-                raise InputError("No CREATE VIEW or CREATE FUNCTION statement was found.", file="--views")
-            self._has_views = True
+    def _learn_views(self, dialect: str) -> Dump | None:
+        """Before the first log, whose dialect a file of views is taken to have."""
+        if self._has_views:
+            return None
+        self._has_views = True
+        dump = read_views(self._analyser, self._options, dialect)
+        if dump:
+            self._analyser.learn(dump)
+        for own_dialect, script in self._options.contract_views:
+            self._analyser.learn_missing(script, Place(own_dialect or dialect))
+        return dump
 
     def _finish(self, file: LogFile) -> None:
         self._report(file, file.size)
@@ -98,6 +114,7 @@ def _require_readable(log: OpenLog, tally: Tally) -> None:
 
 def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogResult:
     stats = log.stats
+    rows, seen = notes.split(tally.rollup.rows())
     return LogResult(
         name=file.name,
         format=log.format.name,
@@ -117,7 +134,9 @@ def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogR
         ),
         doubts=(*stats.doubts, *_doubts(stats.counts, stats.options)),
         warnings=(*stats.warnings, *_warnings(stats)),
-        rows=tally.rollup.rows(),
+        rows=rows,
+        changes=tally.journal.close(),
+        seen=seen,
     )
 
 

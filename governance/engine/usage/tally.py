@@ -1,6 +1,7 @@
 """One log's statements, followed session by session into a roll-up. This is the loop that runs for every record."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import count, islice
@@ -15,7 +16,9 @@ from governance.engine.usage.results import Read, UnclearReader
 from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.sql.findings import only_possible
-from governance.engine.usage.sql.sessions import Sessions
+from governance.engine.usage.sql.journal import Journal
+from governance.engine.usage.sql.search_paths import assumed
+from governance.engine.usage.sql.sessions import Sessions, in_doubt
 from governance.engine.usage.sql.shapes import shapes_of
 from governance.engine.usage.sql.sqltext import Sql
 from governance.engine.usage.tags import Tags, merged
@@ -40,6 +43,7 @@ class Tally:
         self._pending = Pending(self.rollup)
         self._platform = PlatformReads(analyser)
         self._unclear: dict[Reader, UnclearReader] = {}
+        self.journal = Journal()
         self.has_logins = False
 
     @property
@@ -91,7 +95,7 @@ class Tally:
         analysis, tags = self._analyser.learn_shape(shape, query, self._place(login, database, session, None))
         if analysis.is_plain:
             return analysis.reads, tags
-        reads, is_unclear = self._follow(analysis, session, failed=False)
+        reads, is_unclear = self._follow(analysis, statement)
         if is_unclear:
             self._note_unclear((login, application, tags), at)
         return reads, tags
@@ -109,12 +113,13 @@ class Tally:
         at, login, application, query, session, database, outcome, details = statement
         if outcome is Outcome.SESSION_ENDED:
             self._sessions.states.pop(session, None)
+            self.journal.ended(session)
             return
         self._meet(login, application, database)
         login, application, text = _readable(login) or UNKNOWN_LOGIN, _readable(application), _readable(query)
         place = self._place(login, database, session, details)
         self._counts.bad_bytes += BAD_BYTE in text or BAD_BYTE in login
-        reads, tags, is_unclear = self._reads(text, place, session, outcome)
+        reads, tags, is_unclear = self._reads(text, place, statement)
         if details and details.tags:
             tags = merged(tags, details.tags)
         reader = (login, application, tags)
@@ -134,10 +139,9 @@ class Tally:
         if outcome not in NO_STATEMENT:
             self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
 
-    def _reads(
-        self, text: str, place: Place, session: Hashable, outcome: Outcome
-    ) -> tuple[frozenset[Read], Tags, bool]:
+    def _reads(self, text: str, place: Place, statement: Statement) -> tuple[frozenset[Read], Tags, bool]:
         """With the text's tags, and whether it may also have read tables that cannot be told."""
+        outcome = statement[6]
         if outcome in (Outcome.NAMES, Outcome.UNLISTED):
             reads = self._analyser.mentioned(text, place._replace(search_path=None))
             if reads and outcome is Outcome.UNLISTED:
@@ -151,21 +155,28 @@ class Tally:
         if outcome in (Outcome.CUT, Outcome.MAYBE_CUT):
             cut, may_be_whole = self._analyser.analyse_cut(text, place), outcome is Outcome.MAYBE_CUT
             reads = _with_possible(analysis.reads if may_be_whole else frozenset(), cut.reads | analysis.reads)
+            if may_be_whole and analysis.understood and analysis.definitions:
+                self._follow(replace(analysis, effects=in_doubt(analysis.effects)), statement)
             return reads, tags, cut.tables_unknown and not (may_be_whole and analysis.understood)
-        reads, is_unclear = self._follow(analysis, session, failed=outcome in _FAILURES)
+        reads, is_unclear = self._follow(analysis, statement)
         if BAD_BYTE in text and BAD_BYTE in Sql.read(text, place.dialect).code:
             return _with_possible(reads, self._analyser.analyse_cut(text, place).reads), tags, True
         if outcome is Outcome.NOT_SQL and not analysis.understood:
             reads = frozenset()  # What neither the server nor the parser takes for SQL cannot depend on any field.
         return reads, tags, is_unclear
 
-    def _follow(self, analysis: Analysis, session: Hashable, *, failed: bool) -> tuple[frozenset[Read], bool]:
+    def _follow(self, analysis: Analysis, statement: Statement) -> tuple[frozenset[Read], bool]:
         """Apply what the statement changes. Gives its reads, with those of any prepared statement that it ran.
 
         Also gives whether it read tables that cannot be told. One that failed and is not understood is a typing error.
         """
+        at, _, _, _, session, database, outcome, _ = statement
+        if failed := outcome in _FAILURES:
+            self.journal.failed(session, analysis.effects if outcome is Outcome.FAILED else ())
+        elif analysis.effects:
+            self.journal.ran(session, analysis.effects, at, database, may_fail=outcome is Outcome.STARTED)
         if analysis.definitions and not failed:
-            self._analyser.confirm(analysis)
+            self._analyser.confirm(analysis, at)
         executed = self._sessions.apply(session, analysis.effects, failed=failed)
         self._counts.unparsed += not analysis.understood or None in executed
         reads = analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
@@ -194,7 +205,7 @@ class Tally:
 
     def _new_place(self, login: str, database: str) -> Place:
         database = database.lower() if self._analyser.catalog.spans_databases else ""
-        return Place(self._dialect, database, _for_login(self._options.search_path, login))
+        return Place(self._dialect, database, assumed(_for_login(self._options.search_path, login)))
 
 
 def _readable(text: str) -> str:

@@ -33,7 +33,8 @@ def cases(name):
 def reads(sql, dialect="postgres", path=("sales",), catalog=None, views=()):
     """`{"sales.orders.amount": "named"}`"""
     analyser, place = Analyser(catalog or shop()), Place(dialect, "", path)
-    analyser.learn_views(views, place)
+    if views:
+        analyser.learn(analyser.read_dump(views, place))
     return {f"{read.contract}.{read.field}": read.evidence for read in analyser.analyse(sql, place)[0].reads}
 
 

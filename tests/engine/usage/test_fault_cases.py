@@ -17,14 +17,8 @@ def catalog_of(tables):
     return Catalog.build([("port", 1, contract("port", schema, schema="port"))])
 
 
-WAITING = {"set-variable-subquery", "set-statement-for", "chained-function-call", "alter-table-append"}
-
-
 @pytest.mark.parametrize("case", LOGS, ids=[case["id"] for case in LOGS])
-def test_every_read_is_found_and_an_incomplete_log_proves_no_silence(case, request):
-    request.applymarker(
-        pytest.mark.xfail(case["id"] in WAITING, reason="The statement is not understood.", strict=True)
-    )
+def test_every_read_is_found_and_an_incomplete_log_proves_no_silence(case):
     result = scan_one(case["log"], catalog_of(case["tables"]))
     assert {tuple(read) for read in case["reads"]} <= {(row.login, row.field) for row in result.rows}
     assert not (case.get("no_silence") and result.proves_silence)

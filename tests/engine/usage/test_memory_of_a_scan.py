@@ -118,7 +118,7 @@ def test_a_call_may_read_all_that_a_function_of_that_name_does(script):
 
 def test_defining_a_function_that_sets_the_search_path_does_not_set_it():
     function = "CREATE FUNCTION f() AS $$ BEGIN SET search_path = archive; END $$"
-    assert last_reads(function, "SELECT amount FROM orders", search_path=("sales",)) == orders("amount")
+    assert last_reads("SET search_path = sales", function, "SELECT amount FROM orders") == orders("amount")
 
 
 def test_views_are_found_in_a_mysql_dump():
@@ -156,6 +156,6 @@ def test_a_schema_may_be_written_with_its_database():
         "ALTER TABLE ONLY sales.orders ATTACH PARTITION sales.y2027 FOR VALUES IN (1)",
     ],
 )
-def test_a_query_on_a_partition_may_read_its_parents_fields(definition):
+def test_a_query_on_a_partition_reads_its_parents_fields(definition):
     assert reads(definition) == {}
-    assert reads("SELECT amount FROM y2027", views=[definition]) == orders(evidence="possible")
+    assert reads("SELECT amount FROM y2027", views=[definition]) == orders("amount")

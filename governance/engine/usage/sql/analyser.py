@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.results import Read
+from governance.engine.usage.schema.objects import Change
+from governance.engine.usage.schema.remembered import RememberedCatalog
+from governance.engine.usage.schema.reports import Dump
+from governance.engine.usage.sql import dumps
 from governance.engine.usage.sql.sessions import Effect
 from governance.engine.usage.sql.shapes import is_faithful
 from governance.engine.usage.sql.sqltext import Sql, lexer
-from governance.engine.usage.sql.statements import RecordAnalysis
+from governance.engine.usage.sql.statements import Noting, RecordAnalysis
 from governance.engine.usage.sql.trees import Trees
-from governance.engine.usage.sql.views import View, Views
+from governance.engine.usage.sql.views import Views
 from governance.engine.usage.tags import Tags, tags_in_comments
 
 _CACHE_BYTES = 40_000_000
 _ENTRY_BYTES = 1_200  # about what an entry costs beside its key
 _PART_BYTES = 25
 _SHAPE_BYTES = 200
-_MAX_VIEW_DEPTH = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +32,7 @@ class Analysis:
     reads: frozenset[Read]
     understood: bool = True
     effects: tuple[Effect, ...] = ()
-    definitions: tuple[tuple[tuple[str, ...], View], ...] = ()
+    definitions: tuple[Change, ...] = ()
     uses_strings: bool = False
     uses_json_keys: bool = False
     is_plain: bool = True  # understood, the same for any literals, and without effect on later statements
@@ -40,24 +44,45 @@ Plain = tuple[frozenset[Read], Tags]
 
 
 class Analyser:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self._views, self._trees = Views(), Trees(catalog)
+    def __init__(self, catalog: Catalog, known: RememberedCatalog | None = None) -> None:
+        """`known` is the source's catalog, where the scan is for a source."""
+        self.catalog, self._known = catalog, known
+        self._views, self._trees = Views(catalog), Trees(catalog)
+        self._noting = Noting.NOTHING
+        if known:
+            self._noting = Noting.UNKNOWN_OBJECTS if known.dump else Noting.CONTRACTS
+            for key, definition in known.objects().items():
+                self._views.learn(key, definition, known.changed_at(key))
         self._cache: dict[Hashable, Analysis] = {}
         self._reads: dict[Read, Read] = {}
         self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
         self._size = self._shapes_size = 0
         self.by_shape: dict[Place, dict[str, Plain | None]] = {}  # None where the shape does not tell enough
 
-    def learn_views(self, scripts: Iterable[str], place: Place) -> int:
-        """Take in CREATE VIEW and CREATE FUNCTION statements, in any order. Gives how many there are."""
-        texts, count = [_with_conditional_code(script, place) for script in scripts], 0
-        for _ in range(_MAX_VIEW_DEPTH):
-            revision = self._views.revision
-            count = sum(len(self._read(text, place).definitions) for text in texts)
-            if revision == self._views.revision:
-                break
-        return count
+    def read_dump(self, scripts: Sequence[str], place: Place) -> Dump:
+        return dumps.read_dump(scripts, place, self._changes_in)
+
+    def learn(self, dump: Dump) -> None:
+        """A dump that the source has had before is in its catalog already, with whatever has changed since."""
+        if self._known and dump.digest in self._known.digests:
+            return
+        for key, definition in dump.objects.items():
+            self._views.learn(key, definition)
+        if self._known:
+            self._noting = Noting.UNKNOWN_OBJECTS
+        self._forget()
+
+    def learn_missing(self, script: str, place: Place) -> None:
+        """Take in views that are known only from a contract."""
+        for change in self._changes_in(script, place):
+            if change.definition and not self._views.knows(change.key.location):
+                self._views.learn(change.key, change.definition)
+        self._forget()
+
+    def _changes_in(self, script: str, place: Place) -> list[Change]:
+        reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
+        reading.read_definitions(_with_conditional_code(script, place))
+        return reading.definitions
 
     def analyse(self, query: str, place: Place) -> tuple[Analysis, Tags]:
         query = _with_conditional_code(query, place)
@@ -101,19 +126,19 @@ class Analyser:
     def knows_view(self, name: tuple[str, ...], place: Place) -> bool:
         return bool(self._views.find(name, place))
 
-    def confirm(self, analysis: Analysis) -> None:
+    def confirm(self, analysis: Analysis, at: datetime) -> None:
         """The statement ran, so its views replace any earlier ones."""
         revision = self._views.revision
-        for name, view in analysis.definitions:
-            self._views.define(name, view)
+        for change in analysis.definitions:
+            self._views.apply(change, is_sure=True, at=at)
         if revision != self._views.revision:
             self._forget()
 
-    def doubt(self, names: Iterable[tuple[str, ...]]) -> None:
-        """The statements that defined these views were undone."""
+    def doubt(self, changes: Iterable[Change]) -> None:
+        """These were undone."""
         revision = self._views.revision
-        for name in names:
-            self._views.doubt(name)
+        for change in changes:
+            self._views.undo(change)
         if revision != self._views.revision:
             self._forget()
 
@@ -124,19 +149,19 @@ class Analyser:
 
     def _read(self, query: str, place: Place) -> Analysis:
         revision = self._views.revision
-        reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
+        reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting)
         try:
             reading.read(query)
         except RecursionError:
             reading.read_cut(query)
         if revision != self._views.revision:
             self._forget()
-        found, reads = reading.findings, reading.findings.reads()
+        found, reads = reading.findings, reading.findings.reads().union(reading.notes)
         special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
         # One object for equal reads, and one for equal sets, makes them quick to compare.
         reads = frozenset(map(self._reads.setdefault, reads, reads))
         reads = self._read_sets.setdefault(reads, reads)
-        is_plain = found.understood and not any(special)
+        is_plain = found.understood and not found.tables_unknown and not any(special)
         return Analysis(reads, found.understood, *special, is_plain=is_plain, tables_unknown=found.tables_unknown)
 
     def _remember(self, key: Hashable, size: int, analysis: Analysis) -> Analysis:

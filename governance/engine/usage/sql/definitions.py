@@ -1,122 +1,251 @@
-"""CREATE, ALTER and REFRESH: statements that define views and functions, or run a definition."""
+"""What a view, function or other definition depends on, in terms of tables and columns and not of contracts.
 
-from __future__ import annotations
+So it still holds when a contract or a field is added later. The resolver does the work, against a stand-in for the
+contracts in which every name is a table.
+"""
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Protocol
 
-from governance.engine.usage.sql.scopes import UNKNOWN, Relation
-from governance.engine.usage.sql.sqltext import DOTTED_NAME, QUERY_START, Sql, name_parts
-from governance.engine.usage.sql.views import View, names_in
-
-if TYPE_CHECKING:
-    from governance.engine.usage.sql.statements import RecordAnalysis
+from governance.engine.usage.catalog import WORD, Catalog, Contracted, Location, Match, Place
+from governance.engine.usage.results import Evidence
+from governance.engine.usage.schema.objects import (
+    EVERY,
+    EVERY_COLUMN,
+    TRIGGER_ROW,
+    Column,
+    Definition,
+    Kind,
+    Need,
+    Output,
+    Use,
+    location_of,
+)
+from governance.engine.usage.sql import mentions
+from governance.engine.usage.sql.findings import Findings, Trace
+from governance.engine.usage.sql.parsing import keywords
+from governance.engine.usage.sql.scopes import Relation
+from governance.engine.usage.sql.search_paths import widest
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, Sql, name_parts
 
 _FLAGS = re.IGNORECASE | re.DOTALL
-_BODY = rf"\bAS\b(?={QUERY_START})"
-_CREATE = re.compile(
-    r"CREATE\b[^(]*?\b(?P<kind>VIEW|TABLE(?!\s+FUNCTION)|FUNCTION|PROCEDURE|INDEX|SCHEMA|SEQUENCE|ROLE|USER|STATISTICS"
-    rf"|TRIGGER|STREAM|PUBLICATION|POLICY|RULE|TASK)\s+(?:IF\s+NOT\s+EXISTS\s+)?(?P<name>(?:[\w-]+\.)?{DOTTED_NAME})",
-    _FLAGS,
+_ROW_FIELD = re.compile(rf"(?<![\w$.])(?:NEW|OLD)\s*\.\s*({NAME}|\*)", _FLAGS)
+_WHOLE_ROW = re.compile(r"(?<![\w$.])(?<!RETURN\s)(?:NEW|OLD)\b(?!\s*\.\s*[\w\"])", _FLAGS)
+_FIELD = re.compile(rf"({NAME}|\))\s*\.\s*(?=({NAME}))")
+_JSON_KEY = re.compile(r"(?:->>?|\?)\s*'+(\w{1,63})'")
+_BY_POSITION = re.compile(
+    r"\bRETURNS\s+(?:TABLE|(?:SETOF\s+)?RECORD)\b|\b(?:OUT|INSERT|UNION)\b|\*\s*INTO\s+\w+\s*,", _FLAGS
 )
-_MOVE = re.compile(
-    rf"ALTER\s+(?:TABLE|(?:MATERIALIZED\s+)?VIEW|FUNCTION|PROCEDURE)\s+(?:IF\s+EXISTS\s+)?(?P<old>{DOTTED_NAME})"
-    rf"\s*(?:\(.*\)\s*)?\b(?:RENAME\s+TO\s+(?P<name>{DOTTED_NAME})|SET\s+SCHEMA\s+(?P<schema>{DOTTED_NAME}))",
-    _FLAGS,
-)
-_PARENTS = re.compile(rf"\bPARTITION\s+OF\s+({DOTTED_NAME})|\bINHERITS\s*\(([^()]*)\)", _FLAGS)
-_ATTACH = re.compile(
-    rf"ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?(?P<parent>{DOTTED_NAME})"
-    rf"\s+ATTACH\s+PARTITION\s+(?P<name>{DOTTED_NAME})",
-    _FLAGS,
-)
+_COLUMN_TYPE = re.compile(rf"({DOTTED_NAME})\s*%\s*TYPE\b", _FLAGS)
+_ROW_TYPE = re.compile(rf"({DOTTED_NAME})\s*%\s*ROWTYPE\b", _FLAGS)
+_LOOKS_LIKE_SQL = re.compile(r"\b(?:SELECT|WHERE|UPDATE|INSERT|DELETE|BEGIN|ORDER\s+BY|GROUP\s+BY)\b", _FLAGS)
+_SQL_LANGUAGES = ("sql", "plpgsql")
+_COMPILED_LANGUAGES = ("c", "internal")
 
 
-def create(reading: RecordAnalysis, sql: Sql) -> None:
-    head = _CREATE.match(sql.code)
-    kind = head["kind"].lower() if head else ""
-    body = sql.outside_brackets(_BODY)
-    if head and kind in ("function", "procedure"):
-        _define(reading, head["name"], sql[head.end() :], _routine, is_routine=True)
-    elif head and body and kind == "view":
-        _define(reading, head["name"], sql[head.end() :], _view, is_routine=False)
-    elif head and kind == "table" and (parents := _PARENTS.search(sql.code)):
-        _define_child(reading, head["name"], parents[1] or parents[2])
-    elif body:
-        reading.statement(_without_options(sql[body.end() :]))
-    elif kind == "table" and (clone := re.search(rf"\b(?:CLONE|COPY)\s+({DOTTED_NAME})", sql.code, _FLAGS)):
-        reading.read(f"SELECT * FROM {clone[1]}")
-    elif kind == "table" and (select := sql.outside_brackets(r"\bSELECT\b")):
-        reading.statement(sql[select.start() :])
-    elif kind not in ("table", "index", "schema", "sequence", "role", "user", "statistics", "trigger"):
-        reading.suspect.mentioned_in(sql.code)
+class Reading(Protocol):
+    """The analysis of statements, as far as it is needed here."""
+
+    findings: Findings
+
+    def statement(self, sql: Sql) -> Relation: ...
+    def script(self, sql: Sql) -> None: ...
+    def code_in_strings(self, sql: Sql) -> None: ...
+    def strings(self, sql: Sql) -> None: ...
 
 
-def alter(reading: RecordAnalysis, sql: Sql) -> None:
-    """dbt builds a view under another name, and then renames it."""
-    if move := _MOVE.match(sql.code):
-        old = name_parts(move["old"])
-        new = name_parts(move["name"]) if move["name"] else (*name_parts(move["schema"]), *old[-1:])
-        for view in reading.views.find(old, reading.place):
-            reading.define(new if len(new) > 1 else (*old[:-1], *new), view)
-    elif attach := _ATTACH.match(sql.code):
-        _define_child(reading, attach["name"], attach["parent"])
-    elif body := sql.outside_brackets(_BODY):
-        is_view = re.match(r"ALTER\s+VIEW\b", sql.mask, _FLAGS)
-        reading.statement(sql[5:].after("CREATE") if is_view else sql[body.end() :])
+class EveryTable(Catalog):
+    """Each table has a column `*`, which stands for all those that no contract lists."""
+
+    def __init__(self, contracts: Catalog) -> None:
+        super().__init__([])
+        self._contracts = contracts
+        self._made: dict[Location, Contracted] = {}
+        self.meaning: dict[Contracted, tuple[Location, Column]] = {}
+
+    def find(self, parts: Sequence[str], place: Place) -> Match:
+        location = location_of(list(parts))
+        if location not in self._made:
+            tables, certain = self._contracts.find(parts, widest(place))
+            known = tables[0] if tables and certain else None
+            columns = [self._copy(each, location, ()) for each in known.children] if known else []
+            columns.append(self._copy(Contracted("", 0, (EVERY,), EVERY, EVERY, ()), location, ()))
+            table = Contracted(known.contract if known else "", 0, (location.name,), "", location.name, tuple(columns))
+            self._made[location], self.meaning[table] = table, (location, ())
+        return Match((self._made[location],), certain=True)
+
+    def _copy(self, field: Contracted, table: Location, parent: Column) -> Contracted:
+        column = (*parent, field.stored_name)
+        copy = replace(field, children=tuple(self._copy(child, table, column) for child in field.children))
+        self.meaning[copy] = (table, column)
+        return copy
 
 
-def refresh(reading: RecordAnalysis, sql: Sql) -> None:
-    for name in re.findall(DOTTED_NAME, sql.code):
-        for view in reading.views.find(name_parts(name), reading.place):
-            reading.findings.include(view.findings)
+class Definer:
+    """Reads one definition."""
 
+    def __init__(
+        self,
+        contracts: Catalog,
+        place: Place,
+        is_known: Callable[[Location], bool],
+        new_reading: Callable[[Catalog, Place, Trace], Reading],
+    ) -> None:
+        self.place, self._is_known, self._new_reading = place, is_known, new_reading
+        self._tables, self._trace = EveryTable(contracts), Trace(takes_every_table=True)
+        self._is_postgres = place.dialect in ("postgres", "redshift")
 
-def _define(
-    reading: RecordAnalysis, name: str, rest: Sql, read: Callable[[RecordAnalysis, Sql], Relation], *, is_routine: bool
-) -> None:
-    """A view depends on what it names, so defining one is a read too."""
-    with reading.apart() as findings:
-        relation = read(reading, rest)
-    reading.findings.include(findings, certain=not is_routine)
-    uses = names_in(rest.text if is_routine else rest.code)
-    reading.define(name_parts(name), View(findings, relation, uses, is_routine))
+    def view(self, kind: Kind, query: Sql, columns: Sequence[str] = (), *, is_late_bound: bool = False) -> Definition:
+        """Every platform but BigQuery fixes a view's columns when it is made."""
+        reading = self._new_reading(self._tables, self.place, self._trace)
+        relation = reading.statement(query)
+        star = Need.NONE if is_late_bound or self.place.dialect == "bigquery" else Need.STAR
+        definition = self._definition(kind, reading.findings, query, star)
+        outputs = tuple(self._outputs(relation.renamed(columns) if columns else relation))
+        return replace(definition, outputs=outputs, is_bound=self._is_postgres and not is_late_bound)
 
+    def condition(self, kind: Kind, table: str, condition: str) -> Definition:
+        """A policy, a row filter or a generated column, in which a bare name is a column of the table."""
+        return self.view(kind, Sql.read(f"SELECT 1 FROM {table} WHERE {condition}", self.place.dialect))
 
-def _define_child(reading: RecordAnalysis, name: str, parents: str) -> None:
-    """A partition has its parent's columns, and loses them with it. Making one reads nothing."""
-    with reading.apart() as findings:
-        reading.suspect.mentioned_in(parents)
-    reading.define(name_parts(name), View(findings, uses=names_in(parents)))
+    def routine(self, sql: Sql) -> Definition:
+        """`sql` is all that follows its name. Its own names are looked up on the search path of whoever calls it."""
+        language = re.search(r"\bLANGUAGE\s+'?(\w+)", sql.text if "'" in sql.mask[-12:] else sql.mask, _FLAGS)
+        name = language[1].lower() if language else "sql"
+        if name in _COMPILED_LANGUAGES:
+            return Definition(kind=Kind.FUNCTION)
+        is_trigger = bool(re.search(r"\bRETURNS\s+\"?trigger\b", sql.code, _FLAGS))
+        rows = set(self._row_uses(sql, is_sql=name in _SQL_LANGUAGES)) if is_trigger else set()
+        sql = self._without_rows(sql) if is_trigger else sql
+        start = sql.outside_brackets(r"\b(?:BEGIN|RETURN)\b|\bAS\b(?=\s*\()")
+        is_bound = bool(start) and self._is_postgres
+        place = self.place if is_bound else self.place._replace(search_path=None)
+        reading = self._new_reading(self._tables, place, self._trace)
+        if start:
+            for piece in sql[start.end() :].after("RETURN " * (start[0].lower() != "begin")).statements():
+                reading.script(piece)
+        elif name not in _SQL_LANGUAGES:
+            reading.strings(sql)
+        elif (body := sql.outside_brackets(r"\bAS\b(?=\s*[eE]?')")) is not None:
+            reading.code_in_strings(sql[body.end() : sql.mask.index("'", sql.mask.index("'", body.end()) + 1) + 1])
+        elif body := sql.outside_brackets(r"\b(?:SELECT|INSERT|UPDATE|DELETE|CALL|MERGE)\b"):
+            reading.script(sql[body.start() :])
+        else:
+            reading.code_in_strings(sql)
+        star = Need.STAR if is_bound else Need.MAYBE if _BY_POSITION.search(sql.text) else Need.NONE
+        definition = self._definition(Kind.FUNCTION, reading.findings, sql, star)
+        uses = definition.uses | rows | set(self._typed_uses(sql, definition))
+        return replace(
+            definition, uses=uses, search_path=definition.search_path if is_bound else None, is_bound=is_bound
+        )
 
-
-def _view(reading: RecordAnalysis, sql: Sql) -> Relation:
-    body = sql.outside_brackets(_BODY)
-    relation = reading.statement(_without_options(sql[body.end() if body else 0 :]))
-    if names := re.match(r"\s*\(([^()]*)\)", sql.code):
-        return relation.renamed([parts[0] for parts in map(name_parts, names[1].split(",")) if parts])
-    return relation
-
-
-def _routine(reading: RecordAnalysis, sql: Sql) -> Relation:
-    """Its names are looked up when it runs, on the search path of whoever calls it."""
-    language = re.search(r"\bLANGUAGE\s+(\w+)", sql.mask, _FLAGS)
-    place, effects = reading.place, len(reading.effects)
-    reading.place = place._replace(search_path=None)
-    if start := sql.outside_brackets(r"\b(?:BEGIN|RETURN)\b|\bAS\b(?=\s*\()"):
-        for piece in sql[start.end() :].after("RETURN " * (start[0].lower() != "begin")).statements():
+    def action(self, kind: Kind, table: Location, sql: Sql, statements: Sql | None) -> Definition:
+        """A trigger or a rule: `sql` is its whole text, in which NEW and OLD are rows of the table."""
+        reading = self._new_reading(self._tables, self.place, self._trace)
+        for piece in self._without_rows(statements).statements() if statements else ():
             reading.script(piece)
-    elif language and language[1].lower() not in ("sql", "plpgsql"):
-        reading.strings(sql)
-    else:
-        reading.code_in_strings(sql)
-    reading.place = place
-    del reading.effects[effects:]  # Nothing in it has run yet.
-    return UNKNOWN
+        definition = self._definition(kind, reading.findings, statements or sql[:0], Need.STAR)
+        rows = {use._replace(table=table) for use in self._row_uses(sql, is_sql=True)}
+        return replace(definition, uses=definition.uses | rows, is_bound=self._is_postgres)
 
+    def _definition(self, kind: Kind, findings: Findings, sql: Sql, star: Need) -> Definition:
+        code = self._code_in(sql)
+        named = [mentions.names_in(each) for each in code]
+        tables = {self._tables.meaning[table][0] for table in self._trace.tables}
+        tables.update(table for each in named for table in each.tables)
+        uses = {Use(table, (), None, Need.NAMED) for table in tables}
+        for use in self._uses(findings, star):
+            # Any word in text that was not understood has been taken for a table. Others may be personal data.
+            if use.table in tables or self._is_known(use.table):
+                uses.add(use)
+        for table in {use.table for use in uses if (use.column, use.read) == (EVERY_COLUMN, Evidence.POSSIBLE)}:
+            uses.update(self._guessed(table, sql, code, star))
+        return Definition(
+            kind=kind,
+            uses=frozenset(uses),
+            calls=frozenset(call for each in named for call in each.calls),
+            search_path=widest(self.place).search_path or None,
+            is_understood=findings.understood,
+            tables_unknown=findings.tables_unknown,
+        )
 
-def _without_options(query: Sql) -> Sql:
-    options = r"\bWITH\s+(?:(?:NO\s+)?DATA|NO\s+SCHEMA\s+BINDING|(?:\w+\s+)?CHECK\s+OPTION)\s*$"
-    found = re.search(options, query.mask, _FLAGS)
-    return query[: found.start()] if found else query
+    def _uses(self, findings: Findings, star: Need) -> Iterator[Use]:
+        whole = {self._tables.meaning[node]: evidence for node, evidence in findings.fields.items()}
+        for (table, column), evidence in whole.items():
+            if column == EVERY_COLUMN:
+                yield Use(table, column, evidence, Need.NONE if evidence is Evidence.POSSIBLE else star)
+            elif evidence is Evidence.NAMED or (table, EVERY_COLUMN) not in whole:
+                yield Use(table, column, evidence, star if evidence is Evidence.STAR else Need.NAMED)
+        for (node, name), evidence in self._trace.unlisted.items():
+            yield Use(self._tables.meaning[node][0], (name.lower(),), evidence, Need.NAMED)
+        for node, name in self._trace.written:
+            yield Use(self._tables.meaning[node][0], (name.lower(),), None, Need.MAYBE if name == EVERY else Need.NAMED)
+
+    def _guessed(self, table: Location, sql: Sql, code: list[Sql], star: Need) -> Iterator[Use]:
+        """Where a table is in text that was not understood, any word of the code may be one of its columns."""
+        [stand_in] = self._tables.find([part for part in table if part], self.place).tables
+        names = {word for each in code for word in each.words()} - keywords(self.place.dialect)
+        text = sql.text.lower()
+        words = set(WORD.findall(text))
+        for name in (column.stored_name for column in stand_in.children):
+            if name in words or f'"{name}"' in text:
+                names.add(name)
+        yield Use(table, (), None, Need.NAMED)
+        yield from (Use(table, (name,), None, Need.NAMED) for name in names if not name.isdigit())
+        if star is not Need.NONE and any(re.search(r"(?<!\()\*(?!\s*[\w(]*\d)", each.mask) for each in code):
+            yield Use(table, EVERY_COLUMN, None, Need.MAYBE)
+
+    def _code_in(self, sql: Sql, depth: int = 2) -> list[Sql]:
+        """The text, and the SQL in its strings, such as a function's body and what that runs."""
+        found = [sql]
+        for string in sql.strings(self.place.dialect) if depth else ():
+            if _LOOKS_LIKE_SQL.search(string):
+                found += self._code_in(Sql.read(string, self.place.dialect), depth - 1)
+        return found
+
+    def _outputs(self, relation: Relation) -> Iterator[Output]:
+        outputs = [
+            Output(name, tuple(dict.fromkeys(self._tables.meaning[ref.node] for ref in refs)))
+            for name, refs in relation.columns
+        ]
+        whole = {table for name, sources in outputs if name == EVERY for table, _ in sources}
+        for name, sources in outputs:
+            is_implied = sources and all(table in whole and column == (name,) for table, column in sources)
+            if name == EVERY or not is_implied:
+                yield Output(name, sources)
+        if relation.open and not whole:
+            yield Output(EVERY, ())
+
+    def _without_rows(self, sql: Sql) -> Sql:
+        return Sql.read(_ROW_FIELD.sub("_row_field", sql.text), self.place.dialect)
+
+    def _row_uses(self, sql: Sql, *, is_sql: bool) -> Iterator[Use]:
+        if not is_sql:
+            yield Use(TRIGGER_ROW, EVERY_COLUMN, None, Need.MAYBE)
+            return
+        for code in self._code_in(sql):
+            names = set(_ROW_FIELD.findall(code.code))
+            if _WHOLE_ROW.search(code.code):  # The row may be copied to a variable, or turned into JSON.
+                names.update(name for _, name in _FIELD.findall(code.code))
+                names.update(_JSON_KEY.findall(code.text))
+            yield from (Use(TRIGGER_ROW, name_parts(name), None, Need.NAMED) for name in names - {EVERY})
+            if EVERY in names and re.search(r"(?is)\bINSERT\b[^;]*?(?<!\w\()\b(?:NEW|OLD)\s*\.\s*\*", code.code):
+                yield Use(TRIGGER_ROW, EVERY_COLUMN, None, Need.MAYBE)
+
+    def _typed_uses(self, sql: Sql, definition: Definition) -> Iterator[Use]:
+        """Columns that a routine names through a type or a record: `orders.id%TYPE`, or `r.id` of an orders row."""
+        code = " ".join(each.code for each in self._code_in(sql))
+        for parts in map(name_parts, _COLUMN_TYPE.findall(code)):
+            if len(parts) > 1:
+                yield Use(location_of(parts[:-1]), parts[-1:], None, Need.NAMED)
+        rows = {use.table for use in definition.uses if (use.column, use.read) == (EVERY_COLUMN, Evidence.STAR)}
+        rows.update(location_of(name_parts(name)) for name in _ROW_TYPE.findall(code))
+        declared = " ".join([sql.code, *re.findall(r"(?is)\bDECLARE\b(.*?)\bBEGIN\b", code)])
+        for name in re.findall(rf"[\w\"]\s+({DOTTED_NAME})(?=\s*(?:[,;)\[]|:=|LANGUAGE|AS\b))|$", declared, _FLAGS):
+            if name and self._is_known(location := location_of(name_parts(name))):
+                rows.add(location)
+        schemas = {table.schema for table in definition.tables | rows}
+        names = {name_parts(name) for owner, name in _FIELD.findall(code) if owner.lower() not in schemas}
+        yield from (Use(table, name, None, Need.NAMED) for table in rows for name in names)

@@ -10,13 +10,14 @@ from sqlglot import exp
 
 from governance.engine.paths import ITEMS
 from governance.engine.usage.results import Evidence
-from governance.engine.usage.sql.findings import Findings, Ref
+from governance.engine.usage.sql.findings import Findings, Ref, Trace
 from governance.engine.usage.sql.scopes import Refs, Relation, Scope, children, deepest, joined
 
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Insert, exp.Update, exp.Delete, exp.Merge)
 _JSON_STEPS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
 _REFERENCES = (exp.Column, exp.Dot, exp.Bracket, *_JSON_STEPS)
 _LEAVES = (exp.Identifier, exp.Literal, exp.DataType, exp.Lock, exp.Into, exp.TableAlias, exp.Hint)
+_NAME_HOLDERS = (exp.Column, exp.Table, exp.TableAlias, exp.Alias)
 _ROW_FUNCTIONS = {"to_json", "to_jsonb", "row_to_json", "json_agg", "jsonb_agg", "array_agg", "hstore", "count"}
 _ROW_FUNCTIONS |= {
     "concat",
@@ -33,9 +34,12 @@ _ANY = "\0"  # a step that matches no field
 
 
 class Expressions:
-    def __init__(self, dialect: str, findings: Findings, subquery: Callable[[exp.Expr, Scope], Relation]) -> None:
+    def __init__(
+        self, dialect: str, findings: Findings, subquery: Callable[[exp.Expr, Scope], Relation], trace: Trace | None
+    ) -> None:
         self.dialect = dialect
         self.findings = findings
+        self.trace = trace
         self._subquery = subquery
         self.seen: set[int] = set()  # the ids of the column nodes that were accounted for
         self.written: set[int] = set()  # and of the nodes that only name what is written
@@ -63,6 +67,8 @@ class Expressions:
             self.findings.read(self._subquery(node, scope).row(), Evidence.STAR)
         elif is_star(node):
             self.star(node, scope)
+        elif self.dialect == "bigquery" and isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func):
+            return [node.expression, _with_columns(node.this)]  # `(note).LOWER()` is `LOWER(note)`
         elif isinstance(node, _REFERENCES):
             self.findings.read(self.reference(node, scope), Evidence.NAMED)
         elif _counts_rows(node):
@@ -133,11 +139,28 @@ class Expressions:
     def _unlisted(self, relation: Relation, name: str) -> Refs:
         if name in _ROW_FUNCTIONS and self.dialect == "postgres":  # `o.to_json` is `to_json(o)`
             self.findings.read(relation.row(), Evidence.STAR)
+        elif self.trace:
+            self._trace_unlisted(self.trace, name, Scope(relations=[relation]))
         return relation.item
+
+    def _trace_unlisted(self, trace: Trace, name: str, scope: Scope) -> None:
+        """Note the tables that may have a column of this name, although their contracts list none."""
+        levels = [each.relations for each in scope.outwards() if each.relations]
+        for depth, relations in enumerate(levels):
+            if any(relation.find(name) is not None for relation in relations):
+                return
+            for relation in relations:
+                trace.add_unlisted(relation.rest, name, Evidence.POSSIBLE if depth else Evidence.NAMED)
+        everything = joined([relation for relations in levels for relation in relations])
+        if len(everything.rest) == 1 and everything.rest[0].certain and not everything.open:
+            trace.surely_unlisted.add((everything.rest[0].node, name))
 
     def _unqualified(self, names: list[str], steps: list[str], scope: Scope) -> tuple[Refs, list[str]]:
         refs = scope.column(names[0])
         relation = scope.relation(names[-1], names[-2] if len(names) > 1 else "")
+        if self.trace and (len(names) == 1 or not relation):
+            self._trace_unlisted(self.trace, names[0], scope)
+            self.trace.surely_unlisted -= {(table, names[0]) for table in self.trace.tables if relation}
         # Only PostgreSQL is known to prefer a column to a table of the same name.
         if relation and (refs is None or (self.dialect == "bigquery" and len(names) == 1 and not relation.item)):
             self.findings.read(relation.row(), Evidence.STAR)
@@ -176,6 +199,22 @@ def is_star(node: exp.Expr) -> bool:
     if isinstance(node, exp.Column):
         return isinstance(node.this, exp.Star)
     return isinstance(node.expression if isinstance(node, exp.Dot) else node, exp.Star)
+
+
+def _with_columns(node: exp.Expr) -> exp.Expr:
+    """Before a call, sqlglot takes a column for the name of the function's schema."""
+
+    def restored(part: exp.Expr) -> exp.Expr:
+        if isinstance(part, exp.Dot) and all(isinstance(each, exp.Dot | exp.Identifier) for each in part.walk()):
+            first, second, *rest = (each.copy() for each in part.parts)
+            column = exp.Column(this=second, table=first)
+            return exp.Dot.build([column, *rest]) if rest else column
+        is_field = isinstance(part.parent, exp.Dot) and part.arg_key == "expression"
+        if isinstance(part, exp.Identifier) and not is_field and not isinstance(part.parent, _NAME_HOLDERS):
+            return exp.Column(this=part.copy())
+        return part
+
+    return node.transform(restored)
 
 
 def _has_named_parts(ref: Ref) -> bool:

@@ -1,6 +1,7 @@
 """The reads of one query, gathered while it is resolved."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from governance.engine.usage.catalog import Contracted
@@ -12,6 +13,23 @@ class Ref(NamedTuple):
 
     node: Contracted
     certain: bool = True
+
+
+@dataclass(slots=True)
+class Trace:
+    """What a query does with tables beside reading their contracted fields. It is kept only on request."""
+
+    takes_every_table: bool = False  # so no statement may be passed over for naming no contract
+    tables: dict[Contracted, list[str]] = field(default_factory=dict)  # each with its name as written
+    targets: set[Contracted] = field(default_factory=set)  # those that are written to
+    written: set[tuple[Contracted, str]] = field(default_factory=set)  # `*` where columns are filled by position
+    unlisted: dict[tuple[Contracted, str], Evidence] = field(default_factory=dict)  # a table, and a column it may have
+    surely_unlisted: set[tuple[Contracted, str]] = field(default_factory=set)  # where no other table can have it
+
+    def add_unlisted(self, tables: Iterable[Ref], name: str, evidence: Evidence) -> None:
+        for table, _ in tables:
+            if self.unlisted.get((table, name)) is not Evidence.NAMED:
+                self.unlisted[table, name] = evidence
 
 
 class Findings:

@@ -12,8 +12,9 @@ from sqlglot import exp
 
 from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.results import Evidence
+from governance.engine.usage.schema.objects import EVERY
 from governance.engine.usage.sql.expressions import Expressions, is_star
-from governance.engine.usage.sql.findings import Findings
+from governance.engine.usage.sql.findings import Findings, Trace
 from governance.engine.usage.sql.scopes import UNKNOWN, Refs, Relation, Scope, joined
 from governance.engine.usage.sql.sources import Sources
 from governance.engine.usage.sql.views import Views
@@ -23,9 +24,9 @@ _WRAPPERS = (exp.Cast, exp.Paren, exp.Collate, exp.Bracket, exp.Window, exp.Filt
 
 
 class Resolver:
-    def __init__(self, catalog: Catalog, views: Views, place: Place, findings: Findings) -> None:
-        self._findings = findings
-        self._expressions = Expressions(place.dialect, findings, self._query)
+    def __init__(self, catalog: Catalog, views: Views, place: Place, findings: Findings, trace: Trace | None) -> None:
+        self._findings, self._trace = findings, trace
+        self._expressions = Expressions(place.dialect, findings, self._query, trace)
         self._visit = self._expressions.visit
         self.sources = Sources(catalog, views, place, self._expressions, self._query)
 
@@ -169,6 +170,8 @@ class Resolver:
             if alias := target.args.get("alias"):
                 self._expressions.written.add(id(alias))  # Its columns are the ones to fill, not new names.
             self.sources.add(target, scope, is_target=True)
+            names = [each.name for each in node.this.expressions] if isinstance(node.this, exp.Schema) else []
+            self._trace_written(names or self.sources.column_aliases(target) or [EVERY], scope)
         if conflict := node.args.get("conflict"):
             self._conflict(conflict, scope)
         self._visit(node.args.get("where"), scope)
@@ -204,7 +207,7 @@ class Resolver:
             self._assignments(action.expressions, scope)
         elif isinstance(action, exp.Insert):
             self._visit(action.expression, source)
-            self._written(action.this)
+            self._written(action.this, scope)
         if isinstance(action, exp.Update | exp.Insert):
             self._visit(action.args.get("where"), scope)
             if _copies_every_column(action):
@@ -218,16 +221,21 @@ class Resolver:
                 first = first.this  # `SET a = b OR c` is parsed as `(a = b) OR c`
             if _is_assignment(first):
                 self._visit([bracket.expressions for bracket in first.this.find_all(exp.Bracket)], scope)
-                self._written(first.this)
+                self._written(first.this, scope)
             if not is_star(assignment):
                 self._visit(assignment, scope)
 
-    def _written(self, target: exp.Expr | None) -> None:
+    def _written(self, target: exp.Expr | None, scope: Scope) -> None:
         """Columns that are written read nothing."""
         for column in list(target.find_all(exp.Column)) if target else ():
             if id(column) not in self._expressions.seen:
                 self._expressions.seen.add(id(column))
                 self._expressions.written.add(id(column))
+                self._trace_written([part.name for part in column.parts], scope)
+
+    def _trace_written(self, names: list[str], scope: Scope) -> None:
+        if self._trace and scope.relations:
+            self._trace.written.update((table, name) for table, _ in scope.relations[0].rest for name in names)
 
     def _returning(self, node: exp.Expr, scope: Scope) -> Relation:
         returning = node.args.get("returning")
@@ -250,7 +258,7 @@ def _union(first: Relation, other: Relation) -> Relation:
     if first.open or other.open or len(first.columns) != len(other.columns):
         return first
     pairs = zip(first.columns, other.columns, strict=True)
-    return Relation([(name, tuple(dict.fromkeys(refs + more))) for (name, refs), (_, more) in pairs])
+    return Relation([(name, tuple(dict.fromkeys(refs + more))) for (name, refs), (_, more) in pairs], rest=first.rest)
 
 
 def _is_assignment(node: exp.Expr) -> bool:

@@ -9,6 +9,7 @@ from governance.engine.paths import ITEMS
 from governance.engine.usage.sql.findings import Ref
 
 Refs = tuple[Ref, ...]
+_MAX_COLUMNS = 2_000  # more than PostgreSQL allows
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +21,13 @@ class Relation:
     name: str = ""
     schema: str = ""
     item: Refs = ()  # where each row is an item of a contracted array
+    rest: Refs = ()  # the contracted tables whose other columns it has, if their contracts leave any out
 
     def find(self, name: str) -> Refs | None:
         """None where no such column is known. Contracts are matched without regard to case."""
         for wanted in (name, name.lower()):
             if found := [refs for column, refs in self.columns if column == wanted]:
-                return tuple(ref for refs in found for ref in refs)
+                return found[0] if len(found) == 1 else tuple(dict.fromkeys(ref for refs in found for ref in refs))
         return None
 
     def row(self) -> Refs:
@@ -35,7 +37,7 @@ class Relation:
         """With a list of column aliases, which go by position."""
         known = [refs for _, refs in self.columns]
         if self.open or len(names) > len(known):
-            anything = tuple(Ref(ref.node, certain=False) for ref in self.row())
+            anything = tuple(Ref(ref.node, certain=False) for ref in dict.fromkeys(self.row()))
             return replace(self, columns=[*((name, anything) for name in names), *self.columns])
         return replace(self, columns=[*zip(names, known, strict=False), *self.columns[len(names) :]])
 
@@ -44,9 +46,24 @@ UNKNOWN = Relation(open=True)
 
 
 def joined(relations: Sequence[Relation]) -> Relation:
+    if len(relations) == 1:
+        only = relations[0]
+        return Relation(only.columns, open=only.open, item=only.item, rest=only.rest)
     columns = [column for relation in relations for column in relation.columns]
-    item = tuple(ref for relation in relations for ref in relation.item)
-    return Relation(columns, open=any(relation.open for relation in relations), item=item)
+    item = tuple(dict.fromkeys(ref for relation in relations for ref in relation.item))
+    rest = tuple(dict.fromkeys(ref for relation in relations for ref in relation.rest))
+    is_open = any(relation.open for relation in relations)
+    if len(columns) > _MAX_COLUMNS and len(merged := _by_name(columns)) < len(columns):
+        return Relation(merged, open=True, item=item, rest=rest)
+    return Relation(columns, open=is_open, item=item, rest=rest)
+
+
+def _by_name(columns: Iterable[tuple[str, Refs]]) -> list[tuple[str, Refs]]:
+    """One column for each name. Each self-join of `SELECT *` would otherwise double their number."""
+    merged: dict[str, dict[Ref, None]] = {}
+    for name, refs in columns:
+        merged.setdefault(name, {}).update(dict.fromkeys(refs))
+    return [(name, tuple(refs)) for name, refs in merged.items()]
 
 
 @dataclass(slots=True)

@@ -17,18 +17,22 @@ _VALUE = re.compile(
 _STATEMENT = re.compile(
     r"(?:SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|EXECUTE|CREATE|ALTER|DROP|TRUNCATE|COPY|CALL|TABLE)\b", _FLAGS
 )
-_ROUTINE = re.compile(r"CREATE\b[^(]*?\b(?:FUNCTION|PROCEDURE)\b", _FLAGS)
+_ROUTINE = re.compile(r"CREATE\b[^(]*?\b(?:FUNCTION|PROCEDURE|TRIGGER|TASK|EVENT)\b", _FLAGS)
+_RULE = re.compile(r"CREATE\s+(?:OR\s+REPLACE\s+)?RULE\b", _FLAGS)
 _BEGIN = re.compile(r"\bBEGIN\b(?!\s*(?:$|TRANSACTION\b))", _FLAGS)
 _END = re.compile(r"END(?:\s+(?!IF|LOOP|WHILE|REPEAT|FOR|CASE)\w+)?\s*", _FLAGS)
 _INTO = rf"\bINTO\s+(?:STRICT\s+)?[:@]?{DOTTED_NAME}(?:\s*,\s*[:@]?{DOTTED_NAME})*"
 
 
 def statements(sql: Sql) -> Iterator[Sql]:
-    """As `Sql.statements`, but a routine whose body is BEGIN ... END stays whole."""
-    start, depth = 0, 0
+    """As `Sql.statements`, but a routine whose body is BEGIN ... END stays whole, and so does a rule's bracket."""
+    start, depth, is_rule = 0, 0, False
     for piece in re.finditer(r"[^;\s][^;]*", sql.mask):
         start = start if depth else piece.start()
-        if depth or _ROUTINE.match(piece[0]):
+        is_rule = is_rule if depth else bool(_RULE.match(piece[0]))
+        if is_rule:
+            depth = max(0, depth + piece[0].count("(") - piece[0].count(")"))
+        elif depth or _ROUTINE.match(piece[0]):
             depth = max(0, depth + len(_BEGIN.findall(piece[0])) - bool(_END.fullmatch(piece[0])))
         if not depth:
             yield sql[start : piece.end()].strip()

@@ -10,17 +10,20 @@ from itertools import islice
 from typing import NamedTuple
 
 from governance.engine.usage.results import Read
+from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.sql.findings import only_possible
 from governance.engine.usage.sql.sqltext import Sql, name_parts
 
 SearchPath = tuple[str, ...] | None
 _MAX_SESSIONS = 20_000
+_MAX_UNDONE = 10_000
 _FLAGS = re.IGNORECASE | re.DOTALL
 _SET_PATH = re.compile(r"SET\s+(?:SESSION\s+|(LOCAL)\s+)?(?:\"?search_path\"?\s*(?:=|TO\b)|SCHEMA\b)", _FLAGS)
 _SCHEMA = re.compile(r"\$user|\w[\w$ -]*")
 _SET_CONFIG = re.compile(r"\bset_config\s*\(\s*'search_path'\s*,\s*(?:'([^']*)'\s*,\s*(false)\b)?", _FLAGS)
 _USE = re.compile(r"USE\s+(?:(ROLE|WAREHOUSE|SECONDARY|DATABASE|CATALOG|SCHEMA)\s+)?", _FLAGS)
 _RESET = re.compile(r"RESET\s+(?:search_path|ALL)\b|DISCARD\s+ALL\b", _FLAGS)
+_TO_SAVEPOINT = re.compile(r"ROLLBACK\s+(?:WORK\s+|TRANSACTION\s+)?TO\b", _FLAGS)
 _TRANSACTION = re.compile(r"(ROLLBACK|ABORT)\b|(COMMIT|END)\b|(?:BEGIN|START)\b", _FLAGS)
 
 
@@ -37,6 +40,7 @@ class Transaction(Enum):
     BEGUN = auto()
     COMMITTED = auto()
     ROLLED_BACK = auto()
+    PARTLY_ROLLED_BACK = auto()  # to a savepoint
 
 
 class AnySession(NamedTuple):
@@ -46,7 +50,8 @@ class AnySession(NamedTuple):
 
 
 class Define(NamedTuple):
-    name: tuple[str, ...]
+    change: Change
+    can_roll_back: bool  # Most warehouses commit DDL at once.
 
 
 class Prepare(NamedTuple):
@@ -59,6 +64,12 @@ class Execute(NamedTuple):
 
 
 Effect = SetPath | Transaction | Define | Prepare | Execute
+
+
+def in_doubt(effects: Sequence[Effect]) -> tuple[Effect, ...]:
+    """Of a statement whose end may be missing, only what is safe to believe."""
+    defined = (effect for effect in effects if isinstance(effect, Define))
+    return tuple(each._replace(change=change) for each in defined if (change := each.change.in_doubt()))
 
 
 def split_path(text: str) -> tuple[str, ...]:
@@ -81,6 +92,8 @@ def effect_of(sql: Sql, dialect: str) -> Effect | None:
         return _use((match[1] or "").lower(), sql.code[match.end() :], dialect)
     if _RESET.match(sql.code):
         return SetPath(None)
+    if _TO_SAVEPOINT.match(sql.code):
+        return Transaction.PARTLY_ROLLED_BACK
     if match := _TRANSACTION.match(sql.code):
         return Transaction.ROLLED_BACK if match[1] else Transaction.COMMITTED if match[2] else Transaction.BEGUN
     if "set_config" in sql.code.lower() and (match := _SET_CONFIG.search(sql.text)):
@@ -103,7 +116,7 @@ class Session:
     path: SearchPath = None
     overrides_path: bool = False
     settled: bool = True  # False while a ROLLBACK could undo the path
-    defined: list[tuple[str, ...]] = field(default_factory=list)  # the views that it could undo
+    defined: list[Change] = field(default_factory=list)  # what it could undo
     has_failed: bool = False  # since its transaction began, so that a COMMIT rolls back
     prepared: dict[str, frozenset[Read]] = field(default_factory=dict)
 
@@ -111,8 +124,8 @@ class Session:
 class Sessions:
     """Only the sessions that changed something, and only the latest of those."""
 
-    def __init__(self, on_undone: Callable[[list[tuple[str, ...]]], None]) -> None:
-        self._on_undone = on_undone  # is given the views whose definitions did not last
+    def __init__(self, on_undone: Callable[[list[Change]], None]) -> None:
+        self._on_undone = on_undone  # is given the changes that did not last
         self.states: dict[Hashable, Session] = {}
 
     def apply(self, key: Hashable, effects: Sequence[Effect], *, failed: bool) -> list[frozenset[Read] | None]:
@@ -124,7 +137,7 @@ class Sessions:
             elif isinstance(effect, Prepare):
                 self._prepare(key, effect, replaces=not failed and not isinstance(key, AnySession))
             elif isinstance(effect, Define):
-                self._define(key, effect.name, failed=failed)
+                self._define(key, effect.change, failed=failed)
             elif isinstance(effect, SetPath):
                 state, known = self._state(key), effect.lasting and not failed and not isinstance(key, AnySession)
                 state.path, state.settled = effect.path if known else None, False
@@ -140,14 +153,15 @@ class Sessions:
         earlier = frozenset() if replaces else prepared.get(effect.name, frozenset())
         prepared[effect.name] = effect.reads | only_possible(earlier - effect.reads)
 
-    def _define(self, key: Hashable, name: tuple[str, ...], *, failed: bool) -> None:
+    def _define(self, key: Hashable, change: Change, *, failed: bool) -> None:
+        is_view = change.to or (change.definition and change.definition.uses)
         if failed:
-            self._on_undone([name])
-        elif name not in (defined := self._state(key).defined):
-            defined.append(name)
+            self._on_undone([change])
+        elif is_view and len(defined := self._state(key).defined) < _MAX_UNDONE:
+            defined.append(change)
 
     def _settle(self, state: Session, event: Transaction) -> None:
-        if event is Transaction.ROLLED_BACK or (event is Transaction.COMMITTED and state.has_failed):
+        if event is not Transaction.BEGUN and (event is not Transaction.COMMITTED or state.has_failed):
             self._on_undone(state.defined)
             if not state.settled:
                 state.path, state.overrides_path = None, True

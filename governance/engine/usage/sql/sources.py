@@ -9,9 +9,11 @@ from sqlglot import exp
 
 from governance.engine.usage.catalog import Catalog, Contracted, Place
 from governance.engine.usage.results import Evidence
+from governance.engine.usage.schema.objects import EVERY
 from governance.engine.usage.sql.expressions import QUERIES, Expressions
 from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.scopes import UNKNOWN, Refs, Relation, Scope, children, items, joined
+from governance.engine.usage.sql.search_paths import contracted_relations
 from governance.engine.usage.sql.views import Views
 
 _UNNESTING = {"unnest", "explode", "explode_outer", "flatten", "jsonb_array_elements", "json_array_elements"}
@@ -57,6 +59,8 @@ class Sources:
         for one, other in ((left, right), (right, left)):
             for name in shared:
                 self._findings.read(one.find(name) or (), Evidence.NAMED)
+                if self._expressions.trace and one.find(name) is None:
+                    self._expressions.trace.add_unlisted(one.rest, name, Evidence.NAMED)
             if join.method == "NATURAL":
                 self._natural(one, other)
         visible = Scope(scope.parent, scope.relations[start:], scope.ctes)
@@ -67,7 +71,7 @@ class Sources:
     def _natural(self, one: Relation, other: Relation) -> None:
         names = {name.lower() for name, _ in other.columns}
         for name, refs in one.columns:
-            if name.lower() in names:
+            if name.lower() in names and name != EVERY:
                 self._findings.read(refs, Evidence.NAMED)
             elif other.open:
                 self._findings.read(refs, Evidence.POSSIBLE)
@@ -107,7 +111,7 @@ class Sources:
         self._expressions.visit([value for key, value in node.args.items() if key not in _NOT_EXPRESSIONS], scope)
         if len(parts) == 1 and not is_target and (cte := scope.cte(parts[0])):
             return self._aliased(replace(cte, name=parts[0], schema=""), node)
-        options = self._stored(parts)
+        options = self._stored(parts, is_target)
         if len(parts) > 1 and self._place.dialect in ("bigquery", "redshift") and scope.relation(parts[0]):
             options.append(self._items(exp.column(*reversed(parts[:4])), node, scope))
         relation = joined([self._aliased(option, node) for option in options or [UNKNOWN]])
@@ -115,14 +119,18 @@ class Sources:
             return replace(relation, name=self._expressions.name(node.args["alias"].this))
         return replace(relation, name=parts[-1], schema=parts[-2] if len(parts) > 1 else "")
 
-    def _stored(self, parts: list[str]) -> list[Relation]:
+    def _stored(self, parts: list[str], is_target: bool) -> list[Relation]:
         """Each contracted table and known view that the name may mean."""
-        tables, certain = self._catalog.find(parts, self._place)
+        relations = contracted_relations(self._catalog, parts, self._place)
+        tables = [relation.rest[0].node for relation in relations]
         self.tables += tables
+        if trace := self._expressions.trace:
+            trace.tables.update(dict.fromkeys(tables, parts))
+            trace.targets.update(tables if is_target else ())
         views = self._views.find(parts, self._place)
         for view in views:
             self._findings.include(view.findings, certain=len(views) == 1)
-        return [Relation(children([Ref(table, certain)])) for table in tables] + [view.relation for view in views]
+        return relations + [view.relation for view in views]
 
     def _aliased(self, relation: Relation, node: exp.Expr) -> Relation:
         alias = node.args.get("alias")

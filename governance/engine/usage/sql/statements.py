@@ -5,50 +5,76 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
 from itertools import islice
 
 from sqlglot import exp
 
-from governance.engine.usage.catalog import WORD, Catalog, Place
-from governance.engine.usage.sql import definitions, scripts, sessions
-from governance.engine.usage.sql.findings import Findings
+from governance.engine.usage.catalog import WORD, Catalog, Location, Place
+from governance.engine.usage.results import Evidence, Read
+from governance.engine.usage.schema.objects import TEMPORARY, Action, Change, Definition, Key, Kind, location_of
+from governance.engine.usage.sql import notes, scripts, sessions, unclear
+from governance.engine.usage.sql.ddl import BODY, Ddl, without_options
+from governance.engine.usage.sql.definitions import Definer
+from governance.engine.usage.sql.findings import Findings, Trace
 from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.resolver import Resolver
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
-from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql, name_parts
 from governance.engine.usage.sql.suspects import Suspects
 from governance.engine.usage.sql.trees import Trees
-from governance.engine.usage.sql.views import View, Views
+from governance.engine.usage.sql.views import Views
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _MAX_DEPTH = 8  # of SQL inside strings inside SQL
 _QUERY_VERBS = {"select", "with", "table", "values", "from", "insert", "update", "delete", "merge", "replace"}
 _READ_NOTHING = re.compile(
-    r"abort|analy[sz]e|checkpoint|close|cluster|comment|commit|deallocate|desc|describe|discard|drop|end|fetch|flush"
+    r"abort|analy[sz]e|checkpoint|close|cluster|comment|commit|deallocate|desc|describe|discard|end|fetch|flush"
     r"|get|grant|import|kill|list|listen|load|lock|ls|move|msck|notify|optimize|put|reassign|reindex|release|remove"
     r"|reset|revoke|rollback|savepoint|security|show|start|truncate|uncache|undrop|unlisten|unlock|unset|use|vacuum"
+    r"|xa"
 )
 _SCRIPT_VERBS = {"begin", "if", "else", "elseif", "for", "while", "loop", "repeat", "let", "return", "assert", "set"}
 _RUNS_STRINGS = re.compile(
     r"\w+_to_xml\w*|dblink\w*|crosstab\d?|ts_stat|ts_rewrite|connectby|external_query|to_query|table_changes|procedure"
     r"|query_reference"
 )
-_INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)", _FLAGS)
+_INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SET\s+STATEMENT\b.*?\bFOR\b", _FLAGS)
 _NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", _FLAGS)
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
-_INSERTS_VALUES = re.compile(rf"\s*INSERT\s+INTO\s+{DOTTED_NAME}\s*(?:\([^()]*\)\s*)?VALUES\b", _FLAGS)
+_TAKES_ROWS = re.compile(r"\b(?:APPEND\s+FROM|SWAP\s+WITH|EXCHANGE\s+PARTITION|CLONE|COPY)\b", _FLAGS)
+_SELECT_INTO = rf"\bINTO\s+(TEMP\w*\s+)?(?:UNLOGGED\s+)?(?:TABLE\s+)?({DOTTED_NAME})"
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
+
+
+class Noting(IntEnum):
+    """How much a scan notes for the source's catalog. Each takes in those before it."""
+
+    NOTHING = 0
+    CONTRACTS = 1  # columns that contracts lack, and queries that read no field
+    UNKNOWN_OBJECTS = 2
 
 
 class RecordAnalysis:
     """Works through one record. Afterwards it holds what was read, and what was changed for later records."""
 
-    def __init__(self, catalog: Catalog, views: Views, place: Place, trees: Trees) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        views: Views,
+        place: Place,
+        trees: Trees,
+        noting: Noting = Noting.NOTHING,
+        trace: Trace | None = None,
+    ) -> None:
         self._catalog, self.views, self.place, self._trees = catalog, views, place, trees
+        self._noting, self._trace = noting, trace
         self._depth = 0
+        self._in_script = False  # where a bare name may be a variable, and a statement may never run
         self.findings = Findings()
+        self.notes: set[Read] = set()
         self.effects: list[sessions.Effect] = []
-        self.definitions: list[tuple[tuple[str, ...], View]] = []
+        self.definitions: list[Change] = []
         self.uses_strings = False  # so the same text with other literals may read other fields
 
     def read(self, text: str) -> None:
@@ -58,26 +84,43 @@ class RecordAnalysis:
     def read_cut(self, text: str) -> None:
         """The rest of the text is lost, and it may have held the FROM clause."""
         sql = Sql.read(text, self.place.dialect)
+        self._cut(sql)
+        *whole, last = list(sql.statements()) or [sql]
+        is_harmless = unclear.only_inserts_values(last) or _READ_NOTHING.fullmatch(_verb(last))
+        self.findings.tables_unknown = bool(whole) or not is_harmless
+
+    def _cut(self, sql: Sql) -> Relation:
         self._give_up(sql)
         self.suspect.columns(sql)
         self.suspect.unfinished_table(sql)
-        self.findings.tables_unknown = not _INSERTS_VALUES.match(sql.mask)
+        self.findings.tables_unknown |= not unclear.only_inserts_values(sql)
+        return UNKNOWN
+
+    def read_definitions(self, text: str) -> None:
+        """For a dump, whose other statements are of no interest."""
+        for statement in scripts.statements(Sql.read(text, self.place.dialect)):
+            self._session(statement)
+            verb = _verb(statement)
+            if verb in _DDL:
+                self.definitions += _DDL[verb](self._ddl(statement))
+            elif verb == "do":
+                self.code_in_strings(statement)
 
     def statement(self, sql: Sql) -> Relation:
         sql = sql.strip()
         self._session(sql)
-        word = WORD.search(sql.mask)
-        verb = word[0].lower() if word else ""
+        verb = _verb(sql)
         if verb in _QUERY_VERBS:
             return self._query(sql)
         if verb in _HANDLERS:
             _HANDLERS[verb](self, sql)
-        elif verb in _SCRIPT_VERBS:
-            self.script(sql)
         elif wrapper := _INNER_QUERY.match(sql.mask):
             self.statement(sql[wrapper.end() :])
+        elif verb in _SCRIPT_VERBS:
+            self.script(sql)
         elif sql.mask and not _READ_NOTHING.fullmatch(verb):
             self._give_up(sql)
+            self.findings.tables_unknown |= not self.findings.fields and not unclear.names_a_table(sql)
         return UNKNOWN
 
     def _session(self, sql: Sql) -> None:
@@ -93,30 +136,59 @@ class RecordAnalysis:
         words = sql.words()
         if any(map(_RUNS_STRINGS.fullmatch, words)):
             self.strings(sql)
-        if "\0" in sql.code and not self._is_relevant(sql, words):  # A crash may have zeroed the table's name.
-            self.findings.understood = False
-            self.suspect.columns(sql)
-        if not self._is_relevant(sql, words) or (sql.mask[:6].lower() == "insert" and not words & _MAY_READ):
-            self.findings.understood &= sql.mask.count("(") == sql.mask.count(")")
-            return UNKNOWN
+        if self._noting is Noting.UNKNOWN_OBJECTS and not unclear.only_inserts_values(sql):
+            self.notes.update(notes.unknown_objects(sql, self.place.dialect, self._is_known))
+        if "into" in words and not self._in_script and _verb(sql) in ("select", "with"):
+            self._select_into(sql)
+        is_insert = sql.mask[:6].lower() == "insert" and not words & _MAY_READ
+        if not self._is_relevant(sql, words, is_insert=is_insert):
+            return self._pass_over(sql, words)
         tree = self._trees.parse(sql, self.place.dialect)
+        if not tree:
+            return self._cut(sql) if self._ends_early(sql) else self._give_up(sql)
         try:
-            return self._resolve(tree, sql, words) if tree else self._give_up(sql)
+            relation = self._resolve(tree, sql, words)
         except Exception:  # A tree of a shape that nobody foresaw must not stop the scan, nor hide a read.
             return self._give_up(sql)
+        return self._cut(sql) if self._lacks_its_table(sql, words) else relation
 
-    def _is_relevant(self, sql: Sql, words: set[str]) -> bool:
-        if not (words.isdisjoint(self._catalog.key_words) and words.isdisjoint(self.views.key_words)):
+    def _pass_over(self, sql: Sql, words: set[str]) -> Relation:
+        """It names no contracted table, unless the name is lost: a crash may zero it, and an export cut it off."""
+        if "\0" in sql.code or self._ends_early(sql) or self._lacks_its_table(sql, words):
+            if not unclear.only_inserts_values(sql):
+                return self._cut(sql)
+            self.findings.understood = False
+        return UNKNOWN
+
+    def _ends_early(self, sql: Sql) -> bool:
+        return not self._in_script and unclear.ends_early(sql)
+
+    def _lacks_its_table(self, sql: Sql, words: set[str]) -> bool:
+        if "from" in words or self._in_script or sql.mask[:6].lower() != "select":
+            return False
+        if len(sql.text) < unclear.SHORTEST_CUT and not any(map(self._catalog.fields_named, words)):
+            return False  # Its names may be a script's variables.
+        return unclear.names_columns(sql, self._trees.parse(sql, self.place.dialect))
+
+    def _is_relevant(self, sql: Sql, words: set[str], *, is_insert: bool) -> bool:
+        """An INSERT of plain values reads only what the functions in it read."""
+        if (self._trace and self._trace.takes_every_table) or self.views.lead_to_contracts(words):
+            return True
+        if is_insert:
+            return False
+        if not words.isdisjoint(self._catalog.key_words):
             return True
         return self.place.dialect != "postgres" and bool("identifier" in words or _SHARDED.search(sql.code))
 
     def _resolve(self, tree: exp.Expr, sql: Sql, words: set[str]) -> Relation:
-        resolver = Resolver(self._catalog, self.views, self.place, self.findings)
+        trace = self._trace or (Trace() if self._noting else None)
+        resolver = Resolver(self._catalog, self.views, self.place, self.findings, trace)
         relation = resolver.resolve(tree)
         if resolver.sources.has_dynamic_table:
             self.strings(sql)
             self.suspect.columns(sql)
             self.findings.understood = False
+            self.findings.tables_unknown = True
         # A name that is in the text, but that nothing accounts for, may have been read.
         called = set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
         if lost := words - resolver.names_accounted_for(tree) - keywords(self.place.dialect) - called:
@@ -124,12 +196,18 @@ class RecordAnalysis:
             self.findings.suspect(column for column in columns if column.stored_name in lost)
             for name in lost & self._catalog.key_words:
                 self.suspect.table((name,))
+            if self._trace:
+                pairs = ((table, name) for table in resolver.sources.tables for name in lost if name.isidentifier())
+                self._trace.unlisted |= {pair: Evidence.POSSIBLE for pair in pairs if pair not in self._trace.unlisted}
         if "table" in called:
             self.suspect.arguments(sql)
         if "::" in sql.mask:
             self.suspect.row_types(sql, words)
-        for name in called & self.views.key_words:
+        called.update(re.findall(r'"(\w+)"\s*\(', sql.code.lower()) if '"' in sql.code else ())
+        for name in self.views.lead_to_contracts(called):
             self.suspect.view((name,))
+        if trace and self._noting:
+            self.notes.update(notes.about_contracts(trace, self.findings, sql, self.place.dialect))
         return relation
 
     def _with_names_unquoted(self, sql: Sql) -> Sql:
@@ -171,16 +249,29 @@ class RecordAnalysis:
             self.findings = outer
 
     def script(self, sql: Sql) -> None:
+        was_in_script, self._in_script = self._in_script, True
+        try:
+            self._script(sql)
+        finally:
+            self._in_script = was_in_script
+
+    def _script(self, sql: Sql) -> None:
         for query in scripts.queries(sql):
             verb = query.mask.split(maxsplit=1)[0].lower()
             if verb in _QUERY_VERBS or (verb in _HANDLERS and verb != "declare"):
                 self.statement(query)
             else:
                 self._session(query)
-                self.suspect.mentioned_in("" if _READ_NOTHING.fullmatch(verb) or verb == "set" else query.code)
+                self._other_in_script(verb, query)
             # A variable may be given SQL, or a table's name, to run later.
             if verb == "select" and "from" not in query.words() and not sessions.is_setting(sql, self.place.dialect):
                 self.strings(query)
+
+    def _other_in_script(self, verb: str, sql: Sql) -> None:
+        if verb == "set" and "select" in sql.words():
+            self.statement(sql[sql.mask.index("=") + 1 :].after("SELECT ") if "=" in sql.mask else sql[3:])
+        elif verb != "set" and not _READ_NOTHING.fullmatch(verb):
+            self.suspect.mentioned_in(sql.code)
 
     def code_in_strings(self, sql: Sql) -> None:
         """DO, UNLOAD, EXECUTE IMMEDIATE and function bodies."""
@@ -188,6 +279,7 @@ class RecordAnalysis:
         strings = sql.strings(self.place.dialect)
         if self._depth >= _MAX_DEPTH or not strings or re.search(r"(?i)\|\||\b(?:format|concat)\s*\(", sql.mask):
             self._give_up(sql)
+            self.findings.tables_unknown |= unclear.builds_table_names(strings)
             return
         self._depth += 1
         for string in strings:
@@ -238,25 +330,95 @@ class RecordAnalysis:
         elif table := re.match(rf"(?:BINARY\s+)?({DOTTED_NAME})\s*(?:\(([^()]*)\))?", source.mask, _FLAGS):
             columns = source.text[slice(*table.span(2))] if table[2] else "*"
             self.read(f"SELECT {columns} FROM {source.text[slice(*table.span(1))]}")
+        elif not source.mask.startswith(("@", "'")):  # Those are files, which Snowflake loads.
+            self._give_up(sql)
 
-    def define(self, parts: tuple[str, ...], view: View) -> None:
-        self.definitions.append((parts, view))
-        self.effects.append(sessions.Define(parts))
-        self.views.define(parts, view, keep_earlier=True)
+    def _ddl(self, sql: Sql) -> Ddl:
+        return Ddl(sql, self.place, lambda: Definer(self._catalog, self.place, self._is_known, self._tracing))
+
+    def _tracing(self, catalog: Catalog, place: Place, trace: Trace) -> RecordAnalysis:
+        return RecordAnalysis(catalog, Views(catalog), place, self._trees, trace=trace)
+
+    def _is_known(self, name: Location) -> bool:
+        return notes.is_known(name, self._catalog, self.views.knows)
+
+    def _create(self, sql: Sql) -> None:
+        ddl = self._ddl(sql)
+        changes = ddl.created()
+        if ddl.kind in (None, Kind.TABLE) or not changes:
+            self._run_by_ddl(sql, ddl)
+        self._change(changes)
+
+    def _alter(self, sql: Sql) -> None:
+        ddl = self._ddl(sql)
+        if changes := ddl.altered():
+            self._change(changes)
+        else:
+            self._run_by_ddl(sql, ddl)
+
+    def _drop(self, sql: Sql) -> None:
+        self._change(self._ddl(sql).dropped())
+
+    def _run_by_ddl(self, sql: Sql, ddl: Ddl) -> None:
+        """DDL reads nothing if it holds no query, copies no rows, and is for a kind of object that is listed."""
+        if body := sql.outside_brackets(BODY):
+            self.statement(without_options(sql[body.end() :]))
+        elif ddl.kind is Kind.TABLE and (clone := re.search(rf"\b(?:CLONE|COPY)\s+({DOTTED_NAME})", sql.code, _FLAGS)):
+            self.read(f"SELECT * FROM {clone[1]}")
+        elif ddl.kind is Kind.TABLE and (select := sql.outside_brackets(r"\bSELECT\b")):
+            self.statement(sql[select.start() :])
+        elif not ddl.word or _TAKES_ROWS.search(sql.mask) or (ddl.kind is Kind.POLICY and _verb(sql) == "create"):
+            self.suspect.mentioned_in(sql.code)
+            self.strings(sql)
+
+    def _select_into(self, sql: Sql) -> None:
+        into = sql.outside_brackets(rf"(?<!INSERT\s)(?<!MERGE\s){_SELECT_INTO}")
+        if into and self.place.dialect in ("postgres", "redshift"):
+            location = location_of(name_parts(sql.code[slice(*into.span(2))]))
+            key = Key(Kind.TABLE, location._replace(schema=TEMPORARY) if into[1] else location)
+            self._change([Change(Action.EXTEND, key, Definition(kind=Kind.TABLE))])
+
+    def _change(self, changes: list[Change]) -> None:
+        for change in changes:
+            definition = change.definition
+            if definition and definition.kind is not Kind.TABLE:
+                self.uses_strings = True
+            if definition and not definition.kind.is_attached:  # To define a view is to read what it names.
+                reads = self.views.reads_of(definition)
+                reads.tables_unknown &= definition.kind is not Kind.FUNCTION
+                self.findings.include(reads)
+            if sure := change.in_doubt() if self._in_script else change:
+                self.definitions.append(sure)
+                self.effects.append(sessions.Define(sure, self.place.dialect in ("postgres", "redshift")))
+                self.views.apply(sure, is_sure=False)
+
+    def _refresh(self, sql: Sql) -> None:
+        name = re.match(rf"REFRESH\s+MATERIALIZED\s+VIEW\s+(?:CONCURRENTLY\s+)?({DOTTED_NAME})", sql.code, _FLAGS)
+        if name:
+            self.read(f"SELECT 1 FROM {name[1]}")
+        elif not re.match(r"REFRESH\s+(?:TABLE|FUNCTION|FOREIGN)\b", sql.mask, _FLAGS):
+            self._give_up(sql)
 
 
+def _verb(sql: Sql) -> str:
+    word = WORD.search(sql.mask)
+    return word[0].lower() if word else ""
+
+
+_DDL: dict[str, Callable[[Ddl], list[Change]]] = {"create": Ddl.created, "alter": Ddl.altered, "drop": Ddl.dropped}
 _HANDLERS: dict[str, Callable[[RecordAnalysis, Sql], None]] = {
-    "alter": definitions.alter,
+    "alter": RecordAnalysis._alter,
     "cache": RecordAnalysis._inner_query,
     "call": RecordAnalysis._call,
     "copy": RecordAnalysis._copy,
-    "create": definitions.create,
+    "create": RecordAnalysis._create,
     "declare": RecordAnalysis._declare,
     "do": RecordAnalysis.code_in_strings,
+    "drop": RecordAnalysis._drop,
     "execute": RecordAnalysis._execute,
     "explain": RecordAnalysis._inner_query,
     "export": RecordAnalysis._inner_query,
     "prepare": RecordAnalysis._prepare,
-    "refresh": definitions.refresh,
+    "refresh": RecordAnalysis._refresh,
     "unload": RecordAnalysis.code_in_strings,
 }

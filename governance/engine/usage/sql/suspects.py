@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.sql.findings import Findings
+from governance.engine.usage.sql.search_paths import widest
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
 from governance.engine.usage.sql.views import Views
 
@@ -28,13 +29,15 @@ class Suspects:
                     self.table((*parts[:-1], parts[-1] + "*"))
 
     def table(self, parts: tuple[str, ...]) -> None:
-        for table in self.catalog.find(parts, self.place).tables:
+        for table in self.catalog.find(parts, widest(self.place)).tables:
             self.findings.suspect(table.children)
         self.view(parts)
 
     def view(self, parts: tuple[str, ...]) -> None:
         for view in self.views.find(parts, self.place._replace(search_path=None)):
             self.findings.suspect(view.findings.fields)
+            self.findings.suspect(ref.node for ref in view.relation.row())
+            self.findings.tables_unknown |= view.findings.tables_unknown
 
     def columns(self, sql: Sql) -> None:
         """For a query whose table is not known: any column of a name that it holds."""
@@ -55,5 +58,5 @@ class Suspects:
     def row_types(self, sql: Sql, words: set[str]) -> None:
         """`(x::sales.orders).amount` depends on the column, though it reads no table."""
         for name in re.findall(rf"::\s*({DOTTED_NAME})", sql.code):
-            for table in self.catalog.find(name_parts(name), self.place).tables:
+            for table in self.catalog.find(name_parts(name), widest(self.place)).tables:
                 self.findings.suspect(column for column in table.children if column.stored_name in words)

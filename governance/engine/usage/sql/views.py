@@ -1,93 +1,239 @@
-"""The views and functions whose definitions are known. Only what each reads and names is kept, never its text."""
+"""The views, functions and partitions that a scan knows, and the contracted fields that each one reads."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from governance.engine.usage.catalog import Contracted, Place, key_word
+from governance.engine.usage.catalog import Catalog, Location, Place, key_word
+from governance.engine.usage.schema.objects import (
+    EVERY,
+    EVERY_COLUMN,
+    TEMPORARY,
+    Action,
+    Change,
+    Column,
+    Definition,
+    Key,
+    Kind,
+    location_of,
+    may_be,
+)
 from governance.engine.usage.sql.findings import Findings
-from governance.engine.usage.sql.scopes import UNKNOWN, Relation
-from governance.engine.usage.sql.sqltext import DOTTED_NAME, name_parts
+from governance.engine.usage.sql.scopes import UNKNOWN, Refs, Relation, deepest, joined
+from governance.engine.usage.sql.search_paths import contracted_relations, widest
 
-Name = tuple[str, str]  # the schema, which may be empty, and the name
+_MAX_DEPTH = 30  # of views on views, past which a column that is named counts only as taken by `*`
+
+_Slot = tuple[str, Kind, str]  # among the objects of one name: the schema, the namespace and a function's arguments
 
 
 @dataclass(frozen=True, slots=True)
 class View:
-    findings: Findings
+    findings: Findings  # what any use of it reads
     relation: Relation = UNKNOWN
-    uses: frozenset[Name] = frozenset()  # any of these may be a view that is defined later, or again
-    is_routine: bool = False  # so another of the same name may take other arguments, and replace nothing
 
-    def suspecting(self, nodes: Iterable[Contracted]) -> "View":
-        findings = Findings()
-        findings.include(self.findings)
-        findings.suspect(nodes)
-        return replace(self, findings=findings)
+
+@dataclass(frozen=True, slots=True)
+class _Held:
+    definition: Definition
+    earlier: frozenset[Definition] = frozenset()  # others that may be the true one, so their reads are possible
+    database: str = ""
+    since: datetime | None = None
+
+    @property
+    def all(self) -> frozenset[Definition]:
+        return self.earlier | {self.definition}
+
+    @property
+    def is_plain_table(self) -> bool:
+        return all(each.kind is Kind.TABLE and not each.parents for each in self.all)
 
 
 class Views:
-    def __init__(self) -> None:
-        self._by_name: defaultdict[str, dict[str, View]] = defaultdict(dict)
-        self._users: defaultdict[str, set[tuple[str, Name]]] = defaultdict(set)  # with the schema that each wrote
-        self._ever_read: defaultdict[Name, set[Contracted]] = defaultdict(set)
-        self.key_words: set[str] = set()
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._by_name: defaultdict[str, dict[_Slot, _Held]] = defaultdict(dict)
+        self._by_word: defaultdict[str, set[str]] = defaultdict(set)  # the names of all but plain tables
+        self._ever: defaultdict[tuple[str, _Slot], set[Definition]] = defaultdict(set)
+        self._views: dict[_Held, View] = {}
+        self._relations: dict[Definition, Relation] = {}
+        self._depth = 0
         self.revision = 0  # goes up whenever an earlier analysis may have become wrong
 
-    def define(self, parts: Sequence[str], view: View, *, keep_earlier: bool = False) -> None:
-        """The earlier definition's reads stay possible until the new one is known to have replaced it."""
-        schema, name = key = _name(parts)
-        for written, used in view.uses:
-            self._users[used].add((written, key))
-        if (known := self._known(key)) and (keep_earlier or view.is_routine or not schema):
-            view = view.suspecting(known.findings.fields)
-        if self._store(key, view):
-            self._ever_read[schema, name].update(view.findings.fields)
-            self._pass_on(key, view)
+    def learn(self, key: Key, definition: Definition, since: datetime | None = None) -> None:
+        """Add an object that is known before the scan."""
+        if not key.namespace.is_attached:
+            known = self._held(key)
+            self._store(key, _Held(definition, known.all if known else frozenset(), key.location.database, since))
+            self.revision += 1
 
-    def doubt(self, parts: Sequence[str]) -> None:
-        """The latest definition failed or was rolled back, so an earlier one may hold."""
-        if view := self._known(key := _name(parts)):
-            self.define(parts, view.suspecting(self._ever_read[key]))
+    def apply(self, change: Change, *, is_sure: bool, at: datetime | None = None) -> None:
+        """What was there stays possible until a change is known to have replaced it. A drop forgets nothing."""
+        if change.key.namespace.is_attached:
+            return
+        is_sure = is_sure and change.action in (Action.CREATE, Action.MOVE)
+        for key, held in self._outcomes(change):
+            known = self._held(key)
+            if known and not (is_sure and _is_replaced(known, key, at)):
+                held = replace(held, earlier=(held.earlier | known.all) - {held.definition}, since=known.since)
+            else:
+                held = replace(held, since=at)
+            self._change(key, held)
+
+    def undo(self, change: Change) -> None:
+        """The change failed or was rolled back, so an earlier definition may hold."""
+        for key, _ in self._outcomes(change):
+            if held := self._held(key):
+                self._change(key, replace(held, earlier=frozenset(self._ever[key.location.name, _slot(key)])))
+
+    def _outcomes(self, change: Change) -> list[tuple[Key, _Held]]:
+        old = change.key.location
+        if change.definition:
+            return [(change.key, _Held(change.definition, database=old.database))]
+        if not change.to or change.action not in (Action.MOVE, Action.COPY):
+            return []
+        new, moved = change.to.location, []
+        for (schema, namespace, part), held in self._by_name.get(old.name, {}).items():
+            if namespace is change.key.namespace and may_be(old, Location("", schema, old.name)):
+                location = Location(held.database, new.schema or schema, new.name or old.name)
+                moved.append((Key(namespace, location, part=part), held))
+        return moved
+
+    def _held(self, key: Key) -> _Held | None:
+        return self._by_name.get(key.location.name, {}).get(_slot(key))
+
+    def _change(self, key: Key, held: _Held) -> None:
+        known = self._held(key)
+        if known and (known.definition, known.earlier) == (held.definition, held.earlier):
+            self._by_name[key.location.name][_slot(key)] = held
+            return
+        before = self._reach(known)
+        self._store(key, held)
+        if before != self._reach(held):
+            self.revision += 1
+
+    def _store(self, key: Key, held: _Held) -> None:
+        name, known = key.location.name, self._held(key)
+        self._by_name[name][_slot(key)] = held
+        self._ever[name, _slot(key)].add(held.definition)
+        if not held.is_plain_table or (known and not known.is_plain_table):
+            self._by_word[key_word(name)].add(name)
+            self._views.clear()
+            self._relations.clear()
+
+    def _reach(self, held: _Held | None) -> set[object]:
+        """All that a query could learn from an object. It is empty for one that leads to no contract."""
+        if held is None or held.is_plain_table:
+            return set()
+        view = self._view(held)
+        reach: set[object] = {*view.findings.fields.items(), *view.relation.row()}
+        return reach | {"tables unknown"} if view.findings.tables_unknown else reach
+
+    def lead_to_contracts(self, words: Iterable[str]) -> set[str]:
+        """Those of the words that name something through which a contracted field may be read."""
+        return {
+            word
+            for word in self._by_word.keys() & words
+            for name in self._by_word[word]
+            if any(map(self._reach, self._by_name[name].values()))
+        }
+
+    def knows(self, name: Location) -> bool:
+        slots = self._by_name.get(name.name, {})
+        return any(may_be(name, Location(held.database, slot[0], name.name)) for slot, held in slots.items())
 
     def find(self, parts: Sequence[str], place: Place) -> list[View]:
-        schema, name = _name([part.lower() for part in parts])
-        schemas = (schema,) if schema else place.search_path
-        found = self._by_name.get(name, {})
-        return [view for home, view in found.items() if schemas is None or not home or home in schemas]
+        return [self._view(held) for held in self._named(location_of(list(parts)), widest(place).search_path)]
 
-    def _known(self, key: Name) -> View | None:
-        return self._by_name.get(key[1], {}).get(key[0])
+    def _named(self, name: Location, path: tuple[str, ...] | None) -> list[_Held]:
+        schemas = (name.schema,) if name.schema else path and (*path, TEMPORARY)
+        return [
+            held
+            for (home, _, _), held in self._by_name.get(name.name, {}).items()
+            if (not schemas or not home or home in schemas) and not held.is_plain_table
+        ]
 
-    def _store(self, key: Name, view: View) -> bool:
-        """Gives whether it reads anything else than before."""
-        known = self._known(key)
-        self._by_name[key[1]][key[0]] = view
-        if view.findings.fields == (known.findings.fields if known else {}):
-            return False
-        self.key_words.add(key_word(key[1]))
-        self.revision += 1
-        return True
+    def _view(self, held: _Held) -> View:
+        if held not in self._views:
+            findings = self.reads_of(held.definition)
+            for definition in held.earlier:
+                findings.include(self.reads_of(definition), certain=False)
+            relations = [self._relation(each) for each in held.all if each == held.definition or each.parents]
+            self._views[held] = View(findings, joined(relations))
+        return self._views[held]
 
-    def _pass_on(self, changed: Name, view: View) -> None:
-        """What a view now reads, the views that are built on it may read."""
-        waiting = [changed]
+    def reads_of(self, first: Definition) -> Findings:
+        """What it reads, itself or through what it is built on. Through a function, a read is only possible."""
+        findings = Findings()
+        waiting = [(first, first.kind is not Kind.FUNCTION)]
+        met = set(waiting)
         while waiting:
-            schema, name = waiting.pop()
-            for written, key in self._users.get(name, ()):
-                user = self._known(key)
-                is_built_on_it = (
-                    user and (written, name) in user.uses and (written == schema or "" in (written, schema))
-                )
-                if user and is_built_on_it and self._store(key, user.suspecting(view.findings.fields)):
-                    waiting.append(key)
+            definition, certain = waiting.pop()
+            findings.include(self._own_reads(definition), certain=certain)
+            for inner, is_sure in self._built_on(definition):
+                if (step := (inner, certain and is_sure)) not in met:
+                    met.add(step)
+                    waiting.append(step)
+        return findings
+
+    def _built_on(self, definition: Definition) -> Iterator[tuple[Definition, bool]]:
+        for name in definition.tables | definition.calls:
+            found = self._named(name, definition.search_path)
+            for held in found:
+                yield held.definition, len(found) == 1 and held.definition.kind is not Kind.FUNCTION
+                yield from ((earlier, False) for earlier in held.earlier)
+
+    def _own_reads(self, definition: Definition) -> Findings:
+        findings = Findings()
+        findings.understood, findings.tables_unknown = definition.is_understood, definition.tables_unknown
+        tables = {table: self._stored(table, definition) for table in definition.tables}
+        for use in definition.uses:
+            if use.read and use.column and use.table in tables:
+                findings.read(_refs(tables[use.table], use.column), use.read)
+        return findings
+
+    def _stored(self, name: Location, user: Definition) -> Relation:
+        place = Place(search_path=user.search_path)
+        relations = contracted_relations(self._catalog, [part for part in name if part], place)
+        for held in self._named(name, user.search_path):
+            relations += [self._relation(each) for each in held.all if each == held.definition or each.parents]
+        return joined(relations)
+
+    def _relation(self, definition: Definition) -> Relation:
+        """Its columns, each with the contracted fields that it passes on unchanged."""
+        if definition not in self._relations and self._depth < _MAX_DEPTH:
+            self._relations[definition] = UNKNOWN  # in case it is built on itself
+            self._depth += 1
+            try:
+                self._relations[definition] = self._columns(definition)
+            finally:
+                self._depth -= 1
+        return self._relations.get(definition, UNKNOWN)
+
+    def _columns(self, definition: Definition) -> Relation:
+        parts = [replace(self._stored(parent, definition), rest=()) for parent in sorted(definition.parents)]
+        for name, sources in definition.outputs:
+            tables = [(self._stored(table, definition), column) for table, column in sources]
+            if name == EVERY:
+                parts += [relation if relation.columns else UNKNOWN for relation, _ in tables] or [UNKNOWN]
+            else:
+                parts.append(Relation([(name, tuple(ref for each in tables for ref in _refs(*each)))]))
+        return replace(joined(parts), rest=()) if parts else UNKNOWN
 
 
-def names_in(text: str) -> frozenset[Name]:
-    return frozenset(_name(parts) for name in set(re.findall(DOTTED_NAME, text)) if (parts := name_parts(name)))
+def _slot(key: Key) -> _Slot:
+    return key.location.schema, key.namespace, key.part
 
 
-def _name(parts: Sequence[str]) -> Name:
-    schema, name = ("", "", *parts)[-2:]
-    return schema, name
+def _is_replaced(known: _Held, key: Key, at: datetime | None) -> bool:
+    """Not by an older log, nor by what may be a namesake in another schema or database."""
+    if at and known.since and at < known.since:
+        return False
+    return bool(key.location.schema) and may_be(key.location, key.location._replace(database=known.database))
+
+
+def _refs(relation: Relation, column: Column) -> Refs:
+    if column == EVERY_COLUMN:
+        return relation.row()
+    return deepest(relation.find(column[0]) or (), column[1:]) if column else ()

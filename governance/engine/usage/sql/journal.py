@@ -1,0 +1,128 @@
+"""The DDL of one log that took effect. What failed or was rolled back is left out."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from governance.engine.usage.schema.objects import TEMPORARY, Action, Change, Kind, Logged
+from governance.engine.usage.sql.sessions import AnySession, Define, Effect, Transaction
+
+_MAX_SESSIONS = 50_000
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(slots=True)
+class _Open:
+    """A transaction."""
+
+    changes: list[Logged] = field(default_factory=list)
+    has_failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Started:
+    """A statement that was logged before it ran, so the session's next record may say that it failed."""
+
+    effects: Sequence[Effect]
+    places: range  # of what it committed
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._done: list[Logged | None] = []
+        self._open: dict[Hashable, _Open | None] = {}  # None until it has DDL or an error, as most never do
+        self._started: dict[Hashable, _Started] = {}
+        self._temporary: set[str] = set()
+
+    def ran(self, session: Hashable, effects: Sequence[Effect], at: datetime, database: str, *, may_fail: bool) -> None:
+        first = len(self._done)
+        for effect in effects:
+            if isinstance(effect, Define):
+                self._define(session, effect, Logged(at, database.strip('"').lower(), effect.change))
+            elif isinstance(effect, Transaction):
+                self._mark(session, effect)
+        self._started.pop(session, None)
+        if may_fail and len(self._done) > first:
+            self._started[session] = _Started(effects, range(first, len(self._done)))
+
+    def failed(self, session: Hashable, effects: Sequence[Effect]) -> None:
+        started = self._started.pop(session, None)
+        if started and started.effects == effects:
+            # In `BEGIN; ...; COMMIT; ...`, the error may have come after the commit.
+            may_have_committed = Transaction.COMMITTED in effects[:-1] or (
+                len(effects) > 1 and effects[-1] is Transaction.COMMITTED
+            )
+            for place in started.places:
+                logged = self._done[place]
+                self._done[place] = _in_doubt(logged) if logged and may_have_committed else None
+        if session in self._open:
+            self._transaction(session).has_failed = True
+
+    def ended(self, session: Hashable) -> None:
+        self._mark(session, Transaction.ROLLED_BACK)
+        self._started.pop(session, None)
+
+    def close(self) -> tuple[Logged, ...]:
+        """A transaction that is still open may go on in the next log."""
+        for session in list(self._open):
+            self._give_up(session)
+        changes: list[Logged] = []
+        for logged in sorted(filter(None, self._done), key=lambda each: each.at):
+            if changes and logged.at <= changes[-1].at:
+                logged = logged._replace(at=changes[-1].at + _TICK)
+            changes.append(logged)
+        return tuple(changes)
+
+    def _define(self, session: Hashable, effect: Define, logged: Logged) -> None:
+        if self._repeats_temporary(effect.change):
+            return
+        if effect.can_roll_back and session in self._open:
+            self._transaction(session).changes.append(logged)
+        else:
+            self._done.append(logged)
+
+    def _repeats_temporary(self, change: Change) -> bool:
+        """Some applications make and drop a temporary table in every request. Its name is worth knowing once."""
+        _, schema, name = change.key.location
+        if change.key.namespace is not Kind.TABLE:
+            return False
+        is_known = name in self._temporary
+        if schema == TEMPORARY:
+            self._temporary.add(name)
+            return is_known
+        return is_known and not schema and change.action is Action.DROP
+
+    def _transaction(self, session: Hashable) -> _Open:
+        transaction = self._open[session] = self._open[session] or _Open()
+        return transaction
+
+    def _mark(self, session: Hashable, event: Transaction) -> None:
+        if event is Transaction.BEGUN:
+            if len(self._open) >= _MAX_SESSIONS:
+                self._give_up(next(iter(self._open)))
+            self._open.setdefault(session, None)
+        elif not (transaction := self._open.get(session)):
+            if event is not Transaction.PARTLY_ROLLED_BACK:
+                self._open.pop(session, None)
+        elif event is Transaction.PARTLY_ROLLED_BACK:
+            self._open[session] = _Open(_all_in_doubt(transaction.changes))
+        elif event is Transaction.COMMITTED and not transaction.has_failed:
+            self._done += transaction.changes
+            del self._open[session]
+        elif isinstance(session, AnySession):  # Another session of the login may have rolled back.
+            self._give_up(session)
+        else:
+            del self._open[session]
+
+    def _give_up(self, session: Hashable) -> None:
+        if transaction := self._open.pop(session):
+            self._done += _all_in_doubt(transaction.changes)
+
+
+def _in_doubt(logged: Logged) -> Logged | None:
+    change = logged.change.in_doubt()
+    return logged._replace(change=change) if change else None
+
+
+def _all_in_doubt(changes: Iterable[Logged]) -> list[Logged]:
+    return list(filter(None, map(_in_doubt, changes)))

@@ -1,0 +1,80 @@
+"""The tables and functions that a text names, found without parsing it."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from governance.engine.usage.catalog import Location
+from governance.engine.usage.schema.objects import location_of
+from governance.engine.usage.sql.built_ins import is_built_in_function
+from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
+
+_TOKEN = re.compile(rf"(?P<name>(?:\w++-(?=[\w-]*\.))*+{NAME}(?:\s*\.\s*{NAME})*+)(?P<call>(?=\s*\())?|::|[^\s]")
+_DEFINED = re.compile(rf"({NAME})\s*(?:\([^()]*\)\s*)?\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE)
+_STARTS_QUERY = {"select", "delete", "update", "merge", "perform"}
+_BEFORE_TABLE = {"only", "lateral"}
+_ENDS_TABLES = {
+    *("where", "group", "order", "having", "limit", "offset", "fetch", "window", "qualify", "union", "intersect"),
+    *("except", "minus", "returning", "for", "set", "select", "values", "with", "into", "when", "loop", "then", ";"),
+}
+_BEFORE_VALUE = {
+    *("select", "from", "join", "where", "and", "or", "not", "on", "by", "then", "else", "when", "case", "distinct"),
+    *("having", "lateral", "call", "like", "ilike", "between", "returning", "limit", "perform", "return", "if", "in"),
+}
+
+
+class Names(NamedTuple):
+    tables: set[Location]
+    calls: set[Location]  # of functions that PostgreSQL does not bring
+
+
+@dataclass(slots=True)
+class _Brackets:
+    is_query: bool = False
+    lists_tables: bool = False
+
+
+def names_in(sql: Sql) -> Names:
+    found = Names(set(), set())
+    own = {name.lower().strip('"`') for name in _DEFINED.findall(sql.code)}  # the names given by WITH
+    stack, before, expects_table = [_Brackets()], "", False
+    for token in _TOKEN.finditer(sql.mask):
+        word, level = token[0].lower(), stack[-1]
+        if word == "(":
+            stack.append(_Brackets(is_query=expects_table, lists_tables=expects_table))
+        elif word == ")":
+            stack = stack[:-1] or stack
+            expects_table = False
+        elif word in _ENDS_TABLES or word in _STARTS_QUERY:
+            level.is_query |= word in _STARTS_QUERY
+            level.lists_tables = expects_table = False
+        elif word in ("from", "join") or (word == "table" and before in ("", "(", ";") and token["call"] is None):
+            expects_table = word != "from" or (level.is_query and before != "distinct")
+            level.lists_tables |= expects_table
+        elif word == ",":
+            expects_table = level.lists_tables
+        elif word not in _BEFORE_TABLE:
+            if token["name"] and (expects_table or token["call"] is not None):
+                _add(found, sql, token, before, own)
+            expects_table = False
+        before = word
+    return found
+
+
+def _add(found: Names, sql: Sql, token: re.Match[str], before: str, own: set[str]) -> None:
+    text = sql.code[token.start() : token.end()]
+    project = re.match(r"([\w-]+-[\w-]+)\.", text)
+    parts = (project[1], *name_parts(text[project.end() :])) if project else name_parts(text)
+    if not parts or text[0] in "$0123456789" or (len(parts) == 1 and parts[0] in own):
+        return
+    location = location_of(parts)
+    if token["call"] is None:
+        if sql.mask[token.end() : token.end() + 1] != "*" and not text.endswith("*`"):
+            found.tables.add(location)
+    elif _may_precede_a_call(before) and not is_built_in_function(location):
+        found.calls.add(location)
+
+
+def _may_precede_a_call(word: str) -> bool:
+    """After a name or a bracket, `x(a, b)` is an alias with its columns."""
+    return word in _BEFORE_VALUE or not (word[-1:].isalnum() or word[-1:] in ("_", '"', "`", ")", ":"))

@@ -1,0 +1,65 @@
+"""What a query shows beside reads of fields. A note travels through a scan as a read of no contract, so it is dated."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from governance.engine.usage.catalog import Catalog, Location, Place
+from governance.engine.usage.results import DailyReads, Evidence, Read
+from governance.engine.usage.schema.objects import location_of
+from governance.engine.usage.schema.reports import LastSeen, Seen, Subject
+from governance.engine.usage.sql import mentions
+from governance.engine.usage.sql.built_ins import is_from_extension, is_system
+from governance.engine.usage.sql.findings import Findings, Trace
+from governance.engine.usage.sql.parsing import keywords
+from governance.engine.usage.sql.sqltext import NAME, Sql
+
+_APART = "\x1f"
+_NOT_COLUMNS = re.compile(r"ctid|xmin|xmax|cmin|cmax|tableoid|oid|current_\w+|session_user|sysdate|_\w+|metadata\$.*")
+
+
+def note(seen: Seen, location: Location, column: str = "") -> Read:
+    return Read("", seen, _APART.join((*location, column)), Evidence.NAMED)
+
+
+def is_known(name: Location, catalog: Catalog, in_source: Callable[[Location], bool]) -> bool:
+    return in_source(name) or bool(catalog.find([part for part in name if part], Place()).tables)
+
+
+def unknown_objects(sql: Sql, dialect: str, knows: Callable[[Location], bool]) -> Iterator[Read]:
+    """Only PostgreSQL's built-in functions are all listed. Elsewhere, a function counts if it has a schema."""
+    tables, calls = mentions.names_in(sql)
+    if dialect != "postgres":
+        # `FROM orders o, o.lines` goes through an array.
+        aliases = set(re.findall(r"(?<![\w.`\"])\w+(?![\w.`\"])", sql.code.lower()))
+        tables = {table for table in tables if (table.database or table.schema) not in aliases}
+        calls = {call for call in calls if call.schema}
+    for name in tables | {call for call in calls if not is_from_extension(call)}:
+        if not is_system(name) and not knows(name):
+            yield note(Seen.UNKNOWN_OBJECT, name)
+
+
+def about_contracts(trace: Trace, findings: Findings, sql: Sql, dialect: str) -> Iterator[Read]:
+    for table, parts in trace.tables.items():
+        if table not in trace.targets and findings.fields.keys().isdisjoint(table.walk()):
+            yield note(Seen.ROWS_ONLY, location_of(parts))
+    if not trace.surely_unlisted:
+        return
+    aliases = {name.strip('"`') for name in re.findall(rf"\bas\s+({NAME})", sql.code.lower())}
+    for table, name in trace.surely_unlisted:
+        column = name.lower()
+        if column not in aliases and column not in keywords(dialect) and not _NOT_COLUMNS.fullmatch(column):
+            yield note(Seen.UNLISTED_COLUMN, location_of(trace.tables[table]), column)
+
+
+def split(rows: Iterable[DailyReads]) -> tuple[tuple[DailyReads, ...], dict[Subject, LastSeen]]:
+    """The true reads, and the notes. A query that failed may have had a typing error, so its notes are dropped."""
+    reads, seen = [], dict[Subject, LastSeen]()
+    for row in rows:
+        if row.contract:
+            reads.append(row)
+        elif row.evidence is Evidence.NAMED:
+            database, schema, name, column = row.field.split(_APART, 3)
+            subject = Subject(Seen(row.major), Location(database, schema, name), column)
+            last = LastSeen(row.last_at, row.login)
+            seen[subject] = max(last, seen.get(subject, last))
+    return tuple(reads), seen
