@@ -155,7 +155,7 @@ def _warnings(stats: ScanStats) -> Iterator[str]:
     if stats.counts.bad_bytes:
         yield (
             f"Queries with bytes that are not {stats.options.encoding.upper()}: {stats.counts.bad_bytes:,}. A garbled "
-            "name makes reads only possible. State the log's encoding, as in --encoding cp1252, or save it as UTF-8."
+            "name makes reads only possible. State the log's encoding, such as cp1252, or save it as UTF-8."
         )
 
 

@@ -12,6 +12,7 @@ from governance.engine.usage.schema.objects import Change, Logged
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.sqltext import lexer
 
+NAME = "The schema dump"  # in errors
 _ROWS = re.compile(r"^COPY .* FROM stdin;\r?\n(?s:.*?)^\\\.\r?$", re.MULTILINE)
 _CONNECT = re.compile(r"^\\c(?:onnect)? +(?:.*dbname=')?\"?([^\s'\"]+).*$", re.MULTILINE)
 _PSQL_COMMAND = re.compile(r"^\\[a-z]+\b.*$", re.MULTILINE)
@@ -39,7 +40,7 @@ def read_dump(scripts: Sequence[str], place: Place, changes_in: Callable[[str, P
                 replay.apply(Logged(at, database, change))
     objects = {key: definition for key in entries.all if (definition := entries.standing(key))}
     if not objects:
-        raise InputError("No CREATE TABLE, CREATE VIEW or CREATE FUNCTION statement was found.", file="--views")
+        raise InputError("No CREATE TABLE, CREATE VIEW or CREATE FUNCTION statement was found.", file=NAME)
     return Dump(objects, sha256("\0".join(scripts).encode(errors="replace")).hexdigest())
 
 
@@ -59,10 +60,10 @@ def _with_semicolons(text: str) -> str:
 def _require_whole(script: str, text: str, dialect: str) -> None:
     """A dump that ends early would look like a database that has lost its last views."""
     if "-- PostgreSQL database dump" in script[:500] and "database dump complete" not in script[-2_000:]:
-        raise InputError("This dump is cut short: it lacks pg_dump's last lines. Make it again.", file="--views")
+        raise InputError("It is cut short: it lacks pg_dump's last lines. Make it again.", file=NAME)
     for match in lexer(dialect).finditer(text):
         is_open = match["kept"] is not None and match.end() == len(text) and not match[0].endswith(match[0][0])
         if is_open:
             line = text.count("\n", 0, match.start()) + 1
             message = f"A quote or comment near line {line} is never closed, in the dialect {dialect}."
-            raise InputError(f"{message} Mend the file, or give the right dialect.", file="--views")
+            raise InputError(f"{message} Mend the file, or give the right dialect.", file=NAME)
