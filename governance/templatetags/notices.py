@@ -40,6 +40,6 @@ def transport(carrier: Channel | Delivery) -> Transport:
     return TRANSPORTS[carrier.kind]
 
 
-@register.filter
-def leads_to_a_leaver(channel: Channel) -> bool:
-    return transport(channel).to_people and channel.target.lower() in leavers.deactivated_addresses()
+@register.simple_tag
+def deactivated_addresses() -> set[str]:
+    return leavers.deactivated_addresses()

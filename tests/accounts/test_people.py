@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection, connections
 
-from governance.models import Consumer, Contract, Event, InboxItem, Notice, User
-from governance.services.accounts import departures, people, teams, tokens
+from governance.models import Consumer, Contract, Event, InboxItem, Notice, User, leavers
+from governance.services.accounts import people, teams, tokens
 from governance.services.errors import Forbidden, Invalid, Refused
 from tests.support.cast import person
 
@@ -66,16 +66,16 @@ def test_the_last_member_cannot_walk_away_from_a_contract(owner, checkout, contr
 
 
 def test_an_owner_who_leaves_flags_the_contract_and_the_team_is_told(owner, teammate, checkout, contract):
-    assert not departures.owner_has_left(contract)
+    assert not leavers.has_no_owner(contract)
     teams.remove_member(checkout, owner, actor=owner)
-    assert departures.owner_has_left(contract)
+    assert leavers.has_no_owner(contract)
     assert heard_of_departure() == ["Teammate"]
 
 
 def test_a_deactivated_owner_flags_the_contract_and_the_team_is_told_once(owner, teammate, admin, contract):
     people.deactivate(owner, actor=admin)
     people.deactivate(owner, actor=admin)
-    assert departures.owner_has_left(contract)
+    assert leavers.has_no_owner(contract)
     assert heard_of_departure() == ["Teammate"]
 
 
@@ -86,9 +86,9 @@ def test_administrators_are_told_when_nobody_is_left_in_the_team(owner, admin, c
 
 def test_an_administrator_may_own_a_contract_from_outside_the_team_until_demoted(admin, teammate, checkout):
     contract = Contract.objects.create(slug="orders", name="Orders", team=checkout, owner=admin)
-    assert not departures.owner_has_left(contract)
+    assert not leavers.has_no_owner(contract)
     people.set_admin(admin, is_admin=False, actor=person("second", is_admin=True))
-    assert departures.owner_has_left(contract) and heard_of_departure() == ["Teammate"]
+    assert leavers.has_no_owner(contract) and heard_of_departure() == ["Teammate"]
 
 
 def test_a_team_hears_that_its_consumers_contact_was_deactivated(analyst, finance, admin):

@@ -12,10 +12,12 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 from rest_framework.views import APIView
 
+from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Scope, Token, User
 from governance.services.accounts import passwords, people, tokens
+from governance.services.contracts import registry as contracts
 
 MAX_PASSWORD_LENGTH = 1000
 
@@ -44,6 +46,15 @@ class PasswordChangeSerializer(serializers.Serializer):
 
 class PasswordLinkSerializer(serializers.Serializer):
     link = serializers.CharField()
+
+
+class NewOwnerSerializer(serializers.Serializer):
+    owner = fields.person(required=False, help_text="The caller by default.")
+
+
+class TakenOverSerializer(serializers.Serializer):
+    taken = fields.texts()
+    left = fields.texts()
 
 
 class NewTokenSerializer(serializers.Serializer):
@@ -118,6 +129,15 @@ class People(viewsets.ReadOnlyModelViewSet):
         """Forget this person's sign-on identity, so that the next is matched by address. Administrators only."""
         people.unlink_sign_on(self.get_object(), actor=actor(request))
         return self.retrieve(request)
+
+    @extend_schema(request=NewOwnerSerializer, responses=TakenOverSerializer)
+    @action(["post"], detail=True, url_path="take-over")
+    def take_over(self, request: Request, pk: Any) -> Response:
+        """Name one owner for the contracts that this person left. `left` has those of teams that owner is not in."""
+        leaver, me = self.get_object(), actor(request)
+        taken = contracts.take_over(leaver, **valid(NewOwnerSerializer, request), actor=me)
+        left = contracts.left_by(leaver, me)
+        return Response({"taken": [each.slug for each in taken], "left": [each.slug for each in left]})
 
 
 class Tokens(mixins.ListModelMixin, viewsets.GenericViewSet):

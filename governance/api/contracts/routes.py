@@ -1,5 +1,6 @@
 """Contracts and their versions."""
 
+from functools import cached_property
 from typing import Any
 
 import django_filters as filters
@@ -17,7 +18,7 @@ from governance.api.bodies import valid
 from governance.api.contracts.verdicts import VerdictSerializer
 from governance.engine import formats
 from governance.engine.limits import MAX_SLUG_LENGTH, MAX_VERSION_LENGTH
-from governance.models import Contract, Scope
+from governance.models import Contract, Scope, leavers
 from governance.services import documents
 from governance.services.contracts import gate, intake
 from governance.services.contracts import registry as contracts
@@ -58,13 +59,22 @@ class ListedContractSerializer(serializers.ModelSerializer):
     team = serializers.CharField(source="team.slug")
     owner = serializers.EmailField(source="owner.email")
     owner_active = serializers.BooleanField(source="owner.is_active")
+    owner_has_left = serializers.SerializerMethodField(help_text="They were deactivated, or are not in the team.")
     majors = serializers.SerializerMethodField(help_text="The major versions that are served.")
     health = serializers.SerializerMethodField(help_text=", ".join(service_levels.Health))
 
     class Meta:
         model = Contract
         fields = ["slug", "name", "description", "version", "majors", "team", "owner", "owner_active", "managed_in"]
-        fields += ["health", "created_at", "archived_at"]
+        fields += ["owner_has_left", "health", "created_at", "archived_at"]
+
+    def get_owner_has_left(self, contract: Contract) -> bool:
+        return contract.pk in self._ownerless
+
+    @cached_property
+    def _ownerless(self) -> set[int]:
+        """Asked once for a whole page."""
+        return set(leavers.contracts_without_owner().values_list("pk", flat=True))
 
     def get_health(self, contract: Contract) -> str:
         return service_levels.health_of(contract)

@@ -1,22 +1,11 @@
 """What is left behind when a named owner or contact goes, and telling those who must name another."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
-from governance.models import Consumer, Contract, Event, Membership, Team, User
+from governance.models import Consumer, Contract, Event, Team, User
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
-
-
-def contracts_without_owner() -> QuerySet[Contract]:
-    """Live contracts whose named owner can no longer act for them."""
-    is_member = Exists(Membership.objects.filter(team=OuterRef("team"), user=OuterRef("owner")))
-    gone = Q(owner__is_active=False) | Q(~is_member, owner__is_admin=False)
-    return Contract.objects.filter(gone, archived_at=None)
-
-
-def owner_has_left(contract: Contract) -> bool:
-    return contracts_without_owner().filter(pk=contract.pk).exists()
 
 
 def tell_of_owner(contracts: QuerySet[Contract], what_happened: str, cause: Event) -> None:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.models import Invitation, OneTimeLink, User
+from governance.models import Invitation, OneTimeLink, User, leavers
 from governance.services import audit
 from governance.services.accounts import departures, links, passwords, preferences
 from governance.services.errors import Forbidden, Refused
@@ -99,7 +99,7 @@ def set_admin(user: User, *, is_admin: bool, actor: User) -> None:
         audit.record(actor, "person.promoted", f"made {user} an administrator")
     else:
         event = audit.record(actor, "person.demoted", f"ended the administrator's role of {user}")
-        owned = departures.contracts_without_owner().filter(owner=user)
+        owned = leavers.contracts_without_owner().filter(owner=user)
         departures.tell_of_owner(owned, "is no longer an administrator, and is not in the team", event)
 
 

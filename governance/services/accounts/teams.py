@@ -17,6 +17,7 @@ from governance.services.accounts import departures
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_named
 from governance.services.permissions import require_admin, require_member
+from governance.services.text_search import fold
 
 RESERVED_SLUGS = {"new"}  # /teams/new/ is a page
 
@@ -59,6 +60,7 @@ def create(*, name: str = "", slug: str = "", join: bool = False, actor: User) -
     lock_named("teams")
     if taken := Team.objects.filter(slug__iexact=slug).first():
         raise Invalid(f'The {"archived " if taken.archived_at else ""}team {taken} is "{slug}" already.', field="slug")
+    _require_free(name or slug)
     team = Team.objects.create(slug=slug, name=name or slug)
     if join or not actor.is_admin:
         enrol(team, actor)
@@ -66,10 +68,21 @@ def create(*, name: str = "", slug: str = "", join: bool = False, actor: User) -
     return team
 
 
+def _require_free(name: str, besides: Team | None = None) -> None:
+    """People choose teams by name, and so do imports. An archived team keeps its own, since it can be restored."""
+    wanted = fold(name).split()
+    for other in Team.objects.all():
+        if other != besides and fold(other.name).split() == wanted:
+            which = "An archived team" if other.archived_at else "Another team"
+            raise Invalid(f"{which} is called {other} already. Choose another name.", field="name")
+
+
 @transaction.atomic
 def update(team: Team, *, name: str | None = None, sso_group: str | None = None, actor: User) -> None:
     require_member(actor, team)
     if name and name != team.name:
+        lock_named("teams")
+        _require_free(name, besides=team)
         audit.record(actor, "team.renamed", f"renamed the team {team} to {name}", team=team)
         team.name = name
     if sso_group is not None and sso_group != team.sso_group:

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from governance.engine.changes.verdict import Verdict
-from governance.models import Contract, Team, Track, User, Version
+from governance.models import Contract, Team, Track, User, Version, leavers
 from governance.services import audit, documents
 from governance.services.contracts import carry_forward, gate, versions
 from governance.services.documents import Document
@@ -81,7 +81,7 @@ def update(
         require_member(actor, team)
     if managed_in not in (None, *Contract.Managed.values):
         raise Invalid("Choose browser or git.", field="managed_in")
-    if team or owner:
+    if team not in (None, contract.team) or owner not in (None, contract.owner):
         _require_fit_owner(owner or contract.owner, team or contract.team)
     contract.team, contract.owner = team or contract.team, owner or contract.owner
     contract.managed_in = managed_in or contract.managed_in
@@ -92,6 +92,28 @@ def update(
         audit.record(
             actor, "contract.updated", f"changed {contract}: {'; '.join(changed)}", contract=contract, data=data
         )
+
+
+def left_by(leaver: User, actor: User) -> list[Contract]:
+    """The contracts that this person left without an owner, and that the actor may hand to another."""
+    found = leavers.contracts_without_owner().filter(owner=leaver).select_related("team")
+    return [contract for contract in found if acts_for(actor, contract.team_id)]
+
+
+@transaction.atomic
+def take_over(leaver: User, *, actor: User, owner: User | None = None) -> list[Contract]:
+    """Name one owner, the actor by default, for all of `left_by` that they can act for. Returns those."""
+    owner = owner or actor
+    lock_contracts(contract.pk for contract in left_by(leaver, actor))
+    left = left_by(leaver, actor)
+    if not left:
+        raise Refused(f"{leaver} has left no contract of your teams without an owner.")
+    taken = [contract for contract in left if acts_for(owner, contract.team_id)]
+    if not taken:
+        raise Invalid(f"{owner} is not an active member of any team that owns these contracts.", field="owner")
+    for contract in taken:
+        update(contract, actor=actor, owner=owner)
+    return taken
 
 
 def _settings(contract: Contract) -> dict[str, str]:

@@ -15,6 +15,7 @@ from governance.models import (
     Incident,
     Proposal,
     Subscription,
+    leavers,
 )
 from governance.models.compiled import compiled
 from governance.services.quality.service_levels import healths
@@ -24,6 +25,7 @@ from governance.services.text_search import Query, served_fields
 @dataclass(frozen=True)
 class Listing:
     contract: Contract
+    owner_has_left: bool
     health: str
     consumers: int  # subscribers and observed readers
     deprecations: list[Deprecation]  # the open ones, soonest first
@@ -34,7 +36,7 @@ SHOWING = {
     "deprecating": Q(pk__in=Deprecation.objects.filter(state=Deprecation.State.OPEN).values("contract")),
     "proposed": Q(pk__in=Proposal.objects.filter(state__in=Proposal.OPEN).values("contract")),
     "incidents": Q(pk__in=Incident.objects.filter(state=Incident.State.OPEN).values("track__contract")),
-    "ownerless": Q(owner__is_active=False),
+    "ownerless": leavers.owner_has_left(),
 }
 
 
@@ -56,10 +58,12 @@ def listings(contracts: Iterable[Contract], words: str = "") -> list[Listing]:
         running[deprecation.contract_id].append(deprecation)
     # Asked of the whole list, PostgreSQL would work this out for every contract before it took a page.
     health = healths(ids)
-    return [
-        Listing(each, health[each.pk], len(consumers[each.pk]), running[each.pk], matches[each.pk])
-        for each in contracts
-    ]
+    ownerless = set(leavers.contracts_without_owner().filter(pk__in=ids).values_list("pk", flat=True))
+    rows = []
+    for contract in contracts:
+        pk = contract.pk
+        rows.append(Listing(contract, pk in ownerless, health[pk], len(consumers[pk]), running[pk], matches[pk]))
+    return rows
 
 
 @compiled

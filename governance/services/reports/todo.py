@@ -20,10 +20,10 @@ from governance.models import (
     Proposal,
     Reply,
     User,
+    leavers,
 )
 from governance.models.compiled import compiled
 from governance.notices.kinds import Kind
-from governance.services.accounts import departures
 from governance.services.consumers import dependencies
 from governance.services.deprecations import assessments, at_risk
 from governance.services.deprecations.assessment_cache import CachedRow
@@ -151,5 +151,10 @@ def ownerless(user: User) -> list[Contract]:
 
 @compiled
 def _ownerless(team_ids: Collection[int] | None) -> QuerySet[Contract]:
-    found = departures.contracts_without_owner().select_related("owner", "team")
+    found = leavers.contracts_without_owner().select_related("owner", "team")
     return found if team_ids is None else found.filter(team__in=team_ids)
+
+
+def without_contact(user: User) -> QuerySet[Consumer]:
+    found = leavers.consumers_without_contact().select_related("team")
+    return found if user.is_admin else found.filter(team__in=user.team_ids)

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django.views.generic import RedirectView
 
-from governance.models import User
+from governance.models import User, leavers
 from governance.services.accounts import invitations, passwords, people, teams
 from governance.services.permissions import require_admin
 from governance.services.reports import activity
@@ -58,6 +58,7 @@ def detail(request: Request, pk: int, **extra: Any) -> HttpResponse:
         "teams": person.teams.filter(archived_at=None),
         "tokens": person.tokens.filter(revoked_at=None),
         "owned": person.owned_contracts.filter(archived_at=None).count(),
+        "left": leavers.contracts_without_owner().filter(owner=person).exists(),
         "events": activity.events(actor=person)[:10],
     }
     return page(request, "people/detail.html", context | extra)

@@ -10,8 +10,8 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from governance.models import Invitation, Team, User
-from governance.services.accounts import departures, invitations, teams
+from governance.models import Invitation, Team, User, leavers
+from governance.services.accounts import invitations, teams
 from governance.services.permissions import require_member
 from governance.services.reports import activity
 from governance.services.text_search import Query
@@ -81,7 +81,7 @@ def _team_page(request: Request, team: Team, **extra: Any) -> HttpResponse:
         "memberships": team.memberships.select_related("user").order_by("user__name", "user__email"),
         "invitations": invitations.pending().filter(team=team),
         "contracts": team.contracts.filter(archived_at=None).select_related("owner")[:LISTED],
-        "ownerless": departures.contracts_without_owner().filter(team=team),
+        "ownerless": leavers.contracts_without_owner().filter(team=team),
         "consumers": team.consumers.filter(archived_at=None)[:LISTED],
         "events": activity.events(team=team)[:8],
         "member_form": MemberForm(),
@@ -123,8 +123,9 @@ def edit(request: Request, slug: str) -> HttpResponse:
     if not (settings.FOREWARN_OIDC_ISSUER and request.user.is_admin):
         del form.fields["sso_group"]
     if form.is_valid():
-        teams.update(team, **form.cleaned_data, actor=request.user)
-        return done(request, f"Saved {team}.", team)
+        with errors_on(form):
+            teams.update(team, **form.cleaned_data, actor=request.user)
+            return done(request, f"Saved {team}.", team)
     return page(request, "teams/settings.html", {"team": team, "form": form})
 
 

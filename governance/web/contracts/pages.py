@@ -26,7 +26,7 @@ SHOW = (
     ("deprecating", "With a deprecation"),
     ("proposed", "With an open proposal"),
     ("incidents", "With an open incident"),
-    ("ownerless", "Owner deactivated"),
+    ("ownerless", "Owner has left"),
     ("retired", "Retired"),
 )
 
@@ -48,10 +48,12 @@ class OwnershipForm(forms.Form):
         ],
     )
 
-    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, user: User, owner: User | None = None, **kwargs: Any) -> None:
+        """The present `owner` is always a choice, or the browser would quietly choose the first person."""
         super().__init__(*args, **kwargs)
         teams = (Team.objects if user.is_admin else user.teams).filter(archived_at=None)
-        people = User.objects.filter(Q(teams__in=teams) | Q(is_admin=True), is_active=True).distinct()
+        fit = (Q(teams__in=teams) | Q(is_admin=True)) & Q(is_active=True)
+        people = User.objects.filter(fit | Q(pk=owner.pk) if owner else fit).distinct()
         self.fields["team"].queryset, self.fields["owner"].queryset = teams, people  # type: ignore[attr-defined]
 
 
@@ -99,7 +101,7 @@ def settings(request: Request, slug: str) -> HttpResponse:
     contract = track.contract
     require_owner(request.user, contract)
     initial = {"team": contract.team.slug, "owner": contract.owner_id, "managed_in": contract.managed_in}
-    form = OwnershipForm(posted(request), user=request.user, initial=initial)
+    form = OwnershipForm(posted(request), user=request.user, owner=contract.owner, initial=initial)
     if form.is_valid():
         with errors_on(form):
             contracts.update(contract, actor=request.user, **form.cleaned_data)

@@ -8,7 +8,7 @@ from typing import Any
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from governance.models import Contract, Deprecation, Proposal, Track
+from governance.models import Contract, Deprecation, Proposal, Track, leavers
 from governance.web.shortcuts import Request, page
 
 TABS = [
@@ -53,6 +53,7 @@ def tab_page(request: Request, track: Track, tab: str, template: str, context: d
     contract = track.contract
     running = track.deprecations.filter(state=Deprecation.State.OPEN, kind=Deprecation.Kind.VERSION)
     frame = {
+        "owner_has_left": leavers.has_no_owner(track.contract),
         "contract": contract,
         "track": track,
         "head": track.current,

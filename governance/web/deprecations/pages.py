@@ -37,6 +37,8 @@ class Filters(forms.Form):
     status = forms.ChoiceField(required=False, choices=[(each, each) for each in (*Status, "remaining")])
     mine = forms.BooleanField(required=False)
     at_risk = forms.BooleanField(required=False)
+    overdue = forms.BooleanField(required=False)
+    due = forms.BooleanField(required=False)
 
 
 def _filters(request: Request) -> dict[str, Any]:
@@ -68,8 +70,13 @@ def _matching(wanted: dict[str, Any], user: User) -> QuerySet[Deprecation]:
 def index(request: Request) -> HttpResponse:
     wanted = _filters(request)
     found = _matching(wanted, request.user)
-    if wanted.get("at_risk"):
-        shown = paged(request, at_risk.among(assessment_cache.of(found.filter(at_risk.due_soon()))), PER_PAGE)
+    if wanted.keys() & {"due", "at_risk", "overdue"}:
+        due = assessment_cache.of(found.filter(at_risk.due_soon()))
+        if "at_risk" in wanted:
+            due = at_risk.among(due)
+        if "overdue" in wanted:
+            due = [each for each in due if each.overdue]
+        shown = paged(request, due, PER_PAGE)
         rows = progress.briefs(list(shown))
     else:
         shown = paged(request, found.values_list("id", flat=True), PER_PAGE)

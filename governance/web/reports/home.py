@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
@@ -15,37 +15,32 @@ from governance.services.quality import incidents
 from governance.services.reports import activity, todo
 from governance.web.deprecations import progress
 from governance.web.reports import first_run
-from governance.web.shortcuts import Request, page
+from governance.web.shortcuts import Request, page, paged
 
 LISTED = 6
 
 
 @dataclass(frozen=True, slots=True)
 class Section:
+    slug: str  # in the address of its full list
     title: str
     find: Callable[[User], Iterable[Any]]
     row: str  # the template for each thing found, which it knows as `item`
-    more: str  # the page that lists them all
     fill: Callable[[list[Any]], list[Any]] = list  # loads the rest of the few that are shown
 
 
 SECTIONS = (
-    Section("Open incidents", incidents.concerning, "home/_incident.html", "/incidents/?state=open"),
-    Section("Notices that did not arrive", todo.failures, "home/_delivery.html", "/deliveries/?show=attention"),
-    Section(
-        "Your migrations",
-        todo.migrations,
-        "home/_migration.html",
-        "/usage/?mine=1&status=remaining",
-        dependencies.with_deprecations,
-    ),
-    Section("Waiting for your review", todo.reviews, "home/_review.html", "/proposals/"),
-    Section("Objections to answer", todo.objections, "home/_objection.html", "/proposals/"),
-    Section("Your consumers are asked", todo.votes, "home/_vote.html", "/proposals/"),
-    Section("Claims on your reads", handovers.waiting_for, "home/_handover.html", "/consumers/?show=mine"),
-    Section("Requests for more time", todo.requests_for_time, "home/_more_time.html", "/deprecations/?mine=1"),
-    Section("Ready or overdue", todo.removals, "home/_removal.html", "/deprecations/?mine=1"),
-    Section("Contracts whose owner has left", todo.ownerless, "home/_ownerless.html", "/contracts/"),
+    Section("incidents", "Open incidents", incidents.concerning, "home/_incident.html"),
+    Section("failures", "Notices that did not arrive", todo.failures, "home/_delivery.html"),
+    Section("migrations", "Your migrations", todo.migrations, "home/_migration.html", dependencies.with_deprecations),
+    Section("reviews", "Waiting for your review", todo.reviews, "home/_review.html"),
+    Section("objections", "Objections to answer", todo.objections, "home/_objection.html"),
+    Section("votes", "Your consumers are asked", todo.votes, "home/_vote.html"),
+    Section("claims", "Claims on your reads", handovers.waiting_for, "home/_handover.html"),
+    Section("more-time", "Requests for more time", todo.requests_for_time, "home/_more_time.html"),
+    Section("removals", "Ready or overdue", todo.removals, "home/_removal.html"),
+    Section("no-owner", "Contracts whose owner has left", todo.ownerless, "home/_ownerless.html"),
+    Section("no-contact", "Consumers whose contact has left", todo.without_contact, "home/_contactless.html"),
 )
 
 
@@ -62,6 +57,16 @@ def home(request: Request) -> HttpResponse:
         "events": activity.lately(),
     }
     return page(request, "home/index.html", context | _company())
+
+
+@require_safe
+def waiting(request: Request, section: str) -> HttpResponse:
+    """All of one section: exactly what Home counted."""
+    chosen = next((each for each in SECTIONS if each.slug == section), None)
+    if chosen is None:
+        raise Http404
+    shown = paged(request, list(chosen.find(request.user)))
+    return page(request, "home/section.html", {"section": chosen, "page": shown, "items": chosen.fill(list(shown))})
 
 
 def _company() -> dict[str, Any]:
@@ -83,4 +88,4 @@ def _company() -> dict[str, Any]:
     }
 
 
-urlpatterns = [path("", home, name="home")]
+urlpatterns = [path("", home, name="home"), path("waiting/<slug:section>/", waiting, name="waiting")]
