@@ -141,6 +141,12 @@ class Reply(models.Model):
     def __str__(self) -> str:
         return f"{self.consumer} {self.get_kind_display()}"
 
+    @property
+    def can_be_declined(self) -> bool:
+        """Whether it asks for more time, and has been neither declined nor granted."""
+        granted = self.until is not None and self.until <= self.deprecation.sunset
+        return self.kind == self.Kind.MORE_TIME and self.deprecation.is_open and not (self.declined_at or granted)
+
 
 class CachedAssessment(models.Model):
     """A disposable copy of who stands where in an open deprecation. See services.deprecations.assessment_cache."""

@@ -22,7 +22,8 @@ REPLACED_BY: dict[str, tuple[Kind, ...]] = {
     Kind.RELAPSE: (Kind.RELAPSE,),
     Kind.REMAINING: (Kind.REMAINING, Kind.SUNSET, Kind.READY),
     Kind.SUNSET: (Kind.READY,),
-    Kind.READY: (Kind.READY,),
+    Kind.READY: (Kind.READY, Kind.NO_LONGER_READY),
+    Kind.NO_LONGER_READY: (Kind.READY, Kind.NO_LONGER_READY),
 }
 STILL_READS = (Kind.ESCALATION, Kind.FINAL, Kind.RELAPSE)
 BRIEF_INCIDENT = timedelta(minutes=5)  # one that ends before its alert could leave is still told, in order
@@ -123,6 +124,8 @@ def _about_a_reply(notice: Notice) -> str:
     reply = Reply.objects.filter(pk=_key_number(notice, 1)).first()
     if reply is None:
         return ""
+    if reply.consumer.archived_at:
+        return "The consumer was archived."
     if reply.declined_at:
         return "The request was declined."
     later = reply.deprecation.replies.filter(consumer=reply.consumer_id, id__gt=reply.pk)

@@ -54,6 +54,7 @@ def _blanks(w):
         "proposals": w.widen,
         "comments": w.objection,
         "deprecations": w.rename,
+        "replies": w.more_time,
         "subscriptions": w.subscription,
         "ignored": w.ignored,
         "ignored-logins": w.ignored,
@@ -74,5 +75,6 @@ def _blanks(w):
     }
     words = {"contracts": "orders", "consumers": "finance-dashboard", "teams": "finance", "setup": "unknown"}
     words |= {"number": "1.0.0", "earlier": "1.0.0", "written": "orders.user_id", "format": "sql", "which": "final"}
+    words |= {"section": "reviews"}
     words["doubt"] = "unknown"
     return {name: row.pk for name, row in rows.items()} | words | w.links

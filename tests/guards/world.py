@@ -8,10 +8,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from governance.engine import editing
 from governance.engine.files.uploads import consumer_list
 from governance.engine.formats import uploaded
-from governance.models import Delivery, Incident, Source, User
+from governance.models import Contract, Delivery, Incident, Source, User
 from governance.services import documents, sweep
 from governance.services.accounts import invitations, passwords, teams, tokens
 from governance.services.consumers import registry as consumers
+from governance.services.consumers import replies
 from governance.services.deprecations import lifecycle
 from governance.services.importing import pending
 from governance.services.ingest import batches, uploads
@@ -40,6 +41,7 @@ def build(clock, slack, **people):
     vars(w).update(vars(company.build(clock, w.owner, w.teammate, w.analyst)))
     for part in (_proposals, _usage, _handover, _imports, _accounts, _archived):
         part(w)
+    w.more_time = replies.reply(w.rename, consumer=w.dashboard, kind="more_time", actor=w.analyst)
     assert sweep.run() == []
     deliveries.deliver()
     w.today, w.incident = clock.today, Incident.objects.first()
@@ -127,6 +129,7 @@ def _accounts(w):
     w.secrets |= {"API token": token, **{f"{name} link": secret for name, secret in w.links.items()}}
     User.objects.filter(pk=w.teammate.pk).update(sso_subject="a subject")
     w.leaver, w.deputy = person("leaver", is_active=False), person("deputy", is_admin=True)
+    Contract.objects.filter(slug="refunds").update(owner=w.leaver)
 
 
 def _archived(w):

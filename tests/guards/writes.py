@@ -74,6 +74,8 @@ def _contracts(w):
         api("contracts/", new, scope="publish"),
         page("contracts/orders/settings/", handed),
         api("PATCH contracts/orders/", {"managed_in": "git"}),
+        page(f"people/{w.leaver.pk}/take-over/", {"owner": w.teammate.pk}),
+        api(f"people/{w.leaver.pk}/take-over/"),
         page("contracts/baskets/retire/"),
         api("contracts/baskets/retire/", scope="publish"),
         api("contracts/shipments/versions/", {"document": widened(w.shipments)}, scope="publish"),
@@ -121,6 +123,7 @@ def _deprecations(w):
         api(f"deprecations/{w.ready.pk}/propose-removal/"),
         page(f"{rename}consumers/finance-dashboard/", reply, by="analyst"),
         api(f"{rename}replies/", reply, by="analyst"),
+        *both(f"{rename}replies/{w.more_time.pk}/decline/", WHY),
         page(f"{rename}ignore/", WHY | {"login": "etl_legacy"}),
         page("readers/ignore/", WHY | {"login": "etl_legacy", "contracts": "orders"}),
         api("ignored-logins/", WHY | {"login": "etl_legacy", "contract": "orders"}),
@@ -150,6 +153,8 @@ def _consumers(w):
         page("contracts/payments/", wanted | {"everything": ""}),
         api("subscriptions/", wanted),
         page(f"{dashboard}subscriptions/{w.subscription.pk}/end/"),
+        page(f"{dashboard}subscriptions/{w.subscription.pk}/drop-field/", {"field": "user_id"}),
+        api(f"subscriptions/{w.subscription.pk}/drop-field/", {"field": "user_id"}),
         api(f"DELETE subscriptions/{w.subscription.pk}/"),
     ]
     return _by("analyst", writes)

@@ -5,6 +5,7 @@ from typing import Any
 import django_filters as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -12,6 +13,7 @@ from rest_framework.routers import SimpleRouter
 from governance.api import fields as shared
 from governance.api.access import actor
 from governance.api.bodies import valid
+from governance.engine.limits import MAX_PATH_LENGTH
 from governance.models import Subscription
 from governance.services.consumers import subscriptions
 from governance.services.quality import service_levels
@@ -47,6 +49,10 @@ class SavedSubscriptionSerializer(SubscriptionSerializer):
         return service_levels.warnings_for(subscription)
 
 
+class DroppedFieldSerializer(serializers.Serializer):
+    field = serializers.CharField(max_length=MAX_PATH_LENGTH)
+
+
 class SubscriptionFilter(filters.FilterSet):
     consumer = filters.CharFilter("consumer__slug")
     contract = filters.CharFilter("track__contract__slug")
@@ -61,6 +67,14 @@ class Subscriptions(viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         subscription = subscriptions.subscribe(**valid(NewSubscriptionSerializer, request), actor=actor(request))
         return Response(SavedSubscriptionSerializer(subscription).data, status=201)
+
+    @extend_schema(request=DroppedFieldSerializer, responses={200: SubscriptionSerializer, 204: None})
+    @action(["post"], detail=True, url_path="drop-field")
+    def drop_field(self, request: Request, pk: str) -> Response:
+        """Unsubscribe from one field. Dropping the last one ends the subscription, and answers 204."""
+        subscription = self.get_object()
+        subscriptions.drop_field(subscription, **valid(DroppedFieldSerializer, request), actor=actor(request))
+        return Response(status=204) if subscription.ended_at else Response(SubscriptionSerializer(subscription).data)
 
     def destroy(self, request: Request, pk: str) -> Response:
         subscriptions.unsubscribe(self.get_object(), actor=actor(request))

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 import django_filters as filters
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -110,11 +111,19 @@ class DeprecationSerializer(serializers.ModelSerializer):
         return [party.name for party in self._assessed(deprecation).remaining]
 
 
+REPLY_ID = OpenApiParameter("reply", int, OpenApiParameter.PATH)
+
+
 class ReplySerializer(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
     consumer = fields.consumer()
-    kind = serializers.ChoiceField(Reply.Kind.values, help_text="migrated also means ready, where the field stays.")
+    kind = serializers.ChoiceField(
+        Reply.Kind.values, help_text="migrated also means ready, where the field stays. withdrawn takes that back."
+    )
     text = fields.prose()
     until = serializers.DateField(required=False, allow_null=True, help_text="For more_time.")
+    declined_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    decline_reason = serializers.CharField(read_only=True)
     created_at = serializers.DateTimeField(read_only=True)
 
 
@@ -196,9 +205,17 @@ class Deprecations(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=ReplySerializer, responses={201: ReplySerializer})
     @replies.mapping.post
     def reply(self, request: Request, pk: str) -> Response:
-        """For a consumer: acknowledge, claim to be done, or ask for more time."""
+        """For a consumer: acknowledge, claim to be done or take that back, or ask for more time."""
         said = replies.reply(self.get_object(), **valid(ReplySerializer, request), actor=actor(request))
         return Response(ReplySerializer(said).data, status=201)
+
+    @extend_schema(request=ReasonSerializer, responses=ReplySerializer, parameters=[REPLY_ID])
+    @action(["post"], detail=True, url_path="replies/(?P<reply>[0-9]+)/decline")
+    def decline(self, request: Request, pk: str, reply: str) -> Response:
+        """Say no to a request for more time. It needs a reason, which the consumer reads."""
+        asked = get_object_or_404(self.get_object().replies.all(), pk=reply)
+        replies.decline(asked, reason=valid(ReasonSerializer, request).get("reason", ""), actor=actor(request))
+        return Response(ReplySerializer(asked).data)
 
 
 router = SimpleRouter()

@@ -31,7 +31,7 @@ def moment(at: datetime | None) -> str:
     return when(timezone.localdate(at)) if at else "never seen"
 
 
-def _name(deprecation: Deprecation) -> str:
+def name_of(deprecation: Deprecation) -> str:
     slug, subject = deprecation.contract.slug, deprecation.subject
     return subject if not deprecation.field or deprecation.path[0] == slug else f"{subject} ({slug})"
 
@@ -83,19 +83,19 @@ def _to_consumer(deprecation: Deprecation, consumer: Consumer, subject: str, lea
 
 
 def announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
-    name = _name(deprecation)
+    name = name_of(deprecation)
     subject = f"Deprecated: {name}, sunset on {written(deprecation.sunset)}"
     return _to_consumer(deprecation, consumer, subject, f"{consumer} depends on {name}, which {_fate(deprecation)}.")
 
 
 def amended(deprecation: Deprecation, consumer: Consumer) -> Message:
     message = announcement(deprecation, consumer)
-    subject = f"Updated: {_name(deprecation)} is deprecated, sunset on {written(deprecation.sunset)}"
+    subject = f"Updated: {name_of(deprecation)} is deprecated, sunset on {written(deprecation.sunset)}"
     return replace(message, subject=subject, lead=f"{message.lead} The instructions have changed.")
 
 
 def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, prefix: str) -> Message:
-    claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {_name(deprecation)}"
+    claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {name_of(deprecation)}"
     how = {"star": ", through SELECT *", "possible": ", in a query that may use it"}.get(reads.evidence, "")
     unseen = "" if reads.active else " seen; the logs are not complete"
     facts = (("Your reads, 30 days", f"{reads.count:,}{unseen}"), ("Last read", moment(reads.last_read_at) + how))
@@ -120,7 +120,7 @@ def despite_claim(message: Message, claim: Reply) -> Message:
 
 
 def moved(deprecation: Deprecation, consumer: Consumer, was: date, reason: str) -> Message:
-    name, verb = _name(deprecation), "extended" if deprecation.sunset > was else "brought forward"
+    name, verb = name_of(deprecation), "extended" if deprecation.sunset > was else "brought forward"
     subject = f"Sunset {verb}: {name}, now {written(deprecation.sunset)}"
     lead = f"{consumer} depends on {name}, which now {_fate(deprecation)}. The sunset was {written(was)}."
     return replace(_to_consumer(deprecation, consumer, subject, lead), detail=reason)
@@ -128,10 +128,10 @@ def moved(deprecation: Deprecation, consumer: Consumer, was: date, reason: str) 
 
 def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str, other: Deprecation | None = None) -> Message:
     """`other` is a notice under which the field goes all the same."""
-    name = _name(deprecation)
+    name = name_of(deprecation)
     lead, action = f"{name} stays as it is, and {consumer} can keep using it.", "There is nothing to do."
     if other:
-        lead = f"This notice for {name} is called off. Another still stands: {_name(other)} {_fate(other)}."
+        lead = f"This notice for {name} is called off. Another still stands: {name_of(other)} {_fate(other)}."
         action = "Follow that one."
     return Message(
         subject=f"Deprecation cancelled: {name}",
@@ -143,7 +143,7 @@ def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str, other: 
 
 
 def overridden(deprecation: Deprecation, consumer: Consumer) -> Message:
-    name = _name(deprecation)
+    name = name_of(deprecation)
     lead = f"{deprecation.contract.team} is no longer waiting for {consumer}. {name} {_fate(deprecation)}."
     message = _to_consumer(deprecation, consumer, f"Override: {name} goes ahead without {consumer}", lead)
     return replace(message, detail=deprecation.override_reason)
@@ -154,10 +154,10 @@ def _to_owner(deprecation: Deprecation, subject: str, lead: str, action: str, it
 
 
 def remaining(deprecation: Deprecation, lines: Sequence[str]) -> Message:
-    name = _name(deprecation)
+    name = name_of(deprecation)
     count = {0: "No consumer remains", 1: "1 consumer remains"}.get(len(lines), f"{len(lines)} consumers remain")
     action = (
-        "Each one with a team has been sent a notice. Claim or ignore any other."
+        "Its page shows whether each one's notice has arrived. Claim or ignore any that has no team."
         if lines
         else "There is nothing to do."
     )
@@ -167,14 +167,14 @@ def remaining(deprecation: Deprecation, lines: Sequence[str]) -> Message:
 
 
 def sunset(deprecation: Deprecation, blockers: Sequence[str]) -> Message:
-    name = _name(deprecation)
+    name = name_of(deprecation)
     lead = f"The notice for {name} ended on {written(deprecation.sunset)}, but it cannot go ahead yet."
     action = "Chase what remains, extend the notice, or override with a reason."
     return _to_owner(deprecation, f"Sunset reached, still blocked: {name}", lead, action, blockers)
 
 
 def ready(deprecation: Deprecation) -> Message:
-    name = _name(deprecation)
+    name = name_of(deprecation)
     action = "Retire it when you choose." if deprecation.kind == "version" else "Publish the new major when you choose."
     lead = f"The policy is met for {name}. Nothing changes until you act."
     return _to_owner(deprecation, f"Ready to go ahead: {name}", lead, action)
@@ -186,10 +186,3 @@ def source_silent(deprecation: Deprecation, source: str, until: datetime | None)
     lead = f'Logs from "{source}" {since}, so no consumer of {slug} can count as quiet.'
     action = "Restore the logs or unbind the source. Consumers that this leaves unknown after the mark hear in a day."
     return _to_owner(deprecation, f'Usage source "{source}" has gone silent for {slug}', lead, action)
-
-
-def more_time(reply: Reply) -> Message:
-    deprecation, until = reply.deprecation, f" until {written(reply.until)}" if reply.until else ""
-    subject = f"{reply.consumer} asks for more time on {_name(deprecation)}"
-    lead = f"{reply.author} asks for more time{until} for {reply.consumer}. The sunset is {when(deprecation.sunset)}."
-    return replace(_to_owner(deprecation, subject, lead, "Extend the notice, or tell them why not."), detail=reply.text)

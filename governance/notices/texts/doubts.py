@@ -6,7 +6,7 @@ from dataclasses import replace
 from governance.engine.deprecations.doubts import Doubt
 from governance.models import Deprecation
 from governance.notices.message import Message
-from governance.notices.texts.deprecations import _name as name_of
+from governance.notices.texts.deprecations import name_of
 
 
 def with_doubts(message: Message, doubts: Sequence[Doubt], *, alone: bool) -> Message:

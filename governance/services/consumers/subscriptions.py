@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from django.db import transaction
 from django.utils import timezone
 
-from governance.engine.paths import FieldPath, format_path, parse_path
+from governance.engine.paths import FieldPath, contains, format_path, parse_path
 from governance.models import Consumer, Contract, Deprecation, Subscription, Track, User
 from governance.services import audit
 from governance.services.deprecations import escalation
-from governance.services.errors import Refused
+from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_member
 from governance.services.tracks import resolve_field, served_track
@@ -74,6 +74,40 @@ def unsubscribe(subscription: Subscription, *, actor: User) -> None:
         summary = f"unsubscribed {subscription.consumer} from {track}"
         audit.record(actor, "subscription.ended", summary, consumer=subscription.consumer, contract=track.contract)
     subscription.refresh_from_db()
+
+
+@transaction.atomic
+def drop_field(subscription: Subscription, *, field: str, actor: User) -> None:
+    """Unsubscribe from one field and keep the rest. With nothing left it ends: no fields would mean all of them."""
+    require_member(actor, subscription.consumer.team)
+    lock_contracts([subscription.track.contract_id])
+    subscription.refresh_from_db()
+    if subscription.ended_at:
+        raise Refused("This subscription has ended.")
+    track, consumer = subscription.track, subscription.consumer
+    # A field that it lists may be gone from the contract.
+    dropped = parse_path(field) if field in subscription.fields else resolve_field(track, field)
+    kept = [rest for path in subscription.paths for rest in _without(path, dropped, track)]
+    if tuple(kept) == subscription.paths:
+        raise Invalid(f"{consumer} does not subscribe to {format_path(dropped)}.", field="field")
+    if not kept:
+        unsubscribe(subscription, actor=actor)
+        return
+    subscription.fields = as_fields(kept)
+    subscription.save(update_fields=["fields"])
+    summary = f"unsubscribed {consumer} from {format_path(dropped)} in {track}"
+    audit.record(actor, "subscription.saved", summary, consumer=consumer, contract=track.contract)
+
+
+def _without(path: FieldPath, dropped: FieldPath, track: Track) -> list[FieldPath]:
+    """What is left of a subscribed path. Where it holds the dropped one, that is everything else inside it."""
+    if contains(dropped, path):
+        return []
+    if not contains(path, dropped):
+        return [path]
+    current = track.current.parsed
+    inside = [each.path for each in (*current.tables, *current.walk()) if contains(path, each.path)]
+    return [each for each in inside if not contains(each, dropped) and not contains(dropped, each)]
 
 
 def follow_replacement(deprecation: Deprecation, consumer: Consumer, *, actor: User) -> None:

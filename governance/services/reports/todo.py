@@ -111,7 +111,7 @@ def _objections(team_ids: Collection[int]) -> QuerySet[Comment]:
 
 
 def requests_for_time(user: User) -> list[Reply]:
-    """A consumer's last word on one of their teams' deprecations, until the sunset moves far enough to grant it."""
+    """A consumer's last word on one of their teams' deprecations, until it is granted or declined."""
     return _requests_for_time(user.team_ids)
 
 
@@ -123,6 +123,7 @@ def _requests_for_time(team_ids: Collection[int]) -> QuerySet[Reply]:
     theirs = Q(deprecation__state=Deprecation.State.OPEN, deprecation__contract__team__in=team_ids)
     unmet = Q(until__gt=F("deprecation__sunset")) | Q(~Exists(extended), until=None)
     found = Reply.objects.filter(theirs, unmet, ~Exists(newer), kind=Reply.Kind.MORE_TIME)
+    found = found.filter(declined_at=None, consumer__archived_at=None)
     return found.select_related("consumer", "deprecation__contract", "deprecation__track")
 
 

@@ -177,6 +177,17 @@ def unsubscribe(request: Request, slug: str, pk: int) -> HttpResponse:
     return done(request, message, subscription.consumer)
 
 
+@require_POST
+def drop_field(request: Request, slug: str, pk: int) -> HttpResponse:
+    subscription = get_object_or_404(Subscription, consumer__slug=slug, pk=pk)
+    field, had_everything = request.POST.get("field", ""), not subscription.fields
+    subscriptions.drop_field(subscription, field=field, actor=request.user)
+    message = f"Unsubscribed from {field}. It still counts wherever it is seen reading."
+    if had_everything:
+        message += " It now lists the other fields, so one that is added later is not included."
+    return done(request, message, subscription.consumer)
+
+
 urlpatterns = [
     path("consumers/", index, name="consumers"),
     path("consumers/new/", new, name="new-consumer"),
@@ -187,4 +198,5 @@ urlpatterns = [
     path("consumers/<slug:slug>/restore/", restore, name="restore-consumer"),
     path("consumers/<slug:slug>/subscribe-to-reads/", subscribe_to_reads, name="subscribe-to-reads"),
     path("consumers/<slug:slug>/subscriptions/<int:pk>/end/", unsubscribe, name="end-subscription"),
+    path("consumers/<slug:slug>/subscriptions/<int:pk>/drop-field/", drop_field, name="drop-field"),
 ]

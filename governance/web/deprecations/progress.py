@@ -163,7 +163,7 @@ class Line:
         party = self.row.party
         asked = party.replies[-1] if party.replies and party.replies[-1].kind == Reply.Kind.MORE_TIME else None
         granted = asked and asked.until and asked.until <= self.row.deprecation.sunset
-        return bool(asked) and party.status.remains and not granted
+        return bool(asked and not asked.declined_at) and party.status.remains and not granted
 
     @property
     def reached(self) -> list[Receipt]:

@@ -12,7 +12,7 @@ from governance.models import Consumer, Reply, User
 from governance.services.consumers import replies
 from governance.services.deprecations import assessments
 from governance.services.deprecations.assessments import Assessment
-from governance.services.permissions import require_speaker, speaks_for
+from governance.services.permissions import require_owner, require_speaker, speaks_for
 from governance.web.deprecations import progress
 from governance.web.deprecations.actions import USUAL_EXTENSION
 from governance.web.deprecations.pages import deprecation_or_404
@@ -25,6 +25,7 @@ THANKS = {
     "not_needed": "Recorded: {consumer} does not need it. Only a query that names it will undo that.",
     "acknowledge": "Recorded: {consumer} knows. Reminders go on until it has moved.",
     "more_time": "Your request goes to {team}. The sunset stands until they extend it.",
+    "withdrawn": "Recorded: {consumer} is not done after all, and counts again.",
 }
 
 
@@ -32,6 +33,10 @@ class ReplyForm(forms.Form):
     kind = forms.ChoiceField(choices=Reply.Kind.choices)
     until = forms.DateField(label="Until", required=False, widget=DateInput)
     text = ProseField(label="Why", rows=2)
+
+
+class DeclineForm(forms.Form):
+    reason = ProseField(required=True, help_text="The consumer reads this, and it goes on the record.")
 
 
 def migration(request: Request, pk: int, slug: str) -> HttpResponse:
@@ -62,8 +67,23 @@ def _context(assessment: Assessment, consumer: Consumer, viewer: User) -> dict[s
         "progress": progress.Progress.of(assessment),
         "line": next(iter(progress.lines([assessment], own, viewer)), None),
         "may_answer": speaks_for(viewer, consumer),
+        "has_claimed": any(assessments.standing_claims(party.replies) for _, party in own),
         "replies": deprecation.replies.filter(consumer=consumer).select_related("consumer", "author").reverse()[:50],
     }
 
 
-urlpatterns = [path("deprecations/<int:pk>/consumers/<slug:slug>/", migration, name="migration")]
+def decline(request: Request, pk: int, reply: int) -> HttpResponse:
+    deprecation = deprecation_or_404(pk)
+    require_owner(request.user, deprecation.contract)
+    asked, form = get_object_or_404(deprecation.replies, pk=reply), DeclineForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            replies.decline(asked, **form.cleaned_data, actor=request.user)
+            return done(request, f"Declined the request of {asked.consumer}. The sunset stands.", deprecation)
+    return page(request, "deprecations/decline.html", {"deprecation": deprecation, "asked": asked, "form": form})
+
+
+urlpatterns = [
+    path("deprecations/<int:pk>/consumers/<slug:slug>/", migration, name="migration"),
+    path("deprecations/<int:pk>/replies/<int:reply>/decline/", decline, name="decline-more-time"),
+]
