@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
@@ -20,16 +21,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def uses_database(item):
+# A test that uses one of these fixtures starts a browser or a server.
+STARTERS = {"chromium", "live_server", "start_server", "postgres", "redis_server", "new_site", "site", "demo"}
+
+
+def belongs_in_this_pass(item):
+    """FOREWARN_TEST_DATABASE=postgres runs the tests that use the database, on a cluster of their own."""
+    if os.environ.get("FOREWARN_TEST_DATABASE") != "postgres":
+        return not item.get_closest_marker("postgres_only")
+    if "chromium" in item.fixturenames:
+        return False
     return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & set(item.fixturenames)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
 def pytest_collection_modifyitems(config, items):
-    """FOREWARN_TEST_DATABASE=postgres runs the tests that use the database, on a cluster of their own."""
-    on_postgres = os.environ.get("FOREWARN_TEST_DATABASE") == "postgres"
-    wanted = uses_database if on_postgres else lambda item: not item.get_closest_marker("postgres_only")
-    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
-    items[:] = [item for item in items if wanted(item)]
+    config.hook.pytest_deselected(items=[item for item in items if not belongs_in_this_pass(item)])
+    items[:] = filter(belongs_in_this_pass, items)
+    for item in items:
+        if not STARTERS.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_configure(config):
