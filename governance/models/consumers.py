@@ -38,7 +38,7 @@ class Consumer(models.Model):
         ordering = ["slug"]
 
     def __str__(self) -> str:
-        return self.slug
+        return self.name or self.slug
 
     def get_absolute_url(self) -> str:
         return f"/consumers/{self.slug}/"

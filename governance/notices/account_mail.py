@@ -27,9 +27,10 @@ def available() -> bool:
 
 def send_invitation(invitation: Invitation, path: str) -> str:
     place = f"{invitation.team} on Forewarn" if invitation.team else "Forewarn"
+    invited = f"{invitation.invited_by} invited you" if invitation.invited_by else "You are invited"
     message = Message(
-        subject=f"{invitation.invited_by} invited you to {place}",
-        lead=f"{invitation.invited_by} invited you to {place}, where teams announce changes to the data they share.",
+        subject=f"{invited} to {place}",
+        lead=f"{invited} to {place}, where teams announce changes to the data they share.",
         action="The link works once, for 14 days.",
         link=path,
         link_label="Accept the invitation",

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Self
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.utils import timezone
 
 from governance.engine.timeline import distance, written
-from governance.models import Delivery, Notice
+from governance.models import Delivery, Notice, User
 from governance.notices.message import Message
 
 RELATED = ("team", "consumer", "contract", "deprecation")
@@ -52,11 +53,12 @@ class Letter:
     sealed: str
     team: str  # the name of the team that it concerns, if any
     created_at: datetime
+    account_url: str = ""  # where a named contact who has no account gets one
 
     @classmethod
     def of(cls, delivery: Delivery) -> Self:
         sent_on = timezone.localdate(delivery.finished_at)
-        notices = delivery.notices.select_related(*RELATED).order_by("id")
+        notices = list(delivery.notices.select_related(*RELATED).order_by("id"))
         return cls(
             id=delivery.uid.hex,
             entries=tuple(Entry.of(notice, sent_on) for notice in notices),
@@ -64,6 +66,7 @@ class Letter:
             sealed=delivery.channel.sealed if delivery.channel else "",
             team=delivery.team.name if delivery.team else "",
             created_at=delivery.created_at,
+            account_url=_account_url(delivery.recipient, notices),
         )
 
     @property
@@ -71,6 +74,14 @@ class Letter:
         """One line, whatever the notices hold."""
         first = clip(" ".join(self.entries[0].message.subject.split()), 250)
         return first if len(self.entries) == 1 else f"{first} (and {len(self.entries) - 1} more)"
+
+
+def _account_url(recipient: str, notices: list[Notice]) -> str:
+    theirs = [each for each in notices if each.consumer and each.consumer.contact.lower() == recipient.lower()]
+    if not recipient or not theirs or User.objects.filter(email__iexact=recipient).exists():
+        return ""
+    query = urlencode({"email": recipient, "next": theirs[0].message.get("link") or "/"})
+    return f"{settings.FOREWARN_URL}/first-visit/?{query}"
 
 
 def _as_of(notice: Notice, day: date) -> Message:

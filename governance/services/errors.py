@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.db import DataError
 
+NOT_A_SLUG = "Use only unaccented letters, digits, hyphens and underscores, with no spaces, such as revenue-board."
 UNSTORABLE = "A value cannot be stored: a number or date is out of range, or some text is too long or holds a NUL."
 
 

@@ -15,7 +15,7 @@ from governance.models import FieldEntry, Identity, Track
 MOST_WORDS = 8
 LONGEST_QUERY = 200
 CONTRACT_TEXTS = ("slug", "name", "description")
-CONSUMER_TEXTS = ("slug", "description", "contact")
+CONSUMER_TEXTS = ("slug", "name", "description", "contact")
 
 
 def fold(text: str) -> str:

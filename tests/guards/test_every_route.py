@@ -11,7 +11,7 @@ from tests.guards.callers import signed_in, with_token
 from tests.guards.database import snapshot, watched
 from tests.support.cast import person
 
-PUBLIC = {"/sign-in/", "/password/", "/healthz", "/readyz", "/metrics", "/api/v1/schema/"}
+PUBLIC = {"/sign-in/", "/password/", "/first-visit/", "/healthz", "/readyz", "/metrics", "/api/v1/schema/"}
 OPENED_BY_A_SECRET = ("/password/", "/invitation/", "/calendar/")
 DISPOSABLE = {"storedroster"}  # deleted by whoever locks a contract, and worked out again
 

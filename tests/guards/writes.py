@@ -277,6 +277,7 @@ def _accounts(w):
         api("DELETE me/calendar/", by="analyst"),
         page("sign-in/", {"email": w.owner.email, "password": NEW_PASSWORD}, by=""),
         page("sign-out/", by=""),
+        page("first-visit/", {"email": w.owner.email}, by=""),
         page("password/", {"email": w.owner.email}, by=""),
         *(page(f"{door}/fwl_{'0' * 40}/", newcomer, by="") for door in ("password", "setup", "invitation")),
     ]

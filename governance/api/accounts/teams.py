@@ -16,6 +16,7 @@ from governance.api.access import actor
 from governance.api.bodies import valid
 from governance.models import Invitation, Team, User
 from governance.services.accounts import invitations, teams
+from governance.services.errors import NOT_A_SLUG
 
 
 class TeamMemberSerializer(serializers.ModelSerializer):
@@ -33,7 +34,7 @@ class TeamSerializer(serializers.ModelSerializer):
 
 
 class NewTeamSerializer(serializers.Serializer):
-    slug = serializers.SlugField(max_length=100)
+    slug = serializers.SlugField(max_length=100, error_messages={"invalid": NOT_A_SLUG})
     name = serializers.CharField(max_length=200, required=False)
     join = serializers.BooleanField(default=False, help_text="For an administrator. Anyone else always joins.")
 
@@ -53,7 +54,7 @@ class NewInvitationSerializer(NewMemberSerializer):
 
 class InvitationSerializer(serializers.ModelSerializer):
     team = serializers.CharField(source="team.slug", allow_null=True)
-    invited_by = serializers.EmailField(source="invited_by.email")
+    invited_by = serializers.EmailField(source="invited_by.email", allow_null=True)
 
     class Meta:
         model = Invitation

@@ -1,5 +1,6 @@
 """Consumers, and the logins that belong to nobody and are ignored."""
 
+from functools import cached_property
 from typing import Any
 
 import django_filters as filters
@@ -14,9 +15,10 @@ from rest_framework.routers import SimpleRouter
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
-from governance.models import Consumer, Identity, IgnoredLogin
+from governance.models import Consumer, Identity, IgnoredLogin, leavers
 from governance.services.consumers import dependencies
 from governance.services.consumers import registry as consumers
+from governance.services.errors import NOT_A_SLUG
 from governance.services.text_search import Query
 
 
@@ -33,6 +35,7 @@ class Cadence(serializers.ChoiceField):
 
 
 class ConsumerChangeSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=300, required=False, allow_blank=True, help_text="Shown for the slug.")
     team = fields.team()
     contact = Contact(
         max_length=254, required=False, allow_blank=True, allow_null=True, help_text="An address, or a name."
@@ -46,7 +49,7 @@ class ConsumerChangeSerializer(serializers.Serializer):
 
 
 class NewConsumerSerializer(ConsumerChangeSerializer):
-    slug = serializers.SlugField(max_length=100)
+    slug = serializers.SlugField(max_length=100, error_messages={"invalid": NOT_A_SLUG})
 
 
 class IdentitySerializer(serializers.Serializer):
@@ -58,6 +61,7 @@ class IdentitySerializer(serializers.Serializer):
 class ConsumerSerializer(serializers.ModelSerializer):
     team = serializers.CharField(source="team.slug")
     contact = serializers.CharField()
+    contact_has_left = serializers.SerializerMethodField(help_text="The account with that address was deactivated.")
     logins = serializers.SerializerMethodField()
     applications = serializers.SerializerMethodField()
     tags = serializers.SerializerMethodField()
@@ -66,7 +70,14 @@ class ConsumerSerializer(serializers.ModelSerializer):
     class Meta:
         model = Consumer
         fields = ["slug", "team", "contact", "cadence", "kind", "description", "logins", "applications", "tags"]
-        fields += ["identities", "unclaimed", "created_at", "archived_at"]
+        fields += ["identities", "name", "contact_has_left", "unclaimed", "created_at", "archived_at"]
+
+    @cached_property
+    def _deactivated(self) -> set[str]:
+        return leavers.deactivated_addresses()
+
+    def get_contact_has_left(self, consumer: Consumer) -> bool:
+        return consumer.contact.lower() in self._deactivated
 
     def get_logins(self, consumer: Consumer) -> list[str]:
         return consumer.known_as(Identity.Kind.LOGIN)

@@ -68,6 +68,8 @@ def as_text(letter: Letter) -> str:
     titled = len(letter.entries) > 1
     parts = [(f"{entry.message.subject}\n" if titled else "") + _entry_text(entry) for entry in letter.entries]
     footer = f"Sent by Forewarn to {letter.recipient}. All your notices: {settings.FOREWARN_URL}/inbox/"
+    if letter.account_url:
+        parts[-1] += f"\n\nYou need an account to open the link. Get one here: {letter.account_url}"
     return f"\n\n{'-' * 40}\n\n".join(parts) + f"\n\n-- \n{footer}\n"
 
 

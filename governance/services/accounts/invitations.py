@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.models import Invitation, Team, User
+from governance.models import Consumer, Invitation, Team, User
 from governance.models.tokens import digest_of
-from governance.notices import account_mail
+from governance.notices import account_mail, outbox
+from governance.notices.kinds import Kind
+from governance.notices.message import Message
 from governance.services import audit
 from governance.services.accounts import links, passwords, people, teams, throttle
 from governance.services.errors import Invalid, Refused
@@ -59,6 +62,44 @@ def invite(*, email: str, team: Team | None = None, actor: User) -> Invited:
     return Invited(invitation, links.absolute(path), account_mail.send_invitation(invitation, path))
 
 
+def invite_contact(email: str, *, client: str, then: str = "/") -> None:
+    """Email an invitation to a consumer's named contact, who asks for one. It leads to `then`, and to no team.
+
+    Naming a contact is the team's invitation. The link is not put in notices, which are stored and forwarded.
+    The caller does not learn whether the address is a contact's, unless sending fails.
+    """
+    if settings.FOREWARN_OIDC_ISSUER:
+        raise Refused("Sign in with single sign-on, or ask an administrator for an invitation.")
+    throttle.count(throttle.RESET_BY_CLIENT, client)
+    throttle.count(throttle.RESET_BY_ADDRESS, email)
+    address = email.strip().lower()
+    named = Consumer.objects.filter(contact__iexact=address, archived_at=None).order_by("unclaimed").first()
+    if named is None or people.find(address):
+        return
+    if named.unclaimed:  # only a contract's text names them, and whoever can publish may not let people in
+        _ask_the_team(named, address)
+        return
+    secret = links.new_secret()
+    with transaction.atomic():
+        invitation = Invitation.objects.create(
+            email=address, digest=digest_of(secret), expires_at=timezone.now() + LASTS
+        )
+        audit.record(None, "person.invited", f"invited {address}, the contact of {named}, who asked", consumer=named)
+    if account_mail.send_invitation(invitation, f"/invitation/{secret}/?{urlencode({'next': then})}"):
+        raise Refused("The email could not be sent. Try again later, or ask an administrator for an invitation.")
+
+
+def _ask_the_team(consumer: Consumer, address: str) -> None:
+    message = Message(
+        subject=f"{address} asks for an account",
+        lead=f"{address} is named as the contact of {consumer}, and cannot open its notices without an account.",
+        action="If you know them, invite them or ask an administrator to.",
+        link=consumer.team.get_absolute_url(),
+    )
+    key = f"account:{consumer.pk}:{timezone.localdate()}"
+    outbox.notify(key, Kind.ACCOUNT_REQUESTED, message, team=consumer.team)
+
+
 @transaction.atomic
 def withdraw(invitation: Invitation, *, actor: User) -> None:
     _require_inviter(actor, invitation.team)
@@ -93,7 +134,8 @@ def redeem(invitations: QuerySet[Invitation], user: User) -> None:
         invitation.save(update_fields=["closed_at"])
         if invitation.team:
             teams.enrol(invitation.team, user)
-        summary = f"joined {invitation.team or 'Forewarn'}, invited by {invitation.invited_by}"
+        why = f"invited by {invitation.invited_by}" if invitation.invited_by else "as a consumer's contact"
+        summary = f"joined {invitation.team or 'Forewarn'}, {why}"
         audit.record(user, "person.joined", summary, team=invitation.team)
 
 

@@ -21,7 +21,7 @@ from governance.services.permissions import require_member, require_owner
 from governance.services.usage import kept_windows, readers
 
 IDENTITY_LISTS = {"logins": Identity.Kind.LOGIN, "applications": Identity.Kind.APPLICATION, "tags": Identity.Kind.TAG}
-DETAILS = ("contact", "cadence", "kind", "description")
+DETAILS = ("name", "contact", "cadence", "kind", "description")
 RESERVED_SLUGS = ("new", "import")
 
 

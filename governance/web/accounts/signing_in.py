@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.contrib.auth import login, logout
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -84,6 +84,17 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
     return page(request, "accounts/forgot.html", {"form": form, "can_mail": account_mail.available()})
 
 
+def first_visit(request: HttpRequest) -> HttpResponse:
+    """Where a contact with no account gets one. Every email to such a person links here."""
+    form = AddressForm(posted(request), initial={"email": request.GET.get("email", "")[:254]})
+    context = {"form": form, "can_mail": account_mail.available(), **_sign_on(request)}
+    if account_mail.available() and form.is_valid():
+        with errors_on(form, atomic=False):
+            invitations.invite_contact(form.cleaned_data["email"], client=_client(request), then=next_url(request))
+            return HttpResponseRedirect(f"{request.path}?asked=1")
+    return page(request, "accounts/first_visit.html", context)
+
+
 def reset_password(request: HttpRequest, secret: str) -> HttpResponse:
     link = links.find(links.Purpose.PASSWORD, secret)
     if link is None:
@@ -134,6 +145,7 @@ urlpatterns = [
     for route, view, name in (
         ("sign-in/", sign_in, "sign-in"),
         ("sign-out/", sign_out, "sign-out"),
+        ("first-visit/", first_visit, "first-visit"),
         ("password/", forgot_password, "forgot-password"),
         ("password/<slug:secret>/", reset_password, "reset-password"),
         ("setup/<slug:secret>/", setup, "setup"),

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from governance.models import Invitation, Team, User, leavers
 from governance.services.accounts import invitations, teams
+from governance.services.errors import NOT_A_SLUG
 from governance.services.permissions import require_member
 from governance.services.reports import activity
 from governance.services.text_search import Query
@@ -25,6 +26,7 @@ class TeamForm(forms.Form):
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True, "placeholder": "Checkout"}))
     slug = forms.SlugField(
         label="Short name",
+        error_messages={"invalid": NOT_A_SLUG},
         max_length=100,
         required=False,
         help_text="Used in addresses and by the API, and cannot change. Left empty, it follows from the name.",

@@ -4,17 +4,18 @@ from collections import Counter
 from typing import Any
 
 from django import forms
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
-from governance.models import Consumer, Contract, Subscription, Team, User
+from governance.models import Consumer, Contract, Subscription, Team, User, leavers
 from governance.services import tracks
 from governance.services.accounts import teams
 from governance.services.consumers import dependencies, handovers, subscriptions
 from governance.services.consumers import registry as consumers
+from governance.services.errors import NOT_A_SLUG
 from governance.services.permissions import require_member, speaks_for
 from governance.services.reports import activity
 from governance.services.text_search import Query
@@ -29,10 +30,12 @@ MOST_HANDOVERS = 100  # those that wait come first
 class ConsumerForm(forms.Form):
     slug = forms.SlugField(
         label="Name",
+        error_messages={"invalid": NOT_A_SLUG},
         max_length=100,
         widget=forms.TextInput({"placeholder": "finance-dashboard"}),
         help_text="Letters, digits and hyphens. It cannot change.",
     )
+    name = forms.CharField(label="Shown as", required=False, max_length=300, help_text="Any letters or signs.")
     team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
     kind = forms.ChoiceField(choices=Consumer.Kind.choices, initial=Consumer.Kind.DASHBOARD)
     cadence = forms.ChoiceField(
@@ -68,7 +71,7 @@ def index(request: Request) -> HttpResponse:
     nearest = {place.consumer_id: of for of, place in dependencies.with_deprecations(firsts.values())}
     rows = [(each, subscribed.get(each.pk, 0), counts[each.pk], nearest.get(each.pk)) for each in shown]
     context = {"page": shown, "rows": rows, "wanted": wanted, "filtered": any(wanted.values()), "teams": teams.live()}
-    return page(request, "consumers/index.html", context)
+    return page(request, "consumers/index.html", {**context, "deactivated": leavers.deactivated_addresses()})
 
 
 def _matching(user: User, q: str, team: str, show: str) -> QuerySet[Consumer]:
@@ -121,6 +124,7 @@ def detail(request: Request, slug: str) -> HttpResponse:
     consumer = _named(slug)
     context = {
         "consumer": consumer,
+        "contact_has_left": leavers.has_no_contact(consumer),
         "identities": consumer.identities.all(),
         "handovers": handovers.involving(consumer).order_by("-state", "id")[:MOST_HANDOVERS],
         "may_answer": speaks_for(request.user, consumer),
@@ -136,6 +140,8 @@ def edit(request: Request, slug: str) -> HttpResponse:
     require_member(request.user, consumer.team)
     form = ConsumerForm(request, _details(consumer))
     del form.fields["slug"]
+    # Its team may be archived. If that were not a choice, the browser would quietly choose the first.
+    form.fields["team"].queryset = Team.objects.filter(Q(pk__in=form.teams) | Q(pk=consumer.team_id))  # type: ignore[attr-defined]
     if form.is_valid():
         with errors_on(form):
             consumers.update(consumer, **form.cleaned_data, actor=request.user)
