@@ -2,7 +2,7 @@ import pytest
 
 from governance.models import Consumer
 from tests.support.api import api_client
-from tests.support.orders import ORDERS, cover, read, register
+from tests.support.orders import ORDERS, cover, read, register, seen_once
 
 PAGE = "/consumers/finance-dashboard/"
 DETAILS = {"team": "finance", "kind": "job", "cadence": "weekly"}
@@ -54,7 +54,9 @@ def test_editing_starts_from_what_is_there(client, dashboard):
 def test_a_declared_field_counts_as_unread_only_with_logs(analyst, orders, dashboard):
     assert compared(analyst) == {"orders.user_id": "unknown"}
     cover(orders)
-    assert compared(analyst) == {"orders.user_id": "unseen"}
+    assert compared(analyst) == {"orders.user_id": "unknown"}
+    seen_once(orders, "finance_ro")
+    assert compared(analyst)["orders.user_id"] == "unseen"
 
 
 @pytest.mark.parametrize("field", ["total", "*"])

@@ -87,8 +87,8 @@ def claim(consumer: Consumer, *, actor: User, value: str, kind: str = Identity.K
         raise Refused(f"{consumer} is archived.")
     lock_named(readers.LOCK)
     value, login = identity(value, "value"), login.strip().lower()
-    if login and kind == Identity.Kind.LOGIN:
-        raise Invalid("Only a query tag or an application name is claimed under a login.", field="login")
+    if kind == Identity.Kind.LOGIN:
+        login = ""
     same = consumer.identities.filter(kind=kind, value=value)
     if login == ANY_LOGIN and not same.filter(login=login).exists():
         same.filter(pk__in=same.values("pk")[:1]).update(login=login)  # in place, so that what was accepted stays so
