@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
 from governance.engine.deprecations.doubts import doubt_id
+from governance.web.publishing.editor_form import stamp_of
 from tests.guards.routes import API
 from tests.guards.world import FRESH_CONTRACT, SHEET, log_file, widened
 from tests.support.cast import PASSWORD
@@ -92,7 +93,7 @@ def _proposals(w):
     return [
         page("contracts/orders/edit/", edited | {"do": "propose"}),
         api("proposals/", edited | {"contract": "orders"}, scope="check"),
-        page(f"proposals/{w.draft.pk}/edit/", edited | {"do": "draft", "revision": w.draft.revision}),
+        page(f"proposals/{w.draft.pk}/edit/", edited | {"do": "draft", "seen": stamp_of(w.draft)}),
         api(f"PATCH proposals/{w.draft.pk}/", edited),
         *both(f"proposals/{w.draft.pk}/submit/"),
         *both(f"proposals/{w.safe.pk}/publish/"),

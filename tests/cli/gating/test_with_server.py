@@ -5,7 +5,7 @@ import pytest
 
 from governance.models import Contract, Membership, Proposal, Version
 from governance.services.contracts import registry as contracts
-from governance.services.deprecations import lifecycle
+from governance.services.deprecations import in_document, lifecycle
 from tests.cli.gating.conftest import (
     CREATE,
     DROP,
@@ -116,6 +116,17 @@ def test_a_bare_schema_is_registered_and_then_unchanged(served, repo):
     repo.write("refunds.sql", CREATE.replace("orders", "refunds"))
     assert "Registered refunds" in forewarn("publish", "refunds.sql", "--dialect", "postgres").stdout
     assert "already published" in forewarn("publish", "refunds.sql", "--dialect", "postgres").stdout
+
+
+def test_after_an_extension_the_file_in_git_and_the_served_one_are_both_already_published(served, repo, clock):
+    repo.write(FILE, contract("1.1.0", sunset="2027-03-05"))
+    forewarn("publish", "contracts")
+    notice = served.deprecations.get()
+    lifecycle.extend(notice, actor=served.owner, sunset=notice.sunset.replace(month=6))
+    assert "already published" in forewarn("publish", "contracts").stdout
+    assert "is now 5 Jun 2027" in forewarn("check", "contracts").output
+    repo.write(FILE, in_document.served_text(notice.track.current))
+    assert "already published" in forewarn("publish", "contracts").stdout
 
 
 def test_two_majors_are_served_side_by_side_from_two_files(served, repo):
