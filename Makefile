@@ -19,10 +19,10 @@ run: $(VENV)/.run ## Start Forewarn (PORT=8000)
 demo: $(VENV)/.run ## Start it with a made-up company
 	@$(BIN)/forewarn up --demo --port $(PORT)
 
-test: $(VENV)/.dev ## Run the tests (ARGS go to pytest)
+test: $(VENV)/.dev $(VENV)/.tools ## Run the tests (ARGS go to pytest)
 	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
-test-postgres: $(VENV)/.dev ## Run the tests that use the database, on PostgreSQL
+test-postgres: $(VENV)/.dev $(VENV)/.tools ## Run the tests that use the database, on PostgreSQL
 	FOREWARN_TEST_DATABASE=postgres $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, types, imports and migrations
@@ -52,3 +52,8 @@ $(VENV)/.run: $(VENV)/.made $(DEPENDENCIES)
 $(VENV)/.dev: $(VENV)/.made $(DEPENDENCIES)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[postgres,protobuf,validate,sso,dev]"
 	@touch $(VENV)/.run $@
+
+$(VENV)/.tools: $(VENV)/.made tests/tools.txt
+	$(PYTHON) -m venv $(VENV)/tools
+	$(VENV)/tools/bin/python -m pip install --quiet --disable-pip-version-check --requirement tests/tools.txt
+	@touch $@

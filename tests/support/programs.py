@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import sys
 import time
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def require_program(*names, also_in=()):
     if os.environ.get("CI"):
         raise AssertionError(f"{names[0]} must be installed in CI")
     raise pytest.skip.Exception(f"{names[0]} is not installed")
+
+
+def require_tool(name):
+    """A program from tests/tools.txt, which `make test` installs into an environment inside this one."""
+    return require_program(name, also_in=[Path(sys.prefix, "tools", "bin")])
 
 
 def free_port():

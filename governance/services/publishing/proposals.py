@@ -17,7 +17,7 @@ from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_owner
-from governance.services.publishing import announcing, drafting, rebasing, rivals, rollout
+from governance.services.publishing import announcing, drafting, pull_requests, rebasing, rivals, rollout
 from governance.services.tracks import resolve_field
 
 DETAILS = ("title", "rationale", "guide", "rollout", "notice_days", "raised", "replacements")
@@ -83,12 +83,18 @@ def update(
 def propose_for(
     contract: Contract, *, actor: User, reference: str, document: Document, base: Version | None = None, **details: Any
 ) -> Proposal:
-    """Open a pull request's proposal for review, or bring it up to date."""
+    """Open a pull request's proposal for review, or bring it up to date. A step of another's shares that one."""
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     existing = contract.proposals.filter(reference=reference, state__in=Proposal.OPEN).first() if reference else None
     if existing is None:
+        side_by_side = details.get("rollout") == Proposal.Rollout.SIDE_BY_SIDE
+        raised = details.get("raised", ())
+        if shared := pull_requests.shared_proposal(contract, document, raised=raised, side_by_side=side_by_side):
+            return shared
         return create(contract, actor=actor, document=document, base=base, reference=reference, submit=True, **details)
+    if existing.state == Proposal.State.APPROVED and pull_requests.prepares(document, existing):
+        return existing  # cut down to the first step of the approved plan, which stands
     if existing.document != document.text or existing.conflicts or details:
         update(existing, actor=actor, document=document, base=base or existing.base.track.current, **details)
     return existing
