@@ -88,6 +88,12 @@ def announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
     return _to_consumer(deprecation, consumer, subject, f"{consumer} depends on {name}, which {_fate(deprecation)}.")
 
 
+def possible_announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
+    """For a consumer that is known only to have run a statement whose tables cannot be told."""
+    lead = f"{consumer} ran a statement that was cut short or not understood, so it may read {name_of(deprecation)}"
+    return replace(announcement(deprecation, consumer), lead=f"{lead}, which {_fate(deprecation)}.")
+
+
 def amended(deprecation: Deprecation, consumer: Consumer) -> Message:
     message = announcement(deprecation, consumer)
     subject = f"Updated: {name_of(deprecation)} is deprecated, sunset on {written(deprecation.sunset)}"
@@ -97,7 +103,7 @@ def amended(deprecation: Deprecation, consumer: Consumer) -> Message:
 def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, prefix: str) -> Message:
     claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {name_of(deprecation)}"
     how = {"star": ", through SELECT *", "possible": ", in a query that may use it"}.get(reads.evidence, "")
-    unseen = "" if reads.active else " seen; the logs are not complete"
+    unseen = "" if reads.active else " seen; the logs may not show them all"
     facts = (("Your reads, 30 days", f"{reads.count:,}{unseen}"), ("Last read", moment(reads.last_read_at) + how))
     return _to_consumer(deprecation, consumer, f"{prefix}: {claim}", f"{claim}, which {_fate(deprecation)}.", facts)
 

@@ -216,7 +216,7 @@ def propose_removal(deprecation: Deprecation, *, actor: User) -> Proposal:
     """The proposal that carries a deprecation out: an open one that does, or a new one that removes the field."""
     require_owner(actor, deprecation.contract)
     lifecycle.hold_open(deprecation)
-    if blockers := assessments.assess(deprecation).blockers:
+    if blockers := assessments.assess(deprecation).explained_blockers:
         raise Refused(f"{deprecation.subject} cannot go yet.", blockers)
     if deprecation.proposal and deprecation.proposal.is_open:
         return deprecation.proposal
