@@ -15,7 +15,7 @@ from kombu.transport import virtual
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "governance.settings")
 
-EVERY = {"sweep": 60, "deliver": 2}  # seconds
+EVERY = {"sweep": 60, "deliver": 2, "uploads": 2}  # seconds
 LONGEST_QUEUE = 10
 
 # No message needs putting back when a connection closes, and trying that on a dead Redis ends a busy worker.
@@ -23,7 +23,7 @@ virtual.Channel.do_restore = False
 
 
 class Beat(Scheduler):
-    """Keeps no file, runs both jobs at start, and adds nothing to a queue that no worker is emptying."""
+    """Keeps no file, runs every job at start, and adds nothing to a queue that no worker is emptying."""
 
     def setup_schedule(self) -> None:
         super().setup_schedule()
@@ -62,14 +62,14 @@ app.add_defaults(
             job: {"task": f"forewarn.{job}", "schedule": seconds, "options": {"queue": f"forewarn.{job}"}}
             for job, seconds in EVERY.items()
         },
-        # A queue for each, which a worker reads in turn: neither job waits behind the other.
+        # A queue for each, which a worker reads in turn: no job waits behind another.
         "task_queues": {f"forewarn.{job}": {"routing_key": f"forewarn.{job}"} for job in EVERY},
         "task_routes": {f"forewarn.{job}": {"queue": f"forewarn.{job}"} for job in EVERY},
         "task_default_queue": "forewarn.sweep",
         "task_ignore_result": True,
         "result_expires": None,  # or beat would schedule a cleanup of results that are never stored
-        # The sweep and its long steps take a slot each at most, which leaves two for delivery.
-        "worker_concurrency": 4,
+        # The sweep, its long steps and the uploads take a slot each at most, which leaves two for delivery.
+        "worker_concurrency": 5,
         "worker_prefetch_multiplier": 1,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,

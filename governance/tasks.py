@@ -1,4 +1,4 @@
-"""The two periodic jobs. Both are safe to repeat, to lose, and to run on many workers at once."""
+"""The periodic jobs. Each is safe to repeat, to lose, and to run on many workers at once."""
 
 from datetime import timedelta
 
@@ -14,6 +14,11 @@ TURN = 10  # seconds of sending before the slot is given back
 @app.task(name="forewarn.sweep")
 def sweep() -> None:
     sweeping.run()
+
+
+@app.task(name="forewarn.uploads")
+def uploads() -> None:
+    sweeping.read_uploads()
 
 
 @app.task(name="forewarn.deliver")

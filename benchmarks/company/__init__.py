@@ -144,12 +144,14 @@ def _sources(tracks: list[m.Track]) -> None:
         source = m.Source.objects.create(name=f"warehouse-{start // 250}", created_by=admin, last_received_at=NOW)
         m.Batch.objects.bulk_create(_batch(source, ids, TODAY - timedelta(days=back)) for back in range(60, 0, -1))
         spans = [[(TODAY - timedelta(days=60)).timestamp(), TODAY.timestamp()]]
-        m.Binding.objects.bulk_create(m.Binding(source=source, contract_id=pk, spans=spans) for pk in ids)
+        covered = {"spans": spans, "parts": [[0, 0, spans, [], []]]}
+        m.Binding.objects.bulk_create(m.Binding(source=source, contract_id=pk, **covered) for pk in ids)
 
 
 def _batch(source: m.Source, ids: list[int], day: datetime) -> m.Batch:
     end = day + timedelta(days=1)
-    span = {"covers_from": day, "covers_to": end, "vouches": [[ids, [[day.timestamp(), end.timestamp()]]]]}
+    covered = {"contracts": [[pk, 0] for pk in ids], "spans": [[day.timestamp(), end.timestamp()]]}
+    span = {"covers_from": day, "covers_to": end, "vouches": [covered | {"gaps": [], "holes": []}]}
     return m.Batch(source=source, key=str(day.date()), sent_by=source.created_by, received_at=end, **span)
 
 

@@ -1,97 +1,85 @@
-"""Sending a scan's roll-up to the server, in parts where it is large."""
+"""Sending a scan's batches to the server, and saying what came of them."""
 
-import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from governance.cli import Undecided
 from governance.cli.client import Answer, Client
-from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.batch import UsageBatch
-from governance.engine.usage.results import DailyReads
-
-PART_BYTES = 12 * 2**20  # of JSON, before it is compressed
 
 
-def send(client: Client, shipment: UsageBatch, *, source: str, label: str) -> Answer:
-    """Coverage goes with the last part, so a push that dies has stored some reads and has vouched for nothing."""
-    body = {"source": source, "batch": shipment.batch, "label": label, "merge": True}
-    sent, size = 0, len(shipment.rows)
+def send(client: Client, batches: Sequence[UsageBatch], *, source: str, label: str) -> dict[str, Any]:
+    """Gives the receipt that `--json` prints."""
+    size = sum(len(batch.reads) for batch in batches)
+    answers: list[list[Answer]] = []
     with click.progressbar(length=size or 1, label="Sending ", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        for reads in _parts(shipment.rows):
-            covers = _covers(shipment) if sent + len(reads) == size else None
-            try:
-                answer = client.post("usage/", body | {"reads": reads, "covers": covers})
-            except Undecided as error:
-                advice = " The push is not complete. Run it again: nothing counts twice." if sent else ""
-                raise Undecided(error.message + advice) from error
-            sent += len(reads)
-            bar.update(len(reads) or 1)
-    return answer
+        for batch in batches:
+            answers.append([])
+            for part in batch.parts():
+                try:
+                    answers[-1].append(client.post("usage/", {"source": source, "label": label, **part.as_json()}))
+                except Undecided as error:
+                    advice = " The push is not complete. Run it again: nothing counts twice." if answers[0] else ""
+                    raise Undecided(error.message + advice) from error
+                bar.update(len(part.reads) or 1)
+    return _receipt(batches, answers) | {"rows": size}
 
 
-def _parts(rows: Iterable[DailyReads]) -> Iterator[list[dict[str, Any]]]:
-    part: list[dict[str, Any]] = []
-    size = 0
-    for read in map(_read, rows):
-        if size >= PART_BYTES:
-            yield part
-            part, size = [], 0
-        part.append(read)
-        size += len(json.dumps(read))
-    yield part
-
-
-def _read(row: DailyReads) -> dict[str, Any]:
+def _receipt(batches: Sequence[UsageBatch], answers: Sequence[Sequence[Answer]]) -> dict[str, Any]:
+    left_out: Counter[str] = Counter()
+    for parts in answers:
+        for answer in parts:
+            left_out.update(answer["left_out"])
+    stored = [_stored(batch, parts[-1]) for batch, parts in zip(batches, answers, strict=True)]
     return {
-        "contract": row.contract,
-        "major": row.major,
-        "field": row.field,
-        "reader": row.login.strip() or "(unknown)",
-        "application": row.application,
-        "tags": [tag for tag in row.tags if tag.strip()],
-        "evidence": row.evidence,
-        "count": row.count,
-        "first_at": row.first_at.isoformat(),
-        "at": row.last_at.isoformat(),
-        "times": row.times,
+        "source": answers[0][-1]["source"],
+        "batch": stored[0]["batch"],
+        "covers": stored[0]["covers"],
+        "batches": stored,
+        "servers": answers[-1][-1]["servers"],
+        "left_out": dict(left_out),
+        "not_covered": {slug: why for batch in batches for slug, why in batch.elsewhere.items()},
     }
 
 
-def _covers(shipment: UsageBatch) -> dict[str, Any] | None:
-    if not shipment.spans:
-        return None
-    whole = _span(Span(shipment.spans[0].start, shipment.spans[-1].end))
-    return whole | {"contracts": shipment.binds, "searched": shipment.searched, "gaps": [*map(_span, shipment.gaps)]}
-
-
-def _span(span: Span) -> dict[str, Any]:
-    return {"from": span.start.isoformat(), "to": span.end.isoformat()}
-
-
-def receipt(shipment: UsageBatch, answer: Answer, source: str) -> dict[str, Any]:
-    vouched = [slug for slug in answer["contracts"] if slug in shipment.searched] if shipment.spans else []
-    covers = {"contracts": vouched, "from": answer["covers_from"], "to": answer["covers_to"]}
-    return {
-        "source": source,
-        "batch": shipment.batch,
-        "rows": len(shipment.rows),
-        "covers": covers | {"gaps": [*map(_span, shipment.gaps)]} if vouched else None,
-    }
+def _stored(batch: UsageBatch, answer: Answer) -> dict[str, Any]:
+    meant = {slug for covered in batch.scan.covered if covered.spans for slug in covered.contracts}
+    slugs = [slug for slug in answer["contracts"] if slug in meant]
+    covers = {"contracts": slugs, "from": answer["covers_from"], "to": answer["covers_to"], "gaps": answer["gaps"]}
+    return {"batch": answer["batch"], "covers": covers if slugs else None}
 
 
 def summary(sent: dict[str, Any]) -> str:
-    lead, covers = f'Daily counts sent as "{sent["source"]}": {sent["rows"]:,}.', sent["covers"]
-    if not covers:
-        return (
-            f"{lead} They vouch for no contract's silence. That takes a complete log which shows a read of the "
-            "contract, or is pushed with --contract."
+    lines = [f'Daily counts sent as "{sent["source"]}": {sent["rows"]:,}.']
+    for batch in sent["batches"]:
+        lines += _coverage_lines(batch["covers"])
+    lines += [f"Not covered: {why}" for why in list(sent["not_covered"].values())[:10]]
+    if sent["left_out"]:
+        lines.append(
+            f"Left out: {sum(sent['left_out'].values()):,} reads of other teams' contracts "
+            f"({_listed(sorted(sent['left_out']))}). An administrator can mark the source as trusted."
         )
-    slugs = covers["contracts"]
-    names = ", ".join(slugs) if len(slugs) <= 5 else f"{len(slugs):,} contracts"
-    lines = [f"{lead} They vouch for {names} from {covers['from']} to {covers['to']}."]
-    lines += [f"  Gap from {gap['from']} to {gap['to']}." for gap in covers["gaps"][:10]]
+    if sent["servers"] > 1:
+        lines.append(
+            f"This source holds the logs of {sent['servers']} servers, and covers only the time that all of them do. "
+            "Give each server a source name of its own."
+        )
     return "\n".join(lines)
+
+
+def _coverage_lines(covers: dict[str, Any] | None) -> list[str]:
+    if not covers:
+        return [
+            "They cover no contract. That takes a complete log of the contract's database, which shows a read of it "
+            "or is pushed with --contract."
+        ]
+    gaps = [f"  Gap from {gap['from']} to {gap['to']}." for gap in covers["gaps"][:10]]
+    return [f"They cover {_listed(covers['contracts'])} from {covers['from']} to {covers['to']}.", *gaps]
+
+
+def _listed(slugs: Sequence[str]) -> str:
+    return ", ".join(slugs) if len(slugs) <= 5 else f"{len(slugs):,} contracts"

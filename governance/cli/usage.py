@@ -20,10 +20,10 @@ from governance.cli.client import connect, server_options
 from governance.engine.errors import InputError
 from governance.engine.files.moments import AmbiguousDateOrder, AmbiguousMoment, DateOrder, TimestampParser, find_zone
 from governance.engine.files.text import read_text
-from governance.engine.usage.batch import SenderClaim, pack
 from governance.engine.usage.catalog import DIALECTS, Catalog
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
+from governance.engine.usage.packing import SenderClaim, counted_once, pack
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.rollup import totals
 from governance.engine.usage.sql.sessions import split_path
@@ -104,7 +104,7 @@ def scan_command(logs: Sequence[Path], options: Options, contracts: Sequence[Pat
 
 @command.command("push")
 @click.option("--source", metavar="NAME", required=True, help="Names the one database that these logs come from.")
-@click.option("--contract", "contracts", metavar="SLUG", multiple=True, help="Send only this one, and vouch for it.")
+@click.option("--contract", "contracts", metavar="SLUG", multiple=True, help="Send only this one, read or not.")
 @click.option("--from", "start", metavar="TIME", help="The logs are complete from then, before their first record.")
 @click.option("--to", "end", metavar="TIME", help="The logs are complete until then, after their last record.")
 @scan_options
@@ -124,10 +124,9 @@ def push_command(logs: Sequence[Path], options: Options, source: str, as_json: b
     scope.check(catalog, datetime.now(UTC))
     results = scan_logs(logs, catalog, replace(options, keep_times=True))
     click.echo(usage_report.summary(results), err=True)
-    shipment = pack(results, catalog, scope)
     label = "".join(filter(str.isprintable, ", ".join(Path(result.name).name for result in results)))
-    sent = push.receipt(shipment, push.send(client, shipment, source=source, label=label), source)
-    report = usage_report.as_json(results, totals(shipment.rows, catalog)) if as_json else {}
+    sent = push.send(client, pack(results, catalog, scope), source=source, label=label)
+    report = usage_report.as_json(results, totals(counted_once(results, scope), catalog)) if as_json else {}
     click.echo(json.dumps(report | sent) if as_json else push.summary(sent))
 
 

@@ -5,12 +5,18 @@ turns. A named lock is taken before any contract's, and whatever locks contracts
 SQLite needs none: its transactions already run one at a time.
 """
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from threading import Lock
 from zlib import crc32
 
-from django.db import connection
+from django.db import connection, transaction
 
 from governance.models import CachedAssessment, Contract
+
+PAUSE = 0.15  # seconds. A writer that waits for SQLite tries again every tenth of a second
+LONGEST_RUN = 0.5  # seconds of bulk writing, after which the next such write pauses
 
 
 def lock_contracts(ids: Iterable[int]) -> None:
@@ -37,3 +43,37 @@ def lock_named(name: str) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [crc32(name.encode())])
+
+
+class _Turns:
+    """SQLite has one writer at a time, and keeps no queue: bulk writes in a row would shut every other out."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._run_began = self._last_ended = float("-inf")
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        with self._lock:
+            idle = time.monotonic() - self._last_ended
+            if idle >= PAUSE or self._last_ended - self._run_began >= LONGEST_RUN:
+                time.sleep(min(max(PAUSE - idle, 0), PAUSE))
+                self._run_began = time.monotonic()
+            try:
+                yield
+            finally:
+                self._last_ended = time.monotonic()
+
+
+_turns = _Turns()
+
+
+@contextmanager
+def bulk_transaction() -> Iterator[None]:
+    """A transaction that may write many rows. On SQLite, pages and notices get a turn between such transactions."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        with transaction.atomic():
+            yield
+    else:
+        with _turns.take(), transaction.atomic():
+            yield

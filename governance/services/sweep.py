@@ -29,9 +29,9 @@ STEPS: Steps = {
     "escalation.sweep": escalation.sweep,
     "objectives.sweep": objectives.sweep,
 }
-# Work that can take minutes, such as reading uploaded logs. The next sweep does not wait for it.
+# Work that can take minutes, such as importing contracts. The next sweep does not wait for it.
 LONG_STEPS: Steps = {
-    "uploads.process": uploads.process,
+    "uploads.tidy": uploads.tidy,
     "retention.prune": retention.prune,
     "importing.pending.sweep": pending.sweep,
     "submissions.prune": submissions.prune,
@@ -45,6 +45,13 @@ _locks: dict[str, Lock] = defaultdict(Lock)
 def run() -> list[str]:
     """Run every step, and return the names of those that failed."""
     return _run(SWEEP, STEPS) + _run(CHORES, LONG_STEPS)
+
+
+def read_uploads() -> list[str]:
+    """A job of its own, so that a large upload delays nothing else."""
+    if not uploads.any_unfinished():
+        return []
+    return _run("uploads", {"uploads.process": uploads.process})
 
 
 def _run(name: str, steps: Steps) -> list[str]:

@@ -44,7 +44,7 @@ CHANGES = {
     "a dead source": lambda it: cover(it.orders, until=ago(days=5), source="replica"),
     "an unbinding": lambda it: sources.unbind(Source.objects.get(), it.orders, actor=it.owner, reason="Gone."),
     "a replaced batch": lambda it: batches.record(
-        actor=it.owner, source="warehouse", batch=Source.objects.get().batches.last().key, reads=[]
+        actor=it.owner, source="warehouse", batch=Source.objects.get().batches.last().key, reads=[], replace=True
     ),
     "a subscriber": lambda it: add_consumer(it.analyst, "model", it.orders),
     "a reply": lambda it: replies.reply(it.deprecation, actor=it.analyst, consumer=it.dashboard, kind="migrated"),

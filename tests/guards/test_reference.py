@@ -7,12 +7,13 @@ from django.conf import settings
 from django.core.management import get_commands
 
 from governance import cli
-from governance.api.ingest import batches
+from governance.api.ingest import spans
 from governance.api.quality import runs
 from governance.engine import limits
 from governance.engine.files.uploads import sheets
 from governance.engine.formats import draft, migrations, uploaded
 from governance.engine.policy import Policy
+from governance.services.ingest import slots
 from tests.guards import routes
 from tests.support.server import ROOT
 
@@ -64,7 +65,7 @@ def test_its_limits_are_those_of_the_code():
         "A spreadsheet of consumers": [sheets.MAX_ROWS, sheets.MAX_COLUMNS, sheets.MAX_BYTES // 10**6],
         "A JSON body or a form": [settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20],
         "An upload of logs": [settings.FOREWARN_MAX_UPLOAD_SIZE >> 20],
-        "A batch of usage": [batches.MAX_READS, batches.MAX_GAPS],
+        "A batch of usage": [slots.MAX_ROWS, spans.MAX_GAPS],
         "A run": [runs.MAX_VIOLATIONS, runs.MAX_PERCENTILES],
         "API calls": [settings.FOREWARN_API_RATE],
     }

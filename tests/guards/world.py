@@ -42,7 +42,7 @@ def build(clock, slack, **people):
     for part in (_proposals, _usage, _handover, _imports, _accounts, _archived):
         part(w)
     w.more_time = replies.reply(w.rename, consumer=w.dashboard, kind="more_time", actor=w.analyst)
-    assert sweep.run() == []
+    assert sweep.read_uploads() + sweep.run() == []
     deliveries.deliver()
     w.today, w.incident = clock.today, Incident.objects.first()
     w.failed = Delivery.objects.filter(team=w.finance, state=Delivery.State.FAILED).exclude(alarmed_at=None).first()

@@ -33,7 +33,7 @@ def spans(contract):
 def test_sending_a_batch_again_replaces_it_and_no_other(orders, owner):
     send(owner, seen(count=5, days=1), seen("total"))
     send(owner, seen(count=2, days=9), batch="earlier")
-    send(owner, seen(count=3, days=4))
+    send(owner, seen(count=3, days=4), replace=True)
     [use] = FieldUse.objects.all()
     assert (total(), use.last_read_at) == (5, ago(days=4))
     assert audience(orders.tracks.get())[0].uses[0].reading.days.longest_gap == 5

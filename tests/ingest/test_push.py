@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from governance.cli import Undecided, push, usage
+from governance.cli import Undecided, usage
 from governance.cli.client import Client
+from governance.engine.usage import batch
 from governance.models import Deprecation
 from governance.services import sweep
 from governance.services.accounts import tokens
@@ -33,13 +34,13 @@ def run(access, tmp_path):
     return lambda *more: CliRunner().invoke(usage.push_command, [*arguments, *more])
 
 
-def test_a_push_says_what_it_vouched_for(orders, run):
+def test_a_push_says_what_it_covers(orders, run):
     sent = json.loads(run("--json", "--to", "now").stdout)
     assert (sent["records"], sent["covers"]["contracts"], reads()) == (5, ["orders"], 5)
     assert spans(orders)[0].end > ago(minutes=5)
 
 
-def test_a_split_push_that_dies_vouches_for_nothing_and_can_be_run_again(orders, run, monkeypatch):
+def test_a_split_push_that_dies_covers_nothing_and_can_be_run_again(orders, run, monkeypatch):
     post, calls = Client.post, []
 
     def dying(client, path, body):
@@ -48,7 +49,7 @@ def test_a_split_push_that_dies_vouches_for_nothing_and_can_be_run_again(orders,
             raise Undecided("The connection was lost.")
         return post(client, path, body)
 
-    monkeypatch.setattr(push, "PART_BYTES", 1)
+    monkeypatch.setattr(batch, "PART_SIZE", 1)
     monkeypatch.setattr(Client, "post", dying)
     died = run()
     assert (died.exit_code, "Run it again" in died.stderr, orders.bindings.count()) == (2, True, 0)

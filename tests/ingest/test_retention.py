@@ -45,7 +45,7 @@ def test_taking_reads_back_keeps_the_days_that_were_pruned(history, orders, owne
     read(orders, "newcomer", at=ago(days=3))
     reads = [batches.Read(orders.slug, "user_id", Names(login), clock.now) for login in ("finance_ro", "newcomer")]
     for sent in (reads, []):
-        batches.record(actor=owner, source="warehouse", batch="mistaken", reads=sent)
+        batches.record(actor=owner, source="warehouse", batch="mistaken", reads=sent, replace=True)
     last_days = {use.reader.login: use.last_read_at.date() for use in FieldUse.objects.all()}
     assert last_days == {"finance_ro": ago(days=120).date(), "newcomer": ago(days=3).date()}
 

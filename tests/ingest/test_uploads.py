@@ -16,7 +16,7 @@ from tests.usage.logs import files, log, reads, upload
 
 SUBMIT = """
 from django.core.files import File
-from governance.services import uploads
+from governance.services.ingest import uploads
 uploads.submit(actor=User.objects.get(), source="warehouse", files=[File(open("monday.csv", "rb"))])
 """
 
@@ -29,13 +29,13 @@ def nothing_is_left():
     return not (spool.names() or Source.objects.exists() or Batch.objects.exists())
 
 
-def test_an_upload_waits_in_a_private_spool_until_the_sweep_reads_it(orders, owner):
+def test_an_upload_waits_in_a_private_spool_until_its_job_reads_it(orders, owner):
     api = api_client(owner, ["usage"])
     body = {"source": "warehouse", "files": files(log([ago(hours=1)])), "from": ago(days=1).isoformat()}
     answer = api.post("/api/v1/uploads/", body, format="multipart")
     assert (answer.status_code, answer.json()["state"]) == (202, "waiting")
     assert sorted(each.stat().st_mode & 0o777 for each in spool.root().rglob("*")) == [0o600, 0o700]
-    assert sweep.run() == []
+    assert sweep.read_uploads() == []
     done = api.get(f"/api/v1/uploads/{answer.json()['id']}/")
     assert (done.json()["summary"]["contracts"], reads(), spool.names()) == (["orders"], 1, set())
     assert "private words" not in done.text
@@ -57,24 +57,24 @@ def test_a_fault_while_storing_leaves_nothing_and_logs_no_query(orders, owner, m
 def test_the_upload_of_a_killed_worker_fails_and_its_spool_is_deleted(orders, owner):
     waiting(owner)
     Upload.objects.update(state=Upload.State.READING)
-    sweep.run()
+    sweep.read_uploads()
     assert Upload.objects.get().error == uploads.INTERRUPTED and nothing_is_left()
 
 
 def test_a_spool_that_no_upload_owns_is_deleted_after_an_hour(db, clock):
     name = spool.write([SimpleUploadedFile("log", b"x")])
     os.utime(spool.root() / name, (clock.now.timestamp(),) * 2)
-    uploads.tidy()
+    uploads.tidy(clock.now)
     assert spool.names() == {name}
     clock.advance(minutes=61)
-    uploads.tidy()
+    uploads.tidy(clock.now)
     assert spool.names() == set()
 
 
 def test_a_worker_with_another_data_folder_says_so(orders, owner, settings, tmp_path, client):
     sent = waiting(owner)
     settings.DATA_DIR = tmp_path / "elsewhere"
-    sweep.run()
+    sweep.read_uploads()
     settings.DATA_DIR = tmp_path
     client.force_login(owner)
     assert "must share FOREWARN_DATA_DIR" in client.get(sent.get_absolute_url()).text

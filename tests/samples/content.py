@@ -38,7 +38,7 @@ def fill(clock):
     invitations.invite(email="newcomer@example.com", team=finance, actor=analyst)
     _run_a_pipeline(owner)
     preferences.update(actor=analyst, digest=True)
-    assert sweep.run() == []
+    assert sweep.read_uploads() + sweep.run() == []
     deliveries.deliver()
     lifecycle.extend(built.rename, actor=owner, sunset=built.rename.sunset.replace(month=6), reason=AWKWARD)
     return tokens.create(name="sample", actor=person("admin", is_admin=True))[1]

@@ -57,7 +57,7 @@ def test_the_catalog_holds_every_served_major(orders, owner, stored):
     if not stored:
         CatalogEntry.objects.all().delete()
     expected = Catalog.build((each.slug, 1, each.latest.parsed) for each in both).to_json()
-    assert api_client(owner).get("/api/v1/usage/catalog/").json() == expected
+    assert api_client(owner).get("/api/v1/usage/catalog/").json()["tables"] == expected["tables"]
 
 
 def test_only_the_owner_unbinds_a_dead_source_and_only_with_a_reason(clock, orders, owner, outsider):
@@ -75,7 +75,7 @@ def test_only_the_owner_unbinds_a_dead_source_and_only_with_a_reason(clock, orde
 
 def test_a_team_reports_on_others_contracts_once_an_administrator_trusts_its_source(orders, analyst, admin):
     one = log([ago(hours=1)])
-    assert "trusted" in upload(analyst, one).error
+    assert "trusted" in upload(analyst, one, contracts=["orders"]).error
     made = api_client(admin).post("/api/v1/sources/", {"name": "warehouse", "team": "finance"}).json()
     assert api_client(analyst).patch(f"/api/v1/sources/{made['id']}/", {"trusted": True}).status_code == 403
     assert api_client(admin).patch(f"/api/v1/sources/{made['id']}/", {"trusted": True}).json()["team"] == "finance"

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
@@ -18,47 +18,39 @@ from governance.api.bodies import valid
 from governance.api.deprecations.routes import DeprecationFilter
 from governance.api.deprecations.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
 from governance.api.ingest.reads import ReadSerializer
-from governance.engine.deprecations.coverage import Span
+from governance.api.ingest.scans import ScanSerializer
+from governance.api.ingest.spans import SpanSerializer, span_list
 from governance.engine.limits import MAX_SLUG_LENGTH
-from governance.models import Batch, Contract, Deprecation, Scope, bulk
+from governance.engine.usage.batch import UsageBatch
+from governance.models import Contract, Deprecation, Scope
 from governance.services.deprecations import assessments
-from governance.services.ingest import batches, openlineage
+from governance.services.ingest import batches, openlineage, scans, servers, slots
 from governance.services.usage import coverage, scan_catalog
-
-MAX_READS = 200_000
-MAX_GAPS = 10_000
-
-
-class SpanSerializer(serializers.Serializer):
-    to = serializers.DateTimeField(source="end")
-
-    def get_fields(self) -> dict[str, Any]:  # `from` is a keyword
-        return {"from": serializers.DateTimeField(source="start"), **super().get_fields()}
-
-    def validate(self, attrs: dict[str, Any]) -> Any:
-        if attrs["start"] > attrs["end"]:
-            raise serializers.ValidationError("A span must start before it ends.")
-        return Span(**attrs)
 
 
 class CoversSerializer(SpanSerializer):
     contracts = fields.texts(MAX_SLUG_LENGTH, default=list, help_text="The batch holds every read of these.")
     searched = fields.texts(MAX_SLUG_LENGTH, default=list, help_text="And of these, if the source is bound to them.")
-    gaps = serializers.ListField(
-        child=SpanSerializer(), max_length=MAX_GAPS, required=False, help_text="Stretches that it does not vouch for."
-    )
+    gaps = span_list(help_text="Stretches that it does not cover.")
 
     def validate(self, attrs: dict[str, Any]) -> batches.Covers:
         if not attrs["contracts"] and not attrs["searched"]:
-            raise serializers.ValidationError({"contracts": "Name the contracts that the batch vouches for."})
+            raise serializers.ValidationError({"contracts": "Name the contracts that the batch covers."})
         return batches.Covers(**attrs)
 
 
 class NewBatchSerializer(serializers.Serializer):
     batch = serializers.CharField(max_length=200, help_text="Sending a batch again replaces it.")
-    covers = CoversSerializer(required=False, allow_null=True, help_text="Without it, the batch proves no silence.")
-    reads = ReadSerializer(many=True, max_length=MAX_READS, default=list)  # type: ignore[call-arg]
+    covers = CoversSerializer(required=False, allow_null=True, help_text="Without it, the batch shows use only.")
+    reads = ReadSerializer(many=True, max_length=slots.MAX_ROWS, default=list)  # type: ignore[call-arg]
     merge = serializers.BooleanField(required=False, help_text="For another copy of one log: keep the larger counts.")
+    replace = serializers.BooleanField(required=False, help_text="Needed to withdraw reads that the batch had.")
+    scan = ScanSerializer(required=False, help_text="Written by `forewarn usage push`, in place of `covers`.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "scan" in attrs and (attrs.get("covers") or attrs.get("replace")):
+            raise serializers.ValidationError({"scan": "It cannot go with `covers` or `replace`."})
+        return attrs
 
     def get_fields(self) -> dict[str, Any]:  # a serializer has its own attributes with these names
         label = serializers.CharField(required=False, allow_blank=True, help_text="What it came from, for people.")
@@ -66,14 +58,29 @@ class NewBatchSerializer(serializers.Serializer):
 
 
 class BatchSerializer(serializers.Serializer):
-    batch = serializers.CharField(source="key")
-    rows = serializers.IntegerField(help_text="Stored rows: one for each field, reader, day and kind of evidence.")
-    covers_from = serializers.DateTimeField(allow_null=True)
-    covers_to = serializers.DateTimeField(allow_null=True, help_text="Never later than the moment it was received.")
-    contracts = serializers.SerializerMethodField(help_text="Those that it vouches for.")
+    id = serializers.IntegerField(source="batch.pk")
+    batch = serializers.CharField(source="batch.key")
+    rows = serializers.IntegerField(source="batch.rows", help_text="One for each field, reader, day and evidence.")
+    covers_from = serializers.DateTimeField(source="batch.covers_from", allow_null=True)
+    covers_to = serializers.DateTimeField(source="batch.covers_to", allow_null=True, help_text="Never later than now.")
+    gaps = serializers.SerializerMethodField()
+    contracts = serializers.SerializerMethodField(help_text="Those that it covers.")
+    servers = serializers.SerializerMethodField(help_text="How many database servers its source waits for.")
+    left_out = serializers.DictField(child=serializers.IntegerField(), help_text="A scan's reads of others' contracts.")
 
-    def get_contracts(self, batch: Batch) -> list[str]:
-        return list(Contract.objects.filter(pk__in=coverage.contracts_of(batch)).values_list("slug", flat=True))
+    def get_fields(self) -> dict[str, Any]:  # a serializer has its own attribute with this name
+        return {"source": serializers.CharField(source="batch.source.name"), **super().get_fields()}
+
+    @extend_schema_field(SpanSerializer(many=True))
+    def get_gaps(self, receipt: scans.Receipt) -> Any:
+        return SpanSerializer(coverage.gaps_of(receipt.batch), many=True).data
+
+    def get_contracts(self, receipt: scans.Receipt) -> list[str]:
+        covered = Contract.objects.filter(pk__in=coverage.contracts_of(receipt.batch))
+        return list(covered.values_list("slug", flat=True))
+
+    def get_servers(self, receipt: scans.Receipt) -> int:
+        return servers.waited_for(receipt.batch.source)
 
 
 class Usage(GenericAPIView):
@@ -89,9 +96,13 @@ class Usage(GenericAPIView):
     @extend_schema(request=NewBatchSerializer, responses={201: BatchSerializer})
     def post(self, request: Request) -> Response:
         """Store a batch of reads: all of it, or with an error, none."""
-        with bulk.collector_paused():
-            batch = batches.record(**valid(NewBatchSerializer, request), actor=actor(request))
-        return Response(BatchSerializer(batch).data, status=201)
+        body = valid(NewBatchSerializer, request)
+        if "scan" in body:
+            sent = UsageBatch(body["batch"], [read._replace(scanned=True) for read in body["reads"]], body["scan"])
+            receipt = scans.record(sent, actor=actor(request), source=body["source"], label=body.get("label", ""))
+        else:
+            receipt = scans.Receipt(batches.record(**body, actor=actor(request)), {})
+        return Response(BatchSerializer(receipt).data, status=201)
 
 
 class ScanCatalog(APIView):

@@ -9,10 +9,10 @@ from rest_framework import serializers
 
 from governance.api import fields
 from governance.engine.limits import MAX_PATH_LENGTH, MAX_SLUG_LENGTH
+from governance.engine.usage.batch import Read
+from governance.engine.usage.names import Names
 from governance.engine.usage.times import MAX_TEXT, total_of
 from governance.models import DailyRead
-from governance.services.ingest.batches import Read
-from governance.services.usage.readers import Names
 
 MAX_COUNT = 10**12
 EVIDENCE = tuple(DailyRead.Evidence.values)

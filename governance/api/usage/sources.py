@@ -14,7 +14,7 @@ from rest_framework.routers import SimpleRouter
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import asked, valid
-from governance.api.ingest.batches import SpanSerializer
+from governance.api.ingest.spans import SpanSerializer
 from governance.models import Batch, Binding
 from governance.services.usage import sources, unregistered
 

@@ -1,85 +1,147 @@
-"""What a scan's results tell the server: reads, and the stretches of time that they vouch for."""
+"""What a server is told of usage: reads and, from a scan, what its logs cover."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from hashlib import sha256
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
-from governance.engine.deprecations.coverage import Span, gaps, join
-from governance.engine.errors import InputError
-from governance.engine.usage.catalog import Catalog
-from governance.engine.usage.results import DailyReads, Evidence, LogResult
-from governance.engine.usage.times import Tally, combined
+from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.names import Names
+
+PART_SIZE = 6 * 2**20  # roughly the bytes of its JSON. Storing a part holds up other writers, so none is large
+_FIXED_SIZE = 250
 
 
-@dataclass(frozen=True, slots=True)
-class SenderClaim:
-    """What the sender says of the logs, beyond what they show."""
+class Read(NamedTuple):
+    """How often one reader read one field, on the day of `at`."""
 
-    contracts: Collection[str] = ()  # only these, which the source is then bound to
-    start: datetime | None = None
-    end: datetime | None = None
+    contract: str
+    field: str  # "*" stands for every field
+    reader: Names
+    at: datetime  # the last of the reads counted
+    count: int = 1  # type: ignore[assignment]
+    evidence: str = "named"
+    first_at: datetime | None = None
+    major: int | None = None  # without it, every served major that has the field
+    times: str = ""  # a written times.Times, so that the reads count once however many logs hold them
+    scanned: bool = False  # Forewarn found it in a log. Otherwise it is its sender's word
 
-    def check(self, catalog: Catalog, now: datetime) -> None:
-        if not catalog.tables:
-            raise InputError("The server has no contract with a table to look for. Register one first.")
-        if unknown := sorted(set(self.contracts) - {table.contract for table in catalog.tables}):
-            raise InputError(f"The server has no contract {unknown[0]!r} with a table to look for.")
-        if self.start and self.start > min(self.end or now, now):
-            raise InputError("The start of the span must be before both its end and now.")
+
+class SightingKind(StrEnum):
+    UNCLEAR = "unclear"  # statements whose tables cannot be told
+    REPLICATION = "replication"  # a client that reads whole rows and logs no query
+
+
+class Sighting(NamedTuple):
+    """A reader that a log shows, without showing what it read."""
+
+    kind: SightingKind
+    reader: Names
+    database: str
+    count: int  # type: ignore[assignment]
+    first_at: datetime
+    last_at: datetime
+
+
+class Covered(NamedTuple):
+    """The time that a scan's logs cover, for contracts that live in the same databases."""
+
+    contracts: Sequence[str]  # it counts for those that the source is bound to
+    spans: Sequence[Span]
+    gaps: Sequence[Span] = ()  # a log was there, and was incomplete
+    holes: Sequence[Span] = ()  # a complete log shows that records are missing
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scan:
+    """What one server's logs show beside their reads."""
+
+    revisions: Mapping[str, int]  # of each contract that it looked for
+    platform: str = ""
+    server: str = ""  # its name, where the logs show one
+    marks: Sequence[str] = ()  # a written marks.Marks for each log
+    named: Sequence[str] = ()  # contracts that the sender binds the source to
+    shown: Sequence[str] = ()  # contracts that a log which covers them shows a read of
+    covered: Sequence[Covered] = ()
+    sightings: Sequence[Sighting] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class UsageBatch:
-    """Many rotated files make one batch, so that their coverage arrives together and shows no passing gap."""
+    """A server's rotated files make one batch, so that their coverage arrives together and shows no passing gap."""
 
-    batch: str
-    rows: Sequence[DailyReads]
-    spans: Sequence[Span]  # none if no log can prove silence
-    binds: Sequence[str]
-    searched: Sequence[str]
+    key: str
+    reads: Sequence[Read]
+    scan: Scan
+    elsewhere: Mapping[str, str] = field(default_factory=dict)  # why it does not cover contracts that one would expect
 
-    @property
-    def gaps(self) -> tuple[Span, ...]:
-        return gaps(self.spans, Span(self.spans[0].start, self.spans[-1].end)) if self.spans else ()
+    def parts(self) -> Iterator["UsageBatch"]:
+        """Coverage goes with the last part, so an import that dies has stored some reads and covers nothing."""
+        reads_only = replace(self.scan, named=(), shown=(), covered=(), sightings=())
+        start = size = 0
+        for number, read in enumerate(self.reads):
+            if size >= PART_SIZE:
+                yield replace(self, reads=self.reads[start:number], scan=reads_only)
+                start, size = number, 0
+            size += _FIXED_SIZE + len(read.field) + len(read.times) + len(repr(read.reader))
+        yield replace(self, reads=self.reads[start:])
 
-
-def pack(results: Sequence[LogResult], catalog: Catalog, scope: SenderClaim) -> UsageBatch:
-    searched = set(scope.contracts) or {table.contract for table in catalog.tables}
-    complete = [result for result in results if result.proves_silence]
-    # A name that only may be the contract's table does not show that this is the database it lives in.
-    shown = {row.contract for result in complete for row in result.rows if row.evidence is not Evidence.POSSIBLE}
-    spans = _spans(results, scope)
-    key = sha256(" ".join(sorted({result.fingerprint for result in results})).encode()).hexdigest()
-    return UsageBatch(
-        batch=f"log-{key[:24]}",
-        rows=_once(row for result in results for row in result.rows if row.contract in searched),
-        spans=spans,
-        binds=sorted(scope.contracts or shown) if spans else [],
-        searched=sorted(searched),
-    )
+    def as_json(self) -> dict[str, Any]:
+        """As `POST usage/` takes it."""
+        return {"batch": self.key, "reads": [_read_json(read) for read in self.reads], "scan": _scan_json(self.scan)}
 
 
-def _once(rows: Iterable[DailyReads]) -> list[DailyReads]:
-    alike: defaultdict[tuple[Any, ...], list[DailyReads]] = defaultdict(list)
-    for row in rows:
-        alike[row[:8]].append(row)
-    return [group[0] if len(group) == 1 else _together(group) for group in alike.values()]
+def _read_json(read: Read) -> dict[str, Any]:
+    return {
+        "contract": read.contract,
+        "major": read.major,
+        "field": read.field,
+        **_names_json(read.reader),
+        "evidence": read.evidence,
+        "count": read.count,
+        "first_at": (read.first_at or read.at).isoformat(),
+        "at": read.at.isoformat(),
+        "times": read.times,
+    }
 
 
-def _together(rows: list[DailyReads]) -> DailyReads:
-    tally = combined(Tally(row.count, row.first_at, row.last_at, row.times) for row in rows)
-    return rows[0]._replace(count=tally.reads, first_at=tally.first_at, last_at=tally.last_at, times=tally.times)
+def _scan_json(scan: Scan) -> dict[str, Any]:
+    return {
+        "revisions": scan.revisions,
+        "platform": scan.platform,
+        "server": scan.server,
+        "marks": scan.marks,
+        "named": scan.named,
+        "shown": scan.shown,
+        "covered": [_covered_json(covered) for covered in scan.covered],
+        "sightings": [_sighting_json(sighting) for sighting in scan.sightings],
+    }
 
 
-def _spans(results: Sequence[LogResult], scope: SenderClaim) -> tuple[Span, ...]:
-    """The sender's word fills the time in which no log has a record, but not what a log shows to be incomplete."""
-    shown = join(span for result in results for span in result.covered)
-    if not shown:
-        return ()
-    claimed = Span(scope.start or shown[-1].end, scope.end or shown[0].start)
-    doubted = [result.span for result in results if result.span and not result.proves_silence]
-    holes = [*doubted, *(hole for result in results for hole in result.holes)]
-    return join([*shown, *gaps(holes, claimed)])
+def _covered_json(covered: Covered) -> dict[str, Any]:
+    return {
+        "contracts": covered.contracts,
+        "spans": spans_json(covered.spans),
+        "gaps": spans_json(covered.gaps),
+        "holes": spans_json(covered.holes),
+    }
+
+
+def _sighting_json(sighting: Sighting) -> dict[str, Any]:
+    return {
+        "kind": sighting.kind.value,
+        **_names_json(sighting.reader),
+        "database": sighting.database,
+        "count": sighting.count,
+        "first_at": sighting.first_at.isoformat(),
+        "last_at": sighting.last_at.isoformat(),
+    }
+
+
+def _names_json(names: Names) -> dict[str, Any]:
+    return {"reader": names.login, "application": names.application, "tags": names.tags}
+
+
+def spans_json(spans: Sequence[Span]) -> list[dict[str, str]]:
+    return [{"from": span.start.isoformat(), "to": span.end.isoformat()} for span in spans]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +15,9 @@ from governance.engine.paths import ITEMS, FieldPath, format_path
 
 DIALECTS = ("postgres", "snowflake", "bigquery", "databricks", "redshift", "mysql")
 WORD = re.compile(r"\w+")
-_JSON_VERSION = 1
+JSON_VERSION = 2
+_NOT_PRODUCTION = re.compile(r"dev|stag|stg|test|qa\b|uat\b|ci\b|sandbox|pre-?prod")
+_PLATFORMS = {"mariadb": "mysql", "custom": "", "local": "", "cloudsql": ""}  # other types of server name their own
 _SHARD = re.compile(r"_?(?:\*|\d{8}|yyyymmdd)$|[$@]-?\d+$")  # events_20270105, orders$20270105
 
 
@@ -44,6 +46,20 @@ class Location(NamedTuple):
     name: str
 
 
+class Home(NamedTuple):
+    """Where a contract's data lives, which decides whose logs can cover it. An empty part matches anything."""
+
+    platform: str
+    database: str
+
+
+class ContractState(NamedTuple):
+    """What a server tells a scan of one contract, beside its tables."""
+
+    revision: int  # grows whenever there may be something new to look for
+    homes: frozenset[Home]
+
+
 class Place(NamedTuple):
     """Where a query ran, which decides what an unqualified name means."""
 
@@ -58,6 +74,8 @@ class Match(NamedTuple):
 
 
 class Catalog:
+    states: Mapping[str, ContractState] = {}  # by slug, in a catalog that came from a server
+
     def __init__(self, tables: Iterable[tuple[Contracted, Sequence[Location]]], dialect: str = "") -> None:
         self.dialect = dialect  # the commonest among the contracts, for a log that does not name its own
         self._tables = list(tables)
@@ -72,7 +90,7 @@ class Catalog:
         """From (slug, major, contract). Two majors of one slug may live in different places, or in the same."""
         entries = list(entries)
         tables = [
-            (_node(slug, major, (), _outline(table)), _locations(contract, table))
+            (_node(slug, major, (), _outline(table)), _locations(contract.servers, table))
             for slug, major, contract in entries
             for table in contract.tables
         ]
@@ -84,24 +102,41 @@ class Catalog:
             [table.contract, table.major, [list(each) for each in locations], _outline_of_node(table)]
             for table, locations in self._tables
         ]
-        return {"version": _JSON_VERSION, "dialect": self.dialect, "tables": tables}
+        states = [[slug, state.revision, sorted(state.homes)] for slug, state in self.states.items()]
+        return {"version": JSON_VERSION, "dialect": self.dialect, "tables": tables, "contracts": states}
 
     @classmethod
     def from_json(cls, data: Any) -> Catalog:
         try:
-            if data["version"] != _JSON_VERSION:
+            if data["version"] != JSON_VERSION:
                 raise ValueError(data["version"])
             tables = [
                 (_node(slug, major, (), outline), [Location(*each) for each in locations])
                 for slug, major, locations, outline in data["tables"]
             ]
-            return cls(tables, data["dialect"])
+            catalog = cls(tables, data["dialect"])
+            catalog.states = _states(data["contracts"])
+            return catalog
         except (KeyError, TypeError, ValueError) as error:
             raise InputError("The list of contracts cannot be read. Use the server's version of Forewarn.") from error
 
     @property
     def tables(self) -> list[Contracted]:
         return [table for table, _ in self._tables]
+
+    @property
+    def places(self) -> dict[tuple[str, str], list[Location]]:
+        """Where each table is looked for, by contract and name. Of two majors, the later one's."""
+        return {(table.contract, table.path[0]): list(locations) for table, locations in self._tables}
+
+    def widened(self, more: Mapping[tuple[str, str], list[Location]], databases: Sequence[str]) -> Catalog:
+        """Looking for its tables in more places too, and under other names of their databases."""
+        tables = []
+        for table, locations in self._tables:
+            renamed = [each._replace(database=name) for each in locations if each.database for name in databases]
+            every = [*locations, *renamed, *more.get((table.contract, table.path[0]), ())]
+            tables.append((table, list(dict.fromkeys(every))))
+        return Catalog(tables, self.dialect)
 
     def find(self, parts: Sequence[str], place: Place) -> Match:
         """The contracted tables that a name such as `shop.sales.orders` may mean."""
@@ -159,6 +194,15 @@ class Catalog:
         return columns
 
 
+def _states(written: Iterable[Any]) -> dict[str, ContractState]:
+    """A contract that serves two majors is listed twice."""
+    states: dict[str, ContractState] = {}
+    for slug, revision, homes in written:
+        other = states.get(slug, ContractState(0, frozenset()))
+        states[slug] = ContractState(max(revision, other.revision), other.homes.union(map(Home._make, homes)))
+    return states
+
+
 def key_word(name: str) -> str:
     """A word that any query which names the table must hold."""
     return max(WORD.findall(name), key=len, default=name)
@@ -178,10 +222,25 @@ def _one_place(found: list[tuple[Location, Contracted]]) -> bool:
     return all(len({location[part] for location, _ in found} - {""}) < 2 for part in range(3))
 
 
-def _locations(contract: Contract, table: Table) -> list[Location]:
+def places_of(contract: Contract, table: Table) -> set[tuple[str, Location]]:
+    """A table's places in production, each with its platform."""
+    servers = [each for each in contract.servers if not _NOT_PRODUCTION.match((each.environment or each.name).lower())]
+    return {
+        (_PLATFORMS.get(server.type.lower(), server.type.lower()), location)
+        for server in servers or contract.servers or [Server("")]
+        for location in _locations([server], table)
+    }
+
+
+def homes_of(contract: Contract) -> set[Home]:
+    places = (place for table in contract.tables for place in places_of(contract, table))
+    return {Home(platform, location.database) for platform, location in places}
+
+
+def _locations(servers: Sequence[Server], table: Table) -> list[Location]:
     database, schema, name = ("", "", *(_known(part) for part in table.stored_name.split(".")))[-3:]
     name = re.sub(r"_?(?:\*|yyyymmdd)$", "", name) or table.name.lower()
-    homes = [_home(server) for server in contract.servers]
+    homes = [_home(server) for server in servers]
     homes = [home for home in homes if any(home)] or [("", "")]
     return list(dict.fromkeys(Location(database or home[0], schema or home[1], name) for home in homes))
 

@@ -18,6 +18,7 @@ MAX_TEXT = 6_000
 _HASHED_LENGTH = 200  # exports cut long statements at different lengths
 _HASH_BITS = 0xFFFFFF
 _ROTATION_OVERLAP = 1_000  # milliseconds: a record can be stamped just before a rotation, and written after it
+_YEAR_1, _YEAR_10000 = -62_135_596_800_000, 253_402_300_800_000
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -80,7 +81,7 @@ class Marks:
     def parse(cls, text: str) -> Marks:
         """The reverse of `str`. Raises ValueError."""
         first, last, shift, *numbers = map(int, text.split())
-        if not (numbers and 0 <= shift < 64 and -(2**46) < first <= last < 2**47):
+        if not (numbers and 0 <= shift < 64 and _YEAR_1 <= first <= last < _YEAR_10000):
             raise ValueError(text)
         return cls(first, last, shift, dict(zip(accumulate(numbers[::2]), numbers[1::2], strict=True)))
 
@@ -115,4 +116,5 @@ def _holds(whole: dict[int, int], part: dict[int, int]) -> bool:
     """A later export may have rows that arrived late. More statements can only make a slice's mark smaller."""
     lacking = sum(1 for key, mark in part.items() if whole.get(key, _HASH_BITS + 1) > mark)
     equal = sum(1 for key, mark in part.items() if whole.get(key) == mark)
-    return lacking <= len(part) // 50 and 2 * equal >= len(part)
+    damaged = 1 + len(part) // 50  # a copy may have garbled a few
+    return lacking <= damaged and 2 * equal >= len(part)

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.marks import Likeness, Marks
 
+MAX_SERVER_NAME = 200
+
 
 @dataclass(frozen=True, slots=True)
 class ServerLogs:

@@ -28,7 +28,7 @@ from governance.models.compiled import compiled
 from governance.notices.kinds import STAGES
 from governance.services.deprecations import doubts
 from governance.services.deprecations.doubts import Accepted, DoubtRow
-from governance.services.usage.coverage import coverage_of
+from governance.services.usage.coverage import coverage_of, of_field
 from governance.services.usage.dependents import Member, Use, audiences
 
 STATUS_ORDER = {status: place for place, status in enumerate(Status)}
@@ -181,7 +181,7 @@ def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
 
 def _coverage_by_deprecation(chosen: list[Deprecation]) -> dict[int, Coverage]:
     by_contract = coverage_of({each.contract_id for each in chosen})
-    return {each.pk: by_contract[each.contract_id] for each in chosen}
+    return {each.pk: of_field(by_contract[each.contract_id], each.track, each.path) for each in chosen}
 
 
 class _Facts:

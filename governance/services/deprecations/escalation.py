@@ -13,7 +13,7 @@ from django.utils import timezone
 from governance.engine.deprecations.coverage import SourceCoverage
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import Stage
-from governance.models import Deprecation, Notice, bulk
+from governance.models import Deprecation, Notice
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
@@ -30,7 +30,6 @@ PREFIX = 46
 log = logging.getLogger(__name__)
 
 
-@bulk.collector_paused()
 def sweep(now: datetime | None = None) -> None:
     """Look at everything without a lock, then lock and look again only where something is due."""
     now = now or timezone.now()

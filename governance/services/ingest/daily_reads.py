@@ -1,13 +1,15 @@
 """Storing a batch's daily counts, so that each read counts once however many logs show it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from governance.engine.usage.times import Tally, combined
+from governance.engine.deprecations.coverage import EVERY_SERVER
+from governance.engine.usage.times import Tally, combined, total_of
 from governance.models import Batch, DailyRead, bulk
 from governance.models.bulk import chunks
 from governance.models.compiled import compiled
@@ -21,18 +23,61 @@ RowKey = tuple[int, date, str]  # use, day, evidence
 Slots = Mapping[UseKey, Daily]  # rows whose uses may not have ids yet
 
 
-def replace_rows(batch: Batch, slots: Slots) -> bool:
-    """Make these the batch's rows, and say whether a read was taken back. The caller holds the locks."""
-    earlier = list(batch.reads.values_list("use", "day", "evidence", "last_at"))
+class Withdrawn(NamedTuple):
+    """Rows that are gone, or hold less than they did."""
+
+    days: Mapping[int, set[date]]  # by use
+    timed: Collection[RowKey]  # those whose reads another log may show too
+
+    def forget(self, source_id: int) -> None:
+        summaries.take_back(self.days)
+        recount(self.timed, source_id)
+
+
+def replace_rows(batch: Batch, slots: Slots) -> Withdrawn:
+    """Make these the batch's rows. The caller holds the locks, and forgets what was withdrawn."""
+    earlier = list(batch.reads.values_list("use", "day", "evidence", "count", "last_at", "times"))
     batch.reads.all().delete()
     rows = _write(batch, slots, may_repeat=any(tally.times for daily in slots.values() for tally in daily.values()))
-    withdrawn = defaultdict(set)
-    for use_id, day, evidence, last_at in earlier:
-        if (now := rows.get((use_id, day, evidence))) is None or now.last_at < last_at:
+    withdrawn, timed = defaultdict(set), []
+    for use_id, day, evidence, count, last_at, times in earlier:
+        now = rows.get((use_id, day, evidence))
+        if now is None or now.last_at < last_at or now.reads < count:
             withdrawn[use_id].add(day)
-    summaries.take_back(withdrawn)
+        if times:
+            timed.append((use_id, day, evidence))
     batch.rows = len(rows)
-    return bool(withdrawn)
+    return Withdrawn(withdrawn, timed)
+
+
+def delete_rows(rows: QuerySet[DailyRead], source_id: int) -> None:
+    """Delete some of a source's rows, as if they had never come. The caller holds the locks."""
+    withdrawn, timed = defaultdict(set), []
+    for use_id, day, evidence, times in rows.values_list("use", "day", "evidence", "times"):
+        withdrawn[use_id].add(day)
+        if times:
+            timed.append((use_id, day, evidence))
+    rows.delete()
+    Withdrawn(withdrawn, timed).forget(source_id)
+
+
+def recount(keys: Collection[RowKey], source_id: int) -> None:
+    """Share out again the reads that several of a source's logs show, after one of those logs has come or gone."""
+    alike = defaultdict(list)
+    wanted = set(keys)
+    for key, pk, _, server, tally in sorted(_stored(wanted, source_id), key=itemgetter(2)):
+        if tally.times:
+            alike[key].append((pk, server, tally))
+    changes = []
+    for rows in alike.values():
+        counted: list[tuple[int, Tally]] = []
+        for pk, server, had in rows:
+            others = [other for its_server, other in counted if _may_be_one(server, its_server)]
+            now = _joined(had._replace(reads=total_of(had.times)), None, others)
+            counted.append((server, now))
+            if now.reads != had.reads:
+                changes.append((min(now.reads, LARGEST_COUNT), pk))
+    bulk.update(DailyRead, ("count",), changes)
 
 
 def merge_rows(batch: Batch, slots: Slots) -> None:
@@ -80,20 +125,30 @@ def _joined(tally: Tally, own: Tally | None, others: list[Tally] | None) -> Tall
 def _shown_before(
     batch: Batch, rows: Mapping[RowKey, Tally]
 ) -> tuple[dict[RowKey, tuple[int, Tally]], dict[RowKey, list[Tally]]]:
-    """What this batch already holds of these rows, with their ids, and what the source's other logs do."""
+    """What this batch already holds of these rows, with their ids, and what its server's other logs do."""
     own, others = {}, defaultdict(list)
-    days = {day for _, day, _ in rows}
-    for ids in chunks({use_id for use_id, _, _ in rows}):
-        for use_id, day, evidence, pk, batch_id, *values in _stored_rows(ids, min(days), max(days), batch.source_id):
-            key, tally = (use_id, day, evidence), Tally(*values)
-            if key in rows and batch_id == batch.pk:
-                own[key] = (pk, tally)
-            elif key in rows and tally.times:
-                others[key].append(tally)
+    for key, pk, batch_id, server, tally in _stored(rows, batch.source_id):
+        if batch_id == batch.pk:
+            own[key] = (pk, tally)
+        elif tally.times and _may_be_one(batch.server, server):
+            others[key].append(tally)
     return own, others
+
+
+def _may_be_one(server: int, other: int) -> bool:
+    return server == other or EVERY_SERVER in (server, other)
+
+
+def _stored(keys: Collection[RowKey], source_id: int) -> Iterator[tuple[RowKey, int, int, int, Tally]]:
+    """A source's rows with these keys, each with its id, batch and server."""
+    days = {day for _, day, _ in keys}
+    for ids in chunks({use_id for use_id, _, _ in keys}):
+        for use_id, day, evidence, pk, batch_id, server, *values in _stored_rows(ids, min(days), max(days), source_id):
+            if (use_id, day, evidence) in keys:
+                yield (use_id, day, evidence), pk, batch_id, server, Tally(*values)
 
 
 @compiled
 def _stored_rows(use_ids: Collection[int], first: date, last: date, source_id: int) -> QuerySet[DailyRead, Any]:
     stored = DailyRead.objects.filter(use__in=use_ids, day__gte=first, day__lte=last, batch__source=source_id)
-    return stored.values_list("use", "day", "evidence", "id", "batch", *TALLY)
+    return stored.values_list("use", "day", "evidence", "id", "batch", "batch__server", *TALLY)

@@ -7,15 +7,15 @@ from typing import Any
 from django.db import transaction
 
 from governance.engine.errors import InputError
+from governance.engine.usage.batch import Read
 from governance.engine.usage.lineage import LineageRun, read_event
+from governance.engine.usage.names import Names
 from governance.engine.usage.results import Evidence
 from governance.models import DailyRead, User
 from governance.services.errors import Invalid
 from governance.services.ingest import batches
-from governance.services.ingest.batches import Read
 from governance.services.locks import lock_named
-from governance.services.usage import readers, scan_catalog
-from governance.services.usage.readers import Names
+from governance.services.usage import readers, scan_catalog, sources
 
 SOURCE = "openlineage"
 
@@ -38,7 +38,7 @@ def _store(run: LineageRun, actor: User) -> None:
     names = Names(run.job, tags=(f"{SOURCE}:{run.namespace}/{run.job}",))
     now = (Read(it.contract, it.field, names, run.at, 1, it.evidence.value, run.at, it.major) for it in run.reads)
     reads = _once([*_earlier(source, batch), *now])
-    batches.record(actor=actor, source=source, batch=batch, reads=reads, label=run.job, quietly=True)
+    batches.record(actor=actor, source=source, batch=batch, reads=reads, label=run.job, replace=True, quietly=True)
 
 
 def _source_of(actor: User) -> str:
@@ -54,7 +54,7 @@ def _batch_of(run: LineageRun) -> str:
 
 
 def _earlier(source: str, batch: str) -> Iterator[Read]:
-    rows = DailyRead.objects.filter(batch__source__name=source, batch__key=batch)
+    rows = DailyRead.objects.filter(batch__source=sources.find(source), batch__key=batch)
     for row in rows.select_related("use__track__contract", "use__reader").defer("use__days"):
         track, reader = row.use.track, row.use.reader
         names = Names(reader.login, reader.application, tuple(reader.tags))

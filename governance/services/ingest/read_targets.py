@@ -1,14 +1,16 @@
 """Which fields of which majors a reported read is a read of."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import QuerySet
 
 from governance.engine.errors import InputError
-from governance.engine.paths import format_path, parse_path
-from governance.models import Contract, FieldEntry, Track
+from governance.engine.paths import contains, format_path, parse_path
+from governance.models import CatalogEntry, Contract, FieldEntry, Track
 from governance.models.compiled import compiled
 from governance.services.errors import Invalid
 
@@ -18,7 +20,10 @@ Place = tuple[int, str]  # a track's id and a written path
 class Targets:
     """Most reads name a path exactly, and are placed without parsing any document."""
 
-    def __init__(self, contracts: Iterable[Contract]) -> None:
+    def __init__(self, contracts: Iterable[Contract], revisions: Mapping[str, int]) -> None:
+        """`revisions` are those that a scan looked for."""
+        self._revisions = revisions
+        self._renames: dict[int, list[tuple[int, str, str]]] = {}
         slugs = {contract.pk: contract.slug for contract in contracts}
         self._tracks: defaultdict[str, list[Track]] = defaultdict(list)
         for track in _tracks(list(slugs)):
@@ -35,13 +40,28 @@ class Targets:
 
     def as_scanned(self, slug: str, field: str, major: int | None) -> list[Place]:
         """A scan names paths of the catalog that it was given, and the contract may have changed since."""
+        track = next((track for track in self._tracks[slug] if major is not None and track.major >= major), None)
+        if track and track.revision > self._revisions.get(slug, track.revision):
+            field = self._renamed(track, field, self._revisions[slug])
         try:
             return self.find(slug, field, major)
         except Invalid:
-            tracks = [track for track in self._tracks[slug] if major is not None and track.major >= major]
-            if not tracks:
+            if track is None:
                 raise
-            return [(tracks[0].pk, format_path(parse_path(field)))]
+            return [(track.pk, format_path(parse_path(field)))]
+
+    def _renamed(self, track: Track, field: str, revision: int) -> str:
+        """A path as it is written now, since the scan's coverage counts for the new name."""
+        if track.pk not in self._renames:
+            stored = CatalogEntry.objects.filter(track=track).values_list("renames", flat=True).first()
+            self._renames[track.pk] = [rename for rename in stored or () if rename[0] > revision]
+        path = parse_path(field)
+        for _, renames in groupby(self._renames[track.pk], key=itemgetter(0)):
+            fitting = [(parse_path(old), parse_path(new)) for _, old, new in renames if contains(parse_path(old), path)]
+            if fitting:
+                old_path, new_path = max(fitting)  # the longest
+                path = (*new_path, *path[len(old_path) :])
+        return format_path(path)
 
     def _search(self, slug: str, field: str, major: int | None) -> list[Place]:
         tracks = self._tracks[slug]

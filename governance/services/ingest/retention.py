@@ -3,11 +3,10 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from governance.models import Batch, DailyRead, Deprecation, Upload
-from governance.services.locks import lock_contracts, lock_named
+from governance.services.locks import bulk_transaction, lock_contracts, lock_named
 from governance.services.usage import coverage, readers
 
 SHORTEST_DAYS = 100  # the longest quiet window, and more than any chart shows
@@ -33,7 +32,7 @@ def _prune_reads(cutoff: datetime) -> bool:
     old = DailyRead.objects.filter(day__lt=cutoff.date()).exclude(use__track__in=running)
     found = dict(old.values_list("id", "use__track__contract")[:BITE])
     if found:
-        with transaction.atomic():
+        with bulk_transaction():
             lock_named(readers.LOCK)
             lock_contracts(set(found.values()))
             old.filter(pk__in=list(found)).delete()  # asks again, as a deprecation may have just started
@@ -44,7 +43,7 @@ def _prune_batches(cutoff: datetime) -> bool:
     old = Batch.objects.filter(~Exists(DailyRead.objects.filter(batch=OuterRef("pk"))), received_at__lt=cutoff)
     if not old.exists():
         return False
-    with transaction.atomic():
+    with bulk_transaction():
         lock_named(readers.LOCK)
         batches = list(old.order_by("received_at")[: BITE // 10])
         coverage.settle(batches)

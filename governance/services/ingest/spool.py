@@ -3,9 +3,9 @@
 import os
 import secrets
 import shutil
-import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,6 @@ from django.conf import settings
 
 from governance.engine.errors import InputError
 from governance.engine.usage.logs import LogFile
-
-ORPHANED_AFTER = 3600  # seconds: until its row is committed, a new spool looks like one that nobody owns
 
 
 def root() -> Path:
@@ -56,8 +54,8 @@ def names() -> set[str]:
     return {folder.name for folder in root().iterdir() if folder.is_dir()} if root().is_dir() else set()
 
 
-def delete_old(unowned: Collection[str]) -> None:
+def delete_older(unowned: Collection[str], moment: datetime) -> None:
     for name in unowned:
         with suppress(FileNotFoundError):
-            if time.time() - (root() / name).stat().st_mtime > ORPHANED_AFTER:
+            if (root() / name).stat().st_mtime < moment.timestamp():
                 delete(name)

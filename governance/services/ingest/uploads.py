@@ -1,27 +1,32 @@
-"""Logs sent through the browser or the API: spooled at once, then scanned by the sweep."""
+"""Logs sent through the browser or the API: spooled at once, then scanned by a job of their own."""
 
 import logging
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from governance.engine.deprecations.coverage import union
 from governance.engine.errors import InputError
 from governance.engine.files.moments import DateOrder, find_zone
-from governance.engine.usage.batch import SenderClaim, UsageBatch, pack
+from governance.engine.usage.batch import UsageBatch, spans_json
 from governance.engine.usage.options import Options
+from governance.engine.usage.packing import SenderClaim, pack
 from governance.engine.usage.results import LogResult
-from governance.models import Batch, Contract, Source, Upload, User
-from governance.services import audit, heartbeat
+from governance.models import Contract, Upload, User
+from governance.services import audit
 from governance.services.errors import Invalid, ServiceError
-from governance.services.ingest import batches, spool
-from governance.services.usage import coverage, scan_catalog
+from governance.services.ingest import scans, servers, spool
+from governance.services.locks import bulk_transaction
+from governance.services.usage import coverage, scan_catalog, sources
 
+ORPHANED_AFTER = timedelta(hours=1)  # until its row is committed, a new spool looks like one that nobody owns
 INTERRUPTED = "The worker stopped before it had finished. Upload the logs again."
 UNEXPECTED = "Forewarn failed while reading these logs. An administrator can find the cause in the worker's log."
 
@@ -32,8 +37,9 @@ def submit(*, actor: User, source: str, files: Sequence[Any], **options: Any) ->
     """`options`: contracts, start, end, sampled, dialect, search_path, time_zone, date_order, log_line_prefix."""
     if not files:
         raise Invalid("Choose at least one log.", field="files")
-    if existing := Source.objects.filter(name=source).first():
-        batches.require_sender(actor, existing)
+    if existing := sources.find(source):
+        sources.require_sender(actor, existing)
+        source = existing.name
     given = {name: it.isoformat() if isinstance(it, datetime) else it for name, it in options.items() if it}
     _require_sensible(given)
     name = spool.write(files)
@@ -59,28 +65,30 @@ def _enqueue(upload: Upload) -> Upload:
     upload.save()
     summary = f'uploaded {len(upload.files):,} log{"s" * (len(upload.files) > 1)} for "{upload.source}"'
     audit.record(upload.sent_by, "usage.uploaded", summary, data={"source": upload.source, "upload": upload.pk})
-    heartbeat.soon()
     return upload
 
 
+def any_unfinished() -> bool:
+    return Upload.objects.filter(state__in=Upload.UNFINISHED).exists()
+
+
 def process(now: datetime) -> None:
-    """A step of the sweep. Only one runs at a time, so an upload found being read has lost its worker."""
+    """The job that reads uploads. Only one runs at a time, so an upload found being read has lost its worker."""
     for upload in Upload.objects.filter(state=Upload.State.READING):
         _fail(upload, INTERRUPTED)  # not tried again: it may be what killed the worker
-    tidy()
     waiting = Upload.objects.filter(state=Upload.State.WAITING)
     while next_up := waiting.select_related("sent_by").last():
         if waiting.filter(pk=next_up.pk).update(state=Upload.State.READING):
             _process(next_up)
 
 
-def tidy() -> None:
+def tidy(now: datetime) -> None:
     """Delete the spools that a killed process left behind."""
     names = spool.names()
     states = dict(Upload.objects.filter(spool__in=names).values_list("spool", "state"))
     for name in (name for name, state in states.items() if state not in Upload.UNFINISHED):
         spool.delete(name)
-    spool.delete_old(names - states.keys())
+    spool.delete_older(names - states.keys(), now - ORPHANED_AFTER)
 
 
 def _process(upload: Upload) -> None:
@@ -94,7 +102,7 @@ def _process(upload: Upload) -> None:
         _fail(upload, UNEXPECTED)
 
 
-def _scan(upload: Upload) -> tuple[list[LogResult], UsageBatch]:
+def _scan(upload: Upload) -> tuple[list[LogResult], list[UsageBatch]]:
     from governance.engine.usage.scanner import scan
 
     try:
@@ -118,25 +126,20 @@ def _reporter(upload: Upload) -> Callable[[Any], None]:
     return report
 
 
-@transaction.atomic
-def _store(upload: Upload, results: list[LogResult], shipment: UsageBatch) -> None:
+def _store(upload: Upload, results: list[LogResult], batches: list[UsageBatch]) -> None:
+    """Each part is a transaction of its own, and the last one also marks the upload as done."""
     reading = Upload.objects.filter(pk=upload.pk, state=Upload.State.READING)
-    if not reading.select_for_update().exists():
-        return
-    spans, covers = shipment.spans, None
-    if spans:
-        covers = batches.Covers(spans[0].start, spans[-1].end, shipment.binds, shipment.searched, shipment.gaps)
-    batch = batches.record(
-        actor=upload.sent_by,
-        source=upload.source,
-        batch=shipment.batch,
-        reads=[batches.Read.of(row) for row in shipment.rows],
-        covers=covers,
-        merge=True,
-        label=str(upload),
-    )
-    summary = _summary(results, shipment, batch)
-    reading.update(state=Upload.State.DONE, percent=100, summary=summary, finished_at=timezone.now())
+    parts = [part for batch in batches for part in batch.parts()]
+    receipts = []
+    for part in parts:
+        with bulk_transaction():
+            if not reading.select_for_update().exists():  # it was taken back
+                return
+            receipt = scans.record(part, actor=upload.sent_by, source=upload.source, label=str(upload), upload=upload)
+            receipts.append(receipt)
+            if part is parts[-1]:
+                done = {"summary": _summary(results, batches, receipts), "source": receipt.batch.source.name}
+                reading.update(state=Upload.State.DONE, percent=100, finished_at=timezone.now(), **done)
 
 
 def _fail(upload: Upload, error: str) -> None:
@@ -145,18 +148,21 @@ def _fail(upload: Upload, error: str) -> None:
     unfinished.update(state=Upload.State.FAILED, error=error, finished_at=timezone.now())
 
 
-def _summary(results: list[LogResult], shipment: UsageBatch, batch: Batch) -> dict[str, Any]:
-    vouched = Contract.objects.filter(pk__in=coverage.contracts_of(batch) if shipment.spans else ())
+def _summary(results: list[LogResult], batches: list[UsageBatch], receipts: list[scans.Receipt]) -> dict[str, Any]:
+    stored = {receipt.batch.pk: receipt.batch for receipt in receipts}.values()
+    covered = Contract.objects.filter(pk__in={pk for batch in stored for pk in coverage.contracts_of(batch)})
+    reads = [read for batch in batches for read in batch.reads]
     return {
         "records": sum(result.counts.records for result in results),
         "unparsed": sum(result.counts.unparsed + result.counts.damaged for result in results),
-        "rows": len(shipment.rows),
-        "fields": len({(row.contract, row.field) for row in shipment.rows}),
-        "readers": len({row.login for row in shipment.rows}),
-        "contracts": list(vouched.values_list("slug", flat=True)),
-        "spans": [
-            {"from": start.isoformat(), "to": min(end, timezone.now()).isoformat()} for start, end in shipment.spans
-        ],
+        "rows": len(reads),
+        "fields": len({(read.contract, read.field) for read in reads}),
+        "readers": len({read.reader.login for read in reads}),
+        "contracts": list(covered.values_list("slug", flat=True)),
+        "spans": spans_json(union(span for batch in stored for span in coverage.covered_by(batch))),
+        "servers": servers.waited_for(receipts[-1].batch.source),
+        "left_out": sum((Counter(receipt.left_out) for receipt in receipts), Counter[str]()),
+        "not_covered": {slug: why for batch in batches for slug, why in batch.elsewhere.items()},
         "logs": [
             {"file": it.name, "format": it.format, "copy_of": it.copy_of, "records": it.counts.records}
             | asdict(it.counts)

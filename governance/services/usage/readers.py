@@ -1,35 +1,16 @@
 """Matching the readers in logs to consumers: by query tag, then application name, then login."""
 
-import json
 from collections.abc import Collection, Iterable
-from hashlib import sha256
-from typing import NamedTuple
 
-from governance.engine.limits import MAX_NAME_LENGTH
 from governance.engine.usage.claims import Claim, Contest, Directory, Match
+from governance.engine.usage.names import Names as Names
 from governance.models import Binding, Consumer, FieldUse, Handover, Identity, Reader, Subscription
 from governance.services.locks import lock_contracts
 from governance.services.usage import contested_reads, kept_windows
 
 Link = tuple[int, int]  # the ids of a reader and a consumer
-MAX_TAGS = 20
 LOCK = "readers"
 """Held while readers are created or matched, so that a new reader cannot miss a new identity."""
-
-
-class Names(NamedTuple):
-    login: str
-    application: str = ""
-    tags: tuple[str, ...] = ()
-
-    def clipped(self) -> "Names":
-        """Cut to what can be stored and claimed. One odd name must not cost a batch its other reads."""
-        tags = tuple(tag[:MAX_NAME_LENGTH] for tag in self.tags[:MAX_TAGS])
-        return Names(self.login[:MAX_NAME_LENGTH], self.application[:MAX_NAME_LENGTH], tags)
-
-    @property
-    def fingerprint(self) -> str:
-        return sha256(json.dumps([self.login, self.application, sorted(self.tags)]).encode()).hexdigest()
 
 
 def _directory() -> Directory:

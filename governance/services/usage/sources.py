@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from governance.engine.deprecations.coverage import LONGEST_LAG, SourceCoverage, Span, gaps, join
-from governance.models import Binding, Contract, Source, Team, User
+from governance.engine.deprecations.coverage import LONGEST_LAG, SourceCoverage, Span, gaps, union
+from governance.models import Binding, Contract, Source, Team, Upload, User
 from governance.services import audit, heartbeat
-from governance.services.errors import Invalid, Refused, require_reason
-from governance.services.locks import lock_contracts
-from governance.services.permissions import require_admin, require_owner
+from governance.services.errors import Forbidden, Invalid, Refused, require_reason
+from governance.services.locks import lock_contracts, lock_named
+from governance.services.permissions import acts_for, require_admin, require_owner
+from governance.services.usage import readers
 from governance.services.usage.coverage import Stored, spans_of
 
 
@@ -52,6 +54,40 @@ def everything() -> QuerySet[Source]:
     return Source.objects.select_related("team", "created_by")
 
 
+def find(name: str) -> Source | None:
+    """By its name in any letter case, or by a name that it once had."""
+    if exact := Source.objects.filter(name=name).first():
+        return exact
+    for pk, own, former in Source.objects.order_by("pk").values_list("pk", "name", "former_names"):
+        if _folded(name) in map(_folded, [own, *former]):
+            return Source.objects.get(pk=pk)
+    return None
+
+
+def _folded(name: str) -> str:
+    return normalize("NFKC", name).strip().casefold()
+
+
+def may_send(actor: User, source: Source) -> bool:
+    return acts_for(actor, source.team_id) or (source.created_by_id == actor.pk and source.team_id is None)
+
+
+def require_sender(actor: User, source: Source) -> None:
+    if not may_send(actor, source):
+        raise Forbidden(f'The source "{source}" belongs to {source.team or source.created_by}.')
+
+
+def for_sending(name: str, actor: User) -> Source:
+    """Find or create the source that an actor sends to. Call it inside a transaction."""
+    lock_named(readers.LOCK)
+    source = find(name)
+    if source is None:
+        team_id = next(iter(actor.team_ids)) if len(actor.team_ids) == 1 and not actor.is_admin else None
+        source = Source.objects.create(name=name, created_by=actor, team_id=team_id)
+    require_sender(actor, source)
+    return source
+
+
 def overviews(sources: Iterable[Source]) -> list[Overview]:
     sources, now = list(sources), timezone.now()
     stored = defaultdict(list)
@@ -63,7 +99,7 @@ def overviews(sources: Iterable[Source]) -> list[Overview]:
 
 def _overview(source: Source, alike: list[tuple[Stored, int]], now: datetime) -> Overview:
     """`alike` holds each list of spans that its bindings have, and how many have it."""
-    covered = Covered(join(span for spans, _ in alike for span in spans_of(spans)), now)
+    covered = Covered(union(span for spans, _ in alike for span in spans_of(spans)), now)
     stale = (now - LONGEST_LAG).timestamp()
     silent = sum(count for spans, count in alike if not spans or spans[-1][1] < stale)
     return Overview(source, covered, sum(count for _, count in alike), silent)
@@ -77,18 +113,41 @@ def covered_by(binding: Binding) -> Covered:
 def create(*, actor: User, name: str, team: Team | None = None, trusted: bool = False) -> Source:
     """A source also comes into being with its first batch. This lets it be trusted before that."""
     require_admin(actor)
-    source, created = Source.objects.get_or_create(name=name, defaults={"created_by": actor})
-    if not created:
-        raise Invalid(f'There is already a source called "{name}".', field="name")
+    _require_free(name)
+    source = Source.objects.create(name=name, created_by=actor)
     _configure(source, actor, "created", {"team": team, "trusted": trusted})
     return source
 
 
 @transaction.atomic
 def update(source: Source, *, actor: User, **settings: Any) -> None:
-    """`settings`: `team`, whose members may send to it, and `trusted`."""
-    require_admin(actor)
-    _configure(source, actor, "updated", settings)
+    """`settings`: its `name`; and, for an administrator, `team`, whose members may send to it, and `trusted`."""
+    require_sender(actor, source)
+    name = settings.pop("name", source.name)
+    if settings:
+        require_admin(actor)
+        _configure(source, actor, "updated", settings)
+    if name != source.name:
+        _rename(source, name, actor)
+
+
+def _rename(source: Source, name: str, actor: User) -> None:
+    """Its old name goes on working, or a push that nobody updated would start a second source."""
+    _require_free(name, source)
+    old = source.name
+    source.name, source.former_names = name, [each for each in (*source.former_names, old) if each != name]
+    source.save(update_fields=["name", "former_names"])
+    Upload.objects.filter(source=old).update(source=name)
+    summary = f'renamed the source "{old}" to "{name}"'
+    audit.record(actor, "source.renamed", summary, team=source.team, data={"source": name, "from": old})
+
+
+def _require_free(name: str, source: Source | None = None) -> None:
+    lock_named(readers.LOCK)
+    other = find(name)
+    if other and other != source:
+        hint = " If both are the same database, merge them." if source else ""
+        raise Invalid(f'That name already stands for the source "{other}".{hint}', field="name")
 
 
 def _configure(source: Source, actor: User, verb: str, settings: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from governance.engine.usage.catalog import DIALECTS
@@ -88,7 +89,7 @@ def new(request: Request) -> HttpResponse:
 def detail(request: Request, pk: int) -> HttpResponse:
     upload = get_object_or_404(Upload.objects.select_related("sent_by"), pk=pk)
     if upload.is_finished:
-        uploads.tidy()  # a worker with another data folder could not have deleted the spool
+        uploads.tidy(timezone.now())  # a worker with another data folder could not have deleted the spool
     spans = (upload.summary or {}).get("spans", ())
     context = {
         "upload": upload,

@@ -1,0 +1,134 @@
+"""Storing what a scan found. A push and an upload both end here, one part of a batch at a time."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from governance.engine.deprecations.coverage import Part, Span, intersect, union, without
+from governance.engine.usage.batch import Read, Scan, UsageBatch
+from governance.engine.usage.names import Names
+from governance.engine.usage.servers import ServerLogs
+from governance.models import Batch, Contract, Sighting, Source, Upload, User
+from governance.services.ingest import daily_reads, receiving, servers, slots
+from governance.services.ingest.read_targets import Targets
+from governance.services.ingest.rights import Rights
+from governance.services.locks import bulk_transaction, lock_contracts
+from governance.services.usage import coverage
+
+
+class Receipt(NamedTuple):
+    batch: Batch
+    left_out: Mapping[str, int]  # reads of other teams' contracts that the sender may not report, by contract
+
+
+def record(sent: UsageBatch, *, actor: User, source: str, label: str = "", upload: Upload | None = None) -> Receipt:
+    """Add to the batch with the same key, which is another copy or part of the same logs. Nothing is withdrawn."""
+    scan = sent.scan
+    slots.require_sensible_times(sent.reads)
+    with bulk_transaction():
+        stored = _batch(receiving.source(source, actor), sent, actor, label, upload)
+        rights = Rights(actor, stored.source)
+        named = slots.contracts_called({read.contract for read in sent.reads} | {*scan.named, *scan.shown})
+        held = {contract.pk for contract in named.values()}
+        if scan.covered or scan.sightings or not stored.source.scanned:
+            held |= receiving.bound_to(stored.source)
+        lock_contracts(held)
+        rights.require_cover([named[slug].pk for slug in scan.named])
+        ids = slots.reader_ids({read.reader for read in sent.reads} | {each.reader for each in scan.sightings})
+        reads, left_out = _allowed(sent.reads, rights, named, ids)
+        rows = slots.tally(reads, Targets(named.values(), scan.revisions), ids)
+        bound = [named[slug] for slug in {*scan.named, *scan.shown}]
+        receiving.bind(stored.source, [each.pk for each in bound if rights.may_cover(each.team_id)], actor)
+        daily_reads.merge_rows(stored, rows)
+        _store_sightings(stored, scan, ids)
+        coverage.cover(stored, _entries(stored.source, scan, rights), merge=True)
+        _mend_earlier_copies(stored, sent)
+        describe(stored.source)
+        receiving.follow_up(held, rows)
+    return Receipt(stored, left_out)
+
+
+def describe(source: Source) -> None:
+    """Note on a source whether its batches were scanned, and on which platform."""
+    scanned = source.batches.filter(scanned=True)
+    platform = scanned.exclude(platform="").order_by("-received_at").values_list("platform", flat=True).first()
+    source.scanned, source.platform = scanned.exists(), platform or ""
+    source.save(update_fields=["scanned", "platform"])
+
+
+def _batch(source: Source, sent: UsageBatch, actor: User, label: str, upload: Upload | None) -> Batch:
+    """Two servers' logs can begin alike, and then have one key, which the second must not share."""
+    logs = ServerLogs.of(sent.scan.server, sent.scan.marks)
+    key = f"upload-{upload.pk}-{sent.key}" if upload else sent.key  # so that each upload can be taken back alone
+    earlier = source.batches.filter(key=key).first()
+    server = servers.number_for(source, logs, earlier, covers=any(each.spans for each in sent.scan.covered))
+    if earlier and earlier.server not in (0, server):
+        key = f"{key[:190]}-{server}"
+    stored = receiving.batch(source, key, actor, label)
+    stored.scanned, stored.server, stored.upload = True, server, upload
+    stored.platform = sent.scan.platform or stored.platform
+    servers.note_logs(stored, sent.scan.marks)
+    return stored
+
+
+def _mend_earlier_copies(batch: Batch, sent: UsageBatch) -> None:
+    """Only a whole copy of the same logs closes a hole, and only between its own statements."""
+    statements = ServerLogs.of("", sent.scan.marks).span
+    if not (statements and sent.scan.covered):
+        return
+    spans = union(span for covered in sent.scan.covered for span in covered.spans)
+    holes = [hole for covered in sent.scan.covered for hole in covered.holes]
+    whole = without(intersect(spans, (statements,)), holes)
+    coverage.mend(batch, whole)
+    for copy in batch.source.batches.filter(key__endswith=sent.key, server=batch.server).exclude(pk=batch.pk):
+        coverage.mend(copy, whole)
+
+
+def _allowed(
+    reads: Sequence[Read], rights: Rights, named: Mapping[str, Contract], ids: Mapping[Names, int]
+) -> tuple[list[Read], Counter[str]]:
+    allowed, left_out = [], Counter[str]()
+    for read in reads:
+        if rights.may_report(named[read.contract], ids[read.reader]):
+            allowed.append(read)
+        else:
+            left_out[read.contract] += read.count
+    return allowed, left_out
+
+
+def _store_sightings(batch: Batch, scan: Scan, ids: Mapping[Names, int]) -> None:
+    rows = {(each.reader_id, each.kind, each.database): each for each in batch.sightings.all()}
+    for seen in scan.sightings:
+        key = (ids[seen.reader], seen.kind.value, seen.database)
+        new = Sighting(batch=batch, reader_id=key[0], kind=key[1], database=key[2], count=seen.count)
+        new.first_at, new.last_at = seen.first_at, seen.last_at
+        if had := rows.get(key):
+            new.count = max(had.count, new.count)
+            new.first_at, new.last_at = min(had.first_at, new.first_at), max(had.last_at, new.last_at)
+        rows[key] = new
+    if scan.sightings:
+        batch.sightings.all().delete()
+        Sighting.objects.bulk_create(rows.values())
+
+
+def _entries(source: Source, scan: Scan, rights: Rights) -> list[coverage.Entry]:
+    """A scan covers the contracts as it fetched them, whatever was published while it ran."""
+    if not scan.covered:
+        return []
+    bindings = source.bindings.values_list("contract__slug", "contract", "contract__team")
+    bound = {slug: pk for slug, pk, team_id in bindings if slug in scan.revisions and rights.may_cover(team_id)}
+    latest = coverage.revisions_of(list(bound.values()))
+    revisions = {slug: min(scan.revisions[slug], latest[pk]) for slug, pk in bound.items()}
+    entries = []
+    for covered in scan.covered:
+        times = Part.of(0, 0, _until_now(covered.spans), covered.gaps)._replace(holes=union(covered.holes))
+        own = {bound[slug]: revisions[slug] for slug in covered.contracts if slug in bound}
+        entries.append(coverage.Entry(own, times))
+    return entries
+
+
+def _until_now(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Nobody can speak for the future."""
+    return intersect(union(spans), (Span(slots.EARLIEST, timezone.now()),))
