@@ -48,8 +48,9 @@ def parse_time(context: click.Context, option: click.Parameter, text: str | None
 
 
 def send(server: client.Client, result: Result, **details: Any) -> client.Answer:
-    """Warnings stay behind: they can quote the file."""
-    body = {key: value for key, value in result.as_report().items() if key not in ("warnings", "not_run")}
+    """Warnings and reasons stay behind: they can quote the file."""
+    body = {key: value for key, value in result.as_report().items() if key != "warnings"}
+    body["not_run"] = [{"field": each.field, "rule": each.rule} for each in result.not_run]
     worst = sorted(body["violations"], key=lambda each: -each["rows"])[:MOST_VIOLATIONS]
     body["violations"] = [{key: _clipped(value) for key, value in each.items()} for each in worst]
     try:

@@ -24,6 +24,7 @@ class Run(models.Model):
     backfill = models.BooleanField(default=False)  # an earlier run had newer data
     judged = models.BooleanField(default=True)  # false while the contract was a draft, which promises nothing
     passed = models.BooleanField(null=True)  # null where the report says nothing of validation
+    rules_not_run = models.PositiveIntegerField(default=0, db_default=0)
     rows = models.PositiveBigIntegerField(null=True, blank=True)
     valid = models.PositiveBigIntegerField(null=True, blank=True)
     expected_rows = models.PositiveBigIntegerField(null=True, blank=True)

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from governance.models import BlockedCheck, Run
+from governance.models import BlockedCheck, Incident, Run
 from governance.services.deprecations import lifecycle
 from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.api import api_client
@@ -154,3 +154,21 @@ def test_the_scorecard_counts_breaches_blocked_checks_and_overrides_in_its_perio
     for days, expected in ((90, [1, 1, 1, 3600]), (1, [0, 0, 0, None])):
         [score] = json.loads(client.get(f"/api/v1/scorecard/?days={days}").content)["results"]
         assert [score[name] for name in names] == expected
+
+
+def test_a_failed_load_with_a_row_from_the_future_is_recorded_and_makes_nothing_fresh(send):
+    answer = send(rows=10, newest="2062-01-01T00:00:00Z", **bad_rows("orders.total"))
+    assert (answer.status_code, answer.json()["data_time"]) == (201, None)
+    assert "dated in the future" in answer.json()["warnings"][0]
+    assert Incident.objects.get().kind == "validation"
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [({"rows": 5, "not_run": [{"rule": "sql"}]}, "Incomplete"), ({"rows": 0}, "No rows"), ({"rows": 5}, "Passed")],
+)
+def test_a_run_reads_as_passed_only_if_every_rule_ran_on_some_rows(client, owner, send, said, shown):
+    run = send(passed=True, verdict="passed", **said).json()
+    client.force_login(owner)
+    page = client.get(f"/runs/{run['id']}/").text
+    assert (shown in page, "Passed" in page) == (True, shown == "Passed")

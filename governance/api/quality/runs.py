@@ -78,7 +78,7 @@ class MeasurementSerializer(Strict):
 
 
 class NewRunSerializer(Strict):
-    ignored = ("not_run", "verdict", "warnings")  # so that the output of `validate --json` can be sent as it is
+    ignored = ("verdict", "warnings")  # so that the output of `validate --json` can be sent as it is
 
     contract = shared.contract()
     table = text(MAX_NAME_LENGTH, help_text="Needed where the contract has several.")
@@ -96,6 +96,9 @@ class NewRunSerializer(Strict):
     expected_rows = count(allow_null=True)
     passed = serializers.BooleanField(required=False, allow_null=True, help_text="By default, if nothing was violated.")
     violations = ViolationSerializer(many=True, max_length=MAX_VIOLATIONS, required=False)  # type: ignore[call-arg]
+    not_run = serializers.ListField(
+        child=serializers.DictField(), required=False, help_text="Only their number is kept."
+    )
     latency = serializers.DictField(child=Figure(0, LONGEST), required=False, help_text='Seconds: {"p99": 41.5}')
 
     def get_fields(self) -> dict[str, Any]:  # a serializer has its own attribute called `fields`
@@ -116,10 +119,11 @@ class NewRunSerializer(Strict):
         return named
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        newest, version, major = attrs.pop("newest", None), attrs.pop("version", ""), attrs.pop("major", None)
+        version, major = attrs.pop("version", ""), attrs.pop("major", None)
         if major is None and (found := re.match(r"v?([0-9]{1,9})(\.|$)", version)):
             major = int(found[1])
-        attrs["data_time"], contract = attrs.get("data_time") or newest, attrs.pop("contract")
+        contract = attrs.pop("contract")
+        attrs["rules_not_run"] = len(attrs.pop("not_run", ()))
         _reconcile(attrs, attrs.pop("valid", None))
         return {"contract": contract, "major": major, "report": runs.Report(**attrs)}
 
@@ -151,6 +155,7 @@ class ListedRunSerializer(serializers.ModelSerializer):
     class Meta:
         model = Run
         fields = ["id", "contract", "major", "table", "run_id", "at", "data_time", "backfill", "passed", "rows"]
+        fields += ["rules_not_run"]
         fields += ["valid", "quarantined", "expected_rows", "violations", "latency", "drift"]
 
 

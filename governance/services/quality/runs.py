@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from governance.services.tracks import served, served_track
 
 CLOCK_SKEW = timedelta(minutes=5)
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
+UNDATED = "The newest row is dated in the future or before 1900, so this run does not count towards freshness."
 RESEND = timedelta(minutes=1)
 OUTCOME = ("table", "run_id", "fingerprint", "rows", "quarantined", "expected_rows")
 MOST_UNKNOWN = 200  # names that are looked up loosely, which is slow
@@ -34,6 +35,8 @@ class Report:
     run_id: str = ""
     fingerprint: str = ""
     data_time: datetime | None = None  # now by default
+    newest: datetime | None = None  # as found in the data, so it may be any row's mistake
+    rules_not_run: int = 0
     rows: int | None = None
     quarantined: int | None = None
     expected_rows: int | None = None
@@ -65,6 +68,7 @@ def record(contract: Contract, report: Report, *, actor: User, major: int | None
     require_owner(actor, contract)
     lock_contracts([contract.pk])
     track, now = _track(contract, major), timezone.now()
+    report = _dated(report, now)
     _require_sound(report, now)
     table = _table(track.current.parsed, report.table)
     keys = _keys(report, table, now)
@@ -74,7 +78,7 @@ def record(contract: Contract, report: Report, *, actor: User, major: int | None
     run = _build(track, table, report, names, now)
     run.key, run.reported_by = keys[0], actor
     _store(run)
-    return Recorded(run, True, names.warnings())
+    return Recorded(run, True, [*names.warnings(), *([UNDATED] if report.newest else [])])
 
 
 def _store(run: Run) -> None:
@@ -94,6 +98,15 @@ def _track(contract: Contract, major: int | None) -> Track:
     """A job may still name the major that an in-place one replaced."""
     renumbered = served(contract).filter(versions__major=major).first() if major is not None else None
     return renumbered or served_track(contract, major)
+
+
+def _dated(report: Report, now: datetime) -> Report:
+    """`newest` becomes the data time. It stays only where it cannot be true, and then the run makes nothing fresh."""
+    if report.data_time or not report.newest:
+        return replace(report, newest=None)
+    if EARLIEST <= report.newest <= now + CLOCK_SKEW:
+        return replace(report, data_time=report.newest, newest=None)
+    return report
 
 
 def _require_sound(report: Report, now: datetime) -> None:
@@ -123,6 +136,7 @@ def _table(parsed: engine.Contract, text: str) -> str:
 def _keys(report: Report, table: str, now: datetime) -> list[str]:
     """This run's key; then, for a report with nothing to tell it from the next load's, the key of a minute ago."""
     said = asdict(report) | {"table": table, "data_time": report.data_time and report.data_time.timestamp()}
+    del said["newest"], said["rules_not_run"]  # the counts and the fingerprint already tell such runs apart
     if report.run_id:  # a scheduler's retry keeps the id, and another outcome must not be lost
         said = {name: said[name] for name in OUTCOME} | {"passed": report.verdict}
     # Every empty file has the same fingerprint.
@@ -178,6 +192,7 @@ def _build(track: Track, table: str, report: Report, names: _Names, now: datetim
         data_time=data_time,
         backfill=bool(data_time and data_time < (newest.first() or data_time)),
         passed=report.verdict,
+        rules_not_run=report.rules_not_run,
         rows=report.rows,
         valid=report.valid,
         expected_rows=report.expected_rows,
@@ -197,7 +212,7 @@ def _undated(names: _Names, measurements: Mapping[str, Mapping[str, float]]) -> 
 
 def _data_time(report: Report, now: datetime, undated: bool) -> datetime | None:
     """Quarantined rows reach nobody, so they make nothing fresh. Nor does an empty load, unless it gives a time."""
-    if report.valid == 0 and report.rows:
+    if report.newest or (report.valid == 0 and report.rows):
         return None
     if report.data_time:
         return min(report.data_time, now)
