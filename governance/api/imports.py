@@ -70,6 +70,7 @@ class ImportRowSerializer(serializers.Serializer[Any]):
 
 class ImportReportSerializer(serializers.Serializer[Report]):
     counts = serializers.DictField(child=serializers.IntegerField(), help_text="The number of rows with each result.")
+    warned = serializers.IntegerField(help_text="The number of rows with a warning.")
     results = ImportRowSerializer(source="rows", many=True)
     notes = fields.texts()
     missing_teams = fields.texts()

@@ -61,7 +61,9 @@ def _start_team(slug: str, members: list[str]) -> Team:
     first = person(members[0])  # again, now that they have a team
     if slug in facts()["with_mailbox"]:
         channels.add(team, kind="email", target=f"{slug}-data@{DOMAIN}", actor=first)
-    channels.add(team, kind="slack", target=f"https://hooks.slack.example/services/{slug}", actor=first)
+    channels.add(
+        team, kind="slack", target=f"https://hooks.slack.example/services/{slug}", name=f"#{slug}-data", actor=first
+    )
     return team
 
 

@@ -67,6 +67,11 @@ def _reply(slug: str, subject: str, kind: str, text: str = "", days: int = 0) ->
     replies.reply(deprecation, actor=contact_of(slug), consumer=consumer(slug), kind=kind, text=text, until=until)
 
 
+def _decline(subject: str, reason: str) -> None:
+    deprecation = _deprecation(subject)
+    replies.decline(deprecation.replies.latest("id"), reason=reason, actor=deprecation.contract.owner)
+
+
 def _propose(slug: str, author: str, edit: Callable[[str], str], **details: Any) -> None:
     chosen = contract(slug)
     document = documents.read(edit(_text(slug)))
@@ -173,6 +178,8 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-56, 10.2, partial(_deprecate, "shipments", "carrier_name", "carrier_id")),
     (-52, 15.5, partial(_reply, "pick-lists", "bin_code", "migrated", "Pickers scan the shelf's label now.")),
     (-47, 11.8, partial(_reply, "range-planner", "department", "migrated")),
+    (-45, 10.3, partial(_reply, "ledger-sync", "vat_band", "more_time", "We are in the year-end freeze.", days=30)),
+    (-44, 9.5, partial(_decline, "vat_band", "The new tax rates start that week, and no letter can express them.")),
     (-42, 9.9, partial(_deprecate, "payments", "card_last4", "card_fingerprint")),
     (-33, 16.2, partial(_reply, "ledger-sync", "vat_band", "migrated", "Posting with tax_rate since Tuesday.")),
     (-29, 10.5, _propose_accounts),

@@ -111,6 +111,8 @@ def _shown(request: Request, found: BulkImport) -> dict[str, Any]:
     report, show = Report.from_json(found.report), request.GET.get("show", "")
     order = {result.value: place for place, result in enumerate(Result)}
     rows = [row for row in report.rows if show not in order or row.result == show]
+    if show == "warning":
+        rows = [row for row in rows if row.warnings]
     rows.sort(key=lambda row: (order[row.result], not row.warnings))
     toned = [(row, TONES.get(Result(row.result), "neutral")) for row in rows]
     return {"import": found, "report": report, "counts": report.counts, "show": show, "page": paged(request, toned)}

@@ -36,7 +36,7 @@ _LIMITS = {
     "dimensions": "{} dimensions",
 }
 _LEVELS = {
-    "freshness": "Never more than {} old",
+    "freshness": "At most {} old",
     "retention": "Kept for {}",
     "frequency": "Updated every {}",
     "timeOfAvailability": "Delivered by {}",
@@ -122,7 +122,7 @@ def service_level(level: engine.ServiceLevel) -> tuple[str, str]:
     promise = _measure(level)
     if level.name in _LEVELS and (level.seconds is not None or level.time_of_day):
         promise = _LEVELS[level.name].format(promise).replace("every 1 ", "every ")
-    if level.objective is not None and "%" not in str(level.value):
+    if level.objective is not None and (level.seconds or "%" not in str(level.value)):
         promise += f", on {level.objective}% of days"
     name = f"Latency, p{level.percentile}" if level.percentile else _spaced(level.name).capitalize()
     return name, promise + (f" ({level.element})" if level.element else "")
@@ -131,7 +131,7 @@ def service_level(level: engine.ServiceLevel) -> tuple[str, str]:
 def _measure(level: engine.ServiceLevel) -> str:
     if level.day:
         return dates.day(level.day)
-    if level.seconds and level.objective is None:
+    if level.seconds:
         return duration(float(level.seconds))
     written = re.sub(r"(?i)^(by|under|within) ", "", "" if level.value is None else str(level.value))
     return f"{written}%" if level.unit in ("percent", "%") else f"{written} {level.unit}".strip()

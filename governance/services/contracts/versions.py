@@ -12,7 +12,7 @@ from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import proposals as texts
 from governance.services import audit
-from governance.services.consumers import subscriptions
+from governance.services.consumers import naming, subscriptions
 from governance.services.contracts import carry_forward, gate
 from governance.services.deprecations import from_document
 from governance.services.documents import Document
@@ -122,13 +122,16 @@ def _enrol_named_consumers(track: Track, base: engine.Contract | None, new: engi
     """A consumer that the document names depends on all of it, until its own team says otherwise."""
     names = [name for name in new.consumers if not base or name not in base.consumers]
     for name in names:
-        slug = slugify(name.replace(".", "-"))[:MAX_SLUG_LENGTH]
+        shown = naming.shown_name(name)
+        slug = naming.slug_of(name) if shown else slugify(name.replace(".", "-"))[:MAX_SLUG_LENGTH]
         if not slug:
             continue
         consumer = Consumer.objects.filter(slug__iexact=slug).first()
         if consumer is None:
             contact = " ".join(new.consumer_contacts.get(name, "").split())[:254]
-            consumer = Consumer.objects.create(slug=slug, team=track.contract.team, contact=contact, unclaimed=True)
+            consumer = Consumer.objects.create(
+                slug=slug, name=shown, team=track.contract.team, contact=contact, unclaimed=True
+            )
         if not consumer.archived_at and not track.subscriptions.filter(consumer=consumer, ended_at=None).exists():
             subscriptions.enrol(consumer, track, [()], actor=actor)
     if names:

@@ -91,9 +91,9 @@ def _write_and_record(assessment: Assessment, dues: list[reminders.Due]) -> None
     reminders.write(assessment, dues)
     deprecation = assessment.deprecation
     phrases = {
-        Kind.ANNOUNCEMENT: ("deprecation.told", "announced {} to {}"),
-        Kind.ESCALATION: ("deprecation.escalated", "escalated {} to {}"),
-        Kind.FINAL: ("deprecation.final_notice", "wrote the final notice for {} to {}"),
+        Kind.ANNOUNCEMENT: ("deprecation.told", "wrote the announcement of {} for {}"),
+        Kind.ESCALATION: ("deprecation.escalated", "wrote the escalation of {} for {}"),
+        Kind.FINAL: ("deprecation.final_notice", "wrote the final notice of {} for {}"),
         Kind.RELAPSE: ("deprecation.relapsed", "saw {} read again by {}"),
     }
     for kind, (action, phrase) in phrases.items():

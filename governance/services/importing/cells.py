@@ -9,8 +9,8 @@ from django.core.validators import validate_email
 
 from governance.engine.files.tabular import column_key
 from governance.engine.files.uploads.consumer_list import Entry
-from governance.engine.formats.odcs.identity import slugify
 from governance.models import Consumer
+from governance.services.consumers import naming
 from governance.services.consumers import registry as consumers
 from governance.services.errors import Invalid
 
@@ -36,7 +36,7 @@ def slug(entry: Entry) -> str:
     name = entry.text("consumer")
     if not any(map(str.isalnum, name)):
         raise Invalid("This row names no consumer. Repeat the name in each of its rows.")
-    if (found := slugify(name[:300])) in consumers.RESERVED_SLUGS:
+    if (found := naming.slug_of(name)) in consumers.RESERVED_SLUGS:
         raise Invalid(f"A consumer cannot be called {found}. Choose another name.")
     return found
 

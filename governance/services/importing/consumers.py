@@ -1,5 +1,6 @@
 """Registering many consumers. Rows only add: an empty cell clears nothing, and no subscription is narrowed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -11,12 +12,13 @@ from governance.engine.errors import InputError
 from governance.engine.files.uploads.consumer_list import ConsumerList, Entry
 from governance.engine.formats.odcs.identity import slugify
 from governance.engine.paths import FieldPath
-from governance.models import Contract, Team, Track, User
+from governance.models import Consumer, Contract, Team, Track, User
 from governance.services.accounts import teams
+from governance.services.consumers import naming
 from governance.services.consumers.batch import Batch, Draft
 from governance.services.errors import Invalid, Refused, ServiceError
 from governance.services.importing import cells
-from governance.services.importing.names import Names, loose
+from governance.services.importing.names import Names
 from governance.services.importing.report import Report, Result, Row
 from governance.services.permissions import require_member
 from governance.services.tracks import served_track
@@ -46,7 +48,9 @@ class _Planner:
         self.served = cache(self._served)
         # Any of a consumer's rows may name its team. The first to do so speaks for those that do not.
         stated = [entry for entry in reversed(listed.entries) if entry.text("team") and not entry.error]
-        self.stated = {slugify(entry.text("consumer")[:300]): entry.text("team") for entry in stated}
+        self.stated = {naming.key(entry.text("consumer")): entry.text("team") for entry in stated}
+        named = Consumer.objects.exclude(name="").values_list("name", "slug")
+        self.slugs = {naming.key(name): slug for name, slug in named}
 
     def report(self) -> Report:
         rows = [self._row(entry) for entry in self.listed.entries]
@@ -58,16 +62,29 @@ class _Planner:
     def _row(self, entry: Entry) -> Row:
         row = Row(file=self.listed.file, line=entry.line, result=Result.ERROR, message=entry.error)
         try:
-            row = replace(row, slug=cells.slug(entry))
+            row = replace(row, slug=self._slug(entry))
             return row if entry.error else self._apply(row, entry)
         except (ServiceError, InputError) as error:
             return replace(row, message=error.message)
 
+    def _slug(self, entry: Entry) -> str:
+        """A registered consumer is found by its slug, or else by the name that it is shown as."""
+        name, slug = entry.text("consumer"), cells.slug(entry)
+        if self.batch.find(slug):
+            return slug
+        # One that was imported before names were kept has only a checksum of its name.
+        checksummed = slugify(name[: naming.LONGEST_NAME])
+        if re.search(r"-[0-9a-f]{8}$", checksummed) and self.batch.find(checksummed):
+            return checksummed
+        return self.slugs.get(naming.key(name), slug)
+
     def _apply(self, row: Row, entry: Entry) -> Row:
         known = self.batch.find(row.slug)
-        team = self._team(entry.text("team") or self.stated.get(row.slug, ""), known)
+        team = self._team(entry.text("team") or self.stated.get(naming.key(entry.text("consumer")), ""), known)
         details, identities, uses = self._details(row.slug, entry), cells.identities(entry), self._uses(entry)
         draft = known or self.batch.add(row.slug, team)
+        if not draft.consumer.name and (name := naming.shown_name(entry.text("consumer"))):
+            details = {"name": name, **details}
         changes = [*draft.claim_for(team), *draft.describe(details), *draft.identify(identities)]
         changes += [change for track, paths in uses for change in draft.subscribe(track, paths)]
         self.said |= {(row.slug, name): (value, entry.line) for name, value in details.items()}
@@ -94,7 +111,7 @@ class _Planner:
         return team
 
     def _missing(self, name: str) -> Team:
-        slug = loose(name)
+        slug = naming.slug_of(name, "team").replace("_", "-")
         if slug in teams.RESERVED_SLUGS or len(name) > 200 or not any(map(str.isalnum, name)):
             raise Invalid(f"A team cannot be called {name[:100]!r}.")
         return self.missing.setdefault(slug, Team(slug=slug, name=" ".join(name.split())))

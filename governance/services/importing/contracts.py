@@ -96,10 +96,24 @@ class _Importer:
             with suppress(Invalid):
                 if found := self.teams.find(name):
                     return found, []
+        self._require_no_misspelling([named] if named else self._unknown_owners(document))
         unknown = f"There is no team {named[:100]!r}." if named else "It names no team."
         if self.team is None:
             raise Invalid(f"{unknown} Choose a default team.")
-        return self.team, [f"{unknown} It goes to {self.team}."] if named else []
+        if named:
+            return self.team, [f"{unknown} It goes to {self.team}."]
+        strangers = self._unknown_owners(document)[:1]
+        return self.team, [f"No team or person is called {name[:100]!r}. It goes to {self.team}." for name in strangers]
+
+    def _unknown_owners(self, document: Document) -> list[str]:
+        people = {each.name.lower() for each in self.people}
+        return [name for name in document.parsed.owners if "@" not in name and name.lower() not in people]
+
+    def _require_no_misspelling(self, names: list[str]) -> None:
+        """The default team is for teams that Forewarn does not know, and not for a slip in the name of one it does."""
+        for name in names:
+            if meant := self.teams.nearest(name):
+                raise Invalid(f"There is no team {name[:100]!r}. Correct it if it means {meant}, or create that team.")
 
     def _owner(self, document: Document, team: Team) -> tuple[User, list[str]]:
         for name in document.parsed.owners:

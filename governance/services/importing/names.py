@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Generic, TypeVar
 
-from governance.engine.formats.odcs.identity import slugify
 from governance.models import Contract, Team
+from governance.services.consumers import naming
 from governance.services.errors import Invalid
 
 T = TypeVar("T", Team, Contract)
@@ -33,6 +34,11 @@ class Names(Generic[T]):
             raise Invalid(f"{text[:100]!r} could be {alike[0].slug} or {alike[1].slug}. Write one of those.")
         return alike[0] if alike else None
 
+    def nearest(self, text: str) -> T | None:
+        """The one that `text` is probably a misspelling of."""
+        close = get_close_matches(loose(text), self._alike, n=1, cutoff=0.75)
+        return self._alike[close[0]][0] if close else None
+
 
 def loose(name: str) -> str:
-    return slugify(name[:300]).replace("_", "-")
+    return naming.key(name).replace("_", "-")

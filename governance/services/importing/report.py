@@ -37,6 +37,11 @@ class Report:
         return {result.value: counted[result] for result in Result}
 
     @property
+    def warned(self) -> int:
+        """How many rows go in with a warning."""
+        return sum(bool(row.warnings) for row in self.rows)
+
+    @property
     def changes(self) -> int:
         return self.counts[Result.NEW] + self.counts[Result.UPDATED]
 
