@@ -62,7 +62,7 @@ def starting_data(base: Version, proposal: Proposal | None) -> QueryDict:
 def stamp_of(proposal: Proposal) -> str:
     """It changes with whatever saving the editor would replace, or undo, without its user having seen it."""
     held = (proposal.revision, proposal.state, proposal.title, proposal.rationale, proposal.guide)
-    return str(crc32(repr(held).encode()))
+    return str(crc32("\n".join(map(str, held)).encode()))
 
 
 def _take_out_moves(data: QueryDict, proposal: Proposal) -> None:
