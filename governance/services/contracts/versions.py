@@ -49,7 +49,7 @@ def add(
         _tell_affected(track, document, verdict)
     version = _store(track, document, verdict, actor)
     _index_fields(track, document.parsed)
-    scan_catalog.index(track, document.parsed)
+    scan_catalog.index(track, base, verdict.diff.changes)
     summary, data = f"published {track.contract} {version}", {"version": version.number, "grade": version.grade}
     audit.record(actor, "version.published", summary, contract=track.contract, data=data)
     if base:

@@ -19,17 +19,15 @@ from governance.models import CatalogEntry, Contract, Track
 Places = dict[tuple[str, str], list[Location]]
 
 
-def index(
-    track: Track, parsed: engine.Contract, base: engine.Contract | None = None, changes: Iterable[Change] = ()
-) -> None:
+def index(track: Track, base: engine.Contract | None, changes: Iterable[Change]) -> None:
     """Call with the contract's lock, whenever a track's head changes. `base` is the head that it had."""
     renames = {each.path: each.new_path for each in changes if each.new_path and each.new_path != each.path}
     revision = _next_revision(track.contract)
     entry = CatalogEntry.objects.filter(track=track).first()
     if base:
         track.refresh_from_db(fields=["looked_for"])
-        track.looked_for = looked_for.after_edit(track.looked_for, base, parsed, renames, revision)
-    elif entry is None and track.contract.tracks.exclude(pk=track.pk).exists():
+        track.looked_for = looked_for.after_edit(track.looked_for, base, track.current.parsed, renames, revision)
+    elif track.contract.tracks.exclude(pk=track.pk).exists():
         track.looked_for = {"": revision}
     track.revision = revision
     track.save(update_fields=["looked_for", "revision"])
