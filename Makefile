@@ -8,7 +8,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEPENDENCIES := pyproject.toml requirements.txt
 
-.PHONY: help run demo test test-postgres lint format clean
+.PHONY: help run demo test test-quick test-postgres lint format clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -21,6 +21,9 @@ demo: $(VENV)/.run ## Start it with a made-up company
 
 test: $(VENV)/.dev $(VENV)/.tools ## Run the tests (ARGS go to pytest)
 	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+test-quick: $(VENV)/.dev ## Run the tests that need no browser or server and are not slow
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal -m "not slow" $(ARGS)
 
 test-postgres: $(VENV)/.dev $(VENV)/.tools ## Run the tests that use the database, on PostgreSQL
 	FOREWARN_TEST_DATABASE=postgres $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
