@@ -183,10 +183,10 @@ strangers:
   etl_legacy: {queries: 2, reads: {orders: [user_id, order_id]}}
   tableau_extract: {queries: 1, reads: {invoices: [vat_band, net_cents]}}
 
-# Each has logs for the contracts whose server has its name, but for the days from the first of `gap` up to the second.
+# Each has logs for the contracts whose server has its name, but for its `gaps`, each from one day up to another.
 sources:
   warehouse: {since: -75}
-  events: {since: -75, gap: [-13, -9]}
+  events: {since: -75, gaps: [[-13, -9], [-3, -2]]}
 
 # Nightly loads. `spoiled` gives the rows quarantined on a day, and `missed` the days with no load.
 loads:

@@ -9,6 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from governance.demo import clock, company
+from governance.engine.deprecations.coverage import Span, gaps
 from governance.models import Deprecation, FieldEntry, Reply, Source, User
 from governance.services.ingest import batches
 from governance.services.usage.readers import Names
@@ -83,13 +84,9 @@ def arrive() -> None:
         habits = [habit for habit in _habits() if (habit.contract in EVENTS) == (name == "events")]
         last = received.get(name)
         since = last - timedelta(seconds=1) if last else clock.at(entry["since"])
-        for start, end in _without_gap(since, now, entry.get("gap")):
+        missing = [Span(clock.at(first), clock.at(last)) for first, last in entry.get("gaps", ())]
+        for start, end in gaps(missing, Span(since, now)):
             _send(name, habits, world, batches.Covers(start, end, {habit.contract for habit in habits}), lead)
-
-
-def _without_gap(start: datetime, end: datetime, gap: list[int] | None) -> list[tuple[datetime, datetime]]:
-    spans = [(start, min(end, clock.at(gap[0]))), (max(start, clock.at(gap[1])), end)] if gap else [(start, end)]
-    return [(start, end) for start, end in spans if start < end]
 
 
 def _send(source: str, habits: list[Habit], world: _World, covers: batches.Covers, lead: User) -> None:

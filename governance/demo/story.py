@@ -12,7 +12,7 @@ from governance.engine import editing
 from governance.models import Deprecation, Proposal
 from governance.services import documents
 from governance.services.consumers import replies
-from governance.services.deprecations import lifecycle
+from governance.services.deprecations import accepting, assessments, lifecycle
 from governance.services.messaging import inbox
 from governance.services.publishing import from_ci, proposals, reviews, rollout
 from governance.services.reports import scorecard
@@ -103,6 +103,14 @@ def _remove(field: str, reviewer: str) -> None:
 def _override_for_board_pack() -> None:
     reason = "board-pack is the last reader. Elena agreed by phone to fix it before the next meeting."
     lifecycle.override(_deprecation("is_trial"), actor=person("priya"), reason=reason)
+
+
+def _accept_the_gap() -> None:
+    deprecation = _deprecation("page-views v1")
+    reason = "The log collector was down while we moved it. Everyone who reads this runs daily, and was seen since."
+    for doubt in assessments.assess(deprecation).open_doubts:
+        if doubt.gaps:
+            accepting.accept(deprecation, actor=deprecation.contract.owner, doubt_id=doubt.id, reason=reason)
 
 
 def _blocked_in_ci(slug: str, field: str, version: str) -> None:
@@ -198,6 +206,7 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-5, 11.6, partial(_blocked_in_ci, "invoices", "vat_band", "2.0.0")),
     (-4, 10.9, _override_for_board_pack),
     (-4, 11.2, partial(_remove, "is_trial", "felix")),
+    (-4, 12.5, _accept_the_gap),
     (-4, 17.0, _clear_inboxes),
     (-3, 14.4, partial(_reply, "ledger-sync", "card_last4", "more_time", "The vendor's fix comes late.", days=14)),
     (-2, 11.5, _propose_dropping_notes),

@@ -61,6 +61,12 @@ def test_the_rename_has_every_kind_of_reader(demo):
     assert incidents == {"shipments": "open", "payments": "recovered", "inventory": "recovered"}
 
 
+def test_one_gap_in_the_logs_is_accepted_and_a_later_one_is_open(demo):
+    demo.enter()
+    old_major = next(each for each in demo.results("deprecations/") if each["contract"] == "page-views")
+    assert [doubt["accepted"] for doubt in old_major["doubts"]] == [False, True]
+
+
 def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
     sent = demo.press("/demo/clock/", by="mark").text
     assert "As the email" in sent and "As the Slack message" in sent
