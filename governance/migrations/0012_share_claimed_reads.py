@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.db import migrations
+
+from governance.engine.usage.claims import Claim, Directory
+
+
+def share_claimed_reads(apps: Any, schema_editor: Any) -> None:
+    """A claim used to take another team's reads unasked, and to hide any login. Both count again."""
+    consumers, identities, readers, handovers = (
+        apps.get_model("governance", name) for name in ("Consumer", "Identity", "Reader", "Handover")
+    )
+    live = consumers.objects.filter(archived_at=None)
+    directory = Directory(
+        map(Claim._make, identities.objects.filter(consumer__in=live).values_list(*Claim._fields)),
+        slugs=dict(live.values_list("id", "slug")),
+        teams=dict(live.filter(unclaimed=False).values_list("id", "team")),
+    )
+    for reader in readers.objects.all():
+        match = directory.match(reader.login, reader.application, reader.tags)
+        if match.stray:
+            readers.objects.filter(pk=reader.pk).update(stray=True)
+        for claim, holder, login in sorted(match.contests):
+            reader.consumers.add(holder)
+            handovers.objects.get_or_create(claim_id=claim, holder_id=holder, login=login)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("governance", "0011_rules_not_run")]
+
+    operations = [migrations.RunPython(share_claimed_reads, migrations.RunPython.noop, elidable=True)]
