@@ -18,7 +18,7 @@ from governance.cli.gating.outcomes import Asked, Outcome, results
 from governance.cli.gating.remote import Remote
 from governance.cli.gating.schemas import SchemaReader
 from governance.cli.gating.sources import Reader
-from governance.cli.options import dialect_option, encoding_option, format_option, json_option
+from governance.cli.options import dialect_option, encoding_option, format_option, json_option, migration_tool_options
 from governance.cli.reports import output_option, print_report
 from governance.engine.changes import Diff
 from governance.engine.changes.verdict import Announcements, Verdict
@@ -43,6 +43,7 @@ def gate_options(function: Callable[..., None]) -> Callable[..., None]:
         client.server_options,
         format_option,
         dialect_option,
+        migration_tool_options,
         encoding_option,
         json_option,
     ]

@@ -12,6 +12,7 @@ from governance.cli.options import (
     encoding_option,
     format_option,
     json_option,
+    migration_tool_options,
     print_json,
     print_warnings,
 )
@@ -36,6 +37,7 @@ _SUFFIXES = {"odcs": ".odcs.yaml", "jsonschema": ".schema.json", "avro": ".avsc"
 )
 @format_option
 @dialect_option
+@migration_tool_options
 @encoding_option
 @json_option
 def command(

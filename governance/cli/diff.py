@@ -1,7 +1,7 @@
 import click
 
 from governance.cli.environment import public_address
-from governance.cli.options import dialect_option, encoding_option, format_option, json_option
+from governance.cli.options import dialect_option, encoding_option, format_option, json_option, migration_tool_options
 from governance.cli.reports import Result, output_option, print_report
 from governance.engine.changes import compare
 from governance.engine.formats import load_path
@@ -12,6 +12,7 @@ from governance.engine.formats import load_path
 @click.argument("new")
 @format_option
 @dialect_option
+@migration_tool_options
 @encoding_option
 @click.option(
     "--breaking", "raised", multiple=True, metavar="PATH", help="Raise the changes to this field to breaking."

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from governance.cli.options import dialect_option, encoding_option, format_option, json_option, print_json
+from governance.cli.options import (
+    dialect_option,
+    encoding_option,
+    format_option,
+    json_option,
+    migration_tool_options,
+    print_json,
+)
 from governance.engine.errors import InputError, Problem, Severity
 from governance.engine.formats import find_contracts, load_path
 from governance.engine.lint import lint
@@ -17,6 +24,7 @@ UNREADABLE = "unreadable"
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @format_option
 @dialect_option
+@migration_tool_options
 @encoding_option
 @json_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")

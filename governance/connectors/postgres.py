@@ -136,7 +136,7 @@ def _catalog(connection: Any, schemas: list[str], only: Selection | None, place:
 def _contract(script: str, kinds: dict[str, str], only: Selection | None, place: str) -> Contract:
     if not any(only is None or only.has(name) for name in kinds):
         return Contract(slug="database", dialect="postgres", format="sql", file=place)
-    imported = sql.read(script, file=place, dialect="postgres")
+    imported = sql.read(script, file=place, dialect="postgres", only=only)
     contract = read_contract(imported.document, file=place, by_table=only is not None)
     tables = []
     for written, table in zip(imported.document["schema"], contract.tables, strict=True):

@@ -8,6 +8,7 @@ NOT_UNDERSTOOD = "not-understood"
 VALUES_LOST = "values-lost"
 REVIEWED = "reviewed"
 ASSUMED = "assumed"
+NOT_RUN = "not-run"
 
 
 def _located(message: str, file: str, line: int | None) -> str:
@@ -60,6 +61,7 @@ class Doubt(Problem):
     anywhere: bool = False
     column: str = ""  # the one that lost its values, in lower case; empty for the whole table
     changeset: str = ""  # Liquibase's author:id
+    short_name: str = ""  # the least of its file's path that tells it from the other migrations, for a review mark
 
     def may_reach(self, table: str) -> bool:
         name = table.rpartition(".")[2].lower()

@@ -1,3 +1,5 @@
+import io
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,17 @@ def test_several_migrations_are_replayed_in_order(browser):
     files = [upload("V2__rename.sql", "ALTER TABLE payments RENAME payer TO buyer;"), upload("V1__init.sql", DDL)]
     resubmit(resubmit(browser.get("/contracts/new/"), upload=files), register="")
     assert [field.name for field in Contract.objects.get().latest.parsed.walk()] == ["id", "buyer"]
+
+
+def test_a_zip_of_migrations_is_replayed_by_the_tool_that_is_chosen(browser):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr("db/10_init/up.sql", DDL)
+        zipped.writestr("db/9_tidy/up.sql", "ALTER TABLE payments RENAME payer TO buyer;")
+    upload = SimpleUploadedFile("db.zip", archive.getvalue())
+    preview = words(resubmit(browser.get("/contracts/new/"), upload=upload, migration_tool="diesel"))
+    assert "Read as Diesel migrations" in preview
+    assert "buyer" in preview
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from governance.api.ingest import spans
 from governance.api.quality import runs
 from governance.engine import limits
 from governance.engine.files.uploads import sheets
-from governance.engine.formats import draft, migrations, uploaded
+from governance.engine.formats import draft, uploaded
+from governance.engine.formats.migrations import folder
 from governance.engine.policy import Policy
 from governance.services.ingest import slots
 from tests.guards import routes
@@ -60,7 +61,7 @@ def test_its_limits_are_those_of_the_code():
         ],
         "Nesting": [limits.MAX_NESTING, draft.MAX_DEPTH],
         "Names": [limits.MAX_NAME_LENGTH, limits.MAX_PATH_LENGTH, limits.MAX_SLUG_LENGTH, limits.MAX_VERSION_LENGTH],
-        "A folder of migrations": [migrations.MAX_FILES, migrations.MAX_BYTES // 10**6],
+        "A folder of migrations": [folder.MAX_FILES, limits.MAX_MIGRATION_BYTES // 10**6],
         "An import of contracts": [uploaded.MAX_FILES, uploaded.MAX_BYTES // 10**6],
         "A spreadsheet of consumers": [sheets.MAX_ROWS, sheets.MAX_COLUMNS, sheets.MAX_BYTES // 10**6],
         "A JSON body or a form": [settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20],

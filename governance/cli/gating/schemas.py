@@ -68,7 +68,9 @@ def _parts(path: Path) -> list[Path]:
     if manifest := _manifest_for(path):
         return [manifest]
     files = formats.find_contracts([path])
-    return files if files and not any(each.suffix.lower() in SQL_SUFFIXES for each in files) else [path]
+    if not files or any(each.suffix.lower() in SQL_SUFFIXES for each in files) or formats.is_migration_folder(path):
+        return [path]
+    return files
 
 
 def _manifest_for(path: Path) -> Path | None:

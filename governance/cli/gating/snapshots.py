@@ -10,10 +10,15 @@ from tempfile import TemporaryDirectory
 from governance.cli.gating.git import Repository
 from governance.cli.gating.sources import SQL_SUFFIXES, Reader, Source
 from governance.engine.errors import InputError
-from governance.engine.formats.detection import CONTRACT_SUFFIXES, looks_like_contract
+from governance.engine.files.text import read_text
+from governance.engine.formats.changelogs import is_changelog
+from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_manifest, looks_like_contract
 
-# Flyway's and Liquibase's other files change how a folder of migrations is read, or what it warns of.
-_WANTED = (*CONTRACT_SUFFIXES, *SQL_SUFFIXES, ".xml", ".java", ".kt", ".py", ".rb", ".js", ".ts", ".go", ".php", ".sh")
+# These other files change how a folder of migrations is read, or what it warns of.
+_WANTED = (
+    *CONTRACT_SUFFIXES, *SQL_SUFFIXES, ".xml", ".plan", ".conf", ".properties", ".toml", ".java", ".kt", ".py", ".rb",
+    ".js", ".ts", ".go", ".php", ".cs", ".sh",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +37,15 @@ class Snapshot:
         imports = [each for each in everything if each.endswith(".proto")] if name.endswith(".proto") else []
         if name.endswith(".json"):  # a dbt manifest is read with its catalog
             imports.append(str(PurePosixPath(name).with_name("catalog.json")))
+        if self._is_changelog(name):  # it is read with the files that it includes
+            inside = [each for each in everything if PurePosixPath(name).parent in PurePosixPath(each).parents]
         with self._copied([name, *imports, *(each for each in inside if each.lower().endswith(_WANTED))]) as copy:
             found = self.reader.at(copy / name)[0] if (copy / name).exists() else []
             return [self._in_place(each, copy) for each in found]
+
+    def _is_changelog(self, name: str) -> bool:
+        path = self.repository.root / name
+        return path.is_file() and not is_manifest(path) and is_changelog(read_text(path))
 
     def among(self, names: Sequence[str], slugs: Collection[str]) -> list[Source]:
         """Those of these files that hold one of these contracts."""

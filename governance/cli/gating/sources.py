@@ -10,6 +10,7 @@ from governance.engine import formats
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
+from governance.engine.formats.changelogs import is_changelog
 from governance.engine.formats.detection import is_manifest
 
 VERSIONED_FORMATS = ("odcs", "dcs", "short")
@@ -48,6 +49,8 @@ class Reader:
         if is_manifest(path):
             return Source(path, formats.load_path(path, format=self.format, dialect=self.dialect))
         text = read_text(path)
+        if is_changelog(text):
+            return Source(path, formats.load_path(path, format=self.format, dialect=self.dialect))
         return Source(path, formats.load(text, file=str(path), format=self.format, dialect=self.dialect), text)
 
     def at(self, path: Path) -> tuple[list[Source], list[Path]]:
@@ -63,7 +66,8 @@ class Reader:
 
     def _schemas(self, folder: Path, files: list[Path]) -> list[Source]:
         others = [each for each in files if each.suffix.lower() not in SQL_SUFFIXES]
-        if others == files or not _are_migrations(folder, [each for each in files if each not in others]):
+        scripts = [each for each in files if each not in others]
+        if not (scripts and _are_migrations(folder, scripts)) and not formats.is_migration_folder(folder):
             return [self.file(each) for each in files]
         # Read one by one, the file that creates a table would hide the one that drops its column.
         return [Source(folder, formats.load_path(folder, dialect=self.dialect)), *map(self.file, others)]

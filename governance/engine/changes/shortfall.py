@@ -12,6 +12,7 @@ from governance.engine.changes.places import DEFAULT_SCHEMAS, Place
 from governance.engine.changes.registry import BOTH, RULES, Finding, Hurts
 from governance.engine.changes.result import Change, Diff
 from governance.engine.changes.retyping import between, hurt_by_type, physical_types, sized, type_of
+from governance.engine.changes.rules.migrations import missing_views, views_of
 from governance.engine.changes.values import listed
 from governance.engine.contract import Contract, Element, Field, Limits, Scalar, Table
 from governance.engine.paths import ITEMS, format_path
@@ -39,8 +40,21 @@ def held_against(contract: Contract, actual: Contract) -> Diff:
             found += [*_whole_table(table, real, whole), *_members(table, real, whole)]
         else:
             found.append(_short("table-removed", table, f"The schema has no table {table.stored_name}."))
+    found += _views(contract, actual)
     changes = tuple(each for each in found if isinstance(each, Change))
     return Diff(changes, tuple(each for each in found if isinstance(each, str)))
+
+
+def _views(contract: Contract, actual: Contract) -> Iterator[Change]:
+    """The views that a contract holds by their definitions. A database does not show them as they were written."""
+    promised, real = views_of(contract), views_of(actual)
+    findings = []
+    for name in missing_views(contract, actual) if actual.format == "sql" else ():
+        findings.append((RULES["view-removed"], Finding(f"The schema has no view {name}.", name)))
+    for name in (each for each in promised if real.get(each, promised[each]) != promised[each]):
+        message = f"The schema defines the view {name} otherwise than the contract does."
+        findings.append((RULES["not-understood"], Finding(message, f"views.{name}")))
+    return (replace(graded(rule, finding, Policy()), remedy=_REMEDY) for rule, finding in findings)
 
 
 def _whole_table(promised: Table, real: Table, whole: Comparison) -> Iterator[Change | str]:

@@ -16,14 +16,17 @@ from governance.engine.contract import Alteration, Contract
 from governance.engine.errors import InputError, Problem
 from governance.engine.files.text import check_size, clean, read_text
 from governance.engine.formats import subsets
+from governance.engine.formats.changelogs import is_changelog
 from governance.engine.formats.detection import CONTRACT_SUFFIXES, is_manifest, looks_like_contract, sniff
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.odcs.booleans import with_booleans
 from governance.engine.formats.selection import Selection
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
+from governance.engine.limits import MAX_MIGRATION_BYTES
 
 FORMATS = ("odcs", "dcs", "sql", "dbt", "avro", "jsonschema", "protobuf", "short")
 EXPORTS = ("odcs", "jsonschema", "avro", "sql", "dbt")
+_SQL_SUFFIXES = (".sql", ".ddl")
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "venv", "dbt_packages", "site-packages"}
 
 
@@ -49,6 +52,8 @@ def load(text: str, *, file: str = "", format: str | None = None, dialect: str |
     if format and format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     with _only_input_errors(file, "read"):
+        if format in (None, "sql") and is_changelog(text):
+            return _from_import(_module("migrations").read(text, file=file, dialect=dialect), "sql", file)
         format, document = (format, None) if format else sniff(text, file)
         if format == "odcs":
             return read_contract(document or load_yaml(text, file=file), file=file, dialect=dialect)
@@ -58,30 +63,42 @@ def load(text: str, *, file: str = "", format: str | None = None, dialect: str |
 def load_path(
     path: Path | str, *, format: str | None = None, dialect: str | None = None, only: Selection | None = None
 ) -> Contract:
-    """A file in any format, or a folder of SQL migrations."""
-    with _only_input_errors(str(path), "read"):
+    """A file in any format, or a folder of migrations."""
+    file = str(path)
+    with _only_input_errors(file, "read"):
         if os.path.isdir(path):
-            return _from_import(_module("migrations").read_folder(Path(path), dialect=dialect), "sql", str(path), only)
+            return _from_import(_module("migrations").read_folder(path, dialect=dialect, only=only), "sql", file, only)
         if format in (None, "dbt") and is_manifest(path):
-            return _from_import(
-                _module("dbt").read_file(Path(path), dialect=dialect, only=only), "dbt", str(path), only
-            )
-    return load(read_text(path), file=str(path), format=format, dialect=dialect)
+            return _from_import(_module("dbt").read_file(Path(path), dialect=dialect, only=only), "dbt", file, only)
+        text = read_text(path)
+        if format in (None, "sql") and is_changelog(text):
+            imported = _module("migrations").read_changelog(path, dialect=dialect, only=only)
+            return _from_import(imported, "sql", file, only)
+        if only and format in (None, "sql") and Path(path).suffix.lower() in _SQL_SUFFIXES:
+            return _from_import(_module("sql").read(text, file=file, dialect=dialect, only=only), "sql", file, only)
+    return load(text, file=file, format=format, dialect=dialect)
 
 
 def load_schema(path: Path, *, dialect: str | None = None, only: Selection | None = None) -> Contract:
     """A schema to hold against contracts. SQL comes with its views, and with what its migrations dropped."""
+    options: dict[str, Any] = {"dialect": dialect, "only": only, "with_past": True}
     with _only_input_errors(str(path), "read"):
         if path.is_dir():
-            imported = _module("migrations").read_folder(path, dialect=dialect, with_past=True)
-        elif path.suffix.lower() in (".sql", ".ddl"):
-            imported = _module("sql").read(read_text(path), file=str(path), dialect=dialect, with_past=True)
+            imported = _module("migrations").read_folder(path, **options)
+        elif not is_manifest(path) and is_changelog(read_text(path, limit=MAX_MIGRATION_BYTES)):
+            imported = _module("migrations").read_changelog(path, **options)
+        elif path.suffix.lower() in _SQL_SUFFIXES:
+            imported = _module("sql").read(read_text(path, limit=MAX_MIGRATION_BYTES), file=str(path), **options)
         elif _is_dbt(path):
-            imported = _module("dbt").read_file(path, dialect=dialect, only=only, with_past=True)
-            return _from_import(imported, "dbt", str(path), only)
+            return _from_import(_module("dbt").read_file(path, **options), "dbt", str(path), only)
         else:
             return load_path(path, dialect=dialect)
         return _from_import(imported, "sql", str(path), only)
+
+
+def is_migration_folder(path: Path) -> bool:
+    """Whether a migration tool runs this folder: it bears one's signs, or a person has named one."""
+    return path.is_dir() and bool(_module("migrations").has_a_tool(path))
 
 
 def load_each(
@@ -102,7 +119,10 @@ def load_each(
 
 
 def _is_dbt(path: Path) -> bool:
-    return is_manifest(path) or detect(read_text(path), str(path)) == "dbt"
+    if is_manifest(path):
+        return True
+    text = read_text(path)
+    return not is_changelog(text) and detect(text, str(path)) == "dbt"
 
 
 def load_files(files: Mapping[str, str], *, dialect: str | None = None) -> Contract:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from governance.engine.changes import RULES, Bump, Change
 from governance.engine.changes.grading import graded
 from governance.engine.changes.registry import Finding
+from governance.engine.changes.rules.migrations import views_of
 from governance.engine.changes.verdict import Reason
 from governance.engine.contract import Contract
 from governance.engine.errors import NOT_UNDERSTOOD, REVIEWED, VALUES_LOST, Doubt, Problem
@@ -64,7 +65,7 @@ class Doubts:
     def _is_reached(self, doubt: Doubt) -> bool:
         tables = [each for each in self.contract.tables if doubt.may_reach(each.stored_name)]
         if doubt.code != VALUES_LOST or not doubt.column:
-            return bool(tables)
+            return bool(tables) or any(map(doubt.may_reach, views_of(self.contract)))
         return any(each.stored_name.lower() == doubt.column for table in tables for each in table.fields)
 
     def _reason(self, doubt: Doubt, schema: RealSchema) -> Reason:
@@ -104,7 +105,7 @@ def _is_elsewhere(problem: Problem, schema: RealSchema) -> bool:
 
 def _how_to_mark(doubt: Doubt) -> str:
     file = PurePath(doubt.file)
-    mark = f"forewarn: reviewed {file.name}"
+    mark = f"forewarn: reviewed {doubt.short_name or file.name}"
     if file.suffix.lower() == ".xml":
         return f'If a person has checked it, put "<!-- {mark} -->" in any migration.'
     return f'If a person has checked it, put "{_COMMENT_SIGNS.get(file.suffix.lower(), "--")} {mark}" in any migration.'

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from governance.engine.changes import Change, Diff, Grade
+from governance.engine.changes.rules.migrations import views_of
 from governance.engine.changes.shortfall import held_against
 from governance.engine.changes.values import listed
 from governance.engine.changes.verdict import Announcement, Announcements, Reason, Verdict, nearest, strictly
 from governance.engine.contract import Contract, Element, Table
-from governance.engine.errors import ASSUMED, Problem
+from governance.engine.errors import ASSUMED, NOT_RUN, Problem
 from governance.engine.formats.selection import bare_name
 from governance.engine.gate.doubts import Doubts
 from governance.engine.gate.real_schema import RealSchema, table_names
 from governance.engine.paths import FieldPath
 
 _ADDING = ("field-added", "required-field-added", "table-added")
+_MISSING = ("table-removed", "view-removed")
 _MOST_NOTES = 5
 _IN_DBT = (
     "If it did not move, write its place in the table's physicalName, which is no break. "
@@ -41,7 +43,7 @@ class SchemaCheck:
         targets = [target for field in self.contract.walk() for target in field.references]
         targets += [key.targets[0] for table in self.contract.tables for key in table.foreign_keys]
         names = table_names(self.contract) | {bare_name(target.rpartition(".")[0]) for target in targets}
-        return [schema.part(names) for schema in self.schemas]
+        return [schema.part({*names, *views_of(self.contract)}) for schema in self.schemas]
 
     @cached_property
     def _diffs(self) -> list[Diff]:
@@ -60,14 +62,13 @@ class SchemaCheck:
             for change in diff.changes:
                 if change.key not in changes or not changes[change.key].file:
                     changes[change.key] = self._located(change, schema)
-        return [each for each in changes.values() if each.rule != "table-removed" or each.key in everywhere]
+        return [each for each in changes.values() if each.rule not in _MISSING or each.key in everywhere]
 
     def _located(self, change: Change, schema: RealSchema) -> Change:
         """The change, pointing at the statement or the model that made it."""
         table, column = self.contract.find(change.path[:1]), self.contract.find(change.path[:2])
-        assert table and column
-        name = bare_name(table.stored_name)
-        if len(change.path) > 1:
+        name = bare_name(table.stored_name if table else change.detail)  # or else it is about a view
+        if column and len(change.path) > 1:
             found = schema.last_alteration(name, column.stored_name.lower()) or schema.last_alteration(name, "")
         else:
             found = schema.last_alteration(name, None)
@@ -140,7 +141,9 @@ class SchemaCheck:
         notes = [note for diff in self._diffs for note in diff.warnings]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more parts of {self.contract.slug} were not checked."]
-        assumed = [str(each) for schema in self.schemas for each in schema.contract.warnings if each.code == ASSUMED]
+        assumed = [
+            str(each) for schema in self.schemas for each in schema.contract.warnings if each.code in (ASSUMED, NOT_RUN)
+        ]
         return [*notes, *assumed, *self._doubts.warnings()]
 
 

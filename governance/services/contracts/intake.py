@@ -7,6 +7,8 @@ from typing import Any
 from governance.engine import formats
 from governance.engine.editing.draft import Draft
 from governance.engine.errors import Problem, Severity
+from governance.engine.formats import migration_options
+from governance.engine.formats.changelogs import is_changelog
 from governance.services import documents
 from governance.services.documents import Document
 from governance.services.errors import Invalid
@@ -15,11 +17,11 @@ WHOLE_CONTRACTS = ("odcs", "dcs", "short")  # the other formats describe tables 
 PROSE = ("description", "businessName", "classification", "tags", "examples", "authoritativeDefinitions")
 
 
-def from_migrations(files: Mapping[str, str], *, dialect: str | None = None) -> Document:
-    if other := next((name for name in files if not name.lower().endswith((".sql", ".ddl"))), None):
-        message = f"{other} is not SQL. Several files are read as SQL migrations; bring other files one at a time."
-        raise Invalid(message, field="upload")
-    with documents.as_invalid("upload"):
+def from_migrations(files: Mapping[str, str], *, dialect: str | None = None, tool: str = "") -> Document:
+    with documents.as_invalid("upload"), migration_options.stated(tool=tool):
+        if not any(name.lower().endswith((".sql", ".ddl")) or is_changelog(text) for name, text in files.items()):
+            message = "None of these is SQL. Several files are read as migrations; bring other files one at a time."
+            raise Invalid(message, field="upload")
         parsed = formats.load_files(files, dialect=dialect)
         return Document(formats.to_odcs(parsed), parsed)
 

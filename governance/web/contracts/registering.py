@@ -12,7 +12,9 @@ from django.urls import path
 from governance.engine import formats
 from governance.engine.errors import Severity
 from governance.engine.files.text import check_size, clean, decode, stated
-from governance.engine.limits import MAX_DOCUMENT_BYTES
+from governance.engine.files.uploads.archives import unzip
+from governance.engine.formats.migration_options import TOOLS
+from governance.engine.limits import MAX_DOCUMENT_BYTES, MAX_MIGRATION_BYTES
 from governance.models import Contract
 from governance.services import documents
 from governance.services.contracts import fields, intake
@@ -51,6 +53,7 @@ class SourceForm(forms.Form):
     dialect = forms.ChoiceField(
         label="SQL dialect", required=False, choices=[("", "Detect it"), *((each, each) for each in DIALECTS.split())]
     )
+    migration_tool = forms.ChoiceField(required=False, choices=[("", "Detect it"), *TOOLS.items()])
     id = forms.CharField(required=False, max_length=100, help_text="Its address, which cannot change later.")
     name = forms.CharField(required=False, max_length=200)
     version = forms.CharField(required=False, max_length=50)
@@ -65,6 +68,19 @@ def texts_of(uploads: Sequence[UploadedFile], encoding: str) -> dict[str, str]:
                 raise Invalid(f"Two of the files are called {name}. Rename one.", field="upload")
             found[name] = decode(upload.read(), file=name)
     return found
+
+
+def _unzipped(upload: UploadedFile, encoding: str) -> dict[str, str]:
+    """A folder of migrations. A browser sends loose files without their folders, which most tools need."""
+    with documents.as_invalid("upload"), stated(encoding):
+        check_size(upload.size or 0, limit=MAX_DOCUMENT_BYTES)
+        members = unzip(upload.read(), file=upload.name or "", limit=MAX_MIGRATION_BYTES, wanted=_may_be_a_migration)
+        return {name: decode(content, file=name) for name, content in members if content is not None}
+
+
+def _may_be_a_migration(name: str) -> bool:
+    is_hidden = any(part.startswith((".", "__MACOSX", "__pycache__")) for part in name.split("/"))
+    return not is_hidden and not name.lower().endswith((".csv", ".png", ".pdf", ".jar", ".class"))
 
 
 def new(request: Request) -> HttpResponse:
@@ -87,9 +103,11 @@ def new(request: Request) -> HttpResponse:
 
 def _read(given: dict[str, Any], uploads: list[UploadedFile], data: QueryDict) -> Document:
     """Read the upload or else the text. An upload goes into `data`, as no browser would send it a second time."""
-    files, dialect = texts_of(uploads, given["encoding"]), given["dialect"] or None
-    if len(files) > 1:
-        document = intake.from_migrations(files, dialect=dialect)
+    is_archive = len(uploads) == 1 and (uploads[0].name or "").lower().endswith(".zip")
+    files = _unzipped(uploads[0], given["encoding"]) if is_archive else texts_of(uploads, given["encoding"])
+    dialect = given["dialect"] or None
+    if is_archive or len(files) > 1 or (files and given["migration_tool"]):
+        document = intake.from_migrations(files, dialect=dialect, tool=given["migration_tool"])
         data["document"], data["format"] = document.text, ""
     else:
         file, text = next(iter(files.items()), None) or _pasted(given)

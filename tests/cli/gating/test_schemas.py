@@ -102,7 +102,6 @@ def test_a_statement_that_may_harm_a_contracted_table_is_blocked_though_not_unde
         "DO $$ BEGIN EXECUTE format('GRANT SELECT ON orders TO %I', who); END $$;",
         "DO $$ BEGIN EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', name); END $$;",
         "ALTER TABLE legacy DROP COLUMN ref;",
-        "SELECT * INTO spare FROM orders;",
         "ALTER TYPE state ADD VALUE 'void';",
     ],
 )

@@ -59,6 +59,10 @@ def dbt(enforced="true", access="public"):
     return load(f"version: 2\nmodels: [{{{model}, columns: [{{name: id, data_type: int}}]}}]", format="dbt")
 
 
+def table_a(script):
+    return load(f"CREATE TABLE a (id int); {script}", format="sql")
+
+
 BARE, PLAIN = orders(), n()
 TWO_TABLES = load("CREATE TABLE a (id int); CREATE TABLE b (id int);", format="sql")
 ONE_TABLE = load("CREATE TABLE a (id int);", format="sql")
@@ -68,6 +72,11 @@ TUPLES = [json_field({"type": "array", "prefixItems": [{"type": kind}]}) for kin
 # rule: the old contract, a new one that fires it, and a near miss that does not
 EXAMPLES = {
     "table-removed": (TWO_TABLES, ONE_TABLE, load("CREATE TABLE b (id int); CREATE TABLE a (id int);", format="sql")),
+    "values-lost": (ONE_TABLE, table_a("ALTER TABLE a DROP id, ADD id int"), table_a("ALTER TABLE a ADD n int")),
+    "view-removed": (table_a("CREATE VIEW v AS TABLE a"), ONE_TABLE, table_a("CREATE TABLE v (id int)")),
+    "enum-reordered": tuple(
+        table_a(f"ALTER TABLE a ADD e enum({values})") for values in ("'x', 'y'", "'y', 'x'", "'x', 'z', 'y'")
+    ),
     "table-renamed": (BARE, orders(table="physicalName: o2"), orders(table="physicalName: orders")),
     "table-added": (ONE_TABLE, TWO_TABLES, load("CREATE TABLE a (id int, n int);", format="sql")),
     "field-removed": (PLAIN, BARE, orders(f"name: m, {custom(renamedFrom='n')}")),

@@ -8,6 +8,7 @@ from governance.engine.changes.rules import (
     keys,
     lifecycle,
     locations,
+    migrations,
     policy,
     quality,
     service_levels,
@@ -21,7 +22,7 @@ __all__ = ["in_order", "regraded"]
 
 _SUBJECTS = (
     structure, types, constraints, keys, quality, service_levels, locations, lifecycle, policy, documentation, formats,
-    unknowns,
+    migrations, unknowns,
 )  # fmt: skip
 
 

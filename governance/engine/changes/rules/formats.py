@@ -82,7 +82,7 @@ def judged(pair: Comparison | Pair[Any]) -> dict[str, None]:
     if not (pair.old.extra or pair.new.extra):
         return {}
     if isinstance(pair, Comparison):
-        names = ["views"] * _only_gains(*_values(pair, "views")) + ["namespace"] * (pair.new_dialect == "protobuf")
+        names = ["namespace"] * (pair.new_dialect == "protobuf")
     else:
         names = _judged_in_element(pair)
     return dict.fromkeys(_CUSTOM + name for name in names)
@@ -108,10 +108,6 @@ def _values(pair: Comparison | Pair[Any], name: str) -> tuple[Any, Any]:
 def _is_less_open(pair: Pair[Any]) -> bool:
     old, new = (_REACH.get(each if each is None else str(each), 1) for each in _values(pair, "access"))
     return new < old
-
-
-def _only_gains(old: Any, new: Any) -> bool:
-    return isinstance(new, dict) and isinstance(old or {}, dict) and all(new.get(key) == old[key] for key in old or ())
 
 
 def _hurt_by_keywords(pair: Pair[Any]) -> Hurts:

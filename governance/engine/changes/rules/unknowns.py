@@ -6,7 +6,7 @@ from typing import Any
 from governance.engine.changes.pairing import Comparison, Pair
 from governance.engine.changes.registry import BOTH, Finding, Findings, On, rule
 from governance.engine.changes.result import Grade
-from governance.engine.changes.rules import formats, quality, service_levels
+from governance.engine.changes.rules import formats, migrations, quality, service_levels
 from governance.engine.changes.rules.lifecycle import has_names, odd_status
 from governance.engine.changes.values import differing, spelled
 
@@ -14,7 +14,7 @@ from governance.engine.changes.values import differing, spelled
 @rule("not-understood", On.ANY, Grade.RISKY, BOTH)
 def not_understood(pair: Comparison | Pair[Any]) -> Findings:
     """Something changed whose effect Forewarn cannot work out. Have a person judge it, and raise it if it breaks."""
-    judged = formats.judged(pair)
+    judged = formats.judged(pair) | migrations.judged(pair)
     yield from _keys({**pair.old.extra, **judged}, {**pair.new.extra, **judged}, pair.label)
     yield from _in_contract(pair) if isinstance(pair, Comparison) else _in_element(pair)
 

@@ -1,14 +1,14 @@
 """Replays ALTER TABLE."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from governance.engine.formats.draft import Node
-from governance.engine.formats.sql import columns, constraints
+from governance.engine.formats.sql import cascade, columns, constraints, create, losses
 from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.column_types import GENERATED, options, read_type
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood, is_template
-from governance.engine.formats.sql.dialects import MYSQL, SPARK, TSQL
-from governance.engine.formats.sql.lexer import Kind, Token
+from governance.engine.formats.sql.dialects import FOLDS_DOWN, MYSQL, SPARK, TSQL
+from governance.engine.formats.sql.lexer import NAMES, Token
 
 Action = Callable[[Cursor, Relation, Catalog], None]
 
@@ -16,7 +16,7 @@ Action = Callable[[Cursor, Relation, Catalog], None]
 _SILENT = (
     "OWNER TO", "SET OWNER", "ENABLE", "DISABLE KEYS", "DISABLE TRIGGER", "DISABLE RULE", "DISABLE ROW", "FORCE",
     "NO FORCE", "CLUSTER", "SET WITHOUT", "SET TABLESPACE", "SET LOGGED", "SET UNLOGGED", "SET (", "RESET (",
-    "SET ACCESS METHOD", "REPLICA IDENTITY", "VALIDATE CONSTRAINT", "CHECK CONSTRAINT", "DETACH PARTITION",
+    "SET ACCESS METHOD", "REPLICA IDENTITY", "VALIDATE CONSTRAINT", "CHECK CONSTRAINT",
     "ADD PARTITION", "ADD IF NOT EXISTS PARTITION", "DROP PARTITION", "DROP IF EXISTS PARTITION", "PARTITION BY",
     "TRUNCATE PARTITION", "ENGINE", "AUTO_INCREMENT", "ALGORITHM", "LOCK", "ROW_FORMAT", "SET TBLPROPERTIES",
     "UNSET TBLPROPERTIES", "SET TAG", "UNSET TAG", "SET TAGS", "REBUILD", "ALTER CONSTRAINT", "ALTER INDEX",
@@ -47,6 +47,46 @@ def _is_silent(action: Cursor) -> bool:
     return bool(action.at(*_SILENT)) and not names_a_column
 
 
+def in_running_order(actions: list[Cursor], table: Relation, catalog: Catalog) -> Iterator[Cursor]:
+    """PostgreSQL and MySQL take a statement as a whole: drops come first and new keys last, however it is written."""
+    if catalog.dialect not in (*FOLDS_DOWN, *MYSQL) or len(actions) < 2:
+        yield from actions
+        return
+    others = sorted((action for action in actions if _stage(action)), key=_stage)
+    yield from [action for action in actions if not _stage(action)]
+    yield from _rename_at_once(others, table.node, catalog) if catalog.dialect in MYSQL else others
+
+
+def _rename_at_once(actions: list[Cursor], table: Node, catalog: Catalog) -> list[Cursor]:
+    """MySQL gives all new names together, so columns can swap them. This returns what is then left to do."""
+    renames: dict[Node, str] = {}
+    left = []
+    for action in actions:
+        probe = Cursor(action.tokens, action.dialect)
+        verb = probe.accept("CHANGE COLUMN", "CHANGE", "RENAME COLUMN")
+        column = catalog.find_column(table, probe.name()) if verb else None
+        if not column:
+            left.append(action)
+            continue
+        probe.accept("TO")
+        rest = probe.tokens[probe.position :]
+        renames[column] = probe.name()
+        if verb != "RENAME COLUMN":
+            left.append(Cursor([action.tokens[0]._replace(key="MODIFY", text="MODIFY"), *rest], action.dialect))
+    if len({renames.get(column, column.name).lower() for column in table.fields}) < len(table.fields):
+        return actions
+    for column, name in renames.items():
+        _give_name(column, name, table, catalog)
+    return left
+
+
+def _stage(action: Cursor) -> int:
+    if action.at("DROP"):
+        return 0
+    adds_constraint = action.at("ADD") and constraints.starts_constraint(Cursor(action.tokens[1:], action.dialect))
+    return 2 if adds_constraint else 1
+
+
 def apply(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     verb = cursor.accept(*_ACTIONS)
     if not verb:
@@ -73,7 +113,7 @@ def _add(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
             parent = catalog.parent_of(table, path)
             item.position -= 1
             if not catalog.find_column(parent, path[-1]):
-                columns.add_column(item, table, catalog, parent)
+                catalog.altered(table.node, columns.add_column(item, table, catalog, parent))
             elif not optional:
                 raise NotUnderstood(f"{parent.name} has a column {path[-1]} already")
 
@@ -87,7 +127,7 @@ def _add_default(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     value = cursor.since(start)
     cursor.expect("FOR")
     column = catalog.column(table.node, cursor.name())
-    columns.set_default(column, value, catalog.dialect)
+    columns.set_default(column, value, catalog)
     table.constraints.append(Constraint(Rule.DEFAULT, name, [column]))
 
 
@@ -98,16 +138,9 @@ def _drop(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
         path = item.qualified()
         parent = catalog.parent_of(table, path)
         if not optional or is_template(path[-1]) or catalog.find_column(parent, path[-1]):
-            drop_column(catalog.column(parent, path[-1]), parent, catalog)
+            cascade.drop_column(catalog.column(parent, path[-1]), parent, catalog, cascades=item.ends_with("CASCADE"))
         item.accept("CASCADE CONSTRAINTS", "CASCADE", "RESTRICT")
         item.finish()
-
-
-def drop_column(column: Node, parent: Node, catalog: Catalog) -> None:
-    parent.fields.remove(column)
-    for table in catalog.tables.values():
-        catalog.spend(1 + len(table.constraints))
-        table.constraints = [each for each in table.constraints if column not in each.columns + each.target_columns]
 
 
 def _drop_constraint(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
@@ -118,15 +151,33 @@ def _drop_constraint(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     if optional and not constraints.find(table, name) and catalog.dialect == "postgres":
         return  # its implied names are known, so this one is not there
     constraint = constraints.named(table, name)
-    table.constraints.remove(constraint)
+    drop_constraint(constraint, table, catalog, cascades=cursor.ends_with("CASCADE"))
+
+
+def drop_constraint(constraint: Constraint, table: Relation, catalog: Catalog, *, cascades: bool) -> None:
+    catalog.drop_constraint(table, constraint)
     if constraint.rule is Rule.DEFAULT:
-        constraint.columns[0].custom.pop("default", None)
+        catalog.drop_default(constraint.columns[0])
     if constraint.rule is Rule.NOT_NULL:
         constraint.columns[0].required = False
+    if constraint.rule is Rule.FOREIGN and constraint.name and catalog.dialect in MYSQL:
+        table.constraints.append(Constraint(Rule.INDEX, constraint.name))  # the index that it made stays
+    if cascades and constraint.rule in (Rule.PRIMARY, Rule.UNIQUE):
+        for other in catalog.tables.values():
+            catalog.spend(1 + len(other.constraints))
+            for link in [each for each in other.constraints if _rests_on(each, constraint, table)]:
+                catalog.drop_constraint(other, link)
+
+
+def _rests_on(link: Constraint, key: Constraint, table: Relation) -> bool:
+    if link.target is not table:
+        return False
+    return set(link.target_columns) == set(key.columns) or (not link.target_columns and key.rule is Rule.PRIMARY)
 
 
 def _drop_primary_key(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
-    table.constraints = [each for each in table.constraints if each.rule is not Rule.PRIMARY]
+    for key in [each for each in table.constraints if each.rule is Rule.PRIMARY]:
+        drop_constraint(key, table, catalog, cascades=cursor.ends_with("CASCADE"))
 
 
 def _drop_index(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
@@ -158,7 +209,13 @@ def rename_column(parent: Node, old: str, new: str, catalog: Catalog) -> None:
     column = catalog.column(parent, old)
     if catalog.find_column(parent, new) not in (None, column):
         raise NotUnderstood(f"{parent.name} has a column {new} already")
-    column.rename(new)
+    _give_name(column, new, parent, catalog)
+
+
+def _give_name(column: Node, name: str, parent: Node, catalog: Catalog) -> None:
+    if name != column.name:
+        catalog.vacate_column(parent, column, f"renamed to {name}, and its name is used again")
+    column.rename(name)
     column.line = catalog.line
 
 
@@ -173,18 +230,19 @@ def _alter(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
 
 def alter_column(cursor: Cursor, column: Node, table: Relation, catalog: Catalog, parent: Node) -> None:
     column.line = catalog.line
+    catalog.altered(table.node, column)
     if change := cursor.accept("SET NOT NULL", "DROP NOT NULL"):
         column.required = change == "SET NOT NULL"
     elif cursor.accept("SET DEFAULT"):
-        columns.set_default(column, cursor.rest(), catalog.dialect)
+        columns.set_default(column, cursor.rest(), catalog)
     elif cursor.accept("DROP DEFAULT", "DROP IDENTITY IF EXISTS", "DROP IDENTITY"):
-        column.custom.pop("default", None)
+        catalog.drop_default(column)
     elif cursor.at("ADD GENERATED", "SET GENERATED"):
         column.custom["default"] = GENERATED
         cursor.rest()
     elif cursor.accept("SET OPTIONS"):
         column.description = options(cursor.group()).get("description", column.description)
-    elif cursor.at(*_SILENT_ON_COLUMN):
+    elif cursor.at(*_SILENT_ON_COLUMN) and catalog.dialect not in MYSQL:  # there SET (...) is a type
         cursor.rest()
     elif cursor.at("SET", "DROP", "UNSET", "ADD", "REMOVE") and not cursor.at("SET DATA TYPE", "SET TYPE", "SET ("):
         raise NotUnderstood
@@ -196,13 +254,18 @@ def alter_column(cursor: Cursor, column: Node, table: Relation, catalog: Catalog
 def _redefine(cursor: Cursor, column: Node, table: Relation, catalog: Catalog, parent: Node) -> None:
     is_explicit = cursor.accept("SET DATA TYPE", "SET TYPE", "TYPE")
     if is_explicit or (columns.has_type(cursor) and not cursor.at("FIRST", "AFTER")):
+        start = cursor.position
         typed = read_type(cursor, catalog)
+        keys = [token.key for token in cursor.tokens]
+        if "USING" in keys:
+            value = cursor.tokens[keys.index("USING") + 1 :]
+            losses.note_using(value, column, parent, cursor.since(start), catalog)
         columns.retype(column, typed)
         if catalog.dialect in (*_RESTATES_NULLABILITY, "clickhouse"):
             column.required = typed.required or _is_key(column, table)
         if catalog.dialect in MYSQL:
             column.description, column.unmodelled = "", {}
-            column.custom.pop("default", None)
+            catalog.drop_default(column)
     clauses = cursor.rest()
     end = next((at for at, token in enumerate(clauses) if token.key == "USING"), len(clauses))
     columns.read_clauses(Cursor(clauses[:end], cursor.dialect), column, table, catalog, parent)
@@ -220,11 +283,14 @@ def _change(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
         return
     old, new = cursor.name(), cursor.name()
     rename_column(table.node, old, new, catalog)
-    _redefine(cursor, catalog.column(table.node, new), table, catalog, table.node)
+    column = catalog.column(table.node, new)
+    catalog.altered(table.node, column)
+    _redefine(cursor, column, table, catalog, table.node)
 
 
 def _replace_columns(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     items = cursor.group().items()
+    catalog.altered(table.node)
     table.node.fields, table.constraints = [], []
     for item in items:
         columns.add_column(item, table, catalog)
@@ -232,6 +298,9 @@ def _replace_columns(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
 
 def _swap(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     other = catalog.table(cursor.qualified())
+    for side in (table.node, other.node):
+        for column in side.fields:
+            catalog.vacate_column(side, column, "swapped for another table's")
     table.node.fields, other.node.fields = other.node.fields, table.node.fields
     table.constraints, other.constraints = other.constraints, table.constraints
     table.past_keys, other.past_keys = other.past_keys, table.past_keys
@@ -249,8 +318,18 @@ def _set_options(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
 
 
 def _attach(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
-    if cursor.peek().kind in (Kind.WORD, Kind.NAME) and (partition := catalog.find(cursor.qualified())):
+    if cursor.peek().kind in NAMES and (partition := catalog.find(cursor.qualified())):
         partition.hidden = True
+        table.partitions.append(partition)
+        catalog.altered(partition.node)
+        for column in table.node.fields:
+            if source := catalog.find_column(partition.node, column.name):
+                catalog.copies.setdefault(column, source)
+
+
+def _detach(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
+    if cursor.peek().kind in NAMES and (partition := catalog.find(cursor.qualified())):
+        create.detach(partition, table, catalog)
 
 
 _ACTIONS: dict[str, Action] = {
@@ -268,4 +347,5 @@ _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("COMMENT", "SET COMMENT"), _comment),
     "SET OPTIONS": _set_options,
     "ATTACH PARTITION": _attach,
+    "DETACH PARTITION": _detach,
 }

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple, TypeVar
 
+from governance.engine.contract import Alteration
+from governance.engine.errors import NOT_UNDERSTOOD, Doubt
 from governance.engine.formats.draft import Draft, Node
 from governance.engine.formats.sql.cursor import NotUnderstood
 from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS, FOLDS_DOWN, FOLDS_UP
+from governance.engine.formats.sql.doubts import Reach
 from governance.engine.formats.sql.lexer import Token
 
 MAX_STEPS = 30_000_000
+COLUMN_STEPS = 30  # what making one column counts as
+TEMPORARY = "pg_temp"  # the schema of temporary tables, in every dialect
+
+T = TypeVar("T")
+Key = tuple[str, str]  # a schema and a name, folded
 
 
 class Rule(StrEnum):
@@ -38,6 +47,7 @@ class Constraint:
     body: list[Token] = field(default_factory=list)
     written_as: dict[str, Node] = field(default_factory=dict)  # the names that `body` uses, in lower case
     implied_names: tuple[str, ...] = ()
+    prefixes: str = ""  # MySQL's `name(8)`, where a key covers only the start of a column
 
 
 @dataclass(eq=False)
@@ -46,8 +56,10 @@ class Relation:
     node: Node
     constraints: list[Constraint] = field(default_factory=list)
     children: list[Relation] = field(default_factory=list)  # those that inherit from it
+    partitions: list[Relation] = field(default_factory=list)
     database: str = ""  # with the schema, where the name had three parts
     hidden: bool = False  # temporary, or a partition: followed, but no part of the contract
+    ends_at_commit: bool = False
     past_keys: list[Constraint] = field(default_factory=list)  # every key that it has had
     past_schemas: list[str] = field(default_factory=list)
 
@@ -59,23 +71,130 @@ class Relation:
 @dataclass(eq=False)
 class View:
     table: Relation
-    rests_on: list[tuple[Relation, Node, str]]  # each column that it may read, and its full name at the time
+    definition: str
+    names: set[str]  # as `names_in` gives them
+    relations: list[Relation] = field(default_factory=list)  # the tables and views that it may read
+    rests_on: list[tuple[Relation, Node, str]] = field(default_factory=list)  # their columns, each with its full name
+
+
+@dataclass
+class Expression:
+    """A column's default, or the formula that computes it."""
+
+    names: set[str]  # as `names_in` gives them
+    is_formula: bool = False
+    computed_from: tuple[Node, ...] = ()
+
+
+class Routine(NamedTuple):
+    code: list[Token]
+    depends_on: set[str]  # the types and routines that its header names
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None
+    changeset: str
+
+
+class Loss(NamedTuple):
+    cause: str  # it completes "it is ..."
+    place: Place
+
+
+class Vacancy(NamedTuple):
+    """A table or a column that gave its name up, and what is lost if another takes that name."""
+
+    holder: Node
+    loss: Loss
 
 
 @dataclass
 class Catalog:
     dialect: str
     draft: Draft
-    tables: dict[tuple[str, str], Relation] = field(default_factory=dict)
+    tables: dict[Key, Relation] = field(default_factory=dict)
+    views: dict[Key, View] = field(default_factory=dict)
     types: dict[str, Relation] = field(default_factory=dict)  # enums, domains and composites, each as its one column
-    views: dict[str, str] = field(default_factory=dict)
-    shapes: dict[tuple[str, str], View] = field(default_factory=dict)  # of the views, where the draft asks for them
-    altering_routines: dict[str, str] = field(default_factory=dict)  # each with the code that it may run
-    quoted_ddl: list[str] = field(default_factory=list)  # statements of this script that hold DDL as text
-    dropped: list[Relation] = field(default_factory=list)
-    schema: str = ""  # where an unqualified name is created
-    line: int | None = None
+    routines: dict[str, Routine] = field(default_factory=dict)
+    homes: dict[tuple[str, str], str] = field(default_factory=dict)  # the schema of each other object, by kind and name
+    expressions: dict[Node, Expression] = field(default_factory=dict)
     steps: int = 0
+
+    # What has happened so far.
+    alterations: list[Alteration] = field(default_factory=list)
+    dropped: list[Relation] = field(default_factory=list)
+    vacated: dict[Key, list[Vacancy]] = field(default_factory=dict)
+    vacated_columns: dict[tuple[Node, str], list[Vacancy]] = field(default_factory=dict)
+    losses: dict[Node, list[Loss]] = field(default_factory=dict)
+    copies: dict[Node, Node] = field(default_factory=dict)  # each column that was filled from another
+    reviewed: set[tuple[str, str]] = field(default_factory=set)  # files and changesets that carry a review mark
+
+    # The script and the statement in hand.
+    changeset: str = ""
+    line: int | None = None
+    schema: str = ""  # where an unqualified name is created
+    guarded: bool = False  # whether the statement stands under a condition
+    quoted_sql: list[list[Token]] = field(default_factory=list)  # statements that hold text which may be run later
+    made_later: set[str] = field(default_factory=set)  # the names that the script creates
+
+    def start(self, file: str, changeset: str = "", line: int | None = None) -> None:
+        self.draft.file, self.changeset, self.line = file, changeset, line
+        self.schema, self.quoted_sql = "", []
+
+    def end_transaction(self) -> None:
+        for table in [each for each in self.tables.values() if each.ends_at_commit]:
+            self.remove(table)
+
+    def end_session(self) -> None:
+        """A temporary table may outlive its script, but it must not then hide the real table of its name."""
+        self.end_transaction()
+        for key in [key for key in self.tables if key[0] == TEMPORARY]:
+            if any(name == key[1] and schema != TEMPORARY for schema, name in self.tables):
+                del self.tables[key]
+
+    @property
+    def place(self) -> Place:
+        return Place(self.draft.file, self.line, self.changeset)
+
+    def doubt(self, message: str, reach: Reach) -> None:
+        place = self.place._asdict()
+        self.draft.report(Doubt(NOT_UNDERSTOOD, message, names=reach.names, anywhere=reach.anywhere, **place))
+
+    def altered(self, table: Node, *columns: Node) -> None:
+        for name in [column.name.lower() for column in columns] or [""]:
+            self.alterations.append(Alteration(self.draft.file, self.line, table.name.lower(), name, self.changeset))
+
+    def lose(self, holder: Node, cause: str) -> None:
+        self.losses.setdefault(holder, []).append(Loss(cause, self.place))
+
+    def vacate(self, table: Relation, cause: str) -> None:
+        """Take a table from under its name."""
+        self.remove(table)
+        if table.schema != TEMPORARY:
+            self.altered(table.node)
+            self.vacated.setdefault(self.key_of(table), []).append(Vacancy(table.node, Loss(cause, self.place)))
+
+    def vacate_column(self, parent: Node, column: Node, cause: str) -> None:
+        self.altered(parent, column)
+        vacancy = Vacancy(column, Loss(cause, self.place))
+        self.vacated_columns.setdefault((parent, self.fold(column.name)), []).append(vacancy)
+
+    def clears_the_way(self, name: str) -> bool:
+        """Whether a drop is one of those with which `pg_dump --clean` starts."""
+        return not self.tables and name.lower() in self.made_later
+
+    def drop_constraint(self, table: Relation, constraint: Constraint) -> None:
+        table.constraints.remove(constraint)
+        if constraint.columns:
+            self.altered(table.node, *constraint.columns)
+
+    def drop_default(self, column: Node) -> None:
+        column.custom.pop("default", None)
+        self.expressions.pop(column, None)
+
+    def place_in_schema(self, kind: str, parts: list[str]) -> None:
+        self.homes[kind, parts[-1].lower()] = self.key(parts)[0]
 
     def spend(self, steps: int) -> None:
         """Looking names up takes time in proportion to what there is, so it is counted."""
@@ -90,16 +209,36 @@ class Catalog:
         schema = parts[-2] if len(parts) > 1 else self.schema
         return "" if schema.lower() in DEFAULT_SCHEMAS else schema
 
-    def key(self, parts: list[str]) -> tuple[str, str]:
+    def key(self, parts: list[str]) -> Key:
         return self.fold(self.schema_of(parts)), self.fold(parts[-1])
 
+    def key_of(self, table: Relation) -> Key:
+        return self.fold(table.schema), self.fold(table.node.name)
+
+    def relations(self) -> list[Relation]:
+        self.spend(len(self.tables) + len(self.views))
+        return [*self.tables.values(), *(view.table for view in self.views.values())]
+
+    def is_a_relation(self, name: str) -> bool:
+        return any(each.node.name.lower() == name for each in self.relations())
+
     def find(self, parts: list[str]) -> Relation | None:
-        """A table by name. The search path is not known, so a name without its schema may mean the only such table."""
+        if len(parts) == 1 and (temporary := self.tables.get((TEMPORARY, self.fold(parts[0])))):
+            return temporary
+        if self.key(parts) in self.views and self.key(parts) not in self.tables:
+            return None
+        return self._look_up(parts, self.tables)
+
+    def find_view(self, parts: list[str]) -> View | None:
+        return None if self.key(parts) in self.tables else self._look_up(parts, self.views)
+
+    def _look_up(self, parts: list[str], among: dict[Key, T]) -> T | None:
+        """The search path is not known, so a name without its schema may mean the only one of that name."""
         schema, name = self.key(parts)
-        if exact := self.tables.get((schema, name)):
+        if exact := among.get((schema, name)):
             return exact
-        self.spend(len(self.tables))
-        alike = [each for key, each in self.tables.items() if key[1] == name and (len(parts) == 1 or not key[0])]
+        self.spend(len(among))
+        alike = [each for key, each in among.items() if key[1] == name and (len(parts) == 1 or not key[0])]
         return alike[0] if len(alike) == 1 else None
 
     def table(self, parts: list[str]) -> Relation:
@@ -108,16 +247,16 @@ class Catalog:
         raise NotUnderstood(f"table {'.'.join(parts)} was not created before it")
 
     def add(self, table: Relation) -> None:
-        self.tables[self.fold(table.schema), self.fold(table.node.name)] = table
+        self.tables[self.key_of(table)] = table
 
     def remove(self, table: Relation) -> None:
-        self.tables.pop((self.fold(table.schema), self.fold(table.node.name)), None)
+        self.tables.pop(self.key_of(table), None)
 
     def move(self, table: Relation, parts: list[str]) -> None:
         schema = self.schema_of(parts) if len(parts) > 1 else table.schema
         if self.tables.get((self.fold(schema), self.fold(parts[-1])), table) is not table:
             raise NotUnderstood(f"table {parts[-1]} exists already")
-        self.remove(table)
+        self.vacate(table, "renamed or moved, and its name is used again")
         if len(parts) > 1 and (len(parts) > 2 or table.database):
             table.database = ".".join(parts[:-1] if len(parts) > 2 else [table.database.split(".")[0], parts[0]])
         if schema != table.schema:

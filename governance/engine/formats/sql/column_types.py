@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from governance.engine.formats.draft import Node, scalar
-from governance.engine.formats.sql.catalog import Catalog
+from governance.engine.formats.sql.catalog import COLUMN_STEPS, Catalog
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
+from governance.engine.formats.sql.dialects import MYSQL, TSQL
 from governance.engine.formats.sql.lexer import Kind, spelled, unquoted
 from governance.engine.paths import ITEMS
 
@@ -15,6 +16,15 @@ _SERIALS = {
     **dict.fromkeys(("BIGSERIAL", "SERIAL8"), "bigint"),
     **dict.fromkeys(("SMALLSERIAL", "SERIAL2"), "smallint"),
 }
+# The size that a column gets where its type states none.
+_TSQL_SIZES = {
+    **dict.fromkeys(("CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "BINARY", "VARBINARY"), "(1)"),
+    **dict.fromkeys(("DECIMAL", "DEC", "NUMERIC"), "(18,0)"),
+}
+_MYSQL_SIZES = {
+    **dict.fromkeys(("CHAR", "NCHAR", "BINARY"), "(1)"),
+    **dict.fromkeys(("DECIMAL", "DEC", "NUMERIC"), "(10,0)"),
+}
 _MORE_OF_A_TYPE = (
     "PRECISION", "VARYING", "UNSIGNED", "SIGNED", "ZEROFILL", "RAW", "LARGE OBJECT", "WITH TIME ZONE",
     "WITHOUT TIME ZONE", "WITH LOCAL TIME ZONE", "YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO", "BIG INT",
@@ -22,7 +32,7 @@ _MORE_OF_A_TYPE = (
 
 
 def read_type(cursor: Cursor, catalog: Catalog) -> Node:
-    catalog.draft.count()
+    catalog.spend(COLUMN_STEPS)
     with catalog.draft.deeper():
         has_arguments = cursor.peek(1).key in ("(", "<")
         if has_arguments and (nested := _NESTED.get(cursor.peek().key)):
@@ -55,7 +65,19 @@ def _plain(cursor: Cursor, catalog: Catalog) -> Node:
     name = unquoted(first) if len(parts) == 1 else parts[-1]
     node = Node(physical=name + " " * bool(more and more[0].key != "(") + spelled(more))
     node.required = catalog.dialect == "clickhouse"
+    if not more:
+        node.physical += _implied_size(name.upper(), catalog.dialect)
+    if catalog.dialect in TSQL and name.upper() in ("ROWVERSION", "TIMESTAMP"):
+        node.custom["default"] = GENERATED
+    if len(parts) > 1:
+        catalog.place_in_schema("TYPE", parts)
     return node
+
+
+def _implied_size(type_name: str, dialect: str) -> str:
+    if dialect in TSQL:
+        return _TSQL_SIZES.get(type_name, "")
+    return _MYSQL_SIZES.get(type_name, "") if dialect in MYSQL else ""
 
 
 def _instance(declared: Node, catalog: Catalog) -> Node:

@@ -6,11 +6,11 @@ from typing import Any
 
 from governance.engine.formats.draft import Node, scalar
 from governance.engine.formats.sql import constraints
-from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
+from governance.engine.formats.sql.catalog import Catalog, Constraint, Expression, Relation, Rule
 from governance.engine.formats.sql.column_types import GENERATED, options, read_type
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 from governance.engine.formats.sql.dialects import FOLDS_UP, MYSQL
-from governance.engine.formats.sql.lexer import Kind, Token, canonical, unquoted
+from governance.engine.formats.sql.lexer import Kind, Token, canonical, names_in, unquoted
 
 # How a column is stored or checked, which neither its readers nor its writers can tell.
 _SILENT = (
@@ -45,6 +45,8 @@ def add_column(cursor: Cursor, table: Relation, catalog: Catalog, parent: Node |
     if catalog.dialect in FOLDS_UP and first.kind is Kind.NAME and unquoted(first).islower():
         column.custom["caseSensitive"] = True  # "id" is not the column that id names
     parent.fields.append(column)
+    if column.custom.get("default") == GENERATED:  # a serial
+        catalog.expressions[column] = Expression({f"'{table.node.name}_{name}_seq".lower()})
     read_clauses(cursor, column, table, catalog, parent)
     return column
 
@@ -90,13 +92,15 @@ def _place(cursor: Cursor, column: Node, parent: Node, catalog: Catalog) -> None
         parent.fields.insert(parent.fields.index(after) + 1 if after else 0, column)
 
 
-def set_default(column: Node, tokens: list[Token], dialect: str) -> None:
-    value = _default_value(Cursor(tokens, dialect))
-    if dialect in MYSQL and isinstance(value, str) and column.values is None and "char" not in column.physical.lower():
+def set_default(column: Node, tokens: list[Token], catalog: Catalog) -> None:
+    value = _default_value(Cursor(tokens, catalog.dialect))
+    is_text = column.values is not None or "char" in column.physical.lower()
+    if catalog.dialect in MYSQL and isinstance(value, str) and not is_text:
         value = scalar(value)  # mysqldump quotes numbers
-    column.custom.pop("default", None)
+    catalog.drop_default(column)
     if value is not None:
         column.custom["default"] = value
+        catalog.expressions[column] = Expression(names_in(tokens))
 
 
 def _default_value(cursor: Cursor) -> Any:
@@ -138,7 +142,7 @@ def _expression(cursor: Cursor) -> list[Token]:
 
 def _default(it: _Definition) -> None:
     it.cursor.accept("ON NULL")
-    set_default(it.column, _expression(it.cursor), it.catalog.dialect)
+    set_default(it.column, _expression(it.cursor), it.catalog)
     if it.constraint_name:
         it.add(Constraint(Rule.DEFAULT, columns=[it.column]))
 
@@ -152,8 +156,11 @@ def _identity(it: _Definition) -> None:
 
 def _computed(it: _Definition) -> None:
     it.column.custom["default"] = GENERATED
-    formula = canonical(_bare(Cursor(_expression(it.cursor), it.catalog.dialect)))
-    it.catalog.keep(it.column, f"as {formula}", f"{it.table.node.name}.{it.column.name}")
+    formula = _bare(Cursor(_expression(it.cursor), it.catalog.dialect))
+    names = names_in(formula)
+    sources = tuple(each for each in it.table.node.fields if each.name.lower() in names and each is not it.column)
+    it.catalog.expressions[it.column] = Expression(names, is_formula=True, computed_from=sources)
+    it.catalog.keep(it.column, f"as {canonical(formula)}", f"{it.table.node.name}.{it.column.name}")
 
 
 def _references(it: _Definition) -> None:

@@ -4,9 +4,10 @@ from governance.engine.formats.draft import Node
 from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 from governance.engine.formats.sql.dialects import MYSQL
-from governance.engine.formats.sql.lexer import Kind, Token, unquoted
+from governance.engine.formats.sql.lexer import Kind, Token, canonical, unquoted
 
 _ACTIONS = ("CASCADE", "RESTRICT", "NO ACTION", "SET NULL", "SET DEFAULT")
+_LONGEST_NAME = 63
 _INDEXES = ("KEY", "INDEX", "FULLTEXT", "SPATIAL", "PROJECTION")
 
 
@@ -39,6 +40,7 @@ def read_constraint(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     elif cursor.accept(*_INDEXES):
         cursor.accept("KEY", "INDEX")
         constraint = Constraint(Rule.INDEX, "" if cursor.at("(") else cursor.name())
+        constraint.name = constraint.name or unquoted(cursor.peek(1))  # MySQL names it after its first column
     else:
         constraint = check(cursor.rest(), table, Rule.OTHER)
     constraint.name = name or constraint.name
@@ -70,7 +72,14 @@ def index_on(group: Cursor, table: Relation, catalog: Catalog, rule: Rule) -> Co
     items = group.items()
     if not all(item.peek().kind in (Kind.WORD, Kind.NAME) and _is_plain(item) for item in items):
         return check(group.tokens, table, Rule.OTHER)
-    return Constraint(rule, columns=[catalog.column(table.node, item.name()) for item in items])
+    key = Constraint(rule, columns=[catalog.column(table.node, item.name()) for item in items])
+    cut = [
+        f"{column.name}({canonical(item.group().tokens)})"
+        for column, item in zip(key.columns, items, strict=True)
+        if item.at("(")
+    ]
+    key.prefixes = ", ".join(cut)
+    return key
 
 
 def _is_plain(item: Cursor) -> bool:
@@ -109,23 +118,41 @@ def add(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
     if constraint.rule in (Rule.PRIMARY, Rule.UNIQUE, Rule.FOREIGN):
         table.past_keys.append(constraint)
     table.constraints.append(constraint)
+    if constraint.columns:
+        catalog.altered(table.node, *constraint.columns)
 
 
 def _implied_names(constraint: Constraint, table: Relation) -> tuple[str, ...]:
     """What PostgreSQL and MySQL would call it, since a later migration drops it by that name."""
     rule, owner, columns = constraint.rule, table.node.name, [column.name for column in constraint.columns]
     shown = [] if rule is Rule.PRIMARY or (rule is Rule.CHECK and len(columns) > 1) else columns
-    base = "_".join([owner, *shown, rule.value])
     taken = {name for each in table.constraints for name in each.implied_names}
-    postgres = next(name for n in range(len(taken) + 1) if (name := f"{base}{n or ''}".lower()) not in taken)
+    candidates = (postgres_name(owner, shown, f"{rule.value}{n or ''}") for n in range(len(taken) + 1))
+    postgres = next(name for name in candidates if name not in taken)
     number = 1 + sum(each.rule is rule and not each.name for each in table.constraints)
     mysql = {Rule.PRIMARY: "primary", Rule.FOREIGN: f"{owner}_ibfk_{number}", Rule.CHECK: f"{owner}_chk_{number}"}
     return postgres, mysql.get(rule, "".join(columns[:1])).lower()
 
 
+def postgres_name(table: str, columns: list[str], ending: str) -> str:
+    """PostgreSQL shortens the longer of the two parts until the whole fits."""
+    middle = "_".join(columns)[:_LONGEST_NAME]
+    room = _LONGEST_NAME - len(ending) - 1 - bool(middle)
+    while len(table) + len(middle) > room:
+        if len(table) > len(middle):
+            table = table[:-1]
+        else:
+            middle = middle[:-1]
+    return "_".join(filter(None, (table, middle, ending))).lower()
+
+
 def find(table: Relation, name: str) -> Constraint | None:
-    wanted = name.lower()
-    return next((each for each in table.constraints if wanted in (each.name.lower(), *each.implied_names)), None)
+    for length in (None, _LONGEST_NAME):
+        wanted = name.lower()[:length]
+        for each in table.constraints:
+            if wanted == each.name.lower()[:length] or wanted in each.implied_names:
+                return each
+    return None
 
 
 def named(table: Relation, name: str) -> Constraint:

@@ -4,30 +4,68 @@ from copy import deepcopy
 from dataclasses import replace
 
 from governance.engine.formats.draft import Node
-from governance.engine.formats.sql import column_types, columns, constraints
-from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
+from governance.engine.formats.sql import cascade, column_types, columns, constraints, losses
+from governance.engine.formats.sql.catalog import COLUMN_STEPS, TEMPORARY, Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
-from governance.engine.formats.sql.lexer import Kind, canonical, unquoted
-from governance.engine.formats.sql.selection import selected
+from governance.engine.formats.sql.dialects import FOLDS_DOWN, TSQL
+from governance.engine.formats.sql.lexer import NAMES, Kind, canonical, unquoted
+from governance.engine.formats.sql.selection import renamed, selected
 
 
-def create_table(cursor: Cursor, catalog: Catalog, *, temporary: bool = False, guarded: bool = False) -> None:
-    guarded = bool(cursor.accept("IF NOT EXISTS")) or guarded
-    parts = cursor.qualified()
-    if (guarded or temporary) and catalog.key(parts) in catalog.tables:
+def create_table(cursor: Cursor, catalog: Catalog, *, temporary: bool = False, lasting: bool = False) -> None:
+    """A `lasting` temporary table is Oracle's kind, whose definition stays."""
+    guarded = bool(cursor.accept("IF NOT EXISTS")) or catalog.guarded
+    table = _new_table(cursor.qualified(), catalog, temporary=temporary and not lasting)
+    other = catalog.tables.get(catalog.key_of(table))
+    if other and (guarded or (temporary and lasting)):
         return
-    table = Relation(catalog.schema_of(parts), Node(parts[-1], physical="table", line=catalog.line))
-    table.database = ".".join(parts[:-1]) if len(parts) > 2 else ""
-    if (other := catalog.tables.get(catalog.key(parts))) and other.database.lower() != table.database.lower():
+    if other and other.database.lower() != table.database.lower():
         raise NotUnderstood(f"{other.full_name} has the same schema and name. Keep one database in each script")
-    table.hidden = temporary or parts[-1].startswith("#")
+    table.hidden = table.hidden or temporary
     while cursor and not cursor.at("(", "AS", "LIKE", "CLONE", "PARTITION OF", "OF", "SELECT"):
         _table_option(cursor, table, catalog)
     if cursor.at("(") and not cursor.at("( SELECT"):
         _elements(cursor.group().items(), table, catalog)
     while cursor:
         _table_option(cursor, table, catalog)
+    _add(table, catalog)
+
+
+def _new_table(parts: list[str], catalog: Catalog, *, temporary: bool) -> Relation:
+    table = Relation(catalog.schema_of(parts), Node(parts[-1], physical="table", line=catalog.line))
+    table.database = ".".join(parts[:-1]) if len(parts) > 2 else ""
+    if temporary or parts[-1].startswith("#") or table.schema == TEMPORARY:
+        table.schema, table.hidden = TEMPORARY, True
+    return table
+
+
+def _add(table: Relation, catalog: Catalog) -> None:
+    if replaced := catalog.tables.get(catalog.key_of(table)):
+        cascade.drop_table(replaced, catalog, cascades=False)
     catalog.add(table)
+    if table.schema != TEMPORARY:
+        catalog.altered(table.node)
+
+
+def select_into(cursor: Cursor, catalog: Catalog) -> bool:
+    """Replay a SELECT ... INTO that makes a table, and say whether the statement was one."""
+    if not cursor.at("SELECT", "WITH") or catalog.dialect not in (*FOLDS_DOWN, *TSQL, "redshift"):
+        return False
+    query = Cursor(cursor.tokens, cursor.dialect)
+    while query and not query.at("INTO", "INSERT", "MERGE", "UPDATE", "DELETE"):
+        query.skip()
+    head = query.since(0)
+    if not query.accept("INTO"):
+        return False
+    temporary = query.accept("TEMPORARY", "TEMP", "UNLOGGED") in ("TEMPORARY", "TEMP")
+    query.accept("TABLE")
+    table = _new_table(query.qualified(), catalog, temporary=temporary)
+    _from_query(Cursor(head + query.rest(), cursor.dialect), table, catalog)
+    if catalog.dialect in TSQL:  # SQL Server keeps NOT NULL
+        for column in table.node.fields:
+            column.required = column in catalog.copies and catalog.copies[column].required
+    _add(table, catalog)
+    return True
 
 
 def _elements(items: list[Cursor], table: Relation, catalog: Catalog) -> None:
@@ -35,7 +73,7 @@ def _elements(items: list[Cursor], table: Relation, catalog: Catalog) -> None:
     later = [item for item in items if constraints.starts_constraint(item)]
     for item in items:
         if item.accept("LIKE"):
-            source = catalog.table(item.qualified())
+            source = _source(item.qualified(), catalog)
             _copy(source, table, catalog, with_keys=any(token.key in ("ALL", "INDEXES") for token in item.rest()))
         elif not constraints.starts_constraint(item):
             columns.add_column(item, table, catalog)
@@ -50,8 +88,13 @@ def _table_option(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     elif cursor.accept("OPTIONS") and cursor.at("("):
         table.node.description = column_types.options(cursor.group()).get("description", "")
     elif kind := cursor.accept("LIKE", "CLONE", "PARTITION OF"):
-        _copy(catalog.table(cursor.qualified()), table, catalog, with_keys=True)
-        table.hidden = table.hidden or kind == "PARTITION OF"
+        source = catalog.table(cursor.qualified())
+        _copy(source, table, catalog, with_keys=True)
+        if kind == "CLONE":
+            catalog.copies.update(zip(table.node.fields, source.node.fields, strict=False))
+        if kind == "PARTITION OF":
+            table.hidden = True
+            source.partitions.append(table)
     elif cursor.accept("INHERITS"):
         _inherit([catalog.table(item.qualified()) for item in cursor.group().items()], table, catalog)
     elif cursor.accept("PARTITIONED BY") and cursor.at("("):
@@ -66,14 +109,34 @@ def _table_option(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
         _from_query(cursor, table, catalog)
     elif cursor.at(")", "ADD", "DROP", "RENAME"):
         raise NotUnderstood(f"{cursor.peek().text} was not expected after the columns")
-    elif cursor and not cursor.accept("STORED AS", "ON COMMIT DROP"):
+    elif cursor.accept("ON COMMIT DROP"):
+        table.ends_at_commit = True
+    elif cursor and not cursor.accept("STORED AS"):
         cursor.skip()
 
 
+def _source(parts: list[str], catalog: Catalog) -> Relation:
+    view = catalog.find_view(parts)
+    return view.table if view else catalog.table(parts)
+
+
+def detach(partition: Relation, parent: Relation, catalog: Catalog) -> None:
+    """A detached partition is an ordinary table, with the columns that its parent has by now."""
+    if partition in parent.partitions:
+        parent.partitions.remove(partition)
+    partition.hidden, partition.node.fields, partition.constraints = False, [], []
+    _copy(parent, partition, catalog, with_keys=True)
+    catalog.copies.update(zip(partition.node.fields, parent.node.fields, strict=True))
+
+
 def _copy(source: Relation, table: Relation, catalog: Catalog, *, with_keys: bool) -> None:
-    catalog.draft.count(len(source.node.fields))
+    catalog.spend(COLUMN_STEPS * len(source.node.fields))
     twins = {column: _twin(column) for column in source.node.fields}
     table.node.fields += twins.values()
+    for column in twins.keys() & catalog.expressions.keys():
+        expression = catalog.expressions[column]
+        sources = tuple(twins[each] for each in expression.computed_from if each in twins)
+        catalog.expressions[twins[column]] = replace(expression, computed_from=sources)
     for each in source.constraints if with_keys else ():
         if each.rule is not Rule.FOREIGN and all(column in twins for column in each.columns):
             written_as = {name: twins[column] for name, column in each.written_as.items()}
@@ -108,37 +171,52 @@ def _from_query(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     """The query is kept as text as well, since only the database knows all that it returns."""
     cursor.accept("AS")
     query = cursor.rest()
-    if not table.node.fields:
-        table.node.fields = selected(Cursor(query, cursor.dialect), catalog)
+    if not any(column.physical for column in table.node.fields):
+        names = [column.name for column in table.node.fields]
+        table.node.fields = renamed(selected(Cursor(query, cursor.dialect), catalog), names)
+        losses.note_copy(table.node.fields, Cursor(query, cursor.dialect), catalog)
     if not table.hidden:
         catalog.keep(table.node, f"as {canonical(query)}", table.node.name)
 
 
 def create_index(cursor: Cursor, catalog: Catalog, *, unique: bool) -> None:
     cursor.accept("CONCURRENTLY")
-    cursor.accept("IF NOT EXISTS")
+    optional = cursor.accept("IF NOT EXISTS")
     name = "" if cursor.at("ON") else cursor.qualified()[-1]
     while not cursor.accept("ON ONLY", "ON TABLE", "ON"):
         cursor.skip()
     parts = cursor.qualified()
-    if not unique or parts[-1].lower() in catalog.views:
-        if table := catalog.find(parts):
-            table.constraints.append(Constraint(Rule.INDEX, name))
+    if catalog.find_view(parts) or not (unique or catalog.find(parts)):
+        catalog.homes["INDEX", name.lower()] = ""
         return
     table = catalog.table(parts)
-    while not cursor.at("("):
+    earlier = constraints.find(table, name) if name else None
+    if earlier and earlier.rule is not Rule.FOREIGN:
+        if optional:
+            return
+        catalog.drop_constraint(table, earlier)  # as DROP_EXISTING and OR REPLACE do
+    while cursor and not cursor.at("("):
         cursor.skip()
+    items = Cursor(cursor.tokens[cursor.position :], cursor.dialect).listed()
+    covered = [unquoted(item.peek()) if item.peek().kind in NAMES else "expr" for item in items]
+    index = _unique_index(cursor, table, catalog) if unique else Constraint(Rule.INDEX)
+    index.name = name or constraints.postgres_name(table.node.name, covered, "idx")
+    constraints.add(index, table, catalog)
+
+
+def _unique_index(cursor: Cursor, table: Relation, catalog: Catalog) -> Constraint:
     start = cursor.position
     index = constraints.index_on(cursor.group(), table, catalog, Rule.UNIQUE)
     if any(token.key == "WHERE" for token in cursor.rest()):  # unique among some rows only
-        index = constraints.check(cursor.since(start), table, Rule.OTHER)
-    index.name = name or "_".join([table.node.name, *(column.name for column in index.columns), "idx"])
-    constraints.add(index, table, catalog)
+        return constraints.check(cursor.since(start), table, Rule.OTHER)
+    return index
 
 
 def create_type(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF NOT EXISTS")
-    name = cursor.qualified()[-1]
+    name = _new_type(cursor, catalog)
+    if catalog.guarded and name.lower() in catalog.types:
+        return
     if cursor.accept("AS ENUM"):
         value = column_types.enum(cursor.group(), catalog)
     elif cursor.at("AS (", "AS OBJECT ("):
@@ -153,7 +231,13 @@ def create_type(cursor: Cursor, catalog: Catalog) -> None:
 
 
 def create_domain(cursor: Cursor, catalog: Catalog) -> None:
-    _declare_alias(cursor.qualified()[-1], cursor, catalog)
+    _declare_alias(_new_type(cursor, catalog), cursor, catalog)
+
+
+def _new_type(cursor: Cursor, catalog: Catalog) -> str:
+    parts = cursor.qualified()
+    catalog.place_in_schema("TYPE", parts)
+    return parts[-1]
 
 
 def _declare_alias(name: str, cursor: Cursor, catalog: Catalog) -> None:

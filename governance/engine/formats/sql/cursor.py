@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from governance.engine.formats.sql.dialects import FOLDS_DOWN, FOLDS_UP
+from governance.engine.formats.sql.doubts import Reach
 from governance.engine.formats.sql.lexer import Kind, Token, unquoted
 
 _END = Token(Kind.SYMBOL, "", "", 0, False)
@@ -10,7 +11,11 @@ _GENERICS = ("ARRAY", "STRUCT", "MAP", "RANGE", "UNIONTYPE")
 
 
 class NotUnderstood(Exception):
-    """A statement cannot be replayed. The message, if any, says why."""
+    """A statement cannot be replayed. The message says why, and `reach` what it may harm, where its words do not."""
+
+    def __init__(self, reason: str = "", reach: Reach | None = None) -> None:
+        super().__init__(reason)
+        self.reach = reach
 
 
 class Cursor:
@@ -57,6 +62,9 @@ class Cursor:
         if phrase := self.accept(*phrases):
             return phrase
         raise NotUnderstood(f"{phrases[0]} was expected {self._place()}")
+
+    def ends_with(self, word: str) -> bool:
+        return bool(self.tokens) and self.tokens[-1].key == word
 
     def finish(self) -> None:
         if self:

@@ -1,35 +1,60 @@
 """Turns the catalog that a script leaves behind into a contract's tables."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 
 from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import read_note
 from governance.engine.formats.draft import Node
-from governance.engine.formats.sql import past
-from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
+from governance.engine.formats.sql import doubts, losses, views
+from governance.engine.formats.sql.catalog import COLUMN_STEPS, Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.lexer import canonical, spelled
 from governance.engine.formats.sql.logical import classify
 
 
-def finish(catalog: Catalog) -> Imported:
+def finish(catalog: Catalog, texts: Mapping[str, str]) -> Imported:
+    """`texts` holds each file that was read, since any may carry a review mark."""
+    draft, standing = catalog.draft, views.standing(catalog)
+    catalog.line = None
     tables = [table for table in catalog.tables.values() if not table.hidden]
-    if catalog.draft.with_past:
-        tables += past.standing_views(catalog)
+    for table in tables:
+        losses.report(table, catalog)
+    if draft.with_past:
+        tables += [view.table for view in standing if view.table.node.fields]
         for table in tables:
-            past.note_losses(table, catalog)
+            _note_past(table, catalog)
     _name_apart(tables)
     domains = {domain.node: domain for domain in catalog.types.values()}
-    for table in tables:
+    for table in (each for each in tables if draft.wants(each.node)):
         _settle(table.node, catalog, domains)
         for constraint in table.constraints:
             _apply(constraint, table, catalog)
-    catalog.draft.root.custom["dialect"] = catalog.dialect
-    if catalog.views:
-        catalog.draft.root.custom["views"] = dict(sorted(catalog.views.items()))
-        names = ", ".join(sorted(catalog.views))[:200]
-        catalog.draft.warn(f"Views are not read as tables ({names}). Changing or dropping one is graded as risky.")
+    draft.root.custom["dialect"] = catalog.dialect
+    if standing:
+        definitions = dict(sorted((view.table.node.name.lower(), view.definition) for view in standing))
+        draft.root.custom["views"] = definitions
+        names = ", ".join(definitions)[:200]
+        draft.warn(f"Views are not read as tables ({names}). Dropping one is breaking, and changing one is risky.")
+    draft.warnings = doubts.with_reviews(draft.warnings, texts, catalog.reviewed)
     missing = f"No table is left once this is read as {catalog.dialect} SQL. A CREATE TABLE statement was expected."
-    return catalog.draft.finish([table.node for table in tables], missing=missing)
+    imported = draft.finish([table.node for table in tables], missing=missing)
+    return replace(imported, alterations=tuple(catalog.alterations))
+
+
+def _note_past(table: Relation, catalog: Catalog) -> None:
+    """A key that was never declared may be kept some other way. One that a migration dropped was given up."""
+    catalog.spend(len(catalog.dropped))
+    namesakes = [each for each in catalog.dropped if each.node.name == table.node.name and not each.hidden]
+    keys = [key for key in table.past_keys if key not in table.constraints]
+    if table.node.physical != "view":
+        keys += [key for each in namesakes for key in each.past_keys]
+    columns = {column.name: column for column in table.node.fields}
+    for key in keys:
+        for column in [columns[each.name] for each in key.columns if each.name in columns]:
+            column.custom["lostReference" if key.rule is Rule.FOREIGN else "lostKey"] = True
+    if schemas := table.past_schemas + [each.schema for each in namesakes]:
+        table.node.custom["pastSchemas"] = schemas
 
 
 def _name_apart(tables: list[Relation]) -> None:
@@ -45,7 +70,7 @@ def _name_apart(tables: list[Relation]) -> None:
 def _settle(node: Node, catalog: Catalog, domains: dict[Node, Relation]) -> None:
     read_note(node)
     for column in node.fields:
-        catalog.draft.count()
+        catalog.spend(COLUMN_STEPS)
         classify(column, catalog.dialect)
         declared = column.origin
         while declared is not None and (domain := domains.get(declared)):
@@ -57,6 +82,8 @@ def _settle(node: Node, catalog: Catalog, domains: dict[Node, Relation]) -> None
 
 
 def _apply(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
+    if constraint.prefixes:
+        catalog.keep(table.node, f"unique by the start of {constraint.prefixes}", table.node.name)
     if constraint.rule is Rule.PRIMARY:
         table.node.set_primary_key(constraint.columns)
     elif constraint.rule is Rule.UNIQUE:

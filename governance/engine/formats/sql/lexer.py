@@ -31,6 +31,8 @@ class Token(NamedTuple):
     spaced: bool  # whether anything stood between it and the token before
 
 
+NAMES = (Kind.WORD, Kind.NAME)
+
 _TEMPLATE = r"\$\{[^{}\n]{1,200}\}|\{\{[^{}\n]{1,200}\}\}|\$\(\w+\)|\{\w+\}"
 _COPY_END = re.compile(r"^\\\.[ \t]*\r?$", re.MULTILINE)
 _NESTING = re.compile(r"/\*|\*/")
@@ -65,8 +67,12 @@ def _pattern(dialect: str) -> re.Pattern[str]:
     return re.compile("|".join(f"(?P<{name}>{part})" for name, part in parts.items()), flags)
 
 
-def statements(text: str, dialect: str, file: str = "") -> Iterator[list[Token]]:
-    return _Scanner(text.replace("\r\n", "\n").replace("\r", "\n"), dialect, file).statements()
+def statements(
+    text: str, dialect: str, file: str = "", *, line: int = 1, routine_end: str = ""
+) -> Iterator[list[Token]]:
+    scanner = _Scanner(text.replace("\r\n", "\n").replace("\r", "\n"), dialect, file)
+    scanner.line, scanner.routine_end = line, routine_end
+    return scanner.statements()
 
 
 def tokens_of(text: str, dialect: str) -> list[Token]:
@@ -99,11 +105,36 @@ def unquoted(token: Token, dialect: str = "") -> str:
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), body) if escapes else body
 
 
+def names_in(tokens: list[Token]) -> set[str]:
+    """Every name in lower case, with a sign of how it is used where that can be told.
+
+    `f(` is called, `s.` qualifies another name, `::t` is cast to, and `'q` is quoted, as nextval's sequence is.
+    """
+    names = set()
+    for at, token in enumerate(tokens):
+        if token.kind is Kind.TEXT and at > 1 and tokens[at - 2].key == "NEXTVAL":
+            *schema, name = unquoted(token).replace('"', "").lower().split(".")
+            names.update([f"'{name}"], (f"{each}." for each in schema))
+        elif token.kind in NAMES:
+            name = unquoted(token).lower()
+            after = tokens[at + 1].key if at + 1 < len(tokens) else ""
+            names.add(name + after if after in ("(", ".") else name)
+            if _is_cast_to(tokens, at):
+                names.add(f"::{name}")
+    return names
+
+
+def _is_cast_to(tokens: list[Token], at: int) -> bool:
+    start = at - 2 if at > 1 and tokens[at - 1].key == "." else at
+    before = tokens[start - 1].key if start else ""
+    return before == "::" or (before == "AS" and at + 1 < len(tokens) and tokens[at + 1].key == ")")
+
+
 def is_routine(tokens: list[Token]) -> bool:
     """Whether a statement defines code to be run later, rather than running it now."""
     if not tokens or tokens[0].key not in ("CREATE", "ALTER"):
         return False
-    stops = ("TABLE", "VIEW", "INDEX", "TYPE", "SCHEMA", "DOMAIN", "SEQUENCE", "(")
+    stops = ("TABLE", "VIEW", "INDEX", "TYPE", "SCHEMA", "DOMAIN", "SEQUENCE", "CAST", "OPERATOR", "(")
     return next((each.key for each in tokens[1:12] if each.key in _ROUTINES or each.key in stops), "") in _ROUTINES
 
 
@@ -112,6 +143,7 @@ class _Scanner:
         self.text, self.dialect, self.file = text, dialect, file
         self.position, self.line, self.delimiter = 0, 1, ";"
         self.pending: list[Token] = []
+        self.routine_end = ""
         self.spaced = False
         self.may_copy = True
 
@@ -128,6 +160,9 @@ class _Scanner:
         """Read one token, and say whether it ends a statement."""
         if self.text.startswith(self.delimiter, self.position) and not self._runs_to_end_of_batch():
             self._advance(self.position + len(self.delimiter))
+            return True
+        if self.routine_end and self.text.startswith(self.routine_end, self.position):
+            self._advance(self.position + len(self.routine_end))
             return True
         match = _pattern(self.dialect).match(self.text, self.position)
         assert match and match.lastgroup  # the last alternative takes any character
@@ -152,8 +187,9 @@ class _Scanner:
         self.position = end
 
     def _runs_to_end_of_batch(self) -> bool:
-        # Only SQL Server promises this. Elsewhere the rest of a body is read as if it ran, which errs towards alarm.
-        return self.dialect == "tsql" and is_routine(self.pending)
+        # Unless a routine has an end of its own, the rest of a body is read as if it ran, which errs towards alarm.
+        has_own_end = self.dialect == "tsql" or (bool(self.routine_end) and self.dialect in MYSQL)
+        return has_own_end and is_routine(self.pending)
 
     def _end_of(self, match: re.Match[str]) -> int:
         if match.lastgroup == "block":

@@ -1,66 +1,237 @@
 """Replays what reaches a table from outside it: drops, renames, comments, and changes to its types."""
 
-from governance.engine.formats.sql import alter, constraints, past
-from governance.engine.formats.sql.catalog import Catalog, Relation
+import re
+from collections.abc import Iterator
+
+from governance.engine.formats.draft import Node
+from governance.engine.formats.sql import alter, cascade, constraints, doubts, views
+from governance.engine.formats.sql.catalog import TEMPORARY, Catalog, Constraint, Relation, Routine
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood, is_template
-from governance.engine.formats.sql.lexer import Kind, canonical, tokens_of, unquoted
+from governance.engine.formats.sql.dialects import MYSQL
+from governance.engine.formats.sql.lexer import Kind, names_in, tokens_of, unquoted
+
+_CORE_TYPE = re.compile(
+    r"(?:(?:small|big)?int(?:eger|[248])?|numeric|decimal|real|double|float\d?|bool(?:ean)?|text|(?:var)?char(?:acter)?"
+    r"|date|time(?:stamp)?(?:tz)?|interval|uuid|jsonb?|bytea|enum|array)\b",
+    re.IGNORECASE,
+)
+
+
+def _dropped(cursor: Cursor, catalog: Catalog) -> Iterator[tuple[list[str], bool]]:
+    """Each name after DROP, and whether the statement expects that it may not be there."""
+    optional = bool(cursor.accept("IF EXISTS")) or catalog.guarded
+    for item in cursor.items():
+        parts = item.qualified()
+        yield parts, (optional and not is_template(parts[-1])) or catalog.clears_the_way(parts[-1])
+
+
+def _never_created(kind: str, name: str) -> NotUnderstood:
+    return NotUnderstood(f"{kind} {name} was not created before it")
 
 
 def drop_table(cursor: Cursor, catalog: Catalog) -> None:
-    optional = cursor.accept("IF EXISTS")
-    for item in cursor.items():
-        parts = item.qualified()
+    missing = []
+    for parts, optional in _dropped(cursor, catalog):
         # A dump drops each table before creating it, and a namesake in another schema is not that table.
         table = catalog.tables.get(catalog.key(parts)) if optional and len(parts) > 1 else catalog.find(parts)
         if table:
-            _forget(table, catalog)
-        elif (not optional or is_template(parts[-1])) and catalog.tables:
-            catalog.table(parts)
+            cascade.drop_table(table, catalog, cascades=cursor.ends_with("CASCADE"))
+        elif not optional or _is_ambiguous(parts, catalog):
+            missing.append(".".join(parts))
+    if missing:
+        raise _never_created("table", missing[0])
 
 
-def _forget(table: Relation, catalog: Catalog) -> None:
-    catalog.remove(table)
-    catalog.dropped.append(table)
-    children, table.children = table.children, []
-    for child in children:
-        _forget(child, catalog)
-    for other in catalog.tables.values():
-        catalog.spend(1 + len(other.constraints))
-        other.constraints = [each for each in other.constraints if each.target is not table]
+def _is_ambiguous(parts: list[str], catalog: Catalog) -> bool:
+    """Whether a name without its schema fits tables in several."""
+    return len(parts) == 1 and sum(name == catalog.fold(parts[0]) for _, name in catalog.tables) > 1
+
+
+def drop_temporary_table(cursor: Cursor, catalog: Catalog) -> None:
+    for parts, _ in _dropped(cursor, catalog):
+        catalog.tables.pop((TEMPORARY, catalog.fold(parts[-1])), None)
+
+
+def drop_view(cursor: Cursor, catalog: Catalog) -> None:
+    named = [(parts, optional, catalog.find_view(parts)) for parts, optional in _dropped(cursor, catalog)]
+    for _, _, view in named:
+        if view:
+            cascade.drop_view(view, catalog, cascades=cursor.ends_with("CASCADE"))
+    for parts, optional, view in named:
+        if not view and not optional:
+            raise _never_created("view", parts[-1])
+
+
+def drop_type(cursor: Cursor, catalog: Catalog) -> None:
+    named = [(parts[-1].lower(), optional) for parts, optional in _dropped(cursor, catalog)]
+    missing = [name for name, optional in named if name not in catalog.types and not optional]
+    for name, _ in named:
+        cascade.drop_type(name, catalog, cascades=cursor.ends_with("CASCADE"))
+    if missing:
+        raise _never_created("type", missing[0])
+
+
+def drop_routine(cursor: Cursor, catalog: Catalog) -> None:
+    for parts, _ in _dropped(cursor, catalog):
+        cascade.drop_routine(parts[-1].lower(), catalog, cascades=cursor.ends_with("CASCADE"))
+
+
+def drop_sequence(cursor: Cursor, catalog: Catalog) -> None:
+    for parts, _ in _dropped(cursor, catalog):
+        if cursor.ends_with("CASCADE"):
+            cascade.drop_users(f"'{parts[-1].lower()}", catalog)
 
 
 def drop_schema(cursor: Cursor, catalog: Catalog) -> None:
+    for parts, _ in _dropped(cursor, catalog):
+        schema = catalog.key([parts[-1], ""])[0]
+        had_extension = any(kind == "EXTENSION" and home == schema for (kind, _), home in catalog.homes.items())
+        cascade.drop_schema(parts[-1], catalog)
+        if had_extension:
+            drop_add_on(cursor, catalog)
+        if is_template(schema) or (catalog.dialect in MYSQL and any(not key[0] for key in catalog.tables)):
+            drop_everything(cursor, catalog)
+
+
+def drop_add_on(cursor: Cursor, catalog: Catalog) -> None:
+    """What an extension, an operator or the like takes with it is not known, but a table of plain columns is safe."""
+    if cursor.ends_with("CASCADE"):
+        exposed = [each.node.name for each in catalog.relations() if not _is_plain(each, catalog)]
+        if exposed:
+            raise NotUnderstood("what depends on it is not known", doubts.of_tables(exposed))
+
+
+def _is_plain(table: Relation, catalog: Catalog) -> bool:
+    if table.node.physical == "view" or any(each.body for each in table.constraints):
+        return False
+    for column in (*table.node.fields, *(inner for each in table.node.fields for inner in each.fields)):
+        calls = [name for name in getattr(catalog.expressions.get(column), "names", ()) if name.endswith("(")]
+        if column.unmodelled or set(calls) - {"now(", "nextval("} or not _CORE_TYPE.match(column.physical):
+            return False
+    return True
+
+
+def drop_everything(cursor: Cursor, catalog: Catalog, *, only_with_cascade: bool = False) -> None:
+    if catalog.tables and (cursor.ends_with("CASCADE") or not only_with_cascade):
+        raise NotUnderstood("which tables go with it is not known", doubts.ANYWHERE)
+
+
+def create_sequence(cursor: Cursor, catalog: Catalog) -> None:
+    cursor.accept("IF NOT EXISTS")
+    catalog.place_in_schema("SEQUENCE", cursor.qualified())
+
+
+def create_extension(cursor: Cursor, catalog: Catalog) -> None:
+    cursor.accept("IF NOT EXISTS")
+    parts = [unquoted(cursor.take())]
+    if cursor.accept("WITH SCHEMA", "SCHEMA"):
+        parts.insert(0, cursor.name())
+    catalog.place_in_schema("EXTENSION", parts)
+
+
+def create_aggregate(cursor: Cursor, catalog: Catalog) -> None:
+    parts, code = cursor.qualified(), cursor.rest()
+    catalog.routines[parts[-1].lower()] = Routine(code, names_in(code))
+    catalog.place_in_schema("ROUTINE", parts)
+
+
+def alter_sequence(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF EXISTS")
-    for item in cursor.items():
-        schema = catalog.key([item.qualified()[-1], ""])[0]
-        catalog.shapes = {key: view for key, view in catalog.shapes.items() if key[0] != schema}
-        for table in [each for key, each in catalog.tables.items() if key[0] == schema]:
-            _forget(table, catalog)
+    name = cursor.qualified()[-1]
+    if cursor.accept("RENAME TO"):
+        _follow_rename(f"'{name.lower()}", f"'{cursor.name().lower()}", catalog)
+    elif cursor.accept("SET SCHEMA"):
+        catalog.place_in_schema("SEQUENCE", [cursor.name(), name])
+
+
+def alter_routine(cursor: Cursor, catalog: Catalog) -> None:
+    cursor.position += 2
+    name = cursor.qualified()[-1].lower()
+    if cursor.at("("):
+        cursor.skip()
+    if cursor.accept("RENAME TO"):
+        new = cursor.name().lower()
+        _follow_rename(f"{name}(", f"{new}(", catalog)
+        if name in catalog.routines:
+            catalog.routines[new] = catalog.routines.pop(name)
+            catalog.homes["ROUTINE", new] = catalog.homes.pop(("ROUTINE", name), "")
+    elif cursor.accept("SET SCHEMA"):
+        catalog.place_in_schema("ROUTINE", [cursor.name(), name])
+
+
+def _follow_rename(old: str, new: str, catalog: Catalog) -> None:
+    """What used an object under its old name now uses the new one."""
+    catalog.spend(len(catalog.expressions) + len(catalog.views))
+    for names in (
+        *(each.names for each in catalog.expressions.values()),
+        *(each.names for each in catalog.views.values()),
+    ):
+        if old in names:
+            names.remove(old)
+            names.add(new)
+
+
+def rename_other(name: str, cursor: Cursor, catalog: Catalog) -> bool:
+    """PostgreSQL lets ALTER TABLE rename an index or a sequence. Say whether the name was one."""
+    new, use = unquoted(cursor.tokens[-1]), f"'{name.lower()}"
+    if found := _indexes(name, catalog):
+        found[0][1].name, found[0][1].implied_names = new, ()
+    elif ("SEQUENCE", name.lower()) in catalog.homes or any(use in each.names for each in catalog.expressions.values()):
+        _follow_rename(use, f"'{new.lower()}", catalog)
+    else:
+        return False
+    return True
 
 
 def alter_schema(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("IF EXISTS")
     name = cursor.qualified()[-1]
     if cursor.accept("RENAME TO"):
-        new, schema = cursor.qualified()[-1], catalog.key([name, ""])[0]
-        catalog.shapes = {key: view for key, view in catalog.shapes.items() if key[0] != schema}
-        for table in [each for key, each in catalog.tables.items() if key[0] == schema]:
-            catalog.move(table, [new, table.node.name])
+        _rename_schema(name, cursor.qualified()[-1], catalog)
     elif cursor.accept("TRANSFER"):
-        table = catalog.table(cursor.qualified())
-        catalog.move(table, [name, table.node.name])
-    elif not cursor.at("OWNER TO", "SET"):
-        raise NotUnderstood
+        cursor.accept("OBJECT ::")
+        parts = cursor.qualified()
+        _move(parts, [name, parts[-1]], catalog)
+    elif not cursor.at("OWNER TO", "SET", "DEFAULT", "CHARACTER", "CHARSET", "COLLATE"):
+        raise NotUnderstood("", doubts.ANYWHERE)
+
+
+def _rename_schema(old: str, new: str, catalog: Catalog) -> None:
+    schema = catalog.key([old, ""])[0]
+    for table in [each for key, each in catalog.tables.items() if key[0] == schema]:
+        catalog.move(table, [new, table.node.name])
+    for view in [each for key, each in catalog.views.items() if key[0] == schema]:
+        views.move(view, [new, view.table.node.name], catalog)
+    for kind, name in [each for each, home in catalog.homes.items() if home == schema]:
+        catalog.place_in_schema(kind, [new, name])
+    _follow_rename(f"{old.lower()}.", f"{new.lower()}.", catalog)
+
+
+def _move(old: list[str], new: list[str], catalog: Catalog) -> None:
+    if view := catalog.find_view(old):
+        views.move(view, new, catalog)
+    else:
+        catalog.move(catalog.table(old), new)
+
+
+def _indexes(name: str, catalog: Catalog, on: list[str] | None = None) -> list[tuple[Relation, Constraint]]:
+    tables = [catalog.table(on)] if on else list(catalog.tables.values())
+    catalog.spend(sum(1 + len(table.constraints) for table in tables))
+    return [(table, index) for table in tables if (index := constraints.find(table, name))]
 
 
 def drop_index(cursor: Cursor, catalog: Catalog) -> None:
     cursor.accept("CONCURRENTLY")
-    cursor.accept("IF EXISTS")
+    optional = cursor.accept("IF EXISTS") or catalog.guarded
     for item in cursor.items():
         name = item.qualified()[-1]
-        for table in [catalog.table(item.qualified())] if item.accept("ON") else catalog.tables.values():
-            if index := constraints.find(table, name):
-                table.constraints.remove(index)
+        if catalog.homes.pop(("INDEX", name.lower()), None) is not None:
+            continue
+        found = _indexes(name, catalog, item.qualified() if item.accept("ON") else None)
+        for table, index in found:
+            alter.drop_constraint(index, table, catalog, cascades=cursor.ends_with("CASCADE"))
+        if not found and not optional and catalog.tables:
+            raise _never_created("index", name)
 
 
 def alter_index(cursor: Cursor, catalog: Catalog) -> None:
@@ -68,31 +239,46 @@ def alter_index(cursor: Cursor, catalog: Catalog) -> None:
     old = cursor.qualified()[-1]
     if cursor.accept("RENAME TO"):
         new = cursor.name()
-        for index in filter(None, (constraints.find(table, old) for table in catalog.tables.values())):
+        for _, index in _indexes(old, catalog):
             index.name, index.implied_names = new, ()
+    elif cursor.ends_with("DISABLE"):
+        raise NotUnderstood("a disabled index keeps nothing unique")
 
 
 def rename_tables(cursor: Cursor, catalog: Catalog) -> None:
     for item in cursor.items():
-        table = catalog.table(item.qualified())
+        old = item.qualified()
         item.expect("TO")
-        catalog.move(table, item.qualified())
+        _move(old, item.qualified(), catalog)
 
 
 def sp_rename(cursor: Cursor, catalog: Catalog) -> None:
-    texts = [unquoted(token) for token in cursor.rest() if token.kind in (Kind.TEXT, Kind.NAME)]
-    if len(texts) < 2:
-        raise NotUnderstood
-    parts, kind = Cursor(tokens_of(texts[0], "tsql"), "tsql").qualified(), "".join(texts[2:]).upper()
-    owners = [table for table in catalog.tables.values() if constraints.find(table, parts[-1])]
-    if kind != "COLUMN" and (table := catalog.find(parts)):
-        catalog.move(table, [texts[1]])
-    elif kind != "COLUMN" and owners:
-        constraints.named(owners[0], parts[-1]).name = texts[1]
+    while not cursor.accept("SP_RENAME"):
+        cursor.take()
+    old, new, kind = _rename_arguments(cursor)
+    parts = Cursor(tokens_of(old, "tsql"), "tsql").qualified()
+    if kind != "COLUMN" and (catalog.find(parts) or catalog.find_view(parts)):
+        _move(parts, [new], catalog)
+    elif kind != "COLUMN" and (found := _indexes(parts[-1], catalog)):
+        found[0][1].name = new
     elif len(parts) > 1:
-        alter.rename_column(catalog.table(parts[:-1]).node, parts[-1], texts[1], catalog)
+        alter.rename_column(catalog.table(parts[:-1]).node, parts[-1], new, catalog)
     else:
-        raise NotUnderstood(f"{parts[-1]} was not created before it")
+        raise _never_created("object", parts[-1])
+
+
+def _rename_arguments(cursor: Cursor) -> tuple[str, str, str]:
+    given = {}
+    for name, item in zip(("@OBJNAME", "@NEWNAME", "@OBJTYPE"), cursor.items(), strict=False):
+        if item.peek(1).key == "=":
+            name = item.take().key
+            item.take()
+        if item.peek().key.startswith("@"):
+            raise NotUnderstood("the name is made up as it runs", doubts.ANYWHERE)
+        given[name] = unquoted(item.peek())
+    if not given.keys() >= {"@OBJNAME", "@NEWNAME"}:
+        raise NotUnderstood
+    return given["@OBJNAME"], given["@NEWNAME"], given.get("@OBJTYPE", "").upper()
 
 
 def comment(cursor: Cursor, catalog: Catalog) -> None:
@@ -108,93 +294,78 @@ def comment(cursor: Cursor, catalog: Catalog) -> None:
 
 
 def alter_type(cursor: Cursor, catalog: Catalog) -> None:
-    name = cursor.qualified()[-1]
-    if cursor.at("OWNER TO", "SET SCHEMA"):
+    if not (declared := _type_to_alter(cursor, catalog)):
         return
-    declared = _declared(name, catalog)
-    if cursor.accept("RENAME TO"):
-        catalog.types[cursor.name().lower()] = catalog.types.pop(name.lower())
-    elif (values := declared.node.fields[0].values) is not None:
-        _alter_enum(cursor, values)
-    else:  # a composite's attributes are altered as a table's columns are
-        tokens = [each._replace(key="COLUMN") if each.key == "ATTRIBUTE" else each for each in cursor.rest()]
-        for action in alter.actions(Cursor(tokens, cursor.dialect)):
-            alter.apply(action, Relation("", declared.node.fields[0]), catalog)
+    value = declared.node.fields[0]
+    try:
+        if value.values is not None:
+            _alter_enum(cursor, value.values)
+        else:  # a composite's attributes are altered as a table's columns are
+            tokens = [each._replace(key="COLUMN") if each.key == "ATTRIBUTE" else each for each in cursor.rest()]
+            for action in alter.actions(Cursor(tokens, cursor.dialect)):
+                alter.apply(action, Relation("", value), catalog)
+    except NotUnderstood as error:
+        raise NotUnderstood(str(error), _reach_of_type(declared, catalog)) from None
 
 
 def _alter_enum(cursor: Cursor, values: list[str]) -> None:
     is_new = cursor.expect("ADD VALUE IF NOT EXISTS", "ADD VALUE", "RENAME VALUE") != "RENAME VALUE"
     value = cursor.text()
-    if is_new:
-        values += [value] * (value not in values)
-    elif value in values and cursor.accept("TO"):
+    if is_new and value not in values:
+        side = cursor.accept("BEFORE", "AFTER")
+        beside = cursor.text() if side else None
+        values.insert(values.index(beside) + (side == "AFTER") if beside in values else len(values), value)
+    elif not is_new and value in values and cursor.accept("TO"):
         values[values.index(value)] = cursor.text()
-    else:
+    elif not is_new:
         raise NotUnderstood(f"the type has no value {value}")
 
 
 def alter_domain(cursor: Cursor, catalog: Catalog) -> None:
-    name = cursor.qualified()[-1]
-    if cursor.at("OWNER TO", "SET SCHEMA", "VALIDATE"):
+    if not (domain := _type_to_alter(cursor, catalog)):
         return
-    domain = _declared(name, catalog)
-    if cursor.accept("RENAME TO"):
-        catalog.types[cursor.name().lower()] = catalog.types.pop(name.lower())
-    elif cursor.at("ADD", "DROP CONSTRAINT"):
+    if cursor.at("ADD", "DROP CONSTRAINT"):
         alter.apply(Cursor(cursor.rest(), cursor.dialect), domain, catalog)
     elif cursor.accept("SET NOT NULL"):
-        for column in (each for table in catalog.tables.values() for each in table.node.fields):
-            column.required = column.required or column.origin is domain.node
+        for _, column in _columns_of_type(domain, catalog):
+            column.required = True
         domain.node.fields[0].required = True
     else:
-        raise NotUnderstood
+        raise NotUnderstood("", _reach_of_type(domain, catalog))
 
 
-def _declared(name: str, catalog: Catalog) -> Relation:
-    if name.lower() not in catalog.types:
-        raise NotUnderstood(f"type {name} was not created before it")
-    return catalog.types[name.lower()]
-
-
-def drop_type(cursor: Cursor, catalog: Catalog) -> None:
-    """With CASCADE, the columns of that type go too."""
-    cursor.accept("IF EXISTS")
-    cascades = cursor.tokens[-1].key == "CASCADE"
-    for item in cursor.items():
-        declared = catalog.types.pop(item.qualified()[-1].lower(), None)
-        for table in catalog.tables.values() if declared and cascades else ():
-            for column in list(table.node.fields):
-                if declared and any(each.origin is declared.node for each in (column, *column.fields[:1])):
-                    alter.drop_column(column, table.node, catalog)
-
-
-def create_view(cursor: Cursor, catalog: Catalog) -> None:
-    cursor.accept("IF NOT EXISTS")
-    parts, query = cursor.qualified(), cursor.rest()
-    catalog.views[parts[-1].lower()] = canonical(query)
-    catalog.shapes.pop(catalog.key(parts), None)
-    if catalog.draft.with_past and (view := past.read_view(parts, query, catalog)):
-        catalog.shapes[catalog.key(parts)] = view
-
-
-def alter_view(cursor: Cursor, catalog: Catalog) -> None:
-    cursor.accept("IF EXISTS")
+def _type_to_alter(cursor: Cursor, catalog: Catalog) -> Relation | None:
+    """The type that is named next, unless the statement only renames or moves it, which is done here."""
     name = cursor.qualified()[-1].lower()
-    if not cursor.at("OWNER TO"):
-        _forget_view(name, catalog)
-        catalog.views[name] = f"{catalog.views.get(name, '')}; {canonical(cursor.rest())}"
+    if cursor.accept("SET SCHEMA"):
+        catalog.place_in_schema("TYPE", [cursor.name(), name])
+        return None
+    if cursor.at("OWNER TO", "VALIDATE"):
+        return None
+    if name not in catalog.types:
+        users = [each for each in catalog.tables.values() if any(c.physical.lower() == name for c in each.node.fields)]
+        raise NotUnderstood(
+            f"type {name} was not created before it", doubts.of_tables(each.node.name for each in users)
+        )
+    if cursor.accept("RENAME TO"):
+        new = cursor.name().lower()
+        catalog.types[new] = catalog.types.pop(name)
+        catalog.homes["TYPE", new] = catalog.homes.pop(("TYPE", name), "")
+        _follow_rename(f"::{name}", f"::{new}", catalog)
+        return None
+    for table, column in _columns_of_type(catalog.types[name], catalog):
+        catalog.altered(table, column)
+    return catalog.types[name]
 
 
-def drop_view(cursor: Cursor, catalog: Catalog) -> None:
-    cursor.accept("IF EXISTS")
-    for item in cursor.items():
-        name = item.qualified()[-1].lower()
-        catalog.views.pop(name, None)
-        _forget_view(name, catalog)
+def _columns_of_type(declared: Relation, catalog: Catalog) -> Iterator[tuple[Node, Node]]:
+    for table in catalog.tables.values():
+        catalog.spend(len(table.node.fields))
+        yield from ((table.node, column) for column in table.node.fields if column.origin is declared.node)
 
 
-def _forget_view(name: str, catalog: Catalog) -> None:
-    catalog.shapes = {key: view for key, view in catalog.shapes.items() if key[1].lower() != name}
+def _reach_of_type(declared: Relation, catalog: Catalog) -> doubts.Reach:
+    return doubts.of_tables(table.name for table, _ in _columns_of_type(declared, catalog))
 
 
 def use_schema(cursor: Cursor, catalog: Catalog) -> None:

@@ -1,177 +1,224 @@
-"""Replays a script, statement by statement. One that could alter a table is either applied or put on record."""
+"""Replays a script, statement by statement. Each is applied, listed here as harmless, or a doubt."""
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 from governance.engine.errors import InputError
-from governance.engine.formats.sql import alter, create, doubts, objects
+from governance.engine.formats.sql import alter, create, doubts, losses, objects, running, splitting, views
 from governance.engine.formats.sql.catalog import Catalog, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
-from governance.engine.formats.sql.dialects import MYSQL, SPARK, TSQL
+from governance.engine.formats.sql.dialects import FOLDS_DOWN, MYSQL, SPARK, TSQL
 from governance.engine.formats.sql.lexer import Kind, Token, canonical, is_routine, spelled, statements, unquoted
 
+_RUNS_NOTHING = (
+    "GRANT",
+    "REVOKE",
+    "DENY",
+    "SECURITY LABEL",
+    "SHOW",
+    "DESCRIBE",
+    "EXECUTE AS",
+    "REVERT",
+    "DROP PREPARE",
+)
+# Harmless unless they run code that is not.
 _HARMLESS = (
-    "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE INTO", "TRUNCATE", "COPY", "LOAD", "GRANT", "REVOKE", "DENY", "SET",
-    "RESET", "USE", "BEGIN", "START", "COMMIT", "END", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "ANALYZE", "VACUUM",
-    "REINDEX", "CLUSTER", "REFRESH", "OPTIMIZE", "PRAGMA", "PRINT", "PROMPT", "SHOW", "DESCRIBE", "EXPLAIN", "DECLARE",
-    "SELECT", "WITH", "RAISE", "RAISERROR", "THROW", "RETURN", "NOTIFY", "MSCK", "SECURITY LABEL", "REASSIGN", "FLUSH",
-    "IF", "ELSE", "ELSIF", "EXCEPTION", "WHEN", "NULL", "PERFORM", "DEALLOCATE", "CHECKPOINT",
+    "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE INTO", "TRUNCATE", "COPY", "LOAD", "SET", "RESET", "USE", "BEGIN",
+    "START", "COMMIT", "END", "SAVEPOINT", "SAVE", "RELEASE", "LOCK", "UNLOCK", "ANALYZE", "VACUUM", "REINDEX",
+    "CLUSTER", "REFRESH", "OPTIMIZE", "PRAGMA", "PRINT", "PROMPT", "EXPLAIN", "DECLARE", "SELECT", "WITH", "RAISE",
+    "RAISERROR", "THROW", "RETURN", "NOTIFY", "MSCK", "REASSIGN", "FLUSH", "IF", "ELSE", "ELSIF", "EXCEPTION", "WHEN",
+    "NULL", "PERFORM", "PREPARE", "DEALLOCATE", "CHECKPOINT", "EXEC", "EXECUTE", "CALL",
 )  # fmt: skip
 _OTHER_OBJECTS = (
     "SEQUENCE", "EXTENSION", "ROLE", "USER", "GROUP", "LOGIN", "DATABASE", "SCHEMA", "FUNCTION", "PROCEDURE", "PROC",
     "TRIGGER", "CONSTRAINT TRIGGER", "EVENT", "POLICY", "RULE", "AGGREGATE", "OPERATOR", "CAST", "COLLATION", "SERVER",
     "PUBLICATION", "SUBSCRIPTION", "STATISTICS", "TABLESPACE", "TEXT SEARCH", "DEFAULT PRIVILEGES", "SESSION", "SYSTEM",
     "WAREHOUSE", "STAGE", "STREAM", "TASK", "PIPE", "FILE FORMAT", "TAG", "MASKING POLICY", "SYNONYM", "PACKAGE",
-    "CATALOG", "LANGUAGE", "AUTHORIZATION", "DATA WRAPPER",
+    "CATALOG", "LANGUAGE", "AUTHORIZATION", "DATA WRAPPER", "ROUTINE", "OWNED",
 )  # fmt: skip
 _KINDS = ("TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN")
-_TSQL_STARTS: tuple[str, ...] = (
-    "EXEC",
-    "EXECUTE",
-    "INSERT",
-    "PRINT",
-    "IF",
-    "ELSE",
-    "BEGIN",
-    "END",
-    "GRANT",
-    "DECLARE",
-    "USE",
-)
-_TSQL_STARTS += ("UPDATE", "DELETE", "SELECT", "COMMIT", "TRUNCATE")
-_DDL = re.compile(r"\b(?:ALTER|DROP|RENAME|CREATE)\s+(?:TABLE|TYPE|DOMAIN|SCHEMA)\b|\bEXEC(?:UTE)?\b", re.IGNORECASE)
-_ALTERING_CALL = re.compile(
-    r"ADDGEOMETRYCOLUMN|DBLINK_EXEC|EXEC(?:UTE)?(?:_SQL|_DDL)?|\w{0,60}(?:DROP|RENAME|ALTER|REMOVE)\w{0,60}(?:COL|TABLE)\w*"
-)
+_TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
 _RUNS_TEXT = re.compile(r"(?:^|\s)EXEC(?:UTE)? (?:(?:IMMEDIATE |SP_EXECUTESQL )?'|\( ' \))$")
-_RUNNERS = ("EXEC", "EXECUTE", "CALL", "PREPARE")
 _UNDONE = re.compile(r"(?>.*?\b(?:DROP|RENAME)\b)(?>.*?\bELS(?:E|IF)\b).*?\b(?:ADD|CREATE|RENAME)\b", re.I | re.S)
-_HARMLESS_PROCEDURE = re.compile(r"sp_(?:\w+extendedproperty|addrolemember|refreshview|fulltext_\w+|db_\w+)", re.I)
 _INCLUDES = re.compile(r"\\(?:ir?|include\w*|gexec|if)\b|\{%")
 
 _HANDLERS: dict[str, Callable[[Cursor, Catalog], None]] = {
     "CREATE TYPE": create.create_type,
     "CREATE DOMAIN": create.create_domain,
-    "CREATE VIEW": objects.create_view,
+    "CREATE VIEW": views.create,
+    "CREATE SEQUENCE": objects.create_sequence,
+    "CREATE EXTENSION": objects.create_extension,
+    "CREATE AGGREGATE": objects.create_aggregate,
     "ALTER TYPE": objects.alter_type,
     "ALTER DOMAIN": objects.alter_domain,
-    "ALTER VIEW": objects.alter_view,
+    "ALTER VIEW": views.alter,
     "ALTER INDEX": objects.alter_index,
     "ALTER SCHEMA": objects.alter_schema,
+    "ALTER SEQUENCE": objects.alter_sequence,
     "DROP TABLE": objects.drop_table,
     "DROP VIEW": objects.drop_view,
     "DROP INDEX": objects.drop_index,
     "DROP TYPE": objects.drop_type,
     "DROP DOMAIN": objects.drop_type,
     "DROP SCHEMA": objects.drop_schema,
+    "DROP SEQUENCE": objects.drop_sequence,
+    **dict.fromkeys(("DROP FUNCTION", "DROP PROCEDURE", "DROP ROUTINE", "DROP AGGREGATE"), objects.drop_routine),
+    **dict.fromkeys(("DROP DATABASE", "DROP CATALOG", "DROP OWNED"), objects.drop_everything),
+    **dict.fromkeys(
+        (f"DROP {kind}" for kind in ("EXTENSION", "COLLATION", "OPERATOR", "CAST", "TEXT SEARCH", "LANGUAGE")),
+        objects.drop_add_on,
+    ),
+    **dict.fromkeys(("DROP SERVER", "DROP DATA WRAPPER"), partial(objects.drop_everything, only_with_cascade=True)),
 }
 
 
-def replay(text: str, catalog: Catalog) -> None:
+@dataclass(frozen=True)
+class Script:
+    """SQL that a tool sends to the database, and where it stands."""
+
+    file: str
+    text: str
+    line: int = 1  # on which the text starts
+    changeset: str = ""
+    is_verbatim: bool = True  # false where the file spells it otherwise, so that all of it counts as on `line`
+    routine_end: str = ""  # what ends a statement besides a semicolon, and alone ends the body of a MySQL routine
+
+
+def replay(script: Script, catalog: Catalog) -> None:
+    catalog.start(script.file, script.changeset)
+    cut = statements(script.text, catalog.dialect, script.file, line=script.line, routine_end=script.routine_end)
+    parts = [tokens for whole in cut for tokens in splitting.separated(whole, catalog.dialect)]
+    catalog.made_later = {name for tokens in parts if (name := _name_created(tokens, catalog.dialect))}
     guarded = False
-    for whole in statements(text, catalog.dialect, catalog.draft.file):
-        for tokens in _separated(whole, catalog.dialect):
-            catalog.line = tokens[0].line
-            try:
-                _run(Cursor(tokens, catalog.dialect), catalog, guarded)
-            except NotUnderstood as error:
-                _put_on_record(tokens, str(error), catalog, _reach(tokens, catalog))
-            guarded = tokens[0].key == "IF" or (guarded and tokens[0].key == "BEGIN")
+    for tokens in splitting.committed(parts, catalog.dialect):
+        if not script.is_verbatim:
+            tokens = [token._replace(line=script.line) for token in tokens]
+        catalog.line = tokens[0].line
+        _run_or_doubt(tokens, catalog, guarded=guarded)
+        guarded = tokens[0].key == "IF" or (guarded and tokens[0].key == "BEGIN")
+    catalog.end_session()
 
 
-def _separated(tokens: list[Token], dialect: str) -> Iterator[list[Token]]:
-    """Statements that no semicolon parts: SQL Server needs none, and IF ... THEN puts none before its first."""
-    start = depth = 0
-    for at, token in enumerate(tokens if not is_routine(tokens) else ()):
-        depth += (token.key == "(") - (token.key == ")")
-        if at > start and not depth and _starts_statement(tokens, start, at, dialect):
-            yield tokens[start:at]
-            start = at
-    yield tokens[start:]
+def _name_created(tokens: list[Token], dialect: str) -> str:
+    cursor = Cursor(tokens[:24], dialect)
+    if not cursor.accept("CREATE"):
+        return ""
+    try:
+        while not cursor.accept(*_KINDS):
+            cursor.take()
+        cursor.accept("IF NOT EXISTS")
+        return cursor.qualified()[-1].lower()
+    except NotUnderstood:
+        return ""
 
 
-def _starts_statement(tokens: list[Token], start: int, at: int, dialect: str) -> bool:
-    key, before = tokens[at].key, tokens[at - 1].key
-    after = tokens[at + 1].key if at + 1 < len(tokens) else ""
-    if before in ("GRANT", "REVOKE", "DENY", "SHOW", "OR", ".") or (before == "," and key != "DROP"):
-        return False
-    if key == "CREATE" or (key in ("ALTER", "DROP") and after in ("TABLE", "VIEW", "SCHEMA")):
-        return True
-    if key in ("ALTER", "DROP") and after in ("TYPE", "DOMAIN", "INDEX"):
-        return before in ("THEN", "ELSE", "BEGIN") or dialect in TSQL
-    if dialect not in TSQL or key not in _TSQL_STARTS or any(each.key == "VIEW" for each in tokens[start : start + 4]):
-        return False
-    return before not in (*_KINDS, "COLUMN", "CONSTRAINT", "WITH", "ON", "AS")
+def _run_or_doubt(tokens: list[Token], catalog: Catalog, *, guarded: bool) -> None:
+    catalog.guarded = guarded
+    try:
+        _run(Cursor(tokens, catalog.dialect), catalog)
+    except NotUnderstood as error:
+        _put_on_record(tokens, str(error), catalog, error.reach or doubts.of_statement(spelled(tokens)))
 
 
-def _run(cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
+def _run(cursor: Cursor, catalog: Catalog) -> None:
     if cursor.peek().kind is Kind.DIRECTIVE:
         if _INCLUDES.match(cursor.peek().text):
-            raise NotUnderstood("templates and included files are not expanded")
+            raise NotUnderstood("templates and included files are not expanded", doubts.ANYWHERE)
+    elif cursor.at(*_RUNS_NOTHING):
+        pass
+    elif cursor.at("ALTER FUNCTION", "ALTER PROCEDURE", "ALTER ROUTINE") and catalog.dialect not in TSQL:
+        objects.alter_routine(cursor, catalog)
     elif is_routine(cursor.tokens):
-        _remember_routine(cursor, catalog)
+        running.remember(cursor, catalog)
     elif verb := cursor.accept("CREATE", "ALTER", "DROP"):
-        _define(verb, cursor, catalog, guarded)
+        _define(verb, cursor, catalog)
     elif cursor.accept("COMMENT ON", "COMMENT IF EXISTS ON"):
         objects.comment(cursor, catalog)
     elif cursor.accept("RENAME TABLE", "RENAME"):
         objects.rename_tables(cursor, catalog)
-    elif cursor.accept(
-        "SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "SET SESSION SEARCH_PATH", "USE SCHEMA"
-    ) or _uses_database(cursor):
+    elif _accept_schema_choice(cursor):
         objects.use_schema(cursor, catalog)
     elif cursor.accept("RESET SEARCH_PATH", "RESET ALL"):
         catalog.schema = ""
-    elif cursor.accept("DO"):
+    elif catalog.dialect not in MYSQL and cursor.accept("DO"):
         _block(cursor, catalog)
+    elif cursor.at("ROLLBACK", "ABORT"):
+        _stray_rollback(catalog)
     elif (text := _literal(cursor.tokens)) is not None:
         _run_text(text, catalog)
-    elif cursor.accept("EXEC", "EXECUTE", "CALL") or cursor.at("SP_RENAME"):
-        _call(cursor, catalog)
-    elif not cursor.at(*_HARMLESS) or _hides_ddl(cursor.tokens, catalog):
-        raise NotUnderstood
-    elif cursor.at("SET", "DECLARE", "SELECT") and _DDL.search(spelled(cursor.tokens)):
-        catalog.quoted_ddl.append(spelled(cursor.tokens))
+    elif any(token.key == "SP_RENAME" for token in cursor.tokens[:8]):
+        objects.sp_rename(cursor, catalog)
+    elif not create.select_into(cursor, catalog):
+        _weigh(cursor, catalog)
 
 
-def _uses_database(cursor: Cursor) -> bool:
+def _accept_schema_choice(cursor: Cursor) -> bool:
     """What MySQL and Spark call a database is a schema elsewhere."""
-    return (
-        cursor.dialect in (*MYSQL, *SPARK)
-        and not cursor.at("USE CATALOG")
-        and bool(cursor.accept("USE DATABASE", "USE"))
-    )
+    if cursor.accept("SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "SET SESSION SEARCH_PATH", "SET SCHEMA", "USE SCHEMA"):
+        return True
+    if cursor.dialect not in (*MYSQL, *SPARK) or cursor.at("USE CATALOG"):
+        return False
+    return bool(cursor.accept("USE DATABASE", "USE"))
 
 
-def _define(verb: str, cursor: Cursor, catalog: Catalog, guarded: bool) -> None:
+def _stray_rollback(catalog: Catalog) -> None:
+    """In SQL Server it handles an error, and in MySQL it undoes no DDL. Elsewhere it ends the tool's transaction."""
+    if catalog.dialect not in (*TSQL, *MYSQL):
+        altered = doubts.of_tables(each.table for each in catalog.alterations if each.file == catalog.draft.file)
+        raise NotUnderstood("how much it undoes is not known", altered)
+
+
+def _weigh(cursor: Cursor, catalog: Catalog) -> None:
+    """A statement that is no DDL may still run some."""
+    tokens = cursor.tokens
+    if not cursor.at(*_HARMLESS, "DO"):
+        is_a_call = len(tokens) == 1 or any(token.key == "(" for token in tokens[1:4]) or cursor.at("SOURCE", ":")
+        raise NotUnderstood("", doubts.ANYWHERE if is_a_call or tokens[0].key.startswith("@") else None)
+    if cursor.at("EXECUTE") and catalog.dialect in FOLDS_DOWN and not catalog.guarded:
+        return  # a prepared statement, which cannot be DDL
+    if any(token.kind is Kind.DIRECTIVE and token.text.startswith("\\gexec") for token in tokens):
+        raise NotUnderstood("it runs the text that it selects", doubts.of_running(spelled(tokens)))
+    if catalog.dialect == "oracle" and cursor.accept("BEGIN") and cursor and not cursor.at(*_HARMLESS, "FOR"):
+        raise NotUnderstood("what it runs is not known", doubts.ANYWHERE)
+    reach = running.reach(tokens, catalog)
+    if running.runs_text(tokens, catalog.dialect):
+        catalog.quoted_sql = []
+    elif cursor.at("SET", "DECLARE", "SELECT", "PREPARE") and any(token.kind is Kind.TEXT for token in tokens):
+        catalog.quoted_sql.append(tokens)
+    if reach is not None:
+        raise NotUnderstood("what it runs is not replayed", reach)
+    if cursor.at("COMMIT"):
+        catalog.end_transaction()
+    losses.follow_data(cursor, catalog)
+
+
+def _define(verb: str, cursor: Cursor, catalog: Catalog) -> None:
     start = cursor.position
     while not cursor.at(*_KINDS, *_OTHER_OBJECTS) and cursor.position < start + 16:
         cursor.take()
     words = {token.key for token in cursor.since(start)}
     kind = cursor.accept(*_KINDS, *_OTHER_OBJECTS)
     if (verb, kind) == ("CREATE", "TABLE"):
-        _create_table(cursor, catalog, bool(words & {"TEMP", "TEMPORARY", "VOLATILE"}), guarded)
+        _create_table(cursor, catalog, words)
     elif (verb, kind) == ("ALTER", "TABLE"):
         _alter_table(cursor, catalog)
+    elif (verb, kind) == ("DROP", "TABLE") and words & _TEMPORARY:
+        objects.drop_temporary_table(cursor, catalog)
     elif (verb, kind) == ("CREATE", "INDEX"):
         create.create_index(cursor, catalog, unique="UNIQUE" in words)
     elif handler := _HANDLERS.get(f"{verb} {kind}"):
         handler(cursor, catalog)
-    elif not kind or (verb == "DROP" and catalog.tables and _may_take_columns(kind, cursor)):
+    elif not kind:
         raise NotUnderstood
 
 
-def _may_take_columns(kind: str, cursor: Cursor) -> bool:
-    return kind in ("DATABASE", "CATALOG") or (
-        kind in ("EXTENSION", "COLLATION") and cursor.tokens[-1].key == "CASCADE"
-    )
-
-
-def _create_table(cursor: Cursor, catalog: Catalog, temporary: bool, guarded: bool) -> None:
+def _create_table(cursor: Cursor, catalog: Catalog, words: set[str]) -> None:
     try:
         if any(token.kind is Kind.DIRECTIVE for token in cursor.tokens):
             raise NotUnderstood("it holds a template's control tag, so render it first")
-        create.create_table(cursor, catalog, temporary=temporary, guarded=guarded)
+        create.create_table(cursor, catalog, temporary=bool(words & _TEMPORARY), lasting="GLOBAL" in words)
     except NotUnderstood as error:
         message = f"Cannot read {spelled(cursor.tokens)[:60]} as {catalog.dialect}: {error}."
         raise InputError(message, file=catalog.draft.file, line=catalog.line) from None
@@ -183,13 +230,17 @@ def _alter_table(cursor: Cursor, catalog: Catalog) -> None:
     parts = cursor.qualified()
     if cursor.accept("ON CLUSTER"):
         cursor.take()
+    if not catalog.find(parts) and (view := catalog.find_view(parts)):
+        views.change(cursor, view, catalog)
+        return
+    if not catalog.find(parts) and cursor.at("RENAME TO") and objects.rename_other(parts[-1], cursor, catalog):
+        return
     actions = alter.actions(cursor)
     only_drops = all(any(token.key == "DROP" for token in action.tokens) for action in actions)
-    clears_the_way = only_drops and not catalog.tables  # as pg_dump --clean does
-    if not actions or clears_the_way:
+    if not actions or (only_drops and catalog.clears_the_way(parts[-1])):
         return
     table = catalog.table(parts)
-    for action in actions:
+    for action in alter.in_running_order(actions, table, catalog):
         try:
             alter.apply(action, table, catalog)
         except NotUnderstood as error:
@@ -197,58 +248,39 @@ def _alter_table(cursor: Cursor, catalog: Catalog) -> None:
             _put_on_record(action.tokens, str(error), catalog, reach, table)
 
 
-def _remember_routine(cursor: Cursor, catalog: Catalog) -> None:
-    while not cursor.accept("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "EVENT"):
-        cursor.take()
-    name = cursor.qualified()[-1]
-    if _DDL.search(code := _with_callees(spelled(cursor.rest()), catalog)):
-        catalog.altering_routines[name.upper()] = code
-
-
-def _with_callees(code: str, catalog: Catalog) -> str:
-    """Code, followed by that of each routine which it names and which may alter a table."""
-    names = sorted(catalog.altering_routines.keys() & re.findall(r"\w+", code.upper()))
-    catalog.spend(len(code) + sum(len(catalog.altering_routines[name]) for name in names))
-    return "\n".join([code, *(catalog.altering_routines[name] for name in names)])
-
-
 def _block(cursor: Cursor, catalog: Catalog) -> None:
     """Its conditions cannot be weighed, so its statements are taken to run, and it is put on record as well."""
-    body = "".join(unquoted(token) for token in cursor.rest() if token.kind is Kind.TEXT)
+    if not running.is_sql(cursor.tokens):
+        raise NotUnderstood("it is not written in SQL", doubts.ANYWHERE)
+    texts = [token for token in cursor.rest() if token.kind is Kind.TEXT and unquoted(token).lower() != "plpgsql"]
+    body = "".join(map(unquoted, texts))
+    left: list[Token] = []
+    has_ddl = False
     with catalog.draft.deeper():
-        left = [token for tokens in _parts(body, catalog) if not _ran(tokens, catalog) for token in tokens]
-    runs_more = any(token.key in _RUNNERS for token in left) or _calls_altering(left, catalog)
-    reach = _reach_of_running(left, catalog) if runs_more else doubts.NO_REACH
-    if _UNDONE.match(body):  # taking both branches to run lets one hide the other
-        reach = doubts.of_running(body, calls=False)
-    if runs_more or _DDL.search(body):
-        _put_on_record(cursor.tokens, "the conditions in a block are not weighed", catalog, reach)
+        for tokens in _parts(body, catalog):
+            literal = _literal(tokens)
+            if tokens[0].key in ("CREATE", "ALTER", "DROP") or literal is not None:
+                _run_or_doubt(tokens, catalog, guarded=True)
+                has_ddl = has_ddl or literal is not None or running.has_ddl(tokens)
+            else:
+                losses.follow_data(Cursor(tokens, catalog.dialect), catalog)
+                left += tokens
+    reach = running.reach(left, catalog)
+    if has_ddl and _UNDONE.match(body):  # taking both branches to run lets one hide the other
+        reach = doubts.of_running(body).plus(reach or doubts.NO_REACH)
+    if has_ddl or reach is not None:
+        _put_on_record(cursor.tokens, "the conditions in a block are not weighed", catalog, reach or doubts.NO_REACH)
 
 
 def _parts(text: str, catalog: Catalog) -> Iterator[list[Token]]:
     for whole in statements(text, catalog.dialect, catalog.draft.file):
-        yield from _separated([token._replace(line=catalog.line or 1) for token in whole], catalog.dialect)
-
-
-def _ran(tokens: list[Token], catalog: Catalog) -> bool:
-    """Replay a block's statement if it is DDL, and say whether it was."""
-    is_ddl = tokens[0].key in ("CREATE", "ALTER", "DROP") or _literal(tokens) is not None
-    if is_ddl:
-        _run_inner(tokens, catalog)
-    return is_ddl
-
-
-def _run_inner(tokens: list[Token], catalog: Catalog) -> None:
-    try:
-        _run(Cursor(tokens, catalog.dialect), catalog, guarded=True)
-    except NotUnderstood as error:
-        _put_on_record(tokens, str(error), catalog, _reach(tokens, catalog))
+        yield from splitting.separated([token._replace(line=catalog.line or 1) for token in whole], catalog.dialect)
 
 
 def _literal(tokens: list[Token]) -> str | None:
     """The SQL that a statement ends by executing, where that is one piece of quoted text."""
     ending = " ".join("'" if token.kind is Kind.TEXT else token.key or "?" for token in tokens[-4:])
-    if not _RUNS_TEXT.search(ending) or sum(token.key in _RUNNERS for token in tokens) > 1:
+    if not _RUNS_TEXT.search(ending) or sum(token.key in ("EXEC", "EXECUTE", "CALL") for token in tokens) > 1:
         return None
     return next(unquoted(token) for token in reversed(tokens) if token.kind is Kind.TEXT)
 
@@ -256,50 +288,7 @@ def _literal(tokens: list[Token]) -> str | None:
 def _run_text(text: str, catalog: Catalog) -> None:
     with catalog.draft.deeper():
         for tokens in _parts(text, catalog):
-            _run_inner(tokens, catalog)
-
-
-def _call(cursor: Cursor, catalog: Catalog) -> None:
-    name = cursor.qualified()[-1]
-    if name.lower() == "sp_rename":
-        objects.sp_rename(cursor, catalog)
-    elif not _HARMLESS_PROCEDURE.fullmatch(name):
-        raise NotUnderstood("what it runs is not known")
-
-
-def _hides_ddl(tokens: list[Token], catalog: Catalog) -> bool:
-    keys = [token.key for token in tokens]
-    if keys[0] == "SELECT" and "INTO" in keys[:-1] and keys[keys.index("INTO") + 1][:1] not in ("@", "#"):
-        return True
-    runs_text = keys[0] in ("BEGIN", "IF", "ELSE", "DECLARE") and ("EXECUTE" in keys or "CALL" in keys)
-    generates = any(token.kind is Kind.DIRECTIVE and token.text.startswith("\\gexec") for token in tokens)
-    return runs_text or generates or _calls_altering(tokens, catalog)
-
-
-def _calls_altering(tokens: list[Token], catalog: Catalog) -> bool:
-    return any(token.key in catalog.altering_routines for token in tokens) or _calls_by_name(tokens)
-
-
-def _calls_by_name(tokens: list[Token]) -> bool:
-    """Whether it calls a function that is named like drop_column."""
-    return any(
-        after.key == "(" and before.key not in ("INTO", "COPY") and _ALTERING_CALL.fullmatch(name.key)
-        for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
-    )
-
-
-def _reach(tokens: list[Token], catalog: Catalog) -> doubts.Reach:
-    runs = tokens[0].key in (*_RUNNERS, *_HARMLESS)
-    return _reach_of_running(tokens, catalog) if runs else doubts.of_statement(spelled(tokens))
-
-
-def _reach_of_running(tokens: list[Token], catalog: Catalog) -> doubts.Reach:
-    keys = {token.key for token in tokens}
-    calls = "CALL" in keys or _calls_by_name(tokens) or (tokens[0].key in _RUNNERS and catalog.dialect in TSQL)
-    prepared = catalog.quoted_ddl if tokens[0].key in _RUNNERS else []
-    text = _with_callees("\n".join([spelled(tokens), *prepared]), catalog)
-    catalog.quoted_ddl = [] if "EXECUTE" in keys or "EXEC" in keys else catalog.quoted_ddl
-    return doubts.of_running(text, calls=calls)
+            _run_or_doubt(tokens, catalog, guarded=True)
 
 
 def _put_on_record(
@@ -310,5 +299,6 @@ def _put_on_record(
     holder = table.node if table else catalog.draft.root
     holder.unmodelled.setdefault("statements", []).append(canonical(tokens))
     text = " ".join(((f"ALTER TABLE {table.node.name} " if table else "") + spelled(tokens)).split())
-    message = f"Not understood, and it may change a table: {text[:120]}" + (f" ({reason})." if reason else ".")
-    catalog.draft.report(doubts.doubt(message, reach, catalog.draft.file, catalog.line))
+    catalog.doubt(
+        f"Not understood, and it may change a table: {text[:120]}" + (f" ({reason})." if reason else "."), reach
+    )

@@ -37,7 +37,7 @@ def write(contract: Contract, *, dialect: str | None = None) -> str:
 def _schemas(tables: list[Table], sql: Spelling) -> Iterator[str]:
     named = dict.fromkeys(schema for table in tables for schema in sql.location(table)[:-1])
     for schema in named if sql.dialect not in (*TSQL, "oracle", "sqlite", "clickhouse") else ():
-        if schema not in DEFAULT_SCHEMAS:
+        if schema not in (("public",) if sql.dialect == "postgres" else DEFAULT_SCHEMAS):
             yield f"CREATE SCHEMA IF NOT EXISTS {sql.name(schema)};"
 
 

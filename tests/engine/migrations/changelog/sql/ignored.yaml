@@ -1,0 +1,2 @@
+databaseChangeLog:
+  - changeSet: {id: 1, author: a, changes: [{sql: {sql: ALTER TABLE flags ADD ignored int}}]}

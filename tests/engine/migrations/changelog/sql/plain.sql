@@ -1,0 +1,1 @@
+ALTER TABLE flags ADD from_file ${key};
