@@ -1,6 +1,7 @@
 """The tables, by noun. They hold what people decided; whatever depends on the clock is computed."""
 
 from governance.models import postgres  # noqa: F401 (it listens for new connections)
+from governance.models.catalogs import Dependency, KnownTable, SourceCatalog
 from governance.models.consumers import Consumer, Handover, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import CachedAssessment, Deprecation, Reply
@@ -45,6 +46,7 @@ __all__ = [
     "DailyRead",
     "DatabaseName",
     "Delivery",
+    "Dependency",
     "Deprecation",
     "Event",
     "FieldEntry",
@@ -56,6 +58,7 @@ __all__ = [
     "InboxItem",
     "Incident",
     "Invitation",
+    "KnownTable",
     "Membership",
     "Notice",
     "Objective",
@@ -68,6 +71,7 @@ __all__ = [
     "Scope",
     "Sighting",
     "Source",
+    "SourceCatalog",
     "Strike",
     "Submission",
     "Subscription",

@@ -9,6 +9,7 @@ from governance.engine.usage.schema.objects import (
     EVERY,
     TEMPORARY,
     TRIGGER_ROW,
+    Column,
     Definition,
     Key,
     Kind,
@@ -21,7 +22,7 @@ from governance.engine.usage.schema.objects import (
 
 class Dependency(NamedTuple):
     table: Location  # its name may be `*`
-    column: str  # dotted; `*` for all of them, and empty for the table itself
+    column: Column  # `*` for all of them, and empty for the table itself
     kind: Kind
     label: str  # the dependent's name
     need: Need
@@ -39,8 +40,7 @@ def dependencies(objects: Mapping[Key, Definition]) -> set[Dependency]:
         for use, is_bound in index.uses_of(key, definition):
             goes_with_table = key.namespace.is_attached and may_be(use.table, key.location)
             for table in index.behind(use.table, key, definition):
-                column = ".".join(use.column)
-                found.add(Dependency(table, column, definition.kind, label, use.need, is_bound, goes_with_table))
+                found.add(Dependency(table, use.column, definition.kind, label, use.need, is_bound, goes_with_table))
     return found
 
 

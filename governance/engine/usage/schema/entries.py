@@ -230,7 +230,6 @@ class Replay:
     def _change_column(self, key: Key, change: Change) -> None:
         table = Key(Kind.TABLE, key.location)
         table = next(iter(self._meant(table, change)), self._slot(table))
-        generated = self._slot(Key(Kind.GENERATED_COLUMN, table.location, key.name))
         done = self._slot(table._replace(name=key.name))  # A mark, so that the same log changes nothing twice.
         if self._is_newer(done):
             return
@@ -240,10 +239,11 @@ class Replay:
                 self._rewrite(user, name, name, (key.name, change.to.name))
             elif change.cascade and self._names(user, name, key.name):
                 self._drop(user, cascade=True)
-        if change.to and self._entries.standing(generated):
-            self._move(generated, change.to)
-        elif self._entries.standing(generated):
-            self._drop(generated, cascade=False)
+        for generated in self._meant(key._replace(namespace=Kind.GENERATED_COLUMN), replace(change, if_exists=True)):
+            if change.to:
+                self._move(generated, change.to)
+            else:
+                self._drop(generated, cascade=False)
 
     def _names(self, user: Key, table: Location, column: str) -> bool:
         definition = self._entries.standing(user)

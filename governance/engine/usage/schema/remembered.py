@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from governance.engine.deprecations.coverage import ROTATION_GAP, Span, join
+from governance.engine.deprecations.coverage import ROTATION_GAP, Span, join, without
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.schema.entries import LONG_AGO, Entries, Entry, Replay
 from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, may_be
@@ -26,7 +26,7 @@ OLDER_DUMP = "The schema dump is older than the one that the source has, so its 
 class DumpRecord:
     earliest: datetime  # it was made after this
     latest: datetime  # and by this
-    written_at: datetime
+    written_at: datetime | None
     batch: str
 
 
@@ -67,7 +67,7 @@ class RememberedCatalog:
                 continue
             if self.dump and logged.at > self.dump.latest + _TIE:
                 self._absorb_dump(self._homes(homes))
-            replay.apply(logged._replace(at=min(logged.at, now + WINDOW)))
+            replay.apply(logged)
         for subject, last in report.seen.items():
             self.seen[subject] = max(last, self.seen.get(subject, last))
         self.complete = join([*self.complete, *report.complete])
@@ -81,17 +81,18 @@ class RememberedCatalog:
         return set(shown) if len(shown) == 1 else self.databases.intersection(contracted)
 
     def _is_same(self, dump: Dump) -> bool:
-        return bool(self.dump and self.digests[-1:] == [dump.digest] and dump.written_at == self.dump.written_at)
+        if self.dump is None or dump.written_at is None:
+            return False
+        return self.digests[-1:] == [dump.digest] and dump.written_at == self.dump.written_at
 
     def _is_older(self, dump: Dump) -> bool:
-        if self.dump and dump.written_at:
+        if self.dump and self.dump.written_at and dump.written_at:
             return dump.written_at < self.dump.written_at
         return self.dump is not None and dump.digest in self.digests[:-1]
 
     def _take_dump(self, dump: Dump, records: Span | None, batch: str, now: datetime) -> None:
-        written_at = min(dump.written_at or now, now + WINDOW)
         before_logs = records.start - timedelta(seconds=1) if records else LONG_AGO
-        earliest = min(max(self.logs_until or LONG_AGO, before_logs), written_at)
+        earliest = min(max(self.logs_until or LONG_AGO, before_logs), now - dump.age)
         latest = max(self.logs_until or LONG_AGO, min(records.end, now)) if records else now
         # A file of only views says nothing of triggers. One that came before may be a stale copy, saved again.
         kinds = {key.namespace for key in dump.objects}
@@ -106,7 +107,7 @@ class RememberedCatalog:
             if is_spoken_for and is_older:
                 self.entries.put(key, replace(entry, at=min(entry.at, earliest), batch=batch, is_dropped=True))
         self.dumped = dict(dump.objects)
-        self.dump = DumpRecord(earliest=earliest, latest=latest, written_at=written_at, batch=batch)
+        self.dump = DumpRecord(earliest=earliest, latest=latest, written_at=dump.written_at, batch=batch)
         self.digests = [*(each for each in self.digests if each != dump.digest), dump.digest][-_MAX_DIGESTS:]
 
     def _absorb_dump(self, homes: set[str]) -> None:
@@ -153,18 +154,20 @@ class RememberedCatalog:
             and not any(may_be(location, each) for each in known.get(location.name, ()))
         }
 
-    def take_back(self, batch: str) -> None:
+    def take_back(self, batch: str, span: Span | None) -> None:
         """Bring back what an import dropped. What it replaced is lost, so the source then needs a new dump."""
-        changed = [key for key, entry in self.entries.all.items() if entry.batch == batch]
+        changed = [key for key, entry in self.entries.all.items() if _is_among(batch, entry.batch)]
         for key in changed:
             entry = self.entries.all.pop(key)
             if entry.definition and entry.is_dropped:
                 self.entries.put(key, replace(entry, at=LONG_AGO, batch="", is_dropped=False))
             elif entry.definition:
                 self.entries.put(key, replace(entry, at=LONG_AGO, batch=""))
-        if changed or (self.dump and self.dump.batch == batch):
+        if changed or (self.dump and _is_among(batch, self.dump.batch)):
             self._absorb_dump(set())
             self.dump, self.digests = None, []
+        if span:
+            self.complete = without(self.complete, [span])
 
     def merge(self, other: "RememberedCatalog") -> None:
         """Two names for one database: all that either holds is kept, until a later dump or DDL says otherwise."""
@@ -178,3 +181,8 @@ class RememberedCatalog:
         self.logs_until = max(filter(None, (self.logs_until, other.logs_until)), default=None)
         self.complete = join([*self.complete, *other.complete])
         self.databases |= other.databases
+
+
+def _is_among(stored_key: str, keys: str) -> bool:
+    """The server may add to a batch's key as it stores it."""
+    return any(key in stored_key for key in keys.split())

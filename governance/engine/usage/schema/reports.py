@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ class Dump:
 
     objects: Mapping[Key, Definition]
     digest: str
-    written_at: datetime | None = None  # the file's time, which an upload lacks
+    written_at: datetime | None = None  # the file's time, which puts dumps in order. An upload has none
+    age: timedelta = timedelta()  # of the file when it was sent, since the sender's clock may not be the server's
 
 
 class Seen(IntEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from governance.engine.deprecations.coverage import Span
@@ -15,6 +15,7 @@ from governance.engine.usage.schema.remembered import DumpRecord, RememberedCata
 from governance.engine.usage.schema.reports import Dump, LastSeen, Report, Seen, Subject
 
 _VERSION = 1
+_OLDEST = 10**9  # seconds
 _YEARS = range(1970, 9000)
 
 
@@ -55,6 +56,7 @@ def write_report(report: Report) -> dict[str, Any]:
     if dump := report.dump:
         objects = [[key, writer.number(definition)] for key, definition in dump.objects.items()]
         body["dump"] = {"objects": objects, "digest": dump.digest, "written_at": _write_time(dump.written_at)}
+        body["dump"]["age"] = dump.age.total_seconds()
     for at, database, change in report.changes:
         what = [change.action, change.key, writer.number(change.definition), change.to]
         body["changes"].append([_write_time(at), database, *what, change.cascade, change.if_exists])
@@ -68,7 +70,8 @@ def read_report(data: Any) -> Report:
         dump, changes = None, []
         if given := data["dump"]:
             objects = {_key(key): reader.definitions[number] for key, number in given["objects"]}
-            dump = Dump(objects, _text(given["digest"]), _time(given["written_at"]) if given["written_at"] else None)
+            age = timedelta(seconds=min(max(0, given["age"]), _OLDEST))
+            dump = Dump(objects, _text(given["digest"]), _optional_time(given["written_at"]), age)
         for at, database, action, key, number, to, cascade, if_exists in data["changes"]:
             target = _key(to) if to else None
             change = Change(Action(action), _key(key), reader.optional(number), target, bool(cascade), bool(if_exists))
@@ -102,7 +105,7 @@ def read_catalog(data: Any) -> RememberedCatalog:
         catalog = RememberedCatalog(
             dumped={_key(key): reader.definitions[number] for key, number in data["dumped"]},
             digests=list(data["digests"]),
-            logs_until=_time(data["logs_until"]) if data["logs_until"] else None,
+            logs_until=_optional_time(data["logs_until"]),
             complete=tuple(map(_span, data["complete"])),
             databases=set(data["databases"]),
             seen=_read_seen(data["seen"]),
@@ -118,8 +121,10 @@ def read_catalog(data: Any) -> RememberedCatalog:
             )
             catalog.entries.put(_key(key), entry)
         if data["dump"]:
-            earliest, latest, written_at = map(_time, data["dump"][:3])
-            catalog.dump = DumpRecord(earliest=earliest, latest=latest, written_at=written_at, batch=data["dump"][3])
+            earliest, latest, written_at, batch = data["dump"]
+            catalog.dump = DumpRecord(
+                earliest=_time(earliest), latest=_time(latest), written_at=_optional_time(written_at), batch=batch
+            )
         return catalog
 
 
@@ -194,11 +199,16 @@ def _text(data: Any) -> str:
 
 
 def _span(data: Any) -> Span:
-    return Span(*sorted(map(_time, data)))
+    start, end = sorted(map(_time, data))
+    return Span(start, end)
 
 
 def _write_time(moment: datetime | None) -> str | None:
     return moment.isoformat() if moment else None
+
+
+def _optional_time(data: Any) -> datetime | None:
+    return _time(data) if data else None
 
 
 def _time(data: Any) -> datetime:

@@ -45,8 +45,9 @@ _OTHER_KINDS = (
     r"index|schema|sequence|role|user|group|statistics|type|domain|extension|database|warehouse|session|system"
     r"|default\s+privileges|tablespace|collation|server|event\s+trigger|stage|file\s+format|subscription|operator|cast"
 )
+_MODIFIERS = r"(?:(?!\b(?:ADD|ON|FOR|AS|SET|REMOVE)\b)[^(]){1,300}?"  # such as OR REPLACE, or MySQL's DEFINER
 _HEAD = re.compile(
-    rf"(?:CREATE|ALTER|DROP)\b(?P<before>[^(]{{1,300}}?)\b(?P<kind>{'|'.join(_KINDS)}|{_OTHER_KINDS})\b(?!\s+FUNCTION\b)"
+    rf"(?:CREATE|ALTER|DROP)\b(?P<before>{_MODIFIERS})\b(?P<kind>{'|'.join(_KINDS)}|{_OTHER_KINDS})\b(?!\s+FUNCTION\b)"
     rf"\s*(?P<condition>IF\s+(?:NOT\s+)?EXISTS\s+)?(?:ONLY\s+)?(?P<name>{_OBJECT})?",
     _FLAGS,
 )

@@ -243,9 +243,9 @@ class Definer:
         rows = {use.table for use in definition.uses if (use.column, use.read) == (EVERY_COLUMN, Evidence.STAR)}
         rows.update(location_of(name_parts(name)) for name in _ROW_TYPE.findall(code))
         declared = " ".join([sql.code, *re.findall(r"(?is)\bDECLARE\b(.*?)\bBEGIN\b", code)])
-        for name in re.findall(rf"[\w\"]\s+({DOTTED_NAME})(?=\s*(?:[,;)\[]|:=|LANGUAGE|AS\b))|$", declared, _FLAGS):
-            if name and self._is_known(location := location_of(name_parts(name))):
-                rows.add(location)
+        for name in re.findall(rf"[\w\"]\s+({DOTTED_NAME})(?=\s*(?:[,;)\[]|:=|LANGUAGE|AS\b))", declared, _FLAGS):
+            if name.lower() not in keywords(self.place.dialect):
+                rows.add(location_of(name_parts(name)))
         schemas = {table.schema for table in definition.tables | rows}
         names = {name_parts(name) for owner, name in _FIELD.findall(code) if owner.lower() not in schemas}
         yield from (Use(table, name, None, Need.NAMED) for table in rows for name in names)

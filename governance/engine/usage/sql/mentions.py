@@ -12,6 +12,7 @@ from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
 _TOKEN = re.compile(rf"(?P<name>(?:\w++-(?=[\w-]*\.))*+{NAME}(?:\s*\.\s*{NAME})*+)(?P<call>(?=\s*\())?|::|[^\s]")
 _DEFINED = re.compile(rf"({NAME})\s*(?:\([^()]*\)\s*)?\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE)
 _STARTS_QUERY = {"select", "delete", "update", "merge", "perform"}
+_TAKE_FROM = {"extract", "substring", "substr", "trim", "overlay", "position"}  # whose FROM is followed by no table
 _BEFORE_TABLE = {"only", "lateral"}
 _ENDS_TABLES = {
     *("where", "group", "order", "having", "limit", "offset", "fetch", "window", "qualify", "union", "intersect"),
@@ -41,7 +42,7 @@ def names_in(sql: Sql) -> Names:
     for token in _TOKEN.finditer(sql.mask):
         word, level = token[0].lower(), stack[-1]
         if word == "(":
-            stack.append(_Brackets(is_query=expects_table, lists_tables=expects_table))
+            stack.append(_Brackets(is_query=level.is_query and before not in _TAKE_FROM, lists_tables=expects_table))
         elif word == ")":
             stack = stack[:-1] or stack
             expects_table = False

@@ -1,0 +1,168 @@
+"""Keeping each source's catalog, and the rows through which deprecations find their dependents."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.catalog import Location
+from governance.engine.usage.rollup import storable
+from governance.engine.usage.schema import wire
+from governance.engine.usage.schema.contract_views import views_of
+from governance.engine.usage.schema.dependencies import dependencies
+from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, written
+from governance.engine.usage.schema.remembered import RememberedCatalog
+from governance.engine.usage.schema.reports import Report, Seen
+from governance.models import Batch, Dependency, Deprecation, KnownTable, Source, SourceCatalog, Track, User, Version
+from governance.services import audit, heartbeat
+from governance.services.locks import lock_contracts, lock_named
+from governance.services.usage import readers, scan_catalog, sources
+
+_MAX_UNKNOWN = 500  # names, of which those read last are kept
+_DEPENDENCY = ("database", "schema", "table", "column", "inside", "kind", "name", "need", "is_bound", "goes_with_table")
+_KNOWN_TABLE = ("database", "schema", "name", "column", "queried_on", "queried_by")
+_SHOWN_IN_DOUBTS = ("dumped_at", "gap_from", "gap_to", "databases", "unknown")
+
+Row = tuple[str | bool | date | None, ...]
+
+
+class Updated(NamedTuple):
+    catalog: SourceCatalog
+    warnings: list[str]
+
+
+def remembered(source: Source | None) -> RememberedCatalog:
+    document = SourceCatalog.objects.filter(source=source).values_list("document", flat=True).first()
+    return wire.read_catalog(json.loads(document)) if document else RememberedCatalog()
+
+
+def with_views(versions: QuerySet[Version]) -> QuerySet[Version]:
+    """Those whose documents hold views, found without parsing any."""
+    return versions.filter(document__contains="views").filter(document__regex=r"""property["']?\s*:\s*["']?views""")
+
+
+def contract_views() -> tuple[tuple[str, str], ...]:
+    heads = Version.objects.filter(pk__in=Track.objects.filter(retired_at=None).values("head"))
+    return tuple(view for version in with_views(heads) for view in views_of(version.parsed))
+
+
+@transaction.atomic
+def update(*, actor: User, source: str, report: Report, batches: Sequence[str] = ()) -> Updated:
+    """Call it before the scan's batches are stored, so that no coverage arrives without the DDL of its time."""
+    found = sources.for_sending(source, actor)
+    catalog = remembered(found)
+    dump = catalog.dump
+    homes = _contracted_databases() if len(catalog.databases.union(report.databases)) > 1 else set()
+    warnings = catalog.add(report, batch=" ".join(batches), homes=homes, now=timezone.now())
+    stored = _store(found, catalog)
+    if catalog.dump != dump:
+        data = {"source": found.name, "objects": stored.counts}
+        audit.record(actor, "source.catalogued", f'gave the source "{found}" a schema dump', team=found.team, data=data)
+    return Updated(stored, warnings)
+
+
+def _contracted_databases() -> set[str]:
+    return {home.database for state in scan_catalog.current().states.values() for home in state.homes}
+
+
+def take_back(batch: Batch) -> None:
+    """Call it in the transaction that deletes the batch."""
+    lock_named(readers.LOCK)
+    if batch.scanned and SourceCatalog.objects.filter(source=batch.source).exists():
+        catalog = remembered(batch.source)
+        span = Span(batch.covers_from, batch.covers_to) if batch.covers_from and batch.covers_to else None
+        catalog.take_back(batch.key, span)
+        _store(batch.source, catalog)
+
+
+def merge(gone: Source, kept: Source) -> None:
+    """Call it in the transaction that deletes `gone`."""
+    lock_named(readers.LOCK)
+    if SourceCatalog.objects.filter(source=gone).exists():
+        catalog = remembered(kept)
+        catalog.merge(remembered(gone))
+        _store(kept, catalog)
+
+
+def _store(source: Source, catalog: RememberedCatalog) -> SourceCatalog:
+    objects = {key: each for key, each in catalog.objects().items() if key.location.schema != TEMPORARY}
+    before = SourceCatalog.objects.filter(source=source).values(*_SHOWN_IN_DOUBTS).first()
+    values = _summary(catalog, objects) | {"document": json.dumps(wire.write_catalog(catalog), separators=(",", ":"))}
+    stored = SourceCatalog.objects.update_or_create(source=source, defaults=values)[0]
+    changes = [
+        before != {name: values[name] for name in _SHOWN_IN_DOUBTS},
+        _write_rows(Dependency, source, _DEPENDENCY, _dependency_rows(objects)),
+        _write_rows(KnownTable, source, _KNOWN_TABLE, _table_rows(catalog, objects)),
+    ]
+    if any(changes):  # A source that is not bound to a contract may hold its dependents too.
+        lock_contracts(Deprecation.objects.filter(state=Deprecation.State.OPEN).values_list("contract", flat=True))
+        heartbeat.soon()
+    return stored
+
+
+def _summary(catalog: RememberedCatalog, objects: dict[Key, Definition]) -> dict[str, Any]:
+    gap = catalog.gap
+    unknown = sorted(catalog.unknown_reads().items(), key=lambda each: each[1])[-_MAX_UNKNOWN:]
+    kinds = {_identity(key): definition.kind for key, definition in objects.items()}
+    return {
+        "dumped_at": catalog.dump.latest if catalog.dump else None,
+        "logs_until": catalog.logs_until,
+        "gap_from": gap.start if gap else None,
+        "gap_to": gap.end if gap else None,
+        "counts": dict(Counter(kind.value for kind in kinds.values())),
+        "databases": sorted(map(storable, catalog.databases)),
+        "unknown": {storable(written(name)): int(at.timestamp()) for name, at in unknown},
+    }
+
+
+def _identity(key: Key) -> object:
+    """A publication has a key for each table, and a policy one for each clause."""
+    if key.namespace is Kind.PUBLICATION:
+        return key.name
+    return key.namespace, key.location[1:], key.name, key.part if key.namespace is Kind.FUNCTION else ""
+
+
+def _dependency_rows(objects: dict[Key, Definition]) -> Iterator[Row]:
+    for each in dependencies(objects):
+        column, *inside = each.column or ("",)
+        about = (each.kind.value, storable(each.label), each.need.value, each.is_bound, each.goes_with_table)
+        yield (*_place(each.table), storable(column), storable(".".join(inside)), *about)
+        if not each.goes_with_table:
+            yield (*_place(each.table), "", "", *about)
+
+
+def unsaved_dependencies(objects: dict[Key, Definition]) -> list[Dependency]:
+    return [Dependency(**dict(zip(_DEPENDENCY, row, strict=True))) for row in set(_dependency_rows(objects))]
+
+
+def _table_rows(catalog: RememberedCatalog, objects: dict[Key, Definition]) -> Iterator[Row]:
+    for key in objects:
+        if key.namespace is Kind.TABLE:
+            yield (*_place(key.location), "", None, "")
+    for (seen, location, column), last in catalog.seen.items():
+        if seen is Seen.TABLE:
+            yield (*_place(location), "", None, "")
+        elif seen is not Seen.UNKNOWN_OBJECT:
+            yield (*_place(location), storable(column), last.at.date(), storable(last.login))
+
+
+def _place(location: Location) -> Iterable[str]:
+    return map(storable, location)
+
+
+def _write_rows(model: type[Model], source: Source, columns: Sequence[str], rows: Iterable[Row]) -> bool:
+    """Make the source's rows these. Gives whether any changed."""
+    table, wanted = model._default_manager, set(rows)
+    stored = {tuple(row): pk for pk, *row in table.filter(source=source).values_list("pk", *columns)}
+    stale = [pk for row, pk in stored.items() if row not in wanted]
+    new = [model(source=source, **dict(zip(columns, row, strict=True))) for row in wanted - stored.keys()]
+    for start in range(0, len(stale), 500):
+        table.filter(pk__in=stale[start : start + 500]).delete()
+    table.bulk_create(new, batch_size=2_000)
+    return bool(stale or new)
