@@ -131,7 +131,7 @@ def test_bytes_in_another_encoding_hide_no_read_and_the_warning_says_what_to_do(
     log = table("time user query", [AT, "finance", "SELECT größe FROM stock"]).encode("cp1252")
     result = scan_one(log, catalog)
     assert ([row.evidence for row in result.rows], unclear(result)) == (["possible"], {"finance": 1})
-    assert "--encoding" in result.warnings[-1]
+    assert "State the log's encoding" in result.warnings[-1]
     assert [row.evidence for row in scan_one(log, catalog, encoding="cp1252").rows] == ["named"]
 
 

@@ -10,8 +10,10 @@ import pytest
 from governance.engine.files.moments import TimestampParser
 from governance.engine.usage import logs, tally
 from governance.engine.usage.catalog import Place
+from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.sql import trees
-from governance.engine.usage.sql.analyser import Analyser
+from governance.engine.usage.sql.analyser import Analyser, Analysis
+from governance.engine.usage.sql.flat import FlatQueries
 from governance.engine.usage.sql.parsing import parse
 from governance.engine.usage.sql.shapes import is_faithful, shapes_of
 from governance.engine.usage.sql.sqltext import lexer
@@ -115,3 +117,42 @@ def test_a_change_of_zone_within_a_log_is_followed():
     moments = TimestampParser()
     zones = ["CET", "CET", "CEST", "CEST", "UTC", "CET", "-03"]
     assert [moments.parse(f"2027-01-05 09:30:00 {zone}").hour for zone in zones] == [8, 8, 7, 7, 9, 8, 12]
+
+
+def flat_queries(count):
+    """Mostly valid, with names that are at once a column, an alias, a table or a function."""
+    chance = random.Random(1)
+    names = ["amount", "status", "customer_id", "email", '"ShipRegion"', "meta", "o.amount", "c.email", "o.customer_id"]
+    names += ["amount", "o.status", "x.amount", "total", "o", "count", "nope"]
+    values = ["{}", "{}", "sum({})", "count(*)", "-{} * 2", "{}::text", "coalesce({}, {})", "'it''s -- (' || {}", "$1"]
+    values += ["CASE WHEN {} IS NULL THEN {} END", "cast({} AS int)", "count(DISTINCT {})", "{} + interval '1 day'"]
+    tests = ["{} = {}", "{} NOT IN (1, 2)", "NOT ({} OR {})", "{} BETWEEN 1 AND {}", "{} IS NOT NULL /* amount */"]
+    sources = ["sales.orders o", "orders AS o", "sales.orders o JOIN sales.customers c ON {} = {}", "scratch.t x"]
+    sources += ["sales.orders o", "sales.orders o LEFT JOIN scratch.t x ON {} = {}", "sales.orders"]
+    endings = [
+        "",
+        " GROUP BY {}",
+        " ORDER BY {} DESC NULLS LAST, {} LIMIT 5",
+        " GROUP BY 1 HAVING sum({}) > 1;",
+        " AND",
+    ]
+    for _ in range(count):
+        items = [chance.choice(values) + chance.choice(["", "", " AS total", " status"]) for _ in range(2)]
+        items = chance.sample([*items, *items, "*", "o.*"], chance.randint(1, 2))
+        select = f"SELECT {', '.join(items)} FROM {chance.choice(sources)}"
+        start = chance.choice([select] * 6 + ["UPDATE sales.orders o SET status = 1", "DELETE FROM sales.orders o"])
+        template = f"{start} WHERE {chance.choice(tests)}{chance.choice(endings)}"
+        yield template.format(*chance.choices(names, k=template.count("{}")))
+
+
+@pytest.mark.parametrize("known", [None, RememberedCatalog()])
+def test_a_flat_query_reads_what_the_resolver_finds(known, monkeypatch):
+    written = [
+        line for file in CASES.glob("*.sql") if file.name != "schema.sql" for line in file.read_text().splitlines()
+    ]
+    analyser = Analyser(shop(), known)
+    found = {query: analyser._flat.reads(query, PLACE) for query in (*written, *flat_queries(3_000))}
+    found = {query: Analysis(reads) for query, reads in found.items() if reads is not None}
+    monkeypatch.setattr(FlatQueries, "reads", lambda *_: None)
+    assert len(found) > 300
+    assert [query for query, flat in found.items() if analyser.analyse(query, PLACE)[0] != flat] == []

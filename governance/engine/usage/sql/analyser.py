@@ -9,10 +9,11 @@ from datetime import datetime
 
 from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.results import Read
-from governance.engine.usage.schema.objects import Change
+from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql import dumps
+from governance.engine.usage.sql.flat import FlatQueries
 from governance.engine.usage.sql.sessions import Effect
 from governance.engine.usage.sql.shapes import is_faithful
 from governance.engine.usage.sql.sqltext import Sql, lexer
@@ -53,6 +54,7 @@ class Analyser:
             self._noting = Noting.UNKNOWN_OBJECTS if known.dump else Noting.CONTRACTS
             for key, definition in known.objects().items():
                 self._views.learn(key, definition, known.changed_at(key))
+        self._flat = FlatQueries(catalog, self._views, self._is_plain_table)
         self._cache: dict[Hashable, Analysis] = {}
         self._reads: dict[Read, Read] = {}
         self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
@@ -147,7 +149,14 @@ class Analyser:
         nested = self.catalog.nested_words
         return tuple("" if nested.isdisjoint(WORD.findall(string.lower())) else string for string in strings)
 
+    def _is_plain_table(self, parts: list[str], place: Place) -> bool:
+        name = location_of(parts)
+        is_noted = self._noting is Noting.UNKNOWN_OBJECTS and not self._views.knows(name)
+        return not is_noted and not self._views.find(parts, place)
+
     def _read(self, query: str, place: Place) -> Analysis:
+        if place.dialect == "postgres" and (flat := self._flat.reads(query, place)) is not None:
+            return Analysis(self._shared(flat))
         revision = self._views.revision
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting)
         try:
@@ -158,11 +167,14 @@ class Analyser:
             self._forget()
         found, reads = reading.findings, reading.findings.reads().union(reading.notes)
         special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
-        # One object for equal reads, and one for equal sets, makes them quick to compare.
-        reads = frozenset(map(self._reads.setdefault, reads, reads))
-        reads = self._read_sets.setdefault(reads, reads)
+        reads = self._shared(reads)
         is_plain = found.understood and not found.tables_unknown and not any(special)
         return Analysis(reads, found.understood, *special, is_plain=is_plain, tables_unknown=found.tables_unknown)
+
+    def _shared(self, reads: frozenset[Read]) -> frozenset[Read]:
+        """One object for equal reads, and one for equal sets, makes them quick to compare."""
+        reads = frozenset(map(self._reads.setdefault, reads, reads))
+        return self._read_sets.setdefault(reads, reads)
 
     def _remember(self, key: Hashable, size: int, analysis: Analysis) -> Analysis:
         self._size += size + _ENTRY_BYTES + 100 * len(analysis.reads)
@@ -174,6 +186,7 @@ class Analyser:
     def _forget(self) -> None:
         self._cache.clear()
         self._read_sets.clear()
+        self._flat.forget()
         self._size = 0
         self._forget_shapes()
 
