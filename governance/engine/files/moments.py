@@ -1,7 +1,8 @@
 """Timestamps as databases, exports and spreadsheets write them. What is ambiguous is refused, never guessed."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -69,6 +70,16 @@ class TimestampParser:
         if moment.year not in _YEARS:
             raise ValueError("out of range")
         return moment
+
+    def parse_all(self, texts: Sequence[str]) -> list[datetime]:
+        """Quicker where all are in ISO 8601 and name the same zone, as a server's log does."""
+        joined = "\n".join(texts) + "\n"
+        if joined.count(f"{self._label}\n") == len(texts) == joined.count("\n"):
+            with suppress(ValueError, TypeError):
+                moments = list(map(_from_iso, joined.replace(self._label, self._offset).split("\n")[:-1]))
+                if moments[0].tzinfo and min(moments).year > 1990 and max(moments).year < 2199:
+                    return moments if self._offset == "Z" else [moment.astimezone(UTC) for moment in moments]
+        return list(map(self.parse, texts))
 
     def _parse(self, text: str) -> datetime:
         if _NUMBER.fullmatch(text) and not (len(text) == 8 and text.isdigit()):  # 20270105 is a date.

@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import compress
+from operator import not_
 
 from governance.engine.deprecations.coverage import ROTATION_GAP, Span
 from governance.engine.usage.logs.base import MAX_HOLES, ScanStats
@@ -94,21 +97,29 @@ class Completeness:
         self._stretches = [_Stretch()]
         self.is_in_order = True
         # Logins whose further statements, logged at their start or for their duration, can show no more.
-        self.shown_plain: set[str] = set()
-        self.shown_timed: set[str] = set()
+        self._shown_plain: set[str] = set()
+        self._shown_timed: set[str] = set()
+
+    def saw_statements(self, logins: Sequence[str], queries: Sequence[str], durations: Sequence[str]) -> None:
+        timed, plain = compress(logins, durations), compress(logins, map(not_, durations))
+        if not (self._shown_timed.issuperset(timed) and self._shown_plain.issuperset(plain)):
+            for login, query, duration in zip(logins, queries, durations, strict=True):
+                self.saw_statement(login, query, duration)
 
     def saw_statement(self, login: str, query: str, duration: str) -> None:
+        if login in (self._shown_timed if duration else self._shown_plain):
+            return
         stretch = self._stretches[-1]
         if duration:
             stretch.timed[login] += 1
             stretch.fastest[login] = min(stretch.fastest.get(login, float("inf")), float(duration))
             if stretch.fastest[login] < _FAST:
-                self.shown_timed.add(login)
+                self._shown_timed.add(login)
         elif is_write(query):
             stretch.writers.add(login)
         else:
             stretch.readers.add(login)
-            self.shown_plain.add(login)
+            self._shown_plain.add(login)
 
     def saw_trace(self, login: str) -> None:
         if login:
@@ -163,8 +174,8 @@ class Completeness:
             self._stats.doubt("The server was restarted, or its logging was changed, too often to follow.")
             self._stretches.pop()
         self._stretches.append(stretch)
-        self.shown_plain.clear()
-        self.shown_timed.clear()
+        self._shown_plain.clear()
+        self._shown_timed.clear()
 
     def close(self) -> None:
         stats, stretches = self._stats, self._stretches

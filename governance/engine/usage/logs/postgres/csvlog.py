@@ -6,7 +6,6 @@ reads all else: a damaged stretch, or a file that a spreadsheet has saved again.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from operator import itemgetter
 
 from governance.engine.files.tabular import BrokenRow, lines_of, read_rows, take
@@ -43,13 +42,13 @@ def detect(head: Sequence[str]) -> Format | None:
     is_untouched = start[1] == "," and any(map(_RECORD.match, head))
 
     def read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
-        entries = chain.from_iterable(_quickly(blocks)) if is_untouched else _carefully(blocks, start[1])
-        return records.statements(entries, stats)
+        chunks = _quickly(blocks) if is_untouched else records.in_chunks(_carefully(blocks, start[1]))
+        return records.statements(chunks, stats)
 
     return Format("postgres-csvlog", "postgres", read)
 
 
-def _quickly(blocks: Iterator[str]) -> Iterator[Iterable[Entry]]:
+def _quickly(blocks: Iterator[str]) -> Iterator[list[Entry]]:
     rest = ""
     while block := take(blocks, len(rest) // 4):
         rows = _RECORDS.findall(rest + block)
@@ -57,9 +56,9 @@ def _quickly(blocks: Iterator[str]) -> Iterator[Iterable[Entry]]:
         yield [_unquoted(row) if '"' in row[7] or row[8] or row[9] else row for row in rows]
         if not rows:  # More text did not complete the record.
             end = _last_start(rest)
-            yield _carefully([rest[:end]], ",")
+            yield from records.in_chunks(_carefully([rest[:end]], ","))
             rest = rest[end:]
-    yield _carefully([rest], ",")
+    yield from records.in_chunks(_carefully([rest], ","))
 
 
 def _unquoted(row: Sequence[str]) -> Entry:

@@ -33,7 +33,7 @@ def detect(head: Sequence[str]) -> Format | None:
 
 
 def _read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
-    return records.statements(_entries(blocks, stats), stats)
+    return records.statements(records.in_chunks(_entries(blocks, stats)), stats)
 
 
 def _entries(blocks: Iterator[str], stats: ScanStats) -> Iterator[records.Entry]:

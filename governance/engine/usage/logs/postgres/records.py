@@ -1,9 +1,10 @@
 """What PostgreSQL's log records mean, whichever format carries them."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
-from datetime import UTC, datetime, timedelta
-from itertools import islice
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import chain, compress, count, repeat
+from operator import itemgetter
 
 from governance.engine.deprecations.coverage import ROTATION_GAP
 from governance.engine.usage.logs.base import Details, Outcome, ScanStats, Statement
@@ -37,9 +38,13 @@ _REPLICATION_COMMAND = re.compile(
 _MAX_UNDATED = 100  # records held back at the start of a log, until one has a time
 _SESSION_ENDS = ("connection authorized:", "disconnection:")
 _OF_A_STANDBY = ("entering standby mode", "restartpoint ", "database system is ready to accept read")
-_NEVER = datetime.min.replace(tzinfo=UTC)
 _OUT_OF_ORDER = timedelta(minutes=5)
-_CHUNK = 5_000  # records
+_SETTING = "_statement"  # ends the names of both settings that log statements
+_OUTCOMES = {"": Outcome.STARTED}  # by duration
+_SHORTEST_RUN = 4
+_CHUNK_SIZE = 1 << 16  # characters
+_ENTRY_SIZE = 150
+_time_of, _severity_of = itemgetter(0), itemgetter(6)
 
 
 def entry(
@@ -73,11 +78,24 @@ def is_statement(message: str) -> bool:
     return bool(_STATEMENT.match(message))
 
 
-def statements(entries: Iterable[Entry], stats: ScanStats) -> Iterator[Statement]:
-    return _Records(stats).statements(iter(entries))
+def in_chunks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    chunk, size = [], 0
+    for each in entries:
+        chunk.append(each)
+        size += len(each[7]) + len(each[9]) + _ENTRY_SIZE
+        if size > _CHUNK_SIZE:
+            yield chunk
+            chunk, size = [], 0
+    yield chunk
+
+
+def statements(chunks: Iterable[Sequence[Entry]], stats: ScanStats) -> Iterator[Statement]:
+    return chain.from_iterable(_Records(stats).read(chunks))
 
 
 class _Records:
+    """Usual statements are taken many at a time, so that built-in functions do the work for each of them."""
+
     def __init__(self, stats: ScanStats) -> None:
         self._stats, self._counts = stats, stats.counts
         self._seen, self._repeats = Completeness(stats), reports.Repeats()
@@ -85,77 +103,104 @@ class _Records:
         self._damaged_since: datetime | None = None
         self._stray_since: datetime | None = None
 
-    def statements(self, entries: Iterator[Entry]) -> Iterator[Statement]:
-        """This runs for every record, so all that is rare is left to other methods."""
-        stats, counts, seen, parse = self._stats, self._counts, self._seen, self._stats.moments.parse
-        logged, reported, databases = self._repeats.logged, self._repeats.reported, stats.databases
-        shown_plain, shown_timed, started, done = seen.shown_plain, seen.shown_timed, Outcome.STARTED, Outcome.DONE
-        usual_until, before = _NEVER, -1
-        while before < (before := counts.records):
-            for each in islice(entries, _CHUNK):
-                time, user, database, session, _, duration, severity, text, detail, _, application, _ = each
-                try:
-                    at = parse(time)
-                except ValueError:
-                    usual_until = _NEVER
-                    yield from map(self._bounded, self._without_time(each))
-                    continue
-                if usual_until > at >= stats.last:  # type: ignore[operator]
-                    stats.last = at
-                else:
-                    usual_until = self._move_to(at)
-                    yield from map(self._bounded, self._held_back(at))
-                if severity:
-                    yield from map(self._bounded, self._other(each, at))
-                    if self._damaged_since:
-                        usual_until = _NEVER
-                    continue
-                if (span := databases.get(database)) and at >= span[1]:
-                    span[1] = at
-                else:
-                    stats.saw_database(database, at)
-                logged[session] = (hash(text), at)
-                if detail or len(text) > LONG or "log_" in text or (reported and session in reported):
-                    yield from self._unusual_statement(each, at)
-                    continue
-                if user not in (shown_timed if duration else shown_plain):
-                    seen.saw_statement(user, text, duration)
-                counts.statements += 1
-                yield at, user, application, text, session, database, done if duration else started, None
+    def read(self, chunks: Iterable[Sequence[Entry]]) -> Iterator[Iterable[Statement]]:
+        for chunk in filter(None, chunks):
+            if times := self._usual_times(chunk):
+                yield from self._chunk(chunk, times)
+            else:
+                yield from map(self._alone, chunk)
             self._repeats.trim()
-        if stats.last:
-            stats.saw(stats.last)
-        seen.close()
+        self._seen.close()
 
-    def _move_to(self, at: datetime) -> datetime:
-        """Gives the time until which later records need only move the log's end."""
+    def _usual_times(self, chunk: Sequence[Entry]) -> list[datetime] | None:
+        """The times of records that are whole, of one day, and about in order."""
+        if self._damaged_since or self._stray_since or self._undated or CUT in map(_severity_of, chunk):
+            return None
+        try:
+            times = self._stats.moments.parse_all(list(map(_time_of, chunk)))
+        except ValueError:
+            return None
+        first, last = min(times), max(times)
+        if first.date() != last.date() or max(times[0] - first, last - times[-1]) > _OUT_OF_ORDER:
+            return None
+        self._move_to(first)
+        self._move_to(last)
+        return times
+
+    def _chunk(self, chunk: Sequence[Entry], times: list[datetime]) -> Iterator[Iterable[Statement]]:
+        run, run_times, start = list[Entry](), list[datetime](), 0
+        for index in compress(count(), map(_severity_of, chunk)):
+            run += chunk[start:index]
+            run_times += times[start:index]
+            each, start = chunk[index], index + 1
+            if each[7].startswith("duration: ") and messages.harmless_kind(each[7]):
+                self._counts.skip(Skipped.TIMING)
+                self._seen.saw_trace(each[1])
+                continue
+            yield self._run(run, run_times)
+            yield map(self._bounded, self._other(each, times[index]))
+            run, run_times = [], []
+        yield self._run([*run, *chunk[start:]], run_times + times[start:])
+
+    def _run(self, run: list[Entry], times: list[datetime]) -> Iterable[Statement]:
+        """Logged statements with no other record between them."""
+        if len(run) < _SHORTEST_RUN:
+            return chain.from_iterable(map(self._logged, run, times))
+        _, users, databases, sessions, _, durations, _, texts, details, _, applications, _ = zip(*run, strict=True)
+        joined = "".join(texts)
+        is_long = len(joined) > LONG and max(map(len, texts)) > LONG
+        if is_long or any(details) or _SETTING in joined or not self._repeats.reported.keys().isdisjoint(sessions):
+            return chain.from_iterable(map(self._logged, run, times))
+        self._seen.saw_statements(users, texts, durations)
+        self._repeats.logged.update(zip(sessions, zip(map(hash, texts), times, strict=True), strict=True))
+        for database in set(databases):
+            self._stats.saw_database(database, times[databases.index(database)])
+            self._stats.saw_database(database, times[-1 - databases[::-1].index(database)])
+        self._counts.statements += len(run)
+        outcomes = map(_OUTCOMES.get, durations, repeat(Outcome.DONE))
+        return zip(times, users, applications, texts, sessions, databases, outcomes, repeat(None))
+
+    def _alone(self, each: Entry) -> Iterator[Statement]:
+        try:
+            at = self._stats.moments.parse(each[0])
+        except ValueError:
+            yield from map(self._bounded, self._without_time(each))
+            return
+        self._move_to(at)
+        yield from map(self._bounded, self._held_back(at))
+        yield from map(self._bounded, self._other(each, at)) if each[6] else self._logged(each, at)
+
+    def _move_to(self, at: datetime) -> None:
         stats = self._stats
-        if stats.last:
-            self._seen.is_in_order &= at > stats.last - _OUT_OF_ORDER
-            stats.saw(stats.last)
+        if stats.last and at < stats.last - _OUT_OF_ORDER:
+            self._seen.is_in_order = False
         stats.saw(at)
         if self._damaged_since:
             stats.hole(*sorted((self._damaged_since, at)))
         elif self._stray_since and at - self._stray_since >= ROTATION_GAP:
             stats.hole(self._stray_since, at)
         self._damaged_since = self._stray_since = None
-        return at.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
 
-    def _unusual_statement(self, each: Entry, at: datetime) -> Iterator[Statement]:
-        _, user, _, session, _, duration, _, text, detail, _, _, _ = each
-        is_repeat = self._repeats.was_reported(session, text, at)
+    def _logged(self, each: Entry, at: datetime) -> list[Statement]:
+        _, user, database, session, _, duration, _, text, detail, _, application, _ = each
+        is_repeat = session in self._repeats.reported and self._repeats.was_reported(session, text, at)
+        self._repeats.logged[session] = (hash(text), at)
+        self._stats.saw_database(database, at)
+        outcome = Outcome.DONE if duration else Outcome.STARTED
         if detail:  # It may have been prepared before this log began.
-            text = f"{detail[9:]}\n;{text}"
-        statement = self._bounded(_statement(each, at, text, Outcome.DONE if duration else Outcome.STARTED))
-        if user not in (self._seen.shown_timed if duration else self._seen.shown_plain):
-            self._seen.saw_statement(user, statement[3], duration)
+            text = f"{detail.removeprefix('prepare: ')}\n;{text}"
+        if len(text) > LONG:
+            text, outcome = shortened(text, outcome, "postgres", self._counts)
+        self._seen.saw_statement(user, text, duration)
+        found: list[Statement] = []
         if is_repeat:
             self._counts.skip(Skipped.REPEAT)
         else:
             self._counts.statements += 1
-            yield statement
-        if "log_" in text and self._seen.hides_its_session(at, statement[3], duration):
-            yield _statement(each, at, "", Outcome.NAMES, Details(is_partial=True))
+            found.append((at, user, application, text, session, database, outcome, None))
+        if _SETTING in text and self._seen.hides_its_session(at, text, duration):
+            found.append(_statement(each, at, "", Outcome.NAMES, Details(is_partial=True)))
+        return found
 
     def _bounded(self, statement: Statement) -> Statement:
         at, user, application, query, session, database, outcome, details = statement
@@ -223,10 +268,8 @@ class _Records:
     def _harmless(self, each: Entry, at: datetime, kind: Skipped) -> Iterator[Statement]:
         _, user, _, _, _, _, _, message, _, _, _, _ = each
         if kind is Skipped.TIMING:
-            self._counts.skip(kind)
             self._seen.saw_trace(user)
-            return
-        if kind is Skipped.REPLICATION:
+        elif kind is Skipped.REPLICATION:
             self._replication(each, at)
         elif kind is Skipped.SERVER:
             self._seen.saw_message(at, message)

@@ -57,7 +57,7 @@ def statements(lines: Iterable[str | records.Entry], stats: ScanStats, prefix: s
     read_prefix = _prefix_reader(prefix) if prefix else _guess
     runs: Iterator[tuple[type, Iterator[Any]]] = groupby(lines, key=type)
     entries = chain.from_iterable(_entries(run, read_prefix) if kind is str else run for kind, run in runs)
-    return records.statements(entries, stats)
+    return records.statements(records.in_chunks(entries), stats)
 
 
 def unwrapped(lines: Iterable[str | records.Entry], stats: ScanStats) -> Iterator[Statement]:
