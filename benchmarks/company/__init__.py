@@ -20,6 +20,7 @@ from governance.notices.kinds import Kind
 from governance.notices.texts import deprecations as texts
 from governance.services import documents
 from governance.services.deprecations import assessments, escalation
+from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.usage.readers import Names
 
 TOPICS = ("orders", "payments", "users", "sessions", "invoices", "stock", "refunds", "clicks", "leads", "trips")
@@ -215,7 +216,7 @@ def _notices() -> None:
     )
 
 
-def _stages_of(deprecation: m.Deprecation, party: assessments.UsageRow) -> Iterator[m.Notice]:
+def _stages_of(deprecation: m.Deprecation, party: UsageRow) -> Iterator[m.Notice]:
     assert party.consumer
     message = texts.announcement(deprecation, party.consumer)
     about = {"team": party.consumer.team, "consumer": party.consumer, "contract": deprecation.contract}

@@ -16,12 +16,12 @@ def share_claimed_reads(apps: Any, schema_editor: Any) -> None:
         slugs=dict(live.values_list("id", "slug")),
         teams=dict(live.filter(unclaimed=False).values_list("id", "team")),
     )
-    for reader in readers.objects.all():
-        match = directory.match(reader.login, reader.application, reader.tags)
+    rows = readers.objects.values_list("id", "login", "application", "tags")
+    for pk, match in directory.match_all({row[0]: row[1:] for row in rows}).items():
         if match.stray:
-            readers.objects.filter(pk=reader.pk).update(stray=True)
+            readers.objects.filter(pk=pk).update(stray=True)
         for claim, holder, login in sorted(match.contests):
-            reader.consumers.add(holder)
+            readers(pk=pk).consumers.add(holder)
             handovers.objects.get_or_create(claim_id=claim, holder_id=holder, login=login)
 
 

@@ -1,9 +1,12 @@
 """A claim never hides another's reads by itself, and editing a consumer never shortens the wait for its own."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 
 from governance.engine.files.uploads import consumer_list
-from governance.models import Event, Handover, Notice
+from governance.models import Event, Handover, Notice, Reader
 from governance.services.consumers import handovers, replies
 from governance.services.consumers import registry as consumers
 from governance.services.deprecations import assessments, lifecycle
@@ -197,6 +200,37 @@ def test_a_consumer_with_its_own_login_does_not_hide_a_strangers_reads(notice, o
     replies.reply(notice, actor=analyst, consumer=script, kind="migrated")
     assert statuses(notice) == {"stranger": "active", "script": "migrated"}
     assert [each.login for each in unregistered.strangers()] == ["stranger"]
+
+
+@pytest.mark.parametrize("claim", CLAIMS)
+def test_a_consumer_with_no_login_has_the_one_that_its_claim_is_seen_under_and_no_second(
+    notice, orders, analyst, claim
+):
+    add_consumer(analyst, "script", **claim)
+    reads_by_psql(orders, "alice")
+    assert statuses(notice) == {"script": "active"}
+    reads_by_psql(orders, "bob")
+    assert statuses(notice) == {"alice": "active", "bob": "active", "script": "active"}
+    assert_cache_is_true()
+
+
+def test_a_claim_that_names_no_login_is_made_under_the_one_seen(notice, orders, dashboard, analyst):
+    reads_by_psql(orders, "alice")
+    consumers.claim(dashboard, actor=analyst, kind="application", value="PSQL")
+    reads_by_psql(orders, "bob")
+    assert statuses(notice) == {"bob": "active", DASHBOARD: "active"}
+
+
+def test_an_upgrade_gives_back_the_reads_that_a_claim_took(notice, orders, dashboard, outsider):
+    add_consumer(outsider, "taker", logins=["taker_ro"], applications=["psql"])
+    for login in ("finance_ro", "stranger"):
+        reads_by_psql(orders, login)
+    dashboard.readers.clear()  # as the release before stored them
+    Handover.objects.all().delete()
+    Reader.objects.update(stray=False)
+    import_module("governance.migrations.0012_share_claimed_reads").share_claimed_reads(apps, None)
+    assert statuses(notice) == {DASHBOARD: "active", "stranger": "active", "taker": "active"}
+    assert Handover.objects.get().holder == dashboard
 
 
 @pytest.mark.parametrize("logins", [[], ["mistyped_ro"]])

@@ -96,7 +96,7 @@ class ClaimSerializer(serializers.Serializer):
         max_length=255,
         required=False,
         allow_blank=True,
-        help_text="The login under which a tag or an application is claimed: * for any, by default the consumer's own.",
+        help_text="Under which a tag or an application is claimed: * for any, by default the one it was seen under.",
     )
 
 

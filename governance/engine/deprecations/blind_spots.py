@@ -1,5 +1,6 @@
 """The kinds of reader that a platform leaves out of its query history."""
 
+from governance.engine.deprecations.coverage import Coverage, SourceCoverage
 from governance.engine.deprecations.doubts import Doubt, doubt_id
 
 HIDDEN = {
@@ -9,14 +10,15 @@ HIDDEN = {
 }
 
 
-def doubts(source: str, platform: str) -> list[Doubt]:
-    if platform not in HIDDEN:
-        return []
-    blind_spot = Doubt(
-        id=doubt_id("hidden-readers", source, platform),
-        message=f'The query history of "{source}" does not show {HIDDEN[platform]}.',
+def doubts(coverage: Coverage) -> list[Doubt]:
+    return [_doubt(source) for source in coverage.sources if source.platform in HIDDEN]
+
+
+def _doubt(source: SourceCoverage) -> Doubt:
+    return Doubt(
+        id=doubt_id("hidden-readers", source.source_id, source.platform),
+        message=f'The query history of "{source.name}" does not show {HIDDEN[source.platform]}.',
         remedy="Have any such reader subscribe. The source's team then accepts this once, for all contracts.",
-        source=source,
+        source=source.name,
         whole_source=True,
     )
-    return [blind_spot]

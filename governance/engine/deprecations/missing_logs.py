@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
-from governance.engine.deprecations.coverage import Coverage, SourceCoverage, Span, gaps
+from governance.engine.deprecations.coverage import Coverage, SourceCoverage, Span, gaps, union, without
 from governance.engine.deprecations.doubts import Doubt, doubt_id
 from governance.engine.timeline import written
 
 WINDOW = timedelta(days=35)
 MOST_LISTED = 3
 SEND_LOGS = "Send query logs, or accept this with a reason. Subscribers must still answer."
-PUSH_AGAIN = "Push its logs again, since a scan covers only the fields and places that the contract had then."
+PUSH_AGAIN = "Push the logs again, since a scan covers only the fields and places that the contract had then."
 FILL_GAP = "Push the logs of that time, or accept the gap with a reason."
 
 
@@ -40,9 +40,7 @@ def _filled(source: SourceCoverage, accepted: Collection[Span]) -> SourceCoverag
     """No other hole closes, however short it is."""
     if not accepted:
         return source
-    spans = [*source.spans, *accepted]
-    whole = Span(min(span.start for span in spans), max(span.end for span in spans))
-    return replace(source, spans=gaps(gaps(spans, whole), whole))
+    return replace(source, spans=union([*source.spans, *accepted]))
 
 
 def _no_logs(coverage: Coverage) -> Doubt:
@@ -60,16 +58,23 @@ def _gap(source: SourceCoverage, missing: tuple[Span, ...], now: datetime, zone:
     times = [_described(start, end, zone) for start, end in edges[-MOST_LISTED:]]
     if len(edges) > MOST_LISTED:
         times.append(f"at {len(edges) - MOST_LISTED:,} earlier times")
-    remedy = FILL_GAP
-    if source.is_silent(now):
-        remedy += " If the source is gone, unbind it."
     return Doubt(
         id=doubt_id("gap", source.name, *edges),
         message=f'Logs from "{source.name}" must cover the last {WINDOW.days} days, but do not {", or ".join(times)}.',
-        remedy=remedy,
+        remedy=_remedy(source, missing, now),
         source=source.name,
         gaps=missing,
     )
+
+
+def _remedy(source: SourceCoverage, missing: tuple[Span, ...], now: datetime) -> str:
+    if without(missing, source.since(0).spans) != missing:  # earlier scans cover it, for other fields
+        return f"{PUSH_AGAIN} Or accept the gap with a reason."
+    if stopped := source.stopped_servers:
+        return f"Push the logs of {' and '.join(stopped)}, say on the source's page that it is gone, or accept this."
+    if source.is_silent(now):
+        return f"{FILL_GAP} If the source is gone, unbind it."
+    return FILL_GAP
 
 
 def _edges(source: SourceCoverage, gap: Span) -> tuple[datetime | None, datetime | None]:

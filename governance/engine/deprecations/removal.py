@@ -9,13 +9,13 @@ from governance.engine.deprecations.statuses import Blindness, Status
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import distance, written
 
+# A reader whose statement was unclear has a doubt that says so.
 WHY_UNKNOWN = {
     Blindness.SHORT_LOGS: ("logs do not cover its quiet window.", "logs do not cover their quiet windows."),
     Blindness.UNIDENTIFIED: (
         "no read in any log has been matched to it, so it must answer or claim its login.",
         "no read in any log has been matched to them, so they must answer or claim their logins.",
     ),
-    Blindness.UNCLEAR: ("not all of its statements were understood.", "not all of their statements were understood."),
 }
 
 

@@ -34,6 +34,8 @@ class Match(NamedTuple):
     consumers: set[int]
     stray: bool  # it also counts as an unregistered login
     contests: set[Contest]  # those not accepted
+    # The claims, by consumers that list no login, on a stray. Whether they hold depends on the other readers.
+    loose: frozenset[int] = frozenset()
 
 
 class Directory:
@@ -62,6 +64,21 @@ class Directory:
         else:
             self._exact[claim.kind, claim.value.lower()].append(claim)
 
+    def match_all(self, readers: Mapping[int, tuple[str, str, Iterable[str]]]) -> dict[int, Match]:
+        """Each reader is a login, an application name and tags.
+
+        A consumer that lists no login made its claim under the one that carries it, so long as there is only one.
+        """
+        matches = {pk: self.match(*names) for pk, names in readers.items()}
+        logins = defaultdict(set)
+        for pk, match in matches.items():
+            for claim in match.loose:
+                logins[claim].add(readers[pk][0].lower())
+        for pk, match in matches.items():
+            if any(len(logins[claim]) == 1 for claim in match.loose):
+                matches[pk] = match._replace(stray=False)
+        return matches
+
     def match(self, login: str, application: str, tags: Iterable[str]) -> Match:
         login = login.lower()
         by_login = self._find("login", [login], login)
@@ -75,8 +92,10 @@ class Directory:
                     consumers.add(holder)
                     contests.update(Contest(claim.id, holder, login) for claim in above)
             above += level
-        stray = bool(above) and not by_login and not any(map(self._was_made_here, above))
-        return Match(consumers, stray, contests)
+        if not above or by_login or any(claim.login for claim in above):
+            return Match(consumers, False, contests)
+        loose = frozenset(claim.id for claim in above if claim.consumer not in self._with_logins)
+        return Match(consumers, True, contests, loose)
 
     def _find(self, kind: str, names: Iterable[str], login: str) -> list[Claim]:
         found: list[Claim] = []
@@ -91,9 +110,10 @@ class Directory:
             return True
         return Contest(claim.id, holder, login) in self._accepted
 
-    def _was_made_here(self, claim: Claim) -> bool:
-        """Under a login that is not its consumer's own. One that lists no login is known by such claims alone."""
-        return bool(claim.login) or claim.consumer not in self._with_logins
+
+def is_named(value: str, names: Iterable[str]) -> bool:
+    """Whether a claim of this value matches any of these names."""
+    return any(fnmatchcase(name.lower(), _as_glob(value)) for name in names)
 
 
 def _as_glob(value: str) -> str:

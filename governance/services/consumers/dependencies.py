@@ -13,11 +13,11 @@ from django.utils import timezone
 
 from governance.engine.deprecations.statuses import QUIET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
-from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Subscription, Track, User
+from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Sighting, Subscription, Track, User
 from governance.models.compiled import compiled
 from governance.services.deprecations import assessment_cache, assessments
 from governance.services.deprecations.assessment_cache import CachedRow
-from governance.services.deprecations.assessments import UsageRow
+from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.usage.coverage import coverage_of
 
 
@@ -67,7 +67,18 @@ def deprecations_reaching(consumer_ids: Collection[int]) -> set[int]:
     """The ids of the open deprecations that affect any of these consumers, without assessing one."""
     declared = ((pk, field, path) for pk, field, paths in _declared(consumer_ids) for path in paths or [""])
     seen = _seen(consumer_ids)
-    return {pk for pk, field, path in chain(declared, seen) if overlaps(parse_path(field), parse_path(path))}
+    found = {pk for pk, field, path in chain(declared, seen) if overlaps(parse_path(field), parse_path(path))}
+    return found | _on_sources_that_saw(consumer_ids)
+
+
+def _on_sources_that_saw(consumer_ids: Collection[int]) -> set[int]:
+    """A replication client, or a reader whose statement was unclear, may read any contract of its source."""
+    sightings = Sighting.objects.filter(reader__consumers__in=consumer_ids)
+    sources = set(sightings.values_list("batch__source", flat=True).distinct())
+    if not sources:
+        return set()
+    bound = Q(contract__bindings__source__in=sources, contract__bindings__unbound_at=None)
+    return set(Deprecation.objects.filter(bound, state=Deprecation.State.OPEN).values_list("id", flat=True))
 
 
 @compiled

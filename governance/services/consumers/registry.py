@@ -78,7 +78,7 @@ def update(consumer: Consumer, *, actor: User, team: Team | None = None, **detai
 def claim(consumer: Consumer, *, actor: User, value: str, kind: str = Identity.Kind.LOGIN, login: str = "") -> None:
     """Say that a login, an application name or a query tag is this consumer's.
 
-    The last two hold under `login`: by default the consumer's own, and with * any.
+    The last two hold under `login`: with * any, and by default the one that they were seen under.
     """
     require_member(actor, consumer.team)
     if kind not in Identity.Kind.values:
@@ -89,6 +89,8 @@ def claim(consumer: Consumer, *, actor: User, value: str, kind: str = Identity.K
     value, login = identity(value, "value"), login.strip().lower()
     if kind == Identity.Kind.LOGIN:
         login = ""
+    elif not login:
+        login = readers.only_login_with(kind, value)
     same = consumer.identities.filter(kind=kind, value=value)
     if login == ANY_LOGIN and not same.filter(login=login).exists():
         same.filter(pk__in=same.values("pk")[:1]).update(login=login)  # in place, so that what was accepted stays so

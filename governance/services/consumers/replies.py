@@ -12,7 +12,7 @@ from governance.notices.kinds import Kind
 from governance.notices.texts import replies as texts
 from governance.services import audit
 from governance.services.consumers import subscriptions
-from governance.services.deprecations import assessments, escalation
+from governance.services.deprecations import assessments, escalation, usage_rows
 from governance.services.deprecations.lifecycle import hold_open
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.permissions import require_owner, require_speaker
@@ -30,7 +30,7 @@ def reply(
         raise Invalid(f"Choose one of {', '.join(Reply.Kind.values)}.", field="kind")
     if until and until <= deprecation.sunset:
         raise Invalid(f"Ask for a date after the sunset on {written(deprecation.sunset)}.", field="until")
-    if kind == Reply.Kind.WITHDRAWN and not assessments.standing_claims(deprecation.replies.filter(consumer=consumer)):
+    if kind == Reply.Kind.WITHDRAWN and not usage_rows.standing_claims(deprecation.replies.filter(consumer=consumer)):
         raise Refused(f"{consumer} has not said that it is done with {deprecation.subject}.")
     said = deprecation.replies.create(consumer=consumer, kind=kind, text=text, until=until, author=actor)
     summary = f"{said.get_kind_display()} on {deprecation.subject}, for {consumer}"

@@ -21,7 +21,8 @@ from governance.engine.timeline import Stage
 from governance.models import CachedAssessment, Deprecation
 from governance.models.compiled import compiled
 from governance.services.deprecations import assessments
-from governance.services.deprecations.assessments import Assessment, UsageRow
+from governance.services.deprecations.assessments import Assessment
+from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.locks import lock_idle_contracts
 
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -166,7 +167,7 @@ def _awaits_notice(party: UsageRow) -> bool:
 def _lapses_at(assessment: Assessment) -> datetime:
     readers = [(party.reading, party.window) for party in assessment.parties if party.reading]
     sunset_at = assessment.deprecation.sunset_at if assessment.stage < Stage.SUNSET else NEVER
-    moments = [sunset_at, *(doubt.until for doubt in assessment.open_doubts)]
+    moments = [sunset_at, *(row.doubt.until for row in assessment.doubts)]
     moments.append(statuses.steady_until(readers, assessment.counted, assessment.now))
     moments.append(statuses.steady_until((), assessment.coverage, assessment.now))
     return min(filter(None, moments))

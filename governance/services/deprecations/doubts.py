@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.engine.deprecations import missing_logs
+from governance.engine.deprecations import blind_spots, missing_logs
 from governance.engine.deprecations.coverage import Coverage, Span
 from governance.engine.deprecations.doubts import Doubt
 from governance.models import Acceptance, Deprecation
@@ -75,5 +75,5 @@ def about_sources(chosen: Sequence[Deprecation], counted: dict[int, Coverage], n
     zone = timezone.get_default_timezone()
     found = {}
     for each in chosen:
-        found[each.pk] = missing_logs.doubts(counted[each.pk], now, zone)
+        found[each.pk] = missing_logs.doubts(counted[each.pk], now, zone) + blind_spots.doubts(counted[each.pk])
     return found

@@ -21,7 +21,8 @@ from governance.notices.texts import deprecations as texts
 from governance.notices.texts import doubts as doubt_texts
 from governance.services import audit
 from governance.services.deprecations import assessment_cache, assessments, reminders
-from governance.services.deprecations.assessments import Assessment, UsageRow
+from governance.services.deprecations.assessments import Assessment
+from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.locks import lock_contracts
 
 SILENCE_HOLD = timedelta(days=1)

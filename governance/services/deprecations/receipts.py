@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from governance.models import Delivery
 from governance.models.compiled import compiled
 from governance.notices.transports import TRANSPORTS
-from governance.services.deprecations.assessments import NoticeRecord, UsageRow
+from governance.services.deprecations.usage_rows import NoticeRecord, UsageRow
 
 ARRIVED = (Delivery.State.SENT, Delivery.State.CAPTURED)
 NAMES = {

@@ -13,8 +13,9 @@ from governance.notices import outbox
 from governance.notices.kinds import STAGES, Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
-from governance.services.deprecations.assessments import Assessment, NoticeRecord, UsageRow
+from governance.services.deprecations.assessments import Assessment
 from governance.services.deprecations.receipts import was_dropped
+from governance.services.deprecations.usage_rows import NoticeRecord, UsageRow
 from governance.services.usage.read_counts import ReadCounts
 
 
@@ -97,9 +98,11 @@ def write(assessment: Assessment, dues: Iterable[Due]) -> None:
 
 
 def _message(deprecation: Deprecation, due: Due, counts: ReadCounts) -> Message:
-    if due.kind is Kind.ANNOUNCEMENT:
-        return texts.announcement(deprecation, due.consumer)
     party = due.party
+    if due.kind is Kind.ANNOUNCEMENT and (party.subscribed or party.uses):
+        return texts.announcement(deprecation, due.consumer)
+    if due.kind is Kind.ANNOUNCEMENT:
+        return texts.possible_announcement(deprecation, due.consumer)
     evidence = party.reading.last_evidence if party.reading else ""
     reads = texts.OwnReads(party.status is Status.ACTIVE, counts.total(party.uses), party.last_read_at, evidence)
     wording = {Kind.ESCALATION: texts.escalation, Kind.FINAL: texts.final, Kind.RELAPSE: texts.relapse}

@@ -10,7 +10,8 @@ from django.utils import timezone
 from governance.models import Deprecation
 from governance.services.deprecations import assessment_cache
 from governance.services.deprecations.assessment_cache import CachedRow, Outline
-from governance.services.deprecations.assessments import Assessment, UsageRow
+from governance.services.deprecations.assessments import Assessment
+from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.usage.read_counts import ReadCounts
 
 

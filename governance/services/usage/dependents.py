@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,9 +15,10 @@ from governance.engine.changes.verdict import Dependent
 from governance.engine.deprecations.read_history import Days, ReadHistory
 from governance.engine.deprecations.statuses import KeptWindow
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
-from governance.models import Consumer, FieldUse, IgnoredLogin, Subscription, Track
+from governance.models import Consumer, FieldUse, IgnoredLogin, Sighting, Subscription, Track
 from governance.models.compiled import compiled
 from governance.services.accounts import teams
+from governance.services.usage import sightings
 
 
 class Use(NamedTuple):
@@ -27,6 +28,13 @@ class Use(NamedTuple):
     login: str
     reading: ReadHistory
     kept: KeptWindow | None = None
+    # Where logs show a reader but not what it read, the use is of everything, and has no daily reads.
+    sighting: str = ""  # a Sighting.Kind
+    source: str = ""
+
+    @property
+    def replicates(self) -> bool:
+        return self.sighting == Sighting.Kind.REPLICATION
 
 
 @dataclass(slots=True)
@@ -37,6 +45,7 @@ class Member:
     name: str
     subscribed: tuple[FieldPath, ...] = ()
     uses: list[Use] = field(default_factory=list)
+    unclear: tuple[Use, ...] = ()  # its statements whose tables cannot be told
 
     @property
     def identified(self) -> bool:
@@ -67,8 +76,18 @@ def audiences(
 
     `among` narrows them to the consumers with these ids.
     """
+    found = with_unclear_readers(wanted, among)
+    for track_id, members in found.items():
+        found[track_id] = [member for member in members if member.subscribed or member.uses]
+    return found
+
+
+def with_unclear_readers(
+    wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None = None
+) -> defaultdict[int, list[Member]]:
+    """The audiences, and whoever else ran a statement that may have read these tracks."""
     track_ids = [track.pk for track in wanted]
-    subscriptions, uses = _subscriptions(track_ids, among), _uses(wanted, among)
+    subscriptions, uses = _subscriptions(track_ids, among), _uses(wanted, among) + _sighted(wanted, among)
     consumers = _consumers({row[1] for row in subscriptions} | {owner_id for _, owner_id, _ in uses if owner_id})
     ignored = _ignored_since(track_ids if any(not owner_id for _, owner_id, _ in uses) else ())
     members: dict[tuple[int, int | str], Member] = {}
@@ -83,7 +102,10 @@ def audiences(
         if key not in members:
             owner = consumers[owner_id] if owner_id else None
             members[key] = Member(owner, owner.slug if owner else use.login)
-        members[key].uses.append(use)
+        if use.sighting and not use.replicates:
+            members[key].unclear += (use,)
+        else:
+            members[key].uses.append(use)
     by_track = defaultdict(list)
     for (track_id, _), member in sorted(members.items(), key=lambda entry: entry[1].name):
         by_track[track_id].append(member)
@@ -127,6 +149,26 @@ def _uses(
         if stray and among is None:
             strays[pk] = (track, None, use)
     return [*found, *strays.values()]
+
+
+def _sighted(tracks: Collection[Track], among: Collection[int] | None) -> list[tuple[int, int | None, Use]]:
+    """In the form of `_uses`: the replication clients and unclear readers on each track's sources."""
+    by_contract, as_use = sightings.sightings_of(track.contract_id for track in tracks), cache(_as_use)
+    found = []
+    for track in tracks:
+        for each in by_contract[track.contract_id]:
+            owners: list[int | None] = list(each.consumer_ids)
+            if each.stray or not owners:
+                owners.append(None)
+            found += [(track.pk, owner, as_use(each)) for owner in owners if among is None or owner in among]
+    return found
+
+
+def _as_use(seen: sightings.Sighting) -> Use:
+    evidence = "star" if seen.kind == Sighting.Kind.REPLICATION else "possible"
+    reading = ReadHistory(seen.last_at, None, evidence, Days(seen.last_at.astimezone(UTC).date()))
+    kept = KeptWindow(seen.kept_at, seen.kept_days) if seen.kept_at else None
+    return Use(0, (), seen.reader_id, seen.login, reading, kept, seen.kind, seen.source)
 
 
 @compiled

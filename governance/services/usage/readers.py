@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from governance.engine.usage.claims import Claim, Contest, Directory, Match
+from governance.engine.usage.claims import Claim, Contest, Directory, Match, is_named
 from governance.engine.usage.names import Names as Names
 from governance.models import Binding, Consumer, FieldUse, Handover, Identity, Reader, Subscription
 from governance.services.locks import lock_contracts
@@ -48,6 +48,8 @@ def _create(new: dict[str, Names]) -> dict[str, int]:
         lock_contracts(subscribed)  # they can now be quiet there
     _link(links)
     contested_reads.ask({contest for match in matches.values() for contest in match.contests})
+    if any(match.loose for match in matches.values()):
+        rematch()
     return {reader.fingerprint: reader.pk for reader in created}
 
 
@@ -55,7 +57,7 @@ def rematch() -> None:
     """Match every reader again, after identities changed. The caller holds `LOCK`."""
     directory, stored = _directory(), Reader.consumers.through.objects
     rows = list(Reader.objects.values_list("id", "stray", "login", "application", "tags"))
-    matches = {pk: directory.match(*names) for pk, _, *names in rows}
+    matches = directory.match_all({row[0]: row[2:] for row in rows})
     flipped = {pk for pk, stray, *_ in rows if stray != matches[pk].stray}
     had = {(reader, consumer): pk for pk, reader, consumer in stored.values_list("id", "reader", "consumer")}
     due = _links(matches)
@@ -66,6 +68,15 @@ def rematch() -> None:
     _link(gained)
     Reader.objects.bulk_update([Reader(pk=pk, stray=matches[pk].stray) for pk in flipped], ["stray"], batch_size=500)
     contested_reads.settle({contest for match in matches.values() for contest in match.contests})
+
+
+def only_login_with(kind: str, value: str) -> str:
+    """The login under which this tag or application name was seen, in lower case. Blank unless there is just one."""
+    logins = set()
+    for login, application, tags in Reader.objects.values_list("login", "application", "tags"):
+        if is_named(value, tags if kind == Identity.Kind.TAG else [application]):
+            logins.add(login.lower())
+    return logins.pop() if len(logins) == 1 else ""
 
 
 def contracts_read_by(readers: Iterable[int]) -> set[int]:

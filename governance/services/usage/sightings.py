@@ -20,6 +20,9 @@ class Sighting(NamedTuple):
     login: str
     application: str
     database: str  # empty where the log does not show it
+    stray: bool  # these three are the reader's
+    kept_at: datetime | None
+    kept_days: int
     count: int  # type: ignore[assignment]  # logs that overlap each add theirs
     first_at: datetime
     last_at: datetime
@@ -40,7 +43,9 @@ def sightings_of(contract_ids: Iterable[int]) -> defaultdict[int, list[Sighting]
 def of_sources(source_ids: Collection[int]) -> defaultdict[int, list[Sighting]]:
     names = ("kind", "batch__source", "batch__source__name", "reader", "reader__login", "reader__application")
     stored = models.Sighting.objects.filter(batch__source__in=source_ids).order_by(*names[1:2], "reader", "kind")
-    rows = stored.values_list(*names, "database", "reader__consumers")
+    rows = stored.values_list(
+        *names, "database", "reader__stray", "reader__kept_at", "reader__kept_days", "reader__consumers"
+    )
     consumers: dict[Sighting, list[int]] = {}
     for *own, consumer_id, count, first_at, last_at in rows.annotate(Sum("count"), Min("first_at"), Max("last_at")):
         ids = consumers.setdefault(Sighting._make([*own, int(count), first_at, last_at, ()]), [])

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from governance.models import Consumer, Reply, User
 from governance.services.consumers import replies
-from governance.services.deprecations import assessments
+from governance.services.deprecations import assessments, usage_rows
 from governance.services.deprecations.assessments import Assessment
 from governance.services.permissions import require_owner, require_speaker, speaks_for
 from governance.web.deprecations import progress
@@ -67,7 +67,7 @@ def _context(assessment: Assessment, consumer: Consumer, viewer: User) -> dict[s
         "progress": progress.Progress.of(assessment),
         "line": next(iter(progress.lines([assessment], own, viewer)), None),
         "may_answer": speaks_for(viewer, consumer),
-        "has_claimed": any(assessments.standing_claims(party.replies) for _, party in own),
+        "has_claimed": any(usage_rows.standing_claims(party.replies) for _, party in own),
         "replies": deprecation.replies.filter(consumer=consumer).select_related("consumer", "author").reverse()[:50],
     }
 

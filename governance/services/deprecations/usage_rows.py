@@ -1,0 +1,226 @@
+"""The rows of a deprecation's usage table: who depends on the field, and where each stands."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from governance.engine.deprecations import statuses, unclear_statements
+from governance.engine.deprecations.coverage import Coverage
+from governance.engine.deprecations.doubts import Doubt
+from governance.engine.deprecations.read_history import ReadHistory
+from governance.engine.deprecations.statuses import Blindness, Claims, Status
+from governance.engine.paths import FieldPath
+from governance.models import Consumer, Deprecation, Notice, Reply, Track
+from governance.models.compiled import compiled
+from governance.notices.kinds import STAGES
+from governance.services.deprecations import doubts
+from governance.services.deprecations.doubts import Accepted
+from governance.services.usage.coverage import coverage_of, of_field
+from governance.services.usage.dependents import Member, Use, with_unclear_readers
+
+STATUS_ORDER = {status: place for place, status in enumerate(Status)}
+NO_CLAIMS = Claims()
+
+
+class NoticeRecord(NamedTuple):
+    """A notice that was written for a consumer, whether or not it has arrived."""
+
+    id: int
+    key: str
+    kind: str
+    created_at: datetime
+    sent_at: datetime | None
+    read_at: datetime | None
+    overtaken_at: datetime | None
+
+
+class UsageRow(NamedTuple):
+    """One row of a usage table. `consumer` is None for an unregistered login."""
+
+    name: str
+    consumer: Consumer | None
+    subscribed: bool
+    uses: list[Use]
+    reading: ReadHistory | None
+    window: timedelta
+    status: Status
+    blindness: Blindness | None
+    replies: list[Reply]
+    notices: list[NoticeRecord]
+    doubt: Doubt | None = None  # about a statement of its own whose tables cannot be told
+
+    @property
+    def last_read_at(self) -> datetime | None:
+        return self.reading.last_read_at if self.reading else None
+
+    @property
+    def replicates(self) -> bool:
+        return any(use.replicates for use in self.uses)
+
+    @property
+    def logins(self) -> list[str]:
+        """The logins that it was seen reading as, the latest first."""
+        ordered = sorted(self.uses, key=lambda use: use.reading.last_read_at, reverse=True)
+        return list(dict.fromkeys(use.login for use in ordered))
+
+    @property
+    def untold(self) -> bool:
+        if self.consumer is None or self.replies:
+            return False
+        # An unclaimed consumer's notices go to the producer's own team, which tells nobody.
+        reached = any(each.kind in STAGES and (each.sent_at or each.read_at) for each in self.notices)
+        return self.consumer.unclaimed or not reached
+
+    @property
+    def undone_claim(self) -> Reply | None:
+        """Its latest claim to be done, if a read since has proved it wrong."""
+        if not self.replies or self.status is not Status.ACTIVE:
+            return None
+        return next(reversed(standing_claims(self.replies)), None)
+
+
+def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
+    wanted = defaultdict(list)
+    for each in chosen:
+        wanted[each.track].append(each.path)
+    return wanted
+
+
+def _coverage_by_deprecation(chosen: list[Deprecation]) -> dict[int, Coverage]:
+    by_contract = coverage_of({each.contract_id for each in chosen})
+    return {each.pk: of_field(by_contract[each.contract_id], each.track, each.path) for each in chosen}
+
+
+class Facts:
+    """All that is stored about some deprecations' readers, logs and acceptances. `among` narrows the consumers."""
+
+    def __init__(self, chosen: list[Deprecation], now: datetime, among: Collection[int] | None = None) -> None:
+        self.now = now
+        self.members = with_unclear_readers(_paths(chosen), among)
+        self.logs = _coverage_by_deprecation(chosen)
+        self.accepted: dict[int, Accepted] = doubts.accepted_for(chosen)
+        self.counted = {pk: self.accepted[pk].fill(logs) for pk, logs in self.logs.items()}
+        # What each consumer said, and was sent, by deprecation and consumer.
+        self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
+        self.notices: defaultdict[tuple[int, int | None], list[NoticeRecord]] = defaultdict(list)
+        ids = [each.pk for each in chosen]
+        for reply in _replies(ids, among):
+            self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
+        for row in _notices(ids, among):
+            self.notices[row[:2]].append(NoticeRecord._make(row[2:]))
+
+
+@compiled
+def _replies(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Reply]:
+    found = Reply.objects.filter(deprecation__in=deprecation_ids)
+    return found if among is None else found.filter(consumer__in=among)
+
+
+@compiled
+def _notices(deprecation_ids: Collection[int], among: Collection[int] | None) -> QuerySet[Notice, Any]:
+    found = Notice.objects.filter(deprecation__in=deprecation_ids).order_by("id")
+    found = found.exclude(consumer=None) if among is None else found.filter(consumer__in=among)
+    return found.values_list("deprecation", "consumer", *NoticeRecord._fields)
+
+
+def everyone(deprecation: Deprecation, facts: Facts) -> list[UsageRow]:
+    """With the readers that `listed` leaves out."""
+    path, parties = deprecation.path, []
+    window_end = statuses.window_end(facts.counted[deprecation.pk], facts.now)
+    for member in facts.members[deprecation.track_id]:
+        subscribed, uses = member.subscribes_to(path), member.uses_of(path)
+        if subscribed or uses or member.unclear:
+            party = _party(deprecation, member, subscribed, uses, window_end, facts)
+            parties.append(_doubted(party, deprecation, member, window_end, facts) if member.unclear else party)
+    return parties
+
+
+def listed(parties: list[UsageRow]) -> list[UsageRow]:
+    """A reader that is known only by an unclear statement is listed while that is in doubt, or if it has answered."""
+    shown = []
+    for party in parties:
+        if party.subscribed or party.uses or party.blindness is Blindness.UNCLEAR or party.status is Status.MIGRATED:
+            shown.append(party)
+    return sorted(shown, key=lambda party: STATUS_ORDER[party.status])
+
+
+def _doubted(party: UsageRow, deprecation: Deprecation, member: Member, window_end: datetime, facts: Facts) -> UsageRow:
+    """The row, with the doubt that its reader's unclear statements raise. While that is open, it is not clear."""
+    last = max(member.unclear, key=lambda use: use.reading.last_read_at)
+    at, claims = last.reading.last_read_at, _claims(party.replies)
+    window = max(party.window, _window(member, member.unclear, last.reading, window_end))
+    if at < window_end - window:
+        return party
+    if party.status is Status.MIGRATED and (deprecation.field_stays or claims.hold(last.reading)):
+        return party
+    doubt = unclear_statements.doubt(
+        member.name,
+        is_registered=bool(member.consumer and not member.consumer.unclaimed),
+        source=last.source,
+        at=at,
+        until=at + window if at + window > facts.now else None,
+        zone=timezone.get_default_timezone(),
+    )
+    if party.status is Status.ACTIVE or facts.accepted[deprecation.pk].of(doubt):
+        return party._replace(doubt=doubt)
+    return party._replace(doubt=doubt, status=Status.UNKNOWN, blindness=Blindness.UNCLEAR)
+
+
+def _party(
+    deprecation: Deprecation, member: Member, subscribed: bool, uses: list[Use], window_end: datetime, facts: Facts
+) -> UsageRow:
+    consumer = member.consumer
+    key = (deprecation.id, consumer.id if consumer else None)
+    reading = reduce(or_, [use.reading for use in uses]) if uses else None
+    window, replies = _window(member, uses, reading, window_end), facts.replies[key]
+    blindness = _blindness(deprecation, member, window, facts)
+    status = statuses.status(
+        reading,
+        _claims(replies),
+        window_end - window,
+        blindness,
+        field_stays=deprecation.field_stays,
+        replicates=any(use.replicates for use in uses),
+    )
+    notices = facts.notices[key]
+    return UsageRow(member.name, consumer, subscribed, uses, reading, window, status, blindness, replies, notices)
+
+
+def _window(member: Member, uses: Iterable[Use], reading: ReadHistory | None, window_end: datetime) -> timedelta:
+    window = statuses.quiet_window(member.consumer.cadence if member.consumer else None, reading)
+    for use in uses:
+        if use.kept and reading:
+            window = max(window, use.kept.needed(use.reading, reading.last_read_at, window_end))
+    return window
+
+
+def _blindness(deprecation: Deprecation, member: Member, window: timedelta, facts: Facts) -> Blindness | None:
+    if not statuses.covers_window(window, facts.logs[deprecation.pk], facts.counted[deprecation.pk], facts.now):
+        return Blindness.SHORT_LOGS
+    if not member.identified:
+        return Blindness.UNIDENTIFIED
+    return None
+
+
+def standing_claims(replies: Iterable[Reply]) -> list[Reply]:
+    """A consumer's claims to be done, without those that it has taken back."""
+    claims: list[Reply] = []
+    for reply in replies:
+        if reply.kind == Reply.Kind.WITHDRAWN:
+            claims.clear()
+        elif reply.kind in Reply.CLAIMS:
+            claims.append(reply)
+    return claims
+
+
+def _claims(replies: list[Reply]) -> Claims:
+    if not replies:
+        return NO_CLAIMS
+    latest = {reply.kind: reply.created_at for reply in standing_claims(replies)}
+    return Claims(latest.get(Reply.Kind.MIGRATED), latest.get(Reply.Kind.NOT_NEEDED))
