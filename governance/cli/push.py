@@ -1,15 +1,69 @@
 """Sending a scan's batches to the server, and saying what came of them."""
 
+import os
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import click
 
 from governance.cli import Undecided
 from governance.cli.client import Answer, Client
+from governance.engine.usage import catalog_reports
 from governance.engine.usage.batch import UsageBatch
+from governance.engine.usage.options import Options
+from governance.engine.usage.schema import wire
+from governance.engine.usage.schema.reports import Report
+
+
+def with_known(client: Client, source: str, options: Options) -> Options:
+    """The options, with the views and functions that the server knows of."""
+    answer = client.get("usage/objects/", source=source)
+    contract_views = tuple((dialect, script) for dialect, script in answer["contract_views"])
+    return replace(options, known=wire.read_catalog(answer["catalog"]), contract_views=contract_views)
+
+
+def saved_at(file: Path | int) -> datetime:
+    return datetime.fromtimestamp(os.stat(file).st_mtime, UTC)
+
+
+def _age(saved: datetime) -> timedelta:
+    """By the clock that dates files, which need not be the one that dates logs."""
+    with tempfile.TemporaryFile() as new:
+        return saved_at(new.fileno()) - saved
+
+
+def send_catalog(
+    client: Client, report: Report, options: Options, *, source: str, batches: Sequence[UsageBatch] = ()
+) -> dict[str, Any]:
+    """It goes before the batches, so that no time is covered whose DDL the server lacks."""
+    if report.dump and options.views_saved_at:
+        dump = replace(report.dump, written_at=options.views_saved_at, age=_age(options.views_saved_at))
+        report = replace(report, dump=dump)
+    body, warnings = {"source": source, "batches": [batch.key for batch in batches]}, []
+    for part in catalog_reports.parts(report):
+        answer = client.post("usage/objects/", body | {"report": wire.write_report(part)})
+        warnings += answer["warnings"]
+    return {"source": source, "catalog": answer["catalog"] | {"warnings": warnings}}
+
+
+def catalog_summary(catalog: dict[str, Any]) -> str:
+    lines = list(catalog["warnings"])
+    if catalog["dumped_at"] is None:
+        lines.append("This source has no catalog, so it may have unknown views. Send a schema dump with --views.")
+        return "\n".join(lines)
+    held = ", ".join(f"{kind}: {count:,}" for kind, count in catalog["counts"].items())
+    lines.append(f"In the source's catalog: {held or 'nothing'}.")
+    if catalog["gap"]:
+        lines.append(f"It may be out of date, as no log covers {catalog['gap']['from']} to {catalog['gap']['to']}.")
+    if catalog["unknown"]:
+        lines.append(f"Read, but in neither the catalog nor a contract: {', '.join(catalog['unknown'][:10])}.")
+    return "\n".join(lines)
 
 
 def send(client: Client, batches: Sequence[UsageBatch], *, source: str, label: str) -> dict[str, Any]:
@@ -68,7 +122,7 @@ def summary(sent: dict[str, Any]) -> str:
             f"This source holds the logs of {sent['servers']} servers, and covers only the time that all of them do. "
             "Give each server a source name of its own."
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, catalog_summary(sent["catalog"])])
 
 
 def _coverage_lines(covers: dict[str, Any] | None) -> list[str]:

@@ -20,25 +20,28 @@ from governance.cli.client import connect, server_options
 from governance.engine.errors import InputError
 from governance.engine.files.moments import AmbiguousDateOrder, AmbiguousMoment, DateOrder, TimestampParser, find_zone
 from governance.engine.files.text import read_text
+from governance.engine.limits import MAX_DUMP_BYTES
 from governance.engine.usage.catalog import DIALECTS, Catalog
+from governance.engine.usage.catalog_reports import report_of
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
 from governance.engine.usage.packing import SenderClaim, counted_once, pack
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.rollup import totals
+from governance.engine.usage.schema.contract_views import views_of
+from governance.engine.usage.schema.reports import Report
 from governance.engine.usage.sql.sessions import split_path
 
-_MAX_VIEWS_BYTES = 100_000_000
 _EXISTING = click.Path(exists=True, path_type=Path)
 _SCAN_OPTIONS = [
-    click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path)),
+    click.argument("logs", metavar="LOG...", nargs=-1, type=click.Path(allow_dash=True, path_type=Path)),
     click.option(
         "--dialect",
         type=click.Choice(DIALECTS, case_sensitive=False),
         help="The queries' SQL dialect. By default the log's own, or else the contracts'.",
     ),
     click.option("--search-path", metavar="SCHEMA,...", help="Where unqualified tables are, unless the log says."),
-    click.option("--views", type=_EXISTING, multiple=True, help="A file or folder of CREATE VIEW statements."),
+    click.option("--views", type=_EXISTING, multiple=True, help="A schema dump, or a folder of .sql files."),
     click.option("--time-zone", metavar="ZONE", help="The zone of times that have none, or an ambiguous one."),
     click.option(
         "--date-order", type=click.Choice([order.value for order in DateOrder]), help="How to read 01/02/2027."
@@ -54,12 +57,12 @@ def scan_options(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def with_options(**given: Any) -> None:
         path, zone, order = given.pop("search_path"), given.pop("time_zone"), given.pop("date_order")
+        views = [file for each in given.pop("views") for file in _sql_files(each)]
         options = Options(
             dialect=given.pop("dialect") or "",
             search_path=split_path(path) if path else None,
-            views=tuple(
-                read_text(file, limit=_MAX_VIEWS_BYTES) for each in given.pop("views") for file in _sql_files(each)
-            ),
+            views=tuple(read_text(file, limit=MAX_DUMP_BYTES) for file in views),
+            views_saved_at=max(map(push.saved_at, views), default=None),
             time_zone=find_zone(zone) if zone else None,
             date_order=DateOrder(order) if order else None,
             log_line_prefix=given.pop("log_line_prefix") or "",
@@ -95,8 +98,10 @@ def scan_command(logs: Sequence[Path], options: Options, contracts: Sequence[Pat
 
     Each LOG is a file, which may be gzipped, a folder of them, or - for standard input. The format is detected.
     """
-    catalog = _catalog(contracts)
-    results = scan_logs(logs, catalog, options)
+    if not logs:
+        raise click.UsageError("Missing argument 'LOG...'.")
+    catalog, contract_views = _catalog(contracts)
+    results = scan_logs(logs, catalog, replace(options, contract_views=contract_views))
     reads = totals((row for result in results for row in result.rows), catalog)
     click.echo(json.dumps(usage_report.as_json(results, reads)) if as_json else usage_report.table(reads))
     click.echo(usage_report.summary(results), err=True)
@@ -114,20 +119,35 @@ def push_command(logs: Sequence[Path], options: Options, source: str, as_json: b
     """Scan logs against the server's contracts, and send it the daily counts. No query text is sent.
 
     Each LOG is a file, which may be gzipped, a folder of them, or - for standard input. A read counts once, however
-    often it is pushed.
+    often it is pushed. --views gives the source its catalog, and needs no LOG.
     """
+    if not logs and not options.views:
+        raise click.UsageError("Give a LOG, or a schema dump with --views.")
     if not 0 < len(source.strip()) <= 100:
         raise click.BadParameter("Give a name of 1 to 100 characters.", param_hint="--source")
     start, end = _moment(given["start"], "--from", options), _moment(given["end"], "--to", options)
     scope, client = SenderClaim(set(given["contracts"]), start, end), connect(given["url"], given["token"])
     catalog = Catalog.from_json(client.get("usage/catalog/"))
+    if not logs:
+        sent = push.send_catalog(client, _dump_alone(catalog, options), options, source=source)
+        click.echo(json.dumps(sent) if as_json else push.catalog_summary(sent["catalog"]))
+        return
     scope.check(catalog, datetime.now(UTC))
-    results = scan_logs(logs, catalog, replace(options, keep_times=True))
+    results = scan_logs(logs, catalog, push.with_known(client, source, replace(options, keep_times=True)))
     click.echo(usage_report.summary(results), err=True)
     label = "".join(filter(str.isprintable, ", ".join(Path(result.name).name for result in results)))
-    sent = push.send(client, pack(results, catalog, scope), source=source, label=label)
+    batches = pack(results, catalog, scope)
+    sent = push.send_catalog(client, report_of(results, batches, catalog), options, source=source, batches=batches)
+    sent |= push.send(client, batches, source=source, label=label)
     report = usage_report.as_json(results, totals(counted_once(results, scope), catalog)) if as_json else {}
     click.echo(json.dumps(report | sent) if as_json else push.summary(sent))
+
+
+def _dump_alone(catalog: Catalog, options: Options) -> Report:
+    from governance.engine.usage.scanner import read_views
+    from governance.engine.usage.sql.analyser import Analyser
+
+    return Report(dump=read_views(Analyser(catalog), options))
 
 
 def _moment(text: str | None, flag: str, options: Options) -> datetime | None:
@@ -183,11 +203,12 @@ def _sql_files(path: Path) -> list[Path]:
     return files
 
 
-def _catalog(paths: Sequence[Path]) -> Catalog:
+def _catalog(paths: Sequence[Path]) -> tuple[Catalog, tuple[tuple[str, str], ...]]:
+    """With the views that the contracts hold."""
     from governance.engine.formats import find_contracts, load_path
 
     contracts = [load_path(file) for file in find_contracts(paths)]
     catalog = Catalog.build((each.slug, each.semver.major if each.semver else 0, each) for each in contracts)
     if not catalog.tables:
         raise InputError("No contract with a table was found.", file=", ".join(map(str, paths)))
-    return catalog
+    return catalog, tuple(view for each in contracts for view in views_of(each))

@@ -2,6 +2,7 @@
 
 MAX_DOCUMENT_BYTES = 5_000_000
 MAX_MIGRATION_BYTES = 4 * MAX_DOCUMENT_BYTES  # of a folder of migrations, or of a dump that is given as a schema
+MAX_DUMP_BYTES = 100_000_000  # a schema dump
 MAX_MANIFEST_BYTES = 300_000_000  # a dbt manifest on disk
 MAX_NESTING = 100  # lists and mappings inside one another; one level of fields takes two
 MAX_VALUES = 1_000_000  # in one document, once its aliases are expanded

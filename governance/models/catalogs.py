@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from governance.engine.deprecations.coverage import Span
 from governance.models.usage import Source
 
 
@@ -20,6 +21,10 @@ class SourceCatalog(models.Model):
 
     def __str__(self) -> str:
         return f"The catalog of {self.source}"
+
+    @property
+    def gap(self) -> Span | None:
+        return Span(self.gap_from, self.gap_to) if self.gap_from and self.gap_to else None
 
 
 class Dependency(models.Model):

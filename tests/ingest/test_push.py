@@ -45,7 +45,7 @@ def test_a_split_push_that_dies_covers_nothing_and_can_be_run_again(orders, run,
 
     def dying(client, path, body):
         calls.append(body)
-        if len(calls) == 8:
+        if len(calls) == 9:
             raise Undecided("The connection was lost.")
         return post(client, path, body)
 

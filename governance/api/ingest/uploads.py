@@ -12,6 +12,7 @@ from rest_framework.routers import SimpleRouter
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import valid
+from governance.api.usage import catalogs
 from governance.engine.files.dates import DateOrder
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.usage.catalog import DIALECTS
@@ -20,7 +21,8 @@ from governance.services.ingest import uploads
 
 
 class NewUploadSerializer(serializers.Serializer):
-    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True, max_length=255), min_length=1)
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True, max_length=255), default=list)
+    views = serializers.FileField(required=False, max_length=255, help_text="A schema dump, for the source's catalog.")
     contracts = fields.texts(MAX_SLUG_LENGTH, required=False, help_text="Look only for these, and vouch for them.")
     to = serializers.DateTimeField(source="end", required=False, help_text="The logs are complete until then.")
     sampled = serializers.BooleanField(required=False, help_text="The logs leave queries out.")
@@ -64,4 +66,4 @@ class Uploads(viewsets.ReadOnlyModelViewSet[Upload]):
 
 router = SimpleRouter()
 router.register("uploads", Uploads, "upload")
-urlpatterns = router.urls
+urlpatterns = [*router.urls, *catalogs.urlpatterns]

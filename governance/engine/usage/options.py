@@ -1,7 +1,7 @@
 """What a person can tell a scan that the log does not."""
 
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from governance.engine.files.dates import DateOrder
 from governance.engine.usage.schema.remembered import RememberedCatalog
@@ -12,6 +12,7 @@ class Options:
     dialect: str = ""  # one of catalog.DIALECTS; by default the log's own, or else the contracts'
     search_path: tuple[str, ...] | None = None  # in lower case, for sessions that do not show their own
     views: tuple[str, ...] = ()  # the text of a schema dump, or of files of DDL
+    views_saved_at: datetime | None = None
     contract_views: tuple[tuple[str, str], ...] = ()  # those that contracts hold: a dialect, and CREATE VIEW statements
     known: RememberedCatalog | None = None  # the catalog of the source that the scan is for
     encoding: str = "utf-8"  # of logs with no byte-order mark

@@ -13,6 +13,7 @@ from governance.engine.deprecations import blind_spots, missing_logs
 from governance.engine.deprecations.coverage import Coverage, Span
 from governance.engine.deprecations.doubts import Doubt
 from governance.models import Acceptance, Deprecation
+from governance.services.usage import catalog_doubts
 from governance.services.usage.coverage import spans_of
 
 
@@ -73,7 +74,7 @@ def accepted_for(chosen: Sequence[Deprecation]) -> dict[int, Accepted]:
 def about_sources(chosen: Sequence[Deprecation], counted: dict[int, Coverage], now: datetime) -> dict[int, list[Doubt]]:
     """The doubts that are about no one reader, by deprecation. `counted` has the accepted gaps filled."""
     zone = timezone.get_default_timezone()
-    found = {}
+    found = catalog_doubts.doubts_of(chosen, now)
     for each in chosen:
-        found[each.pk] = missing_logs.doubts(counted[each.pk], now, zone) + blind_spots.doubts(counted[each.pk])
+        found[each.pk] += missing_logs.doubts(counted[each.pk], now, zone) + blind_spots.doubts(counted[each.pk])
     return found

@@ -12,6 +12,7 @@ from typing import Any
 from django.conf import settings
 
 from governance.engine.errors import InputError
+from governance.engine.files.text import decode
 from governance.engine.usage.logs import LogFile
 
 
@@ -42,6 +43,10 @@ def logs(name: str, file_names: Sequence[str]) -> list[LogFile]:
     if not (root() / name).is_dir():
         raise InputError("The worker cannot find the upload. It must share FOREWARN_DATA_DIR with the web server.")
     return [LogFile.at(root() / name / str(number), each) for number, each in enumerate(file_names)]
+
+
+def text(name: str, number: int, file_name: str) -> str:
+    return decode((root() / name / str(number)).read_bytes(), file=file_name)
 
 
 def delete(name: str) -> None:

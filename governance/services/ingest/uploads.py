@@ -5,7 +5,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,16 +15,19 @@ from django.utils import timezone
 from governance.engine.deprecations.coverage import union
 from governance.engine.errors import InputError
 from governance.engine.files.moments import DateOrder, find_zone
+from governance.engine.limits import MAX_DUMP_BYTES
 from governance.engine.usage.batch import UsageBatch, spans_json
+from governance.engine.usage.catalog_reports import report_of
 from governance.engine.usage.options import Options
 from governance.engine.usage.packing import SenderClaim, pack
 from governance.engine.usage.results import LogResult
+from governance.engine.usage.schema.reports import Report
 from governance.models import Contract, Upload, User
 from governance.services import audit
 from governance.services.errors import Invalid, ServiceError
 from governance.services.ingest import scans, servers, spool
 from governance.services.locks import bulk_transaction
-from governance.services.usage import coverage, scan_catalog, sources
+from governance.services.usage import coverage, scan_catalog, source_catalogs, sources
 
 ORPHANED_AFTER = timedelta(hours=1)  # until its row is committed, a new spool looks like one that nobody owns
 INTERRUPTED = "The worker stopped before it had finished. Upload the logs again."
@@ -33,15 +36,22 @@ UNEXPECTED = "Forewarn failed while reading these logs. An administrator can fin
 log = logging.getLogger(__name__)
 
 
-def submit(*, actor: User, source: str, files: Sequence[Any], **options: Any) -> Upload:
-    """`options`: contracts, start, end, sampled, dialect, search_path, time_zone, date_order, log_line_prefix."""
-    if not files:
-        raise Invalid("Choose at least one log.", field="files")
+def submit(*, actor: User, source: str, files: Sequence[Any] = (), views: Any = None, **options: Any) -> Upload:
+    """`views` is a schema dump.
+
+    `options`: contracts, start, end, sampled, dialect, search_path, time_zone, date_order, log_line_prefix.
+    """
+    if not files and not views:
+        raise Invalid("Choose at least one log, or a schema dump.", field="files")
+    if views and views.size > MAX_DUMP_BYTES:
+        raise Invalid(f"A schema dump may have {MAX_DUMP_BYTES // 10**6} MB. Leave the rows out.", field="views")
     if existing := sources.find(source):
         sources.require_sender(actor, existing)
         source = existing.name
     given = {name: it.isoformat() if isinstance(it, datetime) else it for name, it in options.items() if it}
     _require_sensible(given)
+    if views:  # It is spooled as the last file.
+        given["views"], files = views.name, [*files, views]
     name = spool.write(files)
     try:
         return _enqueue(
@@ -102,14 +112,23 @@ def _process(upload: Upload) -> None:
         _fail(upload, UNEXPECTED)
 
 
-def _scan(upload: Upload) -> tuple[list[LogResult], list[UsageBatch]]:
-    from governance.engine.usage.scanner import scan
+def _scan(upload: Upload) -> tuple[list[LogResult], list[UsageBatch], Report]:
+    from governance.engine.usage.scanner import read_views, scan
+    from governance.engine.usage.sql.analyser import Analyser
 
     try:
         catalog, scope, files = scan_catalog.current(), _scope(upload.options), spool.logs(upload.spool, upload.files)
         scope.check(catalog, timezone.now())
-        results = scan(files, catalog, _options(upload.options), progress=_reporter(upload))
-        return results, pack(results, catalog, scope)
+        known = source_catalogs.remembered(sources.find(upload.source))
+        options = replace(_options(upload.options), known=known, contract_views=source_catalogs.contract_views())
+        if "views" in upload.options:
+            files.pop()
+            options = replace(options, views=(spool.text(upload.spool, len(files), upload.files[-1]),))
+        if not files:
+            return [], [], Report(dump=read_views(Analyser(catalog), options))
+        results = scan(files, catalog, options, progress=_reporter(upload))
+        batches = pack(results, catalog, scope)
+        return results, batches, report_of(results, batches, catalog)
     finally:
         spool.delete(upload.spool)
 
@@ -126,20 +145,32 @@ def _reporter(upload: Upload) -> Callable[[Any], None]:
     return report
 
 
-def _store(upload: Upload, results: list[LogResult], batches: list[UsageBatch]) -> None:
-    """Each part is a transaction of its own, and the last one also marks the upload as done."""
+def _store(upload: Upload, results: list[LogResult], batches: list[UsageBatch], report: Report) -> None:
+    """Each part is a transaction of its own. The last also changes the catalog, and marks the upload as done."""
     reading = Upload.objects.filter(pk=upload.pk, state=Upload.State.READING)
     parts = [part for batch in batches for part in batch.parts()]
     receipts = []
-    for part in parts:
+    for part in parts[:-1]:
         with bulk_transaction():
             if not reading.select_for_update().exists():  # it was taken back
                 return
-            receipt = scans.record(part, actor=upload.sent_by, source=upload.source, label=str(upload), upload=upload)
-            receipts.append(receipt)
-            if part is parts[-1]:
-                done = {"summary": _summary(results, batches, receipts), "source": receipt.batch.source.name}
-                reading.update(state=Upload.State.DONE, percent=100, finished_at=timezone.now(), **done)
+            receipts.append(_record(upload, part))
+    with bulk_transaction():
+        if not reading.select_for_update().exists():
+            return
+        keys = [batch.key for batch in batches]
+        catalog, warnings = source_catalogs.update(
+            actor=upload.sent_by, source=upload.source, report=report, batches=keys
+        )
+        summary: dict[str, Any] = {"catalog": {"counts": catalog.counts, "warnings": warnings}}
+        if parts:
+            summary |= _summary(results, batches, [*receipts, _record(upload, parts[-1])])
+        done = {"summary": summary, "source": catalog.source.name}
+        reading.update(state=Upload.State.DONE, percent=100, finished_at=timezone.now(), **done)
+
+
+def _record(upload: Upload, part: UsageBatch) -> scans.Receipt:
+    return scans.record(part, actor=upload.sent_by, source=upload.source, label=str(upload), upload=upload)
 
 
 def _fail(upload: Upload, error: str) -> None:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.engine.deprecations.coverage import Span
 from governance.engine.deprecations.doubts import Doubt
 from governance.engine.errors import InputError
 from governance.engine.paths import FieldPath
@@ -181,9 +180,8 @@ def _about_source(source: Source, now: datetime) -> Iterator[Doubt]:
         if source.scanned:
             yield doubts.no_catalog(source.name, source.pk)
         return
-    if catalog.gap_from and catalog.gap_to:
-        gap = Span(catalog.gap_from, catalog.gap_to)
-        yield doubts.outdated(source.name, source.pk, gap, timezone.get_default_timezone())
+    if catalog.gap:
+        yield doubts.outdated(source.name, source.pk, catalog.gap, timezone.get_default_timezone())
     if unknown := doubts.unknown_objects(source.name, source.pk, catalog.unknown, now):
         yield unknown
 

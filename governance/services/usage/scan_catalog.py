@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -102,6 +102,24 @@ def _write_missing(track: Track) -> None:
 def _text(dialect: str, tables: list[str], states: list[str]) -> str:
     head = f'"version":{JSON_VERSION},"dialect":{json.dumps(dialect)}'
     return f'{{{head},"tables":[{",".join(tables)}],"contracts":[{",".join(states)}]}}'
+
+
+def of_tracks(tracks: Collection[Track]) -> dict[int, Catalog]:
+    """Each one's own tables, in one query."""
+    entries = CatalogEntry.objects.filter(track__in=tracks).exclude(homes="")
+    stored = {pk: (tables, homes) for pk, tables, homes in entries.values_list("track", "tables", "homes")}
+    found = {}
+    for track in tracks:
+        if track.pk not in stored:
+            values = _entry(track, {})
+            stored[track.pk] = (values["tables"], values["homes"])
+        found[track.pk] = _of_entry(*stored[track.pk])
+    return found
+
+
+@lru_cache(maxsize=2_000)
+def _of_entry(tables: str, homes: str) -> Catalog:
+    return Catalog.from_json(json.loads(_text("", [tables], [f'["",0,{homes}]'])))
 
 
 def current() -> Catalog:

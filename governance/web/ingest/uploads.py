@@ -17,7 +17,7 @@ from governance.services.ingest import uploads
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, posted
 
-BASIC = ("logs", "source", "sampled")
+BASIC = ("logs", "views", "source", "sampled")
 
 
 class FilesInput(forms.FileInput):
@@ -29,7 +29,7 @@ class FilesField(forms.FileField):
 
     def clean(self, data: Any, initial: Any = None) -> list[Any]:
         clean_one = super().clean
-        return [clean_one(each) for each in data or [None]]
+        return [clean_one(each) for each in data or ()]
 
 
 def _moment(label: str, help_text: str) -> forms.DateTimeField:
@@ -38,7 +38,13 @@ def _moment(label: str, help_text: str) -> forms.DateTimeField:
 
 
 class UploadForm(forms.Form):
-    logs = FilesField(allow_empty_file=True, max_length=255)
+    logs = FilesField(required=False, allow_empty_file=True, max_length=255)
+    views = forms.FileField(
+        label="Schema dump",
+        required=False,
+        max_length=255,
+        help_text="Such as pg_dump --schema-only writes. It shows the views, functions and triggers that use a field.",
+    )
     source = forms.CharField(
         max_length=100,
         widget=forms.TextInput({"list": "known-sources", "placeholder": "warehouse", "autocomplete": "off"}),
@@ -61,6 +67,10 @@ class UploadForm(forms.Form):
     log_line_prefix = forms.CharField(
         required=False, max_length=200, strip=False, help_text="PostgreSQL's setting, if the user is not found."
     )
+
+    def clean(self) -> None:
+        if not self.files:
+            self.add_error("logs", "Choose at least one log, or a schema dump.")
 
     def clean_contracts(self) -> list[str]:
         return list(self.cleaned_data["contracts"].replace(",", " ").split())

@@ -50,10 +50,13 @@ def outdated(source: str, source_id: int, gap: Span, zone: tzinfo) -> Doubt:
     return Doubt(id=identity, message=message, remedy=f"{_SEND_DUMP} Or send the missing logs.", source=source)
 
 
-def unknown_objects(source: str, source_id: int, last_reads: Mapping[str, int], now: datetime) -> Doubt | None:
+def recently_read(last_reads: Mapping[str, int], now: datetime) -> list[str]:
     """`last_reads` is in epoch seconds."""
-    since = (now - WINDOW).timestamp()
-    names = sorted(name for name, at in last_reads.items() if at > since)
+    return sorted(name for name, at in last_reads.items() if at > (now - WINDOW).timestamp())
+
+
+def unknown_objects(source: str, source_id: int, last_reads: Mapping[str, int], now: datetime) -> Doubt | None:
+    names = recently_read(last_reads, now)
     if not names:
         return None
     listed = ", ".join(names[:_SHOWN])
