@@ -17,6 +17,7 @@ MODULES = [
     "consumers.subscriptions",
     "ingest.batches",
     "usage.sources",
+    "usage.database_names",
     "ingest.uploads",
     "contracts.versions",
     "reports.events",

@@ -62,6 +62,8 @@ def _blanks(w):
         "runs": w.run,
         "incidents": w.incident,
         "sources": w.source,
+        "batch_id": w.batch,
+        "database-names": w.database_name,
         "uploads": w.upload,
         "people": w.teammate,
         "members": w.teammate,
@@ -76,5 +78,6 @@ def _blanks(w):
     words = {"contracts": "orders", "consumers": "finance-dashboard", "teams": "finance", "setup": "unknown"}
     words |= {"number": "1.0.0", "earlier": "1.0.0", "written": "orders.user_id", "format": "sql", "which": "final"}
     words |= {"section": "reviews"}
+    words |= {"batch": w.batch.key, "server": 2}
     words["doubt"] = "unknown"
     return {name: row.pk for name, row in rows.items()} | words | w.links

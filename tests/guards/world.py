@@ -19,11 +19,12 @@ from governance.services.ingest import batches, uploads
 from governance.services.messaging import channels, deliveries, inbox
 from governance.services.publishing import proposals, reviews
 from governance.services.reports import calendars
-from governance.services.usage import sources
+from governance.services.usage import database_names, sources
 from governance.services.usage.readers import Names
 from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.cast import PASSWORD, person
 from tests.support.orders import ORDERS, add_consumer, ago, cover, register, with_policy
+from tests.usage.logs import files, log
 from tests.web import company
 
 BOT_TOKEN = "xoxb-made-up-bot-token"
@@ -96,6 +97,11 @@ def _usage(w):
     cover(w.shipments, days=1)
     w.source, w.subscription = Source.objects.get(name="warehouse"), w.dashboard.subscriptions.get()
     sources.unbind(w.source, w.shipments, actor=w.owner, reason="It moved.")
+    w.batch = w.source.batches.first()
+    w.database_name = database_names.add(w.shipments, name="replica", actor=w.owner)
+    for minute in (0, 1):
+        times = [ago(hours=back, minutes=minute) for back in range(9, 0, -1)]
+        uploads.submit(actor=w.owner, source="two-servers", files=files(log(times, "etl", "SELECT id FROM shipments")))
     w.ignored = consumers.ignore_login(w.orders, actor=w.owner, login="backup", reason="It copies everything.")
 
 

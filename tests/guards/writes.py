@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
 from governance.engine.deprecations.doubts import doubt_id
+from governance.models import Source
 from governance.web.publishing.editor_form import stamp_of
 from tests.guards.routes import API
 from tests.guards.world import FRESH_CONTRACT, SHEET, log_file, widened
@@ -163,12 +164,13 @@ def _consumers(w):
 
 def _usage(w):
     source, now = f"sources/{w.source.pk}/", ago(days=0).isoformat()
+    two_servers = f"sources/{Source.objects.get(name='two-servers').pk}/"
     covers = {"contracts": ["orders"], "from": ago(days=90).isoformat(), "to": now}
     read = {"contract": "orders", "field": "note", "reader": "someone", "at": now}
     event = {"eventType": "COMPLETE", "eventTime": now, "run": {"runId": "1"}, "job": {"namespace": "a", "name": "b"}}
     event["inputs"] = [{"namespace": "postgres://db:5432", "name": "shop.public.orders"}]
     return [
-        api("usage/", {"source": "warehouse", "batch": w.source.batches.first().key}, scope="usage"),
+        api("usage/", {"source": "warehouse", "batch": w.batch.key, "replace": True}, scope="usage"),
         api("usage/", {"source": "other", "batch": "1", "covers": covers}, scope="usage"),
         api("usage/", {"source": "other", "batch": "1", "reads": [read]}, scope="usage"),
         api("lineage", event, scope="usage"),
@@ -177,8 +179,20 @@ def _usage(w):
         api("uploads/", {"source": "warehouse", "files": log_file()}, scope="usage"),
         page("sources/new/", {"name": "lake", "trusted": "on"}, by="admin"),
         api("sources/", {"name": "lake", "trusted": True}, by="admin"),
-        page(f"{source}settings/", {"team": "elsewhere", "trusted": "on"}, by="admin"),
+        page(f"{source}settings/", {"name": "warehouse", "team": "elsewhere", "trusted": "on"}, by="admin"),
         api(f"PATCH {source}", {"team": "elsewhere", "trusted": True}, by="admin"),
+        page(f"{source}settings/", {"name": "lake"}),
+        api(f"PATCH {source}", {"name": "lake"}),
+        page(f"{source}merge/", {"into": "depot"}),
+        api(f"{source}merge/", {"into": "depot"}),
+        page(f"{source}batches/{w.batch.pk}/take-back/", WHY),
+        api(f"DELETE {source}batches/{w.batch.key}/", scope="usage"),
+        page(f"{two_servers}servers/2/gone/", WHY),
+        api(f"{two_servers}server-gone/", WHY | {"server": 2}),
+        page("contracts/orders/database-names/", {"name": "replica"}),
+        api("database-names/", {"contract": "orders", "name": "replica"}),
+        page(f"database-names/{w.database_name.pk}/remove/"),
+        api(f"DELETE database-names/{w.database_name.pk}/"),
         page(f"{source}contracts/orders/unbind/", WHY),
         api(f"{source}unbind/", WHY | {"contract": "orders"}),
         page(f"{source}contracts/shipments/bind/"),

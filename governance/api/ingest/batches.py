@@ -58,7 +58,6 @@ class NewBatchSerializer(serializers.Serializer):
 
 
 class BatchSerializer(serializers.Serializer):
-    id = serializers.IntegerField(source="batch.pk")
     batch = serializers.CharField(source="batch.key")
     rows = serializers.IntegerField(source="batch.rows", help_text="One for each field, reader, day and evidence.")
     covers_from = serializers.DateTimeField(source="batch.covers_from", allow_null=True)
@@ -81,6 +80,10 @@ class BatchSerializer(serializers.Serializer):
 
     def get_servers(self, receipt: scans.Receipt) -> int:
         return servers.waited_for(receipt.batch.source)
+
+
+class TakeBackQuery(serializers.Serializer):
+    reason = fields.prose(help_text="It goes on the record.")
 
 
 class Usage(GenericAPIView):

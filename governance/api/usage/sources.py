@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
@@ -10,12 +11,15 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
+from rest_framework.views import APIView
 
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import asked, valid
+from governance.api.ingest.batches import TakeBackQuery
 from governance.api.ingest.spans import SpanSerializer
-from governance.models import Batch, Binding
+from governance.models import Batch, Binding, Scope, Source
+from governance.services.ingest import merging, servers, taking_back
 from governance.services.usage import sources, unregistered
 
 
@@ -28,6 +32,9 @@ class CoveredSerializer(serializers.Serializer):
 class SourceSerializer(serializers.Serializer):
     id = serializers.IntegerField(source="source.pk")
     name = serializers.CharField(source="source.name")
+    former_names = fields.texts(source="source.former_names", help_text="Batches sent under these arrive here too.")
+    scanned = serializers.BooleanField(source="source.scanned", help_text="Forewarn has read logs for it.")
+    platform = serializers.CharField(source="source.platform")
     team = serializers.CharField(source="source.team.slug", allow_null=True)
     trusted = serializers.BooleanField(source="source.trusted")
     last_received_at = serializers.DateTimeField(source="source.last_received_at", allow_null=True)
@@ -37,12 +44,26 @@ class SourceSerializer(serializers.Serializer):
 
 
 class SourceChangeSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=100, help_text="A former name goes on working.")
     team = fields.team(required=False, allow_null=True, help_text="Its members can send to the source.")
     trusted = serializers.BooleanField(required=False, help_text="It may report on every team's contracts.")
 
 
-class NewSourceSerializer(SourceChangeSerializer):
-    name = serializers.CharField(max_length=100)
+class MergeSerializer(serializers.Serializer):
+    into = fields.Named("name", queryset=Source.objects.all(), help_text="The name of the source that stays.")
+
+
+class ServerSerializer(serializers.Serializer):
+    server = serializers.IntegerField(source="number")
+    name = serializers.CharField(source="label")
+    gone = serializers.BooleanField()
+    span = SpanSerializer(help_text="From the start of its earliest coverage to the end of its latest.")
+    latest_log = serializers.CharField()
+
+
+class ServerGoneSerializer(serializers.Serializer):
+    server = serializers.IntegerField(source="number")
+    reason = serializers.CharField(max_length=fields.MAX_TEXT_LENGTH)
 
 
 class BindingSerializer(serializers.ModelSerializer[Binding]):
@@ -75,7 +96,8 @@ class ReceivedBatchSerializer(serializers.ModelSerializer[Batch]):
 
     class Meta:
         model = Batch
-        fields = ["batch", "label", "rows", "covers_from", "covers_to", "sent_by", "received_at"]
+        fields = ["batch", "label", "rows", "covers_from", "covers_to", "scanned", "server", "upload"]
+        fields += ["sent_by", "received_at"]
 
 
 class Sources(viewsets.GenericViewSet):
@@ -93,10 +115,10 @@ class Sources(viewsets.GenericViewSet):
     def retrieve(self, request: Request, pk: str = "") -> Response:
         return Response(SourceSerializer(sources.overviews([self.get_object()])[0]).data)
 
-    @extend_schema(request=NewSourceSerializer, responses={201: SourceSerializer})
+    @extend_schema(request=SourceChangeSerializer, responses={201: SourceSerializer})
     def create(self, request: Request) -> Response:
         """For an administrator, to trust a source before its first batch."""
-        source = sources.create(**valid(NewSourceSerializer, request), actor=actor(request))
+        source = sources.create(**valid(SourceChangeSerializer, request), actor=actor(request))
         return Response(SourceSerializer(sources.overviews([source])[0]).data, status=201)
 
     @extend_schema(request=SourceChangeSerializer)
@@ -113,8 +135,31 @@ class Sources(viewsets.GenericViewSet):
     @extend_schema(responses=ReceivedBatchSerializer(many=True), filters=False)
     @action(detail=True)
     def batches(self, request: Request, pk: str) -> Response:
-        received = self.get_object().batches.select_related("sent_by").defer("vouches").order_by("-received_at", "-id")
+        received = self.get_object().batches.select_related("sent_by").defer("vouches", "marks")
+        received = received.order_by("-received_at", "-id")
         return self.get_paginated_response(ReceivedBatchSerializer(self.paginate_queryset(received), many=True).data)
+
+    @extend_schema(request=MergeSerializer)
+    @action(["post"], detail=True)
+    def merge(self, request: Request, pk: str) -> Response:
+        """Move its batches and contracts to another source, which is the same database. Gives that source."""
+        into = valid(MergeSerializer, request)["into"]
+        merging.merge(self.get_object(), into=into, actor=actor(request))
+        return Response(SourceSerializer(sources.overviews([into])[0]).data)
+
+    @extend_schema(responses=ServerSerializer(many=True), filters=False)
+    @action(detail=True)
+    def servers(self, request: Request, pk: str) -> Response:
+        """The database servers that its logs come from, if there is more than one."""
+        page = self.paginate_queryset(servers.rows(self.get_object()))
+        return self.get_paginated_response(ServerSerializer(page, many=True).data)
+
+    @extend_schema(request=ServerGoneSerializer)
+    @action(["post"], detail=True, url_path="server-gone")
+    def server_gone(self, request: Request, pk: str) -> Response:
+        """Stop waiting for one server's logs."""
+        servers.retire(self.get_object(), **valid(ServerGoneSerializer, request), actor=actor(request))
+        return self.retrieve(request)
 
     @extend_schema(request=UnbindSerializer, responses=BindingSerializer)
     @action(["post"], detail=True)
@@ -159,6 +204,21 @@ class Readers(GenericAPIView):
         return self.get_paginated_response(UnregisteredLoginSerializer(page, many=True).data)
 
 
+class SourceBatch(APIView):
+    required_scope = Scope.USAGE
+
+    @extend_schema(parameters=[TakeBackQuery], responses={204: None})
+    def delete(self, request: Request, pk: int, batch: str) -> Response:
+        """Take a batch back by its name, with its reads and coverage."""
+        found = get_object_or_404(Batch.objects.select_related("source"), source=pk, key=batch)
+        taking_back.take_back_batch(found, **asked(TakeBackQuery, request), actor=actor(request))
+        return Response(status=204)
+
+
 router = SimpleRouter()
 router.register("sources", Sources, "source")
-urlpatterns = [path("readers/", Readers.as_view(), name="readers"), *router.urls]
+urlpatterns = [
+    path("readers/", Readers.as_view(), name="readers"),
+    path("sources/<int:pk>/batches/<path:batch>/", SourceBatch.as_view(), name="source-batch"),
+    *router.urls,
+]

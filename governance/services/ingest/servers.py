@@ -1,5 +1,6 @@
 """The database servers whose logs are sent under one source's name. Each must cover the time by itself."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
@@ -80,19 +81,24 @@ def note_logs(batch: Batch, marks: Iterable[str]) -> None:
 
 
 def rows(source: Source) -> list[ServerRow]:
-    servers = coverage.servers_of(source.servers)
-    covering = source.batches.exclude(server=EVERY_SERVER).exclude(covers_from=None).order_by("server")
-    found = []
-    for number, start, end in covering.values_list("server").annotate(Min("covers_from"), Max("covers_to")):
-        server = servers.get(number, Server())
-        latest = covering.filter(server=number).order_by("-covers_to").values_list("label", flat=True)[0]
-        found.append(ServerRow(number, server_label(number, server), server.gone, Span(start, end), latest))
+    """The servers that cover any of its contracts, if it has had more than one."""
+    if len(source.servers) < 2:
+        return []
+    covered: defaultdict[int, list[Span]] = defaultdict(list)
+    for parts in source.bindings.values_list("parts", flat=True).iterator():
+        for part in coverage.parts_of(parts):
+            covered[part.server] += part.spans
+    servers, found = coverage.servers_of(source.servers), []
+    for number, spans in sorted(covered.items()):
+        if spans and number != EVERY_SERVER:
+            server = servers.get(number, Server())
+            latest = source.batches.filter(server=number).order_by("-received_at").values_list("label", flat=True)
+            span = Span(min(spans).start, max(each.end for each in spans))
+            found.append(ServerRow(number, server_label(number, server), server.gone, span, latest.first() or ""))
     return found
 
 
 def waited_for(source: Source) -> int:
-    if len(source.servers) < 2:
-        return 1
     return sum(not row.gone for row in rows(source)) or 1
 
 
@@ -106,7 +112,7 @@ def retire(source: Source, number: int, *, actor: User, reason: str) -> None:
     Rights(actor, source).require_cover(bound)
     live = {row.number: row for row in rows(source) if not row.gone}
     if number not in live:
-        raise Invalid(f'"{source}" waits for no server {number}.', field="server")
+        raise Invalid(f'"{source}" has no server {number} beside another that it waits for.', field="server")
     if len(live) == 1:
         raise Refused(f'This is the only server of "{source}". If it is gone, unbind the source from its contracts.')
     reason = require_reason(reason)

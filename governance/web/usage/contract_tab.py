@@ -1,7 +1,7 @@
 """A contract's Usage tab: reads over time, by field and by reader."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.http import HttpResponse
@@ -13,7 +13,8 @@ from governance.engine.deprecations.coverage import Coverage
 from governance.engine.paths import format_path, overlaps
 from governance.models import Deprecation, Track
 from governance.services import tracks
-from governance.services.usage.coverage import coverage_of
+from governance.services.usage import database_names
+from governance.services.usage.coverage import coverage_of, of_field
 from governance.services.usage.dependents import Member, Use, audience
 from governance.services.usage.read_counts import ReadCounts
 from governance.web import charts
@@ -54,19 +55,22 @@ def usage(request: Request, slug: str) -> HttpResponse:
     chosen = tracks.resolve_field(track, field) if field else ()
     members = [(each, each.uses_of(chosen)) for each in audience(track) if reader in ("", each.name)]
     uses = [use for _, own in members for use in own]
-    ledger = ReadsTable(ReadCounts(uses, now, days), coverage_of([track.contract_id])[track.contract_id], now)
+    whole = coverage_of([track.contract_id])[track.contract_id]
+    ledger = ReadsTable(ReadCounts(uses, now, days), of_field(whole, track, chosen), now)
     shown = paged(request, [each.path for each in track.current.parsed.walk() if overlaps(chosen, each.path)])
     readers = sorted(((each, ledger.tally(own)) for each, own in members if own), key=lambda row: -row[1].series.total)
     context = {
         "page": shown,
         "total": ledger.tally(uses),
-        "fields": _fields(track, list(shown), [each for each, _ in members], ledger),
+        "fields": _fields(track, list(shown), [each for each, _ in members], replace(ledger, coverage=whole)),
         "readers": readers[:READERS_LISTED],
         "reader_count": len(readers),
         "coverage": ledger.coverage,
         "span": ledger.coverage.current(now),
         "silent": ledger.coverage.silent(now),
         "ignored": track.contract.ignored_logins.all(),
+        "databases": database_names.own(track.contract),
+        "other_names": track.contract.database_names.all(),
     }
     asked = {"days": days, "periods": PERIODS, "field": format_path(chosen), "reader": reader}
     return tab_page(request, track, "Usage", "usage/contract.html", context | asked)
@@ -79,7 +83,8 @@ def _fields(
     rows = []
     for each in paths:
         by_member = [uses for member in members if (uses := member.uses_of(each))]
-        tally = ledger.tally([use for uses in by_member for use in uses])
+        own = replace(ledger, coverage=of_field(ledger.coverage, track, each))
+        tally = own.tally([use for uses in by_member for use in uses])
         rows.append((format_path(each), len(by_member), tally, deprecated.get(each)))
     return rows
 
