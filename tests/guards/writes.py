@@ -187,6 +187,8 @@ def _usage(w):
         api(f"{source}merge/", {"into": "depot"}),
         page(f"{source}batches/{w.batch.pk}/take-back/", WHY),
         api(f"DELETE {source}batches/{w.batch.key}/", scope="usage"),
+        page(f"sources/uploads/{w.upload.pk}/take-back/", WHY),
+        api(f"DELETE uploads/{w.upload.pk}/", scope="usage"),
         page(f"{two_servers}servers/2/gone/", WHY),
         api(f"{two_servers}server-gone/", WHY | {"server": 2}),
         page("contracts/orders/database-names/", {"name": "replica"}),

@@ -26,7 +26,7 @@ def test_an_upload_shows_its_progress_and_then_its_summary(orders, owner, sign_i
     page.get_by_role("button", name="Upload").click()
     page.get_by_text("Waiting for a worker").wait_for()
     sweep.read_uploads()
-    page.get_by_text("They vouch for orders").wait_for()
+    page.get_by_text("They cover orders").wait_for()
     look_at(page)
 
 

@@ -11,19 +11,20 @@ from rest_framework.routers import SimpleRouter
 
 from governance.api import fields
 from governance.api.access import actor
-from governance.api.bodies import valid
+from governance.api.bodies import asked, valid
+from governance.api.ingest.batches import TakeBackQuery
 from governance.api.usage import catalogs
 from governance.engine.files.dates import DateOrder
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.usage.catalog import DIALECTS
 from governance.models import Scope, Upload
-from governance.services.ingest import uploads
+from governance.services.ingest import taking_back, uploads
 
 
 class NewUploadSerializer(serializers.Serializer):
     files = serializers.ListField(child=serializers.FileField(allow_empty_file=True, max_length=255), default=list)
     views = serializers.FileField(required=False, max_length=255, help_text="A schema dump, for the source's catalog.")
-    contracts = fields.texts(MAX_SLUG_LENGTH, required=False, help_text="Look only for these, and vouch for them.")
+    contracts = fields.texts(MAX_SLUG_LENGTH, required=False, help_text="Look only for these, read or not.")
     to = serializers.DateTimeField(source="end", required=False, help_text="The logs are complete until then.")
     sampled = serializers.BooleanField(required=False, help_text="The logs leave queries out.")
     dialect = serializers.ChoiceField(DIALECTS, required=False)
@@ -62,6 +63,12 @@ class Uploads(viewsets.ReadOnlyModelViewSet[Upload]):
         """Send logs as a form. Then ask for the upload until its state is `done` or `failed`."""
         upload = uploads.submit(**valid(NewUploadSerializer, request), actor=actor(request))
         return Response(UploadSerializer(upload).data, status=202)
+
+    @extend_schema(parameters=[TakeBackQuery])
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Take the import back, with its reads and coverage. One that is not finished stops."""
+        taking_back.take_back_upload(self.get_object(), **asked(TakeBackQuery, request), actor=actor(request))
+        return Response(status=204)
 
 
 router = SimpleRouter()

@@ -9,13 +9,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils import timezone
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from governance.engine.usage.catalog import DIALECTS
 from governance.models import Source, Upload
-from governance.services.ingest import uploads
+from governance.services.ingest import taking_back, uploads
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, posted
+from governance.web.text_fields import LONGEST_TEXT
 
 BASIC = ("logs", "views", "source", "sampled")
 
@@ -54,7 +55,7 @@ class UploadForm(forms.Form):
         label="The logs leave queries out", required=False, help_text="They then show use, but never silence."
     )
     contracts = forms.CharField(
-        required=False, max_length=5000, help_text="Look only for these, and vouch for them even if nobody read them."
+        required=False, max_length=5000, help_text="Look only for these, and cover them even if nobody read them."
     )
     start = _moment("Complete from", "If that is before the first record.")
     end = _moment("Complete until", "If that is after the last record.")
@@ -100,16 +101,28 @@ def detail(request: Request, pk: int) -> HttpResponse:
     upload = get_object_or_404(Upload.objects.select_related("sent_by"), pk=pk)
     if upload.is_finished:
         uploads.tidy(timezone.now())  # a worker with another data folder could not have deleted the spool
-    spans = (upload.summary or {}).get("spans", ())
+    summary = upload.summary or {}
+    spans = summary.get("spans", ())
     context = {
         "upload": upload,
         "source": Source.objects.filter(name=upload.source).first(),
+        "left_out": sorted(summary.get("left_out", {}).items()),
+        "not_covered": sorted(summary.get("not_covered", {}).items()),
+        "may_take_back": taking_back.may_take_back(request.user, upload),
         "spans": [[datetime.fromisoformat(span[end]) for end in ("from", "to")] for span in spans],
     }
     return page(request, "sources/uploaded.html", context, fragment="sources/_progress.html")
 
 
+@require_POST
+def take_back(request: Request, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload, pk=pk)
+    taking_back.take_back_upload(upload, reason=request.POST.get("reason", "")[:LONGEST_TEXT], actor=request.user)
+    return done(request, "", upload)
+
+
 urlpatterns = [
     path("sources/upload/", new, name="new-upload"),
     path("sources/uploads/<int:pk>/", detail, name="upload"),
+    path("sources/uploads/<int:pk>/take-back/", take_back, name="take-back-upload"),
 ]
