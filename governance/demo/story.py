@@ -107,7 +107,7 @@ def _override_for_board_pack() -> None:
 
 def _accept_the_gap() -> None:
     deprecation = _deprecation("page-views v1")
-    reason = "The log collector was down while we moved it. Everyone who reads this runs daily, and was seen since."
+    reason = "The log collector was down while we moved it. No monthly job runs in those days."
     for doubt in assessments.assess(deprecation).open_doubts:
         if doubt.gaps:
             accepting.accept(deprecation, actor=deprecation.contract.owner, doubt_id=doubt.id, reason=reason)

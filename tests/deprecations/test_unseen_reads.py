@@ -24,6 +24,7 @@ from tests.support.orders import (
     told,
     with_policy,
 )
+from tests.usage.logs import log, upload
 
 pytestmark = pytest.mark.usefixtures("clock")
 DASHBOARD = "finance-dashboard"
@@ -62,6 +63,14 @@ def standing(deprecation):
 def wait(clock, contract, days):
     clock.advance(days=days)
     cover(contract)
+
+
+def test_a_statement_cut_before_its_table_is_a_doubt_about_its_reader_alone(notice, orders, owner, settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    upload(owner, log([ago(hours=2)], "etl", "SELECT id, CASE WHEN total > 10 THEN 'larg"))
+    assessment = assessments.assess(notice)
+    assert {party.name: party.status for party in assessment.parties} == {"etl": "unknown", DASHBOARD: "quiet"}
+    assert [doubt for doubt in assessment.open_doubts if doubt.message.startswith('etl ran a statement on "warehouse"')]
 
 
 def test_it_does_not_reach_another_sources_contracts(notice, owner):

@@ -60,7 +60,7 @@ def _gap(source: SourceCoverage, missing: tuple[Span, ...], now: datetime, zone:
         times.append(f"at {len(edges) - MOST_LISTED:,} earlier times")
     return Doubt(
         id=doubt_id("gap", source.name, *edges),
-        message=f'Logs from "{source.name}" must cover the last {WINDOW.days} days, but do not {", or ".join(times)}.',
+        message=f'In the last {WINDOW.days} days, logs from "{source.name}" do not cover it {", or ".join(times)}.',
         remedy=_remedy(source, missing, now),
         source=source.name,
         gaps=missing,
