@@ -127,6 +127,12 @@ def test_a_withdrawn_rename_can_be_sent_again_as_the_same_document(orders, owner
     assert Deprecation.objects.get(state="open").replacements == ["orders.account_id"]
 
 
+def test_a_withdrawn_rename_of_a_table_can_be_tried_again(open_editor, orders, owner):
+    proposals.withdraw(approved(orders, editing.rename_field(ORDERS, ("orders",), "sales")), actor=owner)
+    reviews.approve(send(edited(open_editor(), "rename:orders", name="sales")), actor=owner)
+    assert Deprecation.objects.get(state="open").replacements == ["sales"]
+
+
 def test_a_rename_that_clashed_can_be_redone_and_keeps_its_notice(client, orders, owner):
     proposal = approved(orders, editing.add_field(renamed(), ("orders",), name="tip", logical_type="integer"))
     publish(orders, plus("tip", head(orders).document), "1.2.0")

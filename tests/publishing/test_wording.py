@@ -1,5 +1,12 @@
 """Words that are meant for a program or a terminal do not reach people on a page."""
 
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import governance
 from governance.cli.reports.result import Result
 from governance.engine import formats
 from governance.engine.changes import Bump, Change, Diff, Grade, compare
@@ -9,6 +16,7 @@ from tests.support.forms import resubmit, words
 from tests.support.orders import ORDERS, register
 
 TABLE = "CREATE TABLE orders (id int, placed_at timestamptz DEFAULT {});"
+SHOWN_IN_THE_BROWSER = ("services", "notices", "engine/usage", "engine/files", "engine/formats", "engine/deprecations")
 
 
 def test_a_computed_default_is_shown_as_its_expression(client, owner):
@@ -31,3 +39,16 @@ def test_a_contract_with_a_named_owner_is_not_said_to_have_none(client, orders, 
 def test_changes_that_need_no_version_say_so():
     doubt = Change(rule="not-understood", path=(), grade=Grade.RISKY, bump=Bump.NONE, hurts=(), message="Unclear.")
     assert Result("orders.yaml", "orders", Diff((doubt,))).summary.endswith("needing no new version.")
+
+
+def messages_in(file):
+    tree = ast.parse(file.read_text())
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    texts = [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    return [node.value for node in texts if node not in docstrings]
+
+
+@pytest.mark.parametrize("folder", SHOWN_IN_THE_BROWSER)
+def test_no_message_that_a_page_can_show_names_a_command_line_flag(folder):
+    files = (Path(governance.__file__).parent / folder).rglob("*.py")
+    assert [text for file in files for text in messages_in(file) if re.search(r"\w,? --[a-z]{2}", text)] == []

@@ -196,9 +196,9 @@ class Comparison:
 
     @cached_property
     def claims(self) -> dict[tuple[FieldPath, str, str], list[FieldPath]]:
-        """The new fields that take over a former name or an id, by their parent, "name" or "id", and its value."""
+        """The new elements that take over a former name or an id, by their parent, "name" or "id", and its value."""
         found: dict[tuple[FieldPath, str, str], list[FieldPath]] = {}
-        for field in self.new.walk():
+        for field in (*self.new.tables, *self.new.walk()):
             for name in field.renamed_from:
                 found.setdefault((field.path[:-1], "name", name), []).append(field.path)
             if field.id:

@@ -5,7 +5,7 @@ from django.utils import timezone
 from governance.engine import contract as engine
 from governance.engine.paths import FieldPath
 from governance.models import Deprecation, Track, User
-from governance.services.deprecations import lifecycle
+from governance.services.deprecations import lifecycle, replacing
 from governance.services.errors import Invalid
 
 
@@ -51,7 +51,7 @@ def replacements(contract: engine.Contract, element: engine.Element) -> tuple[li
     paths, prose = [], []
     for text in element.replaced_by:
         try:
-            paths.append(lifecycle.replacement_path(contract, element.path, text))
+            paths.append(replacing.replacement_path(contract, element.path, text))
         except Invalid:
             prose.append(text)
     return paths, prose

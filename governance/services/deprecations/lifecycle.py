@@ -7,13 +7,10 @@ from hashlib import sha256
 from django.db import transaction
 from django.utils import timezone
 
-from governance.engine import contract as engine
 from governance.engine import timeline
 from governance.engine.changes.result import Change
-from governance.engine.changes.sunsets import likely_meant
-from governance.engine.errors import InputError
 from governance.engine.limits import MAX_SUNSET_DAYS
-from governance.engine.paths import FieldPath, contains, format_path, parse_path
+from governance.engine.paths import FieldPath, contains, format_path
 from governance.engine.timeline import Stage, written
 from governance.models import Consumer, Contract, Deprecation, Event, Proposal, Track, User, Version
 from governance.notices import outbox
@@ -21,14 +18,13 @@ from governance.notices.kinds import Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
 from governance.services import audit
-from governance.services.deprecations import assessments, reminders
+from governance.services.deprecations import assessments, reminders, replacing
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_owner
 from governance.services.tracks import resolve_field, served_track
 
 LONGEST_NOTICE = timedelta(days=MAX_SUNSET_DAYS)
-NAME_THE_REPLACEMENT = "This contract's policy requires dual-writing: name the replacement for {}."
 
 
 def earliest_sunset(notice_days: int) -> date:
@@ -65,10 +61,10 @@ def deprecate(
     lock_contracts([contract.pk])
     track = served_track(contract, major)
     path = resolve_field(track, field) if field else ()
-    replacements = [replacement_path(track.current.parsed, path, text) for text in replacement]
+    replacements = [replacing.replacement_path(track.current.parsed, path, text) for text in replacement]
     if path:
-        require_dual_write(track.current.parsed, path, replacements)
-        _require_meant(track.current.parsed, path, replacements, replacement_to_come)
+        replacing.require_dual_write(track.current.parsed, path, replacements)
+        replacing.require_meant(track.current.parsed, path, replacements, replacement_to_come)
     successor = None if path else contract.tracks.filter(retired_at=None, major__gt=track.major).last()
     return start(
         track,
@@ -80,43 +76,6 @@ def deprecate(
         reason=reason,
         guide=guide,
     )
-
-
-def replacement_path(contract: engine.Contract, replaced: FieldPath, text: str) -> FieldPath:
-    """Read a replacement as a person writes it. A bare name is the old field's sibling, and need not exist yet."""
-    try:
-        written_path = parse_path(text.strip())
-    except InputError as error:
-        raise Invalid(error.message, field="replacement") from error
-    sibling = (*replaced[:-1], *written_path)
-    try:
-        path = sibling if contract.find(sibling) else contract.resolve(text)
-    except InputError:
-        # A longer path that starts at no sibling names its own table, which may be in another dataset.
-        nested = not contract.find(written_path[:1]) and contract.find(sibling[: len(replaced)])
-        path = written_path if len(written_path) > 1 and not nested else sibling
-    if not written_path or contains(replaced, path):
-        raise Invalid("A replacement must lie outside what it replaces.", field="replacement")
-    return path
-
-
-def unpublished(contract: engine.Contract, replacements: Iterable[FieldPath]) -> list[FieldPath]:
-    """Those that the contract lacks. One in a table that it does not have lies in another dataset."""
-    return [path for path in replacements if not contract.find(path) and (len(path) == 1 or contract.find(path[:1]))]
-
-
-def _require_meant(
-    contract: engine.Contract, replaced: FieldPath, replacements: Sequence[FieldPath], to_come: bool | None
-) -> None:
-    if to_come:
-        return
-    for path in replacements:
-        missing = f"{contract.slug} has no field {format_path(path)}."
-        if meant := likely_meant(contract, path, replacing=replaced):
-            advice = f"Did you mean {format_path(meant)}? If not, say that the replacement is still to come."
-            raise Invalid(f"{missing} {advice}", field="replacement")
-        if to_come is False and unpublished(contract, [path]):
-            raise Invalid(f"{missing} Check the spelling, or say that it is still to come.", field="replacement")
 
 
 def start(
@@ -175,16 +134,6 @@ def _require_unannounced(new: Deprecation) -> None:
     same = new.track.deprecations.filter(state=Deprecation.State.OPEN, field=new.field, change_digest=new.change_digest)
     if existing := same.first():
         raise Refused(f"{new.subject} is already deprecated, with its sunset on {written(existing.sunset)}.")
-
-
-def require_dual_write(contract: engine.Contract, path: FieldPath, replacements: Sequence[FieldPath]) -> None:
-    if not contract.policy.dual_write:
-        return
-    if not replacements:
-        raise Invalid(NAME_THE_REPLACEMENT.format(format_path(path)), field="replacement")
-    if missing := [format_path(each) for each in replacements if not contract.find(each)]:
-        message = f"This contract's policy requires dual-writing: publish {', '.join(missing)} first."
-        raise Invalid(message, field="replacement")
 
 
 def _full_notice(sunset: date | None, notice_days: int) -> date:
@@ -309,10 +258,10 @@ def amend(
     hold_open(deprecation)
     replacements, current = deprecation.replacements, deprecation.track.current.parsed
     if replacement is not None and deprecation.kind == Deprecation.Kind.FIELD:
-        paths = [replacement_path(current, deprecation.path, text) for text in replacement]
-        require_dual_write(current, deprecation.path, paths)
+        paths = [replacing.replacement_path(current, deprecation.path, text) for text in replacement]
+        replacing.require_dual_write(current, deprecation.path, paths)
         added = [path for path in paths if format_path(path) not in replacements]
-        _require_meant(current, deprecation.path, added, replacement_to_come)
+        replacing.require_meant(current, deprecation.path, added, replacement_to_come)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
     if guide is not None and differs(guide, deprecation.guide):
         deprecation.guide = guide

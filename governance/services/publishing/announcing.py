@@ -9,7 +9,7 @@ from governance.engine.changes.result import Change
 from governance.engine.paths import FieldPath, contains, format_path, parse_path
 from governance.models import Deprecation, Proposal, User
 from governance.services.contracts import gate
-from governance.services.deprecations import lifecycle
+from governance.services.deprecations import lifecycle, replacing
 from governance.services.publishing import drafting
 
 
@@ -39,13 +39,13 @@ def dual_write_breaches(proposal: Proposal, unannounced: Iterable[Change]) -> li
     if not proposal.base.parsed.policy.dual_write:
         return []
     going = dict.fromkeys(format_path(each.path) for each in unannounced if each.path and _goes(proposal, each))
-    return [lifecycle.NAME_THE_REPLACEMENT.format(path) for path in going if path not in proposal.replacements]
+    return [replacing.NAME_THE_REPLACEMENT.format(path) for path in going if path not in proposal.replacements]
 
 
 def _announce(proposal: Proposal, change: Change, replacements: list[FieldPath], actor: User) -> None:
     track, goes = proposal.base.track, _goes(proposal, change)
     if goes and change.path:
-        lifecycle.require_dual_write(track.current.parsed, change.path, replacements)
+        replacing.require_dual_write(track.current.parsed, change.path, replacements)
     lifecycle.start(
         track,
         change.path,
@@ -104,7 +104,7 @@ def _intended_replacements(proposal: Proposal, deprecation: Deprecation) -> list
     if named := _replacements(proposal, deprecation.path):
         return named
     announced, document = map(parse_path, deprecation.replacements), proposal.parsed
-    return [path for path in announced if not lifecycle.unpublished(document, [path])]
+    return [path for path in announced if not replacing.unpublished(document, [path])]
 
 
 def _give_the_time(proposal: Proposal, deprecation: Deprecation, actor: User) -> None:

@@ -12,7 +12,7 @@ from governance.engine.paths import format_path
 from governance.models import Contract, Deprecation, Proposal, Track, User, Version
 from governance.services import audit, documents
 from governance.services.contracts import closing, gate
-from governance.services.deprecations import assessments, lifecycle
+from governance.services.deprecations import assessments, lifecycle, replacing
 from governance.services.documents import Document
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts
@@ -134,7 +134,7 @@ def named_replacements(proposal: Proposal, written: Mapping[str, Sequence[str]])
     found = {}
     for old_text, new_texts in written.items():
         old = resolve_field(proposal.base.track, old_text, field="replacements")
-        paths = [lifecycle.replacement_path(proposal.parsed, old, text) for text in new_texts]
+        paths = [replacing.replacement_path(proposal.parsed, old, text) for text in new_texts]
         if missing := [format_path(path) for path in paths if not proposal.parsed.find(path)]:
             raise Invalid(f"The proposed document has no field {missing[0]}.", field="replacements")
         found[format_path(old)] = [format_path(path) for path in paths]

@@ -11,7 +11,7 @@ from governance.engine.deprecations.coverage import SourceCoverage, Span
 from governance.engine.deprecations.statuses import Status
 from governance.engine.paths import format_path, parse_path
 from governance.models import Deprecation, Reply, User
-from governance.services.deprecations import at_risk, lifecycle, stages, usage_table
+from governance.services.deprecations import at_risk, replacing, stages, usage_table
 from governance.services.deprecations.assessment_cache import CachedRow, Outline
 from governance.services.deprecations.assessments import Assessment, UsageRow
 from governance.services.deprecations.receipts import Receipt, Receipts
@@ -65,7 +65,7 @@ class Progress:
     @property
     def unpublished_replacements(self) -> list[str]:
         named = map(parse_path, self.deprecation.replacements)
-        return [format_path(path) for path in lifecycle.unpublished(self.deprecation.track.current.parsed, named)]
+        return [format_path(path) for path in replacing.unpublished(self.deprecation.track.current.parsed, named)]
 
     @property
     def tally(self) -> list[tuple[Status, int, str]]:
