@@ -110,6 +110,6 @@ def _includes(name: str, folder: Folder) -> list[str] | None:
 
 
 def _filters_taken(run: Run) -> str:
-    contexts = f"the contexts {run.contexts}" if run.contexts else "every context (see --liquibase-contexts)"
-    labels = f"the labels {run.labels}" if run.labels else "every label (see --liquibase-labels)"
+    contexts = f"the contexts {run.contexts}" if run.contexts else "every context"
+    labels = f"the labels {run.labels}" if run.labels else "every label"
     return f"It was run with {contexts} and {labels}."

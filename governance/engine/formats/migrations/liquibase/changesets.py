@@ -69,7 +69,7 @@ class Runner:
             texts = [self._sql(each, changeset) for each in skipped if each.name in (*_RAW, *changes.WRITERS)]
             if (reach := doubts.of_running("\n".join(texts))) != doubts.NO_REACH:
                 message = (
-                    f"This is only for {dbms}, and the database was guessed to be {catalog.dialect}. Give --dialect."
+                    f"This is only for {dbms}, and the database was guessed to be {catalog.dialect}. Name the dialect."
                 )
                 self._doubt(message, reach, element, changeset)
         return False
