@@ -182,7 +182,7 @@ def _locked(source: Source, contract: Contract, actor: User) -> Binding:
     lock_contracts([contract.pk])
     if binding := source.bindings.filter(contract=contract).first():
         return binding
-    raise Invalid(f'"{source}" has never been bound to {contract}. Send logs that name this contract.', field="contract")
+    raise Invalid(f'"{source}" has never been bound to {contract}. Send logs that name it.', field="contract")
 
 
 def _save(binding: Binding, actor: User, action: str, summary: str) -> Binding:
