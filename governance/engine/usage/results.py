@@ -101,12 +101,14 @@ class Counts:
         self.skipped += count
         self.skipped_by_kind[kind] = self.skipped_by_kind.get(kind, 0) + count
 
-    def found_table_in_other(self) -> None:
-        """A record that was skipped as of no known kind turns out to name a contracted table."""
-        self.skip(Skipped.OTHER, -1)
-        self.statements += 1
-        self.unlisted += 1
-        self.unparsed += 1
+    def add_analysis(self, found: "Counts") -> None:
+        """Its unlisted records had been skipped as of no known kind, until they were found to name a table."""
+        if found.unlisted:
+            self.skip(Skipped.OTHER, -found.unlisted)
+        self.statements += found.unlisted
+        self.unlisted += found.unlisted
+        self.unparsed += found.unparsed + found.unlisted
+        self.bad_bytes += found.bad_bytes
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

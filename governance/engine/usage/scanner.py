@@ -1,26 +1,28 @@
 """Scan query logs against a catalog of contracted tables."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
-from governance.engine.deprecations.coverage import Span
 from governance.engine.errors import InputError
+from governance.engine.usage import reading, second_process
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
-from governance.engine.usage.logs.base import NO_STATEMENT, ScanStats, Statement
-from governance.engine.usage.marks import Marks
+from governance.engine.usage.logs.base import NO_STATEMENT, Format, Statement
 from governance.engine.usage.options import Options
-from governance.engine.usage.results import Counts, LogResult, ReplicationClient
-from governance.engine.usage.rollup import storable
+from governance.engine.usage.results import Counts, LogResult
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql import notes
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.dumps import dialect_of
 from governance.engine.usage.sql.search_paths import assumed
-from governance.engine.usage.tally import UNKNOWN_LOGIN, Tally
+from governance.engine.usage.tally import Tally
+
+_WORTH_A_PROCESS = 2_000_000  # bytes
 
 
 class Progress(NamedTuple):
@@ -30,7 +32,7 @@ class Progress(NamedTuple):
 
 
 class _Beginning(NamedTuple):
-    format: str
+    format: Format
     fingerprint: str
 
 
@@ -40,14 +42,18 @@ def scan(
     options: Options | None = None,
     *,
     progress: Callable[[Progress], None] | None = None,
+    may_fork: bool = False,
 ) -> list[LogResult]:
-    """A result for each file, in order. Raises InputError for a file that is no usable log."""
+    """A result for each file, in order. Raises InputError for a file that is no usable log.
+
+    With `may_fork`, a second process reads a large file. That is not for a server, whose connections it would share.
+    """
     options = options or Options()
     beginnings = [_beginning(file, options) for file in files]  # also refuses a wrong file before any long work
     holders = _holders(files, beginnings, options)
-    scanner = _Scanner(catalog, options, progress, total=sum(file.size for file in files))
+    scanner = _Scanner(catalog, options, progress, total=sum(file.size for file in files), may_fork=may_fork)
     return [
-        scanner.read(file, beginning.fingerprint) if holder == index else scanner.skip(file, beginning, files[holder])
+        scanner.read(file, beginning) if holder == index else scanner.skip(file, beginning, files[holder])
         for index, (file, beginning, holder) in enumerate(zip(files, beginnings, holders, strict=True))
     ]
 
@@ -61,26 +67,39 @@ def read_views(analyser: Analyser, options: Options, dialect: str = "") -> Dump 
 
 class _Scanner:
     def __init__(
-        self, catalog: Catalog, options: Options, progress: Callable[[Progress], None] | None, total: int
+        self,
+        catalog: Catalog,
+        options: Options,
+        progress: Callable[[Progress], None] | None,
+        *,
+        total: int,
+        may_fork: bool,
     ) -> None:
         self._analyser, self._options = Analyser(catalog, options.known), options
         self._progress, self._done, self._total = progress, 0, total
-        self._has_views = False
+        self._has_views, self._may_fork = False, may_fork
 
-    def read(self, file: LogFile, fingerprint: str) -> LogResult:
-        with open_log(file, self._options, lambda position: self._report(file, position)) as log:
-            dialect = self._options.dialect or log.format.dialect or self._analyser.catalog.dialect or "postgres"
+    def read(self, file: LogFile, beginning: _Beginning) -> LogResult:
+        dialect = self._options.dialect or beginning.format.dialect or self._analyser.catalog.dialect or "postgres"
+        with self._reading(file) as pieces:
             dump = self._learn_views(dialect)
-            tally = Tally(self._analyser, log.stats, dialect)
-            marks = Marks()
-            tally.run(marks.watch(log.statements) if self._options.keep_times else log.statements)
-            _require_readable(log, tally)
+            tally = Tally(self._analyser, self._options, dialect)
+            while isinstance(piece := next(pieces), reading.Batch):
+                tally.add(piece.statements, piece.shapes)
+                self._report(file, piece.position)
+        tally.close()
+        _require_readable(piece, beginning.format, tally)
         self._finish(file)
-        return replace(_result(file, fingerprint, log, tally), marks=str(marks), dump=dump)
+        return replace(_with_reads(piece, tally, self._options), fingerprint=beginning.fingerprint, dump=dump)
+
+    def _reading(self, file: LogFile) -> AbstractContextManager[Iterator[reading.Batch | LogResult]]:
+        if self._may_fork and file.size >= _WORTH_A_PROCESS and second_process.is_available():
+            return second_process.ahead(partial(reading.read, file, self._options))
+        return closing(reading.read(file, self._options))
 
     def skip(self, file: LogFile, beginning: _Beginning, holder: LogFile) -> LogResult:
         self._finish(file)
-        kind, fingerprint = beginning
+        kind, fingerprint = beginning.format.name, beginning.fingerprint
         return LogResult(name=file.name, format=kind, fingerprint=fingerprint, counts=Counts(), copy_of=holder.name)
 
     def _learn_views(self, dialect: str) -> Dump | None:
@@ -104,57 +123,32 @@ class _Scanner:
             self._progress(Progress(file.name, self._done + min(position, file.size), self._total))
 
 
-def _require_readable(log: OpenLog, tally: Tally) -> None:
-    counts = log.stats.counts
-    if counts.queries and not tally.has_logins:
-        raise InputError(f"This log does not say who ran each query. {log.format.no_user}")
-    if counts.damaged and log.stats.first is None and not tally.has_logins:
-        raise InputError("No record could be read. Each needs a user, a query and a time like 2027-01-05T09:30:00Z.")
+def _require_readable(read: LogResult, kind: Format, tally: Tally) -> None:
+    if read.counts.statements and not tally.has_logins:
+        raise InputError(f"This log does not say who ran each query. {kind.no_user}", file=read.name)
+    if read.counts.damaged and read.span is None and not tally.has_logins:
+        message = "No record could be read. Each needs a user, a query and a time like 2027-01-05T09:30:00Z."
+        raise InputError(message, file=read.name)
 
 
-def _result(file: LogFile, fingerprint: str, log: OpenLog, tally: Tally) -> LogResult:
-    stats = log.stats
+def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
+    read.counts.add_analysis(tally.counts)
     rows, seen = notes.split(tally.rollup.rows())
-    return LogResult(
-        name=file.name,
-        format=log.format.name,
-        fingerprint=fingerprint,
-        counts=stats.counts,
-        span=Span(stats.first, stats.last) if stats.first and stats.last else None,
-        holes=tuple(stats.holes),
-        quiet=stats.quiet(),
-        ends_incomplete=stats.ends_incomplete,
-        platform=log.format.dialect,
-        databases=_databases(stats),
-        servers=tuple(sorted(map(storable, stats.servers))),
+    return replace(
+        read,
         unclear=tally.unclear,
-        replication_clients=tuple(
-            ReplicationClient(storable(login) or UNKNOWN_LOGIN, storable(application), storable(database), *times)
-            for (login, application, database), times in sorted(stats.replication_clients.items())
-        ),
-        doubts=(*stats.doubts, *_doubts(stats.counts, stats.options)),
-        warnings=(*stats.warnings, *_warnings(stats)),
+        doubts=(*read.doubts, *_doubts(read.counts, options)),
+        warnings=(*read.warnings, *_warnings(read.counts, options)),
         rows=rows,
         changes=tally.journal.close(),
         seen=seen,
     )
 
 
-def _databases(stats: ScanStats) -> dict[str, Span]:
-    spans: dict[str, Span] = {}
-    for written, (first, last) in stats.databases.items():
-        if name := storable(written).strip('"').lower():
-            known = spans.get(name, Span(first, last))
-            spans[name] = Span(min(known.start, first), max(known.end, last))
-    return spans
-
-
-def _warnings(stats: ScanStats) -> Iterator[str]:
-    if stats.moments.assumed_utc:
-        yield "Times have no zone, and were read as UTC. Give the time zone if that is wrong."
-    if stats.counts.bad_bytes:
+def _warnings(counts: Counts, options: Options) -> Iterator[str]:
+    if counts.bad_bytes:
         yield (
-            f"Queries with bytes that are not {stats.options.encoding.upper()}: {stats.counts.bad_bytes:,}. A garbled "
+            f"Queries with bytes that are not {options.encoding.upper()}: {counts.bad_bytes:,}. A garbled "
             "name makes reads only possible. State the log's encoding, such as cp1252, or save it as UTF-8."
         )
 
@@ -179,7 +173,7 @@ def _queries(log: OpenLog) -> Iterator[tuple[str, str, str]]:
 def _beginning(file: LogFile, options: Options) -> _Beginning:
     with open_log(file, options) as log:
         first = next(_queries(log), (log.first_line,))
-    return _Beginning(log.format.name, sha256(ascii(first).encode()).hexdigest())
+    return _Beginning(log.format, sha256(ascii(first).encode()).hexdigest())
 
 
 def _holders(files: Sequence[LogFile], beginnings: Sequence[_Beginning], options: Options) -> list[int]:

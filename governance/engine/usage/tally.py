@@ -1,30 +1,27 @@
 """One log's statements, followed session by session into a roll-up. This is the loop that runs for every record."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import count, islice
 from unicodedata import normalize
 
 from governance.engine.files.tabular import BAD_BYTE
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.logs.base import NO_STATEMENT, Details, Outcome, ScanStats, Statement
+from governance.engine.usage.logs.base import NO_STATEMENT, UNKNOWN_LOGIN, Details, Outcome, Statement
+from governance.engine.usage.options import Options
 from governance.engine.usage.pending import Pending
 from governance.engine.usage.platform_reads import PlatformReads
-from governance.engine.usage.results import Read, UnclearReader
+from governance.engine.usage.results import Counts, Read, UnclearReader
 from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.sql.findings import only_possible
 from governance.engine.usage.sql.journal import Journal
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.sql.sessions import Sessions, in_doubt
-from governance.engine.usage.sql.shapes import shapes_of
 from governance.engine.usage.sql.sqltext import Sql
 from governance.engine.usage.tags import Tags, merged
 
-UNKNOWN_LOGIN = "(unknown)"
-_BATCH = 250
 _MAX_READERS = 20_000
 _MAX_UNCLEAR = 1_000  # readers, after which only logins are told apart
 _BATCHES_PENDING = 1_000
@@ -33,13 +30,14 @@ _FAILURES = (Outcome.FAILED, Outcome.FAILED_EARLY, Outcome.NOT_SQL)
 
 
 class Tally:
-    def __init__(self, analyser: Analyser, stats: ScanStats, dialect: str) -> None:
-        self._analyser, self._counts, self._options = analyser, stats.counts, stats.options
+    def __init__(self, analyser: Analyser, options: Options, dialect: str) -> None:
+        self._analyser, self._options, self._batches = analyser, options, 0
+        self.counts = Counts()  # only of what the analysis finds
         # Sessions start afresh: files may come in any order, and a wrong search path would hide reads.
         self._dialect, self._sessions = dialect, Sessions(analyser.doubt)
         self._default_place = lru_cache(maxsize=4096)(self._new_place)
         self._readers: dict[tuple[str, str, str], dict[str, Plain | None]] = {}
-        self.rollup = TimedRollup() if stats.options.keep_times else Rollup()
+        self.rollup = TimedRollup() if options.keep_times else Rollup()
         self._pending = Pending(self.rollup)
         self._platform = PlatformReads(analyser)
         self._unclear: dict[Reader, UnclearReader] = {}
@@ -50,18 +48,19 @@ class Tally:
     def unclear(self) -> tuple[UnclearReader, ...]:
         return tuple(sorted(self._unclear.values()))
 
-    def run(self, statements: Iterable[Statement]) -> None:
-        source, numbers = iter(statements), count(1)
-        while batch := list(islice(source, _BATCH)):
-            self._batch(batch)
-            self._pending.trim()
-            if next(numbers) % _BATCHES_PENDING == 0 or len(self._pending.queues) > _MAX_QUEUES:
-                self._pending.count()
+    def add(self, batch: list[Statement], shapes: list[str]) -> None:
+        self._batch(batch, shapes)
+        self._pending.trim()
+        self._batches += 1
+        if self._batches % _BATCHES_PENDING == 0 or len(self._pending.queues) > _MAX_QUEUES:
+            self._pending.count()
+
+    def close(self) -> None:
         for reader, reads, at in self._platform.through_unknown_views(Place(self._dialect)):
             self._pending.add(reader, reads, at)
         self._pending.close()
 
-    def _batch(self, batch: list[Statement]) -> None:
+    def _batch(self, batch: list[Statement], shapes: list[str]) -> None:
         """The usual statement is handled here in full, as a call would add a tenth to the time of a scan."""
         queues, running, states, readers = (
             self._pending.queues,
@@ -70,7 +69,7 @@ class Tally:
             self._readers,
         )
         done, started = Outcome.DONE, Outcome.STARTED
-        for statement, shape in zip(batch, shapes_of([each[3] for each in batch]), strict=True):
+        for statement, shape in zip(batch, shapes, strict=True):
             at, login, application, query, session, database, outcome, details = statement
             known = readers.get((login, application, database))
             if known is None or details or not (outcome is started or outcome is done):
@@ -118,7 +117,7 @@ class Tally:
         self._meet(login, application, database)
         login, application, text = _readable(login) or UNKNOWN_LOGIN, _readable(application), _readable(query)
         place = self._place(login, database, session, details)
-        self._counts.bad_bytes += BAD_BYTE in text or BAD_BYTE in login
+        self.counts.bad_bytes += BAD_BYTE in text or BAD_BYTE in login
         reads, tags, is_unclear = self._reads(text, place, statement)
         if details and details.tags:
             tags = merged(tags, details.tags)
@@ -145,7 +144,7 @@ class Tally:
         if outcome in (Outcome.NAMES, Outcome.UNLISTED):
             reads = self._analyser.mentioned(text, place._replace(search_path=None))
             if reads and outcome is Outcome.UNLISTED:
-                self._counts.found_table_in_other()
+                self.counts.unlisted += 1
             return reads, (), False
         if outcome is Outcome.FRAGMENT:
             return self._analyser.analyse_cut(text, place).reads, (), False
@@ -178,7 +177,7 @@ class Tally:
         if analysis.definitions and not failed:
             self._analyser.confirm(analysis, at)
         executed = self._sessions.apply(session, analysis.effects, failed=failed)
-        self._counts.unparsed += not analysis.understood or None in executed
+        self.counts.unparsed += not analysis.understood or None in executed
         reads = analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
         return reads, not failed and (analysis.tables_unknown or None in executed)
 

@@ -3,12 +3,14 @@
 import csv
 import io
 import random
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from governance.engine.files.moments import TimestampParser
-from governance.engine.usage import logs, tally
+from governance.engine.usage import logs, reading, tally
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.sql import trees
@@ -95,7 +97,7 @@ def test_damage_in_a_later_block_costs_only_its_own_record(monkeypatch):
 
 
 def test_a_failure_is_matched_to_its_start_however_much_was_counted_between(monkeypatch):
-    monkeypatch.setattr(tally, "_BATCH", 2)
+    monkeypatch.setattr(reading, "_BATCH", 2)
     monkeypatch.setattr(tally, "_BATCHES_PENDING", 1)
     others = record("statement: SELECT status FROM sales.orders", session="a.2") * 9
     result = scan_one(record(f"statement: {AMOUNT}") + others + record("timeout", severity="ERROR", failed=AMOUNT))
@@ -156,3 +158,35 @@ def test_a_flat_query_reads_what_the_resolver_finds(known, monkeypatch):
     monkeypatch.setattr(FlatQueries, "reads", lambda *_: None)
     assert len(found) > 300
     assert [query for query, flat in found.items() if analyser.analyse(query, PLACE)[0] != flat] == []
+
+
+IN_TWO_PROCESSES = """
+import sys
+from governance.engine.errors import InputError
+from governance.engine.usage import scanner, second_process
+from governance.engine.usage.logs import LogFile
+from governance.engine.usage.options import Options
+from tests.engine.usage.helpers import CASES, generic, shop
+
+def outcome(file, may_fork):
+    try:
+        return scanner.scan([file], shop(), Options(keep_times=True), may_fork=may_fork)
+    except InputError as error:
+        return type(error), str(error)
+
+scanner._WORTH_A_PROCESS, second_process._MAX_AHEAD, second_process.is_available = 0, 100_000, lambda: True
+log = (CASES / "postgres-logs" / "statement.csv").read_bytes() * 200
+ambiguous = generic(*["SELECT 1"] * 300) + generic("SELECT 1", time="2027-01-05 09:30 CST")
+for file in (LogFile.of("log", log), LogFile.of("log", ambiguous.encode())):
+    assert outcome(file, True) == outcome(file, False)
+
+scanner.reading.read = lambda *_: sys.exit()
+assert "stopped before its end" in outcome(LogFile.of("log", log), True)[1]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="Only on Linux does a scan fork.")
+def test_a_second_process_gives_the_same_result_or_error_and_its_death_gives_no_result():
+    done = subprocess.run([sys.executable, "-c", IN_TWO_PROCESSES], cwd=CASES.parents[2], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()

@@ -16,6 +16,7 @@ from governance.engine.usage.results import Counts
 from governance.engine.usage.sql.objects import Accessed
 from governance.engine.usage.tags import Tags
 
+UNKNOWN_LOGIN = "(unknown)"
 MAX_HOLES = 1_000
 LONGEST_QUIET = timedelta(days=3)  # a long weekend
 _MAX_NAMES = 1_000  # of databases, servers or replication clients in one log

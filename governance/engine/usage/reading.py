@@ -1,0 +1,67 @@
+"""The first half of a scan, which needs no contract: a log's statements, and all that the log shows of itself."""
+
+from collections.abc import Generator
+from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
+
+from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.logs import LogFile, OpenLog, open_log
+from governance.engine.usage.logs.base import UNKNOWN_LOGIN, ScanStats, Statement
+from governance.engine.usage.marks import Marks
+from governance.engine.usage.options import Options
+from governance.engine.usage.results import LogResult, ReplicationClient
+from governance.engine.usage.rollup import storable
+from governance.engine.usage.sql.shapes import shapes_of
+
+_BATCH = 250  # statements
+_NO_ZONE = "Times have no zone, and were read as UTC. Give the time zone if that is wrong."
+
+
+class Batch(NamedTuple):
+    statements: list[Statement]
+    shapes: list[str]
+    position: int  # how many bytes of the file have been read
+
+
+def read(file: LogFile, options: Options) -> Generator[Batch | LogResult, None, None]:
+    """The batches, and last a result that has no reads yet."""
+    positions, marks = [0], Marks()
+    with open_log(file, options, positions.append) as log:
+        statements = marks.watch(log.statements) if options.keep_times else log.statements
+        while batch := list(islice(statements, _BATCH)):
+            yield Batch(batch, shapes_of(list(map(itemgetter(3), batch))), positions[-1])
+    yield _result(file, log, marks)
+
+
+def _result(file: LogFile, log: OpenLog, marks: Marks) -> LogResult:
+    stats = log.stats
+    return LogResult(
+        name=file.name,
+        format=log.format.name,
+        fingerprint="",
+        counts=stats.counts,
+        span=Span(stats.first, stats.last) if stats.first and stats.last else None,
+        holes=tuple(stats.holes),
+        quiet=stats.quiet(),
+        ends_incomplete=stats.ends_incomplete,
+        platform=log.format.dialect,
+        databases=_databases(stats),
+        servers=tuple(sorted(map(storable, stats.servers))),
+        marks=str(marks),
+        replication_clients=tuple(
+            ReplicationClient(storable(login) or UNKNOWN_LOGIN, storable(application), storable(database), *times)
+            for (login, application, database), times in sorted(stats.replication_clients.items())
+        ),
+        doubts=tuple(stats.doubts),
+        warnings=(*stats.warnings, *([_NO_ZONE] if stats.moments.assumed_utc else [])),
+    )
+
+
+def _databases(stats: ScanStats) -> dict[str, Span]:
+    spans: dict[str, Span] = {}
+    for written, (first, last) in stats.databases.items():
+        if name := storable(written).strip('"').lower():
+            known = spans.get(name, Span(first, last))
+            spans[name] = Span(min(known.start, first), max(known.end, last))
+    return spans
