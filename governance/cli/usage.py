@@ -17,9 +17,10 @@ import click
 
 from governance.cli import push, usage_report
 from governance.cli.client import connect, server_options
+from governance.cli.options import contract_encoding_option
 from governance.engine.errors import InputError
 from governance.engine.files.moments import AmbiguousDateOrder, AmbiguousMoment, DateOrder, TimestampParser, find_zone
-from governance.engine.files.text import read_text
+from governance.engine.files.text import UTF_8, known_encoding, read_text
 from governance.engine.limits import MAX_DUMP_BYTES
 from governance.engine.usage.catalog import DIALECTS, Catalog
 from governance.engine.usage.catalog_reports import report_of
@@ -42,6 +43,8 @@ _SCAN_OPTIONS = [
     ),
     click.option("--search-path", metavar="SCHEMA,...", help="Where unqualified tables are, unless the log says."),
     click.option("--views", type=_EXISTING, multiple=True, help="A schema dump, or a folder of .sql files."),
+    click.option("--encoding", metavar="NAME", default=UTF_8, help="The logs' encoding, if it is not UTF-8."),
+    contract_encoding_option,
     click.option("--time-zone", metavar="ZONE", help="The zone of times that have none, or an ambiguous one."),
     click.option(
         "--date-order", type=click.Choice([order.value for order in DateOrder]), help="How to read 01/02/2027."
@@ -63,6 +66,7 @@ def scan_options(function: Callable[..., None]) -> Callable[..., None]:
             search_path=split_path(path) if path else None,
             views=tuple(read_text(file, limit=MAX_DUMP_BYTES) for file in views),
             views_saved_at=max(map(push.saved_at, views), default=None),
+            encoding=known_encoding(given.pop("encoding")),
             time_zone=find_zone(zone) if zone else None,
             date_order=DateOrder(order) if order else None,
             log_line_prefix=given.pop("log_line_prefix") or "",
@@ -169,7 +173,7 @@ def scan_logs(logs: Sequence[Path], catalog: Catalog, options: Options) -> list[
         size = sum(file.size for file in files) or 1
         with click.progressbar(length=size, label="Scanning", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
             try:
-                return scan(files, catalog, options, progress=lambda now: bar.update(now.done - bar.pos))
+                return scan(files, catalog, options, progress=lambda now: bar.update(now.done - bar.pos), may_fork=True)
             except AmbiguousMoment as error:
                 flag = "--date-order" if isinstance(error, AmbiguousDateOrder) else "--time-zone"
                 raise InputError(f"{error.message} The option is {flag}.", file=error.file) from error

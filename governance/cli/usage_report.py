@@ -105,6 +105,8 @@ def _summary(result: LogResult) -> Iterator[str]:
         yield f"  Replication clients, which read whole rows: {_some(it.login for it in result.replication_clients)}."
     yield from (f"  This log cannot prove that a field is unused. {doubt}" for doubt in result.doubts)
     yield from (f"  {warning}" for warning in result.warnings)
+    if counts.bad_bytes:
+        yield "  The option for that is --encoding."
 
 
 def _some(names: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from governance.models import Batch, Source, Upload
+from governance.models import Batch, Reader, Source, Upload
 from governance.services import sweep
 from governance.services.deprecations import escalation
 from governance.services.errors import Forbidden
@@ -39,6 +39,15 @@ def test_an_upload_waits_in_a_private_spool_until_its_job_reads_it(orders, owner
     done = api.get(f"/api/v1/uploads/{answer.json()['id']}/")
     assert (done.json()["summary"]["contracts"], reads(), spool.names()) == (["orders"], 1, set())
     assert "private words" not in done.text
+
+
+def test_an_upload_is_read_in_the_encoding_that_it_states(orders, owner):
+    api, content = api_client(owner, ["usage"]), log([ago(hours=1)], user="jörg").decode().encode("cp1252")
+    for encoding, status in (("klingon", 400), ("cp1252", 202)):
+        body = {"source": "warehouse", "files": files(content), "encoding": encoding}
+        assert api.post("/api/v1/uploads/", body, format="multipart").status_code == status
+    sweep.read_uploads()
+    assert Reader.objects.get().login == "jörg"
 
 
 def test_one_unreadable_file_fails_the_whole_upload(orders, owner):

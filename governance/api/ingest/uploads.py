@@ -29,6 +29,7 @@ class NewUploadSerializer(serializers.Serializer):
     sampled = serializers.BooleanField(required=False, help_text="The logs leave queries out.")
     dialect = serializers.ChoiceField(DIALECTS, required=False)
     search_path = serializers.CharField(max_length=1000, required=False)
+    encoding = serializers.CharField(max_length=40, required=False, help_text="If the files are not UTF-8.")
     time_zone = serializers.CharField(max_length=100, required=False)
     date_order = serializers.ChoiceField([order.value for order in DateOrder], required=False)
     log_line_prefix = serializers.CharField(max_length=200, required=False, trim_whitespace=False)

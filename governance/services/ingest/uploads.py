@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from governance.engine.deprecations.coverage import union
 from governance.engine.errors import InputError
+from governance.engine.files import text
 from governance.engine.files.moments import DateOrder, find_zone
 from governance.engine.limits import MAX_DUMP_BYTES
 from governance.engine.usage.batch import UsageBatch, spans_json
@@ -39,7 +40,7 @@ log = logging.getLogger(__name__)
 def submit(*, actor: User, source: str, files: Sequence[Any] = (), views: Any = None, **options: Any) -> Upload:
     """`views` is a schema dump.
 
-    `options`: contracts, start, end, sampled, dialect, search_path, time_zone, date_order, log_line_prefix.
+    `options`: contracts, start, end, sampled, dialect, search_path, encoding, time_zone, date_order, log_line_prefix.
     """
     if not files and not views:
         raise Invalid("Choose at least one log, or a schema dump.", field="files")
@@ -123,7 +124,8 @@ def _scan(upload: Upload) -> tuple[list[LogResult], list[UsageBatch], Report]:
         options = replace(_options(upload.options), known=known, contract_views=source_catalogs.contract_views())
         if "views" in upload.options:
             files.pop()
-            options = replace(options, views=(spool.text(upload.spool, len(files), upload.files[-1]),))
+            with text.stated(options.encoding):
+                options = replace(options, views=(spool.text(upload.spool, len(files), upload.files[-1]),))
         if not files:
             return [], [], Report(dump=read_views(Analyser(catalog), options))
         results = scan(files, catalog, options, progress=_reporter(upload))
@@ -214,6 +216,7 @@ def _options(given: dict[str, Any]) -> Options:
     return Options(
         dialect=given.get("dialect", ""),
         search_path=split_path(given["search_path"]) if "search_path" in given else None,
+        encoding=text.known_encoding(given.get("encoding", text.UTF_8)),
         time_zone=find_zone(given["time_zone"]) if "time_zone" in given else None,
         date_order=DateOrder(given["date_order"]) if "date_order" in given else None,
         log_line_prefix=given.get("log_line_prefix", ""),

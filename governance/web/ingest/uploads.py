@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from governance.engine.usage.catalog import DIALECTS
 from governance.models import Source, Upload
 from governance.services.ingest import taking_back, uploads
+from governance.web.encodings import EncodingField
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, posted
 from governance.web.text_fields import LONGEST_TEXT
@@ -61,6 +62,7 @@ class UploadForm(forms.Form):
     end = _moment("Complete until", "If that is after the last record.")
     dialect = forms.ChoiceField(required=False, choices=[("", "Detect it"), *((name, name) for name in DIALECTS)])
     search_path = forms.CharField(required=False, max_length=1000, help_text="The schemas of unqualified tables.")
+    encoding = EncodingField()
     time_zone = forms.CharField(required=False, max_length=100, help_text="For times in the logs that have none.")
     date_order = forms.ChoiceField(
         required=False, choices=[("", "Detect it"), ("dmy", "Day first"), ("mdy", "Month first")]

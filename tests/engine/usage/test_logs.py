@@ -7,7 +7,9 @@ from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 import pytest
+from click.testing import CliRunner
 
+from governance.cli import main
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.logs import LogFile
@@ -134,6 +136,13 @@ def test_the_command_prints_one_entry_for_each_field_reader_and_evidence():
     expected = {"contract": "sales", "field": "orders.amount", "reader": "finance", "evidence": "named", "count": 2}
     assert (output["records"], output["unparsed"]) == (2, 0)
     assert output["reads"] == [expected | {"last_read_at": "2027-01-05T09:30:00Z", "applications": [], "tags": []}]
+
+
+def test_the_command_reads_a_log_in_the_encoding_that_it_is_given():
+    log = f"time,user,query\n{AT},jörg,{SQL}\n".encode("cp1252")
+    arguments = ["usage", "scan", "-", "--contracts", str(CASES / "contracts")]
+    assert "--encoding" in CliRunner().invoke(main, arguments, input=log).stderr
+    assert "jörg" in CliRunner().invoke(main, [*arguments, "--encoding", "cp1252"], input=log).stdout
 
 
 def test_queries_that_differ_in_a_digit_of_a_name_are_told_apart():
