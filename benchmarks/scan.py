@@ -2,8 +2,9 @@
 
     python benchmarks/scan.py [--records 300000] [--tables 20] [--against CHECKOUT] [--tenfold]
 
-Each figure is the CPU time and peak memory of a whole process. Exits 1 if a target is missed. `--against` also times
-logs whose statements all differ, here and in another checkout that has its own `.venv`.
+Each figure is the better of two runs of a whole command. A scan uses two cores, so run this on an idle machine. Exits 1
+if a target is missed. `--against` also times logs whose statements all differ, here and in another checkout that has
+its own `.venv`.
 """
 
 import argparse
@@ -13,12 +14,15 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 SHAPES = 4_000
 DISTINCT = 5_000
+RUNS = 2
 MAX_RATIO = 3
 MIN_GAIN = 2  # over the other checkout
 MAX_MEGABYTES = 200
@@ -101,13 +105,26 @@ def records(count: int, tables: int, workload: str, shapes: int) -> Iterator[str
         )
 
 
-def measure(command: list[str], output: Path, folder: Path) -> tuple[float, float]:
+class Figures(NamedTuple):
+    seconds: float
+    cpu: float  # of all its processes
+    megabytes: float  # of the largest
+
+
+def measure(command: list[str], output: Path, folder: Path) -> Figures:
+    runs = [measure_once(command, output, folder) for _ in range(RUNS)]
+    return min(runs)
+
+
+def measure_once(command: list[str], output: Path, folder: Path) -> Figures:
     with output.open("w") as out:
+        start = time.perf_counter()
         process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command} failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Figures(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
 
 
 def write_log(folder: Path, count: int, tables: int, workload: str, shapes: int) -> None:
@@ -116,7 +133,7 @@ def write_log(folder: Path, count: int, tables: int, workload: str, shapes: int)
         file.writelines(records(count, tables, workload, shapes))
 
 
-def scan(folder: Path, count: int, checkout: Path | None = None) -> tuple[float, float]:
+def scan(folder: Path, count: int, checkout: Path | None = None) -> Figures:
     python = str(checkout / ".venv/bin/python") if checkout else sys.executable
     arguments = [str(folder / "log.csv"), "--contracts", str(folder / "contracts"), "--json"]
     command = [python, "-m", "governance", "usage", "scan", *arguments]
@@ -131,20 +148,21 @@ def beside_csv_reader(count: int, tables: int, workload: str) -> tuple[float, fl
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_log(folder, count, tables, workload, SHAPES)
-        bare, _ = measure([sys.executable, "-c", BARE, "log.csv"], folder / "out.json", folder)
-        seconds, megabytes = scan(folder, count)
+        bare = measure([sys.executable, "-c", BARE, "log.csv"], folder / "out.json", folder)
+        ours = scan(folder, count)
     print(
-        f"{workload:>8}: {count:,} records, {tables:,} tables: csv.reader {bare:.1f} s, scan {seconds:.1f} s, "
-        f"{seconds / bare:.1f} times, {megabytes:.0f} MB",
+        f"{workload:>8}: {count:,} records, {tables:,} tables: csv.reader {bare.seconds:.2f} s, "
+        f"scan {ours.seconds:.2f} s, {ours.seconds / bare.seconds:.1f} times ({ours.cpu / bare.cpu:.1f} in CPU time), "
+        f"{ours.megabytes:.0f} MB",
         flush=True,
     )
-    return seconds / bare, megabytes
+    return ours.seconds / bare.seconds, ours.megabytes
 
 
 def beside_checkout(checkout: Path, tables: int, workload: str) -> float:
     with tempfile.TemporaryDirectory() as name:
         write_log(Path(name), DISTINCT, tables, workload, DISTINCT)
-        theirs, ours = scan(Path(name), DISTINCT, checkout)[0], scan(Path(name), DISTINCT)[0]
+        theirs, ours = scan(Path(name), DISTINCT, checkout).seconds, scan(Path(name), DISTINCT).seconds
     print(f"{workload:>8}: {DISTINCT:,} different statements: there {theirs:.1f} s, here {ours:.1f} s", flush=True)
     return theirs / ours
 
