@@ -148,7 +148,7 @@ def push_command(logs: Sequence[Path], options: Options, source: str, as_json: b
 
 
 def _dump_alone(catalog: Catalog, options: Options) -> Report:
-    from governance.engine.usage.scanner import read_views
+    from governance.engine.usage.analysing import read_views
     from governance.engine.usage.sql.analyser import Analyser
 
     return Report(dump=read_views(Analyser(catalog), options))

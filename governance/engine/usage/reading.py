@@ -1,9 +1,11 @@
 """The first half of a scan, which needs no contract: a log's statements, and all that the log shows of itself."""
 
+import marshal
 from collections.abc import Generator
-from itertools import islice
+from datetime import UTC, datetime
+from itertools import islice, repeat
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
@@ -22,6 +24,19 @@ class Batch(NamedTuple):
     statements: list[Statement]
     shapes: list[str]
     position: int  # how many bytes of the file have been read
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Column by column, which takes half the time."""
+        times, logins, applications, queries, sessions, databases, *rest = zip(*self.statements, strict=True)
+        plain = (list(map(datetime.timestamp, times)), logins, applications, queries, databases, self.shapes)
+        return _from_columns, (marshal.dumps(plain), sessions, *rest, self.position)
+
+
+def _from_columns(plain: bytes, sessions: Any, outcomes: Any, details: Any, position: int) -> Batch:
+    seconds, logins, applications, queries, databases, shapes = marshal.loads(plain)
+    times = map(datetime.fromtimestamp, seconds, repeat(UTC))
+    statements = zip(times, logins, applications, queries, sessions, databases, outcomes, details, strict=True)
+    return Batch(list(statements), shapes, position)
 
 
 def read(file: LogFile, options: Options) -> Generator[Batch | LogResult, None, None]:

@@ -114,7 +114,8 @@ def _process(upload: Upload) -> None:
 
 
 def _scan(upload: Upload) -> tuple[list[LogResult], list[UsageBatch], Report]:
-    from governance.engine.usage.scanner import read_views, scan
+    from governance.engine.usage.analysing import read_views
+    from governance.engine.usage.scanner import scan
     from governance.engine.usage.sql.analyser import Analyser
 
     try:

@@ -1,0 +1,96 @@
+"""The second half of a scan: from a log's statements to its reads of contracted fields."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from governance.engine.errors import InputError
+from governance.engine.usage.catalog import Catalog, Place
+from governance.engine.usage.logs.base import Format
+from governance.engine.usage.options import Options
+from governance.engine.usage.reading import Batch
+from governance.engine.usage.results import Counts, LogResult
+from governance.engine.usage.schema.reports import Dump
+from governance.engine.usage.sql import notes
+from governance.engine.usage.sql.analyser import Analyser
+from governance.engine.usage.sql.dumps import dialect_of
+from governance.engine.usage.sql.search_paths import assumed
+from governance.engine.usage.tally import Tally
+
+
+def read_views(analyser: Analyser, options: Options, dialect: str = "") -> Dump | None:
+    if not options.views:
+        return None
+    dialect = dialect_of(options.views) or options.dialect or dialect or analyser.catalog.dialect or "postgres"
+    return analyser.read_dump(options.views, Place(dialect, search_path=assumed(options.search_path)))
+
+
+class LogAnalyser:
+    """Takes the logs of one scan in turn. Each is read with the views that those before it defined."""
+
+    def __init__(self, catalog: Catalog, options: Options) -> None:
+        self._analyser, self._options = Analyser(catalog, options.known), options
+        self._has_views = False
+
+    def result(self, pieces: Iterator[Batch | LogResult], kind: Format, on_read: Callable[[int], None]) -> LogResult:
+        dialect = self._options.dialect or kind.dialect or self._analyser.catalog.dialect or "postgres"
+        dump = self._learn_views(dialect)
+        tally = Tally(self._analyser, self._options, dialect)
+        while isinstance(piece := next(pieces), Batch):
+            tally.add(piece.statements, piece.shapes)
+            on_read(piece.position)
+        tally.close()
+        _require_readable(piece, kind, tally)
+        return replace(_with_reads(piece, tally, self._options), dump=dump)
+
+    def _learn_views(self, dialect: str) -> Dump | None:
+        """Before the first log, whose dialect a file of views is taken to have."""
+        if self._has_views:
+            return None
+        self._has_views = True
+        dump = read_views(self._analyser, self._options, dialect)
+        if dump:
+            self._analyser.learn(dump)
+        for own_dialect, script in self._options.contract_views:
+            self._analyser.learn_missing(script, Place(own_dialect or dialect))
+        return dump
+
+
+def _require_readable(read: LogResult, kind: Format, tally: Tally) -> None:
+    if read.counts.statements and not tally.has_logins:
+        raise InputError(f"This log does not say who ran each query. {kind.no_user}", file=read.name)
+    if read.counts.damaged and read.span is None and not tally.has_logins:
+        message = "No record could be read. Each needs a user, a query and a time like 2027-01-05T09:30:00Z."
+        raise InputError(message, file=read.name)
+
+
+def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
+    read.counts.add_analysis(tally.counts)
+    rows, seen = notes.split(tally.rollup.rows())
+    return replace(
+        read,
+        unclear=tally.unclear,
+        doubts=(*read.doubts, *_doubts(read.counts, options)),
+        warnings=(*read.warnings, *_warnings(read.counts, options)),
+        rows=rows,
+        changes=tally.journal.close(),
+        seen=seen,
+    )
+
+
+def _warnings(counts: Counts, options: Options) -> Iterator[str]:
+    if counts.bad_bytes:
+        yield (
+            f"Queries with bytes that are not {options.encoding.upper()}: {counts.bad_bytes:,}. A garbled "
+            "name makes reads only possible. State the log's encoding, such as cp1252, or save it as UTF-8."
+        )
+
+
+def _doubts(counts: Counts, options: Options) -> Iterator[str]:
+    if options.sampled:
+        yield "It is sampled."
+    if not counts.queries:
+        yield "It holds no queries. Check that the database logs them."
+    elif counts.damaged > max(5, counts.records / 20):
+        yield f"{counts.damaged:,} of its {counts.records:,} records are damaged."
+    elif counts.unparsed - counts.unlisted > max(10, counts.queries * 0.9):
+        yield "Hardly any of its queries were understood. Check that the query column holds SQL, and the dialect."
