@@ -166,3 +166,11 @@ def test_properties_that_double_each_other_are_refused():
     doubling = [{"property": {"name": f"p{n + 1}", "value": f"${{p{n}}}${{p{n}}}"}} for n in range(40)]
     with pytest.raises(InputError, match="too large"):
         after_start(*doubling)
+
+
+def test_a_repair_under_a_precondition_that_needs_the_database_does_not_hide_the_break():
+    renamed = {"renameColumn": {"tableName": "t", "oldColumnName": "a", "newColumnName": "b"}}
+    back = {"renameColumn": {"tableName": "t", "oldColumnName": "b", "newColumnName": "a"}}
+    conditions = [{"onFail": "CONTINUE"}, {"sqlCheck": {"expectedResult": 0, "sql": "SELECT 1"}}]
+    assert threatens(after_start(changeset(renamed), changeset(back, id="3", preConditions=conditions)), "t")
+    assert doubts(after_start(changeset(renamed), changeset(back, id="3"))) == []

@@ -1,5 +1,9 @@
 """PostgreSQL is the oracle for what a script leaves behind."""
 
+import random
+from contextlib import suppress
+
+import psycopg
 import pytest
 
 from governance.engine.formats import load_schema
@@ -75,3 +79,37 @@ def test_a_replay_leaves_the_columns_that_postgresql_does(database, tmp_path, ch
         real = database.execute(COLUMNS).fetchall()
     contract = load_schema(write(tmp_path, {"1.sql": BASE, "2.sql": change}), dialect="postgres")
     assert (columns(contract), doubts(contract)) == (real, [])
+
+
+STEPS = (
+    "CREATE TABLE {t} (a int NOT NULL, b int DEFAULT 1, c int)",
+    "CREATE TABLE {t} AS SELECT * FROM {u}",
+    "CREATE VIEW {t} AS SELECT {x}, {y} AS d FROM {u}",
+    "CREATE VIEW {t} AS SELECT * FROM {u}",
+    "ALTER TABLE {t} ADD {x} int",
+    "ALTER TABLE {t} ADD {x} int GENERATED ALWAYS AS ({y} + 1) STORED",
+    "ALTER TABLE {t} ADD {x} int NOT NULL, DROP {y} CASCADE",
+    "ALTER TABLE {t} DROP {x} CASCADE",
+    "ALTER TABLE {t} RENAME {x} TO {y}",
+    "ALTER TABLE {t} RENAME TO {u}",
+    "ALTER TABLE {t} ALTER {x} DROP NOT NULL",
+    "ALTER TABLE {t} ADD PRIMARY KEY ({x})",
+    "DROP TABLE {t} CASCADE",
+    "DROP VIEW {t} CASCADE",
+)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_history_that_postgresql_accepts_replays_to_its_columns(database, tmp_path, seed):
+    chance, accepted = random.Random(seed), ["CREATE TABLE stays (id int)"]
+    with database.transaction(force_rollback=True):
+        database.execute(accepted[0])
+        for _ in range(150):
+            (t, u), (x, y) = chance.sample("pqrs", 2), chance.sample("abcd", 2)
+            step = chance.choice(STEPS).format(t=t, u=u, x=x, y=y)
+            with suppress(psycopg.Error), database.transaction():
+                database.execute(step)
+                accepted.append(step)
+        real = database.execute(COLUMNS).fetchall()
+    contract = load_schema(write(tmp_path, {"1.sql": ";\n".join(accepted)}), dialect="postgres")
+    assert columns(contract) == real, accepted

@@ -33,6 +33,8 @@ def rules(change, dialect="postgres", base=BASE):
         ("mysql", "CALL drop_legacy_columns"),
         ("mysql", "SELECT sql_text INTO @s FROM jobs; PREPARE s FROM @s; EXECUTE s"),
         ("mysql", "source more.sql"),
+        ("mysql", "ALTER TABLE t ENGINE=BLACKHOLE"),
+        ("tsql", "ALTER TABLE t ALTER COLUMN id int NULL IF @x = 1 ALTER TABLE t ALTER COLUMN id int NOT NULL"),
         ("tsql", "EXEC dbo.drop_legacy_columns"),
         ("tsql", "DECLARE @rc int EXEC @rc = dbo.tidy"),
         ("tsql", "EXEC sp_rename @old, 'c', 'COLUMN'"),
@@ -87,6 +89,7 @@ def test_altering_a_table_before_any_was_created_is_a_doubt():
         ("mysql", "CREATE TEMPORARY TABLE t (z int); DROP TEMPORARY TABLE t; DROP TEMPORARY TABLE IF EXISTS t"),
         ("tsql", "IF OBJECT_ID('legacy') IS NOT NULL DROP TABLE legacy\nEXEC sp_addextendedproperty 'a', 'b'"),
         ("tsql", "BEGIN TRAN\nALTER TABLE t DROP COLUMN a\nROLLBACK TRAN"),
+        ("tsql", "ALTER TABLE t ALTER COLUMN b int WITH (ONLINE = ON) SET NOCOUNT ON; DBCC CHECKIDENT('t')"),
     ],
 )
 def test_a_harmless_statement_passes_with_no_fuss(dialect, change):
@@ -194,3 +197,15 @@ def test_mysql_keeps_a_key_over_the_columns_that_are_left():
 def test_a_type_with_no_size_has_the_databases_own(dialect, was, now):
     old, new = (script(f"CREATE TABLE t (a {each})", dialect) for each in (was, now))
     assert compare(old, new).grade == "breaking"
+
+
+def test_an_enum_label_that_is_used_again_loses_its_values_unless_it_is_given_back():
+    base = BASE + "CREATE TYPE e AS ENUM ('x'); ALTER TABLE t ADD c e;"
+    renamed = "ALTER TYPE e RENAME VALUE 'x' TO 'y';"
+    assert "values-lost" in rules(renamed + "ALTER TYPE e ADD VALUE 'x'", base=base)
+    assert rules(renamed + "ALTER TYPE e RENAME VALUE 'y' TO 'x'", base=base) == set()
+
+
+def test_a_key_that_now_refuses_other_rows_is_a_change():
+    base = BASE + "CREATE UNIQUE INDEX i ON t (a);"
+    assert rules("DROP INDEX i; CREATE UNIQUE INDEX i ON t (a) NULLS NOT DISTINCT", base=base) == {"not-understood"}

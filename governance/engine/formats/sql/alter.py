@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from governance.engine.formats.draft import Node
-from governance.engine.formats.sql import cascade, columns, constraints, create, losses
+from governance.engine.formats.sql import cascade, columns, constraints, create, doubts, losses
 from governance.engine.formats.sql.catalog import Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.column_types import GENERATED, options, read_type
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood, is_template
 from governance.engine.formats.sql.dialects import FOLDS_DOWN, MYSQL, SPARK, TSQL
-from governance.engine.formats.sql.lexer import NAMES, Token
+from governance.engine.formats.sql.lexer import NAMES, Token, unquoted
 
 Action = Callable[[Cursor, Relation, Catalog], None]
 
@@ -24,6 +24,7 @@ _SILENT = (
     "DROP CLUSTERING KEY", "ADD SEARCH OPTIMIZATION", "DEFAULT CHARSET", "DEFAULT CHARACTER SET",
 )  # fmt: skip
 _SILENT_ON_COLUMN = ("SET STATISTICS", "SET STORAGE", "SET COMPRESSION", "SET (", "RESET (", "RESTART", "ENCODE")
+_RESHAPING = ("ALTER", "MODIFY", "CHANGE", "RENAME")
 _RESTATES_NULLABILITY = (*MYSQL, *TSQL)
 
 
@@ -43,8 +44,15 @@ def actions(cursor: Cursor) -> list[Cursor]:
 
 
 def _is_silent(action: Cursor) -> bool:
+    if action.at("TRUNCATE PARTITION ALL") or (action.at("ENGINE") and not _is_innodb(action)):
+        return False
     names_a_column = action.dialect in ("postgres", *TSQL) and action.at("ADD", "DROP")  # one called partition
     return bool(action.at(*_SILENT)) and not names_a_column
+
+
+def _is_innodb(action: Cursor) -> bool:
+    """MySQL's other engines drop foreign keys, and some keep no rows."""
+    return any(unquoted(token).lower() == "innodb" for token in action.tokens)
 
 
 def in_running_order(actions: list[Cursor], table: Relation, catalog: Catalog) -> Iterator[Cursor]:
@@ -92,12 +100,30 @@ def apply(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     if not verb:
         raise NotUnderstood
     start = cursor.position
+    before = _shapes(table) if verb in _RESHAPING else set()
     _ACTIONS[verb](cursor, table, catalog)
+    if before:
+        _doubt_conditional_repair(before, table, catalog)
     about_columns = verb in ("ADD", "DROP", "ALTER", "RENAME") and cursor.tokens[start].key not in ("TO", "CONSTRAINT")
     for child in table.children if about_columns else ():
         catalog.spend(200)  # a table may inherit the same column along many paths
         with catalog.draft.deeper():
             apply(Cursor(cursor.tokens, cursor.dialect), child, catalog)
+
+
+def _shapes(table: Relation) -> set[tuple[Node, str, str, bool]]:
+    return {(column, column.name, column.physical.lower(), column.required) for column in table.node.fields}
+
+
+def _doubt_conditional_repair(before: set[tuple[Node, str, str, bool]], table: Relation, catalog: Catalog) -> None:
+    """A statement under a condition is taken to run. Where it undoes an earlier change, that could hide a break."""
+    catalog.spend(4 * len(before))
+    after = _shapes(table)
+    for column, *_ in (after - before) & catalog.former_shapes if catalog.guarded else ():
+        message = f"{table.node.name}.{column.name} is put back as it was only under a condition, which is not weighed."
+        table.node.unmodelled.setdefault("statements", []).append(f"conditionally restore {column.name}")
+        catalog.doubt(message, doubts.of_tables([table.node.name]))
+    catalog.former_shapes |= before - after
 
 
 def _add(cursor: Cursor, table: Relation, catalog: Catalog) -> None:

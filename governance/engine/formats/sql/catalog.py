@@ -47,7 +47,7 @@ class Constraint:
     body: list[Token] = field(default_factory=list)
     written_as: dict[str, Node] = field(default_factory=dict)  # the names that `body` uses, in lower case
     implied_names: tuple[str, ...] = ()
-    prefixes: str = ""  # MySQL's `name(8)`, where a key covers only the start of a column
+    proviso: str = ""  # what sets a key apart from a plain one, as when it covers only the start of a column
 
 
 @dataclass(eq=False)
@@ -128,6 +128,8 @@ class Catalog:
     vacated_columns: dict[tuple[Node, str], list[Vacancy]] = field(default_factory=dict)
     losses: dict[Node, list[Loss]] = field(default_factory=dict)
     copies: dict[Node, Node] = field(default_factory=dict)  # each column that was filled from another
+    former_labels: dict[Node, dict[str, str]] = field(default_factory=dict)  # each enum's, with what they became
+    former_shapes: set[tuple[Node, str, str, bool]] = field(default_factory=set)  # each column's name, type, NOT NULL
     reviewed: set[tuple[str, str]] = field(default_factory=set)  # files and changesets that carry a review mark
 
     # The script and the statement in hand.
@@ -192,6 +194,14 @@ class Catalog:
     def drop_default(self, column: Node) -> None:
         column.custom.pop("default", None)
         self.expressions.pop(column, None)
+
+    def follow_rename(self, old: str, new: str) -> None:
+        """What used an object under its old name now uses the new one."""
+        self.spend(len(self.expressions) + len(self.views))
+        for user in (*self.expressions.values(), *self.views.values()):
+            if old in user.names:
+                user.names.remove(old)
+                user.names.add(new)
 
     def place_in_schema(self, kind: str, parts: list[str]) -> None:
         self.homes[kind, parts[-1].lower()] = self.key(parts)[0]

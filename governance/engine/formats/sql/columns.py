@@ -71,7 +71,7 @@ def read_clauses(cursor: Cursor, column: Node, table: Relation, catalog: Catalog
             cursor.skip()
         elif cursor.at("FIRST", "AFTER"):
             _place(cursor, column, parent, catalog)
-        elif not cursor.accept(*_SILENT):
+        elif not cursor.accept(*_SILENT, "WITH ( ONLINE = ON )", "WITH ( ONLINE = OFF )"):
             cursor.skip()
             unknown += cursor.since(start)
     if unknown and unknown[0].kind is not Kind.SYMBOL and _looks_like_a_column(unknown):

@@ -61,10 +61,19 @@ def _key(kind: str, cursor: Cursor, table: Relation, catalog: Catalog) -> Constr
             name = cursor.name()
     constraint = index_on(cursor.group(), table, catalog, rule)
     constraint.name = name
+    note_options(constraint, cursor.tokens)
     if rule is Rule.FOREIGN:
         cursor.expect("REFERENCES")
         read_reference(cursor, constraint, table, catalog)
     return constraint
+
+
+def note_options(key: Constraint, tokens: list[Token]) -> None:
+    """Note the options that change which rows a key refuses."""
+    words = " ".join(token.key for token in tokens)
+    for option in ("NULLS NOT DISTINCT", "IGNORE_DUP_KEY = ON"):
+        if option in words:
+            key.proviso = f"unique ({', '.join(column.name for column in key.columns)}) with {option.lower()}"
 
 
 def index_on(group: Cursor, table: Relation, catalog: Catalog, rule: Rule) -> Constraint:
@@ -78,7 +87,8 @@ def index_on(group: Cursor, table: Relation, catalog: Catalog, rule: Rule) -> Co
         for column, item in zip(key.columns, items, strict=True)
         if item.at("(")
     ]
-    key.prefixes = ", ".join(cut)
+    if cut:
+        key.proviso = f"unique by the start of {', '.join(cut)}"
     return key
 
 
@@ -147,15 +157,24 @@ def postgres_name(table: str, columns: list[str], ending: str) -> str:
 
 
 def find(table: Relation, name: str) -> Constraint | None:
-    for length in (None, _LONGEST_NAME):
-        wanted = name.lower()[:length]
-        for each in table.constraints:
-            if wanted == each.name.lower()[:length] or wanted in each.implied_names:
-                return each
-    return None
+    wanted = name.lower()
+    for each in table.constraints:
+        if wanted == each.name.lower() or wanted in each.implied_names:
+            return each
+    if len(wanted) < _LONGEST_NAME:
+        return None
+    cut = wanted[:_LONGEST_NAME]  # as PostgreSQL does to both
+    return next((each for each in table.constraints if each.name.lower()[:_LONGEST_NAME] == cut), None)
 
 
 def named(table: Relation, name: str) -> Constraint:
     if found := find(table, name):
         return found
     raise NotUnderstood(f"{table.node.name} has no constraint named {name}")
+
+
+def everywhere(name: str, catalog: Catalog, on: list[str] | None = None) -> list[tuple[Relation, Constraint]]:
+    """The indexes and keys of this name, in one table or in any."""
+    tables = [catalog.table(on)] if on else list(catalog.tables.values())
+    catalog.spend(sum(1 + len(table.constraints) for table in tables))
+    return [(table, index) for table in tables if (index := find(table, name))]

@@ -7,7 +7,7 @@ from governance.engine.formats.draft import Node
 from governance.engine.formats.sql import cascade, column_types, columns, constraints, losses
 from governance.engine.formats.sql.catalog import COLUMN_STEPS, TEMPORARY, Catalog, Constraint, Relation, Rule
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
-from governance.engine.formats.sql.dialects import FOLDS_DOWN, TSQL
+from governance.engine.formats.sql.dialects import FOLDS_DOWN, MYSQL, TSQL
 from governance.engine.formats.sql.lexer import NAMES, Kind, canonical, unquoted
 from governance.engine.formats.sql.selection import renamed, selected
 
@@ -175,6 +175,9 @@ def _from_query(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
         names = [column.name for column in table.node.fields]
         table.node.fields = renamed(selected(Cursor(query, cursor.dialect), catalog), names)
         losses.note_copy(table.node.fields, Cursor(query, cursor.dialect), catalog)
+    elif catalog.dialect in MYSQL:  # the query's columns join those that are declared
+        extra = selected(Cursor(query, cursor.dialect), catalog)
+        table.node.fields += [column for column in extra if not catalog.find_column(table.node, column.name)]
     if not table.hidden:
         catalog.keep(table.node, f"as {canonical(query)}", table.node.name)
 
@@ -209,6 +212,7 @@ def _unique_index(cursor: Cursor, table: Relation, catalog: Catalog) -> Constrai
     index = constraints.index_on(cursor.group(), table, catalog, Rule.UNIQUE)
     if any(token.key == "WHERE" for token in cursor.rest()):  # unique among some rows only
         return constraints.check(cursor.since(start), table, Rule.OTHER)
+    constraints.note_options(index, cursor.tokens)
     return index
 
 

@@ -82,8 +82,8 @@ def _settle(node: Node, catalog: Catalog, domains: dict[Node, Relation]) -> None
 
 
 def _apply(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
-    if constraint.prefixes:
-        catalog.keep(table.node, f"unique by the start of {constraint.prefixes}", table.node.name)
+    if constraint.proviso:
+        catalog.keep(table.node, constraint.proviso, table.node.name)
     if constraint.rule is Rule.PRIMARY:
         table.node.set_primary_key(constraint.columns)
     elif constraint.rule is Rule.UNIQUE:

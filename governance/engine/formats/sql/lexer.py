@@ -110,7 +110,7 @@ def names_in(tokens: list[Token]) -> set[str]:
 
     `f(` is called, `s.` qualifies another name, `::t` is cast to, and `'q` is quoted, as nextval's sequence is.
     """
-    names = set()
+    names: set[str] = set()
     for at, token in enumerate(tokens):
         if token.kind is Kind.TEXT and at > 1 and tokens[at - 2].key == "NEXTVAL":
             *schema, name = unquoted(token).replace('"', "").lower().split(".")

@@ -171,9 +171,9 @@ def _name_at(cursor: Cursor) -> str:
 def _calls_unknown(tokens: list[Token], catalog: Catalog) -> bool:
     """Whether it runs a routine that these scripts did not create, for the sake of what that routine does."""
     called = set(_procedures(tokens, catalog.dialect))
-    for before, name, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        if after.key == "(" and before.key not in ("INTO", "COPY") and _NAMED_FOR_DDL.fullmatch(name.key.lower()):
-            called.add(name.key.lower())
+    for before, word, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if after.key == "(" and before.key not in ("INTO", "COPY") and _NAMED_FOR_DDL.fullmatch(word.key.lower()):
+            called.add(word.key.lower())
     if catalog.dialect in TSQL:
         called -= {"exec", "execute"}
     elif any(token.key == "EXECUTE" for token in tokens):

@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from governance.engine.errors import InputError
-from governance.engine.formats.sql import alter, create, doubts, losses, objects, running, splitting, views
+from governance.engine.formats.sql import (
+    alter,
+    create,
+    declared_types,
+    doubts,
+    drops,
+    losses,
+    objects,
+    running,
+    splitting,
+    views,
+)
 from governance.engine.formats.sql.catalog import Catalog, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 from governance.engine.formats.sql.dialects import FOLDS_DOWN, MYSQL, SPARK, TSQL
@@ -30,6 +41,7 @@ _HARMLESS = (
     "CLUSTER", "REFRESH", "OPTIMIZE", "PRAGMA", "PRINT", "PROMPT", "EXPLAIN", "DECLARE", "SELECT", "WITH", "RAISE",
     "RAISERROR", "THROW", "RETURN", "NOTIFY", "MSCK", "REASSIGN", "FLUSH", "IF", "ELSE", "ELSIF", "EXCEPTION", "WHEN",
     "NULL", "PERFORM", "PREPARE", "DEALLOCATE", "CHECKPOINT", "EXEC", "EXECUTE", "CALL",
+    "WHILE", "OPEN", "FETCH", "CLOSE", "ENABLE TRIGGER", "DISABLE TRIGGER", "DBCC CHECKIDENT",
 )  # fmt: skip
 _OTHER_OBJECTS = (
     "SEQUENCE", "EXTENSION", "ROLE", "USER", "GROUP", "LOGIN", "DATABASE", "SCHEMA", "FUNCTION", "PROCEDURE", "PROC",
@@ -51,26 +63,26 @@ _HANDLERS: dict[str, Callable[[Cursor, Catalog], None]] = {
     "CREATE SEQUENCE": objects.create_sequence,
     "CREATE EXTENSION": objects.create_extension,
     "CREATE AGGREGATE": objects.create_aggregate,
-    "ALTER TYPE": objects.alter_type,
-    "ALTER DOMAIN": objects.alter_domain,
+    "ALTER TYPE": declared_types.alter_type,
+    "ALTER DOMAIN": declared_types.alter_domain,
     "ALTER VIEW": views.alter,
     "ALTER INDEX": objects.alter_index,
     "ALTER SCHEMA": objects.alter_schema,
     "ALTER SEQUENCE": objects.alter_sequence,
-    "DROP TABLE": objects.drop_table,
-    "DROP VIEW": objects.drop_view,
-    "DROP INDEX": objects.drop_index,
-    "DROP TYPE": objects.drop_type,
-    "DROP DOMAIN": objects.drop_type,
-    "DROP SCHEMA": objects.drop_schema,
-    "DROP SEQUENCE": objects.drop_sequence,
-    **dict.fromkeys(("DROP FUNCTION", "DROP PROCEDURE", "DROP ROUTINE", "DROP AGGREGATE"), objects.drop_routine),
-    **dict.fromkeys(("DROP DATABASE", "DROP CATALOG", "DROP OWNED"), objects.drop_everything),
+    "DROP TABLE": drops.drop_table,
+    "DROP VIEW": drops.drop_view,
+    "DROP INDEX": drops.drop_index,
+    "DROP TYPE": drops.drop_type,
+    "DROP DOMAIN": drops.drop_type,
+    "DROP SCHEMA": drops.drop_schema,
+    "DROP SEQUENCE": drops.drop_sequence,
+    **dict.fromkeys(("DROP FUNCTION", "DROP PROCEDURE", "DROP ROUTINE", "DROP AGGREGATE"), drops.drop_routine),
+    **dict.fromkeys(("DROP DATABASE", "DROP CATALOG", "DROP OWNED"), drops.drop_everything),
     **dict.fromkeys(
         (f"DROP {kind}" for kind in ("EXTENSION", "COLLATION", "OPERATOR", "CAST", "TEXT SEARCH", "LANGUAGE")),
-        objects.drop_add_on,
+        drops.drop_add_on,
     ),
-    **dict.fromkeys(("DROP SERVER", "DROP DATA WRAPPER"), partial(objects.drop_everything, only_with_cascade=True)),
+    **dict.fromkeys(("DROP SERVER", "DROP DATA WRAPPER"), partial(drops.drop_everything, only_with_cascade=True)),
 }
 
 
@@ -83,6 +95,7 @@ class Script:
     line: int = 1  # on which the text starts
     changeset: str = ""
     is_verbatim: bool = True  # false where the file spells it otherwise, so that all of it counts as on `line`
+    is_conditional: bool = False  # whether it runs only under a condition that could not be weighed
     routine_end: str = ""  # what ends a statement besides a semicolon, and alone ends the body of a MySQL routine
 
 
@@ -96,8 +109,8 @@ def replay(script: Script, catalog: Catalog) -> None:
         if not script.is_verbatim:
             tokens = [token._replace(line=script.line) for token in tokens]
         catalog.line = tokens[0].line
-        _run_or_doubt(tokens, catalog, guarded=guarded)
-        guarded = tokens[0].key == "IF" or (guarded and tokens[0].key == "BEGIN")
+        _run_or_doubt(tokens, catalog, guarded=guarded or script.is_conditional)
+        guarded = tokens[0].key in ("IF", "ELSE") or (guarded and tokens[0].key == "BEGIN")
     catalog.end_session()
 
 
@@ -205,7 +218,7 @@ def _define(verb: str, cursor: Cursor, catalog: Catalog) -> None:
     elif (verb, kind) == ("ALTER", "TABLE"):
         _alter_table(cursor, catalog)
     elif (verb, kind) == ("DROP", "TABLE") and words & _TEMPORARY:
-        objects.drop_temporary_table(cursor, catalog)
+        drops.drop_temporary_table(cursor, catalog)
     elif (verb, kind) == ("CREATE", "INDEX"):
         create.create_index(cursor, catalog, unique="UNIQUE" in words)
     elif handler := _HANDLERS.get(f"{verb} {kind}"):

@@ -11,6 +11,7 @@ _TSQL_STARTS = (
     *_DATA, "EXEC", "EXECUTE", "PRINT", "IF", "ELSE", "BEGIN", "END", "GRANT", "DECLARE", "USE", "SELECT", "COMMIT",
     "ROLLBACK",
 )  # fmt: skip
+_TSQL_SETTINGS = ("@", "NOCOUNT", "ANSI_", "QUOTED_IDENTIFIER", "IDENTITY_INSERT", "XACT_ABORT")
 _NEVER_BEFORE_A_START = ("TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN", "COLUMN", "CONSTRAINT", "WITH", "ON", "AS")
 _ROLLS_BACK_DDL = (*FOLDS_DOWN, *TSQL, "redshift", "sqlite", "duckdb")
 
@@ -39,6 +40,8 @@ def _starts_statement(tokens: list[Token], start: int, at: int, dialect: str) ->
         return False
     if key in ("ALTER", "DROP"):
         return after in ("TYPE", "INDEX")
+    if key == "SET":
+        return after.startswith(_TSQL_SETTINGS) and tokens[start].key != "UPDATE"
     if key == "SELECT" and tokens[start].key == "INSERT":
         return any(each.key in ("SELECT", "VALUES") for each in tokens[start:at])
     return key in _TSQL_STARTS and before not in _NEVER_BEFORE_A_START

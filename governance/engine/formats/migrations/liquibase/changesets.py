@@ -38,9 +38,11 @@ class Runner:
         if any(holds is False and each.get("onFail").upper() in _SKIPS for each, holds in verdicts):
             return
         before = len(catalog.alterations)
+        is_conditional = any(holds is None and each.get("onFail").upper() in _SKIPS for each, holds in verdicts)
         for change in changeset.element.children:
             if change.name not in changes.HARMLESS and self._is_for_this_database(change, changeset):
-                yield from self._scripts_of(change, changeset)
+                for script in self._scripts_of(change, changeset):
+                    yield replace(script, is_conditional=is_conditional)
         altered = doubts.of_tables(each.table for each in catalog.alterations[before:])
         self._doubt_modified_sql(changeset, altered)
         for conditions, holds in verdicts if altered.names else ():
