@@ -3,7 +3,8 @@
 import re
 
 _FORMATTED_SQL = re.compile(r"\s*--\s*liquibase\s+formatted\b", re.IGNORECASE)
-_STRUCTURED = re.compile(r"""<(?:\w+:)?databaseChangeLog\b|(?:^|\{\s*)["']?databaseChangeLog["']?\s*:""", re.MULTILINE)
+_IN_XML = re.compile(r"<(?:\w+:)?databaseChangeLog\b")
+_IN_YAML = re.compile(r"""(?:^|[{,])[ \t]*["']?databaseChangeLog["']?\s*:""", re.MULTILINE)
 
 
 def is_formatted_sql(text: str) -> bool:
@@ -11,4 +12,7 @@ def is_formatted_sql(text: str) -> bool:
 
 
 def is_changelog(text: str) -> bool:
-    return is_formatted_sql(text) or ("databaseChangeLog" in text and bool(_STRUCTURED.search(text)))
+    if is_formatted_sql(text):
+        return True
+    sign = _IN_XML if text.lstrip().startswith("<") else _IN_YAML
+    return "databaseChangeLog" in text and bool(sign.search(text))

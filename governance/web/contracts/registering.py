@@ -53,7 +53,9 @@ class SourceForm(forms.Form):
     dialect = forms.ChoiceField(
         label="SQL dialect", required=False, choices=[("", "Detect it"), *((each, each) for each in DIALECTS.split())]
     )
-    migration_tool = forms.ChoiceField(required=False, choices=[("", "Detect it"), *TOOLS.items()])
+    migration_tool = forms.ChoiceField(
+        required=False, choices=[("", "Detect it"), *TOOLS.items()], help_text="To change it, upload the files again."
+    )
     id = forms.CharField(required=False, max_length=100, help_text="Its address, which cannot change later.")
     name = forms.CharField(required=False, max_length=200)
     version = forms.CharField(required=False, max_length=50)

@@ -61,6 +61,7 @@ def beside_sql(migration):
         rails("revert AddNote"),
         ("V2__Tidy.java", 'statement.execute("ALTER TABLE " + table + " DROP note");'),
         ("V2__Tidy.java", "class V2__Tidy extends SharedTidying {}"),
+        ("V2__Tidy.java", "connection.createStatement().executeUpdate(Shared.TIDY);"),
         ("002_tidy.sh", "psql -c 'CALL add_or_tidy()'"),
     ],
     ids=lambda migration: migration[0],

@@ -8,7 +8,11 @@ from governance.engine.formats.sql import doubts
 _DESTROYS = re.compile(
     r"drop|rename|alter(?!\s+table\s+\S+\s+add\b)|remove|modify|truncate|change_?(?:col|table|\()", re.I
 )
-_ADDS = re.compile(r"\b(?:create|add|insert|update)", re.IGNORECASE)
+_ADDS = re.compile(
+    r"\b(?:create[ _]?(?:table|index|view)|add[ _]?(?:column|index)|table \S+ add"
+    r"|insert into|update \S+ set|schema::create)",
+    re.IGNORECASE,
+)
 _CALLS = re.compile(r"""["'`{]\s*(?:CALL|EXEC(?:UTE)?)\s""", re.IGNORECASE)
 _DOWN = re.compile(r"\b(?:function|func|void|async|exports\.|const)\s*down\w*\b[^{}]{0,300}\{", re.IGNORECASE)
 
