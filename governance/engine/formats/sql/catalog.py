@@ -198,7 +198,8 @@ class Catalog:
     def follow_rename(self, old: str, new: str) -> None:
         """What used an object under its old name now uses the new one."""
         self.spend(len(self.expressions) + len(self.views))
-        for user in (*self.expressions.values(), *self.views.values()):
+        users: list[Expression | View] = [*self.expressions.values(), *self.views.values()]
+        for user in users:
             if old in user.names:
                 user.names.remove(old)
                 user.names.add(new)
