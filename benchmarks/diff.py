@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-TIMES_AS_FAST = 10
+TIMES_AS_FAST = {10: 10, 2000: 15}  # by the number of fields
 MEGABYTES = 60
 
 
@@ -61,7 +61,7 @@ def measure(folder: Path, fields: int, options: argparse.Namespace) -> bool:
     fast, slow = (min(getattr(cost, options.clock) for cost in costs) for costs in (ours, theirs))
     peak = max(cost.megabytes for cost in ours)
     print(f"{fields:>5} fields: {fast:.2f} s in {peak:.0f} MB, against {slow:.2f} s: {slow / fast:.1f} times as fast")
-    return slow / fast >= TIMES_AS_FAST and peak < MEGABYTES
+    return slow / fast >= TIMES_AS_FAST[fields] and peak < MEGABYTES
 
 
 def main() -> None:
@@ -71,8 +71,8 @@ def main() -> None:
     parser.add_argument("--clock", choices=("wall", "cpu"), default="wall")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        met = [measure(Path(folder), fields, options) for fields in (10, 2000)]
-    sys.exit(0 if all(met) else f"The target of {TIMES_AS_FAST} times as fast in under {MEGABYTES} MB was missed.")
+        met = [measure(Path(folder), fields, options) for fields in TIMES_AS_FAST]
+    sys.exit(0 if all(met) else f"A target was missed: times as fast {TIMES_AS_FAST}, in under {MEGABYTES} MB.")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ from governance.cli.reports import output_option, print_report
 from governance.engine.changes import Diff
 from governance.engine.changes.verdict import Announcements, Verdict
 from governance.engine.formats.selection import Selection
-from governance.engine.gate.real_schema import RealSchema, table_names
+from governance.engine.gate.doubts import new_doubts
+from governance.engine.gate.real_schema import RealSchema, related_names
 from governance.engine.gate.schemas import SchemaCheck
 
 SCHEMA_ONLY = (
@@ -137,7 +138,7 @@ def _survey(given: Given, reader: Reader) -> Survey:
 
 def _read_schemas(given: Given, survey: Survey, dialect: str | None, asked: Asked) -> list[RealSchema]:
     """Only the contracted tables are read in full. Side by side, the server may know of others."""
-    names = [name for each in survey.present for name in table_names(each.contract)]
+    names = [name for each in survey.present for name in related_names(each.contract)]
     only = Selection() if asked.side_by_side else Selection.of(names)
     schema_names = [(built, real) for built, _, real in (each.partition("=") for each in given.schema_names)]
     reader = SchemaReader(dialect, only, survey.snapshot, schema_names)
@@ -155,6 +156,8 @@ def _outcomes(given: Given, survey: Survey, schemas: list[RealSchema], reader: R
 
 
 def _held_offline(outcome: Outcome, step: Step, offline: Offline, schemas: Sequence[RealSchema]) -> Outcome:
+    if step.old and step.new and step.new.contract.format == "sql":
+        outcome = outcome.adding(reasons=new_doubts(step.old.contract, step.new.contract, schemas))
     if outcome.deleted or not schemas:
         return outcome
     if outcome.side_by_side and step.old:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from governance.engine.changes import rules
+from governance.engine.changes.origins import Origins
 from governance.engine.changes.pairing import Comparison, Pair, locate
 from governance.engine.changes.registry import READERS, RULES, WRITERS, Finding, On, Rule
 from governance.engine.changes.result import Bump, Change, Diff, Grade
@@ -25,6 +26,8 @@ def compare(old: Contract, new: Contract, *, raised: Collection[str] = ()) -> Di
     """Every change, worst first. `raised` holds the keys or paths of changes that the author calls breaking."""
     whole = Comparison(old, new)
     changes = list({change.key: change for change in find(whole, [whole, *whole.pairs], old.policy)}.values())
+    origins = Origins(new.alterations)
+    changes = [origins.located(change, old, new) for change in changes]
     warnings = [str(problem) for problem in new.warnings]
     warnings += [f"The policy regrades {name}, which is not a rule." for name in new.policy.rules if name not in RULES]
     for name in raised:

@@ -3,6 +3,7 @@
 A doubt or a loss of values blocks while its migration is new, unless it plainly cannot reach the contract.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -96,6 +97,23 @@ class Doubts:
             others = f" So are {len(self.merged) - 1} earlier doubts." if len(self.merged) > 1 else ""
             notes.append(f"{self.merged[-1]} It is already merged, so it blocks nothing.{others}")
         return notes
+
+
+def new_doubts(base: Contract, new: Contract, schemas: Sequence[RealSchema]) -> list[Reason]:
+    """What blocks where migrations stand as the contract themselves: the doubts that the base did not have."""
+    had = Counter(_identity(each) for each in base.warnings if isinstance(each, Doubt))
+    merged = set()
+    for doubt in (each for each in new.warnings if isinstance(each, Doubt)):
+        had[_identity(doubt)] -= 1
+        if had[_identity(doubt)] >= 0:
+            merged.add(doubt)
+    databases = [each for each in schemas if each.is_live]
+    return Doubts.of(base, [RealSchema(new, merged=frozenset(merged)), *databases]).blocking()
+
+
+def _identity(doubt: Doubt) -> tuple[str, str, str]:
+    """The two versions lie in different files, and lines move."""
+    return doubt.code, doubt.message, doubt.changeset
 
 
 def _is_elsewhere(problem: Problem, schema: RealSchema) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from governance.engine.contract import Alteration, Contract, Table
+from governance.engine.changes.origins import Origins
+from governance.engine.contract import Contract, Table
 from governance.engine.errors import Doubt
 from governance.engine.formats.selection import bare_name
 
@@ -25,9 +26,9 @@ class RealSchema:
         tables = {table.name: table for name in sorted(names) for table in self._ever_called.get(name, ())}
         return replace(self.contract, tables=tuple(tables.values()))
 
-    def last_alteration(self, table: str, column: str | None) -> Alteration | None:
-        """The last statement that changed this column or, with None, any part of this table."""
-        return self._last_alterations.get((table, column))
+    @cached_property
+    def origins(self) -> Origins:
+        return Origins(self.contract.alterations)
 
     @cached_property
     def _tables(self) -> set[str]:
@@ -41,14 +42,14 @@ class RealSchema:
                 found.setdefault(name, []).append(table)
         return found
 
-    @cached_property
-    def _last_alterations(self) -> dict[tuple[str, str | None], Alteration]:
-        found: dict[tuple[str, str | None], Alteration] = {}
-        for each in self.contract.alterations:
-            found[each.table, each.column] = found[each.table, None] = each
-        return found
-
 
 def table_names(contract: Contract) -> set[str]:
     """In lower case, and without their schemas."""
     return {bare_name(name) for table in contract.tables for name in (table.name, table.stored_name)}
+
+
+def related_names(contract: Contract) -> set[str]:
+    """The names of its tables, and of those that its foreign keys refer to."""
+    targets = [target for field in contract.walk() for target in field.references]
+    targets += [key.targets[0] for table in contract.tables for key in table.foreign_keys]
+    return table_names(contract) | {bare_name(target.rpartition(".")[0]) for target in targets}

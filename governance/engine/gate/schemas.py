@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from governance.engine.changes import Change, Diff, Grade
-from governance.engine.changes.rules.migrations import views_of
 from governance.engine.changes.shortfall import held_against
 from governance.engine.changes.values import listed
 from governance.engine.changes.verdict import Announcement, Announcements, Reason, Verdict, nearest, strictly
@@ -13,7 +12,7 @@ from governance.engine.contract import Contract, Element, Table
 from governance.engine.errors import ASSUMED, NOT_RUN, Problem
 from governance.engine.formats.selection import bare_name
 from governance.engine.gate.doubts import Doubts
-from governance.engine.gate.real_schema import RealSchema, table_names
+from governance.engine.gate.real_schema import RealSchema, related_names, table_names
 from governance.engine.paths import FieldPath
 
 _ADDING = ("field-added", "required-field-added", "table-added")
@@ -39,11 +38,8 @@ class SchemaCheck:
 
     @cached_property
     def _parts(self) -> list[Contract]:
-        """Of each schema, the contract's tables and those that they refer to."""
-        targets = [target for field in self.contract.walk() for target in field.references]
-        targets += [key.targets[0] for table in self.contract.tables for key in table.foreign_keys]
-        names = table_names(self.contract) | {bare_name(target.rpartition(".")[0]) for target in targets}
-        return [schema.part({*names, *views_of(self.contract)}) for schema in self.schemas]
+        names = related_names(self.contract)
+        return [schema.part(names) for schema in self.schemas]
 
     @cached_property
     def _diffs(self) -> list[Diff]:
@@ -61,18 +57,8 @@ class SchemaCheck:
         for schema, diff in zip(self.schemas, self._diffs, strict=True):
             for change in diff.changes:
                 if change.key not in changes or not changes[change.key].file:
-                    changes[change.key] = self._located(change, schema)
+                    changes[change.key] = schema.origins.located(change, self.contract)
         return [each for each in changes.values() if each.rule not in _MISSING or each.key in everywhere]
-
-    def _located(self, change: Change, schema: RealSchema) -> Change:
-        """The change, pointing at the statement or the model that made it."""
-        table, column = self.contract.find(change.path[:1]), self.contract.find(change.path[:2])
-        name = bare_name(table.stored_name if table else change.detail)  # or else it is about a view
-        if column and len(change.path) > 1:
-            found = schema.last_alteration(name, column.stored_name.lower()) or schema.last_alteration(name, "")
-        else:
-            found = schema.last_alteration(name, None)
-        return replace(change, file=found.file, line=found.line) if found else change
 
     def applied(
         self, verdict: Verdict, announced: Announcements, users: Mapping[FieldPath, tuple[str, ...]], strict: bool

@@ -85,7 +85,8 @@ def _notes(side: Any, pair: Any) -> dict[str, Any]:
 
 
 def _contract_notes(side: Contract, whole: Comparison) -> dict[str, Any]:
-    notes = {"description": squeezed(side.description), "domain": side.domain, "consumers": sorted(side.consumers)}
+    notes: dict[str, Any] = {"description": squeezed(side.description), "domain": side.domain}
+    notes["consumers"] = sorted(side.consumers)
     notes["consumers' contacts"] = dict(side.consumer_contacts)
     if has_names(whole):
         notes["name"] = side.name

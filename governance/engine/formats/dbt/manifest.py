@@ -47,7 +47,7 @@ def _add_catalog(project: Project, manifest: Source, catalog: Source, draft: Dra
         draft.warn(f"{message} Run dbt docs generate after the build.", code=ASSUMED)
 
 
-def _was_edited(folder: Path, project_name: str, node: Source) -> bool:
+def _was_edited(folder: Path, project_name: str | None, node: Source) -> bool:
     if node.get("resource_type") != "model" or node.get("package_name") != project_name or not node.get("raw_code"):
         return False
     code = files.code_in(folder / str(node.get("original_file_path")))
