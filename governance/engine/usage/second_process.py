@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar
@@ -43,19 +44,32 @@ def ahead(produce: Callable[[], Iterator[Item]]) -> Iterator[Iterator[Item]]:
 def _give(produce: Callable[[], Iterator[Any]], channel: socket.socket, other_end: socket.socket) -> None:
     other_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    unsent, end = bytearray(), None
+    outbox, end = _Outbox(channel), None
     with suppress(ConnectionError):  # The taker has gone.
         try:
             for item in produce():
-                unsent += pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-                with suppress(BlockingIOError):
-                    del unsent[: channel.send(unsent, socket.MSG_DONTWAIT)]
-                while len(unsent) > _MAX_AHEAD:
-                    del unsent[: channel.send(unsent[: 1 << 16])]
+                outbox.add(item, may_keep=_MAX_AHEAD)
         except InputError as error:
             end = error
-        unsent += pickle.dumps(end)
-        channel.sendall(unsent)
+        outbox.add(end, may_keep=0)
+
+
+class _Outbox:
+    """Sends what the taker has room for, and keeps the rest, so that the giver can work ahead."""
+
+    def __init__(self, channel: socket.socket) -> None:
+        self._channel, self._unsent, self._size = channel, deque[memoryview](), 0
+        channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+
+    def add(self, item: Any, *, may_keep: int) -> None:
+        self._unsent.append(memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL)))
+        self._size += len(self._unsent[-1])
+        with suppress(BlockingIOError):
+            while self._unsent:
+                sent = self._channel.send(self._unsent[0], 0 if self._size > may_keep else socket.MSG_DONTWAIT)
+                self._size -= sent
+                if rest := self._unsent.popleft()[sent:]:
+                    self._unsent.appendleft(rest)
 
 
 def _taken(stream: IO[bytes]) -> Iterator[Any]:
