@@ -13,7 +13,7 @@ from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql import dumps
-from governance.engine.usage.sql.flat import FlatQueries
+from governance.engine.usage.sql.flat import FlatQueries, needs_lexer
 from governance.engine.usage.sql.sessions import Effect
 from governance.engine.usage.sql.shapes import is_faithful
 from governance.engine.usage.sql.sqltext import Sql, lexer
@@ -26,6 +26,7 @@ _CACHE_BYTES = 40_000_000
 _ENTRY_BYTES = 1_200  # about what an entry costs beside its key
 _PART_BYTES = 25
 _SHAPE_BYTES = 200
+_READ_BYTES = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,13 +105,18 @@ class Analyser:
 
     def learn_shape(self, shape: str, query: str, place: Place) -> tuple[Analysis, Tags]:
         """As `analyse`, and `by_shape` answers from now on."""
-        analysis, tags = self.analyse(query, place)
         known = self.by_shape.setdefault(place, {})
-        if shape not in known and place.dialect == "postgres":
-            self._shapes_size += len(shape) + _SHAPE_BYTES
-            if self._shapes_size > _CACHE_BYTES // 2:
-                self._forget_shapes()
-            known[shape] = (analysis.reads, tags) if analysis.is_plain and is_faithful(shape) else None
+        if shape in known or place.dialect != "postgres":
+            return self.analyse(query, place)
+        self._shapes_size += len(shape) + _SHAPE_BYTES
+        if self._shapes_size > _CACHE_BYTES // 2:
+            self._forget()
+        if not needs_lexer(shape) and (reads := self._flat.reads(shape, place)) is not None:
+            self._shapes_size += _READ_BYTES * len(reads)
+            known[shape] = (reads := self._shared(reads), ())
+            return Analysis(reads), ()
+        analysis, tags = self.analyse(query, place)
+        known[shape] = (analysis.reads, tags) if analysis.is_plain and is_faithful(shape) else None
         return analysis, tags
 
     def analyse_cut(self, query: str, place: Place) -> Analysis:
@@ -177,7 +183,7 @@ class Analyser:
         return self._read_sets.setdefault(reads, reads)
 
     def _remember(self, key: Hashable, size: int, analysis: Analysis) -> Analysis:
-        self._size += size + _ENTRY_BYTES + 100 * len(analysis.reads)
+        self._size += size + _ENTRY_BYTES + _READ_BYTES * len(analysis.reads)
         if self._size > _CACHE_BYTES:
             self._forget()
         self._cache[key] = analysis
@@ -188,9 +194,6 @@ class Analyser:
         self._read_sets.clear()
         self._flat.forget()
         self._size = 0
-        self._forget_shapes()
-
-    def _forget_shapes(self) -> None:
         for known in self.by_shape.values():  # Callers hold on to these.
             known.clear()
         self._shapes_size = 0

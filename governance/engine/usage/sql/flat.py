@@ -30,7 +30,6 @@ _PHRASE = (
 )
 # A value is not captured, so its token is empty.
 _TOKEN = re.compile(rf" *+(?:{_VALUE}|({_PHRASE}|{_NAME}(?:\.{_NAME})*+(?:\(|\.\*)?|[<>!]=|<>|\|\||.))", re.ASCII)
-_NEEDS_LEXER = re.compile(r"[-/$\\](?:(?<=-)-|(?<=/)\*|(?<=\$)\D|(?<=\\))")  # a comment, or another kind of string
 _IS_NAME = re.compile(rf"{_NAME}(?:\.{_NAME})*", re.ASCII)
 
 _FUNCTIONS = (
@@ -84,6 +83,11 @@ _STAR = re.compile(r"(?<=[S,(])\*|q")
 _MAX_REMEMBERED = 20_000
 
 
+def needs_lexer(text: str) -> bool:
+    """Whether it may hold a comment, or a string that is not in plain quotes."""
+    return "--" in text or "/*" in text or "\\" in text or ("$" in text and bool(re.search(r"\$\D", text)))
+
+
 class _Table(NamedTuple):
     """By column name, its read for each major of each contract. Both are empty for a table with no contract."""
 
@@ -118,7 +122,7 @@ class FlatQueries:
 
     def reads(self, text: str, place: Place) -> frozenset[Read] | None:
         """None where the resolver must decide."""
-        code = Sql.read(text, "postgres").code if _NEEDS_LEXER.search(text) else text
+        code = Sql.read(text, "postgres").code if needs_lexer(text) else text
         code = " ".join(code.lower().split()).removesuffix(";").rstrip()
         if not code.startswith(("select ", "update ", "delete ")) or code.count("(") != code.count(")"):
             return None
