@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from governance.demo import clock, company
+from governance.demo import catalogs, clock, company
 from governance.demo.company import consumer, contact_of, contract, person
 from governance.demo.days import Happening, sweep_now
 from governance.engine import editing
@@ -207,6 +207,7 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-4, 10.9, _override_for_board_pack),
     (-4, 11.2, partial(_remove, "is_trial", "felix")),
     (-4, 12.5, _accept_the_gap),
+    (-4, 13.2, catalogs.send),
     (-4, 17.0, _clear_inboxes),
     (-3, 14.4, partial(_reply, "ledger-sync", "card_last4", "more_time", "The vendor's fix comes late.", days=14)),
     (-2, 11.5, _propose_dropping_notes),

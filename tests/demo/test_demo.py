@@ -67,6 +67,15 @@ def test_one_gap_in_the_logs_is_accepted_and_a_later_one_is_open(demo):
     assert [doubt["accepted"] for doubt in old_major["doubts"]] == [False, True]
 
 
+def test_a_view_blocks_one_removal_and_another_is_ready(demo):
+    demo.enter()
+    by_field = {each["field"]: each for each in demo.results("deprecations/")}
+    assert ["marts.late_parcels" in doubt["message"] for doubt in by_field["shipments.carrier_name"]["doubts"]] == [
+        True
+    ]
+    assert by_field["products.department"]["ready"]
+
+
 def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
     sent = demo.press("/demo/clock/", by="mark").text
     assert "As the email" in sent and "As the Slack message" in sent

@@ -9,6 +9,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
 from governance.engine.deprecations.doubts import doubt_id
+from governance.engine.usage.schema import wire
+from governance.engine.usage.schema.reports import Report
 from governance.models import Source
 from governance.web.publishing.editor_form import stamp_of
 from tests.guards.routes import API
@@ -171,6 +173,7 @@ def _usage(w):
     event["inputs"] = [{"namespace": "postgres://db:5432", "name": "shop.public.orders"}]
     return [
         api("usage/", {"source": "warehouse", "batch": w.batch.key, "replace": True}, scope="usage"),
+        api("usage/objects/", {"source": "warehouse", "report": wire.write_report(Report())}, scope="usage"),
         api("usage/", {"source": "other", "batch": "1", "covers": covers}, scope="usage"),
         api("usage/", {"source": "other", "batch": "1", "reads": [read]}, scope="usage"),
         api("lineage", event, scope="usage"),

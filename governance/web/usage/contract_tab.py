@@ -13,7 +13,7 @@ from governance.engine.deprecations.coverage import Coverage
 from governance.engine.paths import format_path, overlaps
 from governance.models import Deprecation, Track
 from governance.services import tracks
-from governance.services.usage import database_names
+from governance.services.usage import catalog_contents, database_names
 from governance.services.usage.coverage import coverage_of, of_field
 from governance.services.usage.dependents import Member, Use, audience
 from governance.services.usage.read_counts import ReadCounts
@@ -68,6 +68,7 @@ def usage(request: Request, slug: str) -> HttpResponse:
         "coverage": ledger.coverage,
         "span": ledger.coverage.current(now),
         "silent": ledger.coverage.silent(now),
+        "unlisted": catalog_contents.unlisted_columns(track),
         "ignored": track.contract.ignored_logins.all(),
         "databases": database_names.own(track.contract),
         "other_names": track.contract.database_names.all(),

@@ -13,7 +13,7 @@ from governance.services.errors import Invalid
 from governance.services.ingest import merging, servers, taking_back
 from governance.services.permissions import require_admin
 from governance.services.text_search import Query
-from governance.services.usage import sources
+from governance.services.usage import catalog_contents, sources
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
 from governance.web.text_fields import LONGEST_TEXT
@@ -65,6 +65,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
     context = {
         "source": source,
         "overview": overview,
+        "catalog": catalog_contents.summary(source),
         "strip": Strip(overview.covered),
         "page": shown,
         "words": words,
