@@ -16,6 +16,7 @@ MODULES = [
     "quality.service_levels",
     "consumers.subscriptions",
     "ingest.batches",
+    "usage.catalogs",
     "usage.sources",
     "usage.database_names",
     "ingest.uploads",

@@ -13,7 +13,6 @@ from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import asked, valid
 from governance.api.ingest.batches import TakeBackQuery
-from governance.api.usage import catalogs
 from governance.engine.files.dates import DateOrder
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.usage.catalog import DIALECTS
@@ -74,4 +73,4 @@ class Uploads(viewsets.ReadOnlyModelViewSet[Upload]):
 
 router = SimpleRouter()
 router.register("uploads", Uploads, "upload")
-urlpatterns = [*router.urls, *catalogs.urlpatterns]
+urlpatterns = router.urls
