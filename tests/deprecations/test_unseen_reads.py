@@ -147,6 +147,21 @@ def test_the_owner_can_ignore_such_a_login(notice, orders, owner, kind):
     assert standing(notice) == ({DASHBOARD: "quiet"}, 0, True)
 
 
+@pytest.mark.parametrize(("database", "expected"), [("shop", {"debezium": "active"}), ("hr", {})])
+def test_a_replication_client_in_a_log_reads_the_contracts_of_its_database(
+    owner, settings, tmp_path, database, expected
+):
+    settings.DATA_DIR = tmp_path
+    orders = register(owner, f"{ORDERS}servers: [{{server: main, type: postgres, database: shop}}]\n")
+    prefix = f"{ago(hours=2):%Y-%m-%d %H:%M:%S}.000 UTC"
+    lines = [
+        f"{prefix} [71] app@shop LOG:  statement: SELECT total FROM orders",
+        f'{prefix} [72] debezium@{database} LOG:  starting logical decoding for slot "changes"',
+    ]
+    upload(owner, "\n".join(lines).encode())
+    assert standing(lifecycle.deprecate(orders, actor=owner, field="user_id"))[0] == expected
+
+
 def test_a_replication_client_stays_a_reader_until_it_is_answered_for(client, notice, orders, analyst, clock):
     sight(orders, "replication", "debezium")
     wait(clock, orders, 200)

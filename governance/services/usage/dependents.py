@@ -15,10 +15,11 @@ from governance.engine.changes.verdict import Dependent
 from governance.engine.deprecations.read_history import Days, ReadHistory
 from governance.engine.deprecations.statuses import KeptWindow
 from governance.engine.paths import FieldPath, format_path, overlaps, parse_path
+from governance.engine.usage.catalog import Catalog
 from governance.models import Consumer, FieldUse, IgnoredLogin, Sighting, Subscription, Track
 from governance.models.compiled import compiled
 from governance.services.accounts import teams
-from governance.services.usage import sightings
+from governance.services.usage import scan_catalog, sightings
 
 
 class Use(NamedTuple):
@@ -154,14 +155,22 @@ def _uses(
 def _sighted(tracks: Collection[Track], among: Collection[int] | None) -> list[tuple[int, int | None, Use]]:
     """In the form of `_uses`: the replication clients and unclear readers on each track's sources."""
     by_contract, as_use = sightings.sightings_of(track.contract_id for track in tracks), cache(_as_use)
-    found = []
+    placed = [track for track in tracks if any(each.database for each in by_contract[track.contract_id])]
+    catalogs, found = scan_catalog.of_tracks(placed), []
     for track in tracks:
         for each in by_contract[track.contract_id]:
+            if each.database and not _may_live_in(each.database, catalogs[track.pk]):
+                continue
             owners: list[int | None] = list(each.consumer_ids)
             if each.stray or not owners:
                 owners.append(None)
             found += [(track.pk, owner, as_use(each)) for owner in owners if among is None or owner in among]
     return found
+
+
+def _may_live_in(database: str, catalog: Catalog) -> bool:
+    homes = [home for state in catalog.states.values() for home in state.homes]
+    return not homes or any(home.database in ("", database) for home in homes)
 
 
 def _as_use(seen: sightings.Sighting) -> Use:

@@ -31,10 +31,12 @@ class Sighting(NamedTuple):
 
 def sightings_of(contract_ids: Iterable[int]) -> defaultdict[int, list[Sighting]]:
     """By contract, from the sources that are bound to it."""
+    found: defaultdict[int, list[Sighting]] = defaultdict(list)
+    if not models.Sighting.objects.exists():  # most pages ask, and most installations have none
+        return found
     bound = models.Binding.objects.filter(contract__in=set(contract_ids), unbound_at=None)
     pairs = list(bound.values_list("contract", "source"))
     by_source = of_sources({source_id for _, source_id in pairs})
-    found = defaultdict(list)
     for contract_id, source_id in pairs:
         found[contract_id] += by_source[source_id]
     return found

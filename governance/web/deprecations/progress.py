@@ -13,8 +13,9 @@ from governance.engine.paths import format_path, parse_path
 from governance.models import Deprecation, Reply, User
 from governance.services.deprecations import at_risk, replacing, stages, usage_table
 from governance.services.deprecations.assessment_cache import CachedRow, Outline
-from governance.services.deprecations.assessments import Assessment, UsageRow
+from governance.services.deprecations.assessments import Assessment
 from governance.services.deprecations.receipts import Receipt, Receipts
+from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.permissions import acts_for
 from governance.web import charts
 from governance.web.shortcuts import csv_response
