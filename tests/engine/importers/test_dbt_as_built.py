@@ -34,9 +34,10 @@ QUERIES = [
     "(with a as (select id from raw) select * from a) union select 1",
     "select * from raw a join (select id, 1 as n from raw) b using (id)",
     "select * from (values (1, 2)) as v (a, b)",
+    "select count(*), max(id), coalesce(1, 2), lower('A') from raw",
     "select * from raw, lateral (select 1 as n) l",
     "select * from raw, generate_series(1, 2) as g",
-    "select count(*), max(id) as most from raw",
+    "select 1 + 1, max(id) as most from raw",
 ]
 
 
@@ -105,6 +106,13 @@ def test_a_star_is_followed_upstream_and_loses_what_it_excepts(manifest):
     assert rules(NOTE, manifest(star, model("staging", "select 1::int as id"))) == ["type-changed", "field-removed"]
     excepting = model(sql="select * except (note) from unknown", columns={"id": {}, "note": {}})
     assert rules(NOTE, manifest(excepting, adapter="bigquery")) == ["field-removed"]
+
+
+def test_a_star_is_followed_through_an_ephemeral_model(manifest):
+    compiled = 'with __dbt__cte__inner as (select * from "shop"."mart"."staging") select * from __dbt__cte__inner'
+    outer = model(parents=["inner"], columns={"note": {}}) | {"compiled_code": compiled}
+    inner = model("inner", "select * from {{ ref('staging') }}", parents=["staging"], materialized="ephemeral")
+    assert rules(NOTE, manifest(outer, inner, model("staging", ID))) == ["field-removed"]
 
 
 def test_an_undocumented_column_may_be_required_and_a_documented_one_needs_its_test(manifest):

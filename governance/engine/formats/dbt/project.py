@@ -90,8 +90,19 @@ class Project:
 
     def _lookup(self, name: tuple[str, ...], child: Source) -> Columns:
         """A parent, by its relation's name in compiled SQL, or by the name that `without_jinja` gave it."""
-        found = [key for key in parents(child) if key in self._names and name in self._names[key]]
+        found = [key for key in self._read_by(child) if name in self._names[key]]
         return self._found.get(found[0], UNKNOWN) if len(found) == 1 else UNKNOWN
+
+    def _read_by(self, child: Source) -> set[str]:
+        """Its parents and, since dbt compiles an ephemeral model into its children, that one's parents too."""
+        found, waiting = set(), parents(child)
+        while waiting:
+            key = waiting.pop()
+            if key in self.nodes and key not in found:
+                found.add(key)
+                if (self.nodes[key].get("config") or {}).get("materialized") == "ephemeral":
+                    waiting += parents(self.nodes[key])
+        return found
 
     @cached_property
     def _names(self) -> dict[str, set[tuple[str, ...]]]:

@@ -13,6 +13,8 @@ from governance.engine.formats.sql.dialects import FOLDS_DOWN, FOLDS_UP
 Lookup = Callable[[tuple[str, ...]], Columns]
 """The columns of a table, by the parts of its name in lower case."""
 
+_NAMED_AS_CALLED = (exp.Count, exp.Sum, exp.Min, exp.Max, exp.Avg, exp.Coalesce, exp.Lower, exp.Upper)
+
 
 def selected(sql: str, dialect: str, lookup: Lookup) -> Columns | None:
     """None where the text could not be read as one query."""
@@ -121,6 +123,8 @@ class _Scope:
         if isinstance(named, exp.Column | exp.Dot) and not named.is_star:
             identifier = named.this if isinstance(named, exp.Column) else named.expression
             return Columns((Column(self._name(identifier), self._cast(item, sources)),))
+        if self.dialect == "postgres" and isinstance(item, _NAMED_AS_CALLED):
+            return Columns((Column(item.key),))
         return UNKNOWN  # each database makes up its own name
 
     def _starred(self, star: exp.Star, columns: Columns, sources: list[tuple[str, Columns]]) -> Columns:
