@@ -34,6 +34,7 @@ _HARMLESS = {
     ),
 }
 _KINDS = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _HARMLESS.items()))
+_BY_GROUP: dict[str | None, Skipped] = {kind.name: kind for kind in _HARMLESS}
 
 # In the languages that PostgreSQL 15 is translated into, where they differ from English.
 _TRANSLATIONS = {
@@ -55,4 +56,4 @@ NOT_ENGLISH = "Some of its messages are not in English, so a change of settings 
 
 def harmless_kind(message: str) -> Skipped | None:
     found = _KINDS.match(message)
-    return Skipped[found.lastgroup] if found and found.lastgroup else None
+    return _BY_GROUP.get(found.lastgroup) if found else None

@@ -128,19 +128,31 @@ class _Records:
         return times
 
     def _chunk(self, chunk: Sequence[Entry], times: list[datetime]) -> Iterator[Iterable[Statement]]:
+        """Durations and connections can be most of a log, so they end no run of statements that they need not."""
         run, run_times, start = list[Entry](), list[datetime](), 0
         for index in compress(count(), map(_severity_of, chunk)):
             run += chunk[start:index]
             run_times += times[start:index]
             each, start = chunk[index], index + 1
-            if each[7].startswith("duration: ") and messages.harmless_kind(each[7]):
-                self._counts.skip(Skipped.TIMING)
-                self._seen.saw_trace(each[1])
-                continue
-            yield self._run(run, run_times)
-            yield map(self._bounded, self._other(each, times[index]))
-            run, run_times = [], []
+            found = self._routine(each, times[index])
+            if found is None:
+                found = map(self._bounded, self._other(each, times[index]))
+            if found:
+                yield self._run(run, run_times) if run else ()
+                yield found
+                run, run_times = [], []
         yield self._run([*run, *chunk[start:]], run_times + times[start:])
+
+    def _routine(self, each: Entry, at: datetime) -> Iterable[Statement] | None:
+        """None for a record that is not just a duration, or the start or end of a connection."""
+        _, user, _, _, _, _, severity, message, _, attached, _, _ = each
+        kind = messages.harmless_kind(message) if severity == "LOG" and not attached else None
+        if kind is not Skipped.TIMING and kind is not Skipped.CONNECTION:
+            return None
+        self._counts.skip(kind)
+        if kind is Skipped.TIMING:
+            self._seen.saw_trace(user)
+        return [_statement(each, at, "", Outcome.SESSION_ENDED)] if message.startswith(_SESSION_ENDS) else []
 
     def _run(self, run: list[Entry], times: list[datetime]) -> Iterable[Statement]:
         """Logged statements with no other record between them."""
@@ -249,6 +261,8 @@ class _Records:
                 yield from _in_functions(each, at)
             else:
                 self._counts.skip(Skipped.REPEAT)
+        elif (routine := self._routine(each, at)) is not None:
+            yield from routine
         elif kind := messages.harmless_kind(message):
             yield from self._harmless(each, at, kind)
         elif found := _STATEMENT.match(message) or messages.FOREIGN_STATEMENT.match(message):
@@ -266,10 +280,8 @@ class _Records:
             yield from self._unlisted(each, at)
 
     def _harmless(self, each: Entry, at: datetime, kind: Skipped) -> Iterator[Statement]:
-        _, user, _, _, _, _, _, message, _, _, _, _ = each
-        if kind is Skipped.TIMING:
-            self._seen.saw_trace(user)
-        elif kind is Skipped.REPLICATION:
+        message = each[7]
+        if kind is Skipped.REPLICATION:
             self._replication(each, at)
         elif kind is Skipped.SERVER:
             self._seen.saw_message(at, message)
@@ -280,8 +292,6 @@ class _Records:
             yield attached
         else:
             self._counts.skip(kind)
-        if message.startswith(_SESSION_ENDS):
-            yield _statement(each, at, "", Outcome.SESSION_ENDED)
 
     def _unlisted(self, each: Entry, at: datetime) -> Iterator[Statement]:
         text = f"{each[7]}\n{each[8]}"
