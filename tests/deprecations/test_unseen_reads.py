@@ -158,7 +158,7 @@ def test_a_replication_client_in_a_log_reads_the_contracts_of_its_database(
         f"{prefix} [71] app@shop LOG:  statement: SELECT total FROM orders",
         f'{prefix} [72] debezium@{database} LOG:  starting logical decoding for slot "changes"',
     ]
-    upload(owner, "\n".join(lines).encode())
+    upload(owner, "\n".join([*lines, ""]).encode())
     assert standing(lifecycle.deprecate(orders, actor=owner, field="user_id"))[0] == expected
 
 

@@ -1,11 +1,13 @@
 """The doubt about a reader that ran a statement whose tables cannot be told."""
 
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from governance.engine.deprecations.doubts import Doubt, doubt_id
 from governance.engine.timeline import written
 
 
+@lru_cache(maxsize=4096)  # every deprecation on the source has the same one
 def doubt(
     reader: str, *, is_registered: bool, source: str, at: datetime, until: datetime | None, zone: tzinfo
 ) -> Doubt:
