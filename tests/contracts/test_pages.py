@@ -157,7 +157,7 @@ def test_nobody_subscribes_another_teams_consumer(browser, orders, dashboard):
 def test_terms_are_in_plain_words(browser, owner):
     register(owner, with_policy(noticeDays=90) + "slaProperties:\n  - {property: latency, value: 120, unit: min}\n")
     said = words(browser.get("/contracts/orders/"))
-    assert "Never more than 2 hours old" in said
+    assert "At most 2 hours old" in said
     assert "at least 90 days ahead" in said
 
 
