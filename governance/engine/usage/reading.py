@@ -1,7 +1,7 @@
 """The first half of a scan, which needs no contract: a log's statements, and all that the log shows of itself."""
 
 import marshal
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime
 from itertools import islice, repeat
 from operator import itemgetter
@@ -17,6 +17,9 @@ from governance.engine.usage.rollup import storable
 from governance.engine.usage.sql.shapes import shapes_of
 
 _BATCH = 250  # statements
+_STEP = 25
+_MAX_BATCH_SIZE = 1_000_000  # characters
+_query_of = itemgetter(3)
 _NO_ZONE = "Times have no zone, and were read as UTC. Give the time zone if that is wrong."
 
 
@@ -44,9 +47,18 @@ def read(file: LogFile, options: Options) -> Generator[Batch | LogResult, None, 
     positions, marks = [0], Marks()
     with open_log(file, options, positions.append) as log:
         statements = marks.watch(log.statements) if options.keep_times else log.statements
-        while batch := list(islice(statements, _BATCH)):
-            yield Batch(batch, shapes_of(list(map(itemgetter(3), batch))), positions[-1])
+        while batch := _take(statements):
+            yield Batch(batch, shapes_of(list(map(_query_of, batch))), positions[-1])
     yield _result(file, log, marks)
+
+
+def _take(statements: Iterator[Statement]) -> list[Statement]:
+    """Fewer where they are long."""
+    batch, size = list[Statement](), 0
+    while len(batch) < _BATCH and size < _MAX_BATCH_SIZE and (more := list(islice(statements, _STEP))):
+        batch += more
+        size += sum(map(len, map(_query_of, more)))
+    return batch
 
 
 def _result(file: LogFile, log: OpenLog, marks: Marks) -> LogResult:

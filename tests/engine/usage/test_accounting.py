@@ -9,6 +9,8 @@ from governance.engine.errors import InputError
 from governance.engine.usage import logs
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.logs import long_queries
+from governance.engine.usage.logs.base import Outcome
+from governance.engine.usage.results import Counts
 from tests.engine.usage.helpers import ORDERS, contract, counted, generic, scan_one
 from tests.engine.usage.test_false_zeros import AT, NAMED, POSSIBLE, SQL, stderr, table
 from tests.engine.usage.test_shortcuts import record
@@ -145,6 +147,11 @@ def test_a_huge_insert_is_read_for_what_follows_its_rows(write):
     rows = ", ".join(f"({n}, 'it''s (a) \"row\"', NULL, '2027-01-05'::date)" for n in range(30_000))
     result = scan_one(write(f"INSERT INTO sales.orders VALUES {rows} RETURNING amount"))
     assert (counted(result), result.counts.unparsed, result.unclear) == ({NAMED: 1}, 0, ())
+
+
+def test_a_long_script_keeps_the_bodies_of_its_functions():
+    body = "$$ BEGIN " + "NULL; " * 10_000 + "RETURN NEW.amount; END $$"
+    assert long_queries.shortened(body, Outcome.DONE, "postgres", Counts()) == (body, Outcome.DONE)
 
 
 def test_a_statement_that_is_too_long_to_parse_makes_its_tables_possible(monkeypatch):

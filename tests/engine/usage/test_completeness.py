@@ -119,6 +119,13 @@ def test_a_login_whose_durations_are_logged_without_its_statements_is_named():
     assert scan_one(log((0, READ, "bi"), *durations)).proves_silence
 
 
+def test_a_login_whose_every_statement_fails_is_not_taken_for_an_unlogged_one():
+    steps = log(*((1, f"duration: 0.1 ms  {step} <unnamed>: {SQL}", "bi") for step in ("parse", "bind")))
+    who = "2027-01-05 01:00:00 UTC [7] bi@shop"
+    failure = f"{who} ERROR:  division by zero\n{who} STATEMENT:  {SQL}\n"
+    assert scan_one(log((0, took(0.1))) + (steps + failure) * 3).proves_silence
+
+
 def test_an_export_of_writes_and_commits_proves_no_silence_until_it_holds_a_read():
     writes = ["BEGIN", "UPDATE sales.orders SET amount = 1", "COMMIT"]
     assert "only writes" in scan_one(generic(*writes)).doubts[0]

@@ -98,6 +98,7 @@ def test_damage_in_a_later_block_costs_only_its_own_record(monkeypatch):
 
 def test_a_failure_is_matched_to_its_start_however_much_was_counted_between(monkeypatch):
     monkeypatch.setattr(reading, "_BATCH", 2)
+    monkeypatch.setattr(reading, "_STEP", 2)
     monkeypatch.setattr(tally, "_BATCHES_PENDING", 1)
     others = record("statement: SELECT status FROM sales.orders", session="a.2") * 9
     result = scan_one(record(f"statement: {AMOUNT}") + others + record("timeout", severity="ERROR", failed=AMOUNT))

@@ -8,10 +8,10 @@ from governance.engine.usage.results import Counts
 from governance.engine.usage.sql.sqltext import lexer
 
 LONG = 50_000  # characters
-MAX_CODE = 300_000  # characters, once the data is taken out
+MAX_CODE = 1_000_000  # characters, once the data is taken out
 _LONG_LITERAL = 2_000
 _MAX_NAMES = 20_000
-_MAY_BE_SQL = re.compile(r"(?i)\b(?:select|from)\s")
+_MAY_BE_SQL = re.compile(r"(?i)\b(?:(?:select|from|begin)\s|(?:new|old)\.)")
 _NAME_PART = r'(?:[^\W\d][\w$]{0,255}+|"[^"\n]{1,255}+"|`[^`\n]{1,255}+`)'
 _NAME = re.compile(rf"(?<![\w$]){_NAME_PART}(?:\.{_NAME_PART}){{0,3}}+")
 _SLICE = 1 << 18
@@ -24,7 +24,8 @@ def shortened(query: str, outcome: Outcome, dialect: str, counts: Counts) -> tup
             return code, outcome
         counts.unparsed += 1
     names = _names(query)
-    if len(names) > _MAX_NAMES or outcome is Outcome.CUT:
+    may_define = not {"create", "alter"}.isdisjoint(map(str.lower, names))
+    if len(names) > _MAX_NAMES or outcome is Outcome.CUT or (may_define and outcome is not Outcome.UNLISTED):
         return " ".join(names[:_MAX_NAMES]), Outcome.CUT
     return " ".join(names), outcome if outcome is Outcome.UNLISTED else Outcome.NAMES
 

@@ -12,7 +12,7 @@ from governance.engine.usage.sql.sqltext import Sql
 # Its warnings quote the query, and query text must never reach a log.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
-MAX_STATEMENT = 1_000_000  # characters; a longer statement is not parsed
+MAX_STATEMENT = 300_000  # characters; a longer statement is not parsed
 
 _GARBLED = re.compile(r"[\x00-\x08\x0e-\x1f\u200b\ufeff\ufffd]")  # sqlglot would take these for part of a name
 _QUERIES = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.MultitableInserts, exp.Pivot)

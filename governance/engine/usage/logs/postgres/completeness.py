@@ -125,6 +125,12 @@ class Completeness:
         if login:
             self._stretches[-1].traces[login] += 1
 
+    def saw_failure(self, login: str) -> None:
+        """A statement that fails may leave traces, and is never logged for its duration."""
+        traces = self._stretches[-1].traces
+        if login in traces:
+            traces[login] = max(0, traces[login] - _ENOUGH_TRACES)
+
     def saw_audit(self, login: str, kind: str, *, is_of_session: bool) -> None:
         stretch = self._stretches[-1]
         if login:

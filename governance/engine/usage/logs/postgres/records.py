@@ -257,6 +257,7 @@ class _Records:
         elif attached and severity in ("ERROR", "FATAL", "PANIC"):
             if user or not self._repeats.is_running(attached):
                 self._counts.statements += 1
+                self._seen.saw_failure(user)
                 yield _statement(each, at, attached, _failure(message, command))
                 yield from _in_functions(each, at)
             else:
