@@ -16,8 +16,8 @@ from governance.engine.formats import load_path
 from governance.engine.quality import files
 from governance.engine.quality.batches import Batch, BatchValidator, Reason, Reject
 from governance.engine.quality.files import Location
-from governance.engine.quality.queries import SECONDS
 from governance.engine.quality.result import Measurement, NotRun, Result, Summary, Verdict, Violation
+from governance.engine.quality.sql_rules.sandbox import SECONDS
 
 __all__ = [
     "Batch",

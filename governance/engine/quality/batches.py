@@ -17,10 +17,10 @@ from governance.engine.contract import Contract
 from governance.engine.quality.database import Connection, connect
 from governance.engine.quality.longnumbers import MARK
 from governance.engine.quality.plan import choose_table, make_plan
-from governance.engine.quality.queries import SECONDS, Sandbox
 from governance.engine.quality.readers.jsonlines import FAULT, json_source, parsed
 from governance.engine.quality.result import NotRun, Result
 from governance.engine.quality.run import Extras, parse_share, reasons, run
+from governance.engine.quality.sql_rules.sandbox import SECONDS, Sandbox
 from governance.engine.quality.verdict import conclude
 
 Record = TypeVar("Record")

@@ -14,7 +14,6 @@ from governance.engine.errors import InputError
 from governance.engine.files.scratch import scratch_folder
 from governance.engine.quality.database import Connection, DatabaseError, allow_for_width, connect, stoppable
 from governance.engine.quality.plan import choose_table, make_plan
-from governance.engine.quality.queries import SECONDS, Sandbox
 from governance.engine.quality.readers.content import Content, fingerprint, open_content
 from governance.engine.quality.readers.delimited import read_csv
 from governance.engine.quality.readers.jsonlines import read_jsonl
@@ -23,12 +22,15 @@ from governance.engine.quality.references import Rows, other_table
 from governance.engine.quality.result import Result
 from governance.engine.quality.run import Extras, parse_share, run
 from governance.engine.quality.source import Format, Source, as_pattern, read_parquet
+from governance.engine.quality.sql_rules.sandbox import SECONDS, Sandbox
 from governance.engine.quality.verdict import conclude
 from governance.engine.quality.writers.destinations import drafts
 from governance.engine.quality.writers.outputs import Writer
 from governance.engine.quality.writers.parquet_types import refuse_wide_decimals
 
 Location = str | PathLike[str]
+
+_ONLY_FOR_CSV = "--date-format and --decimal-comma are for CSV. Give the field a format in the contract."
 
 
 def validate_file(
@@ -58,15 +60,19 @@ def validate_file(
     # The quarantine goes first: whoever waits for the valid file then finds both.
     wanted = [(write, Path(to)) for write, to in ((Writer.quarantine, quarantine), (Writer.valid, valid)) if to]
     inputs = [*(file for _, file in others), *([Path(contract.file)] if contract.file else [])]
+    spelling = Spelling(date_format, decimal_comma)
 
     def judge(work: _Workspace, paths: list[Path]) -> Result:
         content = open_content(path, work.scratch, encoding)
         with ThreadPoolExecutor(1) as background:
             digest = background.submit(fingerprint, content.path)
-            source = work.read(content, chosen, Spelling(date_format, decimal_comma))
+            source = work.read(content, chosen, spelling)
             if wanted and source.format is Format.PARQUET:
                 refuse_wide_decimals(work.db, as_pattern(content.path))
-            given = [work.read_other(other, file, encoding) for other, file in others]
+            given = [work.read_other(other, file, encoding, spelling) for other, file in others]
+            formats = {source.format, *(rows.source.format for rows in given)}
+            if spelling != Spelling() and Format.CSV not in formats:
+                raise InputError(_ONLY_FOR_CSV)
             plan = make_plan(
                 work.db, contract, chosen, source, strict=strict, allow_undeclared=allow_undeclared, others=given
             )
@@ -112,10 +118,10 @@ class _Workspace:
             source = read_jsonl(self.db, content, self._new_folder())
         return respell(self.db, source, self.contract, table, spelling)
 
-    def read_other(self, table: Table, path: Path, encoding: str | None) -> Rows:
+    def read_other(self, table: Table, path: Path, encoding: str | None, spelling: Spelling) -> Rows:
         with _explained(path):
             content = open_content(path, self._new_folder(), encoding)
-            return Rows.bind(self.contract, table, self.read(content, table, Spelling()))
+            return Rows.bind(self.contract, table, self.read(content, table, spelling))
 
     def _new_folder(self) -> Path:
         return Path(mkdtemp(dir=self.scratch))

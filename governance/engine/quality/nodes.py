@@ -76,7 +76,7 @@ class Walker:
         shape, column = shape_of(field, self.contract), source.column_of(field)
         if column is None:
             return BoundField(field, shape, values.missing(shape, self.let), source.readable)
-        cell = column.value
+        cell = column.read
         keeps_empty = shape.kind is Kind.STRING and (source.keeps_empty_text or self.contract.dialect == "postgres")
         if source.format is Format.CSV and not column.lengths[0] and not keeps_empty:
             cell = f"nullif({cell}, '')"

@@ -49,18 +49,10 @@ class Column:
     field: str | None = None  # the name of the field that it holds
     lengths: tuple[int, int] = (0, 4 * LONGEST_ROW)  # of the shortest and the longest text, in bytes
     respelled: str = ""  # SQL for the text in its standard spelling, where the file has another
-    null_marker: str = ""  # the text that stands for a null, where the file has one
 
     @property
     def read(self) -> str:
         return self.respelled or self.sql
-
-    @property
-    def value(self) -> str:
-        return f"nullif(coalesce({self.read}, ''), {literal(self.null_marker)})" if self.null_marker else self.read
-
-    def with_null_marker(self, marker: str) -> "Column":
-        return replace(self, null_marker=marker, lengths=(0, self.lengths[1]))
 
     def respelled_as(self, sql: str) -> "Column":
         return replace(self, respelled=sql, lengths=(0, self.lengths[1]))
@@ -82,6 +74,7 @@ class Source:
     delimiter: str = ""
     reasons: str = ""  # in a CSV quarantine file, SQL for what each row was told
     keeps_empty_text: bool = False  # in CSV, "" is text and not a null, as PostgreSQL has it
+    null_marker: str = ""  # in CSV, the unquoted text that stands for a null
 
     @property
     def undeclared(self) -> list[Column]:

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 DAY = r"\d{4}-\d\d-\d\d"
 CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?"
 CLOCK_WITH_SECONDS = CLOCK.removesuffix("?")
-OFFSET = r"(?: ?[Zz]| ?UTC| ?[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)"
+OFFSET = r"(?: ?[Zz]| ?UTC| ?[+-](?:[01]\d|2[0-3])(?::[0-5]\d:[0-5]\d|:?[0-5]\d)?)"  # old dates have seconds
 
 _JAVA_PARTS = {
     "yyyy": "%Y", "YYYY": "%Y", "uuuu": "%Y", "yy": "%y", "YY": "%y",

@@ -72,7 +72,7 @@ def from_column(column: str, stored: str, shape: Shape, let: Let) -> Value:
     if stored == "VARCHAR":
         return from_text(column, shape, let)
     if is_nested(stored):
-        return replace(from_json(marked(let(f"to_json({column})::VARCHAR")), shape, let), absent=FALSE)
+        return replace(from_json(marked(let(json_text(column, stored))), shape, let), absent=FALSE)
     text = f"coalesce(try(decode({column})), {column}::VARCHAR)" if stored == "BLOB" else f"{column}::VARCHAR"
     plain = Value(let(text), "", f"{column} IS NULL", zoned=TRUE if re.search("WITH TIME ZONE|TZ", stored) else FALSE)
     if native := _native(plain, column, stored, shape, let):
@@ -83,6 +83,11 @@ def from_column(column: str, stored: str, shape: Shape, let: Let) -> Value:
 
 def is_nested(stored: str) -> bool:
     return stored.endswith("]") or stored.startswith(("STRUCT", "MAP", "UNION", "JSON", "VARIANT"))
+
+
+def json_text(column: str, stored: str) -> str:
+    """A nested column as JSON. One that is JSON already stays as written: `to_json` would round its long numbers."""
+    return f"{column}::VARCHAR" if stored == "JSON" else f"to_json({column})::VARCHAR"
 
 
 def _native(plain: Value, column: str, stored: str, shape: Shape, let: Let) -> Value | None:

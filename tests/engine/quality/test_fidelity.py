@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from governance.engine.files.scratch import scratch_folder
 from governance.engine.formats import load
 from governance.engine.quality.files import validate_file
-from tests.engine.quality.support import contract, csv_rows, custom, field
+from tests.engine.quality.support import contract, csv_rows, custom, field, json_rows, write_parquet
 from tests.support.server import ROOT
 
 CASES = [each for each in yaml.safe_load((ROOT / "tests/cases/faults.yaml").read_text()) if each["kind"] == "validate"]
@@ -135,3 +135,28 @@ def test_a_null_marker_and_an_array_are_judged_and_stay_as_written(tmp_path):
     result = validate_file(data, promise, valid=tmp_path / "valid.csv")
     assert [each.rule for each in result.violations] == ["required", "type"]
     assert [row["sizes"] for row in csv_rows(tmp_path / "valid.csv")] == ["{1,2}", "\\N"]
+
+
+@pytest.mark.parametrize("title", ["", "An export\n"])
+def test_a_quoted_null_marker_is_text(tmp_path, title):
+    promise, rows = contract([field("integer", "id"), field("string")]), 'id,x\n1,"\\N"\n2,\\N\n3,\n'
+    (data := tmp_path / "data.csv").write_text(title + rows)
+    validate_file(data, promise, valid=tmp_path / "valid.csv")
+    validate_file(tmp_path / "valid.csv", promise, valid=tmp_path / "valid.jsonl")
+    assert [row["x"] for row in json_rows(tmp_path / "valid.jsonl")] == ["\\N", None, ""]
+
+
+@pytest.mark.parametrize("name", ["valid.csv", "valid.jsonl"])
+def test_json_and_text_stored_as_bytes_come_out_of_parquet_unchanged(tmp_path, name):
+    query = """SELECT '{"a": 12345678901234567.89}'::JSON AS x, encode('café') AS note"""
+    data = write_parquet(tmp_path / "data.parquet", query)
+    validate_file(data, contract([field("object"), field("string", "note")]), valid=tmp_path / name)
+    written = (tmp_path / name).read_text(encoding="utf-8")
+    assert "12345678901234567.89" in written
+    assert "café" in written
+
+
+def test_an_old_moment_may_have_seconds_in_its_offset(tmp_path):
+    (data := tmp_path / "data.csv").write_text("x\n1900-01-01 00:19:32+00:19:32\n")
+    earliest = field("timestamp", options={"minimum": "1900-01-01T00:00:00Z", "maximum": "1900-01-01T00:00:00Z"})
+    assert validate_file(data, contract([earliest])).valid == 1

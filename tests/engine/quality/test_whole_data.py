@@ -109,3 +109,28 @@ def test_a_reference_that_cannot_serve_names_the_cause(data):
         validate_file(data, contract(LINKED), references={"client": data})
     with pytest.raises(InputError, match="No header names the columns of customers"):
         validate_file(data, contract(LINKED), references={"customers": data})
+
+
+def test_the_date_format_applies_to_a_reference_too(tmp_path):
+    day = field("date", "day", relationships=[{"to": "calendar.day"}])
+    (data := tmp_path / "orders.jsonl").write_text('{"day": "2027-02-01"}\n{"day": "2027-01-02"}\n')
+    (other := tmp_path / "calendar.csv").write_text("day\n01/02/2027\n")
+    result = validate_file(data, contract([day]), references={"calendar": other}, date_format="dd/MM/yyyy")
+    assert (result.valid, result.quarantined) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("net + tax <> 0.3", "passed"),
+        ("big > 12345678901234567.88", "failed"),
+        ("'b' = ANY(tags) AND cardinality(tags) = 2", "failed"),
+        ("'c' = ANY(tags)", "passed"),
+        ("sales.orders.net > 0", "failed"),
+    ],
+)
+def test_a_sql_rule_sees_the_values_that_the_database_would(tmp_path, condition, verdict):
+    fields = [*(field("number", name) for name in ("net", "tax", "big")), field("array", "tags", items=field("string"))]
+    quality = [rule(f'SELECT count(*) FROM "{{object}}" WHERE {condition}')]
+    (data := tmp_path / "orders.csv").write_text('net,tax,big,tags\n0.1,0.2,12345678901234567.89,"{a,b}"\n')
+    assert validate_file(data, contract(fields, {"quality": quality}, servers=SERVER)).verdict == verdict

@@ -38,6 +38,7 @@ class Header:
     names: list[str]
     above: list[str]  # titles and blank lines
     needs_values: bool = False  # a field is required, so bare separators are a spreadsheet's blank row, not data
+    null_marker: str = ""
 
     @property
     def aliases(self) -> list[str]:
@@ -52,8 +53,7 @@ def read_csv(db: Connection, content: Content, table: Table, scratch: Path) -> S
         content = postgres_exports.text_format_as_csv(content, scratch / "unescaped.csv")
         source = _read(db, content, _find_header(content, table), table, scratch)
     else:
-        source = _read(db, content, header, table, scratch)
-        source = replace(source, columns=tuple(each.with_null_marker(postgres_exports.NULL) for each in source.columns))
+        source = _read(db, content, replace(header, null_marker=postgres_exports.NULL), table, scratch)
     warnings = (*source.warnings, f"{postgres_exports.NULL} was read as a null.")
     return replace(source, keeps_empty_text=True, warnings=warnings)
 
@@ -66,7 +66,7 @@ def _read(db: Connection, content: Content, header: Header, table: Table, scratc
     source = replace(source, columns=tuple(_meant(db, source, header)), delimiter=header.splitter.delimiter)
     titles = sum(1 for line in header.above if line.strip(' \t,;|"\r\n') and not line.lower().startswith("sep="))
     skipped = [f"The header is on line {len(header.above) + 1}. What is above it was skipped."] if titles else []
-    return replace(source, reasons=reasons, warnings=(*skipped, *source.warnings))
+    return replace(source, reasons=reasons, null_marker=header.null_marker, warnings=(*skipped, *source.warnings))
 
 
 def _meant(db: Connection, source: Source, header: Header) -> Iterator[Column]:
@@ -107,7 +107,7 @@ def _read_tidy(
 ) -> Source | None:
     if header.above or len(header.names) == 1 or RAW in header.names or not content.encoding.startswith("utf-8"):
         return None
-    scan = _scan(content.path, header.aliases, header.splitter.delimiter, "header = true")
+    scan = _scan(content.path, header.aliases, header, "header = true")
     lengths = [f"[min(strlen({cell})), max(strlen({cell}))]" for cell in header.aliases]
     any_value = f"count(coalesce({', '.join(header.aliases)}))"
     with suppress(DatabaseError):
@@ -146,7 +146,7 @@ def _read_untidy(db: Connection, content: Content, header: Header, scratch: Path
             else:
                 file.write(_marked(record, header) + "\n")
     options = f"header = false, new_line = '\\n', max_line_size = {8 * LONGEST_ROW}, parallel = false"
-    scan = _scan(tidy, ["problem", "raw", *header.aliases], delimiter, options)
+    scan = _scan(tidy, ["problem", "raw", *header.aliases], header, options)
     relation, rows, _ = stage(db, f"FROM {scan}", scratch / "rows.parquet")
     tidy.unlink()
     return Source(Format.CSV, relation, rows, (), "problem IS NULL", tuple(_skipped(header, blank, bare)))
@@ -166,7 +166,7 @@ def _marked(record: str, header: Header) -> str:
     if not problem and RAW in header.names and (earlier := _unrepaired(record, header)):
         problem, raw = UNREPAIRED, earlier
     if not problem:
-        return splitter.delimiter * 2 + record
+        return (header.null_marker + splitter.delimiter) * 2 + record
     cells = [problem, raw, *(splitter.values(record) + [""] * width)[:width]]
     return splitter.delimiter.join(quoted(cell) for cell in cells)
 
@@ -184,13 +184,17 @@ def _problem(record: str, header: Header) -> str:
 def _unrepaired(record: str, header: Header) -> str:
     """A ragged row was padded or cut to fit the quarantine file. Left that way, it must not pass as whole."""
     row = dict(zip(header.names, header.splitter.values(record), strict=True))
+    if row[RAW] == header.null_marker:
+        return ""
     cells, raw = [value for name, value in row.items() if name not in BOOKKEEPING], row[RAW]
     untouched = ((splitter.values(raw) + [""] * len(cells))[: len(cells)] == cells for splitter in _SPLITTERS)
     return raw if raw and (not any(cells) or any(untouched)) else ""
 
 
-def _scan(path: Path, names: list[str], delimiter: str, options: str) -> str:
+def _scan(path: Path, names: list[str], header: Header, options: str) -> str:
     columns = ", ".join(f"'{name}': 'VARCHAR'" for name in names)
+    delimiter = header.splitter.delimiter
+    options += f", nullstr = {literal(header.null_marker)}"
     return (
         f"read_csv({as_pattern(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, quote = '\"', "
         f"escape = '\"', auto_detect = false, allow_quoted_nulls = false, hive_partitioning = false, {options})"

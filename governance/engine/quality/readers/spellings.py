@@ -43,7 +43,7 @@ class _Cells:
     columns: list[Column]
 
     def _cells(self) -> str:
-        return ", ".join(when(self._is_evidence(column), column.value) for column in self.columns)
+        return ", ".join(when(self._is_evidence(column), column.read) for column in self.columns)
 
     def _is_evidence(self, column: Column) -> str:
         """A value quarantined for its spelling must not pass next time, merely for being alone in the file."""
@@ -71,8 +71,6 @@ class _Cells:
 
 def respell(db: Connection, source: Source, contract: Contract, table: Table, given: Spelling) -> Source:
     if source.format is not Format.CSV:
-        if given != Spelling():
-            raise InputError("--date-format and --decimal-comma are for CSV. Give the field a format in the contract.")
         return source
     shapes = {column: shape_of(field, contract) for field in table.fields if (column := source.column_of(field))}
     numbers = [column for column, shape in shapes.items() if shape.kind in NUMERIC]

@@ -12,9 +12,9 @@ from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.plan import Plan, undeclared_keys
 from governance.engine.quality.run import JUDGED, bad, reasons
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEXTUAL, Kind
-from governance.engine.quality.source import RAW, REASONS, ROW, Column, Format, Source, format_named_by, suffix_of
+from governance.engine.quality.source import RAW, REASONS, ROW, Format, Source, format_named_by, suffix_of
 from governance.engine.quality.sql import TRUE, identifier, literal, matches, when
-from governance.engine.quality.values import is_nested
+from governance.engine.quality.values import is_nested, json_text
 from governance.engine.quality.writers.parquet_types import typed_columns
 
 _EMPTY_OBJECT = r"[{]\s*[}]"
@@ -44,11 +44,11 @@ class Writer:
         if format_ is Format.JSONL:
             columns = "doc" if self.source.format is Format.JSONL else self._object(typed=True)
         else:
-            cells = {cell.name: _kept(cell, format_) for cell in self._cells(for_csv=format_ is Format.CSV)}
+            cells = {cell.name: _kept(cell, format_) for cell in self._cells()}
             if format_ is Format.PARQUET and self.source.format is not Format.PARQUET:
                 cells |= self._typed()
             columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
-        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE NOT {bad(self.plan)}", format_, named, path)
+        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE NOT {bad(self.plan)}", format_, named, path, self.source)
 
     def _typed(self) -> dict[str, str]:
         """Valid text on its way to Parquet takes the contract's type."""
@@ -64,14 +64,11 @@ class Writer:
     def quarantine(self, named: Path, path: Path) -> str:
         format_ = format_named_by(named) or self.source.format
         columns = self._rejected_object() if format_ is Format.JSONL else self._rejected_columns(format_)
-        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE {bad(self.plan)}", format_, named, path)
+        return _copy(f"SELECT {columns} FROM {JUDGED} WHERE {bad(self.plan)}", format_, named, path, self.source)
 
     def _rejected_columns(self, format_: Format) -> str:
         shown = TRUE if format_ is Format.CSV else self.source.readable
-        is_csv = format_ is Format.CSV
-        cells = {
-            cell.name: when(shown, _kept(cell, format_)) for cell in self._cells(for_csv=is_csv, as_written=is_csv)
-        }
+        cells = {cell.name: when(shown, _kept(cell, format_)) for cell in self._cells(as_written=format_ is Format.CSV)}
         cells |= {ROW: "n + 1", REASONS: f"concat_ws('; ', {', '.join(reasons(self.plan)) or 'NULL'})", RAW: "raw"}
         return ", ".join(f"{sql} AS {identifier(name)}" for name, sql in cells.items())
 
@@ -93,11 +90,11 @@ class Writer:
             members.append(f"{literal(json.dumps(cell.name, ensure_ascii=False) + ': ')} || coalesce({value}, 'null')")
         return f"'{{' || concat_ws(', ', {', '.join(members)}) || '}}'"
 
-    def _cells(self, *, for_csv: bool = False, as_written: bool = False) -> list[Cell]:
+    def _cells(self, *, as_written: bool = False) -> list[Cell]:
         top = {node.field.name: node for node in self.plan.nodes if len(node.field.path) == 2}
         if self.source.format is not Format.JSONL:
             return [
-                Cell(each.name, _cell_text(each, for_csv, as_written), each.type, top.get(each.field or ""))
+                Cell(each.name, each.sql if as_written else each.read, each.type, top.get(each.field or ""))
                 for each in self.source.columns
             ]
         cells = [Cell(node.field.stored_name, node.value.text, node=node) for node in top.values()]
@@ -115,22 +112,31 @@ class Writer:
         return found
 
 
-def _cell_text(column: Column, for_csv: bool, as_written: bool) -> str:
-    """From CSV to CSV, a null keeps the file's own way of writing it."""
-    if as_written:
-        return column.sql
-    return column.read if for_csv else column.value
-
-
 def _kept(cell: Cell, format_: Format) -> str:
-    return f"to_json({cell.sql})" if format_ is Format.CSV and is_nested(cell.type) else cell.sql
+    if format_ is not Format.CSV:
+        return cell.sql
+    return json_text(cell.sql, cell.type) if is_nested(cell.type) else _decoded(cell)
+
+
+def _decoded(cell: Cell) -> str:
+    """Some writers of Parquet store text as bytes, and do not say that it is text."""
+    if cell.type == "BLOB" and cell.node and cell.node.shape.kind is Kind.STRING:
+        return cell.node.value.text
+    return cell.sql
 
 
 def _column_as_json(cell: Cell) -> str:
-    if cell.type.startswith("DECIMAL") and not is_nested(cell.type):
+    if is_nested(cell.type):
+        return _on_one_line(json_text(cell.sql, cell.type))
+    if cell.type.startswith("DECIMAL"):
         return f"{cell.sql}::VARCHAR"
-    value = f"{cell.sql}::VARCHAR::DOUBLE" if cell.type == "FLOAT" else cell.sql  # or 0.1 would be 0.10000000149
-    return f"to_json({value})::VARCHAR"
+    if cell.type == "FLOAT":
+        return f"to_json({cell.sql}::VARCHAR::DOUBLE)::VARCHAR"  # or 0.1 would be 0.10000000149
+    return f"to_json({_decoded(cell)})::VARCHAR"
+
+
+def _on_one_line(json: str) -> str:
+    return f"regexp_replace({json}, '[\\r\\n]', ' ', 'g')"
 
 
 def _text_as_json(cell: Cell, typed: bool) -> str:
@@ -145,15 +151,17 @@ def _text_as_json(cell: Cell, typed: bool) -> str:
         )
     elif kind in (*NESTED, Kind.BOOLEAN):
         written = f"{value.typed}::VARCHAR" if kind is Kind.BOOLEAN else value.as_json
-        native = f"regexp_replace({written}, '[\\r\\n]', ' ', 'g')"
+        native = _on_one_line(written)
     else:
         native = text
     return f"CASE WHEN {value.typed} IS NOT NULL THEN {native} WHEN {value.text} IS NOT NULL THEN {text} END"
 
 
-def _copy(query: str, format_: Format, named: Path, path: Path) -> str:
+def _copy(query: str, format_: Format, named: Path, path: Path, source: Source) -> str:
+    """From CSV to CSV, a null keeps the file's own way of writing it."""
+    delimiter = "\t" if suffix_of(named) == ".tsv" else ","
     options = {
-        Format.CSV: f"FORMAT csv, HEADER true, DELIMITER '{chr(9) if suffix_of(named) == '.tsv' else ','}'",
+        Format.CSV: f"FORMAT csv, HEADER true, DELIMITER '{delimiter}', NULLSTR {literal(source.null_marker)}",
         Format.JSONL: "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01'",
         Format.PARQUET: "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096",  # a larger one is slow to give up on
     }[format_]

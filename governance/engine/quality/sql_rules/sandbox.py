@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from governance.engine.contract import Contract, Table
+from governance.engine.contract import Contract
 from governance.engine.paths import format_path
 from governance.engine.quality import database, metrics
 from governance.engine.quality.checks import Query
@@ -16,13 +16,12 @@ from governance.engine.quality.database import Connection
 from governance.engine.quality.references import Rows
 from governance.engine.quality.result import NotRun, Outcome, Unfinished, Violation
 from governance.engine.quality.rules import as_number
-from governance.engine.quality.shapes import NESTED, NUMERIC, Kind
-from governance.engine.quality.sql import identifier
+from governance.engine.quality.sql_rules.tables import create, own_name
 
 SECONDS = 30.0  # for one rule, by default
 
-_TABLE = re.compile(r"\$?\{\{? ?(?:object|table|model) ?\}\}?")
-_FIELD = re.compile(r"\$?\{\{? ?(?:property|field|column) ?\}\}?")
+_TABLE = re.compile(r'["`]?\$?\{\{? ?(?:object|table|model) ?\}\}?["`]?')
+_FIELD = re.compile(r'["`]?\$?\{\{? ?(?:property|field|column) ?\}\}?["`]?')
 _SCHEMA = re.compile(r"\$?\{(?:schema|dataset)\}\.")
 _WHOLE_DIVISION = ("postgres", "redshift", "tsql", "sqlite", "trino", "presto", "athena")
 
@@ -44,11 +43,10 @@ class Sandbox:
             return [outcome for query in queries for outcome in self._outcomes(db, query)]
 
     def _load(self, db: Connection) -> None:
-        """A value of the wrong type is a null here. Its row is quarantined anyway."""
         distinct = {rows.table.name: rows for rows in reversed(self.tables)}
         for rows in distinct.values():
-            columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in _columns(rows))
-            database.execute(db, f"CREATE TABLE {identifier(_own_name(rows.table))} AS {rows.select(columns)}")
+            create(db, rows)
+        db.execute("PRAGMA enable_optimizer")  # a wide table is loaded without it
         db.execute(f"SET integer_division = {self.contract.dialect in _WHOLE_DIVISION}")
         db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
@@ -90,30 +88,39 @@ class Sandbox:
 
         dialect = self.contract.dialect if self.contract.dialect in sqlglot.Dialect.classes else "duckdb"
         text = _SCHEMA.sub("", query.rule.body)
-        for placeholder, name in ((_TABLE, _own_name(self.tables[0].table)), (_FIELD, query.element.stored_name)):
+        for placeholder, name in ((_TABLE, own_name(self.tables[0].table)), (_FIELD, query.element.stored_name)):
             text = sqlglot.exp.to_identifier(name, quoted=True).sql(dialect).join(placeholder.split(text))
         try:
             trees = [tree for tree in sqlglot.parse(text, read=dialect) if tree]
             for table in (each for tree in trees for each in tree.find_all(sqlglot.exp.Table)):
                 self._point_here(table)
+            for column in (each for tree in trees for each in tree.find_all(sqlglot.exp.Column)):
+                if any(self._is_named(rows, column.db, column.table) for rows in self.tables):
+                    column.set("db", None)
+                    column.set("catalog", None)
             return ";".join(tree.sql("duckdb") for tree in trees)
         except (sqlglot.errors.SqlglotError, RecursionError):
             return text
 
     def _point_here(self, named: Any) -> None:
-        """`archive.orders` is not `sales.orders`, so it stays as it is, and is not found."""
         for rows in self.tables:
-            table, schemas = rows.table, {server.schema.lower() for server in self.contract.servers} - {""}
-            schemas = set(table.stored_name.lower().split(".")[-2:-1]) or schemas
-            is_elsewhere = named.db and schemas and named.db.lower() not in schemas
-            if named.name.lower() in (table.name.lower(), _own_name(table).lower()) and not is_elsewhere:
+            if self._is_named(rows, named.db, named.name):
                 if not named.alias:
                     named.set("alias", named.this.copy())
-                named.this.set("this", _own_name(table))
+                named.this.set("this", own_name(rows.table))
                 named.this.set("quoted", True)
                 named.set("db", None)
                 named.set("catalog", None)
                 return
+
+    def _is_named(self, rows: Rows, schema: str, name: str) -> bool:
+        """`archive.orders` is not `sales.orders`, so it stays as it is, and is not found."""
+        table = rows.table
+        schemas = set(table.stored_name.lower().split(".")[-2:-1])
+        schemas = schemas or {server.schema.lower() for server in self.contract.servers} - {""}
+        if schema and schemas and schema.lower() not in schemas:
+            return False
+        return name.lower() in (table.name.lower(), own_name(table).lower())
 
 
 class _CannotRun(Exception):
@@ -124,25 +131,8 @@ class _Stopped(Exception):
     pass
 
 
-def _own_name(table: Table) -> str:
-    return table.stored_name.rpartition(".")[2]
-
-
 def _title(query: Query) -> str:
     return f"the rule {query.rule.name}" if query.rule.name else f"the query {' '.join(query.rule.body.split())[:120]}"
-
-
-def _columns(rows: Rows) -> Iterator[tuple[str, str]]:
-    for node in rows.nodes:
-        if len(node.field.path) > 2:
-            continue
-        value, shape = node.value, node.shape
-        if shape.kind in NUMERIC and shape.scale is not None and 0 <= shape.scale <= 18:
-            yield node.field.stored_name, f"TRY_CAST(trim({value.text}) AS DECIMAL(38, {shape.scale}))"
-        elif shape.kind is Kind.INTEGER and shape.whole_range and shape.whole_range[1] < 2**63:
-            yield node.field.stored_name, f"TRY_CAST({value.typed} AS BIGINT)"
-        else:
-            yield node.field.stored_name, f"TRY_CAST({value.as_json} AS JSON)" if shape.kind in NESTED else value.typed
 
 
 def _within(seconds: float, db: Connection, query: str) -> list[tuple[Any, ...]]:

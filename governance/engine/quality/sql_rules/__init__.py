@@ -1,0 +1,1 @@
+"""A contract's `sql` quality rules."""
