@@ -9,12 +9,13 @@ from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.cli import usage
-from governance.models import Source, SourceCatalog
+from governance.models import Deprecation, Source, SourceCatalog
 from governance.services import sweep
 from governance.services.accounts import tokens
 from governance.services.consumers import replies
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.usage import catalog_doubts, sources
+from tests.engine.usage.schema.helpers import csvlog
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, accept_doubts, ago, arrive, cover, register, with_policy
 from tests.usage.logs import log, reads, upload
@@ -159,6 +160,19 @@ def test_the_doubt_about_unknown_things_lapses_with_the_window(overdue, owner, c
     clock.move_to(clock.now + timedelta(days=36))
     send(owner)
     assert assessed(overdue).ready
+
+
+@pytest.mark.parametrize(("database", "unknown"), [("shop", ["people"]), ("hr", [])])
+def test_what_is_read_in_another_database_of_the_server_is_not_unknown(owner, database, unknown):
+    register(owner, ORDERS + "servers: [{server: prod, type: postgres, database: shop}]\n")
+    upload(owner, csvlog(["SELECT name FROM people"], ago(days=1), database=database).encode(), views=dump(TABLES))
+    assert list(SourceCatalog.objects.get().unknown) == unknown
+
+
+def test_a_retype_is_blocked_by_a_view_but_not_by_a_function(overdue, owner):
+    send(owner, views=TABLES + VIEW + "CREATE FUNCTION f() RETURNS text AS 'SELECT user_id FROM orders' LANGUAGE sql;")
+    Deprecation.objects.update(kind="change", change_key="type-changed|orders.user_id|")
+    assert ["bi.buyers" in each and "its type" in each for each in doubts(overdue)] == [True]
 
 
 def test_a_table_that_is_in_neither_the_catalog_nor_the_logs_is_a_doubt(orders, owner):

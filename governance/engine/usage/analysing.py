@@ -12,7 +12,7 @@ from governance.engine.usage.results import Counts, LogResult
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql import notes
 from governance.engine.usage.sql.analyser import Analyser
-from governance.engine.usage.sql.dumps import dialect_of
+from governance.engine.usage.sql.ddl.dumps import dialect_of
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.tally import Tally
 

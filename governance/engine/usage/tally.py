@@ -15,8 +15,8 @@ from governance.engine.usage.platform_reads import PlatformReads
 from governance.engine.usage.results import Counts, Read, UnclearReader
 from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
+from governance.engine.usage.sql.ddl.journal import Journal
 from governance.engine.usage.sql.findings import only_possible
-from governance.engine.usage.sql.journal import Journal
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.sql.sessions import Sessions, in_doubt
 from governance.engine.usage.sql.sqltext import Sql
@@ -203,7 +203,7 @@ class Tally:
         return Place(place.dialect, place.database, _for_login(state.path, login)) if state.overrides_path else place
 
     def _new_place(self, login: str, database: str) -> Place:
-        database = database.lower() if self._analyser.catalog.spans_databases else ""
+        database = self._analyser.database_of(database, self._dialect)
         return Place(self._dialect, database, assumed(_for_login(self._options.search_path, login)))
 
 

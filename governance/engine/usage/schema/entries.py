@@ -97,7 +97,8 @@ class Replay:
 
     def _replaced(self, key: Key, change: Change) -> Key:
         """Where a new object goes. It may take the place of one whose name was written with more or fewer parts."""
-        if change.action is Action.CREATE and key.location.name:
+        is_table = change.definition and change.definition.kind is Kind.TABLE  # which never replaces a view
+        if change.action is Action.CREATE and key.location.name and not is_table:
             for each in self._meant(key, replace(change, if_exists=True)):
                 if each.part == key.part:
                     return each

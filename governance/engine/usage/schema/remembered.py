@@ -40,6 +40,7 @@ class RememberedCatalog:
     complete: tuple[Span, ...] = ()
     databases: set[str] = field(default_factory=set)
     seen: dict[Subject, LastSeen] = field(default_factory=dict)
+    seen_only_by: dict[Subject, str] = field(default_factory=dict)  # the import, for what only one has shown
 
     def objects(self) -> dict[Key, Definition]:
         found = dict(self.dumped)
@@ -69,6 +70,10 @@ class RememberedCatalog:
                 self._absorb_dump(self._homes(homes))
             replay.apply(logged)
         for subject, last in report.seen.items():
+            if subject not in self.seen:
+                self.seen_only_by[subject] = batch
+            elif self.seen_only_by.get(subject) != batch:
+                self.seen_only_by.pop(subject, None)
             self.seen[subject] = max(last, self.seen.get(subject, last))
         self.complete = join([*self.complete, *report.complete])
         if report.records:
@@ -125,6 +130,7 @@ class RememberedCatalog:
             if entry.at < moment and (entry.is_dropped or key.location.schema == TEMPORARY):
                 del self.entries.all[key]
         self.seen = {subject: last for subject, last in self.seen.items() if last.at >= moment}
+        self.seen_only_by = {subject: keys for subject, keys in self.seen_only_by.items() if subject in self.seen}
 
     @property
     def gap(self) -> Span | None:
@@ -166,6 +172,8 @@ class RememberedCatalog:
         if changed or (self.dump and _is_among(batch, self.dump.batch)):
             self._absorb_dump(set())
             self.dump, self.digests = None, []
+        for subject in [subject for subject, keys in self.seen_only_by.items() if _is_among(batch, keys)]:
+            del self.seen[subject], self.seen_only_by[subject]
         if span:
             self.complete = without(self.complete, [span])
 
@@ -177,6 +185,7 @@ class RememberedCatalog:
         if other.dump and (self.dump is None or other.dump.latest > self.dump.latest):
             self.dump, self.digests = other.dump, other.digests
         for subject, last in other.seen.items():
+            self.seen_only_by.pop(subject, None)
             self.seen[subject] = max(last, self.seen.get(subject, last))
         self.logs_until = max(filter(None, (self.logs_until, other.logs_until)), default=None)
         self.complete = join([*self.complete, *other.complete])

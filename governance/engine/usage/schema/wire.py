@@ -95,6 +95,7 @@ def write_catalog(catalog: RememberedCatalog) -> dict[str, Any]:
     body["dumped"] = [[key, writer.number(definition)] for key, definition in catalog.dumped.items()]
     if dump := catalog.dump:
         body["dump"] = [*map(_write_time, (dump.earliest, dump.latest, dump.written_at)), dump.batch]
+    body["seen_only_by"] = [[*subject, batch] for subject, batch in catalog.seen_only_by.items()]
     body["logs_until"] = _write_time(catalog.logs_until)
     body["complete"] = [list(map(_write_time, span)) for span in catalog.complete]
     return writer.finish(body | {"databases": sorted(catalog.databases), "seen": _write_seen(catalog.seen)})
@@ -110,6 +111,8 @@ def read_catalog(data: Any) -> RememberedCatalog:
             databases=set(data["databases"]),
             seen=_read_seen(data["seen"]),
         )
+        for *subject, batch in data["seen_only_by"]:
+            catalog.seen_only_by[_subject(*subject)] = batch
         for key, number, at, batch, is_from_dump, is_dropped, moved_to in data["entries"]:
             entry = Entry(
                 definition=reader.optional(number),
@@ -174,9 +177,13 @@ def _write_seen(seen: Any) -> list[Any]:
 
 def _read_seen(data: Any) -> dict[Subject, LastSeen]:
     return {
-        Subject(Seen(seen), _location(location), _text(column)): LastSeen(_time(at), _text(login))
+        _subject(seen, location, column): LastSeen(_time(at), _text(login))
         for seen, location, column, at, login in data
     }
+
+
+def _subject(seen: Any, location: Any, column: Any) -> Subject:
+    return Subject(Seen(seen), _location(location), _text(column))
 
 
 def _key(data: Any) -> Key:

@@ -12,7 +12,7 @@ from governance.engine.usage.results import Read
 from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Dump
-from governance.engine.usage.sql import dumps
+from governance.engine.usage.sql.ddl import dumps
 from governance.engine.usage.sql.flat import FlatQueries, needs_lexer
 from governance.engine.usage.sql.sessions import Effect
 from governance.engine.usage.sql.shapes import is_faithful
@@ -55,12 +55,27 @@ class Analyser:
             self._noting = Noting.UNKNOWN_OBJECTS if known.dump else Noting.CONTRACTS
             for key, definition in known.objects().items():
                 self._views.learn(key, definition, known.changed_at(key))
+        homes = (home for state in catalog.states.values() for home in state.homes)
+        self._databases = {home.database for home in homes if home.platform in ("postgres", "")}
         self._flat = FlatQueries(catalog, self._views, self._is_plain_table)
         self._cache: dict[Hashable, Analysis] = {}
         self._reads: dict[Read, Read] = {}
         self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
         self._size = self._shapes_size = 0
         self.by_shape: dict[Place, dict[str, Plain | None]] = {}  # None where the shape does not tell enough
+
+    def database_of(self, written: str, dialect: str) -> str:
+        """A session's database, where that matters. Otherwise it is left out, so that all share one cache."""
+        database = written.lower()
+        return database if self.catalog.spans_databases or self._is_elsewhere(Place(dialect, database)) else ""
+
+    def _is_elsewhere(self, place: Place) -> bool:
+        """A PostgreSQL log holds all of a server's databases. What is read in those with no contract is not noted."""
+        names_all = bool(self._databases) and "" not in self._databases
+        return names_all and place.dialect == "postgres" and place.database not in ("", *self._databases)
+
+    def _noting_in(self, place: Place) -> Noting:
+        return Noting.NOTHING if self._is_elsewhere(place) else self._noting
 
     def read_dump(self, scripts: Sequence[str], place: Place) -> Dump:
         return dumps.read_dump(scripts, place, self._changes_in)
@@ -157,14 +172,14 @@ class Analyser:
 
     def _is_plain_table(self, parts: list[str], place: Place) -> bool:
         name = location_of(parts)
-        is_noted = self._noting is Noting.UNKNOWN_OBJECTS and not self._views.knows(name)
+        is_noted = self._noting_in(place) is Noting.UNKNOWN_OBJECTS and not self._views.knows(name)
         return not is_noted and not self._views.find(parts, place)
 
     def _read(self, query: str, place: Place) -> Analysis:
         if place.dialect == "postgres" and (flat := self._flat.reads(query, place)) is not None:
             return Analysis(self._shared(flat))
         revision = self._views.revision
-        reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting)
+        reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting_in(place))
         try:
             reading.read(query)
         except RecursionError:

@@ -9,8 +9,11 @@ from governance.engine.usage.schema.objects import location_of
 from governance.engine.usage.sql.built_ins import is_built_in_function
 from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
 
-_TOKEN = re.compile(rf"(?P<name>(?:\w++-(?=[\w-]*\.))*+{NAME}(?:\s*\.\s*{NAME})*+)(?P<call>(?=\s*\())?|::|[^\s]")
-_DEFINED = re.compile(rf"({NAME})\s*(?:\([^()]*\)\s*)?\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE)
+_PROJECT = r"(?:\w++-(?=[\w-]{0,60}\.))*+"  # BigQuery's may have dashes
+_TOKEN = re.compile(rf"(?P<name>{_PROJECT}{NAME}(?:\s*\.\s*{NAME})*+)(?P<call>(?=\s*\())?|::|[^\s]")
+_DEFINED = re.compile(
+    rf"(?<![\w$])({NAME})\s*(?:\([^()]*\)\s*)?\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE
+)
 _STARTS_QUERY = {"select", "delete", "update", "merge", "perform"}
 _TAKE_FROM = {"extract", "substring", "substr", "trim", "overlay", "position"}  # whose FROM is followed by no table
 _BEFORE_TABLE = {"only", "lateral"}

@@ -12,15 +12,15 @@ from sqlglot import exp
 
 from governance.engine.usage.catalog import WORD, Catalog, Location, Place
 from governance.engine.usage.results import Evidence, Read
-from governance.engine.usage.schema.objects import TEMPORARY, Action, Change, Definition, Key, Kind, location_of
+from governance.engine.usage.schema.objects import Change, Kind
 from governance.engine.usage.sql import notes, scripts, sessions, unclear
-from governance.engine.usage.sql.ddl import BODY, Ddl, without_options
-from governance.engine.usage.sql.definitions import Definer
+from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
+from governance.engine.usage.sql.ddl.definitions import Definer
 from governance.engine.usage.sql.findings import Findings, Trace
 from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.resolver import Resolver
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
-from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql, name_parts
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql
 from governance.engine.usage.sql.suspects import Suspects
 from governance.engine.usage.sql.trees import Trees
 from governance.engine.usage.sql.views import Views
@@ -42,8 +42,6 @@ _RUNS_STRINGS = re.compile(
 _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SET\s+STATEMENT\b.*?\bFOR\b", _FLAGS)
 _NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", _FLAGS)
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
-_TAKES_ROWS = re.compile(r"\b(?:APPEND\s+FROM|SWAP\s+WITH|EXCHANGE\s+PARTITION|CLONE|COPY)\b", _FLAGS)
-_SELECT_INTO = rf"\bINTO\s+(TEMP\w*\s+)?(?:UNLOGGED\s+)?(?:TABLE\s+)?({DOTTED_NAME})"
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
@@ -139,7 +137,7 @@ class RecordAnalysis:
         if self._noting is Noting.UNKNOWN_OBJECTS and not unclear.only_inserts_values(sql):
             self.notes.update(notes.unknown_objects(sql, self.place.dialect, self._is_known))
         if "into" in words and not self._in_script and _verb(sql) in ("select", "with"):
-            self._select_into(sql)
+            self._change(selected_into(sql, self.place.dialect))
         is_insert = sql.mask[:6].lower() == "insert" and not words & _MAY_READ
         if not self._is_relevant(sql, words, is_insert=is_insert):
             return self._pass_over(sql, words)
@@ -360,23 +358,11 @@ class RecordAnalysis:
         self._change(self._ddl(sql).dropped())
 
     def _run_by_ddl(self, sql: Sql, ddl: Ddl) -> None:
-        """DDL reads nothing if it holds no query, copies no rows, and is for a kind of object that is listed."""
-        if body := sql.outside_brackets(BODY):
-            self.statement(without_options(sql[body.end() :]))
-        elif ddl.kind is Kind.TABLE and (clone := re.search(rf"\b(?:CLONE|COPY)\s+({DOTTED_NAME})", sql.code, _FLAGS)):
-            self.read(f"SELECT * FROM {clone[1]}")
-        elif ddl.kind is Kind.TABLE and (select := sql.outside_brackets(r"\bSELECT\b")):
-            self.statement(sql[select.start() :])
-        elif not ddl.word or _TAKES_ROWS.search(sql.mask) or (ddl.kind is Kind.POLICY and _verb(sql) == "create"):
+        if query := ddl.query():
+            self.statement(query)
+        elif not ddl.is_harmless:
             self.suspect.mentioned_in(sql.code)
             self.strings(sql)
-
-    def _select_into(self, sql: Sql) -> None:
-        into = sql.outside_brackets(rf"(?<!INSERT\s)(?<!MERGE\s){_SELECT_INTO}")
-        if into and self.place.dialect in ("postgres", "redshift"):
-            location = location_of(name_parts(sql.code[slice(*into.span(2))]))
-            key = Key(Kind.TABLE, location._replace(schema=TEMPORARY) if into[1] else location)
-            self._change([Change(Action.EXTEND, key, Definition(kind=Kind.TABLE))])
 
     def _change(self, changes: list[Change]) -> None:
         for change in changes:

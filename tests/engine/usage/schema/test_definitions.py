@@ -24,6 +24,8 @@ DEPENDS = [
     "CREATE FUNCTION bi.f() RETURNS text BEGIN ATOMIC SELECT 1; SELECT status FROM sales.orders; END",
     "CREATE FUNCTION bi.f(o sales.orders) RETURNS text LANGUAGE sql AS $$ SELECT o.status $$",
     "CREATE FUNCTION bi.f() RETURNS int LANGUAGE plpython3u AS $$ plpy.execute('SELECT status FROM sales.orders') $$",
+    "CREATE FUNCTION bi.f() RETURNS text LANGUAGE sql AS 'SELECT o.status FROM sales.orders o, language c'",
+    "CREATE OR REPLACE VIEW v AS SELECT status FROM sales.orders; CREATE OR REPLACE VIEW v AS SELECT 1",
     "CREATE PROCEDURE bi.p() LANGUAGE sql AS $$ INSERT INTO sales.orders (status) VALUES ('new') $$",
     FUNCTION.format("BEGIN UPDATE sales.orders SET status = 'x'; END"),
     FUNCTION.format("DECLARE s sales.orders.status%TYPE; BEGIN RETURN 1; END"),

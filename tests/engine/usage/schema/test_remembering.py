@@ -177,6 +177,17 @@ def test_taking_an_import_back_brings_back_what_it_dropped_and_asks_for_a_dump(s
     assert (source.needs, source.catalog.dump) == ({"bi.v": {"status"}}, None)
 
 
+def test_taking_an_import_back_forgets_the_unknown_things_that_only_it_showed(source):
+    source.push(1, "TABLE bi.a", batch="right").push(2, "TABLE bi.a", "TABLE bi.b", batch="wrong")
+    source.catalog.take_back("wrong", None)
+    assert source.unknown == {"bi.a"}
+
+
+def test_merged_sources_keep_the_objects_of_both(source):
+    source.catalog.merge(Source().push(1, NEW.replace("bi.v", "bi.w")).catalog)
+    assert source.needs == {"bi.v": {"status"}, "bi.w": {"amount"}}
+
+
 def test_no_text_of_a_definition_is_kept():
     function = """CREATE FUNCTION f() RETURNS int LANGUAGE plpgsql AS $$ BEGIN -- canary
         RAISE NOTICE 'from canary';
@@ -213,7 +224,7 @@ def test_system_temporary_built_in_and_newly_made_things_are_not_unknown(source)
         "INSERT INTO sales.orders (status) VALUES (lower('A')) ON CONFLICT (order_id) DO UPDATE SET tags = NULL",
         "CREATE TEMP TABLE work AS SELECT 1",
         "SELECT 1 INTO bi.copied",
-        "CREATE TABLE bi.made (a int)",
+        "CREATE TABLE bi.made (a int, copy text)",
         "SELECT * FROM work, bi.copied, bi.made FOR UPDATE OF work",
         "DROP TABLE bi.made",
         Fails("SELECT 1 FROM sales.ordrs"),

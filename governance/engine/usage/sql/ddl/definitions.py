@@ -33,13 +33,13 @@ from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, Sql, name_par
 _FLAGS = re.IGNORECASE | re.DOTALL
 _ROW_FIELD = re.compile(rf"(?<![\w$.])(?:NEW|OLD)\s*\.\s*({NAME}|\*)", _FLAGS)
 _WHOLE_ROW = re.compile(r"(?<![\w$.])(?<!RETURN\s)(?:NEW|OLD)\b(?!\s*\.\s*[\w\"])", _FLAGS)
-_FIELD = re.compile(rf"({NAME}|\))\s*\.\s*(?=({NAME}))")
+_FIELD = re.compile(rf"((?<![\w$]){NAME}|\))\s*\.\s*(?=({NAME}))")
 _JSON_KEY = re.compile(r"(?:->>?|\?)\s*'+(\w{1,63})'")
 _BY_POSITION = re.compile(
     r"\bRETURNS\s+(?:TABLE|(?:SETOF\s+)?RECORD)\b|\b(?:OUT|INSERT|UNION)\b|\*\s*INTO\s+\w+\s*,", _FLAGS
 )
-_COLUMN_TYPE = re.compile(rf"({DOTTED_NAME})\s*%\s*TYPE\b", _FLAGS)
-_ROW_TYPE = re.compile(rf"({DOTTED_NAME})\s*%\s*ROWTYPE\b", _FLAGS)
+_COLUMN_TYPE = re.compile(rf"(?<![\w$.])({DOTTED_NAME})\s*%\s*TYPE\b", _FLAGS)
+_ROW_TYPE = re.compile(rf"(?<![\w$.])({DOTTED_NAME})\s*%\s*ROWTYPE\b", _FLAGS)
 _LOOKS_LIKE_SQL = re.compile(r"\b(?:SELECT|WHERE|UPDATE|INSERT|DELETE|BEGIN|ORDER\s+BY|GROUP\s+BY)\b", _FLAGS)
 _SQL_LANGUAGES = ("sql", "plpgsql")
 _COMPILED_LANGUAGES = ("c", "internal")
@@ -112,8 +112,7 @@ class Definer:
 
     def routine(self, sql: Sql) -> Definition:
         """`sql` is all that follows its name. Its own names are looked up on the search path of whoever calls it."""
-        language = re.search(r"\bLANGUAGE\s+'?(\w+)", sql.text if "'" in sql.mask[-12:] else sql.mask, _FLAGS)
-        name = language[1].lower() if language else "sql"
+        name = _language(sql)
         if name in _COMPILED_LANGUAGES:
             return Definition(kind=Kind.FUNCTION)
         is_trigger = bool(re.search(r"\bRETURNS\s+\"?trigger\b", sql.code, _FLAGS))
@@ -249,3 +248,10 @@ class Definer:
         schemas = {table.schema for table in definition.tables | rows}
         names = {name_parts(name) for owner, name in _FIELD.findall(code) if owner.lower() not in schemas}
         yield from (Use(table, name, None, Need.NAMED) for table in rows for name in names)
+
+
+def _language(routine: Sql) -> str:
+    keyword = routine.outside_brackets(r"\bLANGUAGE\s+")
+    name = keyword and re.match(r"['\"]?(\w+)", routine.text[keyword.end() :])
+    is_in_body = keyword and re.search(r"(?i)\b(?:BEGIN|RETURN)\b", routine.mask[: keyword.start()])
+    return name[1].lower() if name and not is_in_body else "sql"

@@ -19,13 +19,13 @@ from governance.engine.usage.schema.objects import (
     Use,
     location_of,
 )
-from governance.engine.usage.sql.definitions import Definer
+from governance.engine.usage.sql.ddl.definitions import Definer
+from governance.engine.usage.sql.ddl.signatures import argument_types, split_list
 from governance.engine.usage.sql.search_paths import widest
-from governance.engine.usage.sql.signatures import argument_types, split_list
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql, name_parts
 
 _FLAGS = re.IGNORECASE | re.DOTALL
-BODY = rf"\bAS\b(?={QUERY_START})"
+_BODY = rf"\bAS\b(?={QUERY_START})"
 _OBJECT = rf"(?:[\w]+-[\w-]+\.)?{DOTTED_NAME}"  # a BigQuery project may have dashes
 _KINDS = {
     "table": Kind.TABLE,
@@ -54,12 +54,24 @@ _HEAD = re.compile(
 _ON = re.compile(rf"\bON\s+(?:(?:SELECT|INSERT|UPDATE|DELETE)\s+TO\s+|TABLE\s+|VIEW\s+)?({_OBJECT})", _FLAGS)
 _PARENTS = re.compile(rf"\bPARTITION\s+OF\s+({DOTTED_NAME})|\bINHERITS\s*\(([^()]*)\)", _FLAGS)
 _GENERATED = re.compile(rf"(?:ADD\s+(?:COLUMN\s+)?(?:IF\s+NOT\s+EXISTS\s+)?)?({NAME})\s.*?\bALWAYS\s+AS\s*\(", _FLAGS)
+_TAKES_ROWS = r"\b(?:APPEND\s+FROM|SWAP\s+WITH|EXCHANGE\s+PARTITION|CLONE)\b"
+_SELECT_INTO = rf"(?<!INSERT\s)(?<!MERGE\s)\bINTO\s+(TEMP\w*\s+)?(?:UNLOGGED\s+)?(?:TABLE\s+)?({DOTTED_NAME})"
 _VIEW_OPTIONS = r"\bWITH\s+(?:(?:NO\s+)?DATA|NO\s+SCHEMA\s+BINDING|(?:\w+\s+)?CHECK\s+OPTION)\s*$"
 
 
-def without_options(query: Sql) -> Sql:
+def _without_options(query: Sql) -> Sql:
     found = re.search(_VIEW_OPTIONS, query.mask, _FLAGS)
     return query[: found.start()] if found else query
+
+
+def selected_into(sql: Sql, dialect: str) -> list[Change]:
+    """The table that a `SELECT ... INTO` makes."""
+    into = sql.outside_brackets(_SELECT_INTO)
+    if not into or dialect not in ("postgres", "redshift"):
+        return []
+    location = location_of(name_parts(sql.code[slice(*into.span(2))]))
+    key = Key(Kind.TABLE, location._replace(schema=TEMPORARY) if into[1] else location)
+    return [Change(Action.EXTEND, key, Definition(kind=Kind.TABLE))]
 
 
 class Ddl:
@@ -76,6 +88,23 @@ class Ddl:
         self.rest = sql[head.end() if head else 0 :]
         if self.kind and not self.kind.is_attached and {"materialized", "dynamic"} & set(self._before):
             self.kind = Kind.MATERIALIZED_VIEW
+
+    def query(self) -> Sql | None:
+        """The query that it runs, as `CREATE TABLE ... AS` does."""
+        sql = self._sql
+        if body := sql.outside_brackets(_BODY):
+            return _without_options(sql[body.end() :])
+        if self.kind is not Kind.TABLE:
+            return None
+        if copied := sql.outside_brackets(rf"(?<!COLUMN\s)\b(?:CLONE|COPY)\s+(?!GRANTS\b)({_OBJECT})"):
+            return self._read(f"SELECT * FROM {sql.code[slice(*copied.span(1))]}")
+        select = sql.outside_brackets(r"\bSELECT\b")
+        return sql[select.start() :] if select else None
+
+    @property
+    def is_harmless(self) -> bool:
+        """For one that runs no query: it is for a kind of object that is listed, and takes no table's rows."""
+        return bool(self.word) and self.kind is not Kind.POLICY and not self._sql.outside_brackets(_TAKES_ROWS)
 
     def _location(self, name: str) -> Location:
         if dashed := re.match(r"(\w+-[\w-]+)\.", name):
@@ -142,11 +171,11 @@ class Ddl:
     def _view(self, kind: Kind) -> Definition:
         if self.word == "stream" and (table := _ON.search(self.rest.code)):
             return self._new_definer().view(kind, self._read(f"SELECT * FROM {table[1]}"), is_late_bound=True)
-        body = self.rest.outside_brackets(BODY)
+        body = self.rest.outside_brackets(_BODY)
         names = re.match(r"\s*\(([^()]*)\)", self.rest.code)
         columns = [parts[0] for parts in map(name_parts, names[1].split(",")) if parts] if names else []
         is_late_bound = bool(re.search(r"(?i)\bNO\s+SCHEMA\s+BINDING\b", self.rest.mask))
-        query = without_options(self.rest[body.end() if body else 0 :])
+        query = _without_options(self.rest[body.end() if body else 0 :])
         return self._new_definer().view(kind, query, columns, is_late_bound=is_late_bound)
 
     def _trigger(self, table: Location) -> Definition:
@@ -232,7 +261,7 @@ class Ddl:
             return [self._move(key, _schema(schema[1]))]
         if self.kind is Kind.PUBLICATION:
             return list(self._altered_publication(key))
-        if self.kind is Kind.POLICY or (self.kind is Kind.VIEW and self.rest.outside_brackets(BODY)):
+        if self.kind is Kind.POLICY or (self.kind is Kind.VIEW and self.rest.outside_brackets(_BODY)):
             return [Change(Action.CREATE, *each) for each in self._definitions(self.kind, key)]
         if self.kind.namespace is Kind.TABLE:
             return [change for step in split_list(self.rest) for change in self._altered_table(key, step)]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from hashlib import sha256
 
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.schema.entries import LONG_AGO, Entries, Replay
-from governance.engine.usage.schema.objects import Change, Logged
+from governance.engine.usage.schema.objects import Action, Change, Logged
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.sqltext import lexer
 
@@ -37,11 +38,18 @@ def read_dump(scripts: Sequence[str], place: Place, changes_in: Callable[[str, P
             _require_whole(script, text, place.dialect)
             for change in changes_in(text, place):
                 at += timedelta(seconds=1)
-                replay.apply(Logged(at, database, change))
+                replay.apply(Logged(at, database, _keeping_namesakes(change)))
     objects = {key: definition for key in entries.all if (definition := entries.standing(key))}
     if not objects:
         raise InputError("No CREATE TABLE, CREATE VIEW or CREATE FUNCTION statement was found.", file=NAME)
     return Dump(objects, sha256("\0".join(scripts).encode(errors="replace")).hexdigest())
+
+
+def _keeping_namesakes(change: Change) -> Change:
+    """Where a dump leaves schemas out, two objects of one name may be in different ones."""
+    if change.action is Action.CREATE and not change.key.location.schema:
+        return replace(change, action=Action.EXTEND)
+    return change
 
 
 def _by_database(script: str) -> Iterator[tuple[str, str]]:
