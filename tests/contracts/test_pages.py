@@ -55,7 +55,7 @@ def test_a_deactivated_owner_is_flagged_in_the_list_and_on_the_contract(browser,
     contracts.update(orders, actor=owner, owner=teammate)
     assert "needs a new owner" not in words(browser.get("/contracts/orders/"))
     type(teammate).objects.filter(pk=teammate.pk).update(is_active=False)
-    assert "Teammate Deactivated" in words(browser.get("/contracts/?show=ownerless"))
+    assert "Teammate Has left" in words(browser.get("/contracts/?show=ownerless"))
     assert "Teammate was deactivated. Name an owner" in words(browser.get("/contracts/orders/"))
     browser.force_login(outsider)
     assert "Until it has one, ask Checkout" in words(browser.get("/contracts/orders/versions/"))

@@ -1,8 +1,12 @@
 """A notice that is no longer true is never sent, and whoever missed it gets a true one."""
 
 from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from governance.models import Delivery, Notice
 from governance.notices.kinds import Kind
@@ -155,3 +159,17 @@ def test_the_inbox_says_that_a_notice_is_out_of_date(announce, owner, analyst, c
     client.force_login(analyst)
     pages = {each.kind: client.get(each.get_absolute_url()).text for each in Notice.objects.all()}
     assert "is out of date" in pages["announcement"] and "is out of date" not in pages["cancelled"]
+
+
+def test_notices_from_before_revisions_were_stored_get_the_right_one(announce, orders, owner, analyst, clock):
+    deprecation = announce("451 Later")
+    for number in range(2):
+        clock.advance(days=1)
+        lifecycle.extend(deprecation, sunset=deprecation.sunset + timedelta(days=5), actor=owner)
+        clock.advance(days=1)
+        add_consumer(analyst, f"late-{number}", orders)
+    written = dict(Notice.objects.values_list("pk", "revision"))
+    Notice.objects.update(revision=None)
+    migration = import_module("governance.migrations.0009_notices_that_stay_true")
+    migration.set_revisions(apps, SimpleNamespace(connection=connection))
+    assert dict(Notice.objects.values_list("pk", "revision")) == written and {1, 2, 3} <= set(written.values())
