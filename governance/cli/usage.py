@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from governance.cli import push, usage_report
+from governance.cli import push, second_process, usage_report
 from governance.cli.client import connect, server_options
 from governance.cli.options import contract_encoding_option
 from governance.engine.errors import InputError
@@ -169,11 +169,12 @@ def scan_logs(logs: Sequence[Path], catalog: Catalog, options: Options) -> list[
     """Scan with a progress bar on standard error, where that is a terminal."""
     from governance.engine.usage.scanner import scan
 
+    ahead = second_process.ahead if second_process.is_available() else None
     with _log_files(logs) as files:
         size = sum(file.size for file in files) or 1
         with click.progressbar(length=size, label="Scanning", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
             try:
-                return scan(files, catalog, options, progress=lambda now: bar.update(now.done - bar.pos), may_fork=True)
+                return scan(files, catalog, options, progress=lambda now: bar.update(now.done - bar.pos), ahead=ahead)
             except AmbiguousMoment as error:
                 flag = "--date-order" if isinstance(error, AmbiguousDateOrder) else "--time-zone"
                 raise InputError(f"{error.message} The option is {flag}.", file=error.file) from error

@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from governance.engine.usage import reading, second_process
+from governance.engine.usage import reading
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
 from governance.engine.usage.logs.base import NO_STATEMENT, Format, Statement
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from governance.engine.usage.analysing import LogAnalyser
 
 _WORTH_A_PROCESS = 2_000_000  # bytes
+
+Pieces = Iterator[reading.Batch | LogResult]
+Ahead = Callable[[Callable[[], Pieces]], AbstractContextManager[Pieces]]
 
 
 class Progress(NamedTuple):
@@ -38,16 +41,16 @@ def scan(
     options: Options | None = None,
     *,
     progress: Callable[[Progress], None] | None = None,
-    may_fork: bool = False,
+    ahead: Ahead | None = None,
 ) -> list[LogResult]:
     """A result for each file, in order. Raises InputError for a file that is no usable log.
 
-    With `may_fork`, a second process reads a large file. That is not for a server, whose connections it would share.
+    `ahead` is given the reading of each large file, to run beside the analysis.
     """
     options = options or Options()
     beginnings = [_beginning(file, options) for file in files]  # also refuses a wrong file before any long work
     holders = _holders(files, beginnings, options)
-    scanner = _Scanner(catalog, options, progress, total=sum(file.size for file in files), may_fork=may_fork)
+    scanner = _Scanner(catalog, options, progress, total=sum(file.size for file in files), ahead=ahead)
     return [
         scanner.read(file, beginning) if holder == index else scanner.skip(file, beginning, files[holder])
         for index, (file, beginning, holder) in enumerate(zip(files, beginnings, holders, strict=True))
@@ -62,9 +65,9 @@ class _Scanner:
         progress: Callable[[Progress], None] | None,
         *,
         total: int,
-        may_fork: bool,
+        ahead: Ahead | None,
     ) -> None:
-        self._catalog, self._options, self._may_fork = catalog, options, may_fork
+        self._catalog, self._options, self._ahead = catalog, options, ahead
         self._progress, self._done, self._total = progress, 0, total
 
     @cached_property
@@ -79,9 +82,9 @@ class _Scanner:
         self._finish(file)
         return replace(result, fingerprint=beginning.fingerprint)
 
-    def _reading(self, file: LogFile) -> AbstractContextManager[Iterator[reading.Batch | LogResult]]:
-        if self._may_fork and file.size >= _WORTH_A_PROCESS and second_process.is_available():
-            return second_process.ahead(partial(reading.read, file, self._options))
+    def _reading(self, file: LogFile) -> AbstractContextManager[Pieces]:
+        if self._ahead and file.size >= _WORTH_A_PROCESS:
+            return self._ahead(partial(reading.read, file, self._options))
         return closing(reading.read(file, self._options))
 
     def skip(self, file: LogFile, beginning: _Beginning, holder: LogFile) -> LogResult:

@@ -164,18 +164,19 @@ def test_a_flat_query_reads_what_the_resolver_finds(known, monkeypatch):
 IN_TWO_PROCESSES = """
 import sys
 from governance.engine.errors import InputError
-from governance.engine.usage import scanner, second_process
+from governance.cli import second_process
+from governance.engine.usage import scanner
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
 from tests.engine.usage.helpers import CASES, generic, shop
 
-def outcome(file, may_fork):
+def outcome(file, forks):
     try:
-        return scanner.scan([file], shop(), Options(keep_times=True), may_fork=may_fork)
+        return scanner.scan([file], shop(), Options(keep_times=True), ahead=second_process.ahead if forks else None)
     except InputError as error:
         return type(error), str(error)
 
-scanner._WORTH_A_PROCESS, second_process._MAX_AHEAD, second_process.is_available = 0, 100_000, lambda: True
+scanner._WORTH_A_PROCESS, second_process._MAX_AHEAD = 0, 100_000
 log = (CASES / "postgres-logs" / "statement.csv").read_bytes() * 200
 ambiguous = generic(*["SELECT 1"] * 300) + generic("SELECT 1", time="2027-01-05 09:30 CST")
 for file in (LogFile.of("log", log), LogFile.of("log", ambiguous.encode())):
