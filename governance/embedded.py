@@ -11,11 +11,13 @@ from typing import Any
 
 from celery.beat import Service
 from django.db import connections
+from django.utils import timezone
 from kombu.exceptions import OperationalError
 from waitress import create_server
 
 from governance import schema
 from governance.celery import app
+from governance.services.ingest import uploads
 from governance.wsgi import application
 
 GRACE = 5  # seconds that work in hand gets to finish. Whatever is cut short follows from rows, and is done again.
@@ -28,6 +30,7 @@ class CannotRun(Exception):
 def prepare() -> None:
     _require_broker()
     schema.migrate()
+    uploads.tidy(timezone.now() + uploads.ORPHANED_AFTER)  # no request is running, so no spool is about to get its row
     # Import every task now, as the views are: threads that import the same modules at once can deadlock.
     os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
     app.loader.import_default_modules()
@@ -36,6 +39,8 @@ def prepare() -> None:
 def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     """Run until a signal. If one part dies, all stop: pages with no worker behind them would look healthy."""
     connections.close_all()
+    # SQLite's driver gives way to other threads at every row. Beside a busy one, each row would wait 5 ms.
+    sys.setswitchinterval(0.0005)
     app.set_default()
     # Django decides whether to believe a proxy's headers, and does so only when FOREWARN_URL is HTTPS.
     options: dict[str, Any] = {"ident": "Forewarn", "asyncore_use_poll": True, "clear_untrusted_proxy_headers": False}

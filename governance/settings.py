@@ -79,6 +79,8 @@ else:
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A deferred transaction that turns into a write fails at once when another writer is active.
     DATABASES["default"]["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 30}
+    # A large write stays in memory until it commits. Spilling it to the file would shut readers out until then.
+    DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA cache_spill=OFF"
 else:
     # A kept connection is tested before each request, so a restart of PostgreSQL fails none once it is back.
     DATABASES["default"] = {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True, **DATABASES["default"]}
@@ -204,6 +206,10 @@ if _public.scheme == "https":
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # a form or a JSON body: the largest document fits, however it is escaped
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000
 DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "governance.upload_files.NamelessFileHandler",
+]
 FOREWARN_MAX_UPLOAD_SIZE = 512 * 2**20
 FOREWARN_USAGE_RETENTION_DAYS = int(env.str("FOREWARN_USAGE_RETENTION_DAYS", "") or 400)  # 0 keeps everything
 FOREWARN_API_RATE = int(env.str("FOREWARN_API_RATE", "") or 12_000)  # calls a minute for each token

@@ -5,13 +5,14 @@ Rows are sent while they are being made, so whatever makes them must not use the
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import connection, models
 
 CHUNK = 5000
+SQLITE_VALUES = 999  # in one statement, before version 3.32
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ def inserting(model: type[models.Model], names: Sequence[str], rows: Iterable[Se
     table, fields, columns = _described(model, names)
     into = f"{table} ({', '.join(columns)})"
     if connection.vendor != "postgresql":
-        _run_for_each(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(fields))})", fields, rows)
+        _run_on_sqlite(f"INSERT INTO {into} VALUES ", "", fields, rows)
         yield
         return
     with _own_cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN (FORMAT BINARY)") as copy:
@@ -51,8 +52,10 @@ def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
     if not ordered:
         return
     if connection.vendor != "postgresql":
-        changes = ", ".join(f"{column} = %s" for column in columns[:-1])
-        _run_for_each(f"UPDATE {table} SET {changes} WHERE id = %s", fields, ordered)
+        changed = ", ".join(columns[:-1])
+        change = f"UPDATE {table} SET ({changed}) = (SELECT {changed} FROM given WHERE given.id = {table}.id)"
+        before, after = f"WITH given ({changed}, id) AS (VALUES ", f") {change} WHERE id IN (SELECT id FROM given)"
+        _run_on_sqlite(before, after, fields, ordered)
         return
     changes = ", ".join(f"{column} = given.{column}" for column in columns[:-1])
     arrays = ", ".join(f"%b::{_type_of(field)}[]" for field in fields)
@@ -83,11 +86,14 @@ def _own_cursor() -> Iterator[Any]:
         yield cursor
 
 
-def _run_for_each(sql: str, fields: list[Any], rows: Iterable[Sequence[Any]]) -> None:
-    for chunk in chunks(rows):
+def _run_on_sqlite(before: str, after: str, fields: list[Any], rows: Iterable[Sequence[Any]]) -> None:
+    """Many rows to a statement: after each statement, this thread has to wait for its turn among the busy ones."""
+    blanks = f"({', '.join(['%s'] * len(fields))})"
+    for chunk in chunks(rows, SQLITE_VALUES // len(fields)):
         columns = [_adapted(field, column) for field, column in zip(fields, zip(*chunk, strict=True), strict=True)]
+        values = list(chain.from_iterable(zip(*columns, strict=True)))
         with connection.cursor() as cursor:
-            cursor.executemany(sql, list(zip(*columns, strict=True)))
+            cursor.execute(f"{before}{', '.join([blanks] * len(chunk))}{after}", values)
 
 
 def _adapted(field: Any, values: Iterable[Any]) -> Iterable[Any]:

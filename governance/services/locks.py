@@ -52,6 +52,9 @@ class _Turns:
         self._lock = Lock()
         self._run_began = self._last_ended = float("-inf")
 
+    def is_taken(self) -> bool:
+        return self._lock.locked()
+
     @contextmanager
     def take(self) -> Iterator[None]:
         with self._lock:
@@ -66,6 +69,11 @@ class _Turns:
 
 
 _turns = _Turns()
+
+
+def is_bulk_writing() -> bool:
+    """Whether any other write would now have to wait. One that is not needed can then be left out."""
+    return _turns.is_taken()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.names import Names
 
-PART_SIZE = 6 * 2**20  # roughly the bytes of its JSON. Storing a part holds up other writers, so none is large
+PART_SIZE = 3 * 2**20  # roughly the bytes of its JSON. Storing a part holds up other writers, so none is large
 _FIXED_SIZE = 250
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from governance.models import Scope, Token, User
 from governance.models.tokens import digest_of
-from governance.services import audit
+from governance.services import audit, locks
 from governance.services.errors import Forbidden, Invalid
 
 PREFIX = "fw_"  # lets secret scanners, and our own log filter, recognise one
@@ -57,6 +57,8 @@ def find(secret: str) -> Token | None:
 
 
 def note_use(token: Token) -> None:
+    if locks.is_bulk_writing():  # a call that only reads must not wait for that
+        return
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from django.db import transaction
-
 from governance.engine import contract as engine
 from governance.engine.errors import InputError
 from governance.engine.files.uploads.consumer_list import ConsumerList, Entry
@@ -20,6 +18,7 @@ from governance.services.errors import Invalid, Refused, ServiceError
 from governance.services.importing import cells
 from governance.services.importing.names import Names
 from governance.services.importing.report import Report, Result, Row
+from governance.services.locks import bulk_transaction
 from governance.services.permissions import require_member
 from governance.services.tracks import served_track
 
@@ -30,7 +29,7 @@ def run(
     """`team` takes the new consumers whose rows name none."""
     if dry_run:
         return _Planner(listed, Batch(), actor, team, create_teams).report()
-    with transaction.atomic():
+    with bulk_transaction():
         batch = Batch.locked()
         report = _Planner(listed, batch, actor, team, create_teams).report()
         batch.save(actor=actor)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from datetime import date
+from datetime import date, datetime
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -23,42 +23,49 @@ RowKey = tuple[int, date, str]  # use, day, evidence
 Slots = Mapping[UseKey, Daily]  # rows whose uses may not have ids yet
 
 
-class Withdrawn(NamedTuple):
-    """Rows that are gone, or hold less than they did."""
+class Held(NamedTuple):
+    """A row that a batch has."""
 
-    days: Mapping[int, set[date]]  # by use
-    timed: Collection[RowKey]  # those whose reads another log may show too
+    pk: int
+    use_id: int
+    day: date
+    evidence: str
+    reads: int
+    last_at: datetime
+    times: str
 
-    def forget(self, source_id: int) -> None:
-        summaries.take_back(self.days)
-        recount(self.timed, source_id)
+    def is_within(self, daily: Daily) -> bool:
+        now = daily.get((self.day, self.evidence))
+        return now is not None and now.last_at >= self.last_at and now.reads >= self.reads
 
 
-def replace_rows(batch: Batch, slots: Slots) -> Withdrawn:
-    """Make these the batch's rows. The caller holds the locks, and forgets what was withdrawn."""
-    earlier = list(batch.reads.values_list("use", "day", "evidence", "count", "last_at", "times"))
-    batch.reads.all().delete()
-    rows = _write(batch, slots, may_repeat=any(tally.times for daily in slots.values() for tally in daily.values()))
+def held_in(rows: QuerySet[DailyRead]) -> dict[UseKey, list[Held]]:
+    found = defaultdict(list)
+    columns = ("use__track", "use__field", "use__reader", "id", "use", "day", "evidence", "count", "last_at", "times")
+    for row in rows.values_list(*columns):
+        found[row[:3]].append(Held._make(row[3:]))
+    return dict(found)
+
+
+def replace_rows(batch: Batch, earlier: Mapping[UseKey, list[Held]], slots: Slots) -> None:
+    """Put the slots in place of those of the batch's rows. The caller holds the locks."""
     withdrawn, timed = defaultdict(set), []
-    for use_id, day, evidence, count, last_at, times in earlier:
-        now = rows.get((use_id, day, evidence))
-        if now is None or now.last_at < last_at or now.reads < count:
-            withdrawn[use_id].add(day)
-        if times:
-            timed.append((use_id, day, evidence))
-    batch.rows = len(rows)
-    return Withdrawn(withdrawn, timed)
+    for key, rows in earlier.items():
+        for row in rows:
+            if not row.is_within(slots.get(key, {})):
+                withdrawn[row.use_id].add(row.day)
+            if row.times:  # another log may show the same reads
+                timed.append((row.use_id, row.day, row.evidence))
+    for ids in chunks(row.pk for rows in earlier.values() for row in rows):
+        DailyRead.objects.filter(pk__in=ids).delete()
+    _write(batch, slots, may_repeat=any(tally.times for daily in slots.values() for tally in daily.values()))
+    summaries.take_back(withdrawn)
+    recount(timed, batch.source_id)
 
 
 def delete_rows(rows: QuerySet[DailyRead], source_id: int) -> None:
     """Delete some of a source's rows, as if they had never come. The caller holds the locks."""
-    withdrawn, timed = defaultdict(set), []
-    for use_id, day, evidence, times in rows.values_list("use", "day", "evidence", "times"):
-        withdrawn[use_id].add(day)
-        if times:
-            timed.append((use_id, day, evidence))
-    rows.delete()
-    Withdrawn(withdrawn, timed).forget(source_id)
+    replace_rows(Batch(source_id=source_id), held_in(rows), {})
 
 
 def recount(keys: Collection[RowKey], source_id: int) -> None:
@@ -83,11 +90,12 @@ def recount(keys: Collection[RowKey], source_id: int) -> None:
 def merge_rows(batch: Batch, slots: Slots) -> None:
     """Add to the batch's rows, where they may be the same reads again. The caller holds the locks."""
     _write(batch, slots, may_repeat=True)
-    batch.rows = batch.reads.count()
 
 
-def _write(batch: Batch, slots: Slots, *, may_repeat: bool) -> dict[RowKey, Tally]:
-    """Store the slots, and add them to their summaries. Gives them as rows."""
+def _write(batch: Batch, slots: Slots, *, may_repeat: bool) -> None:
+    """Store the slots, and add them to their summaries."""
+    if not slots:
+        return
     earlier = summaries.stored(slots)
     uses = earlier | summaries.create({key: daily for key, daily in slots.items() if key not in earlier})
     rows = {(use[-1], *when): tally for key, use in uses.items() for when, tally in slots[key].items()}
@@ -97,7 +105,6 @@ def _write(batch: Batch, slots: Slots, *, may_repeat: bool) -> dict[RowKey, Tall
         changed = summaries.changed_by(slots, earlier)
     summaries.update(changed)
     bulk.update(DailyRead, TALLY, ((*_values(tally), pk) for pk, tally in grown.items()))
-    return rows
 
 
 def _values(tally: Tally) -> tuple[Any, ...]:

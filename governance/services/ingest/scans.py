@@ -42,6 +42,7 @@ def record(sent: UsageBatch, *, actor: User, source: str, label: str = "", uploa
         bound = [named[slug] for slug in {*scan.named, *scan.shown}]
         receiving.bind(stored.source, [each.pk for each in bound if rights.may_cover(each.team_id)], actor)
         daily_reads.merge_rows(stored, rows)
+        stored.rows = stored.reads.count()
         _store_sightings(stored, scan, ids)
         coverage.cover(stored, _entries(stored.source, scan, rights), merge=True)
         _mend_earlier_copies(stored, sent)

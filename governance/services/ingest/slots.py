@@ -82,6 +82,17 @@ def tally(reads: Iterable[Read], targets: Targets, ids: Mapping[Names, int]) -> 
     return slots
 
 
+def with_readers(rows: Slots, ids: Sequence[int]) -> Slots:
+    """With ids, for rows whose readers went by their places in a list. Names that are cut alike share one."""
+    found: dict[UseKey, Daily] = {}
+    for (track_id, path, place), daily in rows.items():
+        first = found.setdefault((track_id, path, ids[place]), daily)
+        if first is not daily:
+            for when, counted in daily.items():
+                _add(first, when, counted)
+    return found
+
+
 def _places(read: Read, number: int, targets: Targets) -> list[Place]:
     try:
         if read.scanned:
