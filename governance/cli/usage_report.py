@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.logs.base import LONGEST_QUIET
 from governance.engine.usage.results import LogResult, Skipped
 from governance.engine.usage.rollup import Total
 
@@ -96,8 +97,10 @@ def _summary(result: LogResult) -> Iterator[str]:
         yield f"  Records of no known kind that name a contracted table, read as possible: {counts.unlisted:,}."
     for start, end in result.holes[:_MOST_LISTED]:
         yield f"  Incomplete from {_minute(start)} to {_minute(end)}."
-    for start, end in result.quiet[:_MOST_LISTED]:
-        yield f"  Not covered from {_minute(start)} to {_minute(end)}. If no query ran then, push with --from and --to."
+    for start, end in [span for span in result.quiet if span.end - span.start > LONGEST_QUIET][:_MOST_LISTED]:
+        yield f"  No record from {_minute(start)} to {_minute(end)}. If no query ran then, push with --from and --to."
+    if result.ends_incomplete:
+        yield "  At its end, nothing shows that every query is logged, so --to cannot cover the time after it."
     if result.unclear:
         logins = _some(reader.login for reader in result.unclear)
         yield f"  Queries whose tables cannot be told: {sum(each.count for each in result.unclear):,}, by {logins}."

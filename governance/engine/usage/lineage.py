@@ -12,9 +12,9 @@ from governance.engine.usage.catalog import DIALECTS, Catalog, Place
 from governance.engine.usage.results import Read
 from governance.engine.usage.sql.findings import Findings, only_possible
 from governance.engine.usage.sql.objects import Accessed, findings_of
+from governance.engine.usage.sql.shortcuts.trees import Trees
 from governance.engine.usage.sql.sqltext import name_parts
 from governance.engine.usage.sql.statements import RecordAnalysis
-from governance.engine.usage.sql.trees import Trees
 from governance.engine.usage.sql.views import Views
 
 

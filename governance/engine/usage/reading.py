@@ -14,7 +14,7 @@ from governance.engine.usage.marks import Marks
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult, ReplicationClient
 from governance.engine.usage.rollup import storable
-from governance.engine.usage.sql.shapes import shapes_of
+from governance.engine.usage.sql.shortcuts.shapes import shapes_of
 
 _BATCH = 250  # statements
 _STEP = 25

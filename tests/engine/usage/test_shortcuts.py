@@ -13,11 +13,11 @@ from governance.engine.files.moments import TimestampParser
 from governance.engine.usage import logs, reading, tally
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.schema.remembered import RememberedCatalog
-from governance.engine.usage.sql import trees
 from governance.engine.usage.sql.analyser import Analyser, Analysis
-from governance.engine.usage.sql.flat import FlatQueries
 from governance.engine.usage.sql.parsing import parse
-from governance.engine.usage.sql.shapes import is_faithful, shapes_of
+from governance.engine.usage.sql.shortcuts import trees
+from governance.engine.usage.sql.shortcuts.flat import FlatQueries
+from governance.engine.usage.sql.shortcuts.shapes import is_faithful, shapes_of
 from governance.engine.usage.sql.sqltext import lexer
 from tests.engine.usage.helpers import CASES, counted, generic, scan_one, shop
 

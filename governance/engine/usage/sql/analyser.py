@@ -13,12 +13,12 @@ from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.ddl import dumps
-from governance.engine.usage.sql.flat import FlatQueries, needs_lexer
 from governance.engine.usage.sql.sessions import Effect
-from governance.engine.usage.sql.shapes import is_faithful
+from governance.engine.usage.sql.shortcuts.flat import FlatQueries, needs_lexer
+from governance.engine.usage.sql.shortcuts.shapes import is_faithful
+from governance.engine.usage.sql.shortcuts.trees import Trees
 from governance.engine.usage.sql.sqltext import Sql, lexer
 from governance.engine.usage.sql.statements import Noting, RecordAnalysis
-from governance.engine.usage.sql.trees import Trees
 from governance.engine.usage.sql.views import Views
 from governance.engine.usage.tags import Tags, tags_in_comments
 

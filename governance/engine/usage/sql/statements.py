@@ -20,9 +20,9 @@ from governance.engine.usage.sql.findings import Findings, Trace
 from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.resolver import Resolver
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
+from governance.engine.usage.sql.shortcuts.trees import Trees
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql
 from governance.engine.usage.sql.suspects import Suspects
-from governance.engine.usage.sql.trees import Trees
 from governance.engine.usage.sql.views import Views
 
 _FLAGS = re.IGNORECASE | re.DOTALL
