@@ -232,6 +232,13 @@ def test_taking_back_the_upload_that_dropped_a_view_brings_the_view_back(overdue
     assert "bi.buyers" in " ".join(doubts(overdue))
 
 
+def test_taking_back_a_wrong_dump_brings_back_the_views_that_it_lacked(overdue, owner):
+    send(owner, views=TABLES + VIEW)
+    wrong = upload(owner, views=dump("CREATE TABLE people (id int);"))
+    assert api_client(owner).delete(f"/api/v1/uploads/{wrong.pk}/").status_code < 300
+    assert ["bi.buyers" in each or "has no catalog" in each for each in doubts(overdue)] == [True, True]
+
+
 @pytest.mark.parametrize("report", [[], {"version": 1}, {"version": 1, "definitions": [{"kind": "table"}]}])
 def test_a_report_that_cannot_be_read_is_refused(owner, report):
     answer = api_client(owner).post("/api/v1/usage/objects/", {"source": "a", "report": report}, format="json")

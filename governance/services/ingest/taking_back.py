@@ -44,7 +44,11 @@ def take_back_upload(upload: Upload, *, actor: User, reason: str = "") -> None:
 def _stop(upload: Upload, actor: User, reason: str) -> None:
     """The worker holds this row while it stores a part, and looks at its state before each."""
     state = Upload.objects.select_for_update().get(pk=upload.pk).state
-    if state == Upload.State.DONE and not upload.batches.exists():
+    if state == Upload.State.DONE and "views" in upload.options and len(upload.files) == 1:
+        source_catalogs.take_back_dump(upload)
+        summary = f'took back the schema dump {str(upload)[:200]} from "{upload.source}"'
+        audit.record(actor, "usage.taken_back", summary, reason=reason, data={"source": upload.source})
+    elif state == Upload.State.DONE and not upload.batches.exists():
         raise Refused("Its batch was pruned, or later logs were added to it. See the batches on its source's page.")
     if state in Upload.UNFINISHED:
         Upload.objects.filter(pk=upload.pk).update(state=Upload.State.TAKEN_BACK, finished_at=timezone.now())

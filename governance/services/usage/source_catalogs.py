@@ -19,7 +19,18 @@ from governance.engine.usage.schema.dependencies import dependencies
 from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, written
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Report, Seen
-from governance.models import Batch, Dependency, Deprecation, KnownTable, Source, SourceCatalog, Track, User, Version
+from governance.models import (
+    Batch,
+    Dependency,
+    Deprecation,
+    KnownTable,
+    Source,
+    SourceCatalog,
+    Track,
+    Upload,
+    User,
+    Version,
+)
 from governance.services import audit, heartbeat
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.usage import readers, scan_catalog, sources
@@ -73,12 +84,28 @@ def _contracted_databases() -> set[str]:
 
 def take_back(batch: Batch) -> None:
     """Call it in the transaction that deletes the batch."""
-    lock_named(readers.LOCK)
-    if batch.scanned and SourceCatalog.objects.filter(source=batch.source).exists():
-        catalog = remembered(batch.source)
+    if batch.scanned:
         span = Span(batch.covers_from, batch.covers_to) if batch.covers_from and batch.covers_to else None
-        catalog.take_back(batch.key, span)
-        _store(batch.source, catalog)
+        _take_back(batch.source, batch.key, span)
+
+
+def key_of(upload: Upload) -> str:
+    """Stands for a batch, in an upload of a dump alone."""
+    return f"upload-{upload.pk}-dump"
+
+
+def take_back_dump(upload: Upload) -> None:
+    """Call it in a transaction."""
+    if source := sources.find(upload.source):
+        _take_back(source, key_of(upload), None)
+
+
+def _take_back(source: Source, key: str, span: Span | None) -> None:
+    lock_named(readers.LOCK)
+    if SourceCatalog.objects.filter(source=source).exists():
+        catalog = remembered(source)
+        catalog.take_back(key, span)
+        _store(source, catalog)
 
 
 def merge(gone: Source, kept: Source) -> None:

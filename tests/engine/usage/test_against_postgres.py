@@ -1,8 +1,10 @@
 import psycopg
 import pytest
 
+from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.sql import parsing, rewrites
-from tests.engine.usage.helpers import CASES, reads
+from governance.engine.usage.sql.analyser import Analyser
+from tests.engine.usage.helpers import CASES, reads, shop
 from tests.engine.usage.oracle import Generator, Oracle
 
 
@@ -14,9 +16,22 @@ def oracle(postgres):
 
 def assert_accurate(truths, precision):
     assert_found(truths, precision)
+    assert_found_through_views({sql: truth for sql, truth in truths.items() if sql.startswith(("SELECT", "WITH", "("))})
     with pytest.MonkeyPatch.context() as patch:  # Any query may have a part that calls for the rewrites.
         patch.setattr(parsing, "unambiguous", lambda sql: rewrites.simplified(rewrites.unambiguous(sql), "postgres"))
         assert_found(truths, precision=0.9)
+
+
+def assert_found_through_views(truths):
+    """Each view is read before any contract exists, as a catalog's may be."""
+    missed = {}
+    for sql, truth in truths.items():
+        place, analyser = Place(search_path=("sales",)), Analyser(shop())
+        analyser.learn(Analyser(Catalog([])).read_dump([f"CREATE VIEW bi.v AS {sql}"], place))
+        found = {f"{read.contract}.{read.field}" for read in analyser.analyse("SELECT 1 FROM bi.v", place)[0].reads}
+        if truth - found:
+            missed[sql] = truth - found
+    assert missed == {}
 
 
 def assert_found(truths, precision):

@@ -80,3 +80,7 @@ def test_a_chain_of_self_joins_does_not_double_the_columns_at_each_step():
     analysis, _ = Analyser(shop()).analyse(sql, Place())
     assert analysis.understood
     assert reads(sql) == orders(evidence="star") | orders("amount")
+
+
+def test_ddl_with_an_empty_name_stops_no_scan():
+    assert orders("status").keys() <= reads("CREATE VIEW v AS SELECT status FROM sales.orders, `.`", "mysql").keys()

@@ -164,6 +164,11 @@ def location_of(parts: tuple[str, ...] | list[str]) -> Location:
     return Location(*("", "", "", *(part.lower() for part in parts))[-3:])
 
 
+def parts_of(location: Location) -> list[str]:
+    """As a query would write it."""
+    return [part for part in location[:2] if part] + [location.name]
+
+
 def written(location: Location) -> str:
     return ".".join(filter(None, location))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.results import DailyReads, Evidence, Read
-from governance.engine.usage.schema.objects import location_of
+from governance.engine.usage.schema.objects import location_of, parts_of
 from governance.engine.usage.schema.reports import LastSeen, Seen, Subject
 from governance.engine.usage.sql import mentions
 from governance.engine.usage.sql.built_ins import is_from_extension, is_system
@@ -22,7 +22,7 @@ def note(seen: Seen, location: Location, column: str = "") -> Read:
 
 
 def is_known(name: Location, catalog: Catalog, in_source: Callable[[Location], bool]) -> bool:
-    return in_source(name) or bool(catalog.find([part for part in name if part], Place()).tables)
+    return in_source(name) or bool(catalog.find(parts_of(name), Place()).tables)
 
 
 def unknown_objects(sql: Sql, dialect: str, knows: Callable[[Location], bool]) -> Iterator[Read]:

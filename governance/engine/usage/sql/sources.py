@@ -70,6 +70,9 @@ class Sources:
 
     def _natural(self, one: Relation, other: Relation) -> None:
         names = {name.lower() for name, _ in other.columns}
+        if self._expressions.trace:
+            for name in names - {EVERY} - {name for name, _ in one.columns}:
+                self._expressions.trace.add_unlisted(one.rest, name, Evidence.NAMED)
         for name, refs in one.columns:
             if name.lower() in names and name != EVERY:
                 self._findings.read(refs, Evidence.NAMED)

@@ -18,6 +18,7 @@ from governance.engine.usage.schema.objects import (
     Kind,
     location_of,
     may_be,
+    parts_of,
 )
 from governance.engine.usage.sql.findings import Findings
 from governance.engine.usage.sql.scopes import UNKNOWN, Refs, Relation, deepest, joined
@@ -195,7 +196,7 @@ class Views:
 
     def _stored(self, name: Location, user: Definition) -> Relation:
         place = Place(search_path=user.search_path)
-        relations = contracted_relations(self._catalog, [part for part in name if part], place)
+        relations = contracted_relations(self._catalog, parts_of(name), place)
         for held in self._named(name, user.search_path):
             relations += [self._relation(each) for each in held.all if each == held.definition or each.parents]
         return joined(relations)

@@ -22,6 +22,7 @@ from governance.engine.usage.schema.objects import (
     Output,
     Use,
     location_of,
+    parts_of,
 )
 from governance.engine.usage.sql import mentions
 from governance.engine.usage.sql.findings import Findings, Trace
@@ -40,6 +41,7 @@ _BY_POSITION = re.compile(
 )
 _COLUMN_TYPE = re.compile(rf"(?<![\w$.])({DOTTED_NAME})\s*%\s*TYPE\b", _FLAGS)
 _ROW_TYPE = re.compile(rf"(?<![\w$.])({DOTTED_NAME})\s*%\s*ROWTYPE\b", _FLAGS)
+_CAST_TO_ROW = re.compile(rf"\bNULL\s*::\s*({DOTTED_NAME})|::\s*({DOTTED_NAME})\s*\)\s*\.", _FLAGS)
 _LOOKS_LIKE_SQL = re.compile(r"\b(?:SELECT|WHERE|UPDATE|INSERT|DELETE|BEGIN|ORDER\s+BY|GROUP\s+BY)\b", _FLAGS)
 _SQL_LANGUAGES = ("sql", "plpgsql")
 _COMPILED_LANGUAGES = ("c", "internal")
@@ -161,6 +163,7 @@ class Definer:
                 uses.add(use)
         for table in {use.table for use in uses if (use.column, use.read) == (EVERY_COLUMN, Evidence.POSSIBLE)}:
             uses.update(self._guessed(table, sql, code, star))
+        uses.update(use for each in code for use in self._cast_uses(each))
         return Definition(
             kind=kind,
             uses=frozenset(uses),
@@ -182,10 +185,17 @@ class Definer:
         for node, name in self._trace.written:
             yield Use(self._tables.meaning[node][0], (name.lower(),), None, Need.MAYBE if name == EVERY else Need.NAMED)
 
+    def _cast_uses(self, sql: Sql) -> Iterator[Use]:
+        """`jsonb_populate_record(NULL::orders, x)` has the table's columns, though it reads no table."""
+        for name in {"".join(names) for names in _CAST_TO_ROW.findall(sql.code)}:
+            if name.lower() not in keywords(self.place.dialect):
+                for word in sql.words():
+                    yield Use(location_of(name_parts(name)), (word,), Evidence.POSSIBLE, Need.NAMED)
+
     def _guessed(self, table: Location, sql: Sql, code: list[Sql], star: Need) -> Iterator[Use]:
         """Where a table is in text that was not understood, any word of the code may be one of its columns."""
-        [stand_in] = self._tables.find([part for part in table if part], self.place).tables
-        names = {word for each in code for word in each.words()} - keywords(self.place.dialect)
+        [stand_in] = self._tables.find(parts_of(table), self.place).tables
+        names = {word for each in code for word in each.words()}
         text = sql.text.lower()
         words = set(WORD.findall(text))
         for name in (column.stored_name for column in stand_in.children):
