@@ -4,6 +4,7 @@ python benchmarks/diff.py --datacontract /path/to/datacontract
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -70,6 +71,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3, help="runs of each; the fastest counts")
     parser.add_argument("--clock", choices=("wall", "cpu"), default="wall")
     options = parser.parse_args()
+    # pip compiles what it installs, but not a clone, which would otherwise be timed compiling itself.
+    compileall.compile_dir(Path(__file__).parents[1] / "governance", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         met = [measure(Path(folder), fields, options) for fields in TIMES_AS_FAST]
     sys.exit(0 if all(met) else f"A target was missed: times as fast {TIMES_AS_FAST}, in under {MEGABYTES} MB.")
