@@ -7,7 +7,7 @@ from zlib import crc32
 from governance.engine.contract import Semver
 from governance.engine.limits import MAX_SLUG_LENGTH, MAX_VERSION_LENGTH
 
-_UUID = re.compile(r"(?:urn:uuid:)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
+_UUID = re.compile(r"(?:urn:uuid:)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I | re.A)
 _VERSION = re.compile(r"[vV]?(\d{1,9})(?:\.(\d{1,9})(?:\.(\d{1,9})(?:[-+][0-9A-Za-z.+-]+)?)?)?", re.A)
 
 
