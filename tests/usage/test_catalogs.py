@@ -155,6 +155,13 @@ def test_unknown_things_are_one_doubt_that_a_later_dump_clears(overdue, owner):
     assert assessed(overdue).ready
 
 
+def test_a_thing_that_has_been_given_a_contract_is_no_longer_unknown_after_the_next_logs(overdue, owner):
+    send(owner, "SELECT 1 FROM refunds", views=TABLES)
+    register(owner, ORDERS.replace("orders", "refunds"))
+    send(owner)
+    assert doubts(overdue) == []
+
+
 def test_the_doubt_about_unknown_things_lapses_with_the_window(overdue, owner, clock):
     send(owner, "SELECT 1 FROM bi.hidden", views=TABLES)
     clock.move_to(clock.now + timedelta(days=36))

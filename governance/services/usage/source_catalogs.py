@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,12 +11,12 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from governance.engine.deprecations.coverage import Span
-from governance.engine.usage.catalog import Location
+from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.rollup import storable
 from governance.engine.usage.schema import wire
 from governance.engine.usage.schema.contract_views import views_of
 from governance.engine.usage.schema.dependencies import dependencies
-from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, written
+from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, parts_of, written
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Report, Seen
 from governance.models import (
@@ -135,7 +135,7 @@ def _store(source: Source, catalog: RememberedCatalog) -> SourceCatalog:
 
 def _summary(catalog: RememberedCatalog, objects: dict[Key, Definition]) -> dict[str, Any]:
     gap = catalog.gap
-    unknown = sorted(catalog.unknown_reads().items(), key=lambda each: each[1])[-_MAX_UNKNOWN:]
+    unknown = sorted(_unknown_reads(catalog).items(), key=lambda each: each[1])[-_MAX_UNKNOWN:]
     kinds = {_identity(key): definition.kind for key, definition in objects.items()}
     return {
         "dumped_at": catalog.dump.latest if catalog.dump else None,
@@ -146,6 +146,15 @@ def _summary(catalog: RememberedCatalog, objects: dict[Key, Definition]) -> dict
         "databases": sorted(map(storable, catalog.databases)),
         "unknown": {storable(written(name)): int(at.timestamp()) for name, at in unknown},
     }
+
+
+def _unknown_reads(catalog: RememberedCatalog) -> dict[Location, datetime]:
+    """Less those that have been given a contract since they were read."""
+    unknown = catalog.unknown_reads()
+    if not unknown:
+        return {}
+    contracts = scan_catalog.current()
+    return {name: at for name, at in unknown.items() if not contracts.find(parts_of(name), Place()).tables}
 
 
 def _identity(key: Key) -> object:

@@ -157,5 +157,5 @@ def test_a_file_that_is_no_whole_dump_is_refused(script, cause):
 
 
 def test_the_rows_and_client_commands_in_a_dump_hide_nothing():
-    script = "\\restrict abc\nCOPY a (b) FROM stdin;\nit's\n\\.\n" + DEPENDS[0] + ";\n\\unrestrict abc\n"
+    script = "\\restrict abc\nCOPY a (b) FROM stdin; \nit's\n\\. \n" + DEPENDS[0] + ";\n\\unrestrict abc\n"
     assert needs_in(script) == {"bi.v": {"status": "named"}}

@@ -14,7 +14,7 @@ from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.sqltext import lexer
 
 NAME = "The schema dump"  # in errors
-_ROWS = re.compile(r"^COPY .* FROM stdin;\r?\n(?s:.*?)^\\\.\r?$", re.MULTILINE)
+_ROWS = re.compile(r"^COPY\s.*\sFROM\sstdin;[ \t\r]*\n(?s:.*?)^\\\.[ \t\r]*$", re.MULTILINE)
 _CONNECT = re.compile(r"^\\c(?:onnect)? +(?:.*dbname=')?\"?([^\s'\"]+).*$", re.MULTILINE)
 _PSQL_COMMAND = re.compile(r"^\\[a-z]+\b.*$", re.MULTILINE)
 _DELIMITER = re.compile(r"^DELIMITER +(\S+)[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
@@ -54,7 +54,7 @@ def _keeping_namesakes(change: Change) -> Change:
 
 def _by_database(script: str) -> Iterator[tuple[str, str]]:
     """The SQL, without what only a client reads. pg_dumpall holds several databases."""
-    parts = _CONNECT.split(_ROWS.sub("", script))
+    parts = _CONNECT.split(_ROWS.sub(lambda rows: "\n" * rows[0].count("\n"), script))
     for database, text in zip(["", *parts[1::2]], parts[::2], strict=True):
         yield database.lower(), _with_semicolons(_PSQL_COMMAND.sub("", text))
 
@@ -67,7 +67,7 @@ def _with_semicolons(text: str) -> str:
 
 def _require_whole(script: str, text: str, dialect: str) -> None:
     """A dump that ends early would look like a database that has lost its last views."""
-    if "-- PostgreSQL database dump" in script[:500] and "database dump complete" not in script[-2_000:]:
+    if "-- PostgreSQL database dump" in script[:500] and not re.search(r"dump\scomplete", script[-2_000:]):
         raise InputError("It is cut short: it lacks pg_dump's last lines. Make it again.", file=NAME)
     for match in lexer(dialect).finditer(text):
         is_open = match["kept"] is not None and match.end() == len(text) and not match[0].endswith(match[0][0])
