@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from governance.engine.contract import Contract
-from governance.engine.quality.database import Connection, connect
+from governance.engine.quality.database import Connection, connect, skip_costly_optimizer
 from governance.engine.quality.longnumbers import MARK
 from governance.engine.quality.plan import choose_table, make_plan
 from governance.engine.quality.readers.jsonlines import FAULT, json_source, parsed
@@ -88,6 +88,7 @@ class BatchValidator:
         held = list(records)
         text, source = "\n".join(map(_line, held)), replace(_SOURCE, rows=len(held))
         with closing(self._db.cursor()) as db:
+            skip_costly_optimizer(db, columns=len(self._plan.nodes), rows=len(held))
             found = run(_holding(db, text, len(held)), self._plan, source, self._extras, self._now())
         tables = [self._plan.rows(source)]
         sandbox = Sandbox(self._plan.contract, tables, lambda: _holding(connect(), text, len(held)), self._sql_seconds)

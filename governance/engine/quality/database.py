@@ -46,11 +46,15 @@ def connect(scratch: Path | None = None) -> Connection:
 
 
 def allow_for_width(db: Connection, *, columns: int, rows: int) -> None:
-    """Each column takes memory. The optimizer takes time by the square of their number, which few rows do not repay."""
-    if columns <= _WIDE:
-        return
-    db.execute(f"SET memory_limit = '{_MEGABYTES + 2 * columns}MB'")
-    if rows <= _FEW_ROWS:
+    """Each column takes memory."""
+    if columns > _WIDE:
+        db.execute(f"SET memory_limit = '{_MEGABYTES + 2 * columns}MB'")
+    skip_costly_optimizer(db, columns=columns, rows=rows)
+
+
+def skip_costly_optimizer(db: Connection, *, columns: int, rows: int) -> None:
+    """It takes time by the square of the number of columns, which few rows do not repay."""
+    if columns > _WIDE and rows <= _FEW_ROWS:
         db.execute("PRAGMA disable_optimizer")
 
 
