@@ -35,7 +35,9 @@ def _stored_secret(path: Path) -> str:
             pass
         finally:
             draft.unlink()
-    return path.read_text().strip()
+    if secret := path.read_text().strip():
+        return secret
+    raise ImproperlyConfigured(f"The secret key in {path} is empty. Restore it, or delete the file to get a new key.")
 
 
 def _seconds(name: str, default: str) -> list[int]:

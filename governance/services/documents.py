@@ -38,7 +38,7 @@ def as_invalid(field: str = "document") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise Invalid(str(error), field=field, line=error.line) from error
+        raise Invalid(str(error), field=field, line=error.line, cause=error.message) from error
 
 
 def read(text: str, *, file: str = "", format: str | None = None, dialect: str | None = None) -> Document:
@@ -55,7 +55,9 @@ def of(odcs_text: str) -> Document:
 
 def require_sound(document: Document) -> None:
     if errors := [problem for problem in document.problems if problem.severity is Severity.ERROR]:
-        raise Invalid("\n".join(map(str, errors[:20])), field="document", line=errors[0].line)
+        first, *others = errors[:20]
+        rest = "".join(f"\n{each}" for each in others)
+        raise Invalid(f"{first}{rest}", field="document", line=first.line, cause=first.message + rest)
 
 
 def require_same_contract(document: Document, contract: Contract) -> None:

@@ -17,13 +17,14 @@ class ServiceError(Exception):
 class Invalid(ServiceError):
     """The input is wrong (HTTP 400). `field` names the argument, which forms and serializers name alike.
 
-    Where there is a `line`, the message names it too.
+    Where there is a `line`, the message names it too, and `cause` is the message without that place.
     """
 
-    def __init__(self, message: str, *, field: str = "", line: int | None = None) -> None:
+    def __init__(self, message: str, *, field: str = "", line: int | None = None, cause: str = "") -> None:
         super().__init__(message)
         self.field = field
         self.line = line
+        self.cause = cause or message
 
 
 class Forbidden(ServiceError):

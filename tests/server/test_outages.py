@@ -2,6 +2,8 @@ import errno
 import os
 import resource
 import shutil
+import subprocess
+import sys
 
 import pytest
 from django.db import connection
@@ -79,3 +81,12 @@ def test_a_data_folder_serves_one_process_and_a_lost_key_is_named_at_the_next_st
     server.start()
     assert "secret key was missing" in server.output
     assert "secret key was lost" in server.page("/readyz").text
+
+
+@pytest.mark.slow
+def test_an_emptied_key_file_is_named(tmp_path):
+    (tmp_path / "secret-key").touch()
+    environment = {**os.environ, "FOREWARN_DATA_DIR": str(tmp_path), "FOREWARN_SECRET_KEY": ""}
+    command = [sys.executable, "-m", "governance", "up", "--port", "0"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "secret-key is empty" in done.stderr) == (2, True)

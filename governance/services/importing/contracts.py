@@ -140,8 +140,7 @@ def _warnings(document: Document) -> list[str]:
 
 def _failed(row: Row, error: ServiceError) -> Row:
     """The row has columns for the file and the line, so the message need not start with them."""
-    line = error.line if isinstance(error, Invalid) else None
+    if isinstance(error, Invalid):
+        return replace(row, line=error.line, message=error.cause[:2_000])
     message = " ".join(error.reasons) if isinstance(error, Refused) else error.message
-    for place in (f"{row.file}:{line}: ", f"{row.file}: ", f"Line {line}: "):
-        message = message.removeprefix(place)
-    return replace(row, line=line, message=message[:2_000])
+    return replace(row, line=None, message=message[:2_000])
