@@ -194,8 +194,10 @@ def _files_at(path: Path, stack: ExitStack) -> list[LogFile]:
         return files
     if str(path) != "-" and (path.is_file() or not path.exists()):
         return [LogFile.at(path)]
+    from governance.engine.files.scratch import scratch_folder
+
     # A pipe can be read only once, and a scan looks at the start of a log before it reads it all.
-    spool = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="forewarn-")), "log")
+    spool = stack.enter_context(scratch_folder(Path(tempfile.gettempdir()))) / "log"
     with click.open_file(str(path), "rb") as source, spool.open("wb") as copy:
         shutil.copyfileobj(source, copy)
     return [LogFile.at(spool, "standard input" if str(path) == "-" else str(path))]
