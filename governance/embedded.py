@@ -15,7 +15,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from waitress import create_server
 
-from governance import schema
+from governance import large_bodies, schema
 from governance.celery import app
 from governance.services.ingest import uploads
 from governance.wsgi import application
@@ -45,6 +45,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     # Django decides whether to believe a proxy's headers, and does so only when FOREWARN_URL is HTTPS.
     options: dict[str, Any] = {"ident": "Forewarn", "asyncore_use_poll": True, "clear_untrusted_proxy_headers": False}
     web = create_server(application, sockets=[listener], threads=8, **options)
+    web.channel_class = large_bodies.Channel
     worker = app.WorkController(pool_cls="threads", without_mingle=True, without_gossip=True, without_heartbeat=True)
     beat = Service(app, max_interval=1, scheduler_cls=app.conf.beat_scheduler)
     stopping = _on_signal()

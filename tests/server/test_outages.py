@@ -52,6 +52,8 @@ def test_a_write_that_the_disk_refuses_is_named_and_fails_readiness(start_server
     columns = ", ".join(f"column_{number} int" for number in range(2_000))
     answer = server.call("POST", "contracts/", {"team": "finance", "document": f"CREATE TABLE wide ({columns});"})
     assert (answer.status_code, answer.json()["detail"]) == (507, disk.FULL)
+    large = server.call("POST", "contracts/", {"team": "finance", "document": "x" * (size + 2**20)})
+    assert (large.status_code, large.json()["detail"]) == (507, disk.FULL)
     assert disk.FULL in server.page("/readyz").json()["problems"]
 
 
