@@ -30,7 +30,10 @@ def typed_columns(db: Connection, plan: Plan, source: Source, nodes: Sequence[Bo
     """SQL for each field's column, by the field's name. None where only text holds all of its values."""
     doubtful = [(node, probes) for node in nodes if (probes := _probes(node))]
     found = iter(_measure(db, plan, source, [sql for _, probes in doubtful for sql in probes.values()]))
-    needs = {node.field.name: Needs(**{name: next(found) or 0 for name in probes}) for node, probes in doubtful}
+    needs = {}
+    for node, probes in doubtful:
+        answers: dict[str, Any] = {name: next(found) or 0 for name in probes}
+        needs[node.field.name] = Needs(**answers)
     return {node.field.name: _typed(node, needs.get(node.field.name, Needs())) for node in nodes}
 
 
