@@ -25,6 +25,9 @@ def catalog_beside(manifest: Path) -> dict[str, Any]:
     catalog = read_json(path)
     if not (isinstance(catalog, dict) and isinstance(catalog.get("nodes"), dict)):
         raise InputError("This is not a dbt catalog. Make it again with dbt docs generate.", file=str(path))
+    for key, entry in (catalog["nodes"] | (catalog.get("sources") or {})).items():
+        if not all(column.get("name") for column in (entry.get("columns") or {}).values()):
+            raise InputError(f"A column of {key} has no name. Make this again with dbt docs generate.", file=str(path))
     return catalog
 
 
