@@ -209,3 +209,46 @@ def test_an_enum_label_that_is_used_again_loses_its_values_unless_it_is_given_ba
 def test_a_key_that_now_refuses_other_rows_is_a_change():
     base = BASE + "CREATE UNIQUE INDEX i ON t (a);"
     assert rules("DROP INDEX i; CREATE UNIQUE INDEX i ON t (a) NULLS NOT DISTINCT", base=base) == {"not-understood"}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "change"),
+    [
+        ("postgres", "SELECT tidy(name) FROM jobs"),
+        ("postgres", "SELECT cron.schedule('0 0 * * *', 'ALTER TABLE t DROP a')"),
+        ("postgres", "\\! psql -f more.sql"),
+        ("postgres", "\\echo tidying \\\\ ALTER TABLE t DROP a"),
+        ("postgres", "DELETE FROM t AS old WHERE true RETURNING id"),
+        ("postgres", "UPDATE t SET a = NULL WHERE a IS NOT NULL"),
+        ("postgres", "UPDATE t SET b = round(100 * b)"),
+        ("mysql", """SET @s = "ALTER TABLE t DROP a"; SET @other = 'SELECT 1'; PREPARE s FROM @s; EXECUTE s"""),
+        ("tsql", "dbo.tidy"),
+        ("tsql", ":setvar a b\n:r more.sql"),
+    ],
+)
+def test_harm_that_is_written_in_a_roundabout_way_is_a_doubt(dialect, change):
+    assert threatens(script(BASE + change, dialect), "t")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "change"),
+    [
+        ("postgres", "ALTER PUBLICATION changes DROP TABLE t"),
+        ("postgres", "DELETE FROM t USING other WHERE other.id = t.id; UPDATE t SET a = NULL WHERE b IS NOT NULL"),
+        ("postgres", "SELECT max(id) FROM t; SELECT cron.schedule('0 0 * * *', 'VACUUM t')"),
+        ("mysql", "CHECK TABLE t; ALTER TABLE t KEY_BLOCK_SIZE=8; DELETE FROM t LIMIT 1"),
+        ("tsql", ":setvar a b\n:on error exit\nGO\nEXEC sp_recompile 't'"),
+    ],
+)
+def test_upkeep_changes_nothing(dialect, change):
+    assert rules(change, dialect) == set()
+
+
+def test_cascade_is_a_doubt_only_while_a_function_has_namesakes():
+    function = "CREATE FUNCTION f({}) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 1';"
+    base = BASE + function.format("int") + "ALTER TABLE t ADD c int GENERATED ALWAYS AS (f(b)) STORED;"
+    assert rules("DROP FUNCTION IF EXISTS f(int, int) CASCADE", base=base) == set()
+    base += function.format("text, text")
+    unsure = script(base + "DROP FUNCTION f(text, text) CASCADE")
+    assert (tables(unsure)["t"], threatens(unsure, "t"), threatens(unsure, "other")) == ("id a b c", True, False)
+    assert "field-removed" in rules("DROP FUNCTION f(text, text); DROP FUNCTION f(int) CASCADE", base=base)

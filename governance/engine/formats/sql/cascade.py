@@ -1,7 +1,7 @@
 """Drops an object, and with CASCADE all that depends on it, as PostgreSQL does."""
 
 from governance.engine.formats.draft import Node
-from governance.engine.formats.sql import views
+from governance.engine.formats.sql import doubts, views
 from governance.engine.formats.sql.catalog import Catalog, Relation, Rule, View
 from governance.engine.formats.sql.dialects import FOLDS_DOWN, MYSQL
 from governance.engine.formats.sql.lexer import names_in
@@ -108,6 +108,28 @@ def drop_routine(name: str, catalog: Catalog, *, cascades: bool) -> None:
     if cascades:
         drop_users(f"{name}(", catalog)
         _drop_routines_that_name(name, catalog)
+
+
+def reach_of_routine(name: str, catalog: Catalog) -> doubts.Reach:
+    """The tables and views that would lose something if a routine of this name were dropped with CASCADE."""
+    use = f"{name}("
+    if any(name in each.depends_on for other, each in catalog.routines.items() if other != name):
+        return doubts.ANYWHERE
+    if any(_makes_use(each, use, catalog) for each in catalog.types.values()):
+        return doubts.ANYWHERE
+    users = [each for each in catalog.tables.values() if _makes_use(each, use, catalog)]
+    users += [each.table for each in catalog.views.values() if use in each.names]
+    for user in users:  # the list grows
+        catalog.spend(len(catalog.views))
+        users += [each.table for each in catalog.views.values() if user in each.relations and each.table not in users]
+    return doubts.of_tables(each.node.name for each in users)
+
+
+def _makes_use(table: Relation, use: str, catalog: Catalog) -> bool:
+    catalog.spend(len(table.node.fields) + len(table.constraints))
+    expressions = filter(None, map(catalog.expressions.get, table.node.fields))
+    in_columns = any(use in each.names for each in expressions)
+    return in_columns or any(use in names_in(each.body) for each in table.constraints)
 
 
 def drop_users(use: str, catalog: Catalog) -> None:

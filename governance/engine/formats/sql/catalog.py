@@ -89,6 +89,7 @@ class Expression:
 class Routine(NamedTuple):
     code: list[Token]
     depends_on: set[str]  # the types and routines that its header names
+    overloads: dict[str, int | None]  # each list of arguments that the name was defined with, and how many it has
 
 
 class Place(NamedTuple):

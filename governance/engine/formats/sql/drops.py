@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from governance.engine.formats.sql import alter, cascade, constraints, doubts
+from governance.engine.formats.sql import alter, cascade, constraints, doubts, running
 from governance.engine.formats.sql.catalog import TEMPORARY, Catalog, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood, is_template
 from governance.engine.formats.sql.dialects import MYSQL
@@ -70,8 +70,29 @@ def drop_type(cursor: Cursor, catalog: Catalog) -> None:
 
 
 def drop_routine(cursor: Cursor, catalog: Catalog) -> None:
-    for parts, _ in _dropped(cursor, catalog):
-        cascade.drop_routine(parts[-1].lower(), catalog, cascades=cursor.ends_with("CASCADE"))
+    cursor.accept("IF EXISTS")
+    cascades = cursor.ends_with("CASCADE")
+    for item in cursor.items():
+        name = item.qualified()[-1].lower()
+        count = running.argument_count(item.rest())
+        overloads = catalog.routines[name].overloads if name in catalog.routines else {}
+        fitting = [each for each in overloads if count is None or overloads[each] in (None, count)]
+        if not overloads or (len(overloads) == 1 and fitting):
+            cascade.drop_routine(name, catalog, cascades=cascades)
+        elif fitting and cascades:
+            _doubt_overload(name, catalog)
+        elif len(fitting) == 1:
+            del overloads[fitting[0]]
+
+
+def _doubt_overload(name: str, catalog: Catalog) -> None:
+    """Only the database knows which of several namesakes a call is bound to."""
+    reach = cascade.reach_of_routine(name, catalog)
+    if reach != doubts.NO_REACH:
+        catalog.draft.root.unmodelled.setdefault("statements", []).append(f"drop an overload of {name}")
+        catalog.doubt(
+            f"Several routines are called {name}, so it is not known what CASCADE takes with this one.", reach
+        )
 
 
 def drop_sequence(cursor: Cursor, catalog: Catalog) -> None:

@@ -12,6 +12,8 @@ from governance.engine.formats.sql.lexer import Kind, Token, canonical
 from governance.engine.types import parse_type
 
 _ANY_TEXT = ("text", "varchar", "charactervarying")
+_ALWAYS = ("", "where true", "where 1", "where 1 = 1")
+_PICKS_ROWS = ("WHERE", "FROM", "USING", "JOIN", "LIMIT", "PARTITION")
 
 
 def follow_data(cursor: Cursor, catalog: Catalog) -> None:
@@ -21,14 +23,22 @@ def follow_data(cursor: Cursor, catalog: Catalog) -> None:
             _truncate(cursor, catalog)
         elif cursor.accept("DELETE FROM ONLY", "DELETE FROM", "DELETE"):
             table = catalog.table(cursor.qualified())
-            cursor.finish()
-            catalog.lose(table.node, "emptied")
+            if _condition(cursor.rest()) in _ALWAYS:
+                catalog.lose(table.node, "emptied")
         elif cursor.accept("UPDATE ONLY", "UPDATE"):
             _update(cursor, catalog)
         elif cursor.accept("INSERT INTO"):
             _insert(cursor, catalog)
     except NotUnderstood:
         return
+
+
+def _condition(clauses: list[Token]) -> str:
+    """The part of an UPDATE or a DELETE that picks its rows."""
+    keys = [token.key for token in clauses]
+    end = keys.index("RETURNING") if "RETURNING" in keys else len(keys)
+    start = next((at for at, key in enumerate(keys) if key in _PICKS_ROWS), end)
+    return canonical(clauses[start:end])
 
 
 def _truncate(cursor: Cursor, catalog: Catalog) -> None:
@@ -55,10 +65,13 @@ def _update(cursor: Cursor, catalog: Catalog) -> None:
     table = catalog.table(cursor.qualified()).node
     while not cursor.accept("SET"):
         cursor.skip()
-    if any(token.key in ("WHERE", "FROM", "JOIN", "LIMIT") for token in cursor.tokens):
-        return
-    for item in cursor.items():
+    condition, start = _condition(cursor.tokens), cursor.position
+    while cursor and not cursor.at("WHERE", "RETURNING"):
+        cursor.skip()
+    for item in Cursor(cursor.since(start), cursor.dialect).items():
         column = catalog.column(table, item.qualified()[-1])
+        if condition not in (*_ALWAYS, f"where {column.name.lower()} is not null"):
+            continue
         item.expect("=")
         value = item.rest()
         source = selection.plain_column(_uncast(value, column.physical, catalog.dialect), table, catalog)
@@ -69,9 +82,13 @@ def _update(cursor: Cursor, catalog: Catalog) -> None:
 
 
 def _is_rescaled(value: list[Token], column: Node, table: Node, catalog: Catalog) -> bool:
-    if len(value) != 3 or value[1].key not in ("*", "/") or value[2].kind is not Kind.NUMBER:
-        return False
-    return selection.plain_column(value[:1], table, catalog) is column
+    """Whether the value multiplies or divides the column by a number."""
+    for left, sign, right in zip(value, value[1:], value[2:], strict=False):
+        other = right if left.kind is Kind.NUMBER else left
+        is_scaling = sign.key in ("*", "/") and Kind.NUMBER in (left.kind, right.kind)
+        if is_scaling and selection.plain_column([other], table, catalog) is column:
+            return True
+    return False
 
 
 def _insert(cursor: Cursor, catalog: Catalog) -> None:

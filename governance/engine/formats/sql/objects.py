@@ -21,7 +21,7 @@ def create_extension(cursor: Cursor, catalog: Catalog) -> None:
 
 def create_aggregate(cursor: Cursor, catalog: Catalog) -> None:
     parts, code = cursor.qualified(), cursor.rest()
-    catalog.routines[parts[-1].lower()] = Routine(code, names_in(code))
+    catalog.routines[parts[-1].lower()] = Routine(code, names_in(code), {})
     catalog.place_in_schema("ROUTINE", parts)
 
 

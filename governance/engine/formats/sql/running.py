@@ -8,7 +8,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats.sql import doubts
 from governance.engine.formats.sql.catalog import Catalog, Routine
 from governance.engine.formats.sql.cursor import Cursor
-from governance.engine.formats.sql.dialects import FOLDS_DOWN, TSQL
+from governance.engine.formats.sql.dialects import DOUBLE_QUOTED_TEXT, FOLDS_DOWN, TSQL
 from governance.engine.formats.sql.doubts import ANYWHERE, Reach
 from governance.engine.formats.sql.lexer import NAMES, Kind, Token, names_in, spelled, tokens_of, unquoted
 
@@ -23,13 +23,16 @@ _STARTS_SQL = re.compile(
     re.IGNORECASE,
 )
 _NAMED_FOR_DDL = re.compile(
-    r"addgeometrycolumn|dblink_exec|exec(?:ute)?(?:_sql|_ddl)?|\w{0,60}(?:drop|rename|alter|remove)\w{0,60}(?:col|table)\w*"
+    r"dblink_exec|exec(?:ute)?(?:_sql|_ddl)?|\w{0,60}(?:drop|rename|alter|remove)\w{0,60}(?:col|table)\w*"
 )
 # What PostgreSQL, SQL Server and their common extensions offer, and leaves every table's columns alone.
 _BUILT_IN = re.compile(
     r"(?:pg|lo|postgis|txid|current)_\w+|(?:set|next|curr)val|set_config|now|version|exists|format|concat|coalesce|cast"
     r"|create_(?:hypertable|parent|(?:distributed|reference)_table)|(?:add|remove)_\w+_policy|set_chunk_time_interval"
     r"|(?:un)?schedule|sp_(?:\w+extendedproperty|addrolemember|refreshview|fulltext_\w+|db_\w+|executesql|rename)"
+    r"|sp_(?:updatestats|recompile|refreshsqlmodule|(?:get|release)applock|cdc_enable_\w+|settriggerorder)"
+    r"|count|min|max|sum|avg|lower|upper|length|(?:array|string|jsonb?)_agg|gen_random_uuid|uuid_generate_\w+"
+    r"|addgeometrycolumn"
 )
 _PAUSES_AN_INDEX = ("SET INDISREADY = FALSE WHERE", "SET INDISREADY = TRUE WHERE")  # round a bulk update
 _CATALOG_TABLE = re.compile(r"pg_(?!settings|temp)\w+|sqlite_(?:master|schema)")
@@ -46,16 +49,25 @@ def remember(cursor: Cursor, catalog: Catalog) -> None:
     name = parts[-1].lower()
     unquoted_part = [token for token in code if token.kind is not Kind.TEXT]
     earlier = catalog.routines.get(name)
+    overloads = {**(earlier.overloads if earlier else {}), " ".join(_signature(code)): argument_count(code)}
     if earlier and _signature(earlier.code) != _signature(code):  # an overload: a call may mean either
         code = code + earlier.code
     catalog.spend(len(code))
-    catalog.routines[name] = Routine(code, _types_and_calls(unquoted_part))
+    catalog.routines[name] = Routine(code, _types_and_calls(unquoted_part), overloads)
     catalog.place_in_schema("ROUTINE", parts)
 
 
 def _signature(code: list[Token]) -> list[str]:
     keys = [token.key for token in code]
     return keys[: keys.index(")")] if ")" in keys else []
+
+
+def argument_count(code: list[Token]) -> int | None:
+    """How many arguments tell a routine from its namesakes. None where no list of them comes first."""
+    cursor = Cursor(code, "")
+    if not cursor.at("("):
+        return None
+    return sum("OUT" not in (item.peek().key, item.peek(1).key) for item in cursor.group().items())
 
 
 def _types_and_calls(header: list[Token]) -> set[str]:
@@ -72,8 +84,16 @@ def has_ddl(tokens: list[Token]) -> bool:
     return bool(_DDL.search(spelled([token for token in tokens if token.kind is not Kind.TEXT])))
 
 
-def quotes_sql(tokens: list[Token]) -> bool:
-    return any(token.kind is Kind.TEXT and _STARTS_SQL.match(unquoted(token)) for token in tokens)
+def texts(tokens: list[Token], dialect: str) -> list[str]:
+    """What stands in quotes. MySQL takes double quotes for text too."""
+    double = dialect in DOUBLE_QUOTED_TEXT
+    return [unquoted(token) for token in tokens if token.kind is Kind.TEXT or (double and token.text[0] == '"')]
+
+
+def _passes_ddl(tokens: list[Token], dialect: str) -> bool:
+    """Whether a query hands DDL to a function, such as dblink or cron.schedule."""
+    is_query = dialect in FOLDS_DOWN and bool(tokens) and tokens[0].key == "SELECT"
+    return is_query and any(map(_DDL.match, texts(tokens, dialect)))
 
 
 def reach(tokens: list[Token], catalog: Catalog) -> Reach | None:
@@ -84,9 +104,9 @@ def reach(tokens: list[Token], catalog: Catalog) -> Reach | None:
         return ANYWHERE
     if any(runs_text(each, catalog.dialect) for each in code):
         code += catalog.quoted_sql
-        if not any(map(quotes_sql, code)):
+        if not any(_STARTS_SQL.match(text) for each in code for text in texts(each, catalog.dialect)):
             return ANYWHERE
-    elif not any(map(has_ddl, bodies)):
+    elif not any(map(has_ddl, bodies)) and not _passes_ddl(tokens, catalog.dialect):
         return None
     return doubts.of_running("\n".join(map(spelled, code)))
 
@@ -183,7 +203,7 @@ def _calls_unknown(tokens: list[Token], catalog: Catalog) -> bool:
         name = _name_at(cursor)
         if name and cursor.at("("):
             cursor.skip()
-            if not any(token.key in ("FROM", "INTO") for token in cursor.rest()):
+            if all(token.key != "INTO" for token in cursor.rest()):  # nothing takes its result
                 called.add(name)
     return any(name not in catalog.routines and not _BUILT_IN.fullmatch(name) for name in called)
 

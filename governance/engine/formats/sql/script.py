@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 from governance.engine.errors import InputError
 from governance.engine.formats.sql import (
@@ -36,12 +37,13 @@ _RUNS_NOTHING = (
 )
 # Harmless unless they run code that is not.
 _HARMLESS = (
-    "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE INTO", "TRUNCATE", "COPY", "LOAD", "SET", "RESET", "USE", "BEGIN",
+    "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "TRUNCATE", "COPY", "LOAD", "SET", "RESET", "USE", "BEGIN",
     "START", "COMMIT", "END", "SAVEPOINT", "SAVE", "RELEASE", "LOCK", "UNLOCK", "ANALYZE", "VACUUM", "REINDEX",
     "CLUSTER", "REFRESH", "OPTIMIZE", "PRAGMA", "PRINT", "PROMPT", "EXPLAIN", "DECLARE", "SELECT", "WITH", "RAISE",
     "RAISERROR", "THROW", "RETURN", "NOTIFY", "MSCK", "REASSIGN", "FLUSH", "IF", "ELSE", "ELSIF", "EXCEPTION", "WHEN",
     "NULL", "PERFORM", "PREPARE", "DEALLOCATE", "CHECKPOINT", "EXEC", "EXECUTE", "CALL",
-    "WHILE", "OPEN", "FETCH", "CLOSE", "ENABLE TRIGGER", "DISABLE TRIGGER", "DBCC CHECKIDENT",
+    "WHILE", "OPEN", "FETCH", "CLOSE", "ENABLE TRIGGER", "DISABLE TRIGGER", "DBCC CHECKIDENT", "WAITFOR", "SIGNAL",
+    "LISTEN", "DISCARD", "VALUES", "CHECK TABLE", "CHECKSUM TABLE", "REPAIR TABLE",
 )  # fmt: skip
 _OTHER_OBJECTS = (
     "SEQUENCE", "EXTENSION", "ROLE", "USER", "GROUP", "LOGIN", "DATABASE", "SCHEMA", "FUNCTION", "PROCEDURE", "PROC",
@@ -54,7 +56,7 @@ _KINDS = ("TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN")
 _TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
 _RUNS_TEXT = re.compile(r"(?:^|\s)EXEC(?:UTE)? (?:(?:IMMEDIATE |SP_EXECUTESQL )?'|\( ' \))$")
 _UNDONE = re.compile(r"(?>.*?\b(?:DROP|RENAME)\b)(?>.*?\bELS(?:E|IF)\b).*?\b(?:ADD|CREATE|RENAME)\b", re.I | re.S)
-_INCLUDES = re.compile(r"\\(?:ir?|include\w*|gexec|if)\b|\{%")
+_INCLUDES = re.compile(r"\\(?:ir?|include\w*|gexec|if)\b|.*\\\\|\{%")
 
 _HANDLERS: dict[str, Callable[[Cursor, Catalog], None]] = {
     "CREATE TYPE": create.create_type,
@@ -139,7 +141,7 @@ def _run(cursor: Cursor, catalog: Catalog) -> None:
     if cursor.peek().kind is Kind.DIRECTIVE:
         if _INCLUDES.match(cursor.peek().text):
             raise NotUnderstood("templates and included files are not expanded", doubts.ANYWHERE)
-    elif cursor.at(*_RUNS_NOTHING):
+    elif cursor.at(*_RUNS_NOTHING) or _only_sets_up_sqlcmd(cursor):
         pass
     elif cursor.at("ALTER FUNCTION", "ALTER PROCEDURE", "ALTER ROUTINE") and catalog.dialect not in TSQL:
         objects.alter_routine(cursor, catalog)
@@ -167,6 +169,14 @@ def _run(cursor: Cursor, catalog: Catalog) -> None:
         _weigh(cursor, catalog)
 
 
+def _only_sets_up_sqlcmd(cursor: Cursor) -> bool:
+    """sqlcmd's commands end with their lines, so several come as one statement."""
+    if not cursor.at(":"):
+        return False
+    lines = [Cursor(list(tokens), cursor.dialect) for _, tokens in groupby(cursor.tokens, lambda token: token.line)]
+    return all(line.at(": SETVAR", ": ON ERROR") for line in lines)
+
+
 def _accept_schema_choice(cursor: Cursor) -> bool:
     """What MySQL and Spark call a database is a schema elsewhere."""
     if cursor.accept("SET SEARCH_PATH", "SET LOCAL SEARCH_PATH", "SET SESSION SEARCH_PATH", "SET SCHEMA", "USE SCHEMA"):
@@ -187,8 +197,7 @@ def _weigh(cursor: Cursor, catalog: Catalog) -> None:
     """A statement that is no DDL may still run some."""
     tokens = cursor.tokens
     if not cursor.at(*_HARMLESS, "DO"):
-        is_a_call = len(tokens) == 1 or any(token.key == "(" for token in tokens[1:4]) or cursor.at("SOURCE", ":")
-        raise NotUnderstood("", doubts.ANYWHERE if is_a_call or tokens[0].key.startswith("@") else None)
+        raise NotUnderstood("", doubts.ANYWHERE if _may_be_a_call(cursor) else None)
     if cursor.at("EXECUTE") and catalog.dialect in FOLDS_DOWN and not catalog.guarded:
         return  # a prepared statement, which cannot be DDL
     if any(token.kind is Kind.DIRECTIVE and token.text.startswith("\\gexec") for token in tokens):
@@ -198,13 +207,20 @@ def _weigh(cursor: Cursor, catalog: Catalog) -> None:
     reach = running.reach(tokens, catalog)
     if running.runs_text(tokens, catalog.dialect):
         catalog.quoted_sql = []
-    elif cursor.at("SET", "DECLARE", "SELECT", "PREPARE") and any(token.kind is Kind.TEXT for token in tokens):
+    elif cursor.at("SET", "DECLARE", "SELECT", "PREPARE") and running.texts(tokens, catalog.dialect):
         catalog.quoted_sql.append(tokens)
     if reach is not None:
         raise NotUnderstood("what it runs is not replayed", reach)
     if cursor.at("COMMIT"):
         catalog.end_transaction()
     losses.follow_data(cursor, catalog)
+
+
+def _may_be_a_call(cursor: Cursor) -> bool:
+    """Of a routine, as SQL Server allows without EXEC, or of a file or a program, as a client's commands are."""
+    is_a_name = len(cursor.tokens) == 1 or cursor.peek(1).key == "." or cursor.peek().key.startswith("@")
+    has_arguments = any(token.key == "(" for token in cursor.tokens[1:4])
+    return is_a_name or has_arguments or bool(cursor.at("SOURCE", "SYSTEM", ":", "!", "\\"))
 
 
 def _define(verb: str, cursor: Cursor, catalog: Catalog) -> None:

@@ -13,6 +13,8 @@ _TSQL_STARTS = (
 )  # fmt: skip
 _TSQL_SETTINGS = ("@", "NOCOUNT", "ANSI_", "QUOTED_IDENTIFIER", "IDENTITY_INSERT", "XACT_ABORT")
 _NEVER_BEFORE_A_START = ("TABLE", "VIEW", "INDEX", "TYPE", "DOMAIN", "COLUMN", "CONSTRAINT", "WITH", "ON", "AS")
+# Their DROP TABLE only takes a table off a list.
+_HAS_MEMBERS = (["ALTER", "PUBLICATION"], ["ALTER", "EXTENSION"], ["ALTER", "DATASHARE"])
 _ROLLS_BACK_DDL = (*FOLDS_DOWN, *TSQL, "redshift", "sqlite", "duckdb")
 
 
@@ -31,6 +33,8 @@ def _starts_statement(tokens: list[Token], start: int, at: int, dialect: str) ->
     key, before = tokens[at].key, tokens[at - 1].key
     after = tokens[at + 1].key if at + 1 < len(tokens) else ""
     if before in ("GRANT", "REVOKE", "DENY", "SHOW", "OR", ".") or (before == "," and key != "DROP"):
+        return False
+    if [each.key for each in tokens[start : start + 2]] in _HAS_MEMBERS:
         return False
     if key == "CREATE" or (key in ("ALTER", "DROP") and after in ("TABLE", "VIEW", "SCHEMA")):
         return True
