@@ -22,6 +22,7 @@ from governance.cli.options import dialect_option, encoding_option, format_optio
 from governance.cli.reports import output_option, print_report
 from governance.engine.changes import Diff
 from governance.engine.changes.verdict import Announcements, Verdict
+from governance.engine.formats import NEEDS_A_DATABASE
 from governance.engine.formats.selection import Selection
 from governance.engine.gate.doubts import new_doubts
 from governance.engine.gate.real_schema import RealSchema, related_names
@@ -142,7 +143,10 @@ def _read_schemas(given: Given, survey: Survey, dialect: str | None, asked: Aske
     only = Selection() if asked.side_by_side else Selection.of(names)
     schema_names = [(built, real) for built, _, real in (each.partition("=") for each in given.schema_names)]
     reader = SchemaReader(dialect, only, survey.snapshot, schema_names)
-    return [schema for place in given.schemas for schema in reader.read(place)]
+    schemas = [schema for place in given.schemas for schema in reader.read(place)]
+    if schemas and all(each.is_only_code for each in schemas):
+        raise Undecided(f"{given.schemas[0]}: These migrations are written in code. {NEEDS_A_DATABASE}")
+    return schemas
 
 
 def _outcomes(given: Given, survey: Survey, schemas: list[RealSchema], reader: Reader, asked: Asked) -> list[Outcome]:

@@ -32,16 +32,19 @@ class Migrations:
 
     def _is_merged(self, doubt: Doubt) -> bool:
         name = self.snapshot.repository.name_of(Path(doubt.file))
-        if name not in self._at_base or self._is_newly_listed(name):
+        if name not in self._at_base or self._is_newly_listed(name) or f"{name}.conf" in self._changed:
             return False
         if name not in self._changed:
             return True
         return doubt.line is not None and name in self._edited and _only_grew_after(doubt.line, *self._edited[name])
 
     def _is_newly_listed(self, name: str) -> bool:
-        """A file that has lain there for long is a new migration once a changelog or a plan first names it."""
+        """An old file is a new migration once a changelog or a plan first names it, or names it again."""
         named = re.compile(rf"(?<![\w-]){re.escape(PurePosixPath(name).stem)}(?![\w-])")
         plans = [texts for file, texts in self._edited.items() if file.endswith(_PLANS) and file != name]
+        file = PurePosixPath(name).name
+        if sum(now.count(file) - before.count(file) for before, now in plans) > 0:
+            return True
         was_named = any(named.search(before) for before, _ in plans)
         return not was_named and any(named.search(now) for _, now in plans)
 
@@ -69,7 +72,8 @@ def _only_grew_after(line: int, before: str, now: str) -> bool:
     same = len(commonprefix([before, now]))  # noqa: RUF071 - these are texts, not paths
     lines = now[:same].split("\n")
     if not before[same:].strip():
-        return line <= before.rstrip().count("\n") + 1
+        had = before.rstrip().split("\n")
+        return line <= len(had) and now.split("\n")[line - 1].rstrip() == had[line - 1].rstrip()
     if len(lines) <= line:
         return False
     later = "\n".join(lines[line:])

@@ -1,5 +1,6 @@
 """Compares two fields' types, from their logical types, physical types and options together."""
 
+import re
 from typing import Any
 
 from governance.engine.changes.pairing import Pair
@@ -19,8 +20,21 @@ def type_of(field: Field) -> str:
     return field.physical_type or field.logical_type
 
 
+def members_appended(pair: Pair[Field]) -> list[str]:
+    """The members at the end of a MySQL SET, where they are all that changed. Others would renumber its bits."""
+    old, new = (_set_members(each.physical_type) for each in (pair.old, pair.new))
+    return new[len(old) :] if old and new[: len(old)] == old else []
+
+
+def _set_members(physical_type: str) -> list[str]:
+    is_set = re.match(r"set ?\(", physical_type, re.IGNORECASE)
+    return re.findall(r"'((?:[^']|'')*)'", physical_type) if is_set else []
+
+
 def hurt_by_type(pair: Pair[Field]) -> Hurts:
     """Whom a change of type hurts. A change of size within one type is left to the rules on limits."""
+    if members_appended(pair):
+        return NOBODY
     old, new = physical_types(pair)
     if not (old.name and new.name):
         return _by_logical_type(pair, old, new)

@@ -11,7 +11,7 @@ from governance.engine.changes.pairing import Comparison, Pair
 from governance.engine.changes.places import DEFAULT_SCHEMAS, Place
 from governance.engine.changes.registry import BOTH, RULES, Finding, Hurts
 from governance.engine.changes.result import Change, Diff
-from governance.engine.changes.retyping import between, hurt_by_type, physical_types, sized, type_of
+from governance.engine.changes.retyping import between, hurt_by_type, members_appended, physical_types, sized, type_of
 from governance.engine.changes.rules.migrations import missing_views, views_of
 from governance.engine.changes.values import listed
 from governance.engine.contract import Contract, Element, Field, Limits, Scalar, Table
@@ -244,6 +244,9 @@ def _can_require(pair: Pair[Field]) -> bool:
 
 
 def _values(pair: Pair[Field]) -> Iterator[Change]:
+    if members := members_appended(pair):
+        message = f"The schema allows {listed(members)} in {pair.label}, but the contract does not."
+        yield _short("allowed-value-added", pair.old, message, detail=",".join(members))
     if pair.old.allowed_values is None or pair.new.allowed_values is None:
         return
     promised, real = (
@@ -302,13 +305,18 @@ def _digits(field: Field) -> Limits:
 
 
 def _physically(pair: Pair[Field], promised: Type, real: Type) -> Hurts:
+    if members_appended(pair):
+        return ()
     if promised.members or real.members:
         if promised.name == real.name and not (promised.members and real.members):
             return ()
         return hurt_by_type(Pair(replace(pair.old, logical_type=""), pair.new, pair.whole))
     if promised.name == real.name and _custom(pair.new, "sizeUnknown"):
         return ()
-    if promised.name == real.name and "(" not in pair.old.physical_type and _digits(pair.old) == Limits():
+    names_its_size = pair.whole.new_dialect == "mysql" and "(" not in pair.new.physical_type  # as tinytext does
+    has_shrunk = names_its_size and (real.max_length or 0) < (promised.max_length or 0)
+    is_open = "(" not in pair.old.physical_type and _digits(pair.old) == Limits()
+    if promised.name == real.name and is_open and not has_shrunk:
         # The contract names the type and leaves its size open.
         promised = real._replace(has_timezone=promised.has_timezone)
     return between(promised, real, pair.whole.new_dialect)

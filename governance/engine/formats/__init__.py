@@ -25,6 +25,10 @@ from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 from governance.engine.limits import MAX_MIGRATION_BYTES
 
 FORMATS = ("odcs", "dcs", "sql", "dbt", "avro", "jsonschema", "protobuf", "short")
+NEEDS_A_DATABASE = (
+    "Code cannot be replayed. Run it on a scratch database, and give --schema its address. "
+    "See docs/ci.md#migrations-written-in-code."
+)
 EXPORTS = ("odcs", "jsonschema", "avro", "sql", "dbt")
 _SQL_SUFFIXES = (".sql", ".ddl")
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "venv", "dbt_packages", "site-packages"}
@@ -37,6 +41,7 @@ class Imported:
     document: dict[str, Any]
     warnings: list[Problem] = field(default_factory=list)
     alterations: tuple[Alteration, ...] = ()
+    may_lack_tables: bool = False  # as migrations in code do
 
 
 def detect(text: str, file: str = "") -> str:
@@ -173,7 +178,7 @@ def _module(format: str) -> Any:
 
 def _from_import(imported: Imported, format: str, file: str, only: Selection | None = None) -> Contract:
     contract = read_contract(imported.document, file=file, by_table=only is not None)
-    if not contract.tables and format not in ("short", "dcs"):
+    if not (contract.tables or imported.may_lack_tables) and format not in ("short", "dcs"):
         raise InputError(f"No table was found in this, read as {format}.", file=file)
     warnings = [replace(each, file=each.file or file) for each in imported.warnings]
     contract = replace(contract, format=format, alterations=imported.alterations)

@@ -1,6 +1,6 @@
 """A schema as it really is, ready to be held against any number of contracts."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,20 @@ class RealSchema:
     contract: Contract
     is_live: bool = False  # read from a database, which shows what every migration did
     merged: frozenset[Doubt] = frozenset()  # the doubts of migrations that the base already had
+
+    @property
+    def is_only_code(self) -> bool:
+        """Migrations in code give doubts, and no tables."""
+        return self.contract.format == "sql" and not (self.is_live or self.contract.tables)
+
+    def about(self, names: Collection[str]) -> "RealSchema":
+        """What counts for tables that it does not hold: the doubts that name one, or all those of code."""
+        if self.is_only_code:
+            return self
+        doubts = [
+            each for each in self.contract.warnings if isinstance(each, Doubt) and not each.names.isdisjoint(names)
+        ]
+        return replace(self, contract=replace(self.contract, warnings=tuple(doubts)))
 
     def has_any(self, names: Iterable[str]) -> bool:
         return any(name in self._tables for name in names)

@@ -30,11 +30,15 @@ class SchemaCheck:
 
     contract: Contract
     schemas: tuple[RealSchema, ...]
+    others: tuple[RealSchema, ...]  # their migrations may still alter its tables
 
     @classmethod
     def of(cls, contract: Contract, schemas: Sequence[RealSchema]) -> "SchemaCheck":
         names = table_names(contract)
-        return cls(contract, tuple([each for each in schemas if each.has_any(names)] or schemas))
+        if not any(each.has_any(names) for each in schemas):
+            return cls(contract, tuple(schemas), ())
+        others = [each.about(names) for each in schemas if not each.has_any(names)]
+        return cls(contract, tuple(each for each in schemas if each.has_any(names)), tuple(others))
 
     @cached_property
     def _parts(self) -> list[Contract]:
@@ -47,7 +51,7 @@ class SchemaCheck:
 
     @cached_property
     def _doubts(self) -> Doubts:
-        return Doubts.of(self.contract, self.schemas)
+        return Doubts.of(self.contract, (*self.schemas, *self.others))
 
     @cached_property
     def shortfalls(self) -> list[Change]:
@@ -127,9 +131,8 @@ class SchemaCheck:
         notes = [note for diff in self._diffs for note in diff.warnings]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more parts of {self.contract.slug} were not checked."]
-        assumed = [
-            str(each) for schema in self.schemas for each in schema.contract.warnings if each.code in (ASSUMED, NOT_RUN)
-        ]
+        problems = [each for schema in (*self.schemas, *self.others) for each in schema.contract.warnings]
+        assumed = [str(each) for each in problems if each.code in (ASSUMED, NOT_RUN)]
         return [*notes, *assumed, *self._doubts.warnings()]
 
 

@@ -160,3 +160,10 @@ def test_migrations_that_stand_as_the_contract_are_held_to_the_same_rules(repo):
     assert reasons(*arguments) == ""
     repo.write("migrations/V3__drop.sql", f"\n{DROP}")
     assert [(each["file"], each["line"]) for each in check(*arguments)["changes"]] == [("migrations/V3__drop.sql", 2)]
+
+
+def test_a_call_that_is_added_to_the_last_line_of_a_merged_migration_is_new(repo):
+    repo.write("migrations/R__tidy.sql", "SELECT 1;")
+    repo.commit()
+    repo.write("migrations/R__tidy.sql", f"SELECT 1; {DOUBT}")
+    assert "drop_legacy_columns" in reasons(*ALL)

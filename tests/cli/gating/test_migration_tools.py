@@ -7,8 +7,9 @@ from click.testing import CliRunner
 
 from governance.cli import main
 from governance.engine.formats import load, to_odcs
-from tests.cli.gating.conftest import check
+from tests.cli.gating.conftest import check, undecided
 from tests.engine.migrations.helpers import write
+from tests.engine.migrations.test_code import alembic, django
 
 CREATE = "CREATE TABLE orders (id int, note text); CREATE VIEW notes AS SELECT note FROM orders;"
 START = f'<changeSet id="1" author="a"><sql>{CREATE}</sql></changeSet>'
@@ -54,3 +55,39 @@ def test_a_folder_of_changelogs_stands_as_a_contract():
     write(Path(), {"old/log.xml": changelog(START), "new/log.xml": changelog(START, DROP)})
     assert CliRunner().invoke(main, ["diff", "old", "new/log.xml"]).exit_code == 1
     assert check("new", "--against", "old")["verdict"] == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("migration", "verdict"),
+    [
+        (django("migrations.RemoveField('order', 'note')"), "blocked"),
+        (alembic("op.add_column('orders', sa.Column('tip', sa.Integer()))"), "pass"),
+        (("2_x.sql", "CREATE TABLE tips (id int); ALTER TABLE orders DROP note"), "blocked"),
+        (("2_x.sql", "CREATE TABLE tips (id int); CALL tidy_tips()"), "pass"),
+    ],
+)
+def test_migrations_count_against_the_tables_of_another_schema(migration, verdict):
+    Path("schema.sql").write_text(CREATE)
+    assert held(dict([migration]), "--schema", "schema.sql")["verdict"] == verdict
+
+
+def test_code_alone_shows_no_table():
+    Path("orders.yaml").write_text(to_odcs(load(CREATE, format="sql")))
+    write(Path("db"), dict([alembic("pass")]))
+    assert "scratch database" in undecided("check", "orders.yaml", "--schema", "db")
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict", "rule"),
+    [
+        ("s SET('a','b','c')", "pass", "allowed-value-added"),
+        ("s SET('c','a','b')", "blocked", "type-changed"),
+        ("note tinytext", "blocked", "type-changed"),
+    ],
+)
+def test_a_mysql_type_is_held_to_its_members_and_its_size(change, verdict, rule):
+    create = "CREATE TABLE t (s SET('a','b'), note text);"
+    Path("t.yaml").write_text(to_odcs(load(create, format="sql", dialect="mysql")))
+    Path("t.sql").write_text(f"{create} ALTER TABLE t MODIFY {change}")
+    report = check("t.yaml", "--schema", "t.sql", "--dialect", "mysql")
+    assert (report["verdict"], [each["rule"] for each in report["changes"]]) == (verdict, [rule])

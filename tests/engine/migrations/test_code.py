@@ -59,6 +59,8 @@ def beside_sql(migration):
         rails("safety_assured { rename_column 'orders', :note, :remark }"),
         rails("execute <<~SQL\nALTER TABLE orders\nDROP note\nSQL"),
         rails("revert AddNote"),
+        rails("create_table :tips do |t|\n    end\n    conn.drop_table :orders"),
+        alembic("op.execute('ALTER TABLE orders ADD a int DEFAULT 0, ADD b int NOT NULL')"),
         ("V2__Tidy.java", 'statement.execute("ALTER TABLE " + table + " DROP note");'),
         ("V2__Tidy.java", "class V2__Tidy extends SharedTidying {}"),
         ("V2__Tidy.java", "connection.createStatement().executeUpdate(Shared.TIDY);"),
@@ -90,6 +92,13 @@ def test_code_that_plainly_cannot_reach_a_table_does_not_threaten_it(migration):
     "migration",
     [
         django("migrations.AddField('order', 'tip', models.IntegerField(null=True)), migrations.CreateModel('A', [])"),
+        django("migrations.AddField('order', 'tip', Field(null=True)), migrations.AlterField('order', 'tip', Field())"),
+        alembic("op.add_column('orders', sa.Column('tip', app.Money()))", "import app"),
+        alembic("op.execute('ALTER TABLE orders ADD tip int NOT NULL DEFAULT 0')"),
+        alembic(
+            "op.add_column('orders', sa.Column('tip', sa.Integer()))\n    op.execute('UPDATE orders SET tip = 0')\n"
+            "    op.alter_column('orders', 'tip', server_default='0')"
+        ),
         django("migrations.RunSQL('ALTER TABLE orders ADD tip int', reverse_sql='ALTER TABLE orders DROP tip')"),
         django("migrations.SeparateDatabaseAndState(state_operations=[migrations.RemoveField('order', 'note')])"),
         alembic(

@@ -33,7 +33,7 @@ def include(file, **keys):
     ("keys", "options", "runs"),
     [
         ({"context": "test"}, {}, True),
-        ({"context": "@test"}, {}, False),
+        ({"context": "@test"}, {"contexts": "prod"}, False),
         ({"context": "test"}, {"contexts": "prod"}, False),
         ({"contextFilter": "!test and (eu, us)"}, {"contexts": "prod,EU"}, True),
         ({"labels": "v2,eu"}, {"labels": "v2 and !eu"}, False),
@@ -46,6 +46,11 @@ def include(file, **keys):
 def test_a_changeset_runs_where_its_filters_take_it(keys, options, runs):
     contract = after_start(changeset(DROP, **keys), **options)
     assert (tables(contract)["t"], doubts(contract)) == ("id" if runs else "id a", [])
+
+
+def test_a_drop_that_needs_a_context_is_a_doubt_until_the_contexts_are_named():
+    contract = after_start(changeset(DROP, context="@prod"))
+    assert (tables(contract)["t"], threatens(contract, "t")) == ("id a", True)
 
 
 def test_the_output_says_which_contexts_were_taken():

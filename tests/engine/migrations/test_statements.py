@@ -252,3 +252,8 @@ def test_cascade_is_a_doubt_only_while_a_function_has_namesakes():
     unsure = script(base + "DROP FUNCTION f(text, text) CASCADE")
     assert (tables(unsure)["t"], threatens(unsure, "t"), threatens(unsure, "other")) == ("id a b c", True, False)
     assert "field-removed" in rules("DROP FUNCTION f(text, text); DROP FUNCTION f(int) CASCADE", base=base)
+
+
+def test_a_member_at_the_end_of_a_set_is_an_allowed_value():
+    base = "CREATE TABLE t (s SET('a'));"
+    assert rules("ALTER TABLE t MODIFY s SET('a','b')", "mysql", base) == {"allowed-value-added"}

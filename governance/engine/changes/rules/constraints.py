@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from governance.engine.changes.pairing import Pair
 from governance.engine.changes.registry import BOTH, READERS, WRITERS, Finding, Findings, Hurts, On, rule, sides
 from governance.engine.changes.result import Grade
-from governance.engine.changes.retyping import sizes
+from governance.engine.changes.retyping import members_appended, sizes
 from governance.engine.changes.values import listed, shown, shown_default, spelled
 from governance.engine.contract import Bound, Field
 
@@ -70,6 +70,8 @@ def allowed_value_added(pair: Pair[Field]) -> Findings:
         yield Finding(f"{pair.label} now allows any value.", "any")
     elif old is not None and new is not None and (gained := sorted(new - old)):
         yield Finding(f"{pair.label} now also allows {listed(map(shown, gained))}.", str(gained))
+    elif members := members_appended(pair):
+        yield Finding(f"{pair.label} now also allows {listed(map(shown, members))}.", str(members))
 
 
 @rule("limit-tightened", On.FIELD, Grade.BREAKING, WRITERS)

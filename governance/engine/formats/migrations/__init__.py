@@ -5,12 +5,13 @@ that it runs, in order. One whose files name the database also has `dialect(fold
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from governance.engine.errors import ASSUMED, NOT_RUN, InputError, Problem
 from governance.engine.files.text import read_text
-from governance.engine.formats import Imported, migration_options
+from governance.engine.formats import NEEDS_A_DATABASE, Imported, migration_options
 from governance.engine.formats.draft import Draft
 from governance.engine.formats.migration_options import TOOLS
 from governance.engine.formats.migrations import (
@@ -30,6 +31,7 @@ from governance.engine.formats.migrations.liquibase.locating import STRUCTURED
 from governance.engine.formats.selection import Selection
 from governance.engine.formats.sql import dialects
 from governance.engine.formats.sql.catalog import Catalog
+from governance.engine.formats.sql.doubts import with_reviews
 from governance.engine.formats.sql.finish import finish
 from governance.engine.formats.sql.script import replay
 
@@ -92,6 +94,8 @@ def _replay(folder: Folder, dialect: str | None, draft: Draft) -> Imported:
     for script in module.plan(folder, catalog):
         ran.add(script.file)
         replay(script, catalog)
+    if not ran and draft.with_past and code.migrations(folder) and not folder.scripts():
+        return _only_doubts(folder, catalog)
     if not ran:
         raise _nothing_ran(folder, tool)
     if folder.entry is None:
@@ -99,6 +103,14 @@ def _replay(folder: Folder, dialect: str | None, draft: Draft) -> Imported:
     draft.file, draft.has_lines = whole, ran == {whole}
     draft.warnings.insert(0, Problem(ASSUMED, _assumption(folder, tool, catalog, is_assumed=not stated), file=whole))
     return finish(catalog, folder.texts_read())
+
+
+def _only_doubts(folder: Folder, catalog: Catalog) -> Imported:
+    """Code shows no tables, but what it may harm counts against those of another schema."""
+    draft = catalog.draft
+    code.weigh(folder, catalog)
+    draft.warnings = with_reviews(draft.warnings, folder.texts_read(), catalog.reviewed)
+    return replace(draft.finish([], id="migrations"), may_lack_tables=True)
 
 
 def _detect(folder: Folder) -> str:
@@ -115,10 +127,7 @@ def _guess_dialect(folder: Folder) -> str:
 
 def _nothing_ran(folder: Folder, tool: str) -> InputError:
     if in_code := code.migrations(folder):
-        return folder.error(
-            f"These migrations are written in code ({some(in_code)}), which cannot be replayed. Run them on a scratch "
-            "database, and give --schema its address. See docs/ci.md#migrations-written-in-code."
-        )
+        return folder.error(f"These migrations are written in code ({some(in_code)}). {NEEDS_A_DATABASE}")
     if tool == "numbered" and not folder.scripts():
         return folder.error("There is no SQL migration here. Files ending in .sql, or a changelog, were expected.")
     return folder.error(

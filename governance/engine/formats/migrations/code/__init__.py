@@ -13,21 +13,8 @@ from governance.engine.formats.sql.catalog import Catalog
 
 _TEMPLATES = (".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".erb", ".ftl")
 _NEVER_RUN = (
-    ".md",
-    ".txt",
-    ".rst",
-    ".csv",
-    ".tsv",
-    ".png",
-    ".svg",
-    ".pdf",
-    ".conf",
-    ".toml",
-    ".bak",
-    ".orig",
-    ".pyc",
-    ".map",
-)
+    ".md", ".txt", ".rst", ".csv", ".tsv", ".png", ".svg", ".pdf", ".conf", ".toml", ".bak", ".orig", ".pyc", ".map",
+)  # fmt: skip
 _DATA = (".json", ".yaml", ".yml", ".xml")
 _NUMBERED = re.compile(r"[Vv]?\d|R__|m\d{6}")
 _BY_PRODUCT = re.compile(r".*(?:snapshot|_test|\.Designer|\.d)")

@@ -1,10 +1,12 @@
 """Reads what an Alembic revision's `upgrade()` does. Its `downgrade()` never counts."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from governance.engine.formats.migrations.code.operations import (
+    BUILT_IN,
     Operation,
     argument,
     called,
@@ -28,8 +30,8 @@ _TABLE_ARGUMENT = {
     "rename_table": (0, "old_table_name"),
 }
 _LIBRARIES = ("sqlalchemy", "sqlmodel", "geoalchemy2", "sqlalchemy_utils", "pgvector", "datetime", "uuid", "logging")
-_BUILT_IN = ("print", "len", "range", "str", "int", "list", "dict", "set", "any", "all", "sorted", "enumerate")
 _LOOKS_ONLY = ("create", "autocommit_block", "get_columns", "get_table_names", "get_indexes", "has_table", "fetchall")
+_FILLS = re.compile(r"\s*UPDATE\s+(\w+)\s+SET\s+(\w+)\s*=[^=;]*;?\s*", re.IGNORECASE)
 _SENDS_SQL = ("execute", "exec_driver_sql")
 
 
@@ -53,7 +55,7 @@ def operations(text: str) -> list[Operation]:
 class _Revision:
     functions: dict[str, ast.FunctionDef]  # those of its own that have not been followed yet
     followed: set[str] = field(default_factory=set)
-    from_libraries: set[str] = field(default_factory=lambda: {"sa", *_BUILT_IN})
+    from_libraries: set[str] = field(default_factory=lambda: {"sa", *BUILT_IN})
     new_tables: set[str | None] = field(default_factory=set)
     new_columns: set[tuple[str | None, str | None]] = field(default_factory=set)
 
@@ -77,19 +79,23 @@ class _Revision:
             elif (reach := self._reach(node, batches)) is not None:
                 yield Operation(node.lineno, ast.unparse(node), reach)
                 return
+            elif called(node) == "Column":
+                return  # whatever it calls only names a type or a default
         for child in ast.iter_child_nodes(node):
             yield from self.walk(child, batches)
 
     def _reach(self, call: ast.Call, batches: dict[str, str | None]) -> Reach | None:
         name, owner = called(call), ast.unparse(call.func).partition(".")[0]
         if name in _SENDS_SQL:
-            return reach_of_sql(_sql(argument(call, 0, "sqltext")))
+            sql = _sql(argument(call, 0, "sqltext"))
+            filled = _FILLS.fullmatch(sql or "")
+            return None if filled and filled.groups() in self.new_columns else reach_of_sql(sql)
         if owner in batches:
             return self._of_operation(call, batches[owner])
         if owner == "op" and name not in _LOOKS_ONLY:
             position, keyword = _TABLE_ARGUMENT.get(name, (0, "table_name"))
             return self._of_operation(call, literal(argument(call, position, keyword)))
-        is_known = owner in self.from_libraries or owner in self.followed or name in _LOOKS_ONLY
+        is_known = name == "Column" or owner in self.from_libraries or owner in self.followed or name in _LOOKS_ONLY
         return None if is_known and not name.startswith("drop") else doubts.ANYWHERE
 
     def _of_operation(self, call: ast.Call, table: str | None) -> Reach | None:
@@ -106,6 +112,8 @@ class _Revision:
             return None
         if table is None:
             return doubts.ANYWHERE
+        if name == "alter_column" and (table, _column_name(call)) in self.new_columns:
+            return None
         if name.startswith(("create", "add")) and (table in self.new_tables or self._names_new_columns(call, table)):
             return None
         return doubts.of_tables([table])
@@ -122,6 +130,12 @@ class _Revision:
     def _names_new_columns(self, call: ast.Call, table: str) -> bool:
         lists = [each for each in (*call.args, *(each.value for each in call.keywords)) if isinstance(each, ast.List)]
         return bool(lists) and all((table, literal(each)) in self.new_columns for each in lists[0].elts)
+
+
+def _column_name(call: ast.Call) -> str:
+    """In a batch, the table's name does not come before it."""
+    position = 1 if ast.unparse(call.func).startswith("op.") else 0
+    return literal(argument(call, position, "column_name")) or ""
 
 
 def _sql(node: ast.expr | None) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from governance.engine.formats.migrations.code.operations import (
+    BUILT_IN,
     Operation,
     argument,
     called,
@@ -31,22 +32,6 @@ _FILLS_OLD_ROWS = ("null", "blank", "default", "db_default", "auto_now", "auto_n
 _REACHES_THE_DATABASE = re.compile(
     r"schema_editor\.(?!connection\.alias)|\b(?:cursor|execute|raw|import|call_command)\b"
 )
-_BUILT_IN = (
-    "print",
-    "len",
-    "range",
-    "str",
-    "int",
-    "list",
-    "dict",
-    "set",
-    "any",
-    "all",
-    "sorted",
-    "enumerate",
-    "F",
-    "Q",
-)
 
 
 def wrote(text: str) -> bool:
@@ -58,6 +43,8 @@ class Models:
 
     def __init__(self, migrations: list[str], catalog: Catalog) -> None:
         self.tables = [each.node for each in catalog.relations()] if migrations else []
+        wanted = catalog.draft.only.names if catalog.draft.only else None
+        self.names = {table.name for table in self.tables}.union(wanted or ())  # some may be in another schema
         self.created: dict[str, set[str]] = {}  # each model, with the names that db_table has given it
         for text in migrations:
             with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
@@ -76,13 +63,13 @@ class Models:
                     names.add((literal(value) or model).replace('"', ""))
 
     def reach(self, model: str | None, field: str | None = None) -> Reach:
-        if model is None:
+        if model is None or not self.names:
             return doubts.ANYWHERE
         model = model.lower()
-        alike = [table.name for table in self.tables if _is_named_for(table.name, model)]
+        alike = [name for name in self.names if _is_named_for(name, model)]
         if alike or model in self.created:
             return doubts.of_tables([model, *alike, *self.created.get(model, ())])
-        if field is None:
+        if field is None or not self.tables:
             return doubts.ANYWHERE
         columns = (field.lower(), f"{field.lower()}_id")
         having = [table.name for table in self.tables if any(each.name.lower() in columns for each in table.fields)]
@@ -114,6 +101,7 @@ class _Migration:
         self.models = models
         self.functions = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
         self.new_models: set[str] = set()
+        self.new_fields: set[tuple[str, str]] = set()
 
     def listed(self, node: ast.expr) -> Iterator[Operation]:
         for each in node.elts if isinstance(node, ast.List | ast.Tuple) else [node]:
@@ -134,6 +122,8 @@ class _Migration:
             model = literal(argument(call, 0, "model_name"))
         if name == "CreateModel" and model:
             self.new_models.add(model.lower())
+        if name in ("AddField", "AlterField") and self._alters_new_field(call, model or ""):
+            return None
         if name in _HARMLESS or name.endswith("Extension") or (name == "AddField" and _is_optional(call)):
             return None
         if name in ("AddField", "AddConstraint", "AlterUniqueTogether") and (model or "").lower() in self.new_models:
@@ -146,6 +136,13 @@ class _Migration:
             return _of_sql(argument(call, 0, "sql"))
         return self._of_python(argument(call, 0, "code")) if name == "RunPython" else doubts.ANYWHERE
 
+    def _alters_new_field(self, call: ast.Call, model: str) -> bool:
+        """As when a field is added, filled, and then made required. This notes each field that is added."""
+        field = (model.lower(), literal(argument(call, 1, "name")) or "")
+        if called(call) == "AddField" and all(field):
+            self.new_fields.add(field)
+        return called(call) == "AlterField" and field in self.new_fields
+
     def _of_python(self, code: ast.expr | None) -> Reach | None:
         """A function that only works through the models it asks for can reach only their tables."""
         name = ast.unparse(code) if code else ""
@@ -156,7 +153,7 @@ class _Migration:
         body = ast.Module(self.functions[name].body, [])
         calls = [each for each in ast.walk(body) if isinstance(each, ast.Call)]
         own = {each.id for each in ast.walk(body) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
-        own |= {*_BUILT_IN, "apps", "models"}
+        own |= {*BUILT_IN, "F", "Q", "apps", "models"}
         if _REACHES_THE_DATABASE.search(ast.unparse(body)) or any(_owner(each) not in own for each in calls):
             return doubts.ANYWHERE
         reach = doubts.NO_REACH

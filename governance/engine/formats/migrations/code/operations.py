@@ -11,11 +11,13 @@ from governance.engine.formats.sql.catalog import Catalog
 from governance.engine.formats.sql.doubts import Reach
 from governance.engine.formats.sql.lexer import Token, spelled, statements
 
+BUILT_IN = ("print", "len", "range", "str", "int", "list", "dict", "set", "any", "all", "sorted", "enumerate")
+
 _ADDS = re.compile(
     r"(?:INSERT|GRANT|COMMENT|SELECT|SET|ANALYZE|REFRESH|COMMIT|BEGIN|CREATE (?!UNIQUE|OR REPLACE (?:TABLE|VIEW)))"
     r"|(?:UPDATE|DELETE)\b.*\bWHERE\b|ALTER TYPE \S+ ADD VALUE"
-    r"|ALTER TABLE \S+ ADD "
-    r"(?!.*\b(?:CONSTRAINT|UNIQUE|PRIMARY|CHECK|FOREIGN|NOT NULL|DROP|RENAME|ALTER|MODIFY|CHANGE)\b)",
+    r"|ALTER TABLE \S+ ADD (?:(?!.*\bNOT NULL\b)|(?=[^,]*\bDEFAULT\b[^,]*$))"
+    r"(?!.*\b(?:CONSTRAINT|UNIQUE|PRIMARY|CHECK|FOREIGN|DROP|RENAME|ALTER|MODIFY|CHANGE)\b)",
     re.IGNORECASE | re.DOTALL,
 )
 

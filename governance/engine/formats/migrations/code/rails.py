@@ -30,6 +30,9 @@ _ADDS = (
 _ON_A_TABLE = re.compile(
     r"(?:remove|rename|change|drop|add|validate)_(?:table|columns?|index|reference|belongs_to|timestamps|foreign_key|\w*constraint|column_\w+|table_comment)"
 )
+_DESTROYS = re.compile(
+    r"(?<![\w:'\"])(?:(?:remove|rename|change|drop)_(?:table|column)\w*|execute)[ (]"
+)
 _TIGHTENS = re.compile(r"\bunique(?::| *=>) *true|\bprimary_key\b")
 _REQUIRED = re.compile(r"\bnull(?::| *=>) *false")
 _COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|#.*""")
@@ -64,6 +67,8 @@ def _reach(statement: str, verb: str, table: str, new_tables: set[str]) -> Reach
         return None
     if sql := _EXECUTE.fullmatch(statement):
         return reach_of_sql(None if "#{" in statement else "".join(filter(None, sql.groups())))
+    if _DESTROYS.search(statement, 1):  # behind a receiver, or after another call
+        return doubts.ANYWHERE
     in_block = _IN_BLOCK.match(statement) if table and not verb else None
     if not (in_block or verb in (*_ADDS, "create_table") or _ON_A_TABLE.fullmatch(verb)):
         return doubts.ANYWHERE

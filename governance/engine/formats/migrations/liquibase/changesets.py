@@ -27,9 +27,10 @@ class Runner:
     def scripts(self, changeset: Changeset) -> Iterator[Script]:
         """Each script must be replayed before the next is asked for, since preconditions look at the tables."""
         self._account_for_files(changeset.element, changeset.file)
-        if not changeset.is_taken:
-            return
         self._note_review(changeset)
+        if not changeset.is_taken:
+            self._doubt_unnamed_filters(changeset)
+            return
         if not self._is_for_this_database(changeset.element, changeset):
             return
         catalog = self.reader.catalog
@@ -68,13 +69,27 @@ class Runner:
             return True
         if self.reader.folder.is_dialect_guessed:
             skipped = element.children if element is changeset.element else [element]
-            texts = [self._sql(each, changeset) for each in skipped if each.name in (*_RAW, *changes.WRITERS)]
-            if (reach := doubts.of_running("\n".join(texts))) != doubts.NO_REACH:
+            if (reach := self._reach_if_run(skipped, changeset)) != doubts.NO_REACH:
                 message = (
                     f"This is only for {dbms}, and the database was guessed to be {catalog.dialect}. Name the dialect."
                 )
                 self._doubt(message, reach, element, changeset)
         return False
+
+    def _doubt_unnamed_filters(self, changeset: Changeset) -> None:
+        """Nobody said what production runs with, so it may well run what asks for a context or a label with an @."""
+        element, run = changeset.element, self.reader.run
+        asks_for_context = "@" in element.get("contextFilter", "context", "contexts") and not run.contexts
+        asks_for_label = "@" in element.get("labels") and not run.labels
+        if element.flag("ignore") or not (asks_for_context or asks_for_label):
+            return
+        if (reach := self._reach_if_run(element.children, changeset)) != doubts.NO_REACH:
+            message = "This needs a context or a label to run. Give --liquibase-contexts or --liquibase-labels."
+            self._doubt(message, reach, element, changeset)
+
+    def _reach_if_run(self, skipped: list[Element], changeset: Changeset) -> doubts.Reach:
+        texts = [self._sql(each, changeset) for each in skipped if each.name in (*_RAW, *changes.WRITERS)]
+        return doubts.of_running("\n".join(texts))
 
     def _scripts_of(self, change: Element, changeset: Changeset) -> Iterator[Script]:
         folder = self.reader.folder
