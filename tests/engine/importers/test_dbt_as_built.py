@@ -220,3 +220,18 @@ def test_a_broken_catalog_is_refused_by_name(manifest):
     path.with_name("catalog.json").write_text('{"nodes":\n')
     with pytest.raises(InputError, match=r"catalog\.json:2: This is not valid JSON"):
         load_path(path)
+
+
+@pytest.mark.parametrize("item", ["note || '!'", "trim(note)"])
+def test_an_expression_with_no_alias_does_not_keep_its_columns_name(manifest, item):
+    built = model(sql=f"{ID}, {item} from raw", columns={"id": {}, "note": {}})
+    assert rules(NOTE, manifest(built)) == ["field-removed"]
+
+
+def test_only_a_fresh_catalog_shows_what_a_post_hook_leaves(manifest):
+    def hooked(action):
+        return model(sql=f"{ID}, 1 as note", **{"post-hook": [{"sql": "alter table {{ this }} " + action}]})
+
+    assert doubts(manifest(hooked("drop constraint if exists pk"))) == []
+    assert "post-hook" in doubts(manifest(hooked("drop column note")))[0]
+    assert rules(NOTE, manifest(hooked("drop column note"), catalog={"id": "text"})) == ["field-removed"]

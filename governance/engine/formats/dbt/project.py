@@ -17,10 +17,16 @@ Source = dict[str, Any]
 _SAYS_NOTHING = re.compile(r"\{#.*?#\}|\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.S)
 _RELATION = re.compile(r"\{\{-?\s*(?:ref|source)\s*\(([^(){}]*)\)\s*-?\}\}")
 _QUOTED = re.compile(r"""['"](\w+)['"]""")
+_RESHAPES = re.compile(
+    r"\balter\s+(?:table|view)\b[^;]{0,500}?\b(?:drop|rename)\s++"
+    r"(?!(?:constraint|default|not|index|primary|foreign|row|all|clustering|search)\b)",
+    re.IGNORECASE,
+)
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 _GENERATE = "Run dbt docs generate after the build, so that catalog.json lies beside the manifest."
 _NOT_COMPILED = "has Jinja in its SQL, and the manifest does not hold the result. Run dbt compile."
 _NOT_READ = f"is built by code whose columns could not be worked out. {_GENERATE}"
+_HOOKED = f"has a post-hook that drops or renames a column. {_GENERATE}"
 _EDITED = "was edited after the manifest was written. Run dbt compile."
 
 
@@ -57,7 +63,15 @@ class Project:
             found = Columns.joined([found, _snapshot_columns(node)])
         if stored := _catalogued(self.catalog.get(key)):
             found = self._with_catalog(found, stored)
-        return self._as_enforced(found, node) if is_enforced(node) else found
+        if is_enforced(node):
+            found = self._as_enforced(found, node)
+        return self._after_hooks(found, stored, node) if _is_reshaped_by_hook(node) else found
+
+    def _after_hooks(self, found: Columns, stored: Columns | None, node: Source) -> Columns:
+        """Only a fresh catalog shows what a hook leaves."""
+        if not stored or self.catalog_is_older:
+            return replace(found, complete=False, doubt=f"{node.get('name')} {_HOOKED}")
+        return stored
 
     def _as_enforced(self, found: Columns, node: Source) -> Columns:
         """dbt builds exactly the columns that are listed, with their types, or else refuses to build."""
@@ -129,6 +143,11 @@ class Project:
 
 def parents(node: Source) -> list[str]:
     return list((node.get("depends_on") or {}).get("nodes") or ())
+
+
+def _is_reshaped_by_hook(node: Source) -> bool:
+    hooks = (node.get("config") or {}).get("post-hook") or ()
+    return any(_RESHAPES.search(str(hook.get("sql") if isinstance(hook, dict) else hook)) for hook in hooks)
 
 
 def is_enforced(node: Source) -> bool:

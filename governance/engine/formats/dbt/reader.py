@@ -159,7 +159,7 @@ def _fill(table: Node, model: Model, dialect: str, draft: Draft) -> None:
     for source, holder in [*fields.documented, (properties, table)]:
         rules.apply(source, holder)
     _freshness(table, properties, draft)
-    if not (built.complete or table.custom.get("contractEnforced")):
+    if built.doubt or not (built.complete or table.custom.get("contractEnforced")):
         _note_unlisted(table, model, built, draft)
 
 

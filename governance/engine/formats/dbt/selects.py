@@ -13,6 +13,7 @@ from governance.engine.formats.sql.dialects import FOLDS_DOWN, FOLDS_UP
 Lookup = Callable[[tuple[str, ...]], Columns]
 """The columns of a table, by the parts of its name in lower case."""
 
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.DPipe)
 _NAMED_AS_CALLED = (exp.Count, exp.Sum, exp.Min, exp.Max, exp.Avg, exp.Coalesce, exp.Lower, exp.Upper)
 
 
@@ -28,6 +29,14 @@ def selected(sql: str, dialect: str, lookup: Lookup) -> Columns | None:
         return _Scope(dialect, lookup, {}).of_query(queries[0])
     except (SqlglotError, RecursionError):
         return None
+
+
+def _operands(item: exp.Expr) -> frozenset[str]:
+    """The columns that a sum or a call works on. With no alias, it keeps none of their names."""
+    if not isinstance(item, (*_ARITHMETIC, exp.Func)) or isinstance(item, exp.Case | exp.Cast | exp.Collate):
+        return frozenset()
+    called = item.sql().partition("(")[0].lower() if isinstance(item, exp.Func) else ""
+    return frozenset(column.name.lower() for column in item.find_all(exp.Column)) - {called}
 
 
 @dataclass(frozen=True)
@@ -125,7 +134,7 @@ class _Scope:
             return Columns((Column(self._name(identifier), self._cast(item, sources)),))
         if self.dialect == "postgres" and isinstance(item, _NAMED_AS_CALLED):
             return Columns((Column(item.key),))
-        return UNKNOWN  # each database makes up its own name
+        return replace(UNKNOWN, absent=_operands(item))  # each database makes up its own name
 
     def _starred(self, star: exp.Star, columns: Columns, sources: list[tuple[str, Columns]]) -> Columns:
         if star.args.get("ilike"):

@@ -30,9 +30,7 @@ _ADDS = (
 _ON_A_TABLE = re.compile(
     r"(?:remove|rename|change|drop|add|validate)_(?:table|columns?|index|reference|belongs_to|timestamps|foreign_key|\w*constraint|column_\w+|table_comment)"
 )
-_DESTROYS = re.compile(
-    r"(?<![\w:'\"])(?:(?:remove|rename|change|drop)_(?:table|column)\w*|execute)[ (]"
-)
+_DESTROYS = re.compile(r"(?<![\w:'\"])(?:(?:remove|rename|change|drop)_(?:table|column)\w*|execute)[ (]")
 _TIGHTENS = re.compile(r"\bunique(?::| *=>) *true|\bprimary_key\b")
 _REQUIRED = re.compile(r"\bnull(?::| *=>) *false")
 _COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|#.*""")
