@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from governance.demo import clock, company
 from governance.engine.deprecations.coverage import Span, gaps
-from governance.models import Deprecation, FieldEntry, Reply, Source, User
-from governance.services.ingest import batches
+from governance.models import Contract, Deprecation, FieldEntry, Reply, Source, User
+from governance.services.ingest import batches, taking_back
+from governance.services.usage import database_names
 from governance.services.usage.readers import Names
 
 WEEKDAY_SHARE = (1.15, 1.05, 1.0, 1.0, 0.8, 0.15, 0.1)  # for what people open; jobs run at weekends too
@@ -87,6 +88,16 @@ def arrive() -> None:
         missing = [Span(clock.at(first), clock.at(last)) for first, last in entry.get("gaps", ())]
         for start, end in gaps(missing, Span(since, now)):
             _send(name, habits, world, batches.Covers(start, end, {habit.contract for habit in habits}), lead)
+    if not received:
+        _set_up(lead)
+
+
+def _set_up(lead: User) -> None:
+    """A second name for the warehouse's database, and a batch that went to the wrong source."""
+    database_names.add(Contract.objects.get(slug="orders"), name="analytics_replica", actor=lead)
+    stray = batches.Read("orders", "*", Names("load_test"), timezone.now(), 500)
+    mistaken = batches.record(actor=lead, source="warehouse", batch="staging-queries.csv", reads=[stray])
+    taking_back.take_back_batch(mistaken, actor=lead, reason="These are the logs of the staging copy.")
 
 
 def _send(source: str, habits: list[Habit], world: _World, covers: batches.Covers, lead: User) -> None:

@@ -79,7 +79,7 @@ def _note_coverage(source: Any, published: Published) -> None:
         batch.vouches = entries
         batch.save(update_fields=["vouches"])
     for binding in source.bindings.all():
-        settled = [[0, 0, binding.settled, [], []]] if binding.settled else []
+        settled: list[Any] = [[0, 0, binding.settled, [], []]] if binding.settled else []
         parts = [[0, revision, _joined(each), [], []] for revision, each in spans[binding.contract_id].items()]
         binding.settled, binding.parts = settled, settled + parts
         binding.save(update_fields=["settled", "parts"])

@@ -262,3 +262,14 @@ def test_a_replication_client_is_stored_with_its_batch_and_goes_with_it(shop, ow
     upload(owner, postgres())
     api_client(owner).delete(f"/api/v1/uploads/{sent.pk}/")
     assert covered(shop) and not sightings_of([shop.pk])[shop.pk]
+
+
+def test_the_pages_offer_each_remedy(shop, owner, client):
+    upload(owner, postgres(), postgres(40, 20, minutes=3, login="bi"))
+    source = Source.objects.get()
+    cover(shop, source="other")
+    client.force_login(owner)
+    shown = client.get(source.get_absolute_url()).text
+    assert "Stop waiting for it" in shown and "Take this import back" in shown
+    assert "Merge into another source" in client.get(f"{source.get_absolute_url()}settings/").text
+    assert "Add another name" in client.get("/contracts/orders/usage/").text

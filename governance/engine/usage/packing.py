@@ -147,7 +147,7 @@ def _covered_by_home(
     by_homes = defaultdict(list)
     for slug in sorted(searched):
         by_homes[catalog.states[slug].homes].append(slug)
-    alike = defaultdict(list)
+    alike: defaultdict[tuple[tuple[Span, ...], ...], list[str]] = defaultdict(list)
     for homes, slugs in by_homes.items():
         alike[_times(logs, homes, claim)] += slugs
     return [Covered(slugs, *times) for times, slugs in alike.items() if any(times)]

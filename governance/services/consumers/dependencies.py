@@ -18,7 +18,7 @@ from governance.models.compiled import compiled
 from governance.services.deprecations import assessment_cache, assessments
 from governance.services.deprecations.assessment_cache import CachedRow
 from governance.services.deprecations.usage_rows import UsageRow
-from governance.services.usage.coverage import coverage_of
+from governance.services.usage.coverage import coverage_of, of_field
 
 
 class Match(StrEnum):
@@ -123,8 +123,10 @@ def of(consumer: Consumer) -> list[Dependency]:
     window, now = timedelta(days=QUIET_DAYS[consumer.cadence]), timezone.now()
     identified, found = bool(reads), []
     for track in tracks:
-        covered = identified and coverage[track.contract_id].reaches_back(window, now)
-        found.append(_compare(track, live.get(track.pk), reads[track.pk], covered))
+        subscription, logs = live.get(track.pk), coverage[track.contract_id]
+        declared = subscription.paths if subscription and identified else ()
+        covered = {path for path in declared if of_field(logs, track, path).reaches_back(window, now)}
+        found.append(_compare(track, subscription, reads[track.pk], covered))
     return found
 
 
@@ -154,7 +156,7 @@ def _latest_reads(consumer: Consumer) -> defaultdict[int, dict[FieldPath, Seen]]
 
 
 def _compare(
-    track: Track, subscription: Subscription | None, reads: dict[FieldPath, Seen], covered: bool
+    track: Track, subscription: Subscription | None, reads: dict[FieldPath, Seen], covered: set[FieldPath]
 ) -> Dependency:
     declared = subscription.paths if subscription else ()
     lines = [
@@ -168,5 +170,5 @@ def _compare(
         if not path or read.listed or track.current.parsed.find(path)  # reads of a field since removed are history
     ]
     unread = [own for own in declared if not any(overlaps(own, path) for path in reads)]
-    lines += [Line(format_path(own), Match.UNSEEN if covered else Match.UNKNOWN) for own in unread]
+    lines += [Line(format_path(own), Match.UNSEEN if own in covered else Match.UNKNOWN) for own in unread]
     return Dependency(track, subscription, sorted(lines, key=lambda line: (list(Match).index(line.match), line.field)))
