@@ -75,7 +75,7 @@ def test_a_contract_that_changes_during_the_scan_loses_no_read(owner, run, monke
 
 
 def test_the_escalation_reaches_only_the_role_that_still_reads(orders, owner, analyst, access, tmp_path, clock, smtp):
-    roles = {"finance": "user_id, total", "fraud": "id, total", "growth": "count(*)"}
+    roles = {"finance": "user_id, total", "fraud": "id, total", "growth": "count(*), max(id)"}
     logging = {"logging_collector": "on", "log_destination": "csvlog", "log_statement": "all", "log_timezone": "UTC"}
     with Postgres(**logging) as database:
         with database.connect() as connection:

@@ -48,7 +48,7 @@ def doubts_of(chosen: Sequence[Deprecation], now: datetime) -> dict[int, list[Do
         return found
     scanned = Source.objects.filter(Q(scanned=True) | Q(catalog__isnull=False))
     sources = list(scanned.select_related("catalog", "created_by").defer("catalog__document"))
-    heads = Version.objects.filter(pk__in={each.track.head_id for each in chosen})
+    heads = Version.objects.filter(pk__in={each.track.head_id for each in chosen if each.track.head_id})
     documents = dict(source_catalogs.with_views(heads).values_list("pk", "document"))
     if not sources and not documents:
         return found
