@@ -9,7 +9,7 @@ from typing import Any
 from governance.engine.errors import InputError
 from governance.engine.files.moments import TimestampParser
 from governance.engine.usage.catalog import DIALECTS, Catalog, Place
-from governance.engine.usage.results import Read
+from governance.engine.usage.results import FieldRead
 from governance.engine.usage.sql.findings import Findings, only_possible
 from governance.engine.usage.sql.objects import Accessed, findings_of
 from governance.engine.usage.sql.shortcuts.trees import Trees
@@ -27,7 +27,7 @@ class LineageRun:
     job: str
     event_type: str
     at: datetime
-    reads: tuple[Read, ...]
+    reads: tuple[FieldRead, ...]
 
 
 def read_event(event: Any, catalog: Catalog) -> LineageRun:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable
 from datetime import datetime
 
-from governance.engine.usage.results import Read
+from governance.engine.usage.results import FieldRead
 from governance.engine.usage.rollup import Reader, Rollup
 
-_NOTHING = frozenset[Read]()
+_NOTHING = frozenset[FieldRead]()
 _MAX_RUNNING = 5_000
 _TAIL = 2_000  # characters of a query, enough to know it again
 
-Queue = tuple[list[frozenset[Read]], list[datetime]]
+Queue = tuple[list[frozenset[FieldRead]], list[datetime]]
 
 
 class Pending:
@@ -21,14 +21,14 @@ class Pending:
         # Each session's last statement, if it may yet fail: its text, its reader, and its place in that queue.
         self.running: dict[Hashable, tuple[str, Reader, int] | None] = {}
 
-    def add(self, reader: Reader, reads: frozenset[Read], at: datetime) -> int:
+    def add(self, reader: Reader, reads: frozenset[FieldRead], at: datetime) -> int:
         """Gives its place in the reader's queue."""
         sets, times = self.queues[reader]
         sets.append(reads)
         times.append(at)
         return len(sets) - 1
 
-    def take_back(self, session: Hashable, query: str) -> frozenset[Read]:
+    def take_back(self, session: Hashable, query: str) -> frozenset[FieldRead]:
         """The reads of the session's last statement, if that is this query. They are then not counted."""
         last = self.running.pop(session, None)
         return self._remove(last[1], last[2])[0] if last and last[0].endswith(query[-_TAIL:]) else _NOTHING
@@ -51,7 +51,7 @@ class Pending:
         self.queues.clear()
         self.running.clear()
 
-    def _remove(self, reader: Reader, index: int) -> tuple[frozenset[Read], datetime]:
+    def _remove(self, reader: Reader, index: int) -> tuple[frozenset[FieldRead], datetime]:
         sets, times = self.queues[reader]
         reads, sets[index] = sets[index], _NOTHING
         return reads, times[index]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 
 from governance.engine.usage.catalog import WORD, Contracted, Place
-from governance.engine.usage.results import Evidence, Read
+from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.rollup import Reader
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.objects import Accessed, findings_of
@@ -20,7 +20,7 @@ class PlatformReads:
         self._bases_of_contracted_views: defaultdict[Contracted, set[Name]] = defaultdict(set)
         self._through_unknown_views: dict[tuple[Reader, frozenset[Name], date], datetime] = {}
 
-    def accessed(self, objects: Sequence[Accessed], reader: Reader, at: datetime, place: Place) -> frozenset[Read]:
+    def accessed(self, objects: Sequence[Accessed], reader: Reader, at: datetime, place: Place) -> frozenset[FieldRead]:
         reads = findings_of(objects, self._catalog, place).reads()
         bases = frozenset(each.table for each in objects if not each.is_view)
         for view in (each.table for each in objects if each.is_view):
@@ -34,7 +34,7 @@ class PlatformReads:
                 self._through_unknown_views[key] = max(at, self._through_unknown_views.get(key, at))
         return reads
 
-    def through_unknown_views(self, place: Place) -> Iterator[tuple[Reader, frozenset[Read], datetime]]:
+    def through_unknown_views(self, place: Place) -> Iterator[tuple[Reader, frozenset[FieldRead], datetime]]:
         """A contracted view may lie between an unknown view and the base tables that both read. Once for each day."""
         for (reader, names, _), at in self._through_unknown_views.items():
             named = {table for name in names for table in self._catalog.find(name, place).tables}
@@ -43,7 +43,9 @@ class PlatformReads:
             if hidden:
                 yield reader, _all_possible(hidden), at
 
-    def touched(self, names: Iterable[Name], query: str, reads: frozenset[Read], place: Place) -> frozenset[Read]:
+    def touched(
+        self, names: Iterable[Name], query: str, reads: frozenset[FieldRead], place: Place
+    ) -> frozenset[FieldRead]:
         """A table that was read, though the query does not name it, lies behind a view that is not known."""
         hidden = []
         for name in names:
@@ -58,10 +60,10 @@ class PlatformReads:
         return any(_is_of(read, table) for read in self._analyser.mentioned(query, place))
 
 
-def _is_of(read: Read, table: Contracted) -> bool:
+def _is_of(read: FieldRead, table: Contracted) -> bool:
     return (read.contract, read.major) == (table.contract, table.major) and read.field.startswith(f"{table.text}.")
 
 
-def _all_possible(tables: Iterable[Contracted]) -> frozenset[Read]:
+def _all_possible(tables: Iterable[Contracted]) -> frozenset[FieldRead]:
     columns = (column for table in tables for column in table.children)
-    return frozenset(Read(column.contract, column.major, column.text, Evidence.POSSIBLE) for column in columns)
+    return frozenset(FieldRead(column.contract, column.major, column.text, Evidence.POSSIBLE) for column in columns)

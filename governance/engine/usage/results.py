@@ -12,7 +12,7 @@ from governance.engine.usage.schema.objects import Logged
 from governance.engine.usage.schema.reports import Dump, LastSeen, Subject
 
 
-class Read(NamedTuple):
+class FieldRead(NamedTuple):
     """One field that a query reads. A read of a parent stands for all of its children."""
 
     contract: str

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from governance.engine.usage.catalog import Catalog
-from governance.engine.usage.results import DailyReads, Evidence, Read
+from governance.engine.usage.results import DailyReads, Evidence, FieldRead
 from governance.engine.usage.tags import Tags
 from governance.engine.usage.times import Times, millisecond
 
@@ -24,9 +24,9 @@ class Rollup:
     """Takes many statements of one reader at once, so that built-in functions do the work for each statement."""
 
     def __init__(self) -> None:
-        self._days: dict[Day, dict[Read, list[Any]]] = {}
+        self._days: dict[Day, dict[FieldRead, list[Any]]] = {}
 
-    def add(self, reader: Reader, reads: list[frozenset[Read]], times: list[datetime]) -> None:
+    def add(self, reader: Reader, reads: list[frozenset[FieldRead]], times: list[datetime]) -> None:
         """The reads and the time of each statement, in any order."""
         if times != sorted(times):
             order = sorted(range(len(times)), key=times.__getitem__)
@@ -37,7 +37,7 @@ class Rollup:
                 (storable(login), storable(application), tags, times[part.start].date()), reads[part], times[part]
             )
 
-    def _add_day(self, day: Day, reads: list[frozenset[Read]], times: list[datetime]) -> None:
+    def _add_day(self, day: Day, reads: list[frozenset[FieldRead]], times: list[datetime]) -> None:
         counts, fields = _counts(reads), self._days.setdefault(day, {})
         first, last = _first_met(set(counts), reads, times), _first_met(set(counts), reads[::-1], times[::-1])
         for read, count in counts.items():
@@ -64,7 +64,7 @@ def _days(times: list[datetime]) -> Iterator[slice]:
         start = end
 
 
-def _counts(statements: list[frozenset[Read]]) -> Counter[Read]:
+def _counts(statements: list[frozenset[FieldRead]]) -> Counter[FieldRead]:
     alike = Counter(statements)
     counts = Counter(chain.from_iterable(alike))
     for reads, count in alike.items():
@@ -74,8 +74,10 @@ def _counts(statements: list[frozenset[Read]]) -> Counter[Read]:
     return counts
 
 
-def _first_met(missing: set[Read], statements: list[frozenset[Read]], times: list[datetime]) -> dict[Read, datetime]:
-    found: dict[Read, datetime] = {}
+def _first_met(
+    missing: set[FieldRead], statements: list[frozenset[FieldRead]], times: list[datetime]
+) -> dict[FieldRead, datetime]:
+    found: dict[FieldRead, datetime] = {}
     for reads, at in zip(statements, times, strict=True):
         if not missing.isdisjoint(reads):
             found.update(dict.fromkeys(missing & reads, at))
@@ -93,9 +95,9 @@ class TimedRollup(Rollup):
         self._loose: defaultdict[tuple[Any, ...], array[int]] = defaultdict(lambda: array("I"))
         self._sliced: dict[tuple[Any, ...], Times] = {}
 
-    def _add_day(self, day: Day, reads: list[frozenset[Read]], times: list[datetime]) -> None:
+    def _add_day(self, day: Day, reads: list[frozenset[FieldRead]], times: list[datetime]) -> None:
         super()._add_day(day, reads, times)
-        alike: defaultdict[frozenset[Read], array[int]] = defaultdict(lambda: array("I"))
+        alike: defaultdict[frozenset[FieldRead], array[int]] = defaultdict(lambda: array("I"))
         for each, at in zip(reads, times, strict=True):
             alike[each].append(millisecond(at))
         for each, moments in alike.items():

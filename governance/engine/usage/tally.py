@@ -12,7 +12,7 @@ from governance.engine.usage.logs.base import NO_STATEMENT, UNKNOWN_LOGIN, Detai
 from governance.engine.usage.options import Options
 from governance.engine.usage.pending import Pending
 from governance.engine.usage.platform_reads import PlatformReads
-from governance.engine.usage.results import Counts, Read, UnclearReader
+from governance.engine.usage.results import Counts, FieldRead, UnclearReader
 from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.sql.ddl.journal import Journal
@@ -138,7 +138,7 @@ class Tally:
         if outcome not in NO_STATEMENT:
             self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
 
-    def _reads(self, text: str, place: Place, statement: Statement) -> tuple[frozenset[Read], Tags, bool]:
+    def _reads(self, text: str, place: Place, statement: Statement) -> tuple[frozenset[FieldRead], Tags, bool]:
         """With the text's tags, and whether it may also have read tables that cannot be told."""
         outcome = statement[6]
         if outcome in (Outcome.NAMES, Outcome.UNLISTED):
@@ -164,7 +164,7 @@ class Tally:
             reads = frozenset()  # What neither the server nor the parser takes for SQL cannot depend on any field.
         return reads, tags, is_unclear
 
-    def _follow(self, analysis: Analysis, statement: Statement) -> tuple[frozenset[Read], bool]:
+    def _follow(self, analysis: Analysis, statement: Statement) -> tuple[frozenset[FieldRead], bool]:
         """Apply what the statement changes. Gives its reads, with those of any prepared statement that it ran.
 
         Also gives whether it read tables that cannot be told. One that failed and is not understood is a typing error.
@@ -218,15 +218,15 @@ def _for_login(path: tuple[str, ...] | None, login: str) -> tuple[str, ...] | No
     return path
 
 
-def _strongest(reads: frozenset[Read]) -> frozenset[Read]:
+def _strongest(reads: frozenset[FieldRead]) -> frozenset[FieldRead]:
     """One read for each field."""
-    best: dict[tuple[str, int, str], Read] = {}
+    best: dict[tuple[str, int, str], FieldRead] = {}
     for read in reads:
         if read[:3] not in best or read.evidence.outweighs(best[read[:3]].evidence):
             best[read[:3]] = read
     return frozenset(best.values())
 
 
-def _with_possible(sure: frozenset[Read], others: frozenset[Read]) -> frozenset[Read]:
+def _with_possible(sure: frozenset[FieldRead], others: frozenset[FieldRead]) -> frozenset[FieldRead]:
     known = {read[:3] for read in sure}
     return sure | only_possible(read for read in others if read[:3] not in known)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from governance.engine.usage.catalog import WORD, Catalog, Place
-from governance.engine.usage.results import Read
+from governance.engine.usage.results import FieldRead
 from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Dump
@@ -31,7 +31,7 @@ _READ_BYTES = 100
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    reads: frozenset[Read]
+    reads: frozenset[FieldRead]
     understood: bool = True
     effects: tuple[Effect, ...] = ()
     definitions: tuple[Change, ...] = ()
@@ -41,7 +41,7 @@ class Analysis:
     tables_unknown: bool = False  # it may have read any table, since its own cannot be told
 
 
-Plain = tuple[frozenset[Read], Tags]
+Plain = tuple[frozenset[FieldRead], Tags]
 """All there is to know of a query that is understood, and that has no effect on later statements."""
 
 
@@ -59,8 +59,8 @@ class Analyser:
         self._databases = {home.database for home in homes if home.platform in ("postgres", "")}
         self._flat = FlatQueries(catalog, self._views, self._is_plain_table)
         self._cache: dict[Hashable, Analysis] = {}
-        self._reads: dict[Read, Read] = {}
-        self._read_sets: dict[frozenset[Read], frozenset[Read]] = {}
+        self._reads: dict[FieldRead, FieldRead] = {}
+        self._read_sets: dict[frozenset[FieldRead], frozenset[FieldRead]] = {}
         self._size = self._shapes_size = 0
         self.by_shape: dict[Place, dict[str, Plain | None]] = {}  # None where the shape does not tell enough
 
@@ -140,7 +140,7 @@ class Analyser:
         found = reading.findings
         return Analysis(found.reads(), understood=False, is_plain=False, tables_unknown=found.tables_unknown)
 
-    def mentioned(self, text: str, place: Place) -> frozenset[Read]:
+    def mentioned(self, text: str, place: Place) -> frozenset[FieldRead]:
         """For text that need not be SQL: every field of each table or view that it names, as possible."""
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
         reading.suspect.mentioned_in(text)
@@ -192,7 +192,7 @@ class Analyser:
         is_plain = found.understood and not found.tables_unknown and not any(special)
         return Analysis(reads, found.understood, *special, is_plain=is_plain, tables_unknown=found.tables_unknown)
 
-    def _shared(self, reads: frozenset[Read]) -> frozenset[Read]:
+    def _shared(self, reads: frozenset[FieldRead]) -> frozenset[FieldRead]:
         """One object for equal reads, and one for equal sets, makes them quick to compare."""
         reads = frozenset(map(self._reads.setdefault, reads, reads))
         return self._read_sets.setdefault(reads, reads)

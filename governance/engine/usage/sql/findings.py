@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from governance.engine.usage.catalog import Contracted
-from governance.engine.usage.results import Evidence, Read
+from governance.engine.usage.results import Evidence, FieldRead
 
 
 class Ref(NamedTuple):
@@ -59,7 +59,7 @@ class Findings:
         self.tables_unknown |= other.tables_unknown
         self.uses_json_keys |= other.uses_json_keys
 
-    def reads(self) -> frozenset[Read]:
+    def reads(self) -> frozenset[FieldRead]:
         """One read for each field, less those that the read of a parent already stands for."""
         implied = {
             child
@@ -73,8 +73,8 @@ class Findings:
             key = (node.contract, node.major, node.text)
             if node not in implied and (key not in best or evidence.outweighs(best[key])):
                 best[key] = evidence
-        return frozenset(Read(*key, evidence) for key, evidence in best.items())
+        return frozenset(FieldRead(*key, evidence) for key, evidence in best.items())
 
 
-def only_possible(reads: Iterable[Read]) -> frozenset[Read]:
+def only_possible(reads: Iterable[FieldRead]) -> frozenset[FieldRead]:
     return frozenset(read._replace(evidence=Evidence.POSSIBLE) for read in reads)

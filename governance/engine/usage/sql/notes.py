@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from governance.engine.usage.catalog import Catalog, Location, Place
-from governance.engine.usage.results import DailyReads, Evidence, Read
+from governance.engine.usage.results import DailyReads, Evidence, FieldRead
 from governance.engine.usage.schema.objects import location_of, parts_of
 from governance.engine.usage.schema.reports import LastSeen, Seen, Subject
 from governance.engine.usage.sql import mentions
@@ -17,15 +17,15 @@ _APART = "\x1f"
 _NOT_COLUMNS = re.compile(r"ctid|xmin|xmax|cmin|cmax|tableoid|oid|current_\w+|session_user|sysdate|_\w+|metadata\$.*")
 
 
-def note(seen: Seen, location: Location, column: str = "") -> Read:
-    return Read("", seen, _APART.join((*location, column)), Evidence.NAMED)
+def note(seen: Seen, location: Location, column: str = "") -> FieldRead:
+    return FieldRead("", seen, _APART.join((*location, column)), Evidence.NAMED)
 
 
 def is_known(name: Location, catalog: Catalog, in_source: Callable[[Location], bool]) -> bool:
     return in_source(name) or bool(catalog.find(parts_of(name), Place()).tables)
 
 
-def unknown_objects(sql: Sql, dialect: str, knows: Callable[[Location], bool]) -> Iterator[Read]:
+def unknown_objects(sql: Sql, dialect: str, knows: Callable[[Location], bool]) -> Iterator[FieldRead]:
     """Only PostgreSQL's built-in functions are all listed. Elsewhere, a function counts if it has a schema."""
     tables, calls = mentions.names_in(sql)
     if dialect != "postgres":
@@ -38,7 +38,7 @@ def unknown_objects(sql: Sql, dialect: str, knows: Callable[[Location], bool]) -
             yield note(Seen.UNKNOWN_OBJECT, name)
 
 
-def about_contracts(trace: Trace, findings: Findings, sql: Sql, dialect: str) -> Iterator[Read]:
+def about_contracts(trace: Trace, findings: Findings, sql: Sql, dialect: str) -> Iterator[FieldRead]:
     for table, parts in trace.tables.items():
         if table not in trace.targets and findings.fields.keys().isdisjoint(table.walk()):
             yield note(Seen.ROWS_ONLY, location_of(parts))

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from governance.engine.usage.results import Read
+from governance.engine.usage.results import FieldRead
 from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.sql.findings import only_possible
 from governance.engine.usage.sql.sqltext import Sql, name_parts
@@ -56,7 +56,7 @@ class Define(NamedTuple):
 
 class Prepare(NamedTuple):
     name: str
-    reads: frozenset[Read]
+    reads: frozenset[FieldRead]
 
 
 class Execute(NamedTuple):
@@ -118,7 +118,7 @@ class Session:
     settled: bool = True  # False while a ROLLBACK could undo the path
     defined: list[Change] = field(default_factory=list)  # what it could undo
     has_failed: bool = False  # since its transaction began, so that a COMMIT rolls back
-    prepared: dict[str, frozenset[Read]] = field(default_factory=dict)
+    prepared: dict[str, frozenset[FieldRead]] = field(default_factory=dict)
 
 
 class Sessions:
@@ -128,7 +128,7 @@ class Sessions:
         self._on_undone = on_undone  # is given the changes that did not last
         self.states: dict[Hashable, Session] = {}
 
-    def apply(self, key: Hashable, effects: Sequence[Effect], *, failed: bool) -> list[frozenset[Read] | None]:
+    def apply(self, key: Hashable, effects: Sequence[Effect], *, failed: bool) -> list[frozenset[FieldRead] | None]:
         """Gives the reads of each prepared statement that was executed, or None where it is not known."""
         executed = []
         for effect in effects:

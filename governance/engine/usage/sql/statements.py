@@ -11,7 +11,7 @@ from itertools import islice
 from sqlglot import exp
 
 from governance.engine.usage.catalog import WORD, Catalog, Location, Place
-from governance.engine.usage.results import Evidence, Read
+from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.schema.objects import Change, Kind
 from governance.engine.usage.sql import notes, scripts, sessions, unclear
 from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
@@ -70,7 +70,7 @@ class RecordAnalysis:
         self._depth = 0
         self._in_script = False  # where a bare name may be a variable, and a statement may never run
         self.findings = Findings()
-        self.notes: set[Read] = set()
+        self.notes: set[FieldRead] = set()
         self.effects: list[sessions.Effect] = []
         self.definitions: list[Change] = []
         self.uses_strings = False  # so the same text with other literals may read other fields

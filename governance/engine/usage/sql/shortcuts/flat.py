@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from governance.engine.usage.catalog import Catalog, Place
-from governance.engine.usage.results import Evidence, Read
+from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.sql.search_paths import contracted_relations
 from governance.engine.usage.sql.sqltext import Sql
 from governance.engine.usage.sql.views import Views
@@ -91,8 +91,8 @@ def needs_lexer(text: str) -> bool:
 class _Table(NamedTuple):
     """By column name, its read for each major of each contract. Both are empty for a table with no contract."""
 
-    named: dict[str, tuple[Read, ...]]
-    star: dict[Read, Read]  # for each named read, the one that `*` makes
+    named: dict[str, tuple[FieldRead, ...]]
+    star: dict[FieldRead, FieldRead]  # for each named read, the one that `*` makes
 
 
 class _Letters(dict[str, str]):
@@ -120,7 +120,7 @@ class FlatQueries:
     def forget(self) -> None:
         self._tables.clear()
 
-    def reads(self, text: str, place: Place) -> frozenset[Read] | None:
+    def reads(self, text: str, place: Place) -> frozenset[FieldRead] | None:
         """None where the resolver must decide."""
         code = Sql.read(text, "postgres").code if needs_lexer(text) else text
         code = " ".join(code.lower().split()).removesuffix(";").rstrip()
@@ -162,7 +162,7 @@ class FlatQueries:
             for node, certain in refs:
                 if not certain:
                     return None
-                read = Read(node.contract, node.major, node.text, Evidence.NAMED)
+                read = FieldRead(node.contract, node.major, node.text, Evidence.NAMED)
                 table.named[name] = (*table.named.get(name, ()), read)
                 table.star[read] = read._replace(evidence=Evidence.STAR)
         # Majors that share a table may differ in their columns.
@@ -171,11 +171,11 @@ class FlatQueries:
         return table
 
 
-def _reads(tokens: list[str], query: re.Match[str], tables: dict[str, _Table]) -> frozenset[Read] | None:
+def _reads(tokens: list[str], query: re.Match[str], tables: dict[str, _Table]) -> frozenset[FieldRead] | None:
     named = _named(tokens, query, tables)
     if named is None:
         return None
-    starred: set[Read] = set()
+    starred: set[FieldRead] = set()
     for star in _STAR.finditer(query.string):
         owner = tokens[star.start()][:-2]
         if owner and owner not in tables:
@@ -189,8 +189,8 @@ def _reads(tokens: list[str], query: re.Match[str], tables: dict[str, _Table]) -
     return frozenset(named | starred)
 
 
-def _named(tokens: list[str], query: re.Match[str], tables: dict[str, _Table]) -> set[Read] | None:
-    letters, named = query.string, set[Read]()
+def _named(tokens: list[str], query: re.Match[str], tables: dict[str, _Table]) -> set[FieldRead] | None:
+    letters, named = query.string, set[FieldRead]()
     tail = query.start("tail") if query["tail"] else len(letters)
     for index in range(max(query.start("filter"), 0), len(letters)):
         if letters[index] != "n":
