@@ -107,7 +107,7 @@ def _usage(w):
 
 def _handover(w):
     add_consumer(w.outsider, "taker", applications=["psql"])
-    seen = batches.Read("orders", "user_id", Names("finance_ro", "psql"), ago(hours=1))
+    seen = batches.Read("shipments", "note", Names("finance_ro", "psql"), ago(hours=1))
     batches.record(actor=w.owner, source="laptop", batch="psql", reads=[seen])
     w.handover = w.dashboard.handovers.get()
 
