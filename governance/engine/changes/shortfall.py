@@ -12,7 +12,7 @@ from governance.engine.changes.places import DEFAULT_SCHEMAS, Place
 from governance.engine.changes.registry import BOTH, RULES, Finding, Hurts
 from governance.engine.changes.result import Change, Diff
 from governance.engine.changes.retyping import between, hurt_by_type, members_appended, physical_types, sized, type_of
-from governance.engine.changes.rules.migrations import missing_views, views_of
+from governance.engine.changes.rules.migrations import missing_view_columns, missing_views, views_of
 from governance.engine.changes.values import listed
 from governance.engine.contract import Contract, Element, Field, Limits, Scalar, Table
 from governance.engine.paths import ITEMS, format_path
@@ -51,6 +51,8 @@ def _views(contract: Contract, actual: Contract) -> Iterator[Change]:
     findings = []
     for name in missing_views(contract, actual) if actual.format == "sql" else ():
         findings.append((RULES["view-removed"], Finding(f"The schema has no view {name}.", name)))
+    for name in missing_view_columns(contract, actual):
+        findings.append((RULES["view-removed"], Finding(f"The schema's view has no column {name}.", name)))
     for name in (each for each in promised if real.get(each, promised[each]) != promised[each]):
         message = f"The schema defines the view {name} otherwise than the contract does."
         findings.append((RULES["not-understood"], Finding(message, f"views.{name}")))

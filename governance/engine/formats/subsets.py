@@ -9,7 +9,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.odcs.entry import as_entries
 
-_OF_THE_WHOLE = ("views",)  # custom properties that describe every table of an import
+_OF_THE_WHOLE = ("views", "viewColumns")  # custom properties that describe every table of an import
 
 
 def chosen(contract: Contract, names: Sequence[str]) -> list[Table]:

@@ -91,3 +91,21 @@ def test_a_mysql_type_is_held_to_its_members_and_its_size(change, verdict, rule)
     Path("t.sql").write_text(f"{create} ALTER TABLE t MODIFY {change}")
     report = check("t.yaml", "--schema", "t.sql", "--dialect", "mysql")
     assert (report["verdict"], [each["rule"] for each in report["changes"]]) == (verdict, [rule])
+
+
+def test_dropping_a_column_from_a_view_that_the_contract_holds_is_blocked():
+    report = held({"V1__t.sql": CREATE, "V2__x.sql": "DROP VIEW notes; CREATE VIEW notes AS SELECT id FROM orders"})
+    assert "view has no column notes.note" in report["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("include", "cause"),
+    [
+        ('<includeAll path="more/"/>', "more/2.groovy, which is code"),
+        ('<include file="../up.xml" relativeToChangelogFile="true" errorIfMissing="false"/>', "outside the folder"),
+    ],
+)
+def test_a_changelog_that_includes_what_cannot_be_seen_is_undecided(include, cause):
+    Path("orders.yaml").write_text(to_odcs(load(CREATE, format="sql")))
+    write(Path("db"), {"log.xml": changelog(START, include), "more/1.sql": "SELECT 1", "more/2.groovy": "dropTable"})
+    assert cause in undecided("check", "orders.yaml", "--schema", "db/log.xml")

@@ -165,7 +165,8 @@ def test_a_table_made_by_a_query_has_the_columns_that_it_selects():
 
 def test_a_changed_view_is_risky():
     assert (
-        diff(BASE + "CREATE VIEW v AS SELECT a, b FROM t", BASE + "CREATE VIEW v AS SELECT a FROM t").grade == "risky"
+        diff(BASE + "CREATE VIEW v AS SELECT a, b FROM t", BASE + "CREATE VIEW v AS SELECT b, a FROM t").grade
+        == "risky"
     )
 
 

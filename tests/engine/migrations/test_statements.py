@@ -257,3 +257,16 @@ def test_cascade_is_a_doubt_only_while_a_function_has_namesakes():
 def test_a_member_at_the_end_of_a_set_is_an_allowed_value():
     base = "CREATE TABLE t (s SET('a'));"
     assert rules("ALTER TABLE t MODIFY s SET('a','b')", "mysql", base) == {"allowed-value-added"}
+
+
+@pytest.mark.parametrize("call", ["SELECT tidy()", "DO $$ BEGIN PERFORM tidy(); END $$"])
+def test_a_function_loses_the_values_that_it_deletes_once_it_is_called(call):
+    function = "CREATE FUNCTION tidy() RETURNS void LANGUAGE plpgsql AS $$ BEGIN DELETE FROM t; END $$;"
+    assert (rules(function), rules(function + call)) == (set(), {"values-lost"})
+
+
+def test_a_view_that_loses_a_column_breaks_unless_the_table_loses_it_too():
+    base, again = BASE + "CREATE VIEW v AS SELECT * FROM t;", "DROP VIEW v; {} CREATE VIEW v AS SELECT id, a FROM t"
+    assert "view-removed" in rules(again.format(""), base=base)
+    assert "view-removed" not in rules(again.format("ALTER TABLE t DROP b;"), base=base)
+    assert rules("CREATE VIEW w AS SELECT id FROM t", base=base) == set()

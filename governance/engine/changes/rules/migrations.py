@@ -9,6 +9,7 @@ from governance.engine.changes.result import Grade
 from governance.engine.contract import Contract, Element, Field
 
 _LOST, _VIEWS = "customProperties.valuesLost", "customProperties.views"
+_VIEW_COLUMNS = "customProperties.viewColumns"
 
 
 @rule("values-lost", On.ELEMENT, Grade.RISKY, READERS)
@@ -24,6 +25,8 @@ def view_removed(whole: Comparison) -> Findings:
     """Queries that name the view fail. Announce the change first."""
     for name in missing_views(whole.old, whole.new):
         yield Finding(f"View {name} was removed.", name)
+    for name in missing_view_columns(whole.old, whole.new):
+        yield Finding(f"The view's column {name} was removed.", name)
 
 
 @rule("enum-reordered", On.FIELD, Grade.RISKY, READERS)
@@ -46,6 +49,24 @@ def missing_views(old: Contract, new: Contract) -> list[str]:
     return [name for name in views_of(old) if name not in present]
 
 
+def missing_view_columns(old: Contract, new: Contract) -> list[str]:
+    """Each as view.column. One that goes with a table's column of its name needs no notice of its own."""
+    before, after = _view_columns(old), _view_columns(new)
+    gone = [(view, column) for view in before if after.get(view) for column in sorted(before[view] - after[view])]
+    removed = _column_names(old) - _column_names(new) if gone else set()
+    return [f"{view}.{column}" for view, column in gone if column not in removed]
+
+
+def _view_columns(contract: Contract) -> dict[str, set[str]]:
+    views = contract.extra.get(_VIEW_COLUMNS)
+    listed = views.items() if isinstance(views, dict) else ()
+    return {view: {str(each).lower() for each in columns} for view, columns in listed if isinstance(columns, list)}
+
+
+def _column_names(contract: Contract) -> set[str]:
+    return {field.stored_name.lower() for table in contract.tables for field in table.fields}
+
+
 def views_of(contract: Contract) -> dict[str, Any]:
     views = contract.extra.get(_VIEWS)
     return views if isinstance(views, dict) else {}
@@ -58,8 +79,8 @@ def judged(pair: Comparison | Pair[Any]) -> dict[str, None]:
     old, new, missing = views_of(pair.old), views_of(pair.new), missing_views(pair.old, pair.new)
     is_readable = all(isinstance(side.extra.get(_VIEWS, {}), dict) for side in (pair.old, pair.new))
     if is_readable and all(name in missing or new.get(name) == old[name] for name in old):
-        return {_VIEWS: None}
-    return {}
+        return {_VIEWS: None, _VIEW_COLUMNS: None}
+    return {_VIEW_COLUMNS: None}
 
 
 def _losses(element: Element) -> list[str]:

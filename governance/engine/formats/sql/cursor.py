@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from governance.engine.formats.sql.dialects import FOLDS_DOWN, FOLDS_UP
 from governance.engine.formats.sql.doubts import Reach
 from governance.engine.formats.sql.lexer import Kind, Token, unquoted
@@ -44,9 +46,8 @@ class Cursor:
 
     def at(self, *phrases: str) -> str:
         """The first of these phrases that comes next."""
-        key = self.peek().key
-        for phrase in phrases if key else ():
-            if phrase == key or (phrase.startswith(key + " ") and self._reads(phrase)):
+        for phrase in _by_first_word(phrases).get(self.peek().key, ()):
+            if self._reads(phrase):
                 return phrase
         return ""
 
@@ -132,6 +133,14 @@ class Cursor:
     def listed(self) -> list[Cursor]:
         """The items of a list in brackets, or else the rest as one item."""
         return self.group().items() if self.at("(") else [Cursor(self.rest(), self.dialect)]
+
+
+@lru_cache(maxsize=1024)
+def _by_first_word(phrases: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for phrase in filter(None, phrases):
+        found.setdefault(phrase.split()[0], []).append(phrase)
+    return found
 
 
 def folded(token: Token, dialect: str) -> str:

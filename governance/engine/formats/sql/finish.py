@@ -34,6 +34,8 @@ def finish(catalog: Catalog, texts: Mapping[str, str]) -> Imported:
     if standing:
         definitions = dict(sorted((view.table.node.name.lower(), view.definition) for view in standing))
         draft.root.custom["views"] = definitions
+        shown = {view.table.node.name.lower(): [each.name for each in view.table.node.fields] for view in standing}
+        draft.root.custom["viewColumns"] = {name: shown[name] for name in definitions}
         names = ", ".join(definitions)[:200]
         draft.warn(f"Views are not read as tables ({names}). Dropping one is breaking, and changing one is risky.")
     draft.warnings = doubts.with_reviews(draft.warnings, texts, catalog.reviewed)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from governance.engine.errors import InputError
@@ -10,7 +11,7 @@ from governance.engine.formats.sql.catalog import Catalog, Routine
 from governance.engine.formats.sql.cursor import Cursor
 from governance.engine.formats.sql.dialects import DOUBLE_QUOTED_TEXT, FOLDS_DOWN, TSQL
 from governance.engine.formats.sql.doubts import ANYWHERE, Reach
-from governance.engine.formats.sql.lexer import NAMES, Kind, Token, names_in, spelled, tokens_of, unquoted
+from governance.engine.formats.sql.lexer import NAMES, Kind, Token, names_in, spelled, statements, tokens_of, unquoted
 
 _DDL = re.compile(
     r"\b(?:ALTER|DROP|RENAME|CREATE)\s+(?:TABLE|TYPE|DOMAIN|SCHEMA|(?:MATERIALIZED\s+)?VIEW)\b|\bSP_RENAME\b"
@@ -90,6 +91,15 @@ def texts(tokens: list[Token], dialect: str) -> list[str]:
     return [unquoted(token) for token in tokens if token.kind is Kind.TEXT or (double and token.text[0] == '"')]
 
 
+def statements_called(tokens: list[Token], catalog: Catalog) -> Iterator[list[Token]]:
+    """The statements of the routines that these call, where a body is one piece of quoted SQL."""
+    for name in _called(tokens, catalog):
+        for before, token in pairwise(catalog.routines[name].code):
+            if token.kind is Kind.TEXT and before.key == "AS":
+                with suppress(InputError):
+                    yield from statements(unquoted(token), catalog.dialect)
+
+
 def _passes_ddl(tokens: list[Token], dialect: str) -> bool:
     """Whether a query hands DDL to a function, such as dblink or cron.schedule."""
     is_query = dialect in FOLDS_DOWN and bool(tokens) and tokens[0].key == "SELECT"
@@ -111,11 +121,16 @@ def reach(tokens: list[Token], catalog: Catalog) -> Reach | None:
     return doubts.of_running("\n".join(map(spelled, code)))
 
 
-def _bodies_called(tokens: list[Token], catalog: Catalog, seen: set[str]) -> Iterator[list[Token]]:
+def _called(tokens: list[Token], catalog: Catalog) -> list[str]:
+    """The routines of these scripts that the statements name."""
     if not catalog.routines:
-        return
+        return []
     called = {name.removesuffix("(") for name in names_in(tokens) if name.endswith("(")}
-    for name in sorted(called.union(_procedures(tokens, catalog.dialect)) & catalog.routines.keys()):
+    return sorted(called.union(_procedures(tokens, catalog.dialect)) & catalog.routines.keys())
+
+
+def _bodies_called(tokens: list[Token], catalog: Catalog, seen: set[str]) -> Iterator[list[Token]]:
+    for name in _called(tokens, catalog):
         if name not in seen:
             seen.add(name)
             body = _body(catalog.routines[name].code, catalog)

@@ -214,6 +214,14 @@ def _weigh(cursor: Cursor, catalog: Catalog) -> None:
     if cursor.at("COMMIT"):
         catalog.end_transaction()
     losses.follow_data(cursor, catalog)
+    _follow_calls(tokens, catalog)
+
+
+def _follow_calls(tokens: list[Token], catalog: Catalog) -> None:
+    """A routine that holds no DDL may still empty a table or a column."""
+    for whole in running.statements_called(tokens, catalog):
+        for statement in splitting.separated(whole, catalog.dialect):
+            losses.follow_data(Cursor(statement, catalog.dialect), catalog)
 
 
 def _may_be_a_call(cursor: Cursor) -> bool:
@@ -295,6 +303,7 @@ def _block(cursor: Cursor, catalog: Catalog) -> None:
                 losses.follow_data(Cursor(tokens, catalog.dialect), catalog)
                 left += tokens
     reach = running.reach(left, catalog)
+    _follow_calls(left, catalog)
     if has_ddl and _UNDONE.match(body):  # taking both branches to run lets one hide the other
         reach = doubts.of_running(body).plus(reach or doubts.NO_REACH)
     if has_ddl or reach is not None:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from governance.engine.errors import InputError
+from governance.engine.formats import NEEDS_A_DATABASE
 from governance.engine.formats.migrations.folder import Folder
 from governance.engine.formats.migrations.liquibase.elements import Element
 
 STRUCTURED = (".xml", ".yaml", ".yml", ".json")
+_IN_CODE = (".groovy", ".kts")  # changelogs that plug-ins read
 
 
 @dataclass
@@ -21,9 +23,14 @@ class Locator:
 
     def file(self, element: Element, attribute: str, changelog: str, *, required: bool = True) -> str | None:
         found = self._find(element, attribute, changelog, self.folder.__contains__)
-        if found is None and required:
+        if found is None and (required or self._lies_outside(element, attribute, changelog)):
             raise self._missing(element, attribute, changelog)
         return found
+
+    def _lies_outside(self, element: Element, attribute: str, changelog: str) -> bool:
+        """A file that may be missing is not known to be so where it would lie above the folder."""
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(changelog), element.get(attribute)))
+        return element.name == "include" and element.flag("relativeToChangelogFile") and name.startswith("../")
 
     def files_under(self, element: Element, changelog: str) -> list[str]:
         """What includeAll takes, sorted as text."""
@@ -35,6 +42,9 @@ class Locator:
             if element.flag("errorIfMissingOrEmpty", True):
                 raise self._missing(element, "path", changelog)
             return []
+        if scripts := [name for name in self.folder.names if name.startswith(f"{place}/") and name.endswith(_IN_CODE)]:
+            message = f"This includes {scripts[0]}, which is code. {NEEDS_A_DATABASE}"
+            raise InputError(message, file=self.folder.path(changelog), line=element.line)
         least, most = _depth(element, "minDepth", 1), _depth(element, "maxDepth", 1000)
         start = 0 if place == "." else place.count("/") + 1
         ending = element.get("endsWithFilter").lower()
