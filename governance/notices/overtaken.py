@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.models import Comment, Delivery, Deprecation, Notice, Proposal, Reply, leavers
+from governance.notices import silences
 from governance.notices.kinds import Kind
 
 # Later notices, to the same consumer or owner about the same deprecation, that take an earlier one's place.
@@ -28,6 +29,7 @@ REPLACED_BY: dict[str, tuple[Kind, ...]] = {
 STILL_READS = (Kind.ESCALATION, Kind.FINAL, Kind.RELAPSE)
 BRIEF_INCIDENT = timedelta(minutes=5)  # one that ends before its alert could leave is still told, in order
 LATER_NOTICE = "A later notice took its place."
+OF_A_COMMENT = ":comment:"  # in the key of a proposal's news
 State = Delivery.State
 
 
@@ -71,8 +73,8 @@ def drop_from(delivery: Delivery) -> bool:
 def _about_a_deprecation(notice: Notice, deprecation: Deprecation) -> str:
     if notice.kind == Kind.CANCELLED:
         return "It has been deprecated again." if _deprecated_again(deprecation) else ""
-    if notice.kind == Kind.SOURCE_SILENT:  # it is about the contract, and is written once for all its deprecations
-        return ""
+    if notice.kind == Kind.SOURCE_SILENT:
+        return silences.why_over(notice)
     if notice.key.startswith("handed-over:"):
         return "The consumer belongs to another team now."
     if deprecation.state == Deprecation.State.CANCELLED:
@@ -94,6 +96,8 @@ def _deprecated_again(cancelled: Deprecation) -> bool:
 
 
 def _to_a_consumer(notice: Notice, deprecation: Deprecation, later: QuerySet[Notice]) -> str:
+    if notice.consumer and notice.consumer.archived_at:
+        return "The consumer was archived."
     amended = later.filter(kind=Kind.ANNOUNCEMENT).order_by("id").last()
     if amended and amended.message.get("action") != notice.message.get("action"):
         return "The replacement has changed."
@@ -139,9 +143,7 @@ def _about_a_proposal(notice: Notice) -> str:
     if proposal is None:
         return ""
     if notice.kind == Kind.PROPOSAL_NEWS:
-        later = Notice.objects.filter(contract=proposal.contract_id, consumer=notice.consumer_id, id__gt=notice.pk)
-        news = later.filter(kind=Kind.PROPOSAL_NEWS, key__startswith=f"proposal:{proposal.pk}:")
-        return LATER_NOTICE if news.exists() else ""
+        return LATER_NOTICE if _has_later_news(notice, proposal) else ""
     if notice.kind not in (Kind.REVIEW_REQUESTED, Kind.VOTE_REQUESTED, Kind.CONFLICT):
         return ""
     if proposal.state not in Proposal.OPEN:
@@ -153,6 +155,15 @@ def _about_a_proposal(notice: Notice) -> str:
     if notice.kind == Kind.REVIEW_REQUESTED and proposal.state == Proposal.State.APPROVED:
         return "The proposal was approved."
     return ""
+
+
+def _has_later_news(notice: Notice, proposal: Proposal) -> bool:
+    """A comment does not change where a proposal stands, so it neither replaces other news nor is replaced."""
+    if OF_A_COMMENT in notice.key:
+        return False
+    later = Notice.objects.filter(contract=proposal.contract_id, consumer=notice.consumer_id, id__gt=notice.pk)
+    news = later.filter(kind=Kind.PROPOSAL_NEWS, key__startswith=f"proposal:{proposal.pk}:")
+    return news.exclude(key__contains=OF_A_COMMENT).exists()
 
 
 def _rival_is_open(notice: Notice, proposal: Proposal) -> bool:

@@ -11,15 +11,15 @@ from django.db import connection
 from governance.models import Delivery, Notice
 from governance.notices.kinds import Kind
 from governance.services import documents, sweep
-from governance.services.consumers import replies
+from governance.services.consumers import registry, replies
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Refused
 from governance.services.messaging import deliveries
 from governance.services.messaging.deliveries import deliver
-from governance.services.publishing import proposals
+from governance.services.publishing import proposals, reviews
 from tests.support.api import api_client
 from tests.support.mail import text_of
-from tests.support.orders import ORDERS, add_consumer
+from tests.support.orders import ORDERS, add_consumer, ago, cover, told
 
 
 @pytest.fixture
@@ -173,3 +173,54 @@ def test_notices_from_before_revisions_were_stored_get_the_right_one(announce, o
     migration = import_module("governance.migrations.0009_notices_that_stay_true")
     migration.set_revisions(apps, SimpleNamespace(connection=connection))
     assert dict(Notice.objects.values_list("pk", "revision")) == written and {1, 2, 3} <= set(written.values())
+
+
+@pytest.fixture
+def silence(clock, smtp, orders, owner):
+    """The owner's mail was refused when it was told that the logs had stopped."""
+    cover(orders, until=ago(days=3))
+    deprecation = lifecycle.deprecate(orders, field="user_id", actor=owner)
+    smtp.refuse[owner.email] = "550 No"
+    sweep.run()
+    deliver()
+    smtp.refuse.clear()
+    clock.advance(minutes=1)
+    return deprecation, Delivery.objects.get(notices__kind=Kind.SOURCE_SILENT)
+
+
+def test_a_silence_is_still_told_while_the_logs_lag(silence, orders, owner, smtp):
+    cover(orders, until=ago(days=2, hours=12))
+    deliveries.retry(silence[1], actor=owner)
+    deliver()
+    assert "has gone silent" in smtp.to(owner.email)[-1]["Subject"]
+
+
+def test_a_silence_is_not_told_after_the_logs_resume_but_the_next_one_is(silence, orders, owner, clock):
+    cover(orders, until=ago(days=1))
+    with pytest.raises(Refused, match="logs have resumed"):
+        deliveries.retry(silence[1], actor=owner)
+    clock.advance(days=2)
+    sweep.run()
+    assert len(told(Kind.SOURCE_SILENT)) == 2
+
+
+def test_a_silence_is_not_told_once_nothing_waits_for_the_logs(silence, owner):
+    lifecycle.cancel(silence[0], actor=owner)
+    with pytest.raises(Refused, match="No deprecation waits"):
+        deliveries.retry(silence[1], actor=owner)
+
+
+def test_an_archived_consumer_is_not_told_to_migrate(announce, dashboard, analyst, received):
+    announce("451 Later")
+    registry.archive(dashboard, actor=analyst)
+    assert received() == []
+
+
+def test_a_comment_does_not_take_the_place_of_other_news(clock, smtp, orders, owner, teammate):
+    document = documents.read(ORDERS.replace("user_id, logicalType: string", "user_id, logicalType: integer"))
+    proposal = proposals.create(orders, document=document, submit=True, actor=owner)
+    reviews.comment(proposal, actor=teammate, text="First.")
+    reviews.approve(proposal, actor=teammate)
+    reviews.comment(proposal, actor=teammate, text="Second.")
+    deliver()
+    assert Notice.objects.filter(kind=Kind.PROPOSAL_NEWS, sent_at__isnull=False).count() == 3

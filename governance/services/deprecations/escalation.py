@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from hashlib import sha256
 
 from django.db import transaction
 from django.db.models import Max
@@ -17,6 +16,7 @@ from governance.models import Deprecation, Notice
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.message import Message
+from governance.notices.silences import PREFIX_LENGTH, key_prefix
 from governance.notices.texts import deprecations as texts
 from governance.notices.texts import doubts as doubt_texts
 from governance.services import audit
@@ -26,7 +26,6 @@ from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.locks import lock_contracts
 
 SILENCE_HOLD = timedelta(days=1)
-PREFIX = 46
 
 log = logging.getLogger(__name__)
 
@@ -98,23 +97,22 @@ def _write_and_record(assessment: Assessment, dues: list[reminders.Due]) -> None
         Kind.RELAPSE: ("deprecation.relapsed", "saw {} read again by {}"),
     }
     for kind, (action, phrase) in phrases.items():
-        if names := [due.party.name for due in dues if due.kind is kind]:
-            summary = phrase.format(deprecation.subject, ", ".join(names))
-            audit.record(None, action, summary, deprecation=deprecation, data={"consumers": names})
+        if consumers := [due.consumer for due in dues if due.kind is kind]:
+            summary = phrase.format(deprecation.subject, ", ".join(map(str, consumers)))
+            data = {"consumers": [consumer.slug for consumer in consumers]}
+            audit.record(None, action, summary, deprecation=deprecation, data=data)
 
 
 def _silence_prefix(assessment: Assessment, source: SourceCoverage) -> str:
-    """What the keys of all notices about one source of one contract start with. It has a fixed length."""
-    return f"source-silent:{sha256(f'{assessment.deprecation.contract_id}|{source.name}'.encode()).hexdigest()}"[
-        :PREFIX
-    ]
+    return key_prefix(assessment.deprecation.contract_id, source.name)
 
 
 def _silences_told(assessed: list[Assessment]) -> dict[str, datetime]:
     """When the owner last heard of each source, by `_silence_prefix`."""
     contracts = {each.deprecation.contract_id for each in assessed if each.coverage.silent(each.now)}
     told = Notice.objects.filter(kind=Kind.SOURCE_SILENT, contract__in=contracts).order_by()
-    return dict(told.annotate(prefix=Left("key", PREFIX)).values_list("prefix").annotate(Max("created_at")))
+    told = told.exclude(overtaken_at__isnull=False, sent_at=None)  # it went out of date before it arrived
+    return dict(told.annotate(prefix=Left("key", PREFIX_LENGTH)).values_list("prefix").annotate(Max("created_at")))
 
 
 def _told_at(assessment: Assessment, source: SourceCoverage, silences: dict[str, datetime]) -> datetime | None:
@@ -187,4 +185,4 @@ def _waits_for_its_date(assessment: Assessment) -> bool:
 
 def _describe(party: UsageRow) -> str:
     team = party.consumer.team.name if party.consumer and not party.consumer.unclaimed else "nobody to tell"
-    return f"{party.name} ({team}): {party.status}, last read {texts.moment(party.last_read_at)}"
+    return f"{party.label} ({team}): {party.status}, last read {texts.moment(party.last_read_at)}"

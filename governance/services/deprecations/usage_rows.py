@@ -56,6 +56,11 @@ class UsageRow(NamedTuple):
     doubt: Doubt | None = None  # about a statement of its own whose tables cannot be told
 
     @property
+    def label(self) -> str:
+        """What people call it. `name` is what addresses and programs use."""
+        return str(self.consumer or self.name)
+
+    @property
     def last_read_at(self) -> datetime | None:
         return self.reading.last_read_at if self.reading else None
 
