@@ -41,8 +41,11 @@ def answer_of(submission: Submission) -> str:
 
 
 def finish(key: str, browser: str, answer: str, *, redirected: bool) -> None:
+    earlier = Submission.objects.filter(browser=browser, answered=True).exclude(key=key)
     # Someone who did something else, went back and pressed the first button again means it.
-    Submission.objects.filter(browser=browser, redirected=True).exclude(key=key).delete()
+    earlier.filter(redirected=True).delete()
+    # A page may be a reload, so it is not repeated. But what it showed, such as a token, may just have been revoked.
+    earlier.exclude(answer="").update(answer="")
     done = {"browser": browser, "at": timezone.now(), "answered": True, "redirected": redirected, "answer": answer}
     Submission.objects.update_or_create(key=key, defaults=done)  # resetting the demo takes the row away
 

@@ -28,6 +28,8 @@ from governance.web.middleware import Handler
 LONGEST_WAIT = 60  # for the first of two to be answered
 POLL = 0.1
 
+ALREADY_SENT = "This form was already sent, and nothing was done a second time. To do it again, open its page afresh."
+
 
 def once(respond: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
@@ -113,7 +115,7 @@ def _answer_again(request: HttpRequest, form: _SentForm, earlier: Submission) ->
     stored = json.loads(form.cipher.decrypt(sealed)) if sealed else None
     # This runs ahead of the checks of the session and the token, so it answers only the browser that passed them.
     if stored is None or _identity(request.COOKIES) not in stored["senders"]:
-        return _refuse(request, "This form was already sent, and nothing was done a second time.")
+        return _refuse(request, ALREADY_SENT)
     response = HttpResponse(b64decode(stored["content"]), status=stored["status"], headers=stored["headers"])
     for cookie in stored["cookies"]:
         response.cookies.load(cookie)

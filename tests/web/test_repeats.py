@@ -139,3 +139,12 @@ def test_two_clicks_at_the_same_moment_make_one_token(live_server, owner):
     with ThreadPoolExecutor() as pool:
         answers = list(pool.map(lambda _: requests.post(address, sent, cookies=cookies, timeout=30), range(4)))
     assert (len(set(map(secret_in, answers))), Token.objects.count()) == (1, 1)
+
+
+def test_a_revoked_token_is_not_shown_again_as_a_new_one(owner):
+    client = browser_of(owner)
+    send = filled(client, "/account/tokens/", **NEW_TOKEN)
+    secret = secret_in(send())
+    assert filled(client, "/account/tokens/")(f"/account/tokens/{Token.objects.get().pk}/revoke/").status_code == 302
+    again = send()
+    assert (again.status_code, secret in again.text, "open its page afresh" in again.text) == (409, False, True)
