@@ -6,8 +6,11 @@ from governance.engine.files.uploads import consumer_list
 from governance.engine.formats import uploaded
 from governance.engine.formats.odcs.identity import slugify
 from governance.models import Consumer, Contract, Team
+from governance.services.deprecations import assessments, lifecycle
 from governance.services.importing import consumers, contracts, pending
-from tests.support.orders import ORDERS, add_consumer, register
+from tests.support.api import api_client
+from tests.support.forms import words
+from tests.support.orders import ORDERS, add_consumer, register, with_policy
 
 
 def load(actor, *rows, **choices):
@@ -61,3 +64,19 @@ def test_an_unknown_team_is_in_the_summary(admin, checkout, client):
     address = pending.start(owned_by("Logistics"), actor=admin, team=checkout).get_absolute_url()
     assert "1 has a warning" in client.get(address).text
     assert "no team &#x27;Logistics&#x27;" in client.get(address, {"show": "warning"}).text
+
+
+def test_an_unknown_team_is_in_the_summary_of_the_api(owner):
+    body = {"team": "checkout", "files": [{"name": "orders.yaml", "text": f"{ORDERS}team: {{name: Logistics}}\n"}]}
+    report = api_client(owner).post("/api/v1/contracts/import/", body, format="json").json()
+    assert report["warned"] == 1 and "default team, Checkout: 'Logistics'" in report["notes"][0]
+
+
+def test_blockers_and_home_call_a_consumer_by_its_name(owner, analyst, client):
+    orders = register(owner, with_policy(noticeDays=14))
+    add_consumer(analyst, "c-1234", orders, name="Продажи")
+    blockers = assessments.assess(lifecycle.deprecate(orders, field="user_id", actor=owner)).blockers
+    assert any(each.startswith("Продажи may still read it") for each in blockers)
+    client.force_login(analyst)
+    home = words(client.get("/"))
+    assert "Продажи" in home and "c-1234" not in home

@@ -21,7 +21,7 @@ WHY_UNKNOWN = {
 
 class UsageRow(Protocol):
     @property
-    def name(self) -> str: ...
+    def label(self) -> str: ...
     @property
     def status(self) -> Status: ...
     @property
@@ -58,20 +58,20 @@ def blockers(
 
 
 def _still_used(parties: Sequence[UsageRow], field_stays: bool) -> list[str]:
-    active = [party.name for party in parties if party.status is Status.ACTIVE]
+    active = [party.label for party in parties if party.status is Status.ACTIVE]
     unknown = [party for party in parties if party.status is Status.UNKNOWN]
     if field_stays:
-        names = active + [party.name for party in unknown]
+        names = active + [party.label for party in unknown]
         return _sentence(names, "has not said that it is ready.", "have not said that they are ready.")
     found = _sentence(active, "still reads it.", "still read it.")
     for blindness, (one, several) in WHY_UNKNOWN.items():
-        names = [party.name for party in unknown if party.blindness is blindness]
+        names = [party.label for party in unknown if party.blindness is blindness]
         found += _sentence(names, f"may still read it: {one}", f"may still read it: {several}")
     return found
 
 
 def _untold(parties: Sequence[UsageRow]) -> list[str]:
-    names = [party.name for party in parties if party.untold and party.status.remains]
+    names = [party.label for party in parties if party.untold and party.status.remains]
     return _sentence(
         names,
         "was not told: no notice has reached it, and it has not acknowledged.",

@@ -24,8 +24,8 @@ def tell_of_owner(contracts: QuerySet[Contract], what_happened: str, cause: Even
 def tell_of_contact(user: User, cause: Event) -> None:
     for consumer in Consumer.objects.filter(contact__iexact=user.email, archived_at=None).select_related("team"):
         message = Message(
-            subject=f"{consumer.slug} needs a new contact",
-            lead=f"{user}, the named contact of {consumer.slug}, was deactivated.",
+            subject=f"{consumer} needs a new contact",
+            lead=f"{user}, the named contact of {consumer}, was deactivated.",
             action="Name a new contact, so that warnings about the fields that it reads reach a person.",
             link=consumer.get_absolute_url(),
             link_label="Open the consumer",

@@ -39,13 +39,19 @@ class CachedRow(NamedTuple):
     team_id: int | None
     claimed: bool
     logins: str
+    written_name: str = ""  # a consumer's, where its slug cannot say it
+
+    @property
+    def label(self) -> str:
+        return self.written_name or self.name
 
     @classmethod
     def of(cls, party: UsageRow) -> "CachedRow":
         consumer, logins = party.consumer, " ".join(sorted({use.login for use in party.uses}))
         if consumer is None:
             return cls(party.name, str(party.status), None, None, False, logins)
-        return cls(party.name, str(party.status), consumer.id, consumer.team_id, not consumer.unclaimed, logins)
+        claimed = not consumer.unclaimed
+        return cls(party.name, str(party.status), consumer.id, consumer.team_id, claimed, logins, consumer.name)
 
 
 Places = tuple[CachedRow, ...]

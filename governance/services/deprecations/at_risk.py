@@ -24,13 +24,13 @@ class PendingTeam:
     """A team's consumers that have yet to move. `team_id` is None for readers that belong to nobody."""
 
     team_id: int | None
-    names: set[str]
+    names: dict[str, str]  # each one's label, by its slug or login
     first_id: int  # the deprecation that first waits for one of them
 
 
 @dataclass(frozen=True)
 class PendingTeamRow:
-    """A debt as a page shows it."""
+    """One team that still has to migrate, as a row on Home."""
 
     team: Team | None
     names: list[str]
@@ -117,12 +117,12 @@ def debts(due: Iterable[Outline]) -> list[PendingTeam]:
         for place in outline.remaining:
             team_id = place.team_id if place.claimed else None
             if team_id not in found:
-                found[team_id] = PendingTeam(team_id, set(), outline.deprecation_id)
-            found[team_id].names.add(place.name)
+                found[team_id] = PendingTeam(team_id, {}, outline.deprecation_id)
+            found[team_id].names[place.name] = place.label
     return list(found.values())
 
 
 def debtors(shown: Collection[PendingTeam]) -> list[PendingTeamRow]:
     owing: dict[int | None, Team] = {it.pk: it for it in teams.by_ids({it.team_id for it in shown if it.team_id})}
     firsts = {each.pk: each for each in assessments.named({debt.first_id for debt in shown})}
-    return [PendingTeamRow(owing.get(debt.team_id), sorted(debt.names), firsts[debt.first_id]) for debt in shown]
+    return [PendingTeamRow(owing.get(it.team_id), sorted(it.names.values()), firsts[it.first_id]) for it in shown]

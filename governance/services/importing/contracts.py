@@ -33,7 +33,8 @@ def run(
 ) -> Report:
     """`team` and `owner` stand in where a document names none that is known here."""
     importer = _Importer(actor, team, owner, managed_in, dialect, dry_run)
-    return Report([importer.row(file) for file in files])
+    rows = [importer.row(file) for file in files]
+    return Report(rows, importer.notes())
 
 
 class _Importer:
@@ -45,6 +46,7 @@ class _Importer:
         self.teams = Names(teams.live())
         self.people = list(User.objects.filter(is_active=True))
         self.seen: dict[str, tuple[str, str]] = {}  # each new contract's file and text
+        self.unknown_teams: set[str] = set()  # named by contracts that went to the default team
 
     def row(self, file: File) -> Row:
         row = Row(file=file.name, result=Result.ERROR)
@@ -58,6 +60,12 @@ class _Importer:
             return self._known(row, document) or self._register(row, document)
         except ServiceError as error:
             return _failed(row, error)
+
+    def notes(self) -> list[str]:
+        if not self.unknown_teams:
+            return []
+        names = ", ".join(map(repr, sorted(self.unknown_teams)))[:500]
+        return [f"Contracts that name a team that does not exist go to the default team, {self.team}: {names}."]
 
     def _known(self, row: Row, document: Document) -> Row | None:
         if row.slug in self.seen:
@@ -101,8 +109,10 @@ class _Importer:
         if self.team is None:
             raise Invalid(f"{unknown} Choose a default team.")
         if named:
+            self.unknown_teams.add(named[:100])
             return self.team, [f"{unknown} It goes to {self.team}."]
         strangers = self._unknown_owners(document)[:1]
+        self.unknown_teams.update(name[:100] for name in strangers)
         return self.team, [f"No team or person is called {name[:100]!r}. It goes to {self.team}." for name in strangers]
 
     def _unknown_owners(self, document: Document) -> list[str]:

@@ -70,7 +70,7 @@ class Impact:
         users = defaultdict(list)
         for effect in self.reached:
             for change in effect.member.as_dependent().reached_by(self.diff):
-                users[change.key].append(effect.member.name)
+                users[change.key].append(effect.member.label)
         return [self._described(change, users[change.key]) for change in self.diff.changes]
 
     def _described(self, change: Change, users: list[str]) -> dict[str, Any]:

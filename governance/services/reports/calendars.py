@@ -55,7 +55,7 @@ def feed(user: User) -> bytes:
 def _affected(user: User) -> defaultdict[int, list[str]]:
     found = defaultdict(list)
     for deprecation, party in dependencies.migrations(dependencies.ids_spoken_for_by(user)):
-        found[deprecation.pk].append(f"{party.name} ({party.status})")
+        found[deprecation.pk].append(f"{party.label} ({party.status})")
     return found
 
 

@@ -52,7 +52,7 @@ def _write(user: User, week: date, now: datetime) -> None:
 
 def _parts(user: User, now: datetime) -> Iterator[texts.Part]:
     parts = dependencies.migrations(dependencies.ids_spoken_for_by(user))
-    migrations = [(of, party.name, party.status) for of, party in parts if party.status.remains]
+    migrations = [(of, party.label, party.status) for of, party in parts if party.status.remains]
     yield texts.migrations(migrations, timezone.localdate(now))
     ours = at_risk.open_deprecations().filter(Q(contract__team__in=user.team_ids) | Q(contract__owner=user))
     pressing = [each for each in assessments.assess_all(ours, now) if each.ready or _is_near(each)]

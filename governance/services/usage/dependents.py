@@ -49,6 +49,11 @@ class Member:
     unclear: tuple[Use, ...] = ()  # its statements whose tables cannot be told
 
     @property
+    def label(self) -> str:
+        """What people call it. `name` is what addresses and programs use."""
+        return str(self.consumer or self.name)
+
+    @property
     def identified(self) -> bool:
         """Whether logs would show its reads as its own: some read of some contract has been matched to it."""
         return bool(self.uses) or getattr(self.consumer, "was_seen", False)

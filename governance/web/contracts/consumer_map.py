@@ -35,7 +35,7 @@ class Picture:
 
 def node(member: Member, tone: str, *notes: str) -> Box:
     team = member.consumer.team.name if member.consumer else "unregistered login"
-    return Box(member.name, " · ".join(filter(None, notes)), tone, bool(member.subscribed), team)
+    return Box(member.label, " · ".join(filter(None, notes)), tone, bool(member.subscribed), team)
 
 
 def draw(nodes: Iterable[Box]) -> Picture:
