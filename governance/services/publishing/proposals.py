@@ -1,6 +1,7 @@
 """Writing a proposal: creating, editing, submitting and withdrawing it."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 from django.db import transaction
@@ -92,12 +93,47 @@ def propose_for(
         raised = details.get("raised", ())
         if shared := pull_requests.shared_proposal(contract, document, raised=raised, side_by_side=side_by_side):
             return shared
+        if not details and (rename := _propose_rename(contract, document, reference, actor)):
+            return rename
         return create(contract, actor=actor, document=document, base=base, reference=reference, submit=True, **details)
-    if existing.state == Proposal.State.APPROVED and pull_requests.prepares(document, existing):
-        return existing  # cut down to the first step of the approved plan, which stands
+    if _plan_stands(existing, document, details):
+        return existing
     if existing.document != document.text or existing.conflicts or details:
         update(existing, actor=actor, document=document, base=base or existing.base.track.current, **details)
     return existing
+
+
+def _plan_stands(proposal: Proposal, document: Document, details: Mapping[str, Any]) -> bool:
+    """Whether a pull request is only a first step: of its approved plan, or of the rename that it announces."""
+    if not pull_requests.prepares(document, proposal):
+        return False
+    if proposal.state == Proposal.State.APPROVED:
+        return True
+    head = proposal.base.track.current
+    return not (details or proposal.conflicts) and bool(pull_requests.announced_rename(head, document))
+
+
+def _propose_rename(contract: Contract, document: Document, reference: str, actor: User) -> Proposal | None:
+    """A pull request that deprecates a field for its replacement proposes the whole rename, which later ones share."""
+    head = gate.base_track(contract, document).current
+    renames = pull_requests.announced_rename(head, document)
+    if not renames:
+        return None
+    replacements = {format_path(old): list(map(format_path, new)) for old, new in renames.items()}
+    earlier = pull_requests.first_step_of(head, [path for paths in renames.values() for path in paths])
+    try:
+        with transaction.atomic(), documents.as_invalid():
+            whole = documents.of(reduce(editing.remove_field, renames, document.text))
+            given: dict[str, Any] = {"actor": actor, "document": whole, "base": head, "replacements": replacements}
+            if earlier is None:
+                return create(contract, reference=reference, submit=True, **given)
+            earlier.state, earlier.published_as, earlier.reference = Proposal.State.IN_REVIEW, None, reference
+            earlier.base, earlier.title = head, ""
+            earlier.save()
+            update(earlier, **given)
+            return earlier
+    except (Invalid, Refused):
+        return None  # the field cannot simply go, so only the mark is proposed
 
 
 def _plan(proposal: Proposal) -> tuple[object, ...]:

@@ -31,6 +31,23 @@ def test_the_pull_requests_of_one_rename_share_one_proposal(served, repo, teamma
     assert Proposal.objects.get().state == Proposal.State.APPROVED
 
 
+@pytest.mark.parametrize("adds_first", [True, False])
+def test_a_rename_that_nobody_proposed_first_has_one_proposal_too(served, repo, clock, adds_first):
+    marked = contract("1.2.0", sunset="2027-03-05}, {property: replacedBy, value: account_id", more=ACCOUNT % "")
+    links = set()
+    for number, text in enumerate([PREPARED, marked] if adds_first else [marked]):
+        links |= {proposed(repo, text, f"pull/{number}") for _ in range(2)}
+        assert forewarn("publish", "contracts").exit_code == 0
+    links.add(proposed(repo, REMOVED + ACCOUNT % "", "pull/9"))
+    proposal = Proposal.objects.get()
+    assert (len(links), proposal.replacements) == (1, {"orders.user_id": ["orders.account_id"]})
+    assert (proposal.state, proposal.conflicts) == (Proposal.State.IN_REVIEW, [])
+    clock.advance(days=62)
+    accept_doubts()
+    assert forewarn("publish", "contracts").stdout == "Published orders 2.0.0.\n"
+    assert Proposal.objects.get().state == Proposal.State.PUBLISHED
+
+
 def test_a_pull_request_that_does_something_else_has_its_own_proposal(served, repo):
     link = proposed(repo, RENAMED, "pull/1")
     assert proposed(repo, PREPARED + "      - {name: note, logicalType: string}\n", "pull/2") != link
