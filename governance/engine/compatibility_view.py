@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from governance.engine.changes.result import Diff
 from governance.engine.contract import Contract, Element, Field, Table
-from governance.engine.formats.sql.spelling import Spelling, remark
+from governance.engine.formats.sql.writing.spelling import Spelling, remark
 from governance.engine.paths import FieldPath, contains, format_path
 
 

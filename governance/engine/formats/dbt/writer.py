@@ -7,7 +7,7 @@ from typing import Any
 from governance.engine.contract import Contract, Element, Field, Table
 from governance.engine.formats.deprecation_note import lifecycle
 from governance.engine.formats.portable import custom, exportable, never_null
-from governance.engine.formats.sql.spelling import Spelling
+from governance.engine.formats.sql.writing.spelling import Spelling
 from governance.engine.formats.yaml_io import dump_yaml, load_yaml
 
 _WORD = re.compile(r"\w+")

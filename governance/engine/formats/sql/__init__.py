@@ -8,7 +8,7 @@ from governance.engine.formats.sql.catalog import Catalog
 from governance.engine.formats.sql.finish import finish
 from governance.engine.formats.sql.script import Script, replay
 from governance.engine.formats.sql.sections import forward_part
-from governance.engine.formats.sql.writer import write
+from governance.engine.formats.sql.writing import write
 
 __all__ = ["read", "write"]
 

@@ -10,7 +10,7 @@ from governance.engine.formats.deprecation_note import described
 from governance.engine.formats.portable import NUMERIC, WHOLE, exportable, never_null
 from governance.engine.formats.sql.column_types import GENERATED
 from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS, MYSQL, SPARK, TSQL
-from governance.engine.formats.sql.spelling import Spelling, remark
+from governance.engine.formats.sql.writing.spelling import Spelling, remark
 
 _COMMENTS_APART = ("postgres", "redshift", "duckdb", "oracle", "snowflake", "trino", "presto")
 _COMMENTS_INLINE = (*MYSQL, *SPARK, "clickhouse", "athena")
