@@ -84,7 +84,7 @@ def _path_values(operation, address):
 
 def test_good_calls_answer_as_documented(world, schema, faults):
     reading = [(operation, path) for operation, path in operations(schema, world) if operation.method == "get"]
-    searching = {f"{routes.API}search/": {"q": "order"}}
+    searching = {f"{routes.API}search/": {"q": "order"}, f"{routes.API}usage/objects/": {"source": "warehouse"}}
     cases = [operation.Case(path_parameters=path, query=searching.get(operation.path)) for operation, path in reading]
     for write in writes.everything(world):
         if write.is_json and (operation := schema.find_operation_by_path(write.method, write.address)):

@@ -53,6 +53,7 @@ def test_every_list_makes_as_many_queries_for_a_hundred_rows_as_for_ten(client, 
     ids |= {"deprecations": crowd.deprecation.pk, "proposals": crowd.proposal.pk}
     visitors = {page.format(**ids): client for page in PAGES} | dict.fromkeys(api_lists(ids), script)
     visit(script, "/api/v1/me/")  # a token's first use is recorded
+    visit(client, "/")  # and a process's first page checks the secret key
 
     def visit_all(size):
         crowd.grow_to(size)
