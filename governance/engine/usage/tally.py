@@ -114,6 +114,9 @@ class Tally:
             self._sessions.states.pop(session, None)
             self.journal.ended(session)
             return
+        if outcome is Outcome.MAY_HAVE_UNDONE:
+            self.journal.may_have_undone(session)
+            return
         self._meet(login, application, database)
         login, application, text = _readable(login) or UNKNOWN_LOGIN, _readable(application), _readable(query)
         place = self._place(login, database, session, details)

@@ -99,8 +99,27 @@ def test_a_threshold_or_a_sample_that_the_log_announces_ends_the_coverage(settin
     assert hours(scan_one(log((0, took(0.1)), (1, setting), (2, took(0.1)))).covered) == [(0, 1)]
 
 
-def test_a_session_that_turns_its_own_logging_off_is_unclear_and_nobody_else_is():
-    result = scan_one(log((0, READ), (1, "statement: SET log_statement = 'none'", "dba"), (2, READ)))
+@pytest.mark.parametrize(("classes", "hides"), [("ddl", True), ("all", False)])
+def test_a_session_that_turns_pgaudit_down_is_unclear(classes, hides):
+    record = f"AUDIT: SESSION,1,1,MISC,SET,,,SET pgaudit.log = '{classes}',<not logged>"
+    assert bool(scan_one(log((0, record))).unclear) is hides
+
+
+@pytest.mark.parametrize("setting", ['SET log_statement = "all"', "SET pgaudit.log = 'none'", "SHOW log_statement"])
+def test_a_setting_that_hides_nothing_leaves_its_session_clear(setting):
+    assert not scan_one(log((0, READ), (1, f"statement: {setting}"), (2, READ))).unclear
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "statement: SET log_statement = 'none'",
+        "statement: /* quiet */ SET LOG_STATEMENT TO none",
+        "statement: SELECT set_config('log_statement', 'none', false)",
+    ],
+)
+def test_a_session_that_turns_its_own_logging_off_is_unclear_and_nobody_else_is(record):
+    result = scan_one(log((0, READ), (1, record, "dba"), (2, READ)))
     assert (hours(result.covered), [reader.login for reader in result.unclear]) == ([(0, 2)], ["dba"])
 
 

@@ -35,9 +35,12 @@ class Outcome(Enum):
     NAMES = auto()  # no statement, but text that may name tables
     UNLISTED = auto()  # the same, and all of a record whose kind is not listed as harmless
     SESSION_ENDED = auto()  # no statement: the session's id may now be given to another
+    MAY_HAVE_UNDONE = auto()  # no statement: an error, which took back DDL if that was in the same transaction
 
 
-NO_STATEMENT = frozenset({Outcome.REPEATED, Outcome.NAMES, Outcome.UNLISTED, Outcome.SESSION_ENDED})
+NO_STATEMENT = frozenset(
+    {Outcome.REPEATED, Outcome.NAMES, Outcome.UNLISTED, Outcome.SESSION_ENDED, Outcome.MAY_HAVE_UNDONE}
+)
 
 
 class Details(NamedTuple):

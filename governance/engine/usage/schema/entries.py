@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.schema.objects import (
     NOWHERE,
+    TEMPORARY,
     Action,
     Change,
     Definition,
@@ -38,11 +39,13 @@ class Entry:
 class Entries:
     def __init__(self) -> None:
         self.all: dict[Key, Entry] = {}
+        self.schemas: set[str] = set()  # that hold an object, or once did
         self._named: defaultdict[str, set[Key]] = defaultdict(set)  # by the name in their location
         self._users: defaultdict[str, set[Key]] = defaultdict(set)  # those that use, or once used, that name
 
     def put(self, key: Key, entry: Entry) -> None:
         self.all[key] = entry
+        self.schemas.add(key.location.schema)
         self._named[key.location.name].add(key)
         if entry.definition:
             for location in entry.definition.tables | entry.definition.calls:
@@ -100,9 +103,15 @@ class Replay:
         is_table = change.definition and change.definition.kind is Kind.TABLE  # which never replaces a view
         if change.action is Action.CREATE and key.location.name and not is_table:
             for each in self._meant(key, replace(change, if_exists=True)):
-                if each.part == key.part:
+                if each.part == key.part and not self._may_be_namesakes(key, each):
                     return each
         return self._slot(key)
+
+    def _may_be_namesakes(self, new: Key, old: Key) -> bool:
+        """With no schema, an object is made in the first on its role's own path, which need not be `public`."""
+        if new.namespace.is_attached or new.location.schema == old.location.schema:
+            return False
+        return not self._entries.schemas <= {"", "public", TEMPORARY}
 
     def _is_in(self, stored: Location, database: str) -> bool:
         if stored.database:

@@ -7,10 +7,12 @@ import pytest
 
 from governance.engine.usage.schema.remembered import OLDER_DUMP
 from governance.engine.usage.schema.reports import Seen
+from tests.engine.usage.helpers import scan_one
 from tests.engine.usage.schema.helpers import TABLES, Fails, Source
 
 VIEW = "CREATE OR REPLACE VIEW bi.v AS SELECT {} AS x FROM sales.orders;"
 OLD, NEW = VIEW.format("status"), VIEW.format("amount")
+AUDITED_DROP = "LOG:  AUDIT: SESSION,1,1,DDL,DROP VIEW,VIEW,bi.v,DROP VIEW bi.v,<not logged>"
 
 
 def dbt(column, model="v"):
@@ -60,6 +62,8 @@ def test_a_partition_from_an_earlier_dump_is_read_as_its_parent():
         (["ALTER VIEW bi.v SET SCHEMA mart"], {"mart.v": {"status"}}),
         (["ALTER SCHEMA bi RENAME TO mart"], {"mart.v": {"status"}}),
         (["BEGIN", "DROP VIEW bi.v", "COMMIT"], {}),
+        (["DROP VIEW bi.v", "BEGIN", "ROLLBACK"], {}),
+        (["DROP VIEW bi.v", Fails("SELECT 1 / 0")], {}),
         (dbt("amount"), {"bi.v": {"amount"}}),
     ],
 )
@@ -79,6 +83,8 @@ def test_ddl_in_a_log_changes_the_catalog_once_however_often_it_is_pushed(source
         ["BEGIN", "DROP VIEW bi.v", Fails("COMMIT")],
         ["BEGIN", "SAVEPOINT a", "DROP VIEW bi.v", "ROLLBACK TO a", "COMMIT"],
         ["BEGIN", "DROP VIEW bi.v"],
+        ["DROP VIEW bi.v", "ROLLBACK"],  # The transaction began in the log before.
+        ["BEGIN", "COMMIT AND CHAIN", "DROP VIEW bi.v", "ROLLBACK"],
         ["DO $$ BEGIN IF false THEN DROP VIEW bi.v; END IF; END $$"],
         ["CREATE FUNCTION f() RETURNS void AS $$ DROP VIEW bi.v $$ LANGUAGE sql"],
         ["DROP VIEW IF EXISTS v"],
@@ -88,6 +94,29 @@ def test_ddl_in_a_log_changes_the_catalog_once_however_often_it_is_pushed(source
 )
 def test_ddl_that_did_not_or_may_not_take_effect_removes_nothing(source, statements):
     assert source.push(1, *statements).needs == {"bi.v": {"status"}}
+
+
+@pytest.mark.parametrize(
+    ("records", "is_dropped"),
+    [
+        (["LOG:  statement: DROP VIEW bi.v", "ERROR:  must be owner of view v"], False),
+        ([AUDITED_DROP, "ERROR:  division by zero", "STATEMENT:  SELECT 1 / 0"], False),
+        ([AUDITED_DROP], True),
+    ],
+)
+def test_an_error_that_may_have_undone_a_drop_keeps_the_view(records, is_dropped):
+    log = "".join(f"2027-01-05 09:00:00.000 UTC [7] etl@shop {record}\n" for record in records)
+    assert bool(scan_one(log).changes) is is_dropped
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [("sales", {"public.v": {"status"}, "v": {"amount"}}), ("public", {"public.v": {"amount"}})],
+)
+def test_a_view_with_no_schema_replaces_one_in_public_only_if_there_is_no_other_schema(schema, expected):
+    view = "CREATE OR REPLACE VIEW {} AS SELECT {} AS x FROM orders;"
+    source = Source().push(0, dump=f"CREATE TABLE {schema}.orders (a int);" + view.format("public.v", "status"))
+    assert source.push(1, view.format("v", "amount")).needs == expected
 
 
 def test_ddl_in_another_database_of_the_cluster_removes_nothing(source):

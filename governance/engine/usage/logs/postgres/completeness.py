@@ -16,12 +16,14 @@ from operator import not_
 from governance.engine.deprecations.coverage import ROTATION_GAP, Span
 from governance.engine.usage.logs.base import MAX_HOLES, ScanStats
 from governance.engine.usage.logs.writes import is_write
+from governance.engine.usage.sql.sqltext import Sql
 
 _RESTARTS = ("starting PostgreSQL", "database system is ready to accept")
 _SETTING = re.compile(r'parameter "(log_\w+|pgaudit\.log)" (?:changed to "([^"]*)"|removed)')
 _SET_BY_STATEMENT = re.compile(
-    r"(?:^|;)\s*+(?P<lasting>ALTER\s++(?:ROLE|USER|DATABASE)\s[^;]{1,300}?)?SET\s++(?:SESSION\s++|LOCAL\s++)?"
-    r"(?P<name>log_statement|log_min_duration_statement)\s*+(?:=|TO\b)[\s']*+(?!all|0|default)",
+    r"(?:(?:^|;)\s*+(?P<lasting>ALTER\s++(?:ROLE|USER|DATABASE)\s[^;]{1,300}?)?SET\s++(?:SESSION\s++|LOCAL\s++)?"
+    r"|\bset_config\s*+\(\s*+)['\"]?(?P<name>log_statement|log_min_duration_statement|pgaudit\.log)['\"]?"
+    r"\s*+(?:[=,]|TO\b)[\s'\"]*+(?!all|0|default|(?=[^;]*\bread\b)[^;]*\bwrite\b)",
     re.IGNORECASE,
 )
 # The values with which these settings take no sample.
@@ -37,6 +39,11 @@ _SLOW = 100
 _ENOUGH_TRACES = 3  # fewer may belong to a statement in the file before
 _MOMENT = timedelta(seconds=1)  # the settings of one reload are logged within this
 _FIX = "Set log_statement = 'all', or log_min_duration_statement = 0."
+
+
+def may_name_a_setting(text: str) -> bool:
+    """A quick look for one of the two by which the server logs statements."""
+    return "_statement" in text or "_STATEMENT" in text
 
 
 @dataclass(slots=True)
@@ -139,10 +146,10 @@ class Completeness:
             stretch.audited.add(login)
             stretch.audited_kinds.add(kind)
 
-    def hides_its_session(self, at: datetime, query: str, duration: str) -> bool:
+    def hides_its_session(self, at: datetime, query: str, logged_by: str) -> bool:
         """Takes a statement that may turn down the very setting by which it was logged."""
-        for found in _SET_BY_STATEMENT.finditer(query):
-            if (found["name"].lower() == "log_statement") != bool(duration):
+        for found in _SET_BY_STATEMENT.finditer(Sql.read(query, "postgres").text):
+            if found["name"].lower() == logged_by:
                 if not found["lasting"]:
                     return True
                 self._begin(_Stretch(at, has_exempt_roles=True))

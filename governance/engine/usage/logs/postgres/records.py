@@ -10,7 +10,7 @@ from governance.engine.deprecations.coverage import ROTATION_GAP
 from governance.engine.usage.logs.base import Details, Outcome, ScanStats, Statement
 from governance.engine.usage.logs.long_queries import LONG, shortened
 from governance.engine.usage.logs.postgres import messages, reports
-from governance.engine.usage.logs.postgres.completeness import Completeness
+from governance.engine.usage.logs.postgres.completeness import Completeness, may_name_a_setting
 from governance.engine.usage.logs.postgres.reports import Report
 from governance.engine.usage.results import Skipped
 
@@ -39,7 +39,6 @@ _MAX_UNDATED = 100  # records held back at the start of a log, until one has a t
 _SESSION_ENDS = ("connection authorized:", "disconnection:")
 _OF_A_STANDBY = ("entering standby mode", "restartpoint ", "database system is ready to accept read")
 _OUT_OF_ORDER = timedelta(minutes=5)
-_SETTING = "_statement"  # ends the names of both settings that log statements
 _OUTCOMES = {"": Outcome.STARTED}  # by duration
 _SHORTEST_RUN = 4
 _CHUNK_SIZE = 1 << 16  # characters
@@ -100,6 +99,7 @@ class _Records:
         self._stats, self._counts = stats, stats.counts
         self._seen, self._repeats = Completeness(stats), reports.Repeats()
         self._undated: list[Entry] = []
+        self._audited_ddl: set[Hashable] = set()  # sessions whose DDL only pgaudit shows, which may leave BEGIN out
         self._damaged_since: datetime | None = None
         self._stray_since: datetime | None = None
 
@@ -161,7 +161,8 @@ class _Records:
         _, users, databases, sessions, _, durations, _, texts, details, _, applications, _ = zip(*run, strict=True)
         joined = "".join(texts)
         is_long = len(joined) > LONG and max(map(len, texts)) > LONG
-        if is_long or any(details) or _SETTING in joined or not self._repeats.reported.keys().isdisjoint(sessions):
+        may_repeat = not self._repeats.reported.keys().isdisjoint(sessions)
+        if is_long or may_repeat or any(details) or may_name_a_setting(joined):
             return chain.from_iterable(map(self._logged, run, times))
         self._seen.saw_statements(users, texts, durations)
         self._repeats.logged.update(zip(sessions, zip(map(hash, texts), times, strict=True), strict=True))
@@ -210,9 +211,13 @@ class _Records:
         else:
             self._counts.statements += 1
             found.append((at, user, application, text, session, database, outcome, None))
-        if _SETTING in text and self._seen.hides_its_session(at, text, duration):
-            found.append(_statement(each, at, "", Outcome.NAMES, Details(is_partial=True)))
+        if may_name_a_setting(text):
+            found += self._hiding(each, at, text, "log_min_duration_statement" if duration else "log_statement")
         return found
+
+    def _hiding(self, each: Entry, at: datetime, query: str, logged_by: str) -> Iterator[Statement]:
+        if self._seen.hides_its_session(at, query, logged_by):
+            yield _statement(each, at, "", Outcome.NAMES, Details(is_partial=True))
 
     def _bounded(self, statement: Statement) -> Statement:
         at, user, application, query, session, database, outcome, details = statement
@@ -243,10 +248,12 @@ class _Records:
 
     def _other(self, each: Entry, at: datetime) -> Iterator[Statement]:
         """Any record but a logged statement."""
-        _, user, _, _, command, _, severity, message, _, attached, _, context = each
+        _, user, _, session, command, _, severity, message, _, attached, _, context = each
         if severity in messages.ENGLISH_LABELS:
             severity = messages.ENGLISH_LABELS[severity]
             self._stats.doubt(messages.NOT_ENGLISH)
+        if severity == "ERROR" and user and (not attached or session in self._audited_ddl):
+            yield _statement(each, at, "", Outcome.MAY_HAVE_UNDONE)
         if severity in (CUT, MAYBE_CUT):
             self._counts.damaged += 1
             self._damaged_since = at if severity == CUT else None
@@ -317,6 +324,11 @@ class _Records:
         _, user, database, session, *_ = each
         self._seen.saw_audit(user, audit.kind, is_of_session=audit.is_of_session)
         self._stats.saw_database(database, at)
+        if session not in self._repeats.logged:  # Only pgaudit shows what it runs.
+            if audit.kind == "DDL":
+                self._audited_ddl.add(session)
+            if "pgaudit" in audit.report.query:
+                yield from self._hiding(each, at, audit.report.query, "pgaudit.log")
         if audit.report.query:
             yield from self._reported(each, at, audit.report)
         elif audit.repeats_text:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.schema.objects import (
@@ -130,6 +131,8 @@ class Ddl:
         return Key(kind.namespace, self._own_location(name, is_new=is_new), part=part)
 
     def created(self) -> list[Change]:
+        if self.word == "schema" and self._name:
+            return list(self._created_in_schema())
         if not self.kind or not self._name:
             return []
         key = self._key(self.kind, self._name, self.rest, is_new=True)
@@ -137,6 +140,15 @@ class Ddl:
         adds = self._is_conditional or (not key.location.schema and not {"replace", "alter"} & set(self._before))
         action = Action.EXTEND if adds else Action.CREATE
         return [Change(action, *each) for each in self._definitions(self.kind, key)]
+
+    def _created_in_schema(self) -> Iterator[Change]:
+        """`CREATE SCHEMA s CREATE VIEW ...` makes objects with no semicolon between them."""
+        starts = [found.start() for found in re.finditer(r"\b(?:CREATE|GRANT)\b", self.rest.mask, _FLAGS)]
+        owner = re.match(rf"\s*({NAME})", self.rest.code) if self._name.lower() == "authorization" else None
+        place = self._place._replace(search_path=name_parts(owner[1] if owner else self._name)[-1:])
+        for start, end in pairwise([*starts, None]):
+            if (part := self.rest[start:end].strip()).mask.lower().startswith("create"):
+                yield from Ddl(part, place, self._new_definer).created()
 
     def _definitions(self, kind: Kind, key: Key) -> Iterator[tuple[Key, Definition]]:
         match kind:

@@ -41,6 +41,7 @@ _BY_POSITION = re.compile(
 )
 _COLUMN_TYPE = re.compile(rf"(?<![\w$.])({DOTTED_NAME})\s*%\s*TYPE\b", _FLAGS)
 _ROW_TYPE = re.compile(rf"(?<![\w$.])({DOTTED_NAME})\s*%\s*ROWTYPE\b", _FLAGS)
+_TYPE_NAME = re.compile(rf"(?:[\w\"]\s+|[(,]\s*)({DOTTED_NAME})(?=\s*(?:[,;)\[]|:=|LANGUAGE|AS\b|DEFAULT\b))", _FLAGS)
 _CAST_TO_ROW = re.compile(rf"\bNULL\s*::\s*({DOTTED_NAME})|::\s*({DOTTED_NAME})\s*\)\s*\.", _FLAGS)
 _LOOKS_LIKE_SQL = re.compile(r"\b(?:SELECT|WHERE|UPDATE|INSERT|DELETE|BEGIN|ORDER\s+BY|GROUP\s+BY)\b", _FLAGS)
 _SQL_LANGUAGES = ("sql", "plpgsql")
@@ -120,6 +121,8 @@ class Definer:
         is_trigger = bool(re.search(r"\bRETURNS\s+\"?trigger\b", sql.code, _FLAGS))
         rows = set(self._row_uses(sql, is_sql=name in _SQL_LANGUAGES)) if is_trigger else set()
         sql = self._without_rows(sql) if is_trigger else sql
+        if name not in _SQL_LANGUAGES:  # Other languages also put their queries in double quotes.
+            sql = Sql.read(sql.text.replace('"', " "), self.place.dialect)
         start = sql.outside_brackets(r"\b(?:BEGIN|RETURN)\b|\bAS\b(?=\s*\()")
         is_bound = bool(start) and self._is_postgres
         place = self.place if is_bound else self.place._replace(search_path=None)
@@ -252,7 +255,7 @@ class Definer:
         rows = {use.table for use in definition.uses if (use.column, use.read) == (EVERY_COLUMN, Evidence.STAR)}
         rows.update(location_of(name_parts(name)) for name in _ROW_TYPE.findall(code))
         declared = " ".join([sql.code, *re.findall(r"(?is)\bDECLARE\b(.*?)\bBEGIN\b", code)])
-        for name in re.findall(rf"[\w\"]\s+({DOTTED_NAME})(?=\s*(?:[,;)\[]|:=|LANGUAGE|AS\b))", declared, _FLAGS):
+        for name in _TYPE_NAME.findall(declared):
             if name.lower() not in keywords(self.place.dialect):
                 rows.add(location_of(name_parts(name)))
         schemas = {table.schema for table in definition.tables | rows}

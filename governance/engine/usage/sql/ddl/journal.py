@@ -32,6 +32,8 @@ class Journal:
         self._done: list[Logged | None] = []
         self._open: dict[Hashable, _Open | None] = {}  # None until it has DDL or an error, as most never do
         self._started: dict[Hashable, _Started] = {}
+        # The places of what each session did in no transaction that the log shows. One may have begun unseen.
+        self._loose: dict[Hashable, list[int]] = {}
         self._temporary: set[str] = set()
 
     def ran(self, session: Hashable, effects: Sequence[Effect], at: datetime, database: str, *, may_fail: bool) -> None:
@@ -58,7 +60,13 @@ class Journal:
         if session in self._open:
             self._transaction(session).has_failed = True
 
+    def may_have_undone(self, session: Hashable) -> None:
+        """The session met an error, and the log does not show how much that took back."""
+        self.failed(session, ())
+        self._doubt(self._loose.pop(session, ()))
+
     def ended(self, session: Hashable) -> None:
+        self._loose.pop(session, None)
         self._mark(session, Transaction.ROLLED_BACK)
         self._started.pop(session, None)
 
@@ -78,8 +86,15 @@ class Journal:
             return
         if effect.can_roll_back and session in self._open:
             self._transaction(session).changes.append(logged)
-        else:
-            self._done.append(logged)
+            return
+        if effect.can_roll_back:
+            self._loose.setdefault(session, []).append(len(self._done))
+        self._done.append(logged)
+
+    def _doubt(self, places: Iterable[int]) -> None:
+        for place in places:
+            if logged := self._done[place]:
+                self._done[place] = _in_doubt(logged)
 
     def _repeats_temporary(self, change: Change) -> bool:
         """Some applications make and drop a temporary table in every request. Its name is worth knowing once."""
@@ -97,6 +112,9 @@ class Journal:
         return transaction
 
     def _mark(self, session: Hashable, event: Transaction) -> None:
+        loose = self._loose.pop(session, ())
+        if event in (Transaction.ROLLED_BACK, Transaction.PARTLY_ROLLED_BACK):
+            self._doubt(loose)
         if event is Transaction.BEGUN:
             if len(self._open) >= _MAX_SESSIONS:
                 self._give_up(next(iter(self._open)))
