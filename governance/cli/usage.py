@@ -50,7 +50,9 @@ _SCAN_OPTIONS = [
         "--date-order", type=click.Choice([order.value for order in DateOrder]), help="How to read 01/02/2027."
     ),
     click.option("--log-line-prefix", metavar="PREFIX", help="PostgreSQL's setting, if the user is not found."),
-    click.option("--sampled", is_flag=True, help="The logs leave queries out, so they cannot prove silence."),
+    click.option(
+        "--sampled", is_flag=True, help="The logs leave queries out, so they cannot show that a field is unused."
+    ),
 ]
 
 

@@ -123,7 +123,7 @@ class Lineage(APIView):
         responses=inline_serializer("LineageReceipt", {"reads": serializers.IntegerField()}),
     )
     def post(self, request: Request) -> Response:
-        """Take an OpenLineage event. Each field that its run read counts once, and it proves no silence."""
+        """Take an OpenLineage event. Each field that its run read counts once, and it covers no time."""
         return Response({"reads": openlineage.receive(request.data, actor=actor(request))})
 
 

@@ -109,6 +109,8 @@ def key_of(node: BoundField) -> str:
     if kind in (Kind.TIMESTAMP, Kind.TIME):
         finer = nanoseconds(value.text, ticks=node.shape.ticks)
         return when(f"{value.typed} IS NOT NULL", f"{{'moment': {value.typed}, 'nanoseconds': {finer}}}")
+    if node.is_uuid:
+        return f"lower({value.typed})"
     return f"json({value.typed})::VARCHAR" if kind in NESTED else value.typed
 
 

@@ -55,6 +55,10 @@ class BoundField:
         return format_path(self.field.path[1:])
 
     @property
+    def is_uuid(self) -> bool:
+        return self.shape.kind is Kind.STRING and self.field.physical_type.lower() in ("uuid", "uniqueidentifier")
+
+    @property
     def null(self) -> str:
         return f"({self.held}) AND ({self.value.null})"
 
@@ -81,6 +85,8 @@ class Walker:
         if source.format is Format.CSV and not column.lengths[0] and not keeps_empty:
             cell = f"nullif({cell}, '')"
         shape = replace(shape, is_short=column.lengths[1] <= 18)
+        if source.format is Format.CSV and not self.contract.dialect and shape.kind in (Kind.DATE, Kind.TIMESTAMP):
+            shape = replace(shape, may_be_infinite=True)  # as PostgreSQL exports it
         value = values.from_column(when(source.readable, cell), column.type, shape, self.let)
         return BoundField(field, shape, value, source.readable, column=column)
 

@@ -230,8 +230,7 @@ def pattern(node: BoundField, context: Context) -> Iterator[Finding]:
 @rule
 def named_format(node: BoundField, context: Context) -> Iterator[Finding]:
     kind, typed = node.shape.kind, node.value.typed
-    is_uuid = node.field.physical_type.lower() in ("uuid", "uniqueidentifier") and kind in TEXTUAL
-    name = node.field.limits.format or ("uuid" if is_uuid else "")
+    name = node.field.limits.format or ("uuid" if node.is_uuid else "")
     if kind in TEXTUAL and name.lower() in patterns.FORMATS:
         form, noun = patterns.FORMATS[name.lower()]
         no_such_day = f"TRY_CAST(left({typed}, 10) AS DATE) IS NULL" if name.lower().startswith("date") else FALSE

@@ -1,4 +1,4 @@
-"""The reads in one OpenLineage run event. A lineage feed can show use, but never silence."""
+"""The reads in one OpenLineage run event. A lineage feed can show that a field is used, but never that it is unused."""
 
 from collections import defaultdict
 from collections.abc import Iterator

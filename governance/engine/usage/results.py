@@ -127,7 +127,7 @@ class LogResult:
     marks: str = ""  # a written marks.Marks, with the option `keep_times`
     unclear: tuple[UnclearReader, ...] = ()
     replication_clients: tuple[ReplicationClient, ...] = ()
-    doubts: tuple[str, ...] = ()  # why the log cannot prove silence
+    doubts: tuple[str, ...] = ()  # why the log may have missed reads
     warnings: tuple[str, ...] = ()
     rows: tuple[DailyReads, ...] = ()
     changes: tuple[Logged, ...] = ()  # the DDL that took effect

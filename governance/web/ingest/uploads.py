@@ -53,7 +53,7 @@ class UploadForm(forms.Form):
         help_text="Names the one database that these logs come from. Use the same name every time.",
     )
     sampled = forms.BooleanField(
-        label="The logs leave queries out", required=False, help_text="They then show use, but never silence."
+        label="The logs leave queries out", required=False, help_text="They cannot show that a field is unused."
     )
     contracts = forms.CharField(
         required=False, max_length=5000, help_text="Look only for these, and cover them even if nobody read them."

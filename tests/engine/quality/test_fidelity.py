@@ -160,3 +160,9 @@ def test_an_old_moment_may_have_seconds_in_its_offset(tmp_path):
     (data := tmp_path / "data.csv").write_text("x\n1900-01-01 00:19:32+00:19:32\n")
     earliest = field("timestamp", options={"minimum": "1900-01-01T00:00:00Z", "maximum": "1900-01-01T00:00:00Z"})
     assert validate_file(data, contract([earliest])).valid == 1
+
+
+@pytest.mark.parametrize(("dialect", "valid"), [({}, 1), ({"dialect": "snowflake"}, 0)])
+def test_infinity_in_csv_is_a_date_unless_the_dialect_has_none(tmp_path, dialect, valid):
+    (data := tmp_path / "data.csv").write_text("x\ninfinity\n")
+    assert validate_file(data, contract([field("date")], customProperties=custom(**dialect))).valid == valid

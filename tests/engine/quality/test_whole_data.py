@@ -134,3 +134,9 @@ def test_a_sql_rule_sees_the_values_that_the_database_would(tmp_path, condition,
     quality = [rule(f'SELECT count(*) FROM "{{object}}" WHERE {condition}')]
     (data := tmp_path / "orders.csv").write_text('net,tax,big,tags\n0.1,0.2,12345678901234567.89,"{a,b}"\n')
     assert validate_file(data, contract(fields, {"quality": quality}, servers=SERVER)).verdict == verdict
+
+
+def test_a_uuid_is_one_key_in_either_case():
+    key = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    validator = Validator(contract([field("string", physicalType="uuid", unique=True)]))
+    assert validator.validate([{"x": key}, {"x": key.upper()}]).result.quarantined == 1
