@@ -157,6 +157,7 @@ def _add_default(cursor: Cursor, table: Relation, catalog: Catalog) -> None:
     column = catalog.column(table.node, cursor.name())
     columns.set_default(column, value, catalog)
     table.constraints.append(Constraint(Rule.DEFAULT, name, [column]))
+    catalog.constrained.add(column)
 
 
 def _drop(cursor: Cursor, table: Relation, catalog: Catalog) -> None:

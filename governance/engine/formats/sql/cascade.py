@@ -50,7 +50,7 @@ def drop_column(column: Node, parent: Node, catalog: Catalog, *, cascades: bool)
         return
     catalog.vacate_column(parent, column, "dropped and added again")
     parent.fields.remove(column)
-    for table in catalog.tables.values():
+    for table in catalog.tables.values() if column in catalog.constrained else ():
         catalog.spend(1 + len(table.constraints))
         for each in [each for each in table.constraints if column in each.columns or column in each.target_columns]:
             if catalog.dialect in MYSQL and each.rule in (Rule.PRIMARY, Rule.UNIQUE) and len(each.columns) > 1:

@@ -120,6 +120,7 @@ class Catalog:
     routines: dict[str, Routine] = field(default_factory=dict)
     homes: dict[tuple[str, str], str] = field(default_factory=dict)  # the schema of each other object, by kind and name
     expressions: dict[Node, Expression] = field(default_factory=dict)
+    constrained: set[Node] = field(default_factory=set)  # the columns that a constraint names, or once named
     steps: int = 0
 
     # What has happened so far.

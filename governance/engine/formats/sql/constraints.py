@@ -104,6 +104,7 @@ def read_reference(cursor: Cursor, constraint: Constraint, table: Relation, cata
     names = [item.name() for item in cursor.group().items()] if cursor.at("(") else []
     constraint.target = target
     constraint.target_columns = [catalog.find_column(target.node, name) or Node(name) for name in names]
+    catalog.constrained.update(constraint.target_columns)
     while cursor.accept("MATCH FULL", "MATCH SIMPLE", "MATCH PARTIAL") or _accept_action(cursor):
         pass
 
@@ -128,6 +129,7 @@ def add(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
     if constraint.rule in (Rule.PRIMARY, Rule.UNIQUE, Rule.FOREIGN):
         table.past_keys.append(constraint)
     table.constraints.append(constraint)
+    catalog.constrained.update(constraint.columns)
     if constraint.columns:
         catalog.altered(table.node, *constraint.columns)
 
