@@ -270,3 +270,17 @@ def test_a_view_that_loses_a_column_breaks_unless_the_table_loses_it_too():
     assert "view-removed" in rules(again.format(""), base=base)
     assert "view-removed" not in rules(again.format("ALTER TABLE t DROP b;"), base=base)
     assert rules("CREATE VIEW w AS SELECT id FROM t", base=base) == set()
+
+
+def test_rows_that_a_common_table_deletes_are_lost():
+    move = "WITH moved AS (DELETE FROM t {} RETURNING id) INSERT INTO other SELECT id FROM moved"
+    assert (rules(move.format("")), rules(move.format("WHERE b = 1"))) == ({"values-lost"}, set())
+
+
+def test_a_local_search_path_ends_with_its_transaction():
+    change = "BEGIN; SET LOCAL search_path = old; CREATE TABLE t (a int); COMMIT; ALTER TABLE t DROP a"
+    assert tables(script(BASE + change))["t"] == "id b"
+
+
+def test_a_remark_does_not_start_the_part_that_undoes_a_script():
+    assert rules("-- !down stream readers know\nALTER TABLE t DROP a") == {"field-removed"}

@@ -138,15 +138,17 @@ class Catalog:
     changeset: str = ""
     line: int | None = None
     schema: str = ""  # where an unqualified name is created
+    session_schema: str = ""  # what that is again once SET LOCAL has lapsed
     guarded: bool = False  # whether the statement stands under a condition
     quoted_sql: list[list[Token]] = field(default_factory=list)  # statements that hold text which may be run later
     made_later: set[str] = field(default_factory=set)  # the names that the script creates
 
     def start(self, file: str, changeset: str = "", line: int | None = None) -> None:
         self.draft.file, self.changeset, self.line = file, changeset, line
-        self.schema, self.quoted_sql = "", []
+        self.schema, self.session_schema, self.quoted_sql = "", "", []
 
     def end_transaction(self) -> None:
+        self.schema = self.session_schema
         for table in [each for each in self.tables.values() if each.ends_at_commit]:
             self.remove(table)
 

@@ -29,8 +29,21 @@ def follow_data(cursor: Cursor, catalog: Catalog) -> None:
             _update(cursor, catalog)
         elif cursor.accept("INSERT INTO"):
             _insert(cursor, catalog)
+        elif cursor.accept("WITH"):
+            _common_tables(cursor, catalog)
     except NotUnderstood:
         return
+
+
+def _common_tables(cursor: Cursor, catalog: Catalog) -> None:
+    """One of them may delete or update, and so may the statement that follows them."""
+    while cursor and not cursor.at("SELECT", "INSERT", "MERGE", "DELETE", "UPDATE"):
+        if cursor.at("( DELETE", "( UPDATE"):
+            follow_data(cursor.group(), catalog)
+        else:
+            cursor.skip()
+    if cursor.at("DELETE", "UPDATE"):
+        follow_data(Cursor(cursor.rest(), cursor.dialect), catalog)
 
 
 def _condition(clauses: list[Token]) -> str:

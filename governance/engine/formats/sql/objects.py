@@ -157,3 +157,5 @@ def use_schema(cursor: Cursor, catalog: Catalog) -> None:
         unquoted(item.peek()) if item.peek().kind is Kind.TEXT else item.qualified()[-1] for item in cursor.items()
     ]
     catalog.schema = next((name.split(",")[0].strip() for name in names if name != "$user"), "")
+    if cursor.tokens[1].key != "LOCAL":
+        catalog.session_schema = catalog.schema

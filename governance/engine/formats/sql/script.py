@@ -156,7 +156,7 @@ def _run(cursor: Cursor, catalog: Catalog) -> None:
     elif _accept_schema_choice(cursor):
         objects.use_schema(cursor, catalog)
     elif cursor.accept("RESET SEARCH_PATH", "RESET ALL"):
-        catalog.schema = ""
+        catalog.schema = catalog.session_schema = ""
     elif catalog.dialect not in MYSQL and cursor.accept("DO"):
         _block(cursor, catalog)
     elif cursor.at("ROLLBACK", "ABORT"):

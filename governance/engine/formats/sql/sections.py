@@ -2,7 +2,9 @@
 
 import re
 
-_SECTION = re.compile(r"\s*(?:--\s*(?:\+goose\s+|migrate:|\+migrate\s+|!|//\s*@)|#\s*-+\s*!)(up|down|undo)s?\b", re.I)
+_SECTION = re.compile(
+    r"\s*(?:--\s*(?:\+goose\s+|migrate:|\+migrate\s+|!(?=(?:up|down)s\b)|//\s*@)|#\s*-+\s*!)(up|down|undo)s?\b", re.I
+)
 
 
 def forward_part(text: str, marker: re.Pattern[str] = _SECTION) -> str:
