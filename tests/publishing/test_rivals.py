@@ -165,3 +165,13 @@ def test_a_rename_that_becomes_a_removal_stops_sending_consumers_to_the_new_name
     proposals.update(proposal, actor=owner, document=documents.read(editing.remove_field(ORDERS, USER_ID)))
     reviews.approve(proposal, actor=owner)
     assert Deprecation.objects.get().replacements == []
+
+
+def test_an_approved_rename_is_not_amended_to_a_name_that_it_could_never_publish(orders, owner):
+    proposal = propose(orders, renamed())
+    reviews.approve(proposal, actor=owner)
+    deprecation = proposal.deprecations.get()
+    with pytest.raises(Invalid, match="renames it to account_id"):
+        lifecycle.amend(deprecation, replacement=["note"], actor=owner)
+    lifecycle.amend(deprecation, replacement=["account_id", "note"], actor=owner)
+    assert deprecation.replacements == ["orders.account_id", "orders.note"]

@@ -262,6 +262,8 @@ def amend(
         replacing.require_dual_write(current, deprecation.path, paths)
         added = [path for path in paths if format_path(path) not in replacements]
         replacing.require_meant(current, deprecation.path, added, replacement_to_come)
+        if set(map(format_path, paths)) != set(replacements):
+            replacing.require_proposed_name(deprecation, paths)
         deprecation.replacements = list(dict.fromkeys(map(format_path, paths)))
     if guide is not None and differs(guide, deprecation.guide):
         deprecation.guide = guide

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from governance.engine import contract as engine
+from governance.engine.changes.pairing import Comparison
 from governance.engine.changes.sunsets import likely_meant
 from governance.engine.errors import InputError
 from governance.engine.paths import FieldPath, contains, format_path, parse_path
+from governance.models import Deprecation
 from governance.services.errors import Invalid
 
 NAME_THE_REPLACEMENT = "This contract's policy requires dual-writing: name the replacement for {}."
@@ -47,6 +49,17 @@ def require_meant(
             raise Invalid(f"{missing} {advice}", field="replacement")
         if to_come is False and unpublished(contract, [path]):
             raise Invalid(f"{missing} Check the spelling, or say that it is still to come.", field="replacement")
+
+
+def require_proposed_name(deprecation: Deprecation, replacements: Sequence[FieldPath]) -> None:
+    """The gate holds a rename to the name that was announced, so announcing another would strand its proposal."""
+    proposal = deprecation.proposal
+    if not (replacements and proposal and proposal.is_open):
+        return
+    names = Comparison(proposal.base.parsed, proposal.parsed).renamed_to(deprecation.path)
+    if names and not set(names) & set(replacements):
+        plan = f'Proposal {proposal.pk}, "{proposal}", renames it to {names[0][-1]}.'
+        raise Invalid(f"{plan} Keep that among the replacements, or edit the proposal.", field="replacement")
 
 
 def require_dual_write(contract: engine.Contract, path: FieldPath, replacements: Sequence[FieldPath]) -> None:
