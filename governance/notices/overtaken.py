@@ -179,6 +179,8 @@ def _about_a_comment(notice: Notice) -> str:
         return ""
     if comment.proposal.state not in Proposal.OPEN:
         return f"The proposal was {comment.proposal.state}."
+    if notice.kind == Kind.MORE_TIME and comment.consumer and comment.consumer.archived_at:
+        return "The consumer was archived."
     return "It has been answered." if comment.answer else ""
 
 

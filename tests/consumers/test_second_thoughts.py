@@ -3,16 +3,17 @@
 import pytest
 
 from governance.models import Notice, Reply
-from governance.services import sweep
+from governance.services import documents, sweep
 from governance.services.consumers import registry as consumers
 from governance.services.consumers import replies, subscriptions
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.errors import Forbidden, Invalid, Refused
 from governance.services.messaging.deliveries import deliver
+from governance.services.publishing import proposals, reviews
 from governance.services.reports import todo
 from tests.support.api import api_client
 from tests.support.mail import text_of
-from tests.support.orders import add_consumer, told
+from tests.support.orders import ORDERS, add_consumer, told
 
 
 @pytest.fixture
@@ -75,6 +76,15 @@ def test_an_archived_consumers_request_leaves_home(say, dashboard, owner, analys
     say("more_time")
     consumers.archive(dashboard, actor=analyst)
     assert todo.requests_for_time(owner) == []
+
+
+def test_an_archived_consumers_request_on_a_proposal_leaves_home_too(orders, dashboard, owner, analyst):
+    document = documents.read(ORDERS.replace("user_id", "buyer"))
+    proposal = proposals.create(orders, document=document, submit=True, actor=owner)
+    asked = reviews.vote(proposal, consumer=dashboard, kind="more_time", actor=analyst)
+    assert todo.objections(owner) == [asked]
+    consumers.archive(dashboard, actor=analyst)
+    assert todo.objections(owner) == []
 
 
 def test_the_owner_is_not_told_that_a_refused_notice_was_sent(smtp, deprecation, owner, analyst, clock):

@@ -154,11 +154,14 @@ def test_an_alert_that_failed_is_not_sent_after_its_recovery(smtp, tell, analyst
         deliveries.retry(opened.deliveries.get(), actor=analyst)
 
 
-def test_the_inbox_says_that_a_notice_is_out_of_date(announce, owner, analyst, client):
+def test_the_inbox_says_that_a_notice_is_out_of_date(announce, owner, analyst, client, clock):
     lifecycle.cancel(announce("451 Later"), actor=owner)
     client.force_login(analyst)
     pages = {each.kind: client.get(each.get_absolute_url()).text for each in Notice.objects.all()}
     assert "is out of date" in pages["announcement"] and "is out of date" not in pages["cancelled"]
+    clock.advance(hours=1)
+    deliver()
+    assert client.get("/inbox/").text.count("Out of date.") == 1
 
 
 def test_notices_from_before_revisions_were_stored_get_the_right_one(announce, orders, owner, analyst, clock):

@@ -166,6 +166,7 @@ def _doubted(party: UsageRow, deprecation: Deprecation, member: Member, window_e
         return party
     doubt = unclear_statements.doubt(
         member.name,
+        label=member.label,
         is_registered=bool(member.consumer and not member.consumer.unclaimed),
         source=last.source,
         at=at,

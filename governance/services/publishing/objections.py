@@ -1,6 +1,6 @@
 """What consumers have said on proposals that still waits for the owner's answer."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from governance.models import Comment, Proposal
 
@@ -14,7 +14,8 @@ def unanswered() -> QuerySet[Comment]:
         id__gt=OuterRef("id"),
     )
     asking = Comment.objects.filter(kind__in=[Comment.Kind.OBJECT, Comment.Kind.MORE_TIME], answer="")
-    return asking.filter(~Exists(acknowledged_since))
+    no_longer_needed = Q(kind=Comment.Kind.MORE_TIME, consumer__archived_at__isnull=False)
+    return asking.filter(~Exists(acknowledged_since)).exclude(no_longer_needed)
 
 
 def blocking(proposal: Proposal) -> list[Comment]:
