@@ -9,6 +9,7 @@ FieldPath = tuple[str, ...]
 """`("orders", "lines", "[]", "sku")`. One part names a table, and none names the whole contract."""
 
 ITEMS = "[]"
+ROWS = "(rows)"  # what count(*) reads: it lies in a table, and in none of its fields
 
 _NEEDS_QUOTES = re.compile(r'[."\[\]]|^\s|\s$|^$')
 _PART = re.compile(r'(?:"((?:[^"]|"")*)"|([^."\[\]]+))((?:\[\])*)(?:\.(?!\Z)|\Z)')

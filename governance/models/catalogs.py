@@ -57,7 +57,7 @@ class KnownTable(models.Model):
     database = models.TextField(blank=True)
     schema = models.TextField(blank=True)
     name = models.CharField(max_length=255, db_index=True)
-    # Where the row is about queries: those that name a column which no contract lists or, with none, no column at all.
+    # Where the row is about queries: those that name a column which no contract lists.
     column = models.TextField(blank=True)
     queried_on = models.DateField(null=True, blank=True)
     queried_by = models.TextField(blank=True)

@@ -17,7 +17,7 @@ from governance.services.deprecations import assessments, lifecycle
 from governance.services.usage import catalog_doubts, sources
 from tests.engine.usage.schema.helpers import csvlog
 from tests.support.api import api_client
-from tests.support.orders import ORDERS, accept_doubts, ago, arrive, cover, register, with_policy
+from tests.support.orders import ORDERS, accept_doubts, add_consumer, ago, arrive, cover, register, told, with_policy
 from tests.usage.logs import log, reads, upload
 
 TABLES = "CREATE TABLE public.orders (id text, user_id text);"
@@ -193,10 +193,18 @@ def test_a_table_that_is_in_neither_the_catalog_nor_the_logs_is_a_doubt(orders, 
 def test_counting_rows_counts_against_removing_the_table_but_not_a_field(overdue, orders, owner):
     policy = "CREATE POLICY own ON public.orders USING (note = '');"
     send(owner, "SELECT count(*) FROM orders", views=TABLES + policy, user="monitor")
-    assert doubts(overdue) == []
-    assert [
-        "monitor queried orders" in each for each in doubts(lifecycle.deprecate(orders, field="orders", actor=owner))
-    ] == [True]
+    assert assessments.assess(overdue).ready
+    whole = assessments.assess(lifecycle.deprecate(orders, field="orders", actor=owner))
+    assert ([row.name for row in whole.remaining], whole.doubts) == (["monitor"], [])
+
+
+def test_a_consumer_that_only_counts_rows_is_told_that_the_table_is_to_go(orders, owner, analyst):
+    add_consumer(analyst, "uptime", logins=["monitor"])
+    send(owner, "SELECT 1 FROM orders LIMIT 1", views=TABLES, user="monitor")
+    lifecycle.deprecate(orders, field="note", actor=owner)
+    assert "uptime" not in told("announcement")
+    lifecycle.deprecate(orders, field="orders", actor=owner)
+    assert "uptime" in told("announcement")
 
 
 def test_the_number_of_queries_does_not_grow_with_the_deprecations(orders, owner, django_assert_num_queries):

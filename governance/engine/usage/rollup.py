@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 from itertools import chain
 from typing import Any, NamedTuple
 
+from governance.engine.paths import ROWS
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead
 from governance.engine.usage.tags import Tags
@@ -136,7 +137,8 @@ def totals(rows: Iterable[DailyReads], catalog: Catalog) -> list[Total]:
     """One for each contract, field, login and evidence. Reading a parent whole counts for its children."""
     direct: defaultdict[tuple[Any, ...], list[DailyReads]] = defaultdict(list)
     for row in rows:
-        direct[row[:4], row.evidence].append(row)
+        if not row.field.endswith(ROWS):
+            direct[row[:4], row.evidence].append(row)
     groups: defaultdict[tuple[str, str, str, Evidence], list[DailyReads]] = defaultdict(list)
     for ((contract, major, parent, login), evidence), alike in direct.items():
         for field in (parent, *catalog.inside(contract, major, parent)):

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from governance.engine.errors import InputError
-from governance.engine.paths import contains, format_path, parse_path
+from governance.engine.paths import ROWS, contains, format_path, parse_path
 from governance.models import CatalogEntry, Contract, FieldEntry, Track
 from governance.models.compiled import compiled
 from governance.services.errors import Invalid
@@ -43,6 +43,8 @@ class Targets:
         track = next((track for track in self._tracks[slug] if major is not None and track.major >= major), None)
         if track and track.revision > self._revisions.get(slug, track.revision):
             field = self._renamed(track, field, self._revisions[slug])
+        if track and field.endswith(ROWS):
+            return [(track.pk, format_path(parse_path(field)))]
         try:
             return self.find(slug, field, major)
         except Invalid:

@@ -17,6 +17,7 @@ from governance.engine.errors import InputError
 from governance.engine.files import text
 from governance.engine.files.moments import DateOrder, find_zone
 from governance.engine.limits import MAX_DUMP_BYTES
+from governance.engine.paths import ROWS
 from governance.engine.usage.batch import UsageBatch, spans_json
 from governance.engine.usage.catalog_reports import report_of
 from governance.engine.usage.options import Options
@@ -190,7 +191,7 @@ def _summary(results: list[LogResult], batches: list[UsageBatch], receipts: list
         "records": sum(result.counts.records for result in results),
         "unparsed": sum(result.counts.unparsed + result.counts.damaged for result in results),
         "rows": len(reads),
-        "fields": len({(read.contract, read.field) for read in reads}),
+        "fields": len({(read.contract, read.field) for read in reads if not read.field.endswith(ROWS)}),
         "readers": len({read.reader.login for read in reads}),
         "contracts": list(covered.values_list("slug", flat=True)),
         "spans": spans_json(union(span for batch in stored for span in coverage.covered_by(batch))),

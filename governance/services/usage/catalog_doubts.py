@@ -94,7 +94,7 @@ def _stored_names(table: Contracted, path: FieldPath) -> tuple[str, ...] | None:
 
 class _Facts:
     def __init__(self, sources: list[Source], subjects: list[_Subject], now: datetime) -> None:
-        self._sources, self._now = {source.pk: source for source in sources}, now
+        self._sources = {source.pk: source for source in sources}
         self._own = {source.pk: list(_about_source(source, now)) for source in sources}
         self._bound: defaultdict[int, dict[int, bool]] = defaultdict(dict)  # False for a source that was unbound
         self._dependencies: defaultdict[tuple[str, str], list[Dependency]] = defaultdict(list)
@@ -161,13 +161,6 @@ class _Facts:
         all_report = sum(self._bound[subject.deprecation.contract_id].values()) == len(bound)
         if bound and not rows and all_report and all(map(_catalog, bound)):
             yield doubts.table_not_found(sorted(names.values()), written(target.places[0]))
-        if not target.column and not subject.deprecation.field_stays:
-            for row in sorted((row for row in rows if row.queried_on), key=lambda row: str(row.queried_on))[-1:]:
-                assert row.queried_on
-                if doubt := doubts.rows_read(
-                    names[row.source_id], target.label, row.queried_by, row.queried_on, self._now
-                ):
-                    yield doubt
 
 
 def _catalog(source: Source) -> SourceCatalog | None:

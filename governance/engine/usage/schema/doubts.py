@@ -1,7 +1,7 @@
 """What a source's catalog, or the lack of one, says against a removal."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from governance.engine.deprecations.coverage import Span
 from governance.engine.deprecations.doubts import Doubt, doubt_id
@@ -79,18 +79,4 @@ def table_not_found(sources: list[str], place: str) -> Doubt:
         message=f"The table {place} is in neither the catalog nor the logs of {names}.",
         remedy="Correct the table's schema and name in the contract, or send the logs of the database that holds it.",
         source=sources[0],
-    )
-
-
-def rows_read(source: str, table: str, login: str, day: date, now: datetime) -> Doubt | None:
-    """A query such as count(*) reads no field, and still needs the table."""
-    until = datetime.combine(day, time.min, UTC) + timedelta(days=1) + WINDOW
-    if until <= now:
-        return None
-    return Doubt(
-        id=doubt_id("rows-read", table, login),
-        message=f'{login} queried {table} in "{source}" on {day.day} {day:%b %Y} with no field, as count(*) does.',
-        remedy=f"Ask them to stop. It clears {WINDOW.days} days after the last such query.",
-        source=source,
-        until=until,
     )

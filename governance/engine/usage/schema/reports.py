@@ -23,9 +23,8 @@ class Dump:
 
 class Seen(IntEnum):
     UNKNOWN_OBJECT = 1  # a table, view or function that is in neither the catalog nor a contract
-    TABLE = 2  # a contracted table, some field of which was read
-    ROWS_ONLY = 3  # a contracted table, in a query that reads none of its fields, such as count(*)
-    UNLISTED_COLUMN = 4  # a column of a contracted table that the contract lacks
+    TABLE = 2  # a contracted table, which a query read
+    UNLISTED_COLUMN = 3  # a column of a contracted table that the contract lacks
 
 
 class Subject(NamedTuple):

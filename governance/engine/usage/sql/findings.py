@@ -21,6 +21,7 @@ class Trace:
 
     takes_every_table: bool = False  # so no statement may be passed over for naming no contract
     tables: dict[Contracted, list[str]] = field(default_factory=dict)  # each with its name as written
+    sure_tables: set[Contracted] = field(default_factory=set)  # those whose name can mean nothing else
     targets: set[Contracted] = field(default_factory=set)  # those that are written to
     written: set[tuple[Contracted, str]] = field(default_factory=set)  # `*` where columns are filled by position
     unlisted: dict[tuple[Contracted, str], Evidence] = field(default_factory=dict)  # a table, and a column it may have

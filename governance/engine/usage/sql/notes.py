@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from governance.engine.paths import ROWS, format_path
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead
 from governance.engine.usage.schema.objects import location_of, parts_of
@@ -39,9 +40,11 @@ def unknown_objects(sql: Sql, dialect: str, knows: Callable[[Location], bool]) -
 
 
 def about_contracts(trace: Trace, findings: Findings, sql: Sql, dialect: str) -> Iterator[FieldRead]:
-    for table, parts in trace.tables.items():
+    """With a read of the rows of each table that is queried for no field, which counts against removing it."""
+    for table in trace.tables:
         if table not in trace.targets and findings.fields.keys().isdisjoint(table.walk()):
-            yield note(Seen.ROWS_ONLY, location_of(parts))
+            evidence = Evidence.NAMED if table in trace.sure_tables else Evidence.POSSIBLE
+            yield FieldRead(table.contract, table.major, format_path((*table.path, ROWS)), evidence)
     if not trace.surely_unlisted:
         return
     aliases = {name.strip('"`') for name in re.findall(rf"\bas\s+({NAME})", sql.code.lower())}

@@ -129,6 +129,7 @@ class Sources:
         self.tables += tables
         if trace := self._expressions.trace:
             trace.tables.update(dict.fromkeys(tables, parts))
+            trace.sure_tables.update(relation.rest[0].node for relation in relations if relation.rest[0].certain)
             trace.targets.update(tables if is_target else ())
         views = self._views.find(parts, self._place)
         for view in views:
