@@ -114,8 +114,8 @@ def summary(sent: dict[str, Any]) -> str:
     lines += [f"Not covered: {why}" for why in list(sent["not_covered"].values())[:10]]
     if sent["left_out"]:
         lines.append(
-            f"Left out: {sum(sent['left_out'].values()):,} reads of other teams' contracts "
-            f"({_listed(sorted(sent['left_out']))}). An administrator can mark the source as trusted."
+            f"Left out: reads of other teams' contracts ({_listed(sorted(sent['left_out']))}), "
+            f"{sum(sent['left_out'].values()):,} in all. An administrator can mark the source as trusted."
         )
     if sent["servers"] > 1:
         lines.append(

@@ -195,7 +195,7 @@ def test_counting_rows_counts_against_removing_the_table_but_not_a_field(overdue
     send(owner, "SELECT count(*) FROM orders", views=TABLES + policy, user="monitor")
     assert assessments.assess(overdue).ready
     whole = assessments.assess(lifecycle.deprecate(orders, field="orders", actor=owner))
-    assert ([row.name for row in whole.remaining], whole.doubts) == (["monitor"], [])
+    assert ([row.name for row in whole.remaining], whole.doubts) == (["finance_ro", "monitor"], [])
 
 
 def test_a_consumer_that_only_counts_rows_is_told_that_the_table_is_to_go(orders, owner, analyst):
@@ -251,7 +251,24 @@ def test_taking_back_a_wrong_dump_brings_back_the_views_that_it_lacked(overdue, 
     send(owner, views=TABLES + VIEW)
     wrong = upload(owner, views=dump("CREATE TABLE people (id int);"))
     assert api_client(owner).delete(f"/api/v1/uploads/{wrong.pk}/").status_code < 300
-    assert ["bi.buyers" in each or "has no catalog" in each for each in doubts(overdue)] == [True, True]
+    assert ["bi.buyers" in each for each in doubts(overdue)] == [True]
+
+
+def test_taking_back_the_latest_import_leaves_the_catalog_as_it_was(overdue, owner):
+    send(owner, views=TABLES)
+    wrong = send(owner, VIEW, days=3, views=TABLES + "CREATE TABLE people (id int);")
+    assert not assessed(overdue).ready
+    api_client(owner).delete(f"/api/v1/uploads/{wrong.pk}/")
+    assert assessed(overdue).ready
+
+
+def test_taking_back_a_second_copy_of_a_log_leaves_what_the_first_showed(overdue, owner):
+    upload(owner, log([ago(days=50), ago(days=49)], query=QUIET), views=dump(TABLES), end=ago(days=40))
+    first, copy, _ = (send(owner, days=days) for days in (49, 49, 1))
+    api_client(owner).delete(f"/api/v1/uploads/{copy.pk}/")
+    assert doubts(overdue) == []
+    api_client(owner).delete(f"/api/v1/uploads/{first.pk}/")
+    assert any("may be out of date" in each for each in doubts(overdue))
 
 
 @pytest.mark.parametrize("report", [[], {"version": 1}, {"version": 1, "definitions": [{"kind": "table"}]}])

@@ -59,10 +59,15 @@ def describe(source: Source) -> None:
     source.save(update_fields=["scanned", "platform"])
 
 
+def key_of(sent: UsageBatch, upload: Upload | None) -> str:
+    """Each upload has batches of its own, so that it can be taken back alone."""
+    return f"upload-{upload.pk}-{sent.key}" if upload else sent.key
+
+
 def _batch(source: Source, sent: UsageBatch, actor: User, label: str, upload: Upload | None) -> Batch:
     """Two servers' logs can begin alike, and then have one key, which the second must not share."""
     logs = ServerLogs.of(sent.scan.server, sent.scan.marks)
-    key = f"upload-{upload.pk}-{sent.key}" if upload else sent.key  # so that each upload can be taken back alone
+    key = key_of(sent, upload)
     earlier = source.batches.filter(key=key).first()
     server = servers.number_for(source, logs, earlier, covers=any(each.spans for each in sent.scan.covered))
     if earlier and earlier.server not in (0, server):

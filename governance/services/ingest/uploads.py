@@ -162,7 +162,7 @@ def _store(upload: Upload, results: list[LogResult], batches: list[UsageBatch], 
     with bulk_transaction():
         if not reading.select_for_update().exists():
             return
-        keys = [batch.key for batch in batches] or [source_catalogs.key_of(upload)]
+        keys = [scans.key_of(batch, upload) for batch in batches] or [source_catalogs.key_of(upload)]
         catalog, warnings = source_catalogs.update(
             actor=upload.sent_by, source=upload.source, report=report, batches=keys
         )

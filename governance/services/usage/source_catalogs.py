@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from governance.engine.deprecations.coverage import Span
+from governance.engine.deprecations.coverage import Span, without
 from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.rollup import storable
 from governance.engine.usage.schema import wire
@@ -33,7 +33,7 @@ from governance.models import (
 )
 from governance.services import audit, heartbeat
 from governance.services.locks import lock_contracts, lock_named
-from governance.services.usage import readers, scan_catalog, sources
+from governance.services.usage import coverage, readers, scan_catalog, sources
 
 _MAX_UNKNOWN = 500  # names, of which those read last are kept
 _DEPENDENCY = ("database", "schema", "table", "column", "inside", "kind", "name", "need", "is_bound", "goes_with_table")
@@ -41,6 +41,7 @@ _KNOWN_TABLE = ("database", "schema", "name", "column", "queried_on", "queried_b
 _SHOWN_IN_DOUBTS = ("dumped_at", "gap_from", "gap_to", "databases", "unknown")
 
 Row = tuple[str | bool | date | None, ...]
+Document = dict[str, Any]  # a written catalog. Under "undo" are its latest import's key, and the catalog before that
 
 
 class Updated(NamedTuple):
@@ -49,8 +50,16 @@ class Updated(NamedTuple):
 
 
 def remembered(source: Source | None) -> RememberedCatalog:
-    document = SourceCatalog.objects.filter(source=source).values_list("document", flat=True).first()
-    return wire.read_catalog(json.loads(document)) if document else RememberedCatalog()
+    return _read(_document(source))
+
+
+def _document(source: Source | None) -> Document:
+    text = SourceCatalog.objects.filter(source=source).values_list("document", flat=True).first()
+    return dict(json.loads(text or "{}"))
+
+
+def _read(document: Document) -> RememberedCatalog:
+    return wire.read_catalog(document) if document else RememberedCatalog()
 
 
 def with_views(versions: QuerySet[Version]) -> QuerySet[Version]:
@@ -67,15 +76,26 @@ def contract_views() -> tuple[tuple[str, str], ...]:
 def update(*, actor: User, source: str, report: Report, batches: Sequence[str] = ()) -> Updated:
     """Call it before the scan's batches are stored, so that no coverage arrives without the DDL of its time."""
     found = sources.for_sending(source, actor)
-    catalog = remembered(found)
+    document = _document(found)
+    catalog = _read(document)
     dump = catalog.dump
     homes = _contracted_databases() if len(catalog.databases.union(report.databases)) > 1 else set()
     warnings = catalog.add(report, batch=" ".join(batches), homes=homes, now=timezone.now())
-    stored = _store(found, catalog)
+    stored = _store(found, catalog, _undo(document, batches))
     if catalog.dump != dump:
         data = {"source": found.name, "objects": stored.counts}
         audit.record(actor, "source.catalogued", f'gave the source "{found}" a schema dump', team=found.team, data=data)
     return Updated(stored, warnings)
+
+
+def _undo(document: Document, batches: Sequence[str]) -> Document | None:
+    """None where taking one batch back would not take the whole import back."""
+    if len(batches) != 1:
+        return None
+    earlier: Document | None = document.get("undo")
+    if earlier and earlier["key"] == batches[0]:  # another part or copy of the same batch
+        return earlier
+    return {"key": batches[0], "before": {name: it for name, it in document.items() if name != "undo"}}
 
 
 def _contracted_databases() -> set[str]:
@@ -85,8 +105,15 @@ def _contracted_databases() -> set[str]:
 def take_back(batch: Batch) -> None:
     """Call it in the transaction that deletes the batch."""
     if batch.scanned:
-        span = Span(batch.covers_from, batch.covers_to) if batch.covers_from and batch.covers_to else None
-        _take_back(batch.source, batch.key, span)
+        _take_back(batch.source, batch.key, _covered_only_by(batch))
+
+
+def _covered_only_by(batch: Batch) -> tuple[Span, ...]:
+    if not (batch.covers_from and batch.covers_to):
+        return ()
+    others = batch.source.batches.filter(scanned=True, covers_from__lte=batch.covers_to).exclude(pk=batch.pk)
+    kept = [span for other in others.filter(covers_to__gte=batch.covers_from) for span in coverage.covered_by(other)]
+    return without((Span(batch.covers_from, batch.covers_to),), kept)
 
 
 def key_of(upload: Upload) -> str:
@@ -97,15 +124,22 @@ def key_of(upload: Upload) -> str:
 def take_back_dump(upload: Upload) -> None:
     """Call it in a transaction."""
     if source := sources.find(upload.source):
-        _take_back(source, key_of(upload), None)
+        _take_back(source, key_of(upload), ())
 
 
-def _take_back(source: Source, key: str, span: Span | None) -> None:
+def _take_back(source: Source, key: str, lost: Sequence[Span]) -> None:
+    """The latest import is undone whole. Later ones have built on any other."""
     lock_named(readers.LOCK)
-    if SourceCatalog.objects.filter(source=source).exists():
-        catalog = remembered(source)
-        catalog.take_back(key, span)
-        _store(source, catalog)
+    document = _document(source)
+    if not document:
+        return
+    undo = document.get("undo")
+    is_shared = source.batches.filter(key__startswith=f"{key}-").exists()  # by another server's logs that begin alike
+    if undo and undo["key"] == key and not is_shared:
+        document = undo["before"]
+    catalog = _read(document)
+    catalog.take_back(key, lost)
+    _store(source, catalog)
 
 
 def merge(gone: Source, kept: Source) -> None:
@@ -117,10 +151,11 @@ def merge(gone: Source, kept: Source) -> None:
         _store(kept, catalog)
 
 
-def _store(source: Source, catalog: RememberedCatalog) -> SourceCatalog:
+def _store(source: Source, catalog: RememberedCatalog, undo: Document | None = None) -> SourceCatalog:
     objects = {key: each for key, each in catalog.objects().items() if key.location.schema != TEMPORARY}
     before = SourceCatalog.objects.filter(source=source).values(*_SHOWN_IN_DOUBTS).first()
-    values = _summary(catalog, objects) | {"document": json.dumps(wire.write_catalog(catalog), separators=(",", ":"))}
+    document = json.dumps(wire.write_catalog(catalog) | {"undo": undo}, separators=(",", ":"))
+    values = _summary(catalog, objects) | {"document": document}
     stored = SourceCatalog.objects.update_or_create(source=source, defaults=values)[0]
     changes = [
         before != {name: values[name] for name in _SHOWN_IN_DOUBTS},

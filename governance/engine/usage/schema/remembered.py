@@ -4,6 +4,7 @@ A dump does not say when it was made. It is taken to be later than all that the 
 than the end of the logs that come with it. For DDL in between, both the dump and the logs count.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -160,8 +161,11 @@ class RememberedCatalog:
             and not any(may_be(location, each) for each in known.get(location.name, ()))
         }
 
-    def take_back(self, batch: str, span: Span | None) -> None:
-        """Bring back what an import dropped. What it replaced is lost, so the source then needs a new dump."""
+    def take_back(self, batch: str, lost: Collection[Span] | None) -> None:
+        """Bring back what an import dropped. What it replaced is lost, so the source then needs a new dump.
+
+        `lost` is the time that only its logs covered.
+        """
         changed = [key for key, entry in self.entries.all.items() if _is_among(batch, entry.batch)]
         for key in changed:
             entry = self.entries.all.pop(key)
@@ -174,8 +178,8 @@ class RememberedCatalog:
             self.dump, self.digests = None, []
         for subject in [subject for subject, keys in self.seen_only_by.items() if _is_among(batch, keys)]:
             del self.seen[subject], self.seen_only_by[subject]
-        if span:
-            self.complete = without(self.complete, [span])
+        if lost:
+            self.complete = without(self.complete, lost)
 
     def merge(self, other: "RememberedCatalog") -> None:
         """Two names for one database: all that either holds is kept, until a later dump or DDL says otherwise."""
@@ -193,5 +197,5 @@ class RememberedCatalog:
 
 
 def _is_among(stored_key: str, keys: str) -> bool:
-    """The server may add to a batch's key as it stores it."""
-    return any(key in stored_key for key in keys.split())
+    """The server may put numbers round a batch's key, to keep it apart from another's."""
+    return any(re.fullmatch(rf"(\d+-)*{re.escape(key)}(-\d+)?", stored_key) for key in keys.split())
