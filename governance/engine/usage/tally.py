@@ -17,6 +17,7 @@ from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.sql.ddl.journal import Journal
 from governance.engine.usage.sql.findings import only_possible
+from governance.engine.usage.sql.order import Order, order_of
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.sql.sessions import Sessions, in_doubt
 from governance.engine.usage.sql.sqltext import Sql
@@ -49,6 +50,9 @@ class Tally:
         return tuple(sorted(self._unclear.values()))
 
     def add(self, batch: list[Statement], shapes: list[str]) -> None:
+        if not self._batches:
+            self.journal.order = order_of([(at, session) for at, _, _, _, session, *_ in batch])
+            self._sessions.are_in_order = self.journal.order is Order.OLDEST_FIRST
         self._batch(batch, shapes)
         self._pending.trim()
         self._batches += 1

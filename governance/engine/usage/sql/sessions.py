@@ -127,19 +127,20 @@ class Sessions:
     def __init__(self, on_undone: Callable[[list[Change]], None]) -> None:
         self._on_undone = on_undone  # is given the changes that did not last
         self.states: dict[Hashable, Session] = {}
+        self.are_in_order = True  # Otherwise a statement may have run before one that the log gives first.
 
     def apply(self, key: Hashable, effects: Sequence[Effect], *, failed: bool) -> list[frozenset[FieldRead] | None]:
         """Gives the reads of each prepared statement that was executed, or None where it is not known."""
-        executed = []
+        executed, is_sure = [], self.are_in_order and not failed and not isinstance(key, AnySession)
         for effect in effects:
             if isinstance(effect, Execute):
                 executed.append(self.states[key].prepared.get(effect.name) if key in self.states else None)
             elif isinstance(effect, Prepare):
-                self._prepare(key, effect, replaces=not failed and not isinstance(key, AnySession))
+                self._prepare(key, effect, replaces=is_sure)
             elif isinstance(effect, Define):
                 self._define(key, effect.change, failed=failed)
             elif isinstance(effect, SetPath):
-                state, known = self._state(key), effect.lasting and not failed and not isinstance(key, AnySession)
+                state, known = self._state(key), effect.lasting and is_sure
                 state.path, state.settled = effect.path if known else None, False
                 state.overrides_path = effect.path is not None or not known
             elif key in self.states:

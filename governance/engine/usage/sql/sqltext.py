@@ -14,6 +14,7 @@ DOTTED_NAME = rf"{NAME}(?:\s*\.\s*{NAME})*"
 QUERY_START = r"[\s(]*\b(?:SELECT|WITH|TABLE|VALUES|FROM|INSERT|UPDATE|DELETE|MERGE|EXECUTE|CREATE|DECLARE)\b"
 _NAME = re.compile(NAME)
 _ESCAPED_NAME = re.compile(r"\bU&(\"_*\")(?:\s*UESCAPE\s*'(.)')?", re.IGNORECASE)
+_PLAIN_STRING = re.compile(r"(?:'[^']*+')++")
 _BRACKET = re.compile(r"[()]")
 _FLAT_COMMENT = r"\*.*?\*/"
 
@@ -129,7 +130,7 @@ class Sql:
     def strings(self, dialect: str) -> list[str]:
         """The values of the string literals."""
         matches = (match for match in lexer(dialect).finditer(self.text) if match["kept"] is None)
-        return [_value(match[0], dialect) for match in matches if not match[0][0].isdigit()]
+        return [_value(literal, dialect) for match in matches for literal in _strings_in(match, dialect)]
 
 
 def _views(match: re.Match[str]) -> tuple[str, str, str]:
@@ -140,6 +141,15 @@ def _views(match: re.Match[str]) -> tuple[str, str, str]:
         return text, text, text[0] + "_" * (len(text) - 2) + text[0] * (len(text) > 1)
     hidden = text if text[0].isdigit() else "'" + " " * (len(text) - 2) + "'"
     return text, hidden, hidden
+
+
+def _strings_in(match: re.Match[str], dialect: str) -> list[str]:
+    """The lexer takes a list of PostgreSQL's plain strings for one literal."""
+    text = match[0]
+    if text[0].isdigit():
+        return []
+    is_plain = dialect == "postgres" and text[0] == "'" and not match.string.endswith(("e", "E"), 0, match.start())
+    return _PLAIN_STRING.findall(text) if is_plain else [text]
 
 
 def _value(literal: str, dialect: str) -> str:

@@ -41,6 +41,8 @@ _RUNS_STRINGS = re.compile(
 )
 _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SET\s+STATEMENT\b.*?\bFOR\b", _FLAGS)
 _NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", _FLAGS)
+_MAKES_VIEW = re.compile(r"\s*CREATE\s[\w\s]{0,40}\bVIEW\s.*\bFROM\b", _FLAGS)
+_PLACEHOLDER = re.compile(r"%(?:\d+\$)?[IsL]")
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
@@ -278,12 +280,18 @@ class RecordAnalysis:
         if self._depth >= _MAX_DEPTH or not strings or re.search(r"(?i)\|\||\b(?:format|concat)\s*\(", sql.mask):
             self._give_up(sql)
             self.findings.tables_unknown |= unclear.builds_table_names(strings)
+            self._views_in_templates(strings)
             return
         self._depth += 1
         for string in strings:
             for piece in Sql.read(string, self.place.dialect).statements():
                 self.script(piece)
         self._depth -= 1
+
+    def _views_in_templates(self, strings: list[str]) -> None:
+        """`EXECUTE format('CREATE VIEW %I AS ...')` makes a view, though its name cannot be told."""
+        for string in filter(_MAKES_VIEW.match, strings):
+            self.script(Sql.read(_PLACEHOLDER.sub("unnamed", string), self.place.dialect))
 
     def _inner_query(self, sql: Sql) -> None:
         """EXPLAIN, EXPORT DATA and CACHE TABLE wrap a query."""

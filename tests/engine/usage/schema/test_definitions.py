@@ -27,6 +27,7 @@ DEPENDS = [
     "CREATE FUNCTION bi.f() RETURNS text LANGUAGE sql AS 'SELECT o.status FROM sales.orders o, language c'",
     "CREATE OR REPLACE VIEW v AS SELECT status FROM sales.orders; CREATE OR REPLACE VIEW v AS SELECT 1",
     "CREATE SCHEMA bi CREATE TABLE t (a int) CREATE VIEW v AS SELECT status FROM sales.orders GRANT ALL ON v TO bi",
+    "DO $$ BEGIN EXECUTE format('CREATE VIEW %I.v AS SELECT status FROM sales.orders', 'bi'); END $$",
     "CREATE FUNCTION bi.f(sales.orders) RETURNS text LANGUAGE sql AS 'SELECT $1.status'",
     'CREATE FUNCTION bi.f() RETURNS int LANGUAGE plpython3u AS $$ plpy.execute("SELECT status FROM sales.orders") $$',
     "CREATE PROCEDURE bi.p() LANGUAGE sql AS $$ INSERT INTO sales.orders (status) VALUES ('new') $$",

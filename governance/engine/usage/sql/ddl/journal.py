@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from governance.engine.usage.schema.objects import TEMPORARY, Action, Change, Kind, Logged
+from governance.engine.usage.sql.order import Order
 from governance.engine.usage.sql.sessions import AnySession, Define, Effect, Transaction
 
 _MAX_SESSIONS = 50_000
+_ROLLBACKS = (Transaction.ROLLED_BACK, Transaction.PARTLY_ROLLED_BACK)
 _TICK = timedelta(microseconds=1)
 
 
@@ -35,19 +37,34 @@ class Journal:
         # The places of what each session did in no transaction that the log shows. One may have begun unseen.
         self._loose: dict[Hashable, list[int]] = {}
         self._temporary: set[str] = set()
+        self.order = Order.OLDEST_FIRST
+        self._undoers: set[Hashable] = set()  # in a log of another order, the sessions that failed or rolled back
 
     def ran(self, session: Hashable, effects: Sequence[Effect], at: datetime, database: str, *, may_fail: bool) -> None:
+        if self.order is not Order.OLDEST_FIRST:
+            self._ran_out_of_order(session, effects, at, database)
+            return
         first = len(self._done)
         for effect in effects:
             if isinstance(effect, Define):
-                self._define(session, effect, Logged(at, database.strip('"').lower(), effect.change))
+                self._define(session, effect, at, database)
             elif isinstance(effect, Transaction):
                 self._mark(session, effect)
         self._started.pop(session, None)
         if may_fail and len(self._done) > first:
             self._started[session] = _Started(effects, range(first, len(self._done)))
 
+    def _ran_out_of_order(self, session: Hashable, effects: Sequence[Effect], at: datetime, database: str) -> None:
+        """Transactions cannot be followed, so all of a session's DDL is in doubt if any of it may have been undone."""
+        for effect in reversed(effects) if self.order is Order.NEWEST_FIRST else effects:
+            if isinstance(effect, Define):
+                self._define(session, effect, at, database)
+            elif effect in _ROLLBACKS:
+                self._undoers.add(session)
+
     def failed(self, session: Hashable, effects: Sequence[Effect]) -> None:
+        if self.order is not Order.OLDEST_FIRST:
+            self._undoers.add(session)
         started = self._started.pop(session, None)
         if started and started.effects == effects:
             # In `BEGIN; ...; COMMIT; ...`, the error may have come after the commit.
@@ -66,6 +83,8 @@ class Journal:
         self._doubt(self._loose.pop(session, ()))
 
     def ended(self, session: Hashable) -> None:
+        if self.order is not Order.OLDEST_FIRST:
+            return
         self._loose.pop(session, None)
         self._mark(session, Transaction.ROLLED_BACK)
         self._started.pop(session, None)
@@ -74,6 +93,10 @@ class Journal:
         """A transaction that is still open may go on in the next log."""
         for session in list(self._open):
             self._give_up(session)
+        for session in self._undoers:
+            self._doubt(self._loose.get(session, ()))
+        if self.order is Order.NEWEST_FIRST:  # for changes that were logged at one instant
+            self._done.reverse()
         changes: list[Logged] = []
         for logged in sorted(filter(None, self._done), key=lambda each: each.at):
             if changes and logged.at <= changes[-1].at:
@@ -81,7 +104,8 @@ class Journal:
             changes.append(logged)
         return tuple(changes)
 
-    def _define(self, session: Hashable, effect: Define, logged: Logged) -> None:
+    def _define(self, session: Hashable, effect: Define, at: datetime, database: str) -> None:
+        logged = Logged(at, database.strip('"').lower(), effect.change)
         if self._repeats_temporary(effect.change):
             return
         if effect.can_roll_back and session in self._open:
@@ -113,7 +137,7 @@ class Journal:
 
     def _mark(self, session: Hashable, event: Transaction) -> None:
         loose = self._loose.pop(session, ())
-        if event in (Transaction.ROLLED_BACK, Transaction.PARTLY_ROLLED_BACK):
+        if event in _ROLLBACKS:
             self._doubt(loose)
         if event is Transaction.BEGUN:
             if len(self._open) >= _MAX_SESSIONS:
