@@ -281,3 +281,11 @@ def test_a_claim_made_from_a_logins_row_holds_under_that_login(client, orders, d
     else:
         client.post(address, {**client.get(address).context["form"].initial, "consumer": DASHBOARD})
     assert [each.login for each in unregistered.strangers()] == ["bob"]
+
+
+@pytest.mark.parametrize(("claim", "status"), [*((each, "active") for each in CLAIMS), ({"logins": ["ann"]}, "quiet")])
+def test_claiming_only_the_application_of_a_stranger_does_not_shorten_its_wait(notice, orders, analyst, claim, status):
+    seen = batches.Read("orders", "user_id", Names("ann", "psql", ("dbt:model.finance.close",)), ago(days=10))
+    batches.record(actor=orders.owner, source="warehouse", batch="ann", reads=[seen])
+    add_consumer(analyst, "nightly", **claim)
+    assert statuses(notice) == {"nightly": status}

@@ -273,3 +273,12 @@ def test_the_pages_offer_each_remedy(shop, owner, client):
     assert "Stop waiting for it" in shown and "Take this import back" in shown
     assert "Merge into another source" in client.get(f"{source.get_absolute_url()}settings/").text
     assert "Add another name" in client.get("/contracts/orders/usage/").text
+
+
+@pytest.mark.parametrize(("dump", "ready"), [(b"", False), (DUMP, True)])
+def test_naming_a_contract_whose_table_the_logs_never_show_needs_a_catalog_that_has_it(owner, dump, ready):
+    shop = register(owner, with_policy(SHOP, removeWhen="unused"))
+    views = SimpleUploadedFile("dump.sql", dump + b"CREATE TABLE hr.people (id int);")
+    upload(owner, postgres(query="SELECT id FROM hr.people"), views=views, contracts=["orders"])
+    assessed = assessments.assess(lifecycle.deprecate(shop, field="note", actor=owner))
+    assert (assessed.ready, "in neither the catalog nor the logs" in " ".join(assessed.blockers)) == (ready, not ready)

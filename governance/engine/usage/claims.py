@@ -36,6 +36,7 @@ class Match(NamedTuple):
     contests: set[Contest]  # those not accepted
     # The claims, by consumers that list no login, on a stray. Whether they hold depends on the other readers.
     loose: frozenset[int] = frozenset()
+    has_own_login: bool = False  # some consumer lists its login
 
 
 class Directory:
@@ -93,7 +94,7 @@ class Directory:
                     contests.update(Contest(claim.id, holder, login) for claim in above)
             above += level
         if not above or by_login or any(claim.login for claim in above):
-            return Match(consumers, False, contests)
+            return Match(consumers, False, contests, has_own_login=bool(by_login))
         loose = frozenset(claim.id for claim in above if claim.consumer not in self._with_logins)
         return Match(consumers, True, contests, loose)
 

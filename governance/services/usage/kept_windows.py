@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from governance.engine.deprecations.statuses import QUIET_DAYS
+from governance.engine.deprecations.statuses import QUIET_DAYS, UNREGISTERED_QUIET_DAYS
 from governance.models import Consumer, Reader
 
 
@@ -24,6 +24,12 @@ def keep_for_lost(links: Collection[tuple[int, int]]) -> None:
         by_cadence[cadences[consumer]].add(reader)
     for cadence, reader_ids in by_cadence.items():
         _keep(Reader.objects.filter(pk__in=reader_ids), QUIET_DAYS[cadence])
+
+
+def keep_as_unregistered(reader_ids: Collection[int]) -> None:
+    """Claiming a tag or an application name, such as psql, does not show how often a stranger's login reads."""
+    if reader_ids:
+        _keep(Reader.objects.filter(pk__in=reader_ids), UNREGISTERED_QUIET_DAYS)
 
 
 def _keep(chosen: Iterable[Reader], days: int) -> None:

@@ -64,10 +64,16 @@ def rematch() -> None:
     lost, gained = had.keys() - due, due - had.keys()
     _lock_affected(lost | gained, flipped)
     kept_windows.keep_for_lost(lost)
+    unregistered = (matches.keys() - {reader for reader, _ in had}) | {pk for pk, stray, *_ in rows if stray}
+    kept_windows.keep_as_unregistered([pk for pk in unregistered if _is_held_by_name_alone(matches[pk])])
     stored.filter(pk__in=[had[link] for link in lost]).delete()
     _link(gained)
     Reader.objects.bulk_update([Reader(pk=pk, stray=matches[pk].stray) for pk in flipped], ["stray"], batch_size=500)
     contested_reads.settle({contest for match in matches.values() for contest in match.contests})
+
+
+def _is_held_by_name_alone(match: Match) -> bool:
+    return bool(match.consumers) and not (match.stray or match.has_own_login)
 
 
 def only_login_with(kind: str, value: str) -> str:
