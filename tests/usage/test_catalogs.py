@@ -207,6 +207,23 @@ def test_a_consumer_that_only_counts_rows_is_told_that_the_table_is_to_go(orders
     assert "uptime" in told("announcement")
 
 
+@pytest.mark.parametrize(
+    ("made", "query", "reads_it"),
+    [
+        ("CREATE TABLE old PARTITION OF public.orders DEFAULT;", "SELECT user_id FROM old", True),
+        ("CREATE FUNCTION f() RETURNS SETOF record LANGUAGE sql AS 'SELECT * FROM orders';", "SELECT f()", True),
+        ("CREATE VIEW ids AS SELECT id FROM public.orders;", "SELECT * FROM ids", False),
+    ],
+)
+def test_a_later_dump_does_not_clear_the_reads_that_a_scan_missed_without_it(overdue, owner, made, query, reads_it):
+    send(owner, query, user="bi")
+    upload(owner, views=dump(TABLES + made))
+    assert any("its catalog lacked then" in each for each in doubts(overdue)) is reads_it
+    send(owner, query, user="bi")
+    assert not any("its catalog lacked then" in each for each in doubts(overdue))
+    assert [row.name for row in assessed(overdue).remaining] == ["bi"] * reads_it
+
+
 def test_the_number_of_queries_does_not_grow_with_the_deprecations(orders, owner, django_assert_num_queries):
     for number in range(4):
         contract = register(owner, ORDERS.replace("id: orders", f"id: orders-{number}"))

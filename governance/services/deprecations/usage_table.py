@@ -27,7 +27,7 @@ class Row:
 
     @property
     def reader(self) -> str | None:
-        return next(iter(self.party.logins), None)
+        return next(iter(self.party.logins), None if self.party.consumer else self.party.name)
 
     @property
     def evidence(self) -> str | None:

@@ -126,7 +126,9 @@ class _Facts:
         rows = [row for target in subject.targets for row in self._candidates(target)]
         holders = {row.source_id: self._sources[row.source_id] for row in rows if row.source_id in self._sources}
         counted = {pk: source.name for pk, source in holders.items() if self._speaks_for(source, subject)}
-        found = _dependents(subject, [row for row in rows if row.source_id in counted], counted)
+        rows = [row for row in rows if row.source_id in counted]
+        found = _dependents(subject, [row for row in rows if row.need != Need.MISSED], counted)
+        found += _missed_reads(subject, [row for row in rows if row.need == Need.MISSED], counted)
         for source in bound:
             found += self._own[source.pk]
         for target in subject.targets:
@@ -194,6 +196,14 @@ def _dependents(subject: _Subject, rows: Iterable[Dependency], sources: dict[int
         doubts.dependent(sources.get(source_id, ""), source_id, kind, name, need, label, stays=deprecation.field_stays)
         for (source_id, kind, name), (need, label) in sorted(needs.items())
     ]
+
+
+def _missed_reads(subject: _Subject, rows: Iterable[Dependency], sources: dict[int, str]) -> list[Doubt]:
+    names = defaultdict(set)
+    for row in rows:
+        if any(_is_at(row.database, row.schema, row.table, target) for target in subject.targets):
+            names[row.source_id].add(row.name)
+    return [doubts.missed_reads(sources[pk], pk, sorted(names[pk])) for pk in sorted(names)]
 
 
 def _need(row: Dependency, target: _Target, *, stays: bool) -> Need | None:

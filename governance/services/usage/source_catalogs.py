@@ -15,9 +15,10 @@ from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.rollup import storable
 from governance.engine.usage.schema import wire
 from governance.engine.usage.schema.contract_views import views_of
-from governance.engine.usage.schema.dependencies import dependencies
+from governance.engine.usage.schema.dependencies import Dependency as ColumnDependency
+from governance.engine.usage.schema.dependencies import dependencies, missed_reads
 from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, parts_of, written
-from governance.engine.usage.schema.remembered import RememberedCatalog
+from governance.engine.usage.schema.remembered import WINDOW, RememberedCatalog
 from governance.engine.usage.schema.reports import Report, Seen
 from governance.models import (
     Batch,
@@ -157,9 +158,10 @@ def _store(source: Source, catalog: RememberedCatalog, undo: Document | None = N
     document = json.dumps(wire.write_catalog(catalog) | {"undo": undo}, separators=(",", ":"))
     values = _summary(catalog, objects) | {"document": document}
     stored = SourceCatalog.objects.update_or_create(source=source, defaults=values)[0]
+    missed = missed_reads(objects, catalog.unknown_to_scans(timezone.now() - WINDOW))
     changes = [
         before != {name: values[name] for name in _SHOWN_IN_DOUBTS},
-        _write_rows(Dependency, source, _DEPENDENCY, _dependency_rows(objects)),
+        _write_rows(Dependency, source, _DEPENDENCY, _dependency_rows([*dependencies(objects), *missed])),
         _write_rows(KnownTable, source, _KNOWN_TABLE, _table_rows(catalog, objects)),
     ]
     if any(changes):  # A source that is not bound to a contract may hold its dependents too.
@@ -199,8 +201,8 @@ def _identity(key: Key) -> object:
     return key.namespace, key.location[1:], key.name, key.part if key.namespace is Kind.FUNCTION else ""
 
 
-def _dependency_rows(objects: dict[Key, Definition]) -> Iterator[Row]:
-    for each in dependencies(objects):
+def _dependency_rows(found: Iterable[ColumnDependency]) -> Iterator[Row]:
+    for each in found:
         column, *inside = each.column or ("",)
         about = (each.kind.value, storable(each.label), each.need.value, each.is_bound, each.goes_with_table)
         yield (*_place(each.table), storable(column), storable(".".join(inside)), *about)
@@ -209,7 +211,8 @@ def _dependency_rows(objects: dict[Key, Definition]) -> Iterator[Row]:
 
 
 def unsaved_dependencies(objects: dict[Key, Definition]) -> list[Dependency]:
-    return [Dependency(**dict(zip(_DEPENDENCY, row, strict=True))) for row in set(_dependency_rows(objects))]
+    rows = set(_dependency_rows(dependencies(objects)))
+    return [Dependency(**dict(zip(_DEPENDENCY, row, strict=True))) for row in rows]
 
 
 def _table_rows(catalog: RememberedCatalog, objects: dict[Key, Definition]) -> Iterator[Row]:

@@ -1,12 +1,13 @@
 """A catalog turned round: for each table and column, what depends on it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.schema.objects import (
     EVERY,
+    EVERY_COLUMN,
     TEMPORARY,
     TRIGGER_ROW,
     Column,
@@ -44,6 +45,17 @@ def dependencies(objects: Mapping[Key, Definition]) -> set[Dependency]:
     return found
 
 
+def missed_reads(objects: Mapping[Key, Definition], names: Collection[Location]) -> Iterator[Dependency]:
+    """What queries on these objects may have read, unseen by a scan that did not know them."""
+    if not names:
+        return
+    index = _Index(objects)
+    for name in names:
+        for key, definition in index.named(name):
+            for table, column in index.read_through(key, definition):
+                yield Dependency(table, column, definition.kind, _label(key), Need.MISSED, False, False)
+
+
 def _label(key: Key) -> str:
     place = written(key.location._replace(database=""))
     if key.namespace is Kind.PUBLICATION:
@@ -61,6 +73,26 @@ class _Index:
 
     def _find(self, namespace: Kind, name: Location) -> list[tuple[Location, Definition]]:
         return [each for each in self._by_name.get((namespace, name.name), ()) if may_be(name, each[0])]
+
+    def named(self, name: Location) -> Iterator[tuple[Key, Definition]]:
+        for namespace in (Kind.TABLE, Kind.FUNCTION):
+            for location, definition in self._find(namespace, name):
+                yield Key(namespace, location), definition
+
+    def read_through(self, key: Key, definition: Definition) -> Iterator[tuple[Location, Column]]:
+        """The columns that a query on this object may read, however many views and functions lie between."""
+        for parent in definition.parents:
+            yield from ((table, EVERY_COLUMN) for table in self.behind(parent, key, definition))
+        waiting, seen = [(key, definition)], {(key, definition)}
+        while waiting:
+            key, definition = waiting.pop()
+            reads = [use for use in definition.uses if use.read and use.table != TRIGGER_ROW]
+            for use in reads:
+                yield from ((table, use.column) for table in self.behind(use.table, key, definition))
+            for name in {use.table for use in reads} | definition.calls:
+                new = set(self.named(name)) - seen
+                seen |= new
+                waiting += new
 
     def uses_of(self, key: Key, definition: Definition) -> Iterator[tuple[Use, bool]]:
         """Each with whether it is bound. A trigger has those that its function makes of the changed rows."""

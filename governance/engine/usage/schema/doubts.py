@@ -59,17 +59,31 @@ def unknown_objects(source: str, source_id: int, last_reads: Mapping[str, int], 
     names = recently_read(last_reads, now)
     if not names:
         return None
-    listed = ", ".join(names[:_SHOWN])
-    if len(names) > _SHOWN:
-        listed += f" and {len(names) - _SHOWN:,} more"
     return Doubt(
         id=doubt_id("unknown-objects", source_id),
-        message=f'Queries in "{source}" read things that are in neither its catalog nor a contract: {listed}.',
+        message=f'Queries in "{source}" read things that are in neither its catalog nor a contract: {_listed(names)}.',
         remedy=f"{_SEND_DUMP} It also clears {WINDOW.days} days after the last such query.",
         source=source,
         until=datetime.fromtimestamp(max(last_reads.values()), UTC) + WINDOW,
         covers=tuple(names),
     )
+
+
+def missed_reads(source: str, source_id: int, names: list[str]) -> Doubt:
+    return Doubt(
+        id=doubt_id("missed-reads", source_id),
+        message=f'Queries in "{source}" may have read it through what its catalog lacked then: {_listed(names)}.',
+        remedy=f"Push the logs of the last {WINDOW.days} days again, so that those reads are seen, or wait that long.",
+        source=source,
+        covers=tuple(names),
+    )
+
+
+def _listed(names: list[str]) -> str:
+    listed = ", ".join(names[:_SHOWN])
+    if len(names) > _SHOWN:
+        listed += f" and {len(names) - _SHOWN:,} more"
+    return listed
 
 
 def table_not_found(sources: list[str], place: str) -> Doubt:

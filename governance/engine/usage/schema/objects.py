@@ -47,6 +47,7 @@ class Need(StrEnum):
     MAYBE = "maybe"  # it takes whole rows, or was not understood
     STAR = "star"  # it breaks, as its `SELECT *` is bound to the column
     NAMED = "named"  # it breaks
+    MISSED = "missed"  # queries on it may have read the column, and were scanned before it was known
 
 
 class Key(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from governance.engine.deprecations.coverage import ROTATION_GAP, Span, join, without
+from governance.engine.deprecations.coverage import ROTATION_GAP, Span, intersect, join, union, without
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.schema.entries import LONG_AGO, Entries, Entry, Replay
 from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, may_be
@@ -70,6 +70,7 @@ class RememberedCatalog:
             if self.dump and logged.at > self.dump.latest + _TIE:
                 self._absorb_dump(self._homes(homes))
             replay.apply(logged)
+        self._forget_scanned_again(report)
         for subject, last in report.seen.items():
             if subject not in self.seen:
                 self.seen_only_by[subject] = batch
@@ -81,6 +82,19 @@ class RememberedCatalog:
             self.logs_until = max(min(report.records.end, now), self.logs_until or LONG_AGO)
         self._forget_before((self.logs_until or now) - _KEPT)
         return warnings
+
+    def _forget_scanned_again(self, report: Report) -> None:
+        """A scan that knows an object has seen the reads that an earlier scan of the same time missed."""
+        spans = intersect(union(report.complete), (report.records,)) if report.records else ()
+        scanned = [
+            subject
+            for subject, last in self.seen.items()
+            if subject.seen is Seen.UNKNOWN_OBJECT and any(span.start <= last.at <= span.end for span in spans)
+        ]
+        known = self._ever_known() if scanned else {}
+        for subject in scanned:
+            if _is_known(subject.location, known):
+                del self.seen[subject]
 
     def _homes(self, contracted: Collection[str]) -> set[str]:
         shown = self.databases - _MAINTENANCE_DATABASES or self.databases
@@ -149,17 +163,23 @@ class RememberedCatalog:
         """What was read since the dump and is not in the catalog, with the time of each one's last read."""
         if self.dump is None:
             return {}
+        known, reads = self._ever_known(), self.unknown_to_scans(self.dump.earliest)
+        return {name: at for name, at in reads.items() if not _is_known(name, known)}
+
+    def unknown_to_scans(self, since: datetime) -> dict[Location, datetime]:
+        """What a scan saw read and did not know, though the catalog may hold it by now."""
+        return {
+            location: last.at
+            for (seen, location, _), last in self.seen.items()
+            if seen is Seen.UNKNOWN_OBJECT and last.at > since
+        }
+
+    def _ever_known(self) -> dict[str, list[Location]]:
         known: dict[str, list[Location]] = {}
         existed = [key for key, entry in self.entries.all.items() if entry.definition or entry.moved_to]
         for key in (*existed, *self.dumped):
             known.setdefault(key.location.name, []).append(key.location)
-        return {
-            location: last.at
-            for (seen, location, _), last in self.seen.items()
-            if seen is Seen.UNKNOWN_OBJECT
-            and last.at > self.dump.earliest
-            and not any(may_be(location, each) for each in known.get(location.name, ()))
-        }
+        return known
 
     def take_back(self, batch: str, lost: Collection[Span] | None) -> None:
         """Bring back what an import dropped. What it replaced is lost, so the source then needs a new dump.
@@ -194,6 +214,10 @@ class RememberedCatalog:
         self.logs_until = max(filter(None, (self.logs_until, other.logs_until)), default=None)
         self.complete = join([*self.complete, *other.complete])
         self.databases |= other.databases
+
+
+def _is_known(name: Location, known: dict[str, list[Location]]) -> bool:
+    return any(may_be(name, each) for each in known.get(name.name, ()))
 
 
 def _is_among(stored_key: str, keys: str) -> bool:

@@ -18,7 +18,7 @@ from governance.engine.usage.sql.shortcuts.flat import FlatQueries, needs_lexer
 from governance.engine.usage.sql.shortcuts.shapes import is_faithful
 from governance.engine.usage.sql.shortcuts.trees import Trees
 from governance.engine.usage.sql.sqltext import Sql, lexer
-from governance.engine.usage.sql.statements import Noting, RecordAnalysis
+from governance.engine.usage.sql.statements import RecordAnalysis
 from governance.engine.usage.sql.views import Views
 from governance.engine.usage.tags import Tags, tags_in_comments
 
@@ -50,9 +50,7 @@ class Analyser:
         """`known` is the source's catalog, where the scan is for a source."""
         self.catalog, self._known = catalog, known
         self._views, self._trees = Views(catalog), Trees(catalog)
-        self._noting = Noting.NOTHING
         if known:
-            self._noting = Noting.UNKNOWN_OBJECTS if known.dump else Noting.CONTRACTS
             for key, definition in known.objects().items():
                 self._views.learn(key, definition, known.changed_at(key))
         homes = (home for state in catalog.states.values() for home in state.homes)
@@ -74,8 +72,8 @@ class Analyser:
         names_all = bool(self._databases) and "" not in self._databases
         return names_all and place.dialect == "postgres" and place.database not in ("", *self._databases)
 
-    def _noting_in(self, place: Place) -> Noting:
-        return Noting.NOTHING if self._is_elsewhere(place) else self._noting
+    def _noting_in(self, place: Place) -> bool:
+        return self._known is not None and not self._is_elsewhere(place)
 
     def read_dump(self, scripts: Sequence[str], place: Place) -> Dump:
         return dumps.read_dump(scripts, place, self._changes_in)
@@ -86,8 +84,6 @@ class Analyser:
             return
         for key, definition in dump.objects.items():
             self._views.learn(key, definition)
-        if self._known:
-            self._noting = Noting.UNKNOWN_OBJECTS
         self._forget()
 
     def learn_missing(self, script: str, place: Place) -> None:
@@ -172,7 +168,7 @@ class Analyser:
 
     def _is_plain_table(self, parts: list[str], place: Place) -> bool:
         name = location_of(parts)
-        is_noted = self._noting_in(place) is Noting.UNKNOWN_OBJECTS and not self._views.knows(name)
+        is_noted = self._noting_in(place) and not self._views.knows(name)
         return not is_noted and not self._views.find(parts, place)
 
     def _read(self, query: str, place: Place) -> Analysis:

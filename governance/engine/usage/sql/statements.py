@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import IntEnum
 from itertools import islice
 
 from sqlglot import exp
@@ -47,14 +46,6 @@ _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "w
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
-class Noting(IntEnum):
-    """How much a scan notes for the source's catalog. Each takes in those before it."""
-
-    NOTHING = 0
-    CONTRACTS = 1  # columns that contracts lack, and queries that read no field
-    UNKNOWN_OBJECTS = 2
-
-
 class RecordAnalysis:
     """Works through one record. Afterwards it holds what was read, and what was changed for later records."""
 
@@ -64,7 +55,7 @@ class RecordAnalysis:
         views: Views,
         place: Place,
         trees: Trees,
-        noting: Noting = Noting.NOTHING,
+        noting: bool = False,  # what the source's catalog is told, beside the reads
         trace: Trace | None = None,
     ) -> None:
         self._catalog, self.views, self.place, self._trees = catalog, views, place, trees
@@ -136,7 +127,7 @@ class RecordAnalysis:
         words = sql.words()
         if any(map(_RUNS_STRINGS.fullmatch, words)):
             self.strings(sql)
-        if self._noting is Noting.UNKNOWN_OBJECTS and not unclear.only_inserts_values(sql):
+        if self._noting and not unclear.only_inserts_values(sql):
             self.notes.update(notes.unknown_objects(sql, self.place.dialect, self._is_known))
         if "into" in words and not self._in_script and _verb(sql) in ("select", "with"):
             self._change(selected_into(sql, self.place.dialect))
