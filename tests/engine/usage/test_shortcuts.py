@@ -157,7 +157,7 @@ def test_a_flat_query_reads_what_the_resolver_finds(known, monkeypatch):
     found = {query: analyser._flat.reads(query, PLACE) for query in (*written, *flat_queries(3_000))}
     found = {query: Analysis(reads) for query, reads in found.items() if reads is not None}
     monkeypatch.setattr(FlatQueries, "reads", lambda *_: None)
-    assert len(found) > 300
+    assert len(found) > (150 if known else 300)  # for a source, a table that its catalog lacks goes to the resolver
     assert [query for query, flat in found.items() if analyser.analyse(query, PLACE)[0] != flat] == []
 
 
