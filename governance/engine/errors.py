@@ -6,6 +6,8 @@ from enum import StrEnum
 
 NOT_UNDERSTOOD = "not-understood"
 VALUES_LOST = "values-lost"
+NOW_REQUIRED = "now-required"  # a migration made a column NOT NULL, and it has a default
+MUST_BE_SENT = "must-be-sent"  # a migration left a column NOT NULL with no default
 REVIEWED = "reviewed"
 ASSUMED = "assumed"
 NOT_RUN = "not-run"
@@ -62,6 +64,9 @@ class Doubt(Problem):
     column: str = ""  # the one that lost its values, in lower case; empty for the whole table
     changeset: str = ""  # Liquibase's author:id
     short_name: str = ""  # the least of its file's path that tells it from the other migrations, for a review mark
+    spares: frozenset[str] = frozenset()  # the columns that are known in spite of it, in lower case
+    table: str = ""  # as it is stored, where the doubt is about just one of several namesakes
+    added_at: tuple[str, int | None] | None = None  # where `column` was added, if this is the first that fills it
 
     def may_reach(self, table: str) -> bool:
         name = table.rpartition(".")[2].lower()

@@ -10,7 +10,7 @@ from governance.cli.gating.snapshots import Snapshot
 from governance.cli.gating.sources import SQL_SUFFIXES
 from governance.engine import formats
 from governance.engine.contract import Contract, Table
-from governance.engine.errors import Doubt, InputError
+from governance.engine.errors import Doubt, InputError, Problem
 from governance.engine.formats.detection import is_manifest
 from governance.engine.formats.selection import Selection
 from governance.engine.gate.real_schema import RealSchema
@@ -31,11 +31,17 @@ class SchemaReader:
         return [self._of_files(path) for path in _parts(Path(place))]
 
     def _of_files(self, path: Path) -> RealSchema:
-        contract = self._renamed(formats.load_schema(path, dialect=self.dialect, only=self.only))
-        if self.base is None or contract.format != "sql":
+        contract = self._renamed(self._load(path))
+        if contract.format != "sql":
             return RealSchema(contract)
-        doubts = [each for each in contract.warnings if isinstance(each, Doubt)]
-        return RealSchema(contract, merged=Migrations(path, self.base).merged(doubts))
+        migrations = Migrations(path, self.base, self._load) if self.base else None
+        warnings = tuple(each for each in contract.warnings if not _fills_a_new_column(each, migrations))
+        doubts = [each for each in warnings if isinstance(each, Doubt)]
+        merged = migrations.merged(doubts) if migrations else frozenset()
+        return RealSchema(replace(contract, warnings=warnings), merged=merged)
+
+    def _load(self, path: Path) -> Contract:
+        return formats.load_schema(path, dialect=self.dialect, only=self.only)
 
     def _renamed(self, schema: Contract) -> Contract:
         return replace(schema, tables=tuple(map(self._in_production, schema.tables)))
@@ -48,6 +54,13 @@ class SchemaReader:
                 parts = [*database[1:], real + schema[len(built) :], name]
                 return replace(table, physical_name=".".join(parts))
         return table
+
+
+def _fills_a_new_column(problem: Problem, migrations: Migrations | None) -> bool:
+    """A column has no values to lose while the migration that adds it is new too."""
+    if not (isinstance(problem, Doubt) and problem.added_at):
+        return False
+    return migrations is None or migrations.is_new(*problem.added_at)
 
 
 def is_address(place: str) -> bool:

@@ -1,7 +1,7 @@
 """The contracts that a repository held at some commit."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from governance.cli.gating.git import Repository
 from governance.cli.gating.sources import SQL_SUFFIXES, Reader, Source
+from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
 from governance.engine.formats.changelogs import is_changelog
@@ -42,6 +43,13 @@ class Snapshot:
         with self._copied([name, *imports, *(each for each in inside if each.lower().endswith(_WANTED))]) as copy:
             found = self.reader.at(copy / name)[0] if (copy / name).exists() else []
             return [self._in_place(each, copy) for each in found]
+
+    def migrations(self, name: str, folder: str, read: Callable[[Path], Contract]) -> Contract | None:
+        """The schema that a folder of migrations, or a changelog in it, gave. None where it was not there."""
+        everything = self.repository.files(self.commit)
+        inside = [each for each in everything if PurePosixPath(folder) in PurePosixPath(each).parents]
+        with self._copied([each for each in inside if each.lower().endswith(_WANTED)]) as copy:
+            return read(copy / name) if (copy / name).exists() else None
 
     def _is_changelog(self, name: str) -> bool:
         path = self.repository.root / name

@@ -1,30 +1,31 @@
 """Holds a real schema against a contract. It reports only what such a schema can say, and only where it falls short."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, TypeVar
 
+from governance.engine.changes.counterparts import (
+    MESSAGE_FORMATS,
+    built_elsewhere,
+    custom,
+    named,
+    promised_schemas,
+    real_table,
+)
 from governance.engine.changes.grading import graded
 from governance.engine.changes.pairing import Comparison, Pair
-from governance.engine.changes.places import DEFAULT_SCHEMAS, Place
+from governance.engine.changes.places import DEFAULT_SCHEMAS
+from governance.engine.changes.real_types import ROOMY, retyped
 from governance.engine.changes.registry import BOTH, RULES, Finding, Hurts
 from governance.engine.changes.result import Change, Diff
-from governance.engine.changes.retyping import between, hurt_by_type, members_appended, physical_types, sized, type_of
+from governance.engine.changes.retyping import members_appended, physical_types, type_of
 from governance.engine.changes.rules.migrations import missing_view_columns, missing_views, views_of
 from governance.engine.changes.values import listed
-from governance.engine.contract import Contract, Element, Field, Limits, Scalar, Table
+from governance.engine.contract import Contract, Element, Field, Scalar, Table
 from governance.engine.paths import ITEMS, format_path
 from governance.engine.policy import Policy
-from governance.engine.types import Type, logical_fits, suits
 
-E = TypeVar("E", bound=Element)
-_MESSAGE_FORMATS = ("avro", "protobuf", "jsonschema")
 _RECORDS = ("record", "message")  # they list all that they hold, as a JSON column does not
-_WRITTEN = ("date", "time", "timestamp", "string")  # what JSON can only send as text
-_ROOMY = ("string", "object", "array", "map", "vector")  # fair names for many types that a database has of its own
-_SQL_ONLY = r"n?(?:var)?char|text|uuid|datetime|date$|time(?:stamp)?(?:tz|_|\(| |$)"
 _REMEDY = "Make the schema keep the contract, or change the contract first."
 
 
@@ -36,7 +37,7 @@ def held_against(contract: Contract, actual: Contract) -> Diff:
     whole = Comparison(contract, actual)
     found: list[Change | str] = []
     for table in contract.tables:
-        if real := _table(table, whole):
+        if real := real_table(table, whole):
             found += [*_whole_table(table, real, whole), *_members(table, real, whole)]
         else:
             found.append(_short("table-removed", table, f"The schema has no table {table.stored_name}."))
@@ -60,46 +61,21 @@ def _views(contract: Contract, actual: Contract) -> Iterator[Change]:
 
 
 def _whole_table(promised: Table, real: Table, whole: Comparison) -> Iterator[Change | str]:
-    if _custom(real, "hasUnlistedColumns"):
+    if custom(real, "hasUnlistedColumns"):
         yield (
             f"The model {real.name} has no enforced contract, and neither its SQL nor a catalog.json shows all its "
             "columns, so it may not build those that it lists. Run dbt docs generate."
         )
-    if whole.new.format == "dbt" and (place := _built_elsewhere(promised, real, whole.old)):
+    if whole.new.format == "dbt" and (place := built_elsewhere(promised, real, whole.old)):
         message = f"dbt builds {promised.name} in {place}, which is not where the contract says that it is."
         yield _short("location-changed", promised, message, detail=place)
-    expected = {each.lower() for each in _schemas(promised, whole.old)}
+    expected = {each.lower() for each in promised_schemas(promised, whole.old)}
     expected = {"" if each in DEFAULT_SCHEMAS else each for each in expected} or {""}
     now = "".join(real.stored_name.split(".")[-2:-1])
-    if now.lower() not in expected and expected & {each.lower() for each in _custom(real, "pastSchemas") or ()}:
+    if now.lower() not in expected and expected & {each.lower() for each in custom(real, "pastSchemas") or ()}:
         message = f"{promised.stored_name} was moved to {f'the schema {now}' if now else 'the default schema'}."
         yield _short("location-changed", promised, message, detail=now)
     yield from _keys(promised, real, whole.new)
-
-
-def _built_elsewhere(promised: Table, model: Table, contract: Contract) -> str:
-    """Where a model is, if that is not where it is promised. A contract with no schema means the target's own."""
-    said, built = Place.of(promised, contract), Place.of(model, Contract(slug=""))
-    schema, database = _custom(model, "customSchema"), _custom(model, "customDatabase")
-    # Targets differ in their databases, so only one that the project chooses is compared.
-    is_chosen = database or _custom(promised, "customDatabase")
-    if is_chosen and said.databases and built.databases and not built.databases <= said.databases:
-        return f"the database {min(built.databases)}"
-    if said.schemas and built.schemas:
-        return "" if built.schemas <= said.schemas else f"the schema {min(built.schemas)}"
-    if not schema or "{" in str(schema) or schema == _custom(promised, "customSchema"):
-        return ""
-    if any(f"_{each}".endswith(f"_{schema}".lower()) for each in said.schemas):
-        return ""
-    return f"the schema {min(built.schemas, default=schema)}"
-
-
-def _custom(real: Element, name: str) -> Any:
-    return real.extra.get(f"customProperties.{name}")
-
-
-def _schemas(promised: Table, contract: Contract) -> list[str]:
-    return promised.stored_name.split(".")[-2:-1] or [server.schema for server in contract.servers if server.schema]
 
 
 def _keys(promised: Table, real: Table, schema: Contract) -> Iterator[Change]:
@@ -112,7 +88,7 @@ def _keys(promised: Table, real: Table, schema: Contract) -> Iterator[Change]:
     columns = {each.stored_name.lower(): each for each in real.fields}
     kept = _unique_sets(real)
     for key in _unique_sets(promised):
-        was_dropped = is_live or any(_custom(columns[name], "lostKey") for name in key if name in columns)
+        was_dropped = is_live or any(custom(columns[name], "lostKey") for name in key if name in columns)
         if was_dropped and key <= columns.keys() and not any(each <= key for each in kept):
             message = f"The schema {lacks} key that keeps {promised.name} unique by {listed(sorted(key))}."
             yield _short("unique-dropped", promised, message, detail=",".join(sorted(key)))
@@ -122,7 +98,7 @@ def _keys(promised: Table, real: Table, schema: Contract) -> Iterator[Change]:
         column = columns.get(field.stored_name.lower())
         if column is None or column.references or column.name in still_linked:
             continue
-        if _custom(column, "lostReference") or (is_live and _refers_within(field, promised, schema)):
+        if custom(column, "lostReference") or (is_live and _refers_within(field, promised, schema)):
             yield _short("foreign-key-dropped", field, f"The schema {lacks} foreign key on {format_path(field.path)}.")
 
 
@@ -146,59 +122,14 @@ def _short(rule: str, promised: Element, message: str, hurts: Hurts | None = Non
     return replace(graded(RULES[rule], finding, Policy()), remedy=_REMEDY)
 
 
-def _table(promised: Table, whole: Comparison) -> Table | None:
-    tables, dialect = [each for each in whole.new.tables if each.physical_type != "ephemeral"], whole.new_dialect
-    if dialect in _MESSAGE_FORMATS:
-        return _message(promised, whole)
-    if whole.new.format == "dbt":
-        return _model(promised, tables, whole)
-    *qualifiers, name = promised.stored_name.split(".")
-    schemas = _schemas(promised, whole.old)
-    readings = [promised.stored_name] * bool(qualifiers) + [f"{schema}.{name}" for schema in schemas] + [name]
-    if (found := next(filter(None, (_named(reading, tables, dialect) for reading in readings)), None)) or schemas:
-        return found
-    alike = _named(name, [replace(each, physical_name=each.stored_name.split(".")[-1]) for each in tables], dialect)
-    return next((each for each in tables if alike and each.name == alike.name), None)
-
-
-def _model(promised: Table, models: list[Table], whole: Comparison) -> Table | None:
-    """The model that builds a table of this name. Of several, the one in the promised place."""
-    name = promised.stored_name.rpartition(".")[2].lower()
-    namesakes = [each for each in models if each.stored_name.rpartition(".")[2].lower() == name]
-    namesakes.sort(key=lambda each: (bool(_built_elsewhere(promised, each, whole.old)), each.name != promised.name))
-    return namesakes[0] if namesakes else None
-
-
-def _message(promised: Table, whole: Comparison) -> Table | None:
-    """A message is named after its type and not after its topic, as OrderLine is for order_lines."""
-    tables, stems = whole.new.tables, {_stem(promised.name), _stem(promised.stored_name)}
-    alike = tables if len(tables) == len(whole.old.tables) == 1 else [t for t in tables if _stem(t.name) in stems]
-    exact = _named(promised.stored_name, tables, "") or _named(promised.name, tables, "")
-    return exact or (alike[0] if len(alike) == 1 else None)
-
-
-def _stem(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower())).removesuffix("s")
-
-
-def _named(name: str, among: Sequence[E], dialect: str) -> E | None:
-    if exact := next((each for each in among if each.stored_name == name), None):
-        return exact
-    if dialect in _MESSAGE_FORMATS:
-        return None
-    # PostgreSQL folds an unquoted name to lower case, and one that kept its capitals answers only to them.
-    keeps_case = dialect == "postgres"
-    return next((e for e in among if (e.stored_name if keeps_case else e.stored_name.lower()) == name.lower()), None)
-
-
 def _members(promised: Element, real: Element, whole: Comparison) -> Iterator[Change | str]:
     namesakes: dict[str, list[Field]] = {}
     for each in real.fields:
         namesakes.setdefault(each.stored_name.lower(), []).append(each)
     for field in promised.fields:
-        if column := _named(field.stored_name, namesakes.get(field.stored_name.lower(), ()), whole.new_dialect):
+        if column := named(field.stored_name, namesakes.get(field.stored_name.lower(), ()), whole.new_dialect):
             yield from _column(Pair(field, column, whole))
-        elif _custom(real, "hasUnlistedColumns"):
+        elif custom(real, "hasUnlistedColumns"):
             message = f"The schema has no column for {format_path(field.path)}, as far as it shows."
             yield _short("field-removed", field, f"{message} If dbt builds one, document it or run dbt docs generate.")
         else:
@@ -207,20 +138,20 @@ def _members(promised: Element, real: Element, whole: Comparison) -> Iterator[Ch
 
 def _column(pair: Pair[Field]) -> Iterator[Change | str]:
     promised, real = pair.old, pair.new
-    if hurts := _retyped(pair):
+    if hurts := retyped(pair):
         message = f"{pair.label} is {type_of(real)} in the schema, but the contract promises {type_of(promised)}."
         yield _short("type-changed", promised, message, hurts, str(physical_types(pair)[1]))
-    elif real.fields or (real.physical_type in _RECORDS and not _custom(real, "recursive")):
+    elif real.fields or (real.physical_type in _RECORDS and not custom(real, "recursive")):
         yield from _members(promised, real, pair.whole)
     elif type_of(promised) and not type_of(real):
         yield f"The schema gives no type for {pair.label}, so that was not checked."
     elif any(each.name != ITEMS for each in promised.fields):
         yield f"The schema does not list the fields inside {pair.label}, so they were not checked."
-    elif promised.logical_type not in (*_ROOMY, "") and not (real.logical_type or promised.physical_type):
+    elif promised.logical_type not in (*ROOMY, "") and not (real.logical_type or promised.physical_type):
         yield f"{pair.label} is {type_of(real)}, which Forewarn does not know, so its type was not checked."
     yield from () if hurts else _sizes(pair)
     yield from _values(pair)
-    if pair.whole.new.format == "dbt" and _custom(real, "caseSensitive") and not _is_quoted_alike(pair):
+    if pair.whole.new.format == "dbt" and custom(real, "caseSensitive") and not _is_quoted_alike(pair):
         message = f'{pair.label} is built as "{real.name}", in quotes, so queries that do not quote it fail.'
         yield _short("encoding-changed", promised, message, detail="caseSensitive")
     if None not in (promised.wire_number, real.wire_number) and promised.wire_number != real.wire_number:
@@ -232,7 +163,7 @@ def _column(pair: Pair[Field]) -> Iterator[Change | str]:
 
 
 def _is_quoted_alike(pair: Pair[Field]) -> bool:
-    return bool(_custom(pair.old, "caseSensitive")) or pair.old.physical_name == pair.new.name
+    return bool(custom(pair.old, "caseSensitive")) or pair.old.physical_name == pair.new.name
 
 
 def _can_require(pair: Pair[Field]) -> bool:
@@ -240,8 +171,8 @@ def _can_require(pair: Pair[Field]) -> bool:
     schema, dialect = pair.whole.new, pair.whole.new_dialect
     table = schema.find(pair.new.path[:1])
     in_view = schema.format == "sql" and table and table.physical_type.endswith("view")
-    nested_in_sql = len(pair.old.path) > 2 and dialect not in _MESSAGE_FORMATS
-    is_unsaid = in_view or _custom(pair.new, "undocumented")
+    nested_in_sql = len(pair.old.path) > 2 and dialect not in MESSAGE_FORMATS
+    is_unsaid = in_view or custom(pair.new, "undocumented")
     return not (pair.old.name == ITEMS or nested_in_sql or is_unsaid or dialect == "protobuf")
 
 
@@ -277,48 +208,3 @@ def _sizes(pair: Pair[Field]) -> Iterator[Change]:
     if promised.has_timezone and real.has_timezone is False and pair.whole.new_dialect == "postgres":
         message = f"{pair.label} has no time zone in the schema, but the contract promises one."
         yield _short("type-changed", pair.old, message, BOTH, str(real))
-
-
-def _retyped(pair: Pair[Field]) -> Hurts:
-    promised, real = physical_types(pair)
-    if promised.name and real.name and _same_system(pair):
-        return _physically(pair, sized(promised, replace(pair.old, limits=_digits(pair.old))), real)
-    logical, stated = pair.old.logical_type, pair.new.logical_type
-    if not logical or not type_of(pair.new):
-        return ()
-    suited = suits(real, logical) if real.name else logical_fits(stated, logical)
-    if suited is None and stated and logical not in _ROOMY:
-        suited = logical_fits(stated, logical)
-    as_text = pair.whole.new_dialect == "jsonschema" and stated in ("string", logical)
-    return BOTH if suited is False and not (as_text and logical in _WRITTEN) else ()
-
-
-def _same_system(pair: Pair[Field]) -> bool:
-    """Whether the physical types can be compared. A contract with no server may give SQL's for a message's text."""
-    dialects = {pair.whole.old_dialect, pair.whole.new_dialect}
-    if dialects.isdisjoint(_MESSAGE_FORMATS):
-        return True
-    is_sql = pair.old.logical_type in _WRITTEN and re.match(_SQL_ONLY, pair.old.physical_type.lower())
-    return len(dialects) == 1 and not (is_sql and pair.new.physical_type != "bytes")
-
-
-def _digits(field: Field) -> Limits:
-    return Limits(precision=field.limits.precision, scale=field.limits.scale)
-
-
-def _physically(pair: Pair[Field], promised: Type, real: Type) -> Hurts:
-    if members_appended(pair):
-        return ()
-    if promised.members or real.members:
-        if promised.name == real.name and not (promised.members and real.members):
-            return ()
-        return hurt_by_type(Pair(replace(pair.old, logical_type=""), pair.new, pair.whole))
-    if promised.name == real.name and _custom(pair.new, "sizeUnknown"):
-        return ()
-    names_its_size = pair.whole.new_dialect == "mysql" and "(" not in pair.new.physical_type  # as tinytext does
-    has_shrunk = names_its_size and (real.max_length or 0) < (promised.max_length or 0)
-    is_open = "(" not in pair.old.physical_type and _digits(pair.old) == Limits()
-    if promised.name == real.name and is_open and not has_shrunk:
-        # The contract names the type and leaves its size open.
-        promised = real._replace(has_timezone=promised.has_timezone)
-    return between(promised, real, pair.whole.new_dialect)

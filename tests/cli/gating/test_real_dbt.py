@@ -109,9 +109,10 @@ def test_an_unchanged_project_passes_and_each_kind_of_break_is_blocked(project):
     Path("models/deleted.sql").unlink()
     assert "edited after the manifest was written" in " ".join(check("contracts", "--schema", "target")["reasons"])
 
-    # With only the SQL compiled, and the catalog of the last build, all but a type that no cast states is seen.
+    # With only the SQL compiled, and the catalog of the last build, a type that no cast states is a doubt.
     dbt("compile")
     assert found() == FOUND
+    assert "retyped may have changed since" in " ".join(check("contracts", "--schema", "target")["reasons"])
 
     shutil.rmtree("target")
     done = shell(re.search(r"## dbt.*?```sh\n(.*?)```", PAGE, re.S)[1])

@@ -17,7 +17,8 @@ class Columns:
     listed: tuple[Column, ...] = ()
     complete: bool = True  # whether it has no others
     absent: frozenset[str] = frozenset()  # names, in lower case, that the SQL leaves out of a star
-    doubt: str = ""  # why its SQL may have lost a column unseen, and what to do about it
+    doubt: str = ""  # why its SQL may have lost or changed a column unseen, and what to do about it
+    certain: frozenset[str] = frozenset()  # the names, in lower case, that the doubt is not about
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:

@@ -27,6 +27,8 @@ _GENERATE = "Run dbt docs generate after the build, so that catalog.json lies be
 _NOT_COMPILED = "has Jinja in its SQL, and the manifest does not hold the result. Run dbt compile."
 _NOT_READ = f"is built by code whose columns could not be worked out. {_GENERATE}"
 _HOOKED = f"has a post-hook that drops or renames a column. {_GENERATE}"
+_LEFT_OPEN = f"selects columns that its SQL does not name, as * does. {_GENERATE}"
+_STALE = f"may have changed since catalog.json was written, which is older than the manifest. {_GENERATE}"
 _EDITED = "was edited after the manifest was written. Run dbt compile."
 
 
@@ -65,7 +67,15 @@ class Project:
             found = self._with_catalog(found, stored)
         if is_enforced(node):
             found = self._as_enforced(found, node)
-        return self._after_hooks(found, stored, node) if _is_reshaped_by_hook(node) else found
+        elif stored and self.catalog_is_older and not (found.complete and all(each.cast for each in found.listed)):
+            found = replace(found, doubt=found.doubt or f"{node.get('name')} {_STALE}")
+        if _is_reshaped_by_hook(node):
+            return self._after_hooks(found, stored, node)
+        return replace(found, certain=self._certain(found))
+
+    def _certain(self, found: Columns) -> frozenset[str]:
+        """Beside an old catalog, only a cast shows that a column and its type do not come from there."""
+        return frozenset(each.name.lower() for each in found.listed if each.cast or not self.catalog_is_older)
 
     def _after_hooks(self, found: Columns, stored: Columns | None, node: Source) -> Columns:
         """Only a fresh catalog shows what a hook leaves."""
@@ -100,7 +110,9 @@ class Project:
         from governance.engine.formats.dbt.selects import selected  # sqlglot is slow to load
 
         found = selected(sql, self.dialect, lambda name: self._lookup(name, node))
-        return found or replace(UNKNOWN, doubt=f"{node.get('name')} {_NOT_READ}")
+        if found is None:
+            return replace(UNKNOWN, doubt=f"{node.get('name')} {_NOT_READ}")
+        return found if found.complete else replace(found, doubt=f"{node.get('name')} {_LEFT_OPEN}")
 
     def _lookup(self, name: tuple[str, ...], child: Source) -> Columns:
         """A parent, by its relation's name in compiled SQL, or by the name that `without_jinja` gave it."""
@@ -138,7 +150,7 @@ class Project:
         known = Columns(tuple(typed))
         kept = [known.named(each.name) or each for each in stored.listed if not found.lacks(each.name)]
         merged = Columns.joined([Columns(tuple(kept)), known])
-        return replace(merged, complete=False, doubt=found.doubt) if found.doubt and self.catalog_is_older else merged
+        return replace(merged, complete=False, doubt=found.doubt) if self.catalog_is_older else merged
 
 
 def parents(node: Source) -> list[str]:

@@ -159,7 +159,11 @@ def _fill(table: Node, model: Model, dialect: str, draft: Draft) -> None:
     for source, holder in [*fields.documented, (properties, table)]:
         rules.apply(source, holder)
     _freshness(table, properties, draft)
-    if built.doubt or not (built.complete or table.custom.get("contractEnforced")):
+    if built.doubt and draft.with_past:
+        names = frozenset(map(bare_name, (table.name, table.keys.get("physicalName", table.name))))
+        message = f"The columns of {table.name} are not known: {built.doubt}"
+        draft.report(Doubt(NOT_UNDERSTOOD, message, file=model.file or draft.file, names=names, spares=built.certain))
+    if not built.complete and (built.doubt or not table.custom.get("contractEnforced")):
         _note_unlisted(table, model, built, draft)
 
 
@@ -179,11 +183,7 @@ def _settings(table: Node, model: Source, draft: Draft) -> None:
 def _note_unlisted(table: Node, model: Model, built: Columns, draft: Draft) -> None:
     if draft.with_past:
         table.custom["hasUnlistedColumns"] = True
-    if built.doubt and draft.with_past:
-        names = frozenset(map(bare_name, (table.name, table.keys.get("physicalName", table.name))))
-        message = f"The columns of {table.name} are not known: {built.doubt}"
-        draft.report(Doubt(NOT_UNDERSTOOD, message, file=model.file or draft.file, names=names))
-    else:
+    if not (built.doubt and draft.with_past):
         message = (
             f"{table.name} has no enforced contract, and no catalog.json lists its columns, so some may be missing."
         )

@@ -101,6 +101,14 @@ class Place(NamedTuple):
 class Loss(NamedTuple):
     cause: str  # it completes "it is ..."
     place: Place
+    added_at: Place | None = None  # where the column was added, if no migration has filled it since
+
+
+class Demand(NamedTuple):
+    """The statement that added a column to a table that was in use, or made one of its columns NOT NULL."""
+
+    place: Place
+    is_added: bool
 
 
 class Vacancy(NamedTuple):
@@ -118,6 +126,7 @@ class Catalog:
     views: dict[Key, View] = field(default_factory=dict)
     types: dict[str, Relation] = field(default_factory=dict)  # enums, domains and composites, each as its one column
     routines: dict[str, Routine] = field(default_factory=dict)
+    triggers: dict[tuple[str, str], list[Token]] = field(default_factory=dict)  # their code, by name and table
     homes: dict[tuple[str, str], str] = field(default_factory=dict)  # the schema of each other object, by kind and name
     expressions: dict[Node, Expression] = field(default_factory=dict)
     constrained: set[Node] = field(default_factory=set)  # the columns that a constraint names, or once named
@@ -130,6 +139,9 @@ class Catalog:
     vacated_columns: dict[tuple[Node, str], list[Vacancy]] = field(default_factory=dict)
     losses: dict[Node, list[Loss]] = field(default_factory=dict)
     copies: dict[Node, Node] = field(default_factory=dict)  # each column that was filled from another
+    unfilled: dict[Node, Place] = field(default_factory=dict)  # where each was added, until a migration fills it
+    narrowed: dict[Node, list[tuple[str, Loss]]] = field(default_factory=dict)  # the types that each had before
+    made_required: dict[Node, Demand] = field(default_factory=dict)
     former_labels: dict[Node, dict[str, str]] = field(default_factory=dict)  # each enum's, with what they became
     former_shapes: set[tuple[Node, str, str, bool]] = field(default_factory=set)  # each column's name, type, NOT NULL
     reviewed: set[tuple[str, str]] = field(default_factory=set)  # files and changesets that carry a review mark

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from governance.engine.formats.draft import Node
-from governance.engine.formats.sql import alter, doubts
+from governance.engine.formats.sql import actions, alter, doubts
 from governance.engine.formats.sql.catalog import Catalog, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
 
@@ -17,7 +17,7 @@ def alter_type(cursor: Cursor, catalog: Catalog) -> None:
             _alter_enum(cursor, declared, value.values, catalog)
         else:  # a composite's attributes are altered as a table's columns are
             tokens = [each._replace(key="COLUMN") if each.key == "ATTRIBUTE" else each for each in cursor.rest()]
-            for action in alter.actions(Cursor(tokens, cursor.dialect)):
+            for action in actions.of_statement(Cursor(tokens, cursor.dialect)):
                 alter.apply(action, Relation("", value), catalog)
     except NotUnderstood as error:
         raise NotUnderstood(str(error), _reach_of_type(declared, catalog)) from None

@@ -48,9 +48,10 @@ _MARK = re.compile(
 class Reach(NamedTuple):
     names: frozenset[str] = frozenset()  # those that it may harm, in lower case
     anywhere: bool = False  # whether it may harm any table at all
+    indexes: frozenset[str] = frozenset()  # those that it drops without naming their tables
 
     def plus(self, other: "Reach") -> "Reach":
-        return Reach(self.names | other.names, self.anywhere or other.anywhere)
+        return Reach(self.names | other.names, self.anywhere or other.anywhere, self.indexes | other.indexes)
 
 
 NO_REACH = Reach()

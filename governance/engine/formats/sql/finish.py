@@ -1,9 +1,10 @@
 """Turns the catalog that a script leaves behind into a contract's tables."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from governance.engine.errors import MUST_BE_SENT, NOW_REQUIRED, Doubt
 from governance.engine.formats import Imported
 from governance.engine.formats.deprecation_note import read_note
 from governance.engine.formats.draft import Node
@@ -18,8 +19,7 @@ def finish(catalog: Catalog, texts: Mapping[str, str]) -> Imported:
     draft, standing = catalog.draft, views.standing(catalog)
     catalog.line = None
     tables = [table for table in catalog.tables.values() if not table.hidden]
-    for table in tables:
-        losses.report(table, catalog)
+    _report(tables, catalog)
     if draft.with_past:
         tables += [view.table for view in standing if view.table.node.fields]
         for table in tables:
@@ -42,6 +42,28 @@ def finish(catalog: Catalog, texts: Mapping[str, str]) -> Imported:
     missing = f"No table is left once this is read as {catalog.dialect} SQL. A CREATE TABLE statement was expected."
     imported = draft.finish([table.node for table in tables], missing=missing)
     return replace(imported, alterations=tuple(catalog.alterations))
+
+
+def _report(tables: list[Relation], catalog: Catalog) -> None:
+    """What the migrations did to each table that its shape does not show."""
+    namesakes = Counter(table.node.name.lower() for table in tables)
+    for table in tables:
+        name = table.node.name.lower()
+        which = table.full_name if namesakes[name] > 1 else ""
+        for doubt in (*losses.doubts_of(table, catalog), *_demands(table.node, catalog)):
+            catalog.draft.report(replace(doubt, names=frozenset([name]), table=which))
+
+
+def _demands(table: Node, catalog: Catalog) -> Iterator[Doubt]:
+    """What later migrations ask of a table's writers. Only the gate knows whether the contract asks the same."""
+    for column in table.fields if catalog.draft.with_past else ():
+        demand = catalog.made_required.get(column)
+        has_default = "default" in column.custom
+        if demand is None or not column.required or (demand.is_added and has_default):
+            continue
+        what = "is added as NOT NULL with no default" if demand.is_added else "is made NOT NULL"
+        code = NOW_REQUIRED if has_default else MUST_BE_SENT
+        yield Doubt(code, f"{table.name}.{column.name} {what}.", column=column.name.lower(), **demand.place._asdict())
 
 
 def _note_past(table: Relation, catalog: Catalog) -> None:

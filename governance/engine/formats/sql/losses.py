@@ -1,18 +1,21 @@
 """Finds values that are lost while the shape stays: a name that is used again, and rewritten or deleted rows."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from governance.engine.errors import VALUES_LOST, Doubt
 from governance.engine.formats.draft import Node
 from governance.engine.formats.sql import selection
-from governance.engine.formats.sql.catalog import Catalog, Loss, Relation
+from governance.engine.formats.sql.catalog import Catalog, Loss, Place, Relation
 from governance.engine.formats.sql.cursor import Cursor, NotUnderstood
-from governance.engine.formats.sql.lexer import Kind, Token, canonical
-from governance.engine.types import parse_type
+from governance.engine.formats.sql.lexer import NAMES, Kind, Token, canonical, unquoted
+from governance.engine.types import fits, parse_type
 
 _ANY_TEXT = ("text", "varchar", "charactervarying")
+_HOLDS_TEXT = re.compile("char|text|string", re.IGNORECASE)
 _ALWAYS = ("", "where true", "where 1", "where 1 = 1")
+_OVERWRITTEN = "overwritten in every row"
 _PICKS_ROWS = ("WHERE", "FROM", "USING", "JOIN", "LIMIT", "PARTITION")
 
 
@@ -88,10 +91,23 @@ def _update(cursor: Cursor, catalog: Catalog) -> None:
         item.expect("=")
         value = item.rest()
         source = selection.plain_column(_uncast(value, column.physical, catalog.dialect), table, catalog)
+        added_at = catalog.unfilled.pop(column, None)
         if source and source is not column:
             catalog.copies[column] = source
-        elif canonical(value) == "null" or _is_rescaled(value, column, table, catalog):
-            catalog.lose(column, "overwritten in every row")
+        elif _is_rescaled(value, column, table, catalog):
+            catalog.lose(column, _OVERWRITTEN)
+        elif _ignores_the_row(value, table) and not _is_in_this_script(added_at, catalog):
+            catalog.losses.setdefault(column, []).append(Loss(_OVERWRITTEN, catalog.place, added_at))
+
+
+def _ignores_the_row(value: list[Token], table: Node) -> bool:
+    """Whether a value owes nothing to what is stored, as a constant, DEFAULT or now() does."""
+    names = {unquoted(token).lower() for token in value if token.kind in NAMES}
+    return names.isdisjoint(["select", *(column.name.lower() for column in table.fields)])
+
+
+def _is_in_this_script(place: Place | None, catalog: Catalog) -> bool:
+    return place is not None and (place.file, place.changeset) == (catalog.draft.file, catalog.changeset)
 
 
 def _is_rescaled(value: list[Token], column: Node, table: Node, catalog: Catalog) -> bool:
@@ -128,6 +144,27 @@ def note_using(value: list[Token], column: Node, parent: Node, new_type: list[To
         catalog.lose(column, f"rewritten by USING {canonical(value)[:100]}")
 
 
+def note_retype(column: Node, typed: Node, catalog: Catalog) -> None:
+    """A narrower type shows as a change of its own. Once it is widened again, only the loss is left."""
+    old, new, dialect = column.physical, typed.physical, catalog.dialect
+    earlier = catalog.narrowed.pop(column, [])
+    catalog.spend(10 * len(earlier))
+    for former, loss in earlier:
+        if _holds(new, former, dialect):
+            catalog.losses.setdefault(column, []).append(loss)
+        else:
+            catalog.narrowed.setdefault(column, []).append((former, loss))
+    is_spelled_out = _HOLDS_TEXT.search(new) and not _HOLDS_TEXT.search(old)  # as on the way to another enum
+    if old and not is_spelled_out and not _holds(new, old, dialect):
+        loss = Loss(f"narrowed from {old} to {new}, and widened again", catalog.place)
+        catalog.narrowed.setdefault(column, []).append((old, loss))
+
+
+def _holds(roomy: str, other: str, dialect: str) -> bool:
+    outer, inner = parse_type(roomy, dialect), parse_type(other, dialect)
+    return outer == inner or fits(inner, outer, dialect)
+
+
 def _uncast(value: list[Token], new_type: str, dialect: str) -> list[Token]:
     """An expression without its brackets, and without casts to text or to the column's new type."""
     for _ in range(8):
@@ -153,7 +190,7 @@ def _keeps_values(cast: str, new_type: str, dialect: str) -> bool:
     return "(" not in cast and parse_type(cast, dialect).name == parse_type(new_type, dialect).name
 
 
-def report(table: Relation, catalog: Catalog) -> None:
+def doubts_of(table: Relation, catalog: Catalog) -> Iterator[Doubt]:
     """Put each loss on the table or column that it struck, where a comparison finds it, and give it as a doubt."""
     distinct = {(holder, id(loss)): (holder, loss) for holder, loss in _losses(table, catalog)}
     for holder, loss in distinct.values():
@@ -162,7 +199,7 @@ def report(table: Relation, catalog: Catalog) -> None:
         if holder is not table.node:
             message = f"{table.node.name}.{holder.name} loses its values: it is {loss.cause}."
             doubt = replace(doubt, message=message, column=holder.name.lower())
-        catalog.draft.report(replace(doubt, names=frozenset([table.node.name.lower()])))
+        yield replace(doubt, added_at=(loss.added_at.file, loss.added_at.line)) if loss.added_at else doubt
 
 
 def _losses(table: Relation, catalog: Catalog) -> Iterator[tuple[Node, Loss]]:

@@ -39,12 +39,12 @@ _PAUSES_AN_INDEX = ("SET INDISREADY = FALSE WHERE", "SET INDISREADY = TRUE WHERE
 _CATALOG_TABLE = re.compile(r"pg_(?!settings|temp)\w+|sqlite_(?:master|schema)")
 
 
-def remember(cursor: Cursor, catalog: Catalog) -> None:
-    """Keep a routine's code, to be weighed if it is called."""
+def remember(cursor: Cursor, catalog: Catalog) -> tuple[str, str]:
+    """Keep a routine's code, to be weighed if it is called. This returns its kind and its name."""
     while not (kind := cursor.accept("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE", "EVENT")):
         cursor.take()
     if kind in ("TRIGGER", "EVENT"):
-        return
+        return kind, ""
     cursor.accept("IF NOT EXISTS")
     parts, code = cursor.qualified(), cursor.rest()
     name = parts[-1].lower()
@@ -56,6 +56,7 @@ def remember(cursor: Cursor, catalog: Catalog) -> None:
     catalog.spend(len(code))
     catalog.routines[name] = Routine(code, _types_and_calls(unquoted_part), overloads)
     catalog.place_in_schema("ROUTINE", parts)
+    return kind, name
 
 
 def _signature(code: list[Token]) -> list[str]:
@@ -85,6 +86,11 @@ def has_ddl(tokens: list[Token]) -> bool:
     return bool(_DDL.search(spelled([token for token in tokens if token.kind is not Kind.TEXT])))
 
 
+def holds_ddl(tokens: list[Token], dialect: str) -> bool:
+    """Written out, or in text that it may execute."""
+    return has_ddl(tokens) or (runs_text(tokens, dialect) and any(map(_DDL.search, texts(tokens, dialect))))
+
+
 def texts(tokens: list[Token], dialect: str) -> list[str]:
     """What stands in quotes. MySQL takes double quotes for text too."""
     double = dialect in DOUBLE_QUOTED_TEXT
@@ -108,7 +114,7 @@ def _passes_ddl(tokens: list[Token], dialect: str) -> bool:
 
 def reach(tokens: list[Token], catalog: Catalog) -> Reach | None:
     """What the code that these statements run may harm. None where it plainly alters no table."""
-    bodies = list(_bodies_called(tokens, catalog, set()))
+    bodies = list(bodies_called(tokens, catalog, set()))
     code = [tokens, *bodies]
     if not all(bodies) or any(_calls_unknown(each, catalog) or _edits_catalog(each) for each in code):
         return ANYWHERE
@@ -129,13 +135,13 @@ def _called(tokens: list[Token], catalog: Catalog) -> list[str]:
     return sorted(called.union(_procedures(tokens, catalog.dialect)) & catalog.routines.keys())
 
 
-def _bodies_called(tokens: list[Token], catalog: Catalog, seen: set[str]) -> Iterator[list[Token]]:
+def bodies_called(tokens: list[Token], catalog: Catalog, seen: set[str]) -> Iterator[list[Token]]:
     for name in _called(tokens, catalog):
         if name not in seen:
             seen.add(name)
             body = _body(catalog.routines[name].code, catalog)
             yield body
-            yield from _bodies_called(body, catalog, seen)
+            yield from bodies_called(body, catalog, seen)
 
 
 def _body(code: list[Token], catalog: Catalog) -> list[Token]:

@@ -8,11 +8,13 @@ from itertools import groupby
 
 from governance.engine.errors import InputError
 from governance.engine.formats.sql import (
+    actions,
     alter,
     create,
     declared_types,
     doubts,
     drops,
+    indirect,
     losses,
     objects,
     running,
@@ -77,6 +79,7 @@ _HANDLERS: dict[str, Callable[[Cursor, Catalog], None]] = {
     "DROP TYPE": drops.drop_type,
     "DROP DOMAIN": drops.drop_type,
     "DROP SCHEMA": drops.drop_schema,
+    "DROP TRIGGER": indirect.drop_trigger,
     "DROP SEQUENCE": drops.drop_sequence,
     **dict.fromkeys(("DROP FUNCTION", "DROP PROCEDURE", "DROP ROUTINE", "DROP AGGREGATE"), drops.drop_routine),
     **dict.fromkeys(("DROP DATABASE", "DROP CATALOG", "DROP OWNED"), drops.drop_everything),
@@ -133,6 +136,8 @@ def _run_or_doubt(tokens: list[Token], catalog: Catalog, *, guarded: bool) -> No
     catalog.guarded = guarded
     try:
         _run(Cursor(tokens, catalog.dialect), catalog)
+        if not is_routine(tokens):
+            indirect.weigh(tokens, catalog)
     except NotUnderstood as error:
         _put_on_record(tokens, str(error), catalog, error.reach or doubts.of_statement(spelled(tokens)))
 
@@ -146,7 +151,7 @@ def _run(cursor: Cursor, catalog: Catalog) -> None:
     elif cursor.at("ALTER FUNCTION", "ALTER PROCEDURE", "ALTER ROUTINE") and catalog.dialect not in TSQL:
         objects.alter_routine(cursor, catalog)
     elif is_routine(cursor.tokens):
-        running.remember(cursor, catalog)
+        indirect.define(cursor, catalog)
     elif verb := cursor.accept("CREATE", "ALTER", "DROP"):
         _define(verb, cursor, catalog)
     elif cursor.accept("COMMENT ON", "COMMENT IF EXISTS ON"):
@@ -239,6 +244,8 @@ def _define(verb: str, cursor: Cursor, catalog: Catalog) -> None:
     kind = cursor.accept(*_KINDS, *_OTHER_OBJECTS)
     if (verb, kind) == ("CREATE", "TABLE"):
         _create_table(cursor, catalog, words)
+    elif (verb, kind) == ("CREATE", "SCHEMA"):
+        _create_schema(cursor, catalog)
     elif (verb, kind) == ("ALTER", "TABLE"):
         _alter_table(cursor, catalog)
     elif (verb, kind) == ("DROP", "TABLE") and words & _TEMPORARY:
@@ -249,6 +256,21 @@ def _define(verb: str, cursor: Cursor, catalog: Catalog) -> None:
         handler(cursor, catalog)
     elif not kind:
         raise NotUnderstood
+
+
+def _create_schema(cursor: Cursor, catalog: Catalog) -> None:
+    """What the same statement goes on to create lies in the new schema."""
+    _, *elements = splitting.separated(cursor.tokens[1:], catalog.dialect)
+    if not elements:
+        return
+    cursor.accept("IF NOT EXISTS")
+    cursor.accept("AUTHORIZATION")
+    inner, outer = cursor.qualified()[-1], catalog.schema
+    with catalog.draft.deeper():
+        for tokens in elements:
+            catalog.line, catalog.schema = tokens[0].line, inner if tokens[0].key == "CREATE" else outer
+            _run_or_doubt(tokens, catalog, guarded=catalog.guarded)
+    catalog.schema = outer
 
 
 def _create_table(cursor: Cursor, catalog: Catalog, words: set[str]) -> None:
@@ -272,12 +294,12 @@ def _alter_table(cursor: Cursor, catalog: Catalog) -> None:
         return
     if not catalog.find(parts) and cursor.at("RENAME TO") and objects.rename_other(parts[-1], cursor, catalog):
         return
-    actions = alter.actions(cursor)
-    only_drops = all(any(token.key == "DROP" for token in action.tokens) for action in actions)
-    if not actions or (only_drops and catalog.clears_the_way(parts[-1])):
+    steps = actions.of_statement(cursor)
+    only_drops = all(any(token.key == "DROP" for token in action.tokens) for action in steps)
+    if not steps or (only_drops and catalog.clears_the_way(parts[-1])):
         return
     table = catalog.table(parts)
-    for action in alter.in_running_order(actions, table, catalog):
+    for action in actions.in_running_order(steps, table, catalog):
         try:
             alter.apply(action, table, catalog)
         except NotUnderstood as error:
@@ -300,7 +322,7 @@ def _block(cursor: Cursor, catalog: Catalog) -> None:
                 _run_or_doubt(tokens, catalog, guarded=True)
                 has_ddl = has_ddl or literal is not None or running.has_ddl(tokens)
             else:
-                losses.follow_data(Cursor(tokens, catalog.dialect), catalog)
+                _follow_write(tokens, catalog)
                 left += tokens
     reach = running.reach(left, catalog)
     _follow_calls(left, catalog)
@@ -308,6 +330,15 @@ def _block(cursor: Cursor, catalog: Catalog) -> None:
         reach = doubts.of_running(body).plus(reach or doubts.NO_REACH)
     if has_ddl or reach is not None:
         _put_on_record(cursor.tokens, "the conditions in a block are not weighed", catalog, reach or doubts.NO_REACH)
+
+
+def _follow_write(tokens: list[Token], catalog: Catalog) -> None:
+    """A doubt about one statement of a block must not keep the later ones from being replayed."""
+    losses.follow_data(Cursor(tokens, catalog.dialect), catalog)
+    try:
+        indirect.weigh(tokens, catalog)
+    except NotUnderstood as error:
+        _put_on_record(tokens, str(error), catalog, error.reach or doubts.ANYWHERE)
 
 
 def _parts(text: str, catalog: Catalog) -> Iterator[list[Token]]:

@@ -34,7 +34,7 @@ def _starts_statement(tokens: list[Token], start: int, at: int, dialect: str) ->
     after = tokens[at + 1].key if at + 1 < len(tokens) else ""
     if before in ("GRANT", "REVOKE", "DENY", "SHOW", "OR", ".") or (before == "," and key != "DROP"):
         return False
-    if [each.key for each in tokens[start : start + 2]] in _HAS_MEMBERS:
+    if [each.key for each in tokens[start : start + 2]] in (*_HAS_MEMBERS, ["CREATE", "SCHEMA"]):
         return False
     if key == "CREATE" or (key in ("ALTER", "DROP") and after in ("TABLE", "VIEW", "SCHEMA")):
         return True

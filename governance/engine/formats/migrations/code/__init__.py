@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from governance.engine.errors import NOT_RUN, InputError, Problem
 from governance.engine.formats.migrations import numbered
 from governance.engine.formats.migrations.code import alembic, django, other, rails
+from governance.engine.formats.migrations.code.indexes import Indexes
 from governance.engine.formats.migrations.code.operations import Operation
 from governance.engine.formats.migrations.folder import SQL_SUFFIXES, Folder, some
 from governance.engine.formats.sql import doubts
@@ -50,9 +51,11 @@ def _text(name: str, folder: Folder) -> str:
 def weigh(folder: Folder, catalog: Catalog) -> None:
     texts = {name: _text(name, folder) for name in migrations(folder)}
     models = django.Models([text for text in texts.values() if django.wrote(text)], catalog)
+    indexes = Indexes(texts.values(), catalog)
     additive = []
     for name, text in texts.items():
         operations = _operations(name, text, models, catalog)
+        operations = [each._replace(reach=indexes.resolved(each.reach)) for each in operations]
         if operations:
             _doubt(operations, name, text, folder, catalog)
         else:

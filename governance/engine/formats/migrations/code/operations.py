@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import reduce
 from typing import NamedTuple
 
 from governance.engine.errors import InputError
@@ -19,6 +20,9 @@ _ADDS = re.compile(
     r"|ALTER TABLE \S+ ADD (?:(?!.*\bNOT NULL\b)|(?=[^,]*\bDEFAULT\b[^,]*$))"
     r"(?!.*\b(?:CONSTRAINT|UNIQUE|PRIMARY|CHECK|FOREIGN|DROP|RENAME|ALTER|MODIFY|CHANGE)\b)",
     re.IGNORECASE | re.DOTALL,
+)
+_DROPS_INDEX = re.compile(
+    r"""DROP INDEX (?:CONCURRENTLY )?(?:IF EXISTS )?([\w."]+(?: ?, ?[\w."]+)*)(?: RESTRICT)?""", re.IGNORECASE
 )
 
 
@@ -40,7 +44,7 @@ def reach_of_sql(text: str | None) -> Reach | None:
         return doubts.ANYWHERE
     if not found:
         return None
-    return Reach(frozenset().union(*(each.names for each in found)), any(each.anywhere for each in found))
+    return reduce(Reach.plus, found)
 
 
 def _of_statement(tokens: list[Token]) -> Reach | None:
@@ -49,6 +53,8 @@ def _of_statement(tokens: list[Token]) -> Reach | None:
         return doubts.ANYWHERE
     if tokens[0].key not in ("CREATE", "GRANT") and (reach := running.reach(tokens, Catalog("postgres", Draft()))):
         return reach
+    if dropped := _DROPS_INDEX.fullmatch(text):
+        return Reach(indexes=frozenset(re.findall(r"(\w+)\W*(?:,|$)", dropped[1].lower())))
     return None if _ADDS.match(text) else doubts.of_words(text).plus(doubts.of_running(text))
 
 

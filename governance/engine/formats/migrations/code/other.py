@@ -6,15 +6,23 @@ from governance.engine.formats.migrations.code.operations import Operation
 from governance.engine.formats.sql import doubts
 
 _DESTROYS = re.compile(
-    r"drop|rename|alter(?!\s+table\s+\S+\s+add\b)|remove|modify|truncate|change_?(?:col|table|\()", re.I
+    r"drop|rename|alter(?!\s+table\s+\S+\s+add\b|Table\()|remove|modify|truncate|change_?(?:col|table|\()"
+    r"""|setNullable|\.del\(|\.raw\(\s*+(?!["'`])""",
+    re.IGNORECASE,
 )
 _ADDS = re.compile(
     r"\b(?:create[ _]?(?:table|index|view)|add[ _]?(?:column|index)|table \S+ add"
-    r"|insert into|update \S+ set|schema::create)",
+    r"|insert into|update \S+ set|schema::create)"
+    r"|\.(?:alterTable|table)\([^;]{0,300}?\.(?:string|text|(?:big|tiny|small)?int(?:eger)?|boolean|decimal|float|double|date"
+    r"|(?:date)?time|timestamps?|jsonb?|uuid|binary|enum?|specificType|index)\(",  # as Knex adds to a table
     re.IGNORECASE,
 )
 _CALLS = re.compile(r"""["'`{]\s*(?:CALL|EXEC(?:UTE)?)\s""", re.IGNORECASE)
 _DOWN = re.compile(r"\b(?:function|func|void|async|exports\.|const)\s*down\w*\b[^{}]{0,300}\{", re.IGNORECASE)
+# An arrow function with no braces ends at a semicolon, or before the next line that is not indented.
+_SHORT_DOWN = re.compile(
+    r"\b(?:exports\.|const\s+)down\s*=[^{};=]{0,100}=>\s*+(?!\{)(?:[^\n;{]|\{[^{}]*\}|\n(?=[\s)]))*"
+)
 
 
 def names_a_change(text: str) -> bool:
@@ -35,6 +43,7 @@ def operation(text: str, tables: set[str]) -> Operation:
 
 
 def _without_down(text: str) -> str:
+    text = _SHORT_DOWN.sub("", text)
     start = _DOWN.search(text)
     depth = 1
     for brace in re.finditer(r"[{}]", text[start.end() :]) if start else ():
