@@ -1,5 +1,6 @@
 from governance.models import IgnoredLogin, Source
 from governance.services import sweep
+from tests.support.api import api_client
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 from tests.support.orders import ago, cover
 from tests.usage.logs import log, upload
@@ -70,9 +71,12 @@ def test_a_shared_login_is_split_by_its_tag_and_the_rest_ignored(orders, dashboa
 
 
 def test_only_an_administrator_sets_a_sources_team_and_trust(orders, owner, admin, finance, client):
-    address, change = f"{cover(orders).source.get_absolute_url()}settings/", {"team": "finance", "trusted": "on"}
+    source = cover(orders).source
+    address, change = f"{source.get_absolute_url()}settings/", {"name": "shop", "team": "finance", "trusted": "on"}
     client.force_login(owner)
-    assert client.post(address, change).status_code == 403
+    client.post(address, change)
+    assert api_client(owner).patch(f"/api/v1/sources/{source.pk}/", {"trusted": True}).status_code == 403
+    assert Source.objects.values_list("name", "team", "trusted").get() == ("shop", source.team_id, False)
     client.force_login(admin)
     assert client.get(address).status_code == 200
     client.post(address, change)
