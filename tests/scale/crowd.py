@@ -122,6 +122,7 @@ class Crowd:
 
     def _logs(self, number, user, team, contract):
         source = m.Source.objects.create(name=f"source-{number}", created_by=user, team=team)
+        m.DatabaseName.objects.create(contract=self.orders, name=f"replica_{number}")
         m.Binding.objects.create(source=source, contract=self.orders)
         m.Batch.objects.create(source=self.source, key=f"batch-{number}", sent_by=user)
         m.Upload.objects.create(source="warehouse", spool=number, files=["a.csv"], state="failed", sent_by=self.owner)

@@ -26,12 +26,13 @@ PAGES = (
     *("/teams/", "/teams/checkout/", "/scorecard/", "/scorecard/?team=checkout", "/admin/people/", "/account/tokens/"),
 )
 FROM_CACHE = ("/", "/usage/?q=job", "/deprecations/?at_risk=1&mine=1", "/api/v1/usage/")
+NOT_GROWN = ("/rules/", "/servers/", "/unlisted-columns/")  # not rows, or only scans of real logs add to them
 
 
 def api_lists(ids):
     """Every route that the OpenAPI document says is paged."""
     for route, methods in SchemaGenerator().get_schema(public=True)["paths"].items():
-        if "Paginated" in str(methods.get("get")) and route != "/api/v1/rules/":  # those are not rows
+        if "Paginated" in str(methods.get("get")) and not route.endswith(NOT_GROWN):
             key = ids.get(route.split("/")[3])
             yield route.format(id=key, slug=key) + ("?q=orders" if "search" in route else "")
 

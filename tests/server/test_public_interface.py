@@ -60,7 +60,7 @@ def test_a_script_takes_a_field_through_its_notice(server, mail_server, slack_se
     covers = {"contracts": ["orders"], "from": (now - timedelta(days=40)).isoformat(), "to": now.isoformat()}
     for count in (9, 4):  # the second replaces the first
         reads = [read | {"reader": reader, "count": count} for reader in ("finance_ro", "etl")]
-        post("usage/", source="warehouse", batch="today", covers=covers, reads=reads)
+        post("usage/", source="warehouse", batch="today", covers=covers, reads=reads, replace=count < 9)
     table = server.get(f"deprecations/{notice['id']}/usage/")["results"]
     assert {row["consumer"]: (row["reader"], row["status"], row["reads"]) for row in table} == {
         "dashboard": ("finance_ro", "active", 4),

@@ -26,7 +26,7 @@ from governance.engine.limits import MAX_MIGRATION_BYTES
 
 FORMATS = ("odcs", "dcs", "sql", "dbt", "avro", "jsonschema", "protobuf", "short")
 NEEDS_A_DATABASE = (
-    "Code cannot be replayed. Run it on a scratch database, and give --schema its address. "
+    "Code cannot be replayed. Run it on a scratch database, and check that with `forewarn check --schema ADDRESS`. "
     "See docs/ci.md#migrations-written-in-code."
 )
 EXPORTS = ("odcs", "jsonschema", "avro", "sql", "dbt")

@@ -84,7 +84,8 @@ class Runner:
         if element.flag("ignore") or not (asks_for_context or asks_for_label):
             return
         if (reach := self._reach_if_run(element.children, changeset)) != doubts.NO_REACH:
-            message = "This needs a context or a label to run. Give --liquibase-contexts or --liquibase-labels."
+            message = "This needs a context or a label to run. "
+            message += "A command takes `--liquibase-contexts` and `--liquibase-labels`."
             self._doubt(message, reach, element, changeset)
 
     def _reach_if_run(self, skipped: list[Element], changeset: Changeset) -> doubts.Reach:
