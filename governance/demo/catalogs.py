@@ -21,7 +21,7 @@ def send() -> None:
     contracts = scan_catalog.current()
     for source in company.facts()["sources"]:
         script = VIEWS.get(source, "")
-        for (slug, _), places in contracts.places.items():
+        for (slug, _, _), places in contracts.places_by_major.items():
             if (slug in logs.EVENTS) == (source == "events"):
                 script += f"CREATE TABLE {places[0].schema or 'public'}.{places[0].name} ();"
         dump = Analyser(contracts).read_dump([script], Place())

@@ -129,6 +129,10 @@ class Catalog:
         """Where each table is looked for, by contract and name. Of two majors, the later one's."""
         return {(table.contract, table.path[0]): list(locations) for table, locations in self._tables}
 
+    @property
+    def places_by_major(self) -> dict[tuple[str, int, str], list[Location]]:
+        return {(table.contract, table.major, table.path[0]): list(locations) for table, locations in self._tables}
+
     def widened(self, more: Mapping[tuple[str, str], list[Location]], databases: Sequence[str]) -> Catalog:
         """Looking for its tables in more places too, and under other names of their databases."""
         tables = []

@@ -31,10 +31,10 @@ def report_of(results: Sequence[LogResult], batches: Sequence[UsageBatch], catal
 def _tables_read(results: Sequence[LogResult], catalog: Catalog) -> Iterator[tuple[Subject, LastSeen]]:
     latest = {}
     for row in (row for result in results for row in result.rows if row.evidence is not Evidence.POSSIBLE):
-        latest[row.contract, row.field] = row.last_at
-    places = catalog.places
-    for (contract, field), at in latest.items():
-        for location in places.get((contract, parse_path(field)[0]), ()):
+        latest[row.contract, row.major, row.field] = row.last_at
+    places = catalog.places_by_major
+    for (contract, major, field), at in latest.items():
+        for location in places.get((contract, major, parse_path(field)[0]), ()):
             yield Subject(Seen.TABLE, location), LastSeen(at, "")
 
 
