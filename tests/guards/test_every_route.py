@@ -93,9 +93,8 @@ def test_reading_changes_nothing_and_needs_signing_in(world):
     clients = {who: signed_in(getattr(world, who)) for who in {write.by for write in wanted} - {""}}
     before, unanswered, public = snapshot(), set(), set()
     for address in (route.address(world) for route in routes.everything()):
-        statuses = (
-            each.get(address, {"q": "rd", "source": "warehouse"}).status_code for each in (admin, *clients.values())
-        )
+        asked = {"source": "warehouse"} if address.endswith("usage/objects/") else {"q": "rd"}
+        statuses = (each.get(address, asked).status_code for each in (admin, *clients.values()))
         if not any(status in (200, 302, 405) for status in statuses):
             unanswered.add(address)
         if nobody.get(address).status_code == 200 and not address.startswith(OPENED_BY_A_SECRET):
