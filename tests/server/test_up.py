@@ -29,6 +29,7 @@ with transaction.atomic():
         lifecycle.deprecate(contract, actor=owner, field="user_id")
     with time_machine.travel(orders.ago(days=6)):
         orders.read(contract, "finance_ro")
+    orders.seen_once(contract, "risk_ro")
     orders.cover(contract)
     heartbeat.soon()
 """

@@ -60,4 +60,4 @@ def test_the_changelog_leaves_the_columns_that_liquibase_gave_it():
         "States": "code",
         "notes": "id note",
     }
-    assert {each.code for each in contract.warnings} == {"assumed", "not-modelled"}
+    assert {each.code for each in contract.warnings} == {"assumed", "not-modelled", "must-be-sent"}
