@@ -1,6 +1,5 @@
 """`forewarn usage`: who reads which field, from query logs."""
 
-import gc
 import json
 import shutil
 import sys
@@ -85,8 +84,6 @@ def scan_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.group("usage")
 def command() -> None:
     """Find out from query logs who reads which field."""
-    # A scan keeps many small objects, and by default the collector would walk them again and again.
-    gc.set_threshold(100_000, 50, 100)
 
 
 @command.command("scan")

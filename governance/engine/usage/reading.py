@@ -1,6 +1,7 @@
 """The first half of a scan, which needs no contract: a log's statements, and all that the log shows of itself."""
 
 import marshal
+import sys
 from collections.abc import Generator, Iterator
 from datetime import UTC, datetime
 from itertools import islice, repeat
@@ -31,6 +32,8 @@ class Batch(NamedTuple):
     def __reduce__(self) -> tuple[Any, ...]:
         """Column by column, which takes half the time."""
         times, logins, applications, queries, sessions, databases, *rest = zip(*self.statements, strict=True)
+        # A name that is one object is sent once, and its hash is worked out once.
+        logins, applications, databases = (tuple(map(sys.intern, each)) for each in (logins, applications, databases))
         plain = (list(map(datetime.timestamp, times)), logins, applications, queries, databases, self.shapes)
         return _from_columns, (marshal.dumps(plain), sessions, *rest, self.position)
 
