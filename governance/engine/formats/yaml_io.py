@@ -166,13 +166,21 @@ class _Builder:
         return result
 
     def key(self, event: Any, mapping: Located, depth: int) -> str:
-        key = self.node(event, depth + 1)
-        if isinstance(key, dict | list):
-            raise self.error("A key must be text. If this is a {{ template }}, fill it in or quote it.", event)
-        key = event.value if type(event) is ScalarEvent else str(key)
+        if type(event) is ScalarEvent and event.anchor is None and not event.tag and "\0" not in event.value:
+            key = event.value  # nearly every key, and half of all that a contract holds
+            self.values += 1
+            self.characters += len(key)
+        else:
+            key = self.unusual_key(event, depth)
         if key in mapping:
             raise self.error(f"Duplicate key {key[:80]!r}: it is also on line {mapping.lines[key]}. Keep one.", event)
         return key
+
+    def unusual_key(self, event: Any, depth: int) -> str:
+        key = self.node(event, depth + 1)
+        if isinstance(key, dict | list):
+            raise self.error("A key must be text. If this is a {{ template }}, fill it in or quote it.", event)
+        return event.value if type(event) is ScalarEvent else str(key)
 
     def merge(self, result: Located, sources: Any, event: Any) -> None:
         for source in sources if isinstance(sources, list) else [sources]:
