@@ -58,7 +58,9 @@ def measure(folder: Path, fields: int, options: argparse.Namespace) -> bool:
         [sys.executable, "-m", "governance", "diff"],
         [options.datacontract, "breaking", "--no-inline-references"],
     )
-    ours, theirs = ([run([*command, *files]) for _ in range(options.repeat)] for command in commands)
+    # They take turns, so that a slow spell of the machine falls on both.
+    turns = [[run([*command, *files]) for command in commands] for _ in range(options.repeat)]
+    ours, theirs = zip(*turns, strict=True)
     fast, slow = (min(getattr(cost, options.clock) for cost in costs) for costs in (ours, theirs))
     peak = max(cost.megabytes for cost in ours)
     print(f"{fields:>5} fields: {fast:.2f} s in {peak:.0f} MB, against {slow:.2f} s: {slow / fast:.1f} times as fast")

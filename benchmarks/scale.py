@@ -218,7 +218,9 @@ def percentile_95(seconds: list[float]) -> float:
 
 
 def report(names: Iterable[str], seconds: dict[tuple[str, int], list[float]]) -> bool:
-    print("| Request | Median | 95th percentile | The same, in a tenth | Ratio | Target |\n|---|---|---|---|---|---|")
+    print(
+        "| Request | Median | 95th percentile | The same, small company | Ratio | Target |\n|---|---|---|---|---|---|"
+    )
     verdicts = []
     for name in names:
         large, small = (percentile_95(seconds[name, size]) for size in (LARGE, SMALL))
