@@ -23,6 +23,22 @@ settings.load_profile("seeded")
 
 # A test that uses one of these fixtures starts a browser or a server.
 STARTERS = {"chromium", "live_server", "start_server", "postgres", "redis_server", "new_site", "site", "demo"}
+# These take their time in walks over every route, generated histories, git repositories and data files.
+SLOW_PLACES = (
+    "tests/cli/gating/",
+    "tests/cli/test_validate",
+    "tests/engine/importers/test_fuzz",
+    "tests/engine/quality/test_fidelity",
+    "tests/engine/quality/test_files",
+    "tests/engine/quality/test_properties",
+    "tests/guards/test_every_route",
+    "tests/guards/test_odd_input",
+    "tests/guards/test_secrets",
+    "tests/publishing/test_promises",
+    "tests/scale/",
+    "tests/server/",
+    "tests/contracts/test_pages.py::test_every_public",
+)
 
 
 def belongs_in_this_pass(item):
@@ -39,7 +55,7 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if not belongs_in_this_pass(item)])
     items[:] = filter(belongs_in_this_pass, items)
     for item in items:
-        if not STARTERS.isdisjoint(item.fixturenames):
+        if item.nodeid.startswith(SLOW_PLACES) or not STARTERS.isdisjoint(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
