@@ -101,11 +101,16 @@ class Context:
 _MARKED = "get_bit(getvariable('mark"
 
 
+def number_key(node: BoundField) -> str:
+    """The same for every spelling of one number, whatever its type."""
+    return when(f"{node.value.typed} IS NOT NULL", Digits(node.value.text).canonical)
+
+
 def key_of(node: BoundField) -> str:
     """7 and 07 are one key, as are two spellings of one instant."""
     value, kind = node.value, node.shape.kind
     if kind in NUMERIC and value.places is None:  # long numbers can share a double
-        return when(f"{value.typed} IS NOT NULL", Digits(value.text).canonical)
+        return number_key(node)
     if kind in (Kind.TIMESTAMP, Kind.TIME):
         finer = nanoseconds(value.text, ticks=node.shape.ticks)
         return when(f"{value.typed} IS NOT NULL", f"{{'moment': {value.typed}, 'nanoseconds': {finer}}}")

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from governance.engine.contract import Contract, Element, Field, Table
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path
-from governance.engine.quality.checks import Check, Context, Finding, Orphans, key_of, not_run, sentence
-from governance.engine.quality.digits import Digits
+from governance.engine.quality.checks import Check, Context, Finding, Orphans, key_of, not_run, number_key, sentence
 from governance.engine.quality.keys import Index
 from governance.engine.quality.nodes import BoundField, Walker
 from governance.engine.quality.shapes import NUMERIC
 from governance.engine.quality.source import Source
-from governance.engine.quality.sql import TRUE, Bindings, when
+from governance.engine.quality.sql import TRUE, Bindings
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,11 +123,7 @@ def _column(other: Rows, name: str) -> BoundField:
 def _comparable(ours: BoundField, theirs: BoundField) -> tuple[str, str]:
     kinds = {ours.shape.kind, theirs.shape.kind}
     if kinds <= set(NUMERIC):
-        return _as_number(ours), _as_number(theirs)
+        return number_key(ours), number_key(theirs)
     if len(kinds) == 1:
         return key_of(ours), key_of(theirs)
     return f"{ours.value.typed}::VARCHAR", f"{theirs.value.typed}::VARCHAR"
-
-
-def _as_number(node: BoundField) -> str:
-    return when(f"{node.value.typed} IS NOT NULL", Digits(node.value.text).canonical)

@@ -1,10 +1,12 @@
 """What validation found. It holds counts and measurements, never rows, so all of it may be sent to a server."""
 
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
+
+CLOCK_SKEW = timedelta(minutes=5)  # how far ahead data may be dated, and still count towards freshness
 
 
 @dataclass(frozen=True, slots=True)

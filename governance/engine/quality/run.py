@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -12,12 +12,12 @@ from governance.engine.quality.checks import Check
 from governance.engine.quality.database import Connection, execute
 from governance.engine.quality.plan import Plan, undeclared_keys
 from governance.engine.quality.prepasses import set_mark
+from governance.engine.quality.result import CLOCK_SKEW
 from governance.engine.quality.rules import as_number
 from governance.engine.quality.source import Format, Source
 from governance.engine.quality.sql import any_of, counted, literal, when
 
 JUDGED = "judged"  # the source's rows, with what the plan computes for each
-CLOCK_SKEW = timedelta(minutes=5)
 _MOST_KEYS = 20  # undeclared ones that are counted in a row
 _ORDERLESS = ("count", "min(", "max(", "greatest(", "0", "NULL")
 

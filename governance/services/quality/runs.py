@@ -13,6 +13,7 @@ from django.utils import timezone
 from governance.engine import contract as engine
 from governance.engine.changes.pairing import locate
 from governance.engine.paths import FieldPath, format_path
+from governance.engine.quality.result import CLOCK_SKEW
 from governance.models import Contract, Run, Track, User
 from governance.notices.texts.incidents import moment
 from governance.services.errors import Invalid
@@ -21,7 +22,6 @@ from governance.services.permissions import require_owner
 from governance.services.quality import objectives, run_checks
 from governance.services.tracks import served, served_track
 
-CLOCK_SKEW = timedelta(minutes=5)
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 UNDATED = "The newest row is dated in the future or before 1900, so this run does not count towards freshness."
 RESEND = timedelta(minutes=1)
