@@ -53,7 +53,7 @@ $(VENV)/.run: $(VENV)/.made $(DEPENDENCIES)
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.made $(DEPENDENCIES)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[postgres,protobuf,validate,sso,dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[all,dev]"
 	@touch $(VENV)/.run $@
 
 $(VENV)/.tools: $(VENV)/.made tests/tools.txt

@@ -1,1 +1,33 @@
-"""One module for each outside system. They use the network, but not Django, so the commands share them."""
+"""One module for each outside system. They use the network, and no Django, so the commands use them too."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from governance.engine.errors import InputError
+
+if TYPE_CHECKING:
+    from governance.connectors.base import Connector
+
+# By an address's scheme: the module, which is imported only when needed, and its connector.
+SCHEMES: dict[str, tuple[str, str]] = {}
+# An address of each kind, for forms and messages.
+EXAMPLES: dict[str, str] = {}
+
+
+def is_address(text: str) -> bool:
+    scheme, separator, _ = text.strip().partition("://")
+    return bool(separator) and scheme.lower() in SCHEMES
+
+
+def connector_for(url: str) -> "Connector":
+    """Not yet connected. No message repeats the address, which holds a secret."""
+    url = url.strip()
+    if not is_address(url):
+        raise InputError(f"This is no address that Forewarn can read. It must begin with {_beginnings()}.")
+    module, name = SCHEMES[url.partition("://")[0].lower()]
+    connector: Connector = getattr(import_module(f"{__name__}.{module}"), name)(url)
+    return connector
+
+
+def _beginnings() -> str:
+    return ", ".join(f"{scheme}://" for scheme in SCHEMES)
