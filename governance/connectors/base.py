@@ -53,6 +53,7 @@ class Relation(NamedTuple):
     schema: str
     name: str
     kind: str  # "table", "view", "materialized view", "topic" or "subject"
+    shape: str = ""  # a short digest that changes when its columns, types or keys do. Empty where that is not known
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +61,7 @@ class Request:
     catalog: Catalog  # the contracted tables, of which there may be none
     options: Options  # `known` is the source's catalog as the server remembers it
     cursor: Cursor | None = None  # None at the first sync
+    wants_catalog: bool = False  # the server lacks the last one, so give `dump` and `relations` even if unchanged
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,6 +75,8 @@ class Fetched:
     relations: Sequence[Relation] | None = None  # all of them, or None where they are unchanged since the cursor
     troubles: Sequence[Trouble] = field(default_factory=tuple)
     has_more: bool = False  # it stopped early to bound its work, so the next sync should follow at once
+    cluster: str = ""  # the same for a primary and its standbys, whose troubles "standby" and "primary" then clear
+    is_standby: bool = False
 
 
 class Connector(ABC):
@@ -80,6 +84,8 @@ class Connector(ABC):
 
     platform: ClassVar[str]  # the type of server in a contract: "postgres", "kafka"
     knows_logins_only: ClassVar[bool] = False  # its reads are counts by login, with no times, applications or tags
+    shows_readers: ClassVar[bool] = True  # False for a schema registry, which no contract then waits for
+    shows_schemas: ClassVar[bool] = True  # False where `read_schema` cannot say if a contract is kept, as for a broker
 
     place: str  # the address without its secrets, for pages and messages
     database: str = ""  # the one that it reads, if the system has several

@@ -2,6 +2,7 @@
 
 from governance.models import postgres  # noqa: F401 (it listens for new connections)
 from governance.models.catalogs import Dependency, KnownTable, SourceCatalog
+from governance.models.connections import Connection, ConnectionTrouble
 from governance.models.consumers import Consumer, Handover, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import CachedAssessment, Deprecation, Reply
@@ -41,6 +42,8 @@ __all__ = [
     "CatalogEntry",
     "Channel",
     "Comment",
+    "Connection",
+    "ConnectionTrouble",
     "Consumer",
     "Contract",
     "DailyRead",

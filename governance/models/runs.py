@@ -92,6 +92,7 @@ class Incident(models.Model):
         VOLUME = "volume", "Too few rows"
         LATENCY = "latency", "High latency"
         VALIDATION = "validation", "Failed validation"
+        SCHEMA = "schema", "Changed schema"
         NULL_SPIKE = "null_spike", "Spike in nulls"
         NUMERIC_SHIFT = "numeric_shift", "Numeric shift"
         UNUSUAL_VOLUME = "unusual_volume", "Unusual volume"

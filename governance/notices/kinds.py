@@ -34,6 +34,7 @@ class Kind(StrEnum):
     INCIDENT_OPENED = "incident_opened"
     INCIDENT_RECOVERED = "incident_recovered"
     DELIVERY_FAILED = "delivery_failed"
+    CONNECTION_TROUBLE = "connection_trouble"
     OWNER_LEFT = "owner_left"
     ACCOUNT_REQUESTED = "account_requested"
     LOST_READS = "lost_reads"
