@@ -12,6 +12,7 @@ from governance.models.imports import BulkImport
 from governance.models.links import Invitation, OneTimeLink, Strike
 from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, InboxItem, Notice
 from governance.models.people import Membership, Team, User
+from governance.models.places import CodeUse, KeptQuery
 from governance.models.preferences import Preferences
 from governance.models.proposals import Comment, Proposal
 from governance.models.runs import BlockedCheck, Incident, Objective, Run
@@ -41,6 +42,7 @@ __all__ = [
     "CachedAssessment",
     "CatalogEntry",
     "Channel",
+    "CodeUse",
     "Comment",
     "Connection",
     "ConnectionTrouble",
@@ -61,6 +63,7 @@ __all__ = [
     "InboxItem",
     "Incident",
     "Invitation",
+    "KeptQuery",
     "KnownTable",
     "Membership",
     "Notice",

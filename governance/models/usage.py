@@ -16,6 +16,7 @@ class Source(models.Model):
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="sources")
     trusted = models.BooleanField(default=False)  # an administrator lets its team report on every team's contracts
+    keeps_queries = models.BooleanField(default=False, db_default=False)  # those that read a deprecated field
     created_at = models.DateTimeField(default=timezone.now)
     last_received_at = models.DateTimeField(null=True, blank=True)
     former_names = models.JSONField(default=list)  # batches sent under one of them still arrive here
@@ -144,6 +145,7 @@ class DailyRead(models.Model):
     evidence = models.CharField(max_length=10, choices=Evidence)
     count = models.PositiveBigIntegerField()  # less those that another of the source's logs had already shown
     times = models.TextField(blank=True, db_default="")  # engine.usage.times: all that this batch showed
+    via = models.TextField(blank=True, db_default="")  # engine.usage.via: the views that the reads came through
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
 
