@@ -19,13 +19,14 @@ def is_address(text: str) -> bool:
     return bool(separator) and scheme.lower() in SCHEMES
 
 
-def connector_for(url: str) -> "Connector":
+def connector_for(url: str, *, use_own_settings: bool = False) -> "Connector":
     """Not yet connected. No message repeats the address, which holds a secret."""
     url = url.strip()
     if not is_address(url):
         raise InputError(f"This is no address that Forewarn can read. It must begin with {_beginnings()}.")
     module, name = SCHEMES[url.partition("://")[0].lower()]
     connector: Connector = getattr(import_module(f"{__name__}.{module}"), name)(url)
+    connector.uses_own_settings = use_own_settings
     return connector
 
 

@@ -89,6 +89,9 @@ class Connector(ABC):
 
     place: str  # the address without its secrets, for pages and messages
     database: str = ""  # the one that it reads, if the system has several
+    # Whether it may fill in the address from the environment and home folder of whoever runs it. A command may. The
+    # server must not, or an address typed into a form could log in with the server's own credentials.
+    uses_own_settings: bool = False
 
     @abstractmethod
     def __init__(self, url: str) -> None: ...

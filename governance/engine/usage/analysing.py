@@ -27,9 +27,10 @@ def read_views(analyser: Analyser, options: Options, dialect: str = "") -> Dump 
 class LogAnalyser:
     """Takes the logs of one scan in turn. Each is read with the views that those before it defined."""
 
-    def __init__(self, catalog: Catalog, options: Options) -> None:
+    def __init__(self, catalog: Catalog, options: Options, dump: Dump | None = None) -> None:
+        """`dump` is a catalog that has been read already, in place of the option `views`."""
         self._analyser, self._options = Analyser(catalog, options.known), options
-        self._has_views = False
+        self._dump, self._has_views = dump, False
 
     def result(self, pieces: Iterator[Batch | LogResult], kind: Format, on_read: Callable[[int], None]) -> LogResult:
         dialect = self._options.dialect or kind.dialect or self._analyser.catalog.dialect or "postgres"
@@ -47,7 +48,7 @@ class LogAnalyser:
         if self._has_views:
             return None
         self._has_views = True
-        dump = read_views(self._analyser, self._options, dialect)
+        dump = self._dump or read_views(self._analyser, self._options, dialect)
         if dump:
             self._analyser.learn(dump)
         for own_dialect, script in self._options.contract_views:

@@ -9,8 +9,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from governance.engine.deprecations.coverage import Span
+from governance.engine.files.moments import TimestampParser
 from governance.engine.usage.logs import LogFile, OpenLog, open_log
-from governance.engine.usage.logs.base import UNKNOWN_LOGIN, ScanStats, Statement
+from governance.engine.usage.logs.base import UNKNOWN_LOGIN, Format, ScanStats, Statement
 from governance.engine.usage.marks import Marks
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult, ReplicationClient
@@ -49,10 +50,22 @@ def read(file: LogFile, options: Options) -> Generator[Batch | LogResult, None, 
     """The batches, and last a result that has no reads yet."""
     positions, marks = [0], Marks()
     with open_log(file, options, positions.append) as log:
-        statements = marks.watch(log.statements) if options.keep_times else log.statements
-        while batch := _take(statements):
-            yield Batch(batch, shapes_of(list(map(_query_of, batch))), positions[-1])
-    yield _result(file, log, marks)
+        yield from _batches(log, marks, positions)
+    yield _result(file.name, log, marks)
+
+
+def read_live(name: str, kind: Format, options: Options) -> Generator[Batch | LogResult, None, None]:
+    """The same for statements that come from no file, so `kind.read` is given no text."""
+    stats, marks = ScanStats(options, TimestampParser(options.time_zone, options.date_order)), Marks()
+    log = OpenLog(kind, stats, kind.read(iter(()), stats), "")
+    yield from _batches(log, marks, [0])
+    yield _result(name, log, marks)
+
+
+def _batches(log: OpenLog, marks: Marks, positions: list[int]) -> Iterator[Batch]:
+    statements = marks.watch(log.statements) if log.stats.options.keep_times else log.statements
+    while batch := _take(statements):
+        yield Batch(batch, shapes_of(list(map(_query_of, batch))), positions[-1])
 
 
 def _take(statements: Iterator[Statement]) -> list[Statement]:
@@ -64,10 +77,10 @@ def _take(statements: Iterator[Statement]) -> list[Statement]:
     return batch
 
 
-def _result(file: LogFile, log: OpenLog, marks: Marks) -> LogResult:
+def _result(name: str, log: OpenLog, marks: Marks) -> LogResult:
     stats = log.stats
     return LogResult(
-        name=file.name,
+        name=name,
         format=log.format.name,
         fingerprint="",
         counts=stats.counts,

@@ -47,6 +47,14 @@ class Rollup:
             else:
                 fields[read] = [count, first[read], last[read]]
 
+    def add_runs(self, reader: Reader, reads: frozenset[FieldRead], at: datetime, calls: int) -> None:
+        """One statement that ran many times by this time. A TimedRollup cannot take these."""
+        login, application, tags = reader
+        fields = self._days.setdefault((storable(login), storable(application), tags, at.date()), {})
+        for read in reads:
+            count, first, last = fields.get(read, (0, at, at))
+            fields[read] = [count + calls, min(first, at), max(last, at)]
+
     def rows(self) -> tuple[DailyReads, ...]:
         """By reader and day."""
         return tuple(

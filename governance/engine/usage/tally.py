@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from governance.engine.files.tabular import BAD_BYTE
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.logs.base import NO_STATEMENT, UNKNOWN_LOGIN, Details, Outcome, Statement
+from governance.engine.usage.logs.base import NO_STATEMENT, UNKNOWN_LOGIN, Details, Outcome, Runs, Statement
 from governance.engine.usage.options import Options
 from governance.engine.usage.pending import Pending
 from governance.engine.usage.platform_reads import PlatformReads
@@ -136,7 +136,11 @@ class Tally:
             reads = behind if outcome is Outcome.REPEATED else reads | behind
         elif outcome is Outcome.REPEATED:
             return
-        if is_unclear or (details and details.is_partial):
+        is_unclear = is_unclear or bool(details and details.is_partial)
+        if details and details.runs:
+            self._count_runs((login, application, ()), reads, at, details.runs, is_unclear=is_unclear)
+            return
+        if is_unclear:
             self._note_unclear(reader, at)
         if outcome in _FAILURES:
             started = frozenset() if outcome is Outcome.FAILED_EARLY else self._pending.take_back(session, query)
@@ -144,6 +148,14 @@ class Tally:
         index = self._pending.add(reader, reads, at)
         if outcome not in NO_STATEMENT:
             self._pending.running[session] = (query[-2_000:], reader, index) if outcome is Outcome.STARTED else None
+
+    def _count_runs(
+        self, reader: Reader, reads: frozenset[FieldRead], at: datetime, runs: Runs, *, is_unclear: bool
+    ) -> None:
+        """With no tags, since the text that a database keeps for many runs is that of the first."""
+        if is_unclear and not runs.is_repeat:
+            self._note_unclear(reader, at, runs.calls)
+        self.rollup.add_runs(reader, runs.keep(reads), at, runs.calls)
 
     def _reads(self, text: str, place: Place, statement: Statement) -> tuple[frozenset[FieldRead], Tags, bool]:
         """With the text's tags, and whether it may also have read tables that cannot be told."""
@@ -176,26 +188,26 @@ class Tally:
 
         Also gives whether it read tables that cannot be told. One that failed and is not understood is a typing error.
         """
-        at, _, _, _, session, database, outcome, _ = statement
+        at, _, _, _, session, database, outcome, details = statement
         if failed := outcome in _FAILURES:
             self.journal.failed(session, analysis.effects if outcome is Outcome.FAILED else ())
         elif analysis.effects:
             self.journal.ran(session, analysis.effects, at, database, may_fail=outcome is Outcome.STARTED)
-        if analysis.definitions and not failed:
+        if analysis.definitions and not failed and not (details and details.runs):
             self._analyser.confirm(analysis, at)
         executed = self._sessions.apply(session, analysis.effects, failed=failed)
         self.counts.unparsed += not analysis.understood or None in executed
         reads = analysis.reads.union(*filter(None, executed)) if executed else analysis.reads
         return reads, not failed and (analysis.tables_unknown or None in executed)
 
-    def _note_unclear(self, reader: Reader, at: datetime) -> None:
+    def _note_unclear(self, reader: Reader, at: datetime, calls: int = 1) -> None:
         login, application, tags = reader
         if len(self._unclear) >= _MAX_UNCLEAR and reader not in self._unclear:
             application, tags = "", ()
         reader = (storable(login), storable(application), tags)
         known = self._unclear.get(reader) or UnclearReader(*reader, 0, at, at)
         first, last = min(known.first_at, at), max(known.last_at, at)
-        self._unclear[reader] = known._replace(count=known.count + 1, first_at=first, last_at=last)
+        self._unclear[reader] = known._replace(count=known.count + calls, first_at=first, last_at=last)
 
     def _place(self, login: str, database: str, session: Hashable, details: Details | None) -> Place:
         place = self._default_place(login, database)

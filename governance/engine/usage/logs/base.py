@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from governance.engine.deprecations.coverage import Span
 from governance.engine.files.moments import TimestampParser
 from governance.engine.usage.options import Options
-from governance.engine.usage.results import Counts
+from governance.engine.usage.results import Counts, FieldRead
 from governance.engine.usage.sql.objects import Accessed
 from governance.engine.usage.tags import Tags
 
@@ -43,6 +43,14 @@ NO_STATEMENT = frozenset(
 )
 
 
+class Runs(NamedTuple):
+    """Of a statement that a database has counted and not logged, so that its order among the others is not known."""
+
+    calls: int
+    is_repeat: bool = False  # these runs are counted elsewhere too, so only what `keep` gives is new
+    keep: Callable[[frozenset[FieldRead]], frozenset[FieldRead]] = frozenset  # chooses the reads that count
+
+
 class Details(NamedTuple):
     """What only some sources record."""
 
@@ -52,6 +60,7 @@ class Details(NamedTuple):
     accessed: tuple[Accessed, ...] = ()
     touched: tuple[tuple[str, ...], ...] = ()  # tables that the platform says were read, perhaps through a view
     is_partial: bool = False  # more was read than the log can say
+    runs: Runs | None = None
 
 
 Statement = tuple[datetime, str, str, str, Hashable, str, Outcome, Details | None]
