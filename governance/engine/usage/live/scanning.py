@@ -1,6 +1,6 @@
 """A connection's statements and catalog, put through the same analysis as a log and a schema dump."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
 from hashlib import sha256
@@ -11,8 +11,12 @@ from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs.base import Format
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
+from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.schema.reports import Dump
-from governance.engine.usage.sql.analyser import Analyser
+from governance.engine.usage.sql.ddl.dumps import objects_after
+from governance.engine.usage.sql.shortcuts.trees import Trees
+from governance.engine.usage.sql.statements import RecordAnalysis
+from governance.engine.usage.sql.views import Views
 
 
 def scan_live(name: str, kind: Format, catalog: Catalog, options: Options, dump: Dump | None = None) -> LogResult:
@@ -21,11 +25,17 @@ def scan_live(name: str, kind: Format, catalog: Catalog, options: Options, dump:
         return LogAnalyser(catalog, options, dump).result(pieces, kind, lambda _: None)
 
 
-def dump_of(scripts: Sequence[str], dialect: str, at: datetime) -> Dump:
-    """A catalog that was printed as DDL at this time. It may be empty."""
-    objects = {}
-    if any(scripts):
-        objects = dict(Analyser(Catalog([])).read_dump(scripts, Place(dialect)).objects)
+def dump_of(statements: Sequence[str], dialect: str, catalog: Catalog, at: datetime) -> Dump:
+    """A catalog that was printed as DDL at this time. Each statement is read alone, so that none can hide another."""
+    views, trees = Views(catalog), Trees(catalog)
+
+    def changes() -> Iterator[tuple[str, Change]]:
+        for statement in statements:
+            analysis = RecordAnalysis(catalog, views, Place(dialect), trees)
+            analysis.read_definitions(statement)
+            for change in analysis.definitions:
+                yield "", change
+
     # With the time in it, a catalog that has changed back is not taken for a stale copy of an old dump.
-    digest = sha256("\0".join([at.isoformat(), *scripts]).encode(errors="replace")).hexdigest()
-    return Dump(objects, digest, written_at=at)
+    digest = sha256("\0".join([at.isoformat(), *statements]).encode(errors="replace")).hexdigest()
+    return Dump(objects_after(changes()), digest, written_at=at)

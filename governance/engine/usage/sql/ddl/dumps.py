@@ -9,7 +9,7 @@ from hashlib import sha256
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.schema.entries import LONG_AGO, Entries, Replay
-from governance.engine.usage.schema.objects import Action, Change, Logged
+from governance.engine.usage.schema.objects import Action, Change, Definition, Key, Logged
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.sqltext import lexer
 
@@ -31,18 +31,27 @@ def dialect_of(scripts: Iterable[str]) -> str:
 
 
 def read_dump(scripts: Sequence[str], place: Place, changes_in: Callable[[str, Place], Iterable[Change]]) -> Dump:
-    entries = Entries()
-    replay, at = Replay(entries, "", set()), LONG_AGO
-    for script in scripts:
-        for database, text in _by_database(script):
-            _require_whole(script, text, place.dialect)
-            for change in changes_in(text, place):
-                at += timedelta(seconds=1)
-                replay.apply(Logged(at, database, _keeping_namesakes(change)))
-    objects = {key: definition for key in entries.all if (definition := entries.standing(key))}
+    def changes() -> Iterator[tuple[str, Change]]:
+        for script in scripts:
+            for database, text in _by_database(script):
+                _require_whole(script, text, place.dialect)
+                for change in changes_in(text, place):
+                    yield database, change
+
+    objects = objects_after(changes())
     if not objects:
         raise InputError("No CREATE TABLE, CREATE VIEW or CREATE FUNCTION statement was found.", file=NAME)
     return Dump(objects, sha256("\0".join(scripts).encode(errors="replace")).hexdigest())
+
+
+def objects_after(changes: Iterable[tuple[str, Change]]) -> dict[Key, Definition]:
+    """What is left once these have run in turn, each in its database."""
+    entries = Entries()
+    replay, at = Replay(entries, "", set()), LONG_AGO
+    for database, change in changes:
+        at += timedelta(seconds=1)
+        replay.apply(Logged(at, database, _keeping_namesakes(change)))
+    return {key: definition for key in entries.all if (definition := entries.standing(key))}
 
 
 def _keeping_namesakes(change: Change) -> Change:
