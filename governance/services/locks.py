@@ -1,4 +1,4 @@
-"""Locks that last until the transaction ends.
+"""Locks, most of which last until the transaction ends.
 
 Whatever changes or judges a contract holds its row, so a publish, an extension, a sweep and a usage upload take
 turns. A named lock is taken before any contract's, and whatever locks contracts in several steps holds the readers'.
@@ -6,12 +6,13 @@ SQLite needs none: its transactions already run one at a time.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Lock
 from zlib import crc32
 
-from django.db import connection, transaction
+from django.db import DatabaseError, connection, transaction
 
 from governance.models import CachedAssessment, Contract
 
@@ -85,3 +86,38 @@ def bulk_transaction() -> Iterator[None]:
     else:
         with _turns.take(), transaction.atomic():
             yield
+
+
+_running: dict[str, Lock] = defaultdict(Lock)
+
+
+@contextmanager
+def alone(name: str) -> Iterator[bool]:
+    """Keeps slow runs from filling every worker. Both locks end with their process, so a crash leaves none behind."""
+    if not _running[name].acquire(blocking=False):
+        yield False
+        return
+    try:
+        held = _advisory("pg_try_advisory_lock", name)
+        try:
+            yield held
+        finally:
+            if held:
+                _unlock(name)
+    finally:
+        _running[name].release()
+
+
+def _unlock(name: str) -> None:
+    try:
+        _advisory("pg_advisory_unlock", name)
+    except DatabaseError:
+        connection.close()  # which releases the lock too
+
+
+def _advisory(function: str, name: str) -> bool:
+    if connection.vendor != "postgresql":
+        return True
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s)", [crc32(f"job:{name}".encode())])
+        return bool(cursor.fetchone()[0])

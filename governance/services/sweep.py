@@ -1,14 +1,9 @@
 """The job that notices what the clock has made due. Each step takes `now`, and is safe to repeat."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from threading import Lock
-from zlib import crc32
 
-from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from governance.models import Heartbeat
@@ -17,6 +12,7 @@ from governance.services.deprecations import escalation
 from governance.services.heartbeat import CHORES, SWEEP
 from governance.services.importing import pending
 from governance.services.ingest import retention, uploads
+from governance.services.locks import alone
 from governance.services.messaging import channels, deliveries
 from governance.services.quality import objectives
 from governance.services.reports import digests
@@ -39,7 +35,6 @@ LONG_STEPS: Steps = {
 }
 
 log = logging.getLogger(__name__)
-_locks: dict[str, Lock] = defaultdict(Lock)
 
 
 def run() -> list[str]:
@@ -55,8 +50,8 @@ def read_uploads() -> list[str]:
 
 
 def _run(name: str, steps: Steps) -> list[str]:
-    with _alone(name) as alone:
-        if not alone:
+    with alone(name) as is_alone:
+        if not is_alone:
             return []
         Heartbeat.objects.update_or_create(name=name, defaults={"started_at": timezone.now(), "finished_at": None})
         failed = [label for label, step in steps.items() if not _succeeds(label, step)]
@@ -73,35 +68,3 @@ def _succeeds(label: str, step: Callable[[datetime], object]) -> bool:
         log.exception("The sweep's step %s failed. %s", label, disk.FULL if disk.explains(error) else "")
         return False
     return True
-
-
-@contextmanager
-def _alone(name: str) -> Iterator[bool]:
-    """Keeps slow runs from filling every worker. Both locks end with their process, so a crash leaves none behind."""
-    if not _locks[name].acquire(blocking=False):
-        yield False
-        return
-    try:
-        held = _advisory("pg_try_advisory_lock", name)
-        try:
-            yield held
-        finally:
-            if held:
-                _unlock(name)
-    finally:
-        _locks[name].release()
-
-
-def _unlock(name: str) -> None:
-    try:
-        _advisory("pg_advisory_unlock", name)
-    except DatabaseError:
-        connection.close()  # which releases the lock too
-
-
-def _advisory(function: str, name: str) -> bool:
-    if connection.vendor != "postgresql":
-        return True
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [crc32(f"job:{name}".encode())])
-        return bool(cursor.fetchone()[0])

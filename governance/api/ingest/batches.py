@@ -57,6 +57,11 @@ class NewBatchSerializer(serializers.Serializer):
         return {"source": serializers.CharField(max_length=100), "label": label, **super().get_fields()}
 
 
+def scanned_batch(body: dict[str, Any]) -> UsageBatch:
+    """From a checked body that has a `scan`."""
+    return UsageBatch(body["batch"], [read._replace(scanned=True) for read in body["reads"]], body["scan"])
+
+
 class BatchSerializer(serializers.Serializer):
     batch = serializers.CharField(source="batch.key")
     rows = serializers.IntegerField(source="batch.rows", help_text="One for each field, reader, day and evidence.")
@@ -101,7 +106,7 @@ class Usage(GenericAPIView):
         """Store a batch of reads: all of it, or with an error, none."""
         body = valid(NewBatchSerializer, request)
         if "scan" in body:
-            sent = UsageBatch(body["batch"], [read._replace(scanned=True) for read in body["reads"]], body["scan"])
+            sent = scanned_batch(body)
             receipt = scans.record(sent, actor=actor(request), source=body["source"], label=body.get("label", ""))
         else:
             receipt = scans.Receipt(batches.record(**body, actor=actor(request)), {})

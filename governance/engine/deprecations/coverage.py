@@ -10,6 +10,10 @@ ROTATION_GAP = timedelta(minutes=15)
 LONGEST_LAG = timedelta(days=2)
 MAX_HOLES = 1_000  # kept for one server. Earlier ones become one long hole
 EVERY_SERVER = 0  # a batch posted directly speaks for its whole source
+SYNCED = 1_000_000  # stands for a server in a connection's batches
+SYNCED_BY_LOGIN = 1_000_001  # the same, where the connection sees no times, applications or tags
+CONNECTED = (SYNCED, SYNCED_BY_LOGIN)
+MAX_SYNCED_SPANS = 200  # kept for one contract. Earlier ones are forgotten
 
 
 class Span(NamedTuple):
@@ -83,6 +87,8 @@ class Part(NamedTuple):
         return cls(server, revision, join(spans), short)
 
     def plus(self, other: "Part") -> "Part":
+        if self.server in CONNECTED:  # A sync has no rotation: however short the time between two, it is not covered.
+            return self._replace(spans=union(self.spans + other.spans)[-MAX_SYNCED_SPANS:])
         still_missing = [
             *without(self.gaps, without(other.spans, other.gaps)),
             *without(other.gaps, without(self.spans, self.gaps)),
@@ -104,7 +110,7 @@ def folded(parts: Iterable[Part]) -> tuple[Part, ...]:
 
 def by_server(parts: Sequence[Part], revision: int = 0) -> dict[int, tuple[Span, ...]]:
     """What each server's logs cover, counting only the scans of this revision or a later one."""
-    servers = {part.server for part in parts if part.spans} - {EVERY_SERVER}
+    servers = {part.server for part in parts if part.spans} - {EVERY_SERVER, *CONNECTED}
     return {server: _covered(parts, server, revision) for server in sorted(servers or {EVERY_SERVER})}
 
 
@@ -124,13 +130,19 @@ class Server(NamedTuple):
 
 
 def by_all_servers(parts: Sequence[Part], servers: Mapping[int, Server], revision: int = 0) -> tuple[Span, ...]:
-    """The time that every server covers. One that is gone stands in for the others before their logs begin."""
+    """The time that every server covers. One that is gone stands in for the others before their logs begin.
+
+    A connection or a log may cover a moment. Beside the logs of several servers, it is not known which one the
+    connection reads, so it stands in for none.
+    """
     covered = by_server(parts, revision)
     live = [spans for number, spans in covered.items() if not servers.get(number, Server()).gone]
     earlier = union(span for number in covered if servers.get(number, Server()).gone for span in covered[number])
-    if not live:
-        return earlier
-    return reduce(intersect, (_following(earlier, spans) for spans in live))
+    logged = reduce(intersect, (_following(earlier, spans) for spans in live)) if live else earlier
+    synced = [span for part in parts if part.server in CONNECTED and part.revision >= revision for span in part.spans]
+    if not synced or len(live) > 1:
+        return logged
+    return union([*logged, *synced])
 
 
 def _following(earlier: tuple[Span, ...], spans: tuple[Span, ...]) -> tuple[Span, ...]:
@@ -191,6 +203,18 @@ class Coverage:
         if all(part.revision >= revision for source in self.sources for part in source.parts):
             return self
         return Coverage(tuple(source.since(revision) for source in self.sources))
+
+    @cached_property
+    def is_partly_by_login(self) -> bool:
+        return any(part.server == SYNCED_BY_LOGIN for source in self.sources for part in source.parts)
+
+    def showing_tags(self) -> "Coverage":
+        """Without what only a connection that knows no tags or applications covers. Call `since` on it afterwards."""
+        sources = []
+        for source in self.sources:
+            parts = tuple(part for part in source.parts if part.server != SYNCED_BY_LOGIN)
+            sources.append(replace(source, parts=parts).since(0))
+        return Coverage(tuple(sources))
 
     def current(self, now: datetime) -> Span | None:
         """The unbroken span that ends at the latest covered moment, unless that lags too far behind."""

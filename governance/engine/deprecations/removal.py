@@ -16,6 +16,10 @@ WHY_UNKNOWN = {
         "no read in any log has been matched to it, so it must answer or claim its login.",
         "no read in any log has been matched to them, so they must answer or claim their logins.",
     ),
+    Blindness.LOGINS_ONLY: (
+        "the connection shows logins and no tags or applications, so it must answer or claim its login.",
+        "the connection shows logins and no tags or applications, so they must answer or claim their logins.",
+    ),
 }
 
 

@@ -36,6 +36,7 @@ class Blindness(StrEnum):
 
     SHORT_LOGS = "short_logs"  # they do not cover its quiet window
     UNIDENTIFIED = "unidentified"  # no read of any contract has been matched to it
+    LOGINS_ONLY = "logins_only"  # it is known by a tag or an application, which its connection does not show
     UNCLEAR = "unclear"  # it ran a statement whose tables cannot be told
 
 

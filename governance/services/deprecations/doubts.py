@@ -13,7 +13,7 @@ from governance.engine.deprecations import blind_spots, missing_logs
 from governance.engine.deprecations.coverage import Coverage, Span
 from governance.engine.deprecations.doubts import Doubt
 from governance.models import Acceptance, Deprecation
-from governance.services.usage import catalog_doubts
+from governance.services.usage import catalog_doubts, connection_doubts
 from governance.services.usage.coverage import spans_of
 
 
@@ -75,6 +75,9 @@ def about_sources(chosen: Sequence[Deprecation], counted: dict[int, Coverage], n
     """The doubts that are about no one reader, by deprecation. `counted` has the accepted gaps filled."""
     zone = timezone.get_default_timezone()
     found = catalog_doubts.doubts_of(chosen, now)
+    connections = connection_doubts.Connections(counted[each.pk] for each in chosen)
     for each in chosen:
-        found[each.pk] += missing_logs.doubts(counted[each.pk], now, zone) + blind_spots.doubts(counted[each.pk])
+        coverage = counted[each.pk]
+        found[each.pk] += [connections.explained(doubt, coverage) for doubt in missing_logs.doubts(coverage, now, zone)]
+        found[each.pk] += connections.doubts(coverage) + blind_spots.doubts(coverage)
     return found

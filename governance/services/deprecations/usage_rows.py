@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from governance.engine.deprecations import statuses, unclear_statements
-from governance.engine.deprecations.coverage import Coverage
 from governance.engine.deprecations.doubts import Doubt
 from governance.engine.deprecations.read_history import ReadHistory
 from governance.engine.deprecations.statuses import Blindness, Claims, Status
 from governance.engine.paths import FieldPath
-from governance.models import Consumer, Deprecation, Notice, Reply, Track
+from governance.models import Consumer, Deprecation, FieldUse, Identity, Notice, Reply, Track
 from governance.models.compiled import compiled
 from governance.notices.kinds import STAGES
 from governance.services.deprecations import doubts
@@ -97,18 +96,14 @@ def _paths(chosen: list[Deprecation]) -> dict[Track, list[FieldPath]]:
     return wanted
 
 
-def _coverage_by_deprecation(chosen: list[Deprecation]) -> dict[int, Coverage]:
-    by_contract = coverage_of({each.contract_id for each in chosen})
-    return {each.pk: of_field(by_contract[each.contract_id], each.track, each.path) for each in chosen}
-
-
 class Facts:
     """All that is stored about some deprecations' readers, logs and acceptances. `among` narrows the consumers."""
 
     def __init__(self, chosen: list[Deprecation], now: datetime, among: Collection[int] | None = None) -> None:
         self.now = now
         self.members = with_unclear_readers(_paths(chosen), among)
-        self.logs = _coverage_by_deprecation(chosen)
+        self.by_contract = coverage_of({each.contract_id for each in chosen})
+        self.logs = {each.pk: of_field(self.by_contract[each.contract_id], each.track, each.path) for each in chosen}
         self.accepted: dict[int, Accepted] = doubts.accepted_for(chosen)
         self.counted = {pk: self.accepted[pk].fill(logs) for pk, logs in self.logs.items()}
         # What each consumer said, and was sent, by deprecation and consumer.
@@ -119,6 +114,14 @@ class Facts:
             self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
         for row in _notices(ids, among):
             self.notices[row[:2]].append(NoticeRecord._make(row[2:]))
+
+    @cached_property
+    def known_by_tag_only(self) -> set[int]:
+        """The consumers that claim a tag or an application, and to which no bare login's read has been matched."""
+        ids = {member.consumer.pk for members in self.members.values() for member in members if member.consumer}
+        claiming = Identity.objects.filter(consumer__in=ids).exclude(kind=Identity.Kind.LOGIN)
+        by_login = FieldUse.objects.filter(reader__consumers=OuterRef("consumer"), reader__application="")
+        return set(claiming.exclude(Exists(by_login.filter(reader__tags=[]))).values_list("consumer", flat=True))
 
 
 @compiled
@@ -209,9 +212,20 @@ def _window(member: Member, uses: Iterable[Use], reading: ReadHistory | None, wi
 def _blindness(deprecation: Deprecation, member: Member, window: timedelta, facts: Facts) -> Blindness | None:
     if not statuses.covers_window(window, facts.logs[deprecation.pk], facts.counted[deprecation.pk], facts.now):
         return Blindness.SHORT_LOGS
+    if _is_hidden_by_login(deprecation, member, window, facts):
+        return Blindness.LOGINS_ONLY
     if not member.identified:
         return Blindness.UNIDENTIFIED
     return None
+
+
+def _is_hidden_by_login(deprecation: Deprecation, member: Member, window: timedelta, facts: Facts) -> bool:
+    """Whether part of its window is covered only by a connection that could not have told its reads from others'."""
+    whole = facts.by_contract[deprecation.contract_id]
+    if not (member.consumer and whole.is_partly_by_login and member.consumer.pk in facts.known_by_tag_only):
+        return False
+    logs = of_field(whole.showing_tags(), deprecation.track, deprecation.path)
+    return not statuses.covers_window(window, logs, facts.accepted[deprecation.pk].fill(logs), facts.now)
 
 
 def standing_claims(replies: Iterable[Reply]) -> list[Reply]:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from governance.engine.deprecations.coverage import EVERY_SERVER
+from governance.engine.deprecations.coverage import EVERY_SERVER, SYNCED, SYNCED_BY_LOGIN
 from governance.engine.usage.times import Tally, combined, total_of
 from governance.models import Batch, DailyRead, bulk
 from governance.models.bulk import chunks
 from governance.models.compiled import compiled
-from governance.services.ingest import summaries
+from governance.services.ingest import login_counts, summaries
 from governance.services.ingest.summaries import Daily, UseKey
 
 TALLY = ("count", "first_at", "last_at", "times")
@@ -61,6 +61,7 @@ def replace_rows(batch: Batch, earlier: Mapping[UseKey, list[Held]], slots: Slot
     _write(batch, slots, may_repeat=any(tally.times for daily in slots.values() for tally in daily.values()))
     summaries.take_back(withdrawn)
     recount(timed, batch.source_id)
+    login_counts.share(batch.source_id, _days_of(slots) | {row.day for rows in earlier.values() for row in rows})
 
 
 def delete_rows(rows: QuerySet[DailyRead], source_id: int) -> None:
@@ -90,6 +91,11 @@ def recount(keys: Collection[RowKey], source_id: int) -> None:
 def merge_rows(batch: Batch, slots: Slots) -> None:
     """Add to the batch's rows, where they may be the same reads again. The caller holds the locks."""
     _write(batch, slots, may_repeat=True)
+    login_counts.share(batch.source_id, _days_of(slots))
+
+
+def _days_of(slots: Slots) -> set[date]:
+    return {day for daily in slots.values() for day, _ in daily}
 
 
 def _write(batch: Batch, slots: Slots, *, may_repeat: bool) -> None:
@@ -143,7 +149,9 @@ def _shown_before(
 
 
 def _may_be_one(server: int, other: int) -> bool:
-    return server == other or EVERY_SERVER in (server, other)
+    if SYNCED_BY_LOGIN in (server, other):  # login_counts sets these against the logs
+        return False
+    return server == other or EVERY_SERVER in (server, other) or SYNCED in (server, other)
 
 
 def _stored(keys: Collection[RowKey], source_id: int) -> Iterator[tuple[RowKey, int, int, int, Tally]]:

@@ -2,9 +2,9 @@
 
 from django.db.models import F
 
-from governance.engine.deprecations.coverage import EVERY_SERVER, folded
+from governance.engine.deprecations.coverage import CONNECTED, EVERY_SERVER, Part, folded
 from governance.engine.usage.servers import ServerLogs
-from governance.models import Batch, DailyRead, Source, Upload, User, bulk
+from governance.models import Batch, Connection, DailyRead, Source, Upload, User, bulk
 from governance.services import audit, heartbeat
 from governance.services.errors import Invalid
 from governance.services.ingest import daily_reads, receiving, scans, servers
@@ -24,6 +24,7 @@ def merge(source: Source, *, into: Source, actor: User) -> None:
         lock_named(readers.LOCK)
         bound = _require_rights(source, into, actor)
         lock_contracts(bound)
+        _move_connection(source, into)
         moved = list(source.batches.order_by(F("first_at").asc(nulls_first=True), "id"))
         for batch in moved:
             _move_batch(batch, source, into)
@@ -52,7 +53,7 @@ def _require_rights(source: Source, into: Source, actor: User) -> set[int]:
 
 
 def _move_batch(batch: Batch, source: Source, into: Source) -> None:
-    if batch.server != EVERY_SERVER:
+    if batch.server not in (EVERY_SERVER, *CONNECTED):
         name = source.servers.get(str(batch.server), [""])[0]
         logs = ServerLogs.of(name, batch.marks.splitlines())
         batch.server = servers.number_for(into, logs, None, covers=batch.covers_from is not None)
@@ -66,7 +67,7 @@ def _move_bindings(source: Source, into: Source) -> None:
     """A contract that waited for either source waits for the one that is left."""
     kept = {binding.contract_id: binding for binding in into.bindings.all()}
     for binding in source.bindings.all():
-        settled = [part._replace(server=EVERY_SERVER) for part in coverage.parts_of(binding.settled)]
+        settled = [_unnumbered(part) for part in coverage.parts_of(binding.settled)]
         other = kept.get(binding.contract_id)
         if other is None:
             binding.source, binding.settled = into, coverage.written_parts(folded(settled))
@@ -77,6 +78,16 @@ def _move_bindings(source: Source, into: Source) -> None:
             other.unbound_at, other.unbound_reason = None, ""
         other.save()
         binding.delete()
+
+
+def _unnumbered(part: Part) -> Part:
+    return part if part.server in CONNECTED else part._replace(server=EVERY_SERVER)
+
+
+def _move_connection(source: Source, into: Source) -> None:
+    if Connection.objects.filter(source__in=(source, into)).count() > 1:
+        raise Invalid("Both sources have a connection. Remove one of the two first.", field="into")
+    Connection.objects.filter(source=source).update(source=into)
 
 
 def _pass_on_name(source: Source, into: Source, actor: User) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from governance.engine.deprecations.coverage import Part, Span, intersect, union, without
+from governance.engine.deprecations.coverage import CONNECTED, Part, Span, intersect, union, without
 from governance.engine.usage.batch import Read, Scan, UsageBatch
 from governance.engine.usage.names import Names
 from governance.engine.usage.servers import ServerLogs
@@ -23,19 +23,25 @@ class Receipt(NamedTuple):
     left_out: Mapping[str, int]  # reads of other teams' contracts that the sender may not report, by contract
 
 
-def record(sent: UsageBatch, *, actor: User, source: str, label: str = "", upload: Upload | None = None) -> Receipt:
-    """Add to the batch with the same key, which is another copy or part of the same logs. Nothing is withdrawn."""
+def record(
+    sent: UsageBatch, *, actor: User, source: str, label: str = "", upload: Upload | None = None, synced_as: int = 0
+) -> Receipt:
+    """Add to the batch with the same key, which is another copy or part of the same logs. Nothing is withdrawn.
+
+    `synced_as` is one of coverage.CONNECTED for a connection's batch, to which each sync of the day adds.
+    """
     scan = sent.scan
     slots.require_sensible_times(sent.reads)
     with bulk_transaction():
-        stored = _batch(receiving.source(source, actor), sent, actor, label, upload)
+        stored = _batch(receiving.source(source, actor), sent, actor, label, upload, synced_as)
         rights = Rights(actor, stored.source)
         named = slots.contracts_called({read.contract for read in sent.reads} | {*scan.named, *scan.shown})
         held = {contract.pk for contract in named.values()}
         if scan.covered or scan.sightings or not stored.source.scanned:
             held |= receiving.bound_to(stored.source)
         lock_contracts(held)
-        rights.require_cover([named[slug].pk for slug in scan.named])
+        if not synced_as:  # A sync names whatever the database holds, which may be other teams' too.
+            rights.require_cover([named[slug].pk for slug in scan.named])
         ids = slots.reader_ids({read.reader for read in sent.reads} | {each.reader for each in scan.sightings})
         reads, left_out = _allowed(sent.reads, rights, named, ids)
         rows = slots.tally(reads, Targets(named.values(), scan.revisions), ids)
@@ -44,8 +50,7 @@ def record(sent: UsageBatch, *, actor: User, source: str, label: str = "", uploa
         daily_reads.merge_rows(stored, rows)
         stored.rows = stored.reads.count()
         _store_sightings(stored, scan, ids)
-        coverage.cover(stored, _entries(stored.source, scan, rights), merge=True)
-        _mend_earlier_copies(stored, sent)
+        _cover(stored, sent, rights)
         describe(stored.source)
         receiving.follow_up(held, rows)
     return Receipt(stored, left_out)
@@ -64,12 +69,13 @@ def key_of(sent: UsageBatch, upload: Upload | None) -> str:
     return f"upload-{upload.pk}-{sent.key}" if upload else sent.key
 
 
-def _batch(source: Source, sent: UsageBatch, actor: User, label: str, upload: Upload | None) -> Batch:
+def _batch(source: Source, sent: UsageBatch, actor: User, label: str, upload: Upload | None, synced_as: int) -> Batch:
     """Two servers' logs can begin alike, and then have one key, which the second must not share."""
     logs = ServerLogs.of(sent.scan.server, sent.scan.marks)
     key = key_of(sent, upload)
     earlier = source.batches.filter(key=key).first()
-    server = servers.number_for(source, logs, earlier, covers=any(each.spans for each in sent.scan.covered))
+    covers = any(each.spans for each in sent.scan.covered)
+    server = synced_as or servers.number_for(source, logs, earlier, covers=covers)
     if earlier and earlier.server not in (0, server):
         key = f"{key[:190]}-{server}"
     stored = receiving.batch(source, key, actor, label)
@@ -77,6 +83,16 @@ def _batch(source: Source, sent: UsageBatch, actor: User, label: str, upload: Up
     stored.platform = sent.scan.platform or stored.platform
     servers.note_logs(stored, sent.scan.marks)
     return stored
+
+
+def _cover(batch: Batch, sent: UsageBatch, rights: Rights) -> None:
+    entries = _entries(batch, sent.scan, rights)
+    if batch.server in CONNECTED and entries:
+        for entry in entries:
+            coverage.extend(batch, entry)
+    else:
+        coverage.cover(batch, entries, merge=True)
+        _mend_earlier_copies(batch, sent)
 
 
 def _mend_earlier_copies(batch: Batch, sent: UsageBatch) -> None:
@@ -119,17 +135,20 @@ def _store_sightings(batch: Batch, scan: Scan, ids: Mapping[Names, int]) -> None
         Sighting.objects.bulk_create(rows.values())
 
 
-def _entries(source: Source, scan: Scan, rights: Rights) -> list[coverage.Entry]:
+def _entries(batch: Batch, scan: Scan, rights: Rights) -> list[coverage.Entry]:
     """A scan covers the contracts as it fetched them, whatever was published while it ran."""
     if not scan.covered:
         return []
-    bindings = source.bindings.values_list("contract__slug", "contract", "contract__team")
+    bindings = batch.source.bindings.values_list("contract__slug", "contract", "contract__team")
     bound = {slug: pk for slug, pk, team_id in bindings if slug in scan.revisions and rights.may_cover(team_id)}
     latest = coverage.revisions_of(list(bound.values()))
     revisions = {slug: min(scan.revisions[slug], latest[pk]) for slug, pk in bound.items()}
     entries = []
     for covered in scan.covered:
-        times = Part.of(0, 0, _until_now(covered.spans), covered.gaps)._replace(holes=union(covered.holes))
+        if batch.server in CONNECTED:
+            times = Part(0, 0, _until_now(covered.spans))
+        else:
+            times = Part.of(0, 0, _until_now(covered.spans), covered.gaps)._replace(holes=union(covered.holes))
         own = {bound[slug]: revisions[slug] for slug in covered.contracts if slug in bound}
         entries.append(coverage.Entry(own, times))
     return entries

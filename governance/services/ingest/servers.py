@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import Max, Min
 
-from governance.engine.deprecations.coverage import EVERY_SERVER, Server, Span, server_label
+from governance.engine.deprecations.coverage import CONNECTED, EVERY_SERVER, Server, Span, server_label
 from governance.engine.usage import servers as engine
 from governance.engine.usage.marks import Likeness
 from governance.engine.usage.servers import ServerLogs
@@ -53,7 +53,7 @@ def _logs_of(batch: Batch, source: Source) -> ServerLogs:
 def _known(source: Source, logs: ServerLogs, covers: bool) -> dict[int, ServerLogs]:
     """Each server that covers some time, with the marks of those batches that overlap these logs."""
     servers = coverage.servers_of(source.servers)
-    numbered = source.batches.exclude(server=EVERY_SERVER).order_by()
+    numbered = source.batches.exclude(server__in=(EVERY_SERVER, *CONNECTED)).order_by()
     covering = numbered.exclude(covers_from=None).exclude(first_at=None)
     known = {}
     for number, first_at, last_at in covering.values_list("server").annotate(Min("first_at"), Max("last_at")):
@@ -90,7 +90,7 @@ def rows(source: Source) -> list[ServerRow]:
             covered[part.server] += part.spans
     servers, found = coverage.servers_of(source.servers), []
     for number, spans in sorted(covered.items()):
-        if spans and number != EVERY_SERVER:
+        if spans and number not in (EVERY_SERVER, *CONNECTED):
             server = servers.get(number, Server())
             latest = source.batches.filter(server=number).order_by("-received_at").values_list("label", flat=True)
             span = Span(min(spans).start, max(each.end for each in spans))

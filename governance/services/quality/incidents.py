@@ -72,7 +72,7 @@ def note(track: Track, breach: Breach) -> Incident:
     fields = list(dict.fromkeys([*incident.fields, *breach.fields])) if incident.fields and breach.fields else []
     if fields != incident.fields:
         incident.fields, incident.alerted_at = fields, None  # it now reaches people who have not heard
-    if breach.run:
+    if breach.run or breach.kind == Incident.Kind.SCHEMA:
         incident.run, incident.summary = breach.run, breach.summary
         incident.findings = list(breach.findings[:MOST_FINDINGS])
     incident.save()

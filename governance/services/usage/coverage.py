@@ -93,7 +93,7 @@ def contracts_of(batch: Batch) -> set[int]:
 
 def covered_by(batch: Batch) -> tuple[Span, ...]:
     """For any of its contracts."""
-    return by_all_servers([entry.times for entry in _entries(batch.vouches)], {})
+    return by_all_servers([entry.times._replace(server=batch.server) for entry in _entries(batch.vouches)], {})
 
 
 def gaps_of(batch: Batch) -> tuple[Span, ...]:
@@ -115,6 +115,14 @@ def cover(batch: Batch, entries: Sequence[Entry], *, merge: bool) -> bool:
         return False
     rebuild(batch.source, {pk for entry in others for pk in entry.revisions})
     return True
+
+
+def extend(batch: Batch, entry: Entry) -> None:
+    """Add one sync's time to the batch of its day, which stays small while the contracts do not change."""
+    for had in _entries(batch.vouches):
+        if had.revisions == entry.revisions:
+            entry = entry._replace(times=Part(0, 0, union(had.times.spans + entry.times.spans)))
+    cover(batch, [entry], merge=True)
 
 
 def mend(batch: Batch, whole: Sequence[Span]) -> None:

@@ -74,16 +74,21 @@ def contract_views() -> tuple[tuple[str, str], ...]:
 
 
 @transaction.atomic
-def update(*, actor: User, source: str, report: Report, batches: Sequence[str] = ()) -> Updated:
-    """Call it before the scan's batches are stored, so that no coverage arrives without the DDL of its time."""
+def update(*, actor: User, source: str, report: Report, batches: Sequence[str] = (), is_live: bool = False) -> Updated:
+    """Call it before the scan's batches are stored, so that no coverage arrives without the DDL of its time.
+
+    `is_live` is for a sync, which has just looked at the database: with no dump, the catalog is unchanged.
+    """
     found = sources.for_sending(source, actor)
     document = _document(found)
     catalog = _read(document)
     dump = catalog.dump
     homes = _contracted_databases() if len(catalog.databases.union(report.databases)) > 1 else set()
     warnings = catalog.add(report, batch=" ".join(batches), homes=homes, now=timezone.now())
-    stored = _store(found, catalog, _undo(document, batches))
-    if catalog.dump != dump:
+    if is_live and report.records and not report.dump:
+        catalog.confirm(report.records)
+    stored = _store(found, catalog, None if is_live else _undo(document, batches))
+    if catalog.dump != dump and not is_live:
         data = {"source": found.name, "objects": stored.counts}
         audit.record(actor, "source.catalogued", f'gave the source "{found}" a schema dump', team=found.team, data=data)
     return Updated(stored, warnings)

@@ -83,6 +83,17 @@ class RememberedCatalog:
         self._forget_before((self.logs_until or now) - _KEPT)
         return warnings
 
+    def is_as_dumped(self, digest: str) -> bool:
+        """Whether it holds this dump, and nothing that only a log has shown."""
+        if self.dump is None or self.digests[-1:] != [digest]:
+            return False
+        return all(entry.is_dropped or entry.is_from_dump for entry in self.entries.all.values())
+
+    def confirm(self, since_last_look: Span) -> None:
+        """A connection found the catalog unchanged, which is as good as the same dump made again."""
+        if self.dump:
+            self.dump = replace(self.dump, earliest=since_last_look.start, latest=since_last_look.end)
+
     def _forget_scanned_again(self, report: Report) -> None:
         """A scan that knows an object has seen the reads that an earlier scan of the same time missed."""
         spans = intersect(union(report.complete), (report.records,)) if report.records else ()
