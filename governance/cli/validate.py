@@ -4,7 +4,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,22 +17,22 @@ from governance.cli.options import (
     print_json,
     print_warnings,
 )
+from governance.engine.contract import Contract
 from governance.engine.files import text
 from governance.engine.quality.result import Result, Verdict
 
 EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command("validate")
-@click.argument("data", type=_PATH)
+@click.argument("data")
 @click.option(
     "--contract", required=True, metavar="FILE|SLUG", help="A file in any format, or a contract on the server."
 )
 @click.option("--major", type=click.IntRange(0), metavar="N", help="Which major of a SLUG. The newest by default.")
 @click.option("--table", help="Which table the data holds. By default the only one, or the one DATA is named after.")
-@click.option("--valid", type=_PATH, metavar="OUT", help="Write the valid rows here. The extension picks the format.")
-@click.option("--quarantine", type=_PATH, metavar="OUT", help="Write the other rows here, with position and reasons.")
+@click.option("--valid", metavar="OUT", help="Write the valid rows here. The extension picks the format.")
+@click.option("--quarantine", metavar="OUT", help="Write the other rows here, with position and reasons.")
 @click.option("--tolerate", default="0", metavar="SHARE", help="Pass with up to this share of bad rows: 0.01 or 1%.")
 @click.option("--strict", is_flag=True, help="Quarantine rows with undeclared columns; fail on missing ones.")
 @click.option("--allow-undeclared", is_flag=True, help="Only warn of columns that the contract does not declare.")
@@ -64,33 +63,45 @@ _PATH = click.Path(path_type=Path, readable=False)
 @dialect_option
 @contract_encoding_option
 @json_option
-def command(data: Path, contract: str, report: bool, as_json: bool, **options: Any) -> None:
+def command(data: str, contract: str, report: bool, as_json: bool, **options: Any) -> None:
     """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
 
     Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read, judged or reported.
     """
-    from governance.engine.quality.files import validate_file  # DuckDB is an extra, and --help must work without it
-
     details, access = _take(options, "expected_rows", "data_time", "run_id"), _take(options, "url", "token")
     if not report and any(value is not None for value in details.values()):
         raise click.UsageError("--expected-rows, --data-time and --run-id describe a reported run. Add --report.")
-    references = dict(map(_reference, options.pop("references")))
+    options["references"] = dict(map(_reference, options["references"]))
     server = client.connect(**access) if report else None
     loaded = reporting.find_contract(contract, **access, **_take(options, "major", "format", "dialect"))
     # A scheduler stops a job with SIGTERM. Leaving by an exception removes the half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     given = {name: value for name, value in options.items() if value is not None}
-    with text.stated(options["encoding"], how="state its encoding, as in --encoding cp1252"):
-        result = validate_file(data, loaded, references=references, now=datetime.now(UTC), **given)
-    print_warnings(_harmless(str(warning)) for warning in (*loaded.warnings, *result.warnings))
+    result = _check_file(data, loaded, given)
+    _show(result, loaded, as_json)
+    if server:
+        _report(result, server, details)
+    sys.exit(EXIT_CODES.get(result.verdict, 0))
+
+
+def _check_file(data: str, contract: Contract, options: dict[str, Any]) -> Result:
+    from governance.engine.quality.files import validate_file  # DuckDB is an extra, and --help must work without it
+
+    with text.stated(options.get("encoding"), how="state its encoding, as in --encoding cp1252"):
+        return validate_file(data, contract, now=datetime.now(UTC), **options)
+
+
+def _show(result: Result, contract: Contract, as_json: bool) -> None:
+    print_warnings(_harmless(str(warning)) for warning in (*contract.warnings, *result.warnings))
     if as_json:
         print_json(result.as_report())
     else:
         click.echo("\n".join(map(_harmless, _describe(result))))
-    if server:
-        lines = reporting.describe(reporting.send(server, result, **details), server)
-        click.echo("\n".join(map(_harmless, lines)), err=True)
-    sys.exit(EXIT_CODES.get(result.verdict, 0))
+
+
+def _report(result: Result, server: client.Client, details: dict[str, Any]) -> None:
+    lines = reporting.describe(reporting.send(server, result, **details), server)
+    click.echo("\n".join(map(_harmless, lines)), err=True)
 
 
 def _reference(written: str) -> tuple[str, str]:
