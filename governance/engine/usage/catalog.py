@@ -75,6 +75,7 @@ class Match(NamedTuple):
 
 class Catalog:
     states: Mapping[str, ContractState] = {}  # by slug, in a catalog that came from a server
+    derived: Mapping[Location, tuple[str, ...]] = {}  # tables known to be built from others, with any known columns
 
     def __init__(self, tables: Iterable[tuple[Contracted, Sequence[Location]]], dialect: str = "") -> None:
         self.dialect = dialect  # the commonest among the contracts, for a log that does not name its own
@@ -103,7 +104,8 @@ class Catalog:
             for table, locations in self._tables
         ]
         states = [[slug, state.revision, sorted(state.homes)] for slug, state in self.states.items()]
-        return {"version": JSON_VERSION, "dialect": self.dialect, "tables": tables, "contracts": states}
+        body = {"version": JSON_VERSION, "dialect": self.dialect, "tables": tables, "contracts": states}
+        return body | {"derived": [[list(table), list(columns)] for table, columns in self.derived.items()]}
 
     @classmethod
     def from_json(cls, data: Any) -> Catalog:
@@ -116,6 +118,7 @@ class Catalog:
             ]
             catalog = cls(tables, data["dialect"])
             catalog.states = _states(data["contracts"])
+            catalog.derived = {Location(*table): tuple(columns) for table, columns in data.get("derived", ())}
             return catalog
         except (KeyError, TypeError, ValueError) as error:
             raise InputError("The list of contracts cannot be read. Use the server's version of Forewarn.") from error

@@ -2,7 +2,7 @@
 
 import pytest
 
-from governance.engine.usage.lineage import read_event
+from governance.engine.usage.openlineage import read_event
 from tests.engine.usage.helpers import shop
 
 FILES = {"namespace": "s3://lake", "name": "data/7f3a"}

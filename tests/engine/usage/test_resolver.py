@@ -3,7 +3,7 @@ import json
 import pytest
 
 from governance.engine.usage.catalog import Catalog
-from governance.engine.usage.lineage import read_event
+from governance.engine.usage.openlineage import read_event
 from tests.engine.usage.helpers import cases, contract, orders, reads, shop
 
 LINES = {"name": "lines", "logicalType": "array", "items": {"properties": [{"name": "sku"}, {"name": "qty"}]}}

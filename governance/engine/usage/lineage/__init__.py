@@ -1,0 +1,1 @@
+"""Column lineage: which tables are built from which, and where a contracted field ends up."""
