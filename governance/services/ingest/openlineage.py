@@ -8,8 +8,8 @@ from django.db import transaction
 
 from governance.engine.errors import InputError
 from governance.engine.usage.batch import Read
-from governance.engine.usage.openlineage import LineageRun, read_event
 from governance.engine.usage.names import Names
+from governance.engine.usage.openlineage import LineageRun, read_event
 from governance.engine.usage.results import Evidence
 from governance.models import DailyRead, User
 from governance.services.errors import Invalid
