@@ -103,7 +103,13 @@ class Expressions:
             return ()
         refs, rest = self._column(node, steps, scope)
         self.findings.uses_json_keys |= keyed and any(_has_named_parts(ref) for ref in refs)
-        return deepest(refs, rest)
+        refs = deepest(refs, rest)
+        self.show(node, refs, scope)
+        return refs
+
+    def show(self, node: exp.Expr, refs: Refs, scope: Scope) -> None:
+        if self.trace and self.trace.watcher and id(node) not in self.written:
+            self.trace.watcher.named(node, refs, scope)
 
     def _steps(self, node: exp.Expr, scope: Scope) -> list[str]:
         if isinstance(node, exp.Paren):
@@ -177,6 +183,8 @@ class Expressions:
         # A column that is left out must still exist, so the query depends on it as on any other that it names.
         self.visit(list(star.args.values()), scope)
         self.findings.read(relation.row(), Evidence.STAR)
+        if self.trace and self.trace.watcher:
+            return self.trace.watcher.starred(node, relation, scope)
         return relation
 
     def _starred(self, node: exp.Expr, scope: Scope) -> Relation:

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from governance.engine.usage.catalog import Contracted
 from governance.engine.usage.results import Evidence, FieldRead
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+    from governance.engine.usage.sql.scopes import Refs, Relation, Scope
 
 
 class Ref(NamedTuple):
@@ -15,10 +20,21 @@ class Ref(NamedTuple):
     certain: bool = True
 
 
+class Watcher(Protocol):
+    """Is shown each name and each `*` as it is resolved, for a caller that needs to know where in the text they are."""
+
+    def named(self, node: "exp.Expr", refs: "Refs", scope: "Scope") -> None:
+        """A column, or a name in USING, with the fields that it reads."""
+
+    def starred(self, node: "exp.Expr", relation: "Relation", scope: "Scope") -> "Relation":
+        """A `*` that has read the relation's fields. What is returned stands for its columns from then on."""
+
+
 @dataclass(slots=True)
 class Trace:
     """What a query does with tables beside reading their contracted fields. It is kept only on request."""
 
+    watcher: Watcher | None = None
     takes_every_table: bool = False  # so no statement may be passed over for naming no contract
     tables: dict[Contracted, list[str]] = field(default_factory=dict)  # each with its name as written
     sure_tables: set[Contracted] = field(default_factory=set)  # those whose name can mean nothing else

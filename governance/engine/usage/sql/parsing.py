@@ -20,11 +20,19 @@ _QUERIES = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge
 
 def parse(sql: Sql, dialect: str) -> exp.Expr | None:
     """The tree of one query or DML statement, or None where it is not understood."""
+    return parse_rewritten(sql, dialect)[0]
+
+
+def parse_rewritten(sql: Sql, dialect: str) -> tuple[exp.Expr | None, Sql]:
+    """As `parse`, with the text that was really parsed. The positions in the tree are that text's."""
     if len(sql.text) > MAX_STATEMENT or _GARBLED.search(sql.code):
-        return None
+        return None, sql
     if dialect == "postgres":
         sql = unambiguous(sql)
-    return _parse(sql.text, dialect) or _parse(simplified(sql, dialect).text, dialect)
+    if tree := _parse(sql.text, dialect):
+        return tree, sql
+    sql = simplified(sql, dialect)
+    return _parse(sql.text, dialect), sql
 
 
 @cache

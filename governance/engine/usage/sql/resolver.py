@@ -133,6 +133,7 @@ class Resolver:
                 self._visit(key, scope)
             else:
                 self._findings.read(refs, Evidence.NAMED)
+                self._expressions.show(key.unnest(), refs, scope)
 
     def _as_output(self, key: exp.Expr, output: Relation) -> Refs | None:
         while isinstance(key, exp.Paren):

@@ -64,6 +64,8 @@ class Sources:
             if join.method == "NATURAL":
                 self._natural(one, other)
         visible = Scope(scope.parent, scope.relations[start:], scope.ctes)
+        for each, name in zip(join.args.get("using") or (), shared, strict=True):
+            self._expressions.show(each, (*(left.find(name) or ()), *(right.find(name) or ())), visible)
         self._expressions.visit([join.args.get("on"), join.args.get("match_condition"), join.expressions], visible)
         if join.args.get("pivots"):
             scope.relations.append(self._pivoted(join, joined(scope.relations), scope))
