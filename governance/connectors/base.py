@@ -11,6 +11,7 @@ from governance.engine.formats.selection import Selection
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
+from governance.engine.usage.schema.reports import Relation as Relation
 
 CONNECT_SECONDS = 10
 STATEMENT_SECONDS = 60
@@ -44,16 +45,6 @@ class Trouble(NamedTuple):
     remedy: str
     is_doubt: bool = False  # it blocks "unused" by itself, beyond the time that it leaves uncovered
     names: tuple[str, ...] = ()  # what it is about, such as standbys. An accepted doubt holds until a new name joins
-
-
-class Relation(NamedTuple):
-    """A table, view, topic or subject. Names are spelled as the system spells them, and a part may be empty."""
-
-    database: str
-    schema: str
-    name: str
-    kind: str  # "table", "view", "materialized view", "topic" or "subject"
-    shape: str = ""  # a short digest that changes when its columns, types or keys do. Empty where that is not known
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -66,7 +66,8 @@ def _require_readable(read: LogResult, kind: Format, tally: Tally) -> None:
 
 def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
     read.counts.add_analysis(tally.counts)
-    rows, seen = notes.split(tally.rollup.rows())
+    counted = tally.rollup.rows()
+    rows, seen = notes.split(counted)
     return replace(
         read,
         unclear=tally.unclear,
@@ -75,6 +76,7 @@ def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
         rows=rows,
         changes=tally.journal.close(),
         seen=seen,
+        table_uses=notes.table_uses(counted),
     )
 
 

@@ -11,6 +11,7 @@ from governance.engine.usage.results import Evidence, LogResult
 from governance.engine.usage.schema.reports import LastSeen, Report, Seen, Subject
 
 MAX_CHANGES = 20_000  # in one request
+MAX_TABLE_USES = 40_000
 
 
 def report_of(results: Sequence[LogResult], batches: Sequence[UsageBatch], catalog: Catalog) -> Report:
@@ -25,6 +26,7 @@ def report_of(results: Sequence[LogResult], batches: Sequence[UsageBatch], catal
         records=Span(min(span.start for span in spans), max(span.end for span in spans)) if spans else None,
         complete=union(span for batch in batches for covered in batch.scan.covered for span in covered.spans),
         databases=sorted({name for result in results for name in result.databases}),
+        table_uses=sorted(use for result in results for use in result.table_uses),
     )
 
 
@@ -40,8 +42,9 @@ def _tables_read(results: Sequence[LogResult], catalog: Catalog) -> Iterator[tup
 
 def parts(report: Report) -> Iterator[Report]:
     """The time that the logs cover goes last, so that a push which dies leaves no catalog looking current."""
-    starts = range(0, len(report.changes), MAX_CHANGES)
-    for start in starts[:-1]:
-        yield replace(report, changes=report.changes[start : start + MAX_CHANGES], seen={}, complete=())
-        report = replace(report, dump=None)
-    yield replace(report, changes=report.changes[starts[-1] if starts else 0 :])
+    while len(report.changes) > MAX_CHANGES or len(report.table_uses) > MAX_TABLE_USES:
+        changes, uses = report.changes, report.table_uses
+        yield replace(report, changes=changes[:MAX_CHANGES], table_uses=uses[:MAX_TABLE_USES], seen={}, complete=())
+        report = replace(report, dump=None, relations=None)
+        report = replace(report, changes=changes[MAX_CHANGES:], table_uses=uses[MAX_TABLE_USES:])
+    yield report

@@ -29,8 +29,6 @@ class SenderClaim:
     end: datetime | None = None
 
     def check(self, catalog: Catalog, now: datetime) -> None:
-        if not catalog.tables:
-            raise InputError("The server has no contract with a table to look for. Register one first.")
         if unknown := sorted(set(self.contracts) - {table.contract for table in catalog.tables}):
             raise InputError(f"The server has no contract {unknown[0]!r} with a table to look for.")
         if self.start and self.start > min(self.end or now, now):

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from governance.engine.usage.catalog import WORD, Contracted, Place
 from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.rollup import Reader
+from governance.engine.usage.schema.reports import Access
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.objects import Accessed, findings_of
 
@@ -33,6 +34,11 @@ class PlatformReads:
                 key = (reader, bases | {view}, at.date())
                 self._through_unknown_views[key] = max(at, self._through_unknown_views.get(key, at))
         return reads
+
+    def tables_read(self, objects: Sequence[Accessed], place: Place) -> frozenset[FieldRead]:
+        """For Discovery, where there is no text to say which were read and which written."""
+        noted = (self._analyser.access_notes(Access.READ, each.table, place) for each in objects)
+        return frozenset[FieldRead]().union(*noted)
 
     def through_unknown_views(self, place: Place) -> Iterator[tuple[Reader, frozenset[FieldRead], datetime]]:
         """A contracted view may lie between an unknown view and the base tables that both read. Once for each day."""

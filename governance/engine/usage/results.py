@@ -9,7 +9,7 @@ from typing import NamedTuple
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.evidence import Evidence as Evidence
 from governance.engine.usage.schema.objects import Logged
-from governance.engine.usage.schema.reports import Dump, LastSeen, Subject
+from governance.engine.usage.schema.reports import Dump, LastSeen, Subject, TableUse
 
 
 class FieldRead(NamedTuple):
@@ -132,6 +132,7 @@ class LogResult:
     rows: tuple[DailyReads, ...] = ()
     changes: tuple[Logged, ...] = ()  # the DDL that took effect
     seen: Mapping[Subject, LastSeen] = field(default_factory=dict)  # with the option `known`
+    table_uses: tuple[TableUse, ...] = ()  # with the option `known`
     dump: Dump | None = None  # the option `views`, on a scan's first result
     copy_of: str = ""  # the log of the same scan that holds all of this one, which then has no counts or rows
 

@@ -131,6 +131,8 @@ class Tally:
         reader = (login, application, tags)
         if details and details.accessed:
             reads = _strongest(reads | self._platform.accessed(details.accessed, reader, at, place))
+            if not text:
+                reads |= self._platform.tables_read(details.accessed, place)
         if details and details.touched:
             behind = self._platform.touched(details.touched, text, reads, place)
             reads = behind if outcome is Outcome.REPEATED else reads | behind

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import Span
@@ -38,6 +38,33 @@ class LastSeen(NamedTuple):
     login: str
 
 
+class Relation(NamedTuple):
+    """A table, view, topic or subject. Names are spelled as the system spells them, and a part may be empty."""
+
+    database: str
+    schema: str
+    name: str
+    kind: str  # "table", "view", "materialized view", "topic" or "subject"
+    shape: str = ""  # a short digest that changes when its columns, types or keys do. Empty where that is not known
+
+
+class Access(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    CALL = "call"  # of a function, which may read tables
+
+
+class TableUse(NamedTuple):
+    """One login's statements on one table, contracted or not, in one stretch of time."""
+
+    table: Location  # as the statements name it
+    login: str
+    access: Access
+    statements: int
+    first_at: datetime
+    last_at: datetime
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     dump: Dump | None = None
@@ -46,3 +73,5 @@ class Report:
     records: Span | None = None  # from the logs' first record to their last
     complete: Sequence[Span] = ()  # the spans in which the logs show all DDL
     databases: Sequence[str] = ()
+    table_uses: Sequence[TableUse] = ()
+    relations: Sequence[Relation] | None = None  # all that a connection found; None if it says nothing new

@@ -12,10 +12,11 @@ from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.schema.entries import Entry
 from governance.engine.usage.schema.objects import Action, Change, Definition, Key, Kind, Logged, Need, Output, Use
 from governance.engine.usage.schema.remembered import DumpRecord, RememberedCatalog
-from governance.engine.usage.schema.reports import Dump, LastSeen, Report, Seen, Subject
+from governance.engine.usage.schema.reports import Access, Dump, LastSeen, Relation, Report, Seen, Subject, TableUse
 
 _VERSION = 1
 _OLDEST = 10**9  # seconds
+_MOST_STATEMENTS = 10**15
 _YEARS = range(1970, 9000)
 
 
@@ -62,6 +63,8 @@ def write_report(report: Report) -> dict[str, Any]:
         body["changes"].append([_write_time(at), database, *what, change.cascade, change.if_exists])
     body["records"] = report.records and list(map(_write_time, report.records))
     body["complete"] = [list(map(_write_time, span)) for span in report.complete]
+    body["table_uses"] = [[*use[:4], _write_time(use.first_at), _write_time(use.last_at)] for use in report.table_uses]
+    body["relations"] = report.relations
     return writer.finish(body | {"databases": list(report.databases)})
 
 
@@ -83,6 +86,8 @@ def read_report(data: Any) -> Report:
             records=_span(data["records"]) if data["records"] else None,
             complete=list(map(_span, data["complete"])),
             databases=_texts(data["databases"]),
+            table_uses=list(map(_table_use, data.get("table_uses", ()))),
+            relations=_relations(data.get("relations")),
         )
 
 
@@ -169,6 +174,19 @@ def _use(data: Any) -> Use:
 def _output(data: Any) -> Output:
     name, sources = data
     return Output(_text(name), tuple((_location(table), _texts(column)) for table, column in sources))
+
+
+def _table_use(data: Any) -> TableUse:
+    table, login, access, statements, *times = data
+    if not isinstance(statements, int) or not 0 <= statements <= _MOST_STATEMENTS:
+        raise ValueError(statements)
+    return TableUse(_location(table), _text(login), Access(access), statements, *_span(times))
+
+
+def _relations(data: Any) -> list[Relation] | None:
+    if data is None:
+        return None
+    return [Relation(*_texts(each)) for each in data]
 
 
 def _write_seen(seen: Any) -> list[Any]:

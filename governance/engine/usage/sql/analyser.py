@@ -7,11 +7,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from governance.engine.usage.catalog import WORD, Catalog, Place
+from governance.engine.usage.catalog import WORD, Catalog, Location, Place
 from governance.engine.usage.results import FieldRead
 from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
-from governance.engine.usage.schema.reports import Dump
+from governance.engine.usage.schema.reports import Access, Dump
+from governance.engine.usage.sql import notes
+from governance.engine.usage.sql.accesses import Accesses, notes_for
 from governance.engine.usage.sql.ddl import dumps
 from governance.engine.usage.sql.sessions import Effect
 from governance.engine.usage.sql.shortcuts.flat import FlatQueries, needs_lexer
@@ -55,7 +57,7 @@ class Analyser:
                 self._views.learn(key, definition, known.changed_at(key))
         homes = (home for state in catalog.states.values() for home in state.homes)
         self._databases = {home.database for home in homes if home.platform in ("postgres", "")}
-        self._flat = FlatQueries(catalog, self._views, self._is_plain_table)
+        self._flat = FlatQueries(catalog, self._views, self._is_plain_table, self.access_notes if known else None)
         self._cache: dict[Hashable, Analysis] = {}
         self._reads: dict[FieldRead, FieldRead] = {}
         self._read_sets: dict[frozenset[FieldRead], frozenset[FieldRead]] = {}
@@ -65,7 +67,7 @@ class Analyser:
     def database_of(self, written: str, dialect: str) -> str:
         """A session's database, where that matters. Otherwise it is left out, so that all share one cache."""
         database = written.lower()
-        return database if self.catalog.spans_databases or self._is_elsewhere(Place(dialect, database)) else ""
+        return database if self._known or self.catalog.spans_databases else ""
 
     def _is_elsewhere(self, place: Place) -> bool:
         """A PostgreSQL log holds all of a server's databases. What is read in those with no contract is not noted."""
@@ -74,6 +76,15 @@ class Analyser:
 
     def _noting_in(self, place: Place) -> bool:
         return self._known is not None and not self._is_elsewhere(place)
+
+    def access_notes(self, access: Access, name: Sequence[str], place: Place) -> frozenset[FieldRead]:
+        """For Discovery, where the scan is for a source."""
+        if self._known is None:
+            return frozenset()
+        return notes_for(access, location_of(list(name)), place, self._knows)
+
+    def _knows(self, name: Location) -> bool:
+        return notes.is_known(name, self.catalog, self._views.knows)
 
     def read_dump(self, scripts: Sequence[str], place: Place) -> Dump:
         return dumps.read_dump(scripts, place, self._changes_in)
@@ -176,6 +187,7 @@ class Analyser:
             return Analysis(self._shared(flat))
         revision = self._views.revision
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting_in(place))
+        reading.accesses = Accesses(self._knows) if self._known else None
         try:
             reading.read(query)
         except RecursionError:
@@ -183,6 +195,8 @@ class Analyser:
         if revision != self._views.revision:
             self._forget()
         found, reads = reading.findings, reading.findings.reads().union(reading.notes)
+        if reading.accesses:
+            reads = reads.union(reading.accesses.notes)
         special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
         reads = self._shared(reads)
         is_plain = found.understood and not found.tables_unknown and not any(special)

@@ -73,6 +73,11 @@ def is_system(name: Location) -> bool:
     return name.database in _DATABASES or bool(_SCHEMAS.fullmatch(name.schema) or _TABLES.fullmatch(name.name))
 
 
+def is_system_schema(name: Location) -> bool:
+    """Surer than `is_system`: no team has a table of its own here, other than a temporary one."""
+    return name.schema.startswith("pg_") or name.schema in ("information_schema", "performance_schema")
+
+
 def is_from_extension(function: Location) -> bool:
     """Extensions are often put in a schema of their own, and a dump does not list what they hold."""
     return function.schema in ("public", "extensions") and is_built_in_function(function._replace(schema=""))

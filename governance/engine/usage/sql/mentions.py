@@ -10,7 +10,8 @@ from governance.engine.usage.sql.built_ins import is_built_in_function
 from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
 
 _PROJECT = r"(?:\w++-(?=[\w-]{0,60}\.))*+"  # BigQuery's may have dashes
-_TOKEN = re.compile(rf"(?P<name>{_PROJECT}{NAME}(?:\s*\.\s*{NAME})*+)(?P<call>(?=\s*\())?|::|[^\s]")
+OBJECT_NAME = rf"{_PROJECT}{NAME}(?:\s*\.\s*{NAME})*+"
+_TOKEN = re.compile(rf"(?P<name>{OBJECT_NAME})(?P<call>(?=\s*\())?|::|[^\s]")
 _DEFINED = re.compile(
     rf"(?<![\w$])({NAME})\s*(?:\([^()]*\)\s*)?\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE
 )
@@ -65,13 +66,29 @@ def names_in(sql: Sql) -> Names:
     return found
 
 
+def hidden_by_with(sql: Sql) -> set[Location]:
+    """The tables that `names_in` takes for names given by WITH, as in `WITH orders AS (SELECT * FROM orders)`."""
+    if re.search(r"(?i)\bRECURSIVE\b", sql.mask):
+        return set()
+    found = set()
+    for defined in _DEFINED.finditer(sql.code):
+        name = location_in(defined[1])
+        body = sql[defined.end() : sql.closing(defined.end() - 1)]
+        if name.name in body.code.lower() and name in names_in(body).tables:
+            found.add(name)
+    return found
+
+
+def location_in(text: str) -> Location:
+    project = re.match(r"([\w-]+-[\w-]+)\.", text)
+    return location_of((project[1], *name_parts(text[project.end() :])) if project else name_parts(text))
+
+
 def _add(found: Names, sql: Sql, token: re.Match[str], before: str, own: set[str]) -> None:
     text = sql.code[token.start() : token.end()]
-    project = re.match(r"([\w-]+-[\w-]+)\.", text)
-    parts = (project[1], *name_parts(text[project.end() :])) if project else name_parts(text)
-    if not parts or text[0] in "$0123456789" or (len(parts) == 1 and parts[0] in own):
+    location = location_in(text)
+    if not any(location) or text[0] in "$0123456789" or (not location.schema and location.name in own):
         return
-    location = location_of(parts)
     if token["call"] is None:
         if sql.mask[token.end() : token.end() + 1] != "*" and not text.endswith("*`"):
             found.tables.add(location)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 
 from governance.engine.paths import ROWS, format_path
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead
 from governance.engine.usage.schema.objects import location_of, parts_of
-from governance.engine.usage.schema.reports import LastSeen, Seen, Subject
+from governance.engine.usage.schema.reports import Access, LastSeen, Seen, Subject, TableUse
 from governance.engine.usage.sql import mentions
 from governance.engine.usage.sql.built_ins import is_from_extension, is_system
 from governance.engine.usage.sql.findings import Findings, Trace
@@ -15,11 +16,17 @@ from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.sqltext import NAME, Sql
 
 _APART = "\x1f"
+_ACCESS = 0  # in the place of a Seen
 _NOT_COLUMNS = re.compile(r"ctid|xmin|xmax|cmin|cmax|tableoid|oid|current_\w+|session_user|sysdate|_\w+|metadata\$.*")
 
 
 def note(seen: Seen, location: Location, column: str = "") -> FieldRead:
     return FieldRead("", seen, _APART.join((*location, column)), Evidence.NAMED)
+
+
+def access_note(access: Access, location: Location) -> FieldRead:
+    parts = (part.replace(_APART, "") for part in location)
+    return FieldRead("", _ACCESS, _APART.join((*parts, access)), Evidence.NAMED)
 
 
 def is_known(name: Location, catalog: Catalog, in_source: Callable[[Location], bool]) -> bool:
@@ -60,9 +67,26 @@ def split(rows: Iterable[DailyReads]) -> tuple[tuple[DailyReads, ...], dict[Subj
     for row in rows:
         if row.contract:
             reads.append(row)
-        elif row.evidence is Evidence.NAMED:
+        elif row.evidence is Evidence.NAMED and row.major != _ACCESS:
             database, schema, name, column = row.field.split(_APART, 3)
             subject = Subject(Seen(row.major), Location(database, schema, name), column)
             last = LastSeen(row.last_at, row.login)
             seen[subject] = max(last, seen.get(subject, last))
     return tuple(reads), seen
+
+
+def table_uses(rows: Iterable[DailyReads]) -> tuple[TableUse, ...]:
+    """One for each table, login and day."""
+    uses: dict[tuple[str, str, date], TableUse] = {}
+    for row in rows:
+        if row.contract or row.major != _ACCESS or row.evidence is not Evidence.NAMED:
+            continue
+        database, schema, name, access = row.field.split(_APART)
+        table, key = Location(database, schema, name), (row.field, row.login, row.day)
+        use = uses.get(key) or TableUse(table, row.login, Access(access), 0, row.first_at, row.last_at)
+        uses[key] = use._replace(
+            statements=use.statements + row.count,
+            first_at=min(use.first_at, row.first_at),
+            last_at=max(use.last_at, row.last_at),
+        )
+    return tuple(uses.values())

@@ -13,6 +13,7 @@ from governance.engine.usage.catalog import WORD, Catalog, Location, Place
 from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.schema.objects import Change, Kind
 from governance.engine.usage.sql import notes, scripts, sessions, unclear
+from governance.engine.usage.sql.accesses import Accesses
 from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
 from governance.engine.usage.sql.ddl.definitions import Definer
 from governance.engine.usage.sql.findings import Findings, Trace
@@ -64,6 +65,7 @@ class RecordAnalysis:
         self._in_script = False  # where a bare name may be a variable, and a statement may never run
         self.findings = Findings()
         self.notes: set[FieldRead] = set()
+        self.accesses: Accesses | None = None  # where Discovery is to be told of them
         self.effects: list[sessions.Effect] = []
         self.definitions: list[Change] = []
         self.uses_strings = False  # so the same text with other literals may read other fields
@@ -103,6 +105,8 @@ class RecordAnalysis:
         verb = _verb(sql)
         if verb in _QUERY_VERBS:
             return self._query(sql)
+        if self.accesses:
+            self.accesses.in_command(sql, self.place)
         if verb in _HANDLERS:
             _HANDLERS[verb](self, sql)
         elif wrapper := _INNER_QUERY.match(sql.mask):
@@ -130,7 +134,11 @@ class RecordAnalysis:
         if self._noting and not unclear.only_inserts_values(sql):
             self.notes.update(notes.unknown_objects(sql, self.place.dialect, self._is_known))
         if "into" in words and not self._in_script and _verb(sql) in ("select", "with"):
-            self._change(selected_into(sql, self.place.dialect))
+            made = selected_into(sql, self.place.dialect)
+            self._change(made)
+            self._filled(made)
+        if self.accesses:
+            self.accesses.in_query(sql, self.place)
         is_insert = sql.mask[:6].lower() == "insert" and not words & _MAY_READ
         if not self._is_relevant(sql, words, is_insert=is_insert):
             return self._pass_over(sql, words)
@@ -345,6 +353,12 @@ class RecordAnalysis:
         if ddl.kind in (None, Kind.TABLE) or not changes:
             self._run_by_ddl(sql, ddl)
         self._change(changes)
+        if self.accesses and ddl.kind in (Kind.TABLE, Kind.MATERIALIZED_VIEW) and ddl.query():
+            self._filled(changes[:1])
+
+    def _filled(self, made: list[Change]) -> None:
+        if self.accesses:
+            self.accesses.filled(made, self.place)
 
     def _alter(self, sql: Sql) -> None:
         ddl = self._ddl(sql)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.results import Evidence, FieldRead
+from governance.engine.usage.schema.reports import Access
 from governance.engine.usage.sql.search_paths import contracted_relations
 from governance.engine.usage.sql.sqltext import Sql
 from governance.engine.usage.sql.views import Views
@@ -111,9 +112,16 @@ class _Letters(dict[str, str]):
 
 
 class FlatQueries:
-    def __init__(self, catalog: Catalog, views: Views, is_plain_table: Callable[[list[str], Place], bool]) -> None:
-        """`is_plain_table` says whether there is nothing to note of a table that has no contract."""
+    def __init__(
+        self,
+        catalog: Catalog,
+        views: Views,
+        is_plain_table: Callable[[list[str], Place], bool],
+        access_notes: Callable[[Access, list[str], Place], frozenset[FieldRead]] | None = None,
+    ) -> None:
+        """`is_plain_table` says whether there is nothing more to note of a table that has no contract."""
         self._catalog, self._views, self._is_plain_table = catalog, views, is_plain_table
+        self._access_notes = access_notes
         self._letters = _Letters(_KNOWN_LETTERS)
         self._tables: dict[tuple[str, Place], _Table | None] = {}
 
@@ -136,7 +144,12 @@ class FlatQueries:
         if '"' in code:
             tokens = [token.replace('"', "") for token in tokens]
         tables = self._sources(tokens, letters, place)
-        return _reads(tokens, query, tables) if tables else None
+        reads = _reads(tokens, query, tables) if tables else None
+        if reads is None or self._access_notes is None:
+            return reads
+        access = Access.READ if letters[0] == "S" else Access.WRITE
+        names = (token for token, letter in zip(tokens, letters, strict=True) if letter == "t")
+        return reads.union(*(self._access_notes(access, name.split("."), place) for name in names))
 
     def _sources(self, tokens: list[str], letters: str, place: Place) -> dict[str, _Table] | None:
         """By the name that the query knows each by."""
