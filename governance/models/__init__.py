@@ -6,6 +6,7 @@ from governance.models.connections import Connection, ConnectionTrouble
 from governance.models.consumers import Consumer, Handover, Identity, Subscription
 from governance.models.contracts import Contract, FieldEntry, Track, Version
 from governance.models.deprecations import CachedAssessment, Deprecation, Reply
+from governance.models.discovery import DiscoveredTable, TableTraffic
 from governance.models.doubts import Acceptance
 from governance.models.events import Event
 from governance.models.imports import BulkImport
@@ -53,6 +54,7 @@ __all__ = [
     "Delivery",
     "Dependency",
     "Deprecation",
+    "DiscoveredTable",
     "Event",
     "FieldEntry",
     "FieldUse",
@@ -81,6 +83,7 @@ __all__ = [
     "Strike",
     "Submission",
     "Subscription",
+    "TableTraffic",
     "Team",
     "Token",
     "Track",

@@ -35,6 +35,7 @@ class Kind(StrEnum):
     INCIDENT_RECOVERED = "incident_recovered"
     DELIVERY_FAILED = "delivery_failed"
     CONNECTION_TROUBLE = "connection_trouble"
+    SHARED_TABLES = "shared_tables"
     OWNER_LEFT = "owner_left"
     ACCOUNT_REQUESTED = "account_requested"
     LOST_READS = "lost_reads"
