@@ -103,6 +103,7 @@ MIDDLEWARE = [
     "governance.web.middleware.request_log",
     "governance.web.middleware.security_policy",
     "django.middleware.security.SecurityMiddleware",
+    "governance.api.gateway.middleware.registry_gateway",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "governance.web.repeats.once",  # outside the sessions, whose cookies are part of the answer that it keeps
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -199,7 +200,7 @@ if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = _public.netloc
     # Probes and scripts inside the network come without the proxy, and a redirect would turn their POST into a GET.
-    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^(healthz|readyz|metrics)/?$"]
+    SECURE_REDIRECT_EXEMPT = [r"^(api|registry)/", r"^(healthz|readyz|metrics)/?$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -253,6 +254,13 @@ SPECTACULAR_SETTINGS = {
     "AUTHENTICATION_WHITELIST": ["governance.api.access.BearerToken"],
     "POSTPROCESSING_HOOKS": [],  # choices stay inline: many nouns have a `kind` or a `state`, and the names would clash
 }
+
+# The registry gateway
+
+FOREWARN_REGISTRY_URL = env.str("FOREWARN_REGISTRY_URL", "").strip()
+FOREWARN_REGISTRY_TOKEN = env.str("FOREWARN_REGISTRY_TOKEN", "").strip()
+if FOREWARN_REGISTRY_URL and not FOREWARN_REGISTRY_URL.startswith(("http://", "https://")):
+    raise ImproperlyConfigured("FOREWARN_REGISTRY_URL must look like https://KEY:SECRET@registry.example.com.")
 
 # Notices
 

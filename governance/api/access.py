@@ -32,17 +32,22 @@ def scope_needed(view: Any, method: str) -> str:
     return Scope.READ if method in SAFE_METHODS else getattr(view, "required_scope", None) or Scope.WRITE
 
 
+def token_for(secret: str) -> Token:
+    token = tokens.find(secret.strip())
+    if token is None:
+        raise AuthenticationFailed("The token is unknown or was revoked. Create one on your account page.")
+    if token.expired:
+        raise AuthenticationFailed(f"The token expired on {token.expires_at:%Y-%m-%d}. Create a new one.")
+    tokens.note_use(token)
+    return token
+
+
 class BearerToken(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Token] | None:
         scheme, _, secret = get_authorization_header(request).decode("latin-1").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        token = tokens.find(secret.strip())
-        if token is None:
-            raise AuthenticationFailed("The token is unknown or was revoked. Create one on your account page.")
-        if token.expired:
-            raise AuthenticationFailed(f"The token expired on {token.expires_at:%Y-%m-%d}. Create a new one.")
-        tokens.note_use(token)
+        token = token_for(secret)
         return token.user, token
 
     def authenticate_header(self, request: Request) -> str:
@@ -65,11 +70,16 @@ class CallsPerMinute(BaseThrottle):
     def allow_request(self, request: Request, view: "APIView") -> bool:
         if not request.user.is_authenticated:
             return True
-        caller = request.auth.digest[:32] if isinstance(request.auth, Token) else request.user.pk
-        return _count(f"calls:{caller}:{time.time() // 60:.0f}") <= settings.FOREWARN_API_RATE
+        return is_within_rate(request.auth if isinstance(request.auth, Token) else actor(request))
 
     def wait(self) -> float:
         return 60 - time.time() % 60
+
+
+def is_within_rate(caller: Token | User) -> bool:
+    """Counts the call."""
+    name = caller.digest[:32] if isinstance(caller, Token) else caller.pk
+    return _count(f"calls:{name}:{time.time() // 60:.0f}") <= settings.FOREWARN_API_RATE
 
 
 def _count(key: str) -> int:

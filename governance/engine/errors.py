@@ -31,6 +31,10 @@ class InputError(Exception):
         return _located(self.message, self.file, self.line)
 
 
+class NoTable(InputError):
+    """A schema that could be read, and describes no table."""
+
+
 class MissingExtra(InputError):
     """The work needs an optional part of Forewarn that is not installed."""
 

@@ -19,6 +19,7 @@ class Scope(models.TextChoices):
     PUBLISH = "publish", "Check, register and publish contracts"
     USAGE = "usage", "Send usage and lineage"
     RUNS = "runs", "Report validation runs"
+    SCHEMAS = "schemas", "Register schemas through the registry gateway"
     WRITE = "write", "Do everything that its owner can"
 
 
@@ -44,7 +45,7 @@ class Token(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     def allows(self, scope: str) -> bool:
-        """Every token can read, since each job starts from a contract; `publish` includes `check`."""
+        """Every token can read, since each job starts from a contract; `publish` includes `check` and `schemas`."""
         if scope == Scope.READ or Scope.WRITE in self.scopes:
             return True
-        return scope in self.scopes or (scope == Scope.CHECK and Scope.PUBLISH in self.scopes)
+        return scope in self.scopes or (scope in (Scope.CHECK, Scope.SCHEMAS) and Scope.PUBLISH in self.scopes)

@@ -34,6 +34,8 @@ def problem(
     """A `bare` page leaves out the navigation, and so needs neither the database nor the request's body."""
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status)
+    if request.path.startswith("/registry/"):
+        return JsonResponse({"error_code": status, "message": message}, status=status)
     reasons = [reason for reason in reasons if reason != message]
     context = {"status": status, "title": TITLES[status], "message": message, "reasons": reasons}
     if request.headers.get("HX-Request"):

@@ -56,13 +56,13 @@ def load(text: str, *, file: str = "", format: str | None = None, dialect: str |
         raise InputError("This is empty. A contract or a schema was expected.", file=file, line=1)
     if format and format not in FORMATS:
         raise InputError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    with _only_input_errors(file, "read"):
+    with only_input_errors(file, "read"):
         if format in (None, "sql") and is_changelog(text):
-            return _from_import(_module("migrations").read(text, file=file, dialect=dialect), "sql", file)
+            return from_import(_module("migrations").read(text, file=file, dialect=dialect), "sql", file)
         format, document = (format, None) if format else sniff(text, file)
         if format == "odcs":
             return read_contract(document or load_yaml(text, file=file), file=file, dialect=dialect)
-        return _from_import(_module(format).read(text, file=file, dialect=dialect), format, file)
+        return from_import(_module(format).read(text, file=file, dialect=dialect), format, file)
 
 
 def load_path(
@@ -70,24 +70,24 @@ def load_path(
 ) -> Contract:
     """A file in any format, or a folder of migrations."""
     file = str(path)
-    with _only_input_errors(file, "read"):
+    with only_input_errors(file, "read"):
         if os.path.isdir(path):
-            return _from_import(_module("migrations").read_folder(path, dialect=dialect, only=only), "sql", file, only)
+            return from_import(_module("migrations").read_folder(path, dialect=dialect, only=only), "sql", file, only)
         if format in (None, "dbt") and is_manifest(path):
-            return _from_import(_module("dbt").read_file(Path(path), dialect=dialect, only=only), "dbt", file, only)
+            return from_import(_module("dbt").read_file(Path(path), dialect=dialect, only=only), "dbt", file, only)
         text = read_text(path)
         if format in (None, "sql") and is_changelog(text):
             imported = _module("migrations").read_changelog(path, dialect=dialect, only=only)
-            return _from_import(imported, "sql", file, only)
+            return from_import(imported, "sql", file, only)
         if only and format in (None, "sql") and Path(path).suffix.lower() in _SQL_SUFFIXES:
-            return _from_import(_module("sql").read(text, file=file, dialect=dialect, only=only), "sql", file, only)
+            return from_import(_module("sql").read(text, file=file, dialect=dialect, only=only), "sql", file, only)
     return load(text, file=file, format=format, dialect=dialect)
 
 
 def load_schema(path: Path, *, dialect: str | None = None, only: Selection | None = None) -> Contract:
     """A schema to hold against contracts. SQL comes with its views, and with what its migrations dropped."""
     options: dict[str, Any] = {"dialect": dialect, "only": only, "with_past": True}
-    with _only_input_errors(str(path), "read"):
+    with only_input_errors(str(path), "read"):
         if path.is_dir():
             imported = _module("migrations").read_folder(path, **options)
         elif not is_manifest(path) and is_changelog(read_text(path, limit=MAX_MIGRATION_BYTES)):
@@ -95,10 +95,10 @@ def load_schema(path: Path, *, dialect: str | None = None, only: Selection | Non
         elif path.suffix.lower() in _SQL_SUFFIXES:
             imported = _module("sql").read(read_text(path, limit=MAX_MIGRATION_BYTES), file=str(path), **options)
         elif _is_dbt(path):
-            return _from_import(_module("dbt").read_file(path, **options), "dbt", str(path), only)
+            return from_import(_module("dbt").read_file(path, **options), "dbt", str(path), only)
         else:
             return load_path(path, dialect=dialect)
-        return _from_import(imported, "sql", str(path), only)
+        return from_import(imported, "sql", str(path), only)
 
 
 def is_migration_folder(path: Path) -> bool:
@@ -112,9 +112,9 @@ def load_each(
     """One contract for each table, or for each that is named, and the warnings about them."""
     only = Selection.of(names) if names else Selection()
     if format in (None, "dbt") and not path.is_dir() and _is_dbt(path):
-        with _only_input_errors(str(path), "read"):
+        with only_input_errors(str(path), "read"):
             imports = _module("dbt").read_each(path, dialect=dialect, only=only)
-            contracts = [_from_import(each, "dbt", str(path)) for each in imports]
+            contracts = [from_import(each, "dbt", str(path)) for each in imports]
         tables = tuple(contract.tables[0] for contract in contracts)
         wanted = {table.name for table in subsets.chosen(Contract(slug="", tables=tables, file=str(path)), names)}
         contracts = [each for each in contracts if each.tables[0].name in wanted]
@@ -132,8 +132,8 @@ def _is_dbt(path: Path) -> bool:
 
 def load_files(files: Mapping[str, str], *, dialect: str | None = None) -> Contract:
     """SQL migrations, given as file names and their texts."""
-    with _only_input_errors("", "read"):
-        return _from_import(_module("migrations").read_files(files, dialect=dialect), "sql", "")
+    with only_input_errors("", "read"):
+        return from_import(_module("migrations").read_files(files, dialect=dialect), "sql", "")
 
 
 def to_odcs(contract: Contract) -> str:
@@ -148,7 +148,7 @@ def stored_text(text: str, contract: Contract) -> str:
 def export(contract: Contract, to: str, *, dialect: str | None = None) -> str:
     if to not in EXPORTS:
         raise InputError(f"A contract cannot be exported as {to!r}. Choose from {', '.join(EXPORTS)}.")
-    with _only_input_errors(contract.file, "exported"):
+    with only_input_errors(contract.file, "exported"):
         return to_odcs(contract) if to == "odcs" else _module(to).write(contract, dialect=dialect)
 
 
@@ -176,7 +176,7 @@ def _module(format: str) -> Any:
     return import_module(f"{__name__}.{format}")
 
 
-def _from_import(imported: Imported, format: str, file: str, only: Selection | None = None) -> Contract:
+def from_import(imported: Imported, format: str, file: str, only: Selection | None = None) -> Contract:
     contract = read_contract(imported.document, file=file, by_table=only is not None)
     if not (contract.tables or imported.may_lack_tables) and format not in ("short", "dcs"):
         raise InputError(f"No table was found in this, read as {format}.", file=file)
@@ -186,7 +186,7 @@ def _from_import(imported: Imported, format: str, file: str, only: Selection | N
 
 
 @contextmanager
-def _only_input_errors(file: str, verb: str) -> Iterator[None]:
+def only_input_errors(file: str, verb: str) -> Iterator[None]:
     """Parsers meet shapes that nobody foresaw. That must end as "could not decide", never as a crash or a pass."""
     try:
         yield

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from governance.engine.errors import InputError, Problem
+from governance.engine.errors import InputError, NoTable, Problem
 from governance.engine.formats import Imported
 from governance.engine.formats.selection import Selection
 from governance.engine.formats.yaml_values import at_line, line_of, unquoted
@@ -152,7 +152,7 @@ class Draft:
     def finish(self, tables: list[Node], *, id: str = "", missing: str = "") -> Imported:
         """`missing` is the error for an import with no tables; only a contract proper may do without."""
         if missing and not tables:
-            raise self.error(missing)
+            raise NoTable(missing, file=self.file)
         self.spent = 0
         self._refuse_repeats(tables)
         head = {"apiVersion": "v3.2.0", "kind": "DataContract", "id": id or (tables[0].name if tables else "")}

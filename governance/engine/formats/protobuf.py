@@ -16,7 +16,7 @@ from governance.engine.formats.deprecation_note import read_note
 from governance.engine.formats.draft import Draft, Node, scalar
 from governance.engine.paths import ITEMS
 
-_INPUT = "forewarn-input.proto"
+INPUT = "forewarn-input.proto"
 _SECONDS = 60
 _SCALARS: dict[str, tuple[str, Any]] = {
     **dict.fromkeys(("double", "float"), ("number", 0)),
@@ -34,10 +34,18 @@ _WELL_KNOWN = {
 
 
 def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
+    require_compiler()
+    return read_compiled(compile_text(text, file), file)
+
+
+def require_compiler() -> None:
     if not find_spec("grpc_tools"):
         raise MissingExtra("protobuf", "Reading Protobuf")
+
+
+def read_compiled(compiled: Any, file: str = "") -> Imported:
     draft = Draft(file)
-    reader = _Reader(_compile(text, file), draft)
+    reader = _Reader(compiled, draft)
     tables = [reader.table(message) for message in reader.file.message_types_by_name.values()]
     draft.root.custom |= {"dialect": "protobuf"} | ({"namespace": reader.file.package} if reader.file.package else {})
     if extensions := reader.file.extensions_by_name.values():
@@ -45,15 +53,21 @@ def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
     return draft.finish(tables, id=reader.file.package, missing="There is no message in this file, so it has no table.")
 
 
-def _compile(text: str, file: str) -> Any:
-    """protoc runs in a process of its own, since it reports errors only by printing them."""
+def compile_text(text: str, file: str, *, imports: bytes = b"") -> Any:
+    """protoc runs in a process of its own, since it reports errors only by printing them.
+
+    `imports` is a serialized FileDescriptorSet, of files that the text may import.
+    """
     from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
     with TemporaryDirectory() as folder:
-        Path(folder, _INPUT).write_text(text, encoding="utf-8")
+        Path(folder, INPUT).write_text(text, encoding="utf-8")
         includes = [f"--proto_path={each}" for each in (".", *_import_folders(text, file))]
+        if imports:
+            Path(folder, "imports").write_bytes(imports)
+            includes.append("--descriptor_set_in=imports")
         output = ["--include_imports", "--include_source_info", "--descriptor_set_out=compiled"]
-        command = [sys.executable, "-m", "grpc_tools.protoc", *includes, *output, _INPUT]
+        command = [sys.executable, "-m", "grpc_tools.protoc", *includes, *output, INPUT]
         try:
             done = subprocess.run(command, cwd=folder, capture_output=True, timeout=_SECONDS, check=False)
         except subprocess.TimeoutExpired:
@@ -79,11 +93,15 @@ def _import_folders(text: str, file: str) -> list[Path]:
 
 def _compile_error(output: str, file: str) -> InputError:
     errors = [line for line in output.splitlines() if "warning:" not in line]
-    own = next(filter(None, (re.match(rf"{_INPUT}:(\d+):\d+: (.*)", line) for line in errors)), None)
-    message = (own[2] if own else " ".join(errors[:1]).replace(_INPUT, "").strip(": "))[:300]
+    own = next(filter(None, (re.match(rf"{INPUT}:(\d+):\d+: (.*)", line) for line in errors)), None)
+    message = (own[2] if own else " ".join(errors[:1]).replace(INPUT, "").strip(": "))[:300]
     if message.startswith("Import "):
         message += " Only Google's well-known types, and files beside a file on disk, can be imported."
     return InputError(f"This is not valid Protobuf: {message}", file=file, line=int(own[1]) if own else None)
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_+(.?)", lambda match: match[1].upper(), name)
 
 
 def _declared(messages: Any, prefix: str, path: tuple[int, ...]) -> Iterator[tuple[str, Any, tuple[int, ...]]]:
@@ -106,11 +124,11 @@ class _Reader:
         for source in compiled.file:
             pool.Add(source)
             self._index(source)
-        self.file = pool.FindFileByName(_INPUT)
+        self.file = pool.FindFileByName(INPUT)
 
     def _index(self, source: Any) -> None:
         notes = {tuple(at.path): at.leading_comments or at.trailing_comments for at in source.source_code_info.location}
-        own = source.source_code_info.location if source.name == _INPUT else ()
+        own = source.source_code_info.location if source.name == INPUT else ()
         lines = {tuple(at.path): at.span[0] + 1 for at in own}
         for name, message, path in _declared(source.message_type, source.package, (4,)):
             self.lines[name] = lines.get(path)
@@ -157,7 +175,7 @@ class _Reader:
         node.name, node.custom["wireNumber"] = field.name, field.number
         if field.containing_oneof and not source.proto3_optional:
             node.custom["oneof"] = field.containing_oneof.name
-        if source.json_name != re.sub(r"_+(.?)", lambda match: match[1].upper(), field.name):
+        if source.json_name != camel_case(field.name):
             node.custom["jsonName"] = source.json_name
         self._describe(node, field)
         return node

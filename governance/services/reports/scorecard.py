@@ -22,11 +22,17 @@ DEFAULT_DAYS = 90
 
 
 def note_blocked(contract: Contract | None, document: Document, reasons: Iterable[str], *, actor: User) -> None:
+    note_blocked_text(contract, document.text, document.parsed.version, reasons, actor=actor)
+
+
+def note_blocked_text(
+    contract: Contract | None, text: str, version: str, reasons: Iterable[str], *, actor: User
+) -> None:
     """Anyone may ask the gate about any contract, so only what the owning team sends counts against it."""
     reasons = list(reasons)
     if contract and reasons and acts_for(actor, contract.team_id):
-        details = {"team": contract.team, "actor": actor, "version": document.parsed.version, "reasons": reasons[:20]}
-        digest = sha256(" ".join(document.text.split()).encode()).hexdigest()
+        details = {"team": contract.team, "actor": actor, "version": version, "reasons": reasons[:20]}
+        digest = sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()
         BlockedCheck.objects.get_or_create(contract=contract, digest=digest, defaults=details)
 
 

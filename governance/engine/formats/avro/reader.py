@@ -1,6 +1,6 @@
 """Reads Avro. Each top-level record is a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from governance.engine.formats import Imported
@@ -37,13 +37,16 @@ _READ = {"type", "name", "namespace", "doc", "aliases", "fields", "symbols", "it
 _READ |= {"precision", "scale", "default", "order", "avro.java.string", *LIFECYCLE_KEYS}
 
 
-def read(text: str, *, file: str = "", dialect: str | None = None) -> Imported:
+def read(text: str, *, file: str = "", dialect: str | None = None, known: Sequence[Any] = ()) -> Imported:
+    """`known` are schemas that define types which this one only names."""
     source, draft = load_yaml(text, file=file), Draft(file)
     is_protocol = isinstance(source, dict) and "protocol" in source
     schemas = (
         draft.listed(source.get("types"), "types") if is_protocol else source if isinstance(source, list) else [source]
     )
     reader = _Reader(draft)
+    for schema in known:
+        reader.type(schema, "")
     namespace = text_of(source.get("namespace")) if is_protocol else ""
     tables = list(reader.tables(schemas, namespace))
     draft.root.custom["dialect"] = "avro"

@@ -1,0 +1,1 @@
+"""The registry gateway: Confluent's API at /registry/, in front of the real registry."""

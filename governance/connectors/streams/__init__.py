@@ -1,0 +1,1 @@
+"""Kafka, and the registries that hold its schemas."""

@@ -1,0 +1,1 @@
+"""Contracts on topics: the subjects that they govern, and what the registry gateway lets through."""
