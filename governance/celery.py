@@ -15,7 +15,7 @@ from kombu.transport import virtual
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "governance.settings")
 
-EVERY = {"sweep": 60, "deliver": 2, "uploads": 2}  # seconds
+EVERY = {"sweep": 60, "deliver": 2, "uploads": 2, "sync": 2}  # seconds
 LONGEST_QUEUE = 10
 
 # No message needs putting back when a connection closes, and trying that on a dead Redis ends a busy worker.
@@ -68,8 +68,8 @@ app.add_defaults(
         "task_default_queue": "forewarn.sweep",
         "task_ignore_result": True,
         "result_expires": None,  # or beat would schedule a cleanup of results that are never stored
-        # The sweep, its long steps and the uploads take a slot each at most, which leaves two for delivery.
-        "worker_concurrency": 5,
+        # The sweep, its long steps and the uploads take a slot each at most, and syncs two. That leaves two to deliver.
+        "worker_concurrency": 7,
         "worker_prefetch_multiplier": 1,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,

@@ -5,6 +5,7 @@ from datetime import timedelta
 from governance.celery import app
 from governance.services import heartbeat
 from governance.services import sweep as sweeping
+from governance.services.connections import syncs
 from governance.services.messaging import deliveries
 
 SETTLE = timedelta(seconds=2)
@@ -19,6 +20,11 @@ def sweep() -> None:
 @app.task(name="forewarn.uploads")
 def uploads() -> None:
     sweeping.read_uploads()
+
+
+@app.task(name="forewarn.sync")
+def sync() -> None:
+    syncs.run_due()
 
 
 @app.task(name="forewarn.deliver")

@@ -18,6 +18,8 @@ MODULES = [
     "ingest.batches",
     "usage.catalogs",
     "usage.sources",
+    "connections.routes",
+    "connections.pulls",
     "usage.database_names",
     "ingest.uploads",
     "contracts.versions",

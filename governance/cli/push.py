@@ -21,6 +21,11 @@ from governance.engine.usage.schema import wire
 from governance.engine.usage.schema.reports import Report
 
 
+def require_source_name(name: str) -> None:
+    if not 0 < len(name.strip()) <= 100:
+        raise click.BadParameter("Give a name of 1 to 100 characters.", param_hint="--source")
+
+
 def with_known(client: Client, source: str, options: Options) -> Options:
     """The options, with the views and functions that the server knows of."""
     answer = client.get("usage/objects/", source=source)

@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from governance.cli import push, second_process, usage_report
+from governance.cli import pull, push, second_process, usage_report
 from governance.cli.client import connect, server_options
 from governance.cli.options import contract_encoding_option
 from governance.engine.errors import InputError
@@ -83,7 +83,10 @@ def scan_options(function: Callable[..., None]) -> Callable[..., None]:
 
 @click.group("usage")
 def command() -> None:
-    """Find out from query logs who reads which field."""
+    """Find out who reads which field, from query logs or from the database itself."""
+
+
+command.add_command(pull.command)
 
 
 @command.command("scan")
@@ -126,8 +129,7 @@ def push_command(logs: Sequence[Path], options: Options, source: str, as_json: b
     """
     if not logs and not options.views:
         raise click.UsageError("Give a LOG, or a schema dump with --views.")
-    if not 0 < len(source.strip()) <= 100:
-        raise click.BadParameter("Give a name of 1 to 100 characters.", param_hint="--source")
+    push.require_source_name(source)
     start, end = _moment(given["start"], "--from", options), _moment(given["end"], "--to", options)
     scope, client = SenderClaim(set(given["contracts"]), start, end), connect(given["url"], given["token"])
     catalog = Catalog.from_json(client.get("usage/catalog/"))

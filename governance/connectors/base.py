@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from governance.engine.contract import Contract
 from governance.engine.errors import InputError
 from governance.engine.formats.selection import Selection
-from governance.engine.usage.catalog import Catalog
+from governance.engine.usage.catalog import Catalog, Location
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.schema.reports import Relation as Relation
@@ -78,6 +78,8 @@ class Connector(ABC):
     shows_readers: ClassVar[bool] = True  # False for a schema registry, which no contract then waits for
     shows_schemas: ClassVar[bool] = True  # False where `read_schema` cannot say if a contract is kept, as for a broker
 
+    every_minutes: ClassVar[int] = 15  # between syncs, by default
+
     place: str  # the address without its secrets, for pages and messages
     database: str = ""  # the one that it reads, if the system has several
     # Whether it may fill in the address from the environment and home folder of whoever runs it. A command may. The
@@ -107,6 +109,10 @@ class Connector(ABC):
     @abstractmethod
     def fetch(self, request: Request) -> Fetched:
         """With a requirement unmet it still gives what it can, with a trouble, and covers no time."""
+
+    def location_of(self, relation: Relation) -> Location:
+        """Where a contract for it would say that it lives."""
+        return Location(relation.database.lower(), relation.schema.lower(), relation.name.lower())
 
     @abstractmethod
     def read_schema(self, only: Selection | None = None) -> Contract:

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from governance.models import Comment, Delivery, Deprecation, Notice, Proposal, Reply, leavers
+from governance.models import Comment, Connection, Delivery, Deprecation, Notice, Proposal, Reply, leavers
 from governance.notices import silences
 from governance.notices.kinds import Kind
 
@@ -205,6 +205,15 @@ def _about_a_contact(notice: Notice) -> str:
     return "It has a contact again." if notice.consumer and not leavers.has_no_contact(notice.consumer) else ""
 
 
+def _about_a_connection(notice: Notice) -> str:
+    """Of one keyed `connection:3:failed:…` or `connection:3:trouble:…`. A trouble that has ended still left a gap."""
+    connection = Connection.objects.filter(pk=_key_number(notice, 1)).only("failing_since").first()
+    if connection is None:
+        return "The connection was removed."
+    has_recovered = notice.key.startswith(f"connection:{connection.pk}:failed:") and not connection.failing_since
+    return "The connection works again." if has_recovered else ""
+
+
 def _about_a_digest(notice: Notice) -> str:
     return "Its week is over." if timezone.now() - notice.created_at >= timedelta(weeks=1) else ""
 
@@ -215,5 +224,6 @@ _BY_CAUSE: dict[str, Callable[[Notice], str]] = {
     "delivery": _about_a_delivery,
     "owner-left": _about_an_owner,
     "contact-left": _about_a_contact,
+    "connection": _about_a_connection,
     "digest": _about_a_digest,
 }

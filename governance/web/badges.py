@@ -30,6 +30,7 @@ NOUNS = {
     "consumer": "plug",
     "subscription": "link",
     "source": "database",
+    "connection": "cable",
     "usage": "chart-column",
     "incident": "siren",
     "channel": "send",

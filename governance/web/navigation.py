@@ -19,6 +19,7 @@ SECTIONS = (
     ("Incidents", "/incidents/", "siren"),
     ("Usage", "/usage/", "chart-column"),
     ("Consumers", "/consumers/", "plug"),
+    ("Connections", "/connections/", "cable"),
     ("Sources", "/sources/", "database"),
     ("Teams", "/teams/", "users"),
     ("Scorecard", "/scorecard/", "clipboard-check"),

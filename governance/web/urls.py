@@ -21,6 +21,7 @@ MODULES = [
     "consumers.pages",
     "usage.readers",
     "usage.sources",
+    "connections.pages",
     "usage.database_names",
     "ingest.uploads",
     "deprecations.starting",

@@ -39,10 +39,16 @@ class CoversSerializer(SpanSerializer):
         return batches.Covers(**attrs)
 
 
-class NewBatchSerializer(serializers.Serializer):
+class ScannedBatchSerializer(serializers.Serializer):
+    """What UsageBatch.as_json writes."""
+
     batch = serializers.CharField(max_length=200, help_text="Sending a batch again replaces it.")
-    covers = CoversSerializer(required=False, allow_null=True, help_text="Without it, the batch shows use only.")
     reads = ReadSerializer(many=True, max_length=slots.MAX_ROWS, default=list)  # type: ignore[call-arg]
+    scan = ScanSerializer()
+
+
+class NewBatchSerializer(ScannedBatchSerializer):
+    covers = CoversSerializer(required=False, allow_null=True, help_text="Without it, the batch shows use only.")
     merge = serializers.BooleanField(required=False, help_text="For another copy of one log: keep the larger counts.")
     replace = serializers.BooleanField(required=False, help_text="Needed to withdraw reads that the batch had.")
     scan = ScanSerializer(required=False, help_text="Written by `forewarn usage push`, in place of `covers`.")

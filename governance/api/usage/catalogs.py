@@ -18,7 +18,6 @@ from governance.api.bodies import asked, valid
 from governance.api.ingest.spans import SpanSerializer
 from governance.engine.errors import InputError
 from governance.engine.usage.schema import wire
-from governance.engine.usage.schema.reports import Report
 from governance.models import Contract, Scope, Source
 from governance.services.usage import catalog_contents, source_catalogs, sources
 
@@ -36,15 +35,17 @@ class NamesSource(serializers.Serializer):
         return {"source": serializers.CharField(max_length=100), **super().get_fields()}
 
 
-class CatalogReportSerializer(NamesSource):
-    report = serializers.JSONField(help_text="Written by `forewarn usage push`.")
-    batches = fields.texts(200, default=list, help_text="The batches that follow it.")
-
-    def validate_report(self, value: Any) -> Report:
+class ReportField(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> Any:
         try:
-            return wire.read_report(value)
+            return wire.read_report(super().to_internal_value(data))
         except InputError as error:
             raise serializers.ValidationError(error.message) from error
+
+
+class CatalogReportSerializer(NamesSource):
+    report = ReportField(help_text="Written by `forewarn usage push`.")
+    batches = fields.texts(200, default=list, help_text="The batches that follow it.")
 
 
 class CatalogReceiptSerializer(serializers.Serializer):

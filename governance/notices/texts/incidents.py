@@ -8,6 +8,8 @@ from governance.models import Consumer, Incident
 from governance.notices.message import Message
 
 LISTED = 10
+CHECK_LOAD = "Check the job that loads it. This ends by itself once a run reports good data."
+RESTORE = "Undo the change, or change the contract. This ends by itself at the first sync that finds them agreeing."
 
 
 def moment(at: datetime) -> str:
@@ -22,7 +24,7 @@ def opened(incident: Incident, consumer: Consumer | None = None, *, budget: str 
         action = f"Treat its results with care. {team} owns the data, and you will hear when this ends."
     else:
         lead = f"{incident.subject}: {incident.summary}"
-        action = "Check the job that loads it. This ends by itself once a run reports good data."
+        action = RESTORE if incident.kind == Incident.Kind.SCHEMA else CHECK_LOAD
     facts = {
         "Since": moment(incident.opened_at),
         "Major version": f"v{incident.track.major}",

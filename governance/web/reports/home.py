@@ -9,6 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 from governance.models import User
+from governance.services.connections import registry as connections
 from governance.services.consumers import dependencies, handovers
 from governance.services.deprecations import assessment_cache, at_risk
 from governance.services.quality import incidents
@@ -32,6 +33,7 @@ class Section:
 SECTIONS = (
     Section("incidents", "Open incidents", incidents.concerning, "home/_incident.html"),
     Section("failures", "Notices that did not arrive", todo.failures, "home/_delivery.html"),
+    Section("connections", "Connections that are failing", connections.broken, "home/_connection.html"),
     Section("migrations", "Your migrations", todo.migrations, "home/_migration.html", dependencies.with_deprecations),
     Section("reviews", "Waiting for your review", todo.reviews, "home/_review.html"),
     Section("objections", "Objections to answer", todo.objections, "home/_objection.html"),
