@@ -14,6 +14,7 @@ def test_beat_adds_nothing_to_a_queue_that_no_worker_empties(redis_server):
             "sweep": True,
             "deliver": True,
             "uploads": True,
+            "sync": True,
         }
         for _ in range(3 * LONGEST_QUEUE):
             beat.apply_entry(beat.schedule["deliver"], producer=beat.producer)
