@@ -33,7 +33,7 @@ from tests.support.programs import wait_until
 from tests.support.redis import Redis
 from tests.support.slack import Post, Slack
 
-SLOTS, WORKERS = 5, 2  # each slot of a worker is a sender
+SLOTS, WORKERS = 7, 2  # each slot of a worker is a sender
 HOLD, OUTAGE, RETRY_AFTER = 2.5, 2, 3  # seconds
 SETTINGS = {"FOREWARN_DELIVERY_LEASE": "5", "FOREWARN_DELIVERY_BACKOFF": "1,2"}
 

@@ -5,7 +5,7 @@ COPY pyproject.toml requirements.txt README.md ./
 COPY governance governance
 COPY templates templates
 COPY static static
-RUN python -m venv /opt/forewarn && /opt/forewarn/bin/pip install --no-cache-dir ".[postgres,protobuf,validate,sso]"
+RUN python -m venv /opt/forewarn && /opt/forewarn/bin/pip install --no-cache-dir ".[all]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/forewarn /opt/forewarn
