@@ -53,7 +53,8 @@ def test_a_token_stops_when_its_owner_is_deactivated(owner, admin):
     [
         ("read", {"read"}),
         ("check", {"read", "check"}),
-        ("publish", {"read", "check", "publish"}),
+        ("publish", {"read", "check", "publish", "schemas"}),
+        ("schemas", {"read", "schemas"}),
         ("usage", {"read", "usage"}),
         ("runs", {"read", "runs"}),
         ("write", set(Scope.values)),
