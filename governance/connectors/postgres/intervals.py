@@ -1,0 +1,135 @@
+"""Whether pg_stat_statements counted everything between two syncs, and if not, why not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from governance.connectors.base import Trouble
+from governance.connectors.postgres import statistics
+from governance.connectors.postgres.requirements import Setup
+from governance.connectors.postgres.session import Session
+from governance.connectors.postgres.statistics import Reading, Row
+
+EVICTIONS_REMEMBERED = timedelta(days=1)  # so that one which recurs is one trouble, and is told once
+_OLD_SESSIONS = """
+    SELECT DISTINCT usename, pid, extract(epoch FROM backend_start)::text FROM pg_stat_activity
+    WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
+"""
+_NO_CURE = "That time stays uncovered. Accept the gap, or send a log that covers it."
+_WITHOUT_UTILITY = Trouble(
+    "utility",
+    "pg_stat_statements.track_utility is off, so reads by COPY, cursors, procedures and pg_dump may not be counted.",
+    "Turn it on, or accept this if no consumer reads that way.",
+    is_doubt=True,
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Counters:
+    """What a sync notes of the server, for the next to compare."""
+
+    cluster: str
+    started_at: str
+    is_standby: bool
+    reset_at: str
+    evictions: int
+    is_complete: bool  # every requirement was met
+    evicted_at: str = ""  # the end of the last interval in which rows were evicted
+    max_rows: str = ""
+    # A session keeps the settings that its role had when it began. These began while a role's queries were not counted.
+    hidden_sessions: Mapping[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def continues_in(self, reading: Reading) -> bool:
+        """Whether the totals go on from where they were."""
+        return (self.cluster, self.reset_at) == (reading.cluster, reading.reset_at)
+
+
+def counters_of(session: Session, setup: Setup, reading: Reading, before: Counters | None) -> Counters:
+    max_rows, evicted_at = setup.settings.get("pg_stat_statements.max", ""), ""
+    if before and _has_evicted(before, reading):
+        evicted_at = reading.at.isoformat()
+    elif before and before.evicted_at and before.max_rows == max_rows:
+        is_recent = reading.at - datetime.fromisoformat(before.evicted_at) < EVICTIONS_REMEMBERED
+        evicted_at = before.evicted_at if is_recent else ""
+    return Counters(
+        cluster=reading.cluster,
+        started_at=reading.started_at,
+        is_standby=reading.is_standby,
+        reset_at=reading.reset_at,
+        evictions=reading.evictions,
+        is_complete=all(each.is_met for each in setup.requirements()),
+        evicted_at=evicted_at,
+        max_rows=max_rows,
+        hidden_sessions=_hidden_sessions(session, setup, before),
+    )
+
+
+def _hidden_sessions(session: Session, setup: Setup, before: Counters | None) -> dict[str, str]:
+    roles, known = {each.role for each in setup.untracked}, before.hidden_sessions if before else {}
+    if not (roles or known):
+        return {}
+    found = {f"{pid} {began}": login for login, pid, began in session.rows(_OLD_SESSIONS)}
+    return {key: login for key, login in found.items() if key in known or login in roles or "" in roles}
+
+
+def _has_evicted(before: Counters, reading: Reading) -> bool:
+    return reading.evictions > (before.evictions if before.continues_in(reading) else 0)
+
+
+def losses(
+    setup: Setup, before: Counters | None, reading: Reading, moved: Sequence[Row], *, has_lost_rows: bool
+) -> Iterator[Trouble]:
+    """Each is a reason why the interval is not covered."""
+    if unmet := next((each for each in setup.requirements() if not each.is_met), None):
+        message = f"Not every query can be seen, as this is missing: {unmet.what[0].lower()}{unmet.what[1:]}."
+        yield Trouble("requirement", message, f"{unmet.remedy} {unmet.statement}".strip())
+    if any(row.text is None for row in moved):
+        message = "pg_stat_statements has lost the text of queries that are still being run."
+        yield Trouble("lost-text", message, "Run SELECT pg_stat_statements_reset(); so that it records them again.")
+    if before is None:
+        return
+    if not unmet and (not before.is_complete or any(map(statistics.turns_off_for_others, moved))):
+        yield Trouble("hidden", "For part of the time since the sync before, not every query could be seen.", _NO_CURE)
+    elif not unmet and before.hidden_sessions:
+        logins = ", ".join(sorted(set(before.hidden_sessions.values())))
+        message = f"Sessions of {logins} began while their queries were not counted, and have kept that setting."
+        yield Trouble("hidden", message, "Have them reconnect.")
+    if _has_evicted(before, reading):
+        yield eviction(setup)
+    if before.is_complete and (interruption := _interruption(before, reading, moved, has_lost_rows=has_lost_rows)):
+        yield interruption
+
+
+def _interruption(before: Counters, reading: Reading, moved: Sequence[Row], *, has_lost_rows: bool) -> Trouble | None:
+    if (before.cluster, before.is_standby) != (reading.cluster, reading.is_standby):
+        message = "Another server answers at this address, or it was promoted, so the last queries were not counted."
+        return Trouble("failover", message, _NO_CURE)
+    if before.started_at != reading.started_at:
+        return Trouble("restart", "PostgreSQL was restarted, so some queries may not have been counted.", _NO_CURE)
+    was_reset = before.reset_at != reading.reset_at or any(map(statistics.resets, moved))
+    if was_reset or (has_lost_rows and not _has_evicted(before, reading)):
+        message = "pg_stat_statements was reset, in whole or in part, so some queries were not counted."
+        return Trouble("reset", message, "Find what calls pg_stat_statements_reset(), such as a monitor, and stop it.")
+    return None
+
+
+def eviction(setup: Setup) -> Trouble:
+    rows = int(setup.settings.get("pg_stat_statements.max", 5_000))
+    message = f"pg_stat_statements is full at {rows:,} statements, and evicts the rarest, such as monthly reports."
+    remedy = (
+        f"Run ALTER SYSTEM SET pg_stat_statements.max = {max(10_000, rows * 4)}; and restart PostgreSQL. "
+        "Or, if most of its rows are not queries, turn pg_stat_statements.track_utility off."
+    )
+    return Trouble("eviction", message, remedy)
+
+
+def lasting_troubles(setup: Setup, counters: Counters) -> Iterator[Trouble]:
+    """Those that leave this interval covered."""
+    if counters.evicted_at:
+        yield eviction(setup)
+    if not setup.tracks_utility:
+        yield _WITHOUT_UTILITY

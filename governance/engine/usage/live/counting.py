@@ -1,0 +1,169 @@
+"""From statements that a database has counted, and not logged, to the reads of one interval."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.catalog import WORD, Catalog, key_word
+from governance.engine.usage.live.renames import Rename, Renames
+from governance.engine.usage.live.scanning import scan_live
+from governance.engine.usage.live.snapshots import Total, short_key
+from governance.engine.usage.live.sought import Field
+from governance.engine.usage.logs.base import Details, Format, Outcome, Runs, ScanStats, Statement
+from governance.engine.usage.options import Options
+from governance.engine.usage.results import DailyReads, FieldRead, LogResult
+from governance.engine.usage.schema.reports import Dump
+from governance.engine.usage.sql.findings import only_possible
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
+from governance.engine.usage.times import Times
+
+_FLAGS = re.IGNORECASE | re.DOTALL
+_CREATES = re.compile(
+    rf"\s*CREATE\b[^(]{{1,200}}?\b(TABLE|VIEW|FUNCTION|PROCEDURE)\s+(?:IF\s+NOT\s+EXISTS\s+)?({DOTTED_NAME})", _FLAGS
+)
+_JUST_AFTER = timedelta(microseconds=1)
+_NO_START = "It is the first snapshot, which shows who has read, and not when."
+
+Reads = frozenset[FieldRead]
+
+
+class Counted(NamedTuple):
+    """One login's runs of one statement."""
+
+    login: str
+    text: str  # empty where it is hidden, so that its tables cannot be told
+    calls: int  # in this interval
+    earlier: Total | None = None  # those before it
+    schema: str = ""  # in which its names were looked up, if that is known
+    is_nested: bool = False  # another statement ran it, which may have the same reads
+    is_cut: bool = False
+    is_sure: bool = True  # False where this is one of several logins that may have run it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Interval:
+    """What a database counted between two snapshots."""
+
+    name: str
+    format: str
+    dialect: str
+    database: str
+    span: Span  # of no length at the first snapshot
+    statements: Sequence[Counted]  # those with no new calls too
+    doubts: Sequence[str] = ()  # why some runs may not have been counted
+    renames: Sequence[Rename] = ()
+    new_fields: frozenset[Field] = frozenset()  # that the last sync did not look for
+
+
+def count_reads(interval: Interval, catalog: Catalog, options: Options, dump: Dump | None) -> LogResult:
+    statements = _Statements(interval, Renames(interval.renames, _names_in_use(interval, catalog, options, dump)))
+    passing = tuple((interval.dialect, text) for text in statements.definitions_needed())
+    options = replace(options, keep_times=False, dialect="", contract_views=(*passing, *options.contract_views))
+    result = scan_live(interval.name, Format(interval.format, interval.dialect, statements.read), catalog, options, dump)
+    span = interval.span
+    has_length = span.start < span.end
+    return replace(
+        result,
+        fingerprint=short_key(interval.name, span.start.isoformat(), span.end.isoformat()),
+        span=span,
+        databases={interval.database.lower(): span} if interval.database else {},
+        holes=(span,) if interval.doubts and has_length else (),
+        doubts=tuple(interval.doubts) or (() if has_length else (_NO_START,)),
+        rows=tuple(_in_interval(row, span) for row in result.rows),
+        changes=(),  # Their order is not known, and the catalog shows where they led.
+    )
+
+
+def _in_interval(row: DailyReads, span: Span) -> DailyReads:
+    """The reads begin after the last sync's ended, so the two add up."""
+    first_at = row.first_at
+    if row.last_at == span.end:
+        first_at = min(first_at, span.start + _JUST_AFTER)
+    return row._replace(first_at=first_at, times=str(Times.whole_day(row.count)))
+
+
+def _names_in_use(interval: Interval, catalog: Catalog, options: Options, dump: Dump | None) -> set[str]:
+    """Those through which a contracted field may be read."""
+    if not interval.renames:
+        return set()
+    names = {part for locations in catalog.places.values() for location in locations for part in location}
+    names.update(column.stored_name for table in catalog.tables for column in table.children)
+    for objects in (dump.objects if dump else {}, options.known.objects() if options.known else {}):
+        for key, definition in objects.items():
+            if definition.uses or definition.parents:
+                names.update(key.location)
+    return names
+
+
+class _Statements:
+    def __init__(self, interval: Interval, renames: Renames) -> None:
+        self._interval, self._renames = interval, renames
+        self._sessions = count()  # each has its own, since a SET says nothing of any other statement
+        self._at_top: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)  # what each login is seen to read
+        self._as_written: set[tuple[object, ...]] = set()  # by the latest statement
+        self._definitions: defaultdict[str, list[str]] = defaultdict(list)
+        self._wanted: list[Counted] = []
+        defining = []
+        for each in interval.statements:
+            made = self._made_by(each.text)
+            if made:
+                self._definitions[key_word(name_parts(made[2])[-1])].append(each.text)
+            if not made or made[1].lower() == "table":
+                self._wanted.append(each)
+            elif each.calls and interval.span.start < interval.span.end:
+                defining.append(each._replace(earlier=None))  # An older definition may no longer hold.
+        self._wanted = [each for each in self._wanted if each.calls or interval.new_fields]
+        self._wanted = defining + sorted(self._wanted, key=lambda each: each.is_nested)
+
+    def _made_by(self, text: str) -> re.Match[str] | None:
+        if "create" not in text.lower():
+            return None
+        return _CREATES.match(Sql.read(text, self._interval.dialect).code)
+
+    def definitions_needed(self) -> Iterator[str]:
+        """What was made and dropped between two syncs, or is temporary, is known only from its CREATE statement."""
+        waiting = [each.text for each in self._wanted] if self._definitions else []
+        while waiting:
+            for word in self._definitions.keys() & WORD.findall(waiting.pop().lower()):
+                texts = self._definitions.pop(word)
+                waiting += texts
+                yield from texts
+
+    def read(self, _: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
+        for each in self._wanted:
+            if each.calls:
+                stats.counts.statements += 1
+                yield from self._runs(each, each.calls, self._interval.span.end, is_past=False)
+            if each.earlier and self._interval.new_fields:
+                yield from self._runs(each, *each.earlier, is_past=True)
+
+    def _runs(self, each: Counted, calls: int, at: datetime, *, is_past: bool) -> Iterator[Statement]:
+        outcome = Outcome.CUT if each.is_cut else Outcome.DONE
+        path = (each.schema.lower(),) if each.schema else None
+        for number, text in enumerate([each.text, *self._renames.other_texts(each.text)]):
+            keep = partial(self._kept, each, is_past=is_past, is_renamed=number > 0)
+            runs = Runs(calls, is_repeat=is_past or number > 0, keep=keep)
+            details = Details(search_path=path, is_partial=not text, runs=runs)
+            yield at, each.login, "", text, next(self._sessions), self._interval.database, outcome, details
+
+    def _kept(self, each: Counted, reads: Reads, *, is_past: bool, is_renamed: bool) -> Reads:
+        """Called for each statement in turn, with all that it reads."""
+        if is_renamed:
+            reads = only_possible(read for read in reads if read.contract and read[:3] not in self._as_written)
+            self._as_written.update(read[:3] for read in reads)
+        else:
+            self._as_written = {read[:3] for read in reads}
+        if is_past:
+            reads = frozenset(read for read in reads if read[:3] in self._interval.new_fields)
+        seen = self._at_top[each.login]
+        if each.is_nested:
+            reads = frozenset(read for read in reads if (is_past, *read[:3]) not in seen)
+        else:
+            seen.update((is_past, *read[:3]) for read in reads)
+        return reads if each.is_sure else only_possible(reads)
