@@ -22,7 +22,17 @@ settings.load_profile("seeded")
 
 
 # A test that uses one of these fixtures starts a browser or a server.
-STARTERS = {"chromium", "live_server", "start_server", "postgres", "redis_server", "new_site", "site", "demo"}
+STARTERS = {
+    "chromium",
+    "live_server",
+    "start_server",
+    "postgres",
+    "counting_postgres",
+    "redis_server",
+    "new_site",
+    "site",
+    "demo",
+}
 # These take their time in walks over every route, generated histories, git repositories and data files.
 SLOW_PLACES = (
     "tests/cli/gating/",

@@ -9,9 +9,14 @@ if TYPE_CHECKING:
     from governance.connectors.base import Connector
 
 # By an address's scheme: the module, which is imported only when needed, and its connector.
-SCHEMES: dict[str, tuple[str, str]] = {}
+SCHEMES: dict[str, tuple[str, str]] = {
+    "postgresql": ("postgres", "Postgres"),
+    "postgres": ("postgres", "Postgres"),
+}
 # An address of each kind, for forms and messages.
-EXAMPLES: dict[str, str] = {}
+EXAMPLES: dict[str, str] = {
+    "PostgreSQL": "postgresql://user:password@host:5432/database",
+}
 
 
 def is_address(text: str) -> bool:

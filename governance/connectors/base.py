@@ -28,6 +28,14 @@ class ConnectorError(InputError):
         self.cause, self.remedy = message, remedy
 
 
+class TimedOut(ConnectorError):
+    """A query ran past its time limit."""
+
+
+class NotPermitted(ConnectorError):
+    """A query needs a grant that the login lacks."""
+
+
 class Requirement(NamedTuple):
     """A grant or setting that a connection needs."""
 
@@ -125,5 +133,5 @@ class Database(Connector):
     dialect: ClassVar[str]  # sqlglot's name
 
     @abstractmethod
-    def rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
+    def rows(self, sql: str, *, seconds: float = STATEMENT_SECONDS) -> Iterator[tuple[Any, ...]]:
         """Run one query, read-only where the platform can enforce that, and under a time limit."""

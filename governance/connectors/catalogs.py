@@ -25,13 +25,16 @@ class CatalogReader:
     relations: Callable[[], Sequence[Relation]]
 
     def read(self, request: Request, before: Mapping[str, str], at: datetime) -> Held:
-        known = request.options.known
-        if request.wants_catalog or known is None or known.dump is None:
+        if request.wants_catalog or request.options.known is None:
             before = {}  # Views and functions can be followed only with their definitions at hand.
         if before.get("fingerprint") == self.fingerprint:
             return Held(None, None, dict(before))
         definitions, relations = self.definitions(), self.relations()
-        now = {"fingerprint": self.fingerprint, "definitions": short_key(definitions), "relations": short_key(relations)}
+        now = {
+            "fingerprint": self.fingerprint,
+            "definitions": short_key(definitions),
+            "relations": short_key(relations),
+        }
         dump = None
         if now["definitions"] != before.get("definitions"):
             dump = dump_of(definitions, self.dialect, request.catalog, at)

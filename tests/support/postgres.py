@@ -3,6 +3,7 @@
 The test settings import this before pytest loads it as a plugin, hence PYTEST_DONT_REWRITE.
 """
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -74,3 +75,52 @@ def postgres():
     """One cluster for the whole run. A test takes its own database with `postgres.create_database()`."""
     with Postgres() as server:
         yield server
+
+
+COUNTING = {"shared_preload_libraries": "pg_stat_statements", "log_statement": "none"}
+
+
+@pytest.fixture(scope="session")
+def counting_postgres():
+    """A cluster with pg_stat_statements and no statement log. Tests that reset or fill it start their own."""
+    with Postgres(**COUNTING) as server:
+        yield server
+
+
+class Watched:
+    """A new database that meets every requirement. `url` logs in as `watcher`, which may read no table."""
+
+    def __init__(self, server):
+        self.server, self.name = server, server.create_database()
+        self.run("CREATE EXTENSION pg_stat_statements")
+        self.add_logins("watcher")
+        self.run("GRANT pg_read_all_stats TO watcher")
+        self.url = server.url(self.name, "watcher")
+
+    def run(self, *statements, user="postgres"):
+        """In one new session."""
+        with self.server.connect(self.name, user) as connection:
+            for statement in statements:
+                connection.execute(statement)
+
+    def add_logins(self, *names, can_use_tables=False):
+        """Roles belong to the cluster, so one may be there already."""
+        from psycopg import errors, sql
+
+        for name in map(sql.Identifier, names):
+            with contextlib.suppress(errors.DuplicateObject):
+                self.run(sql.SQL("CREATE ROLE {} LOGIN").format(name))
+            if can_use_tables:
+                self.run(sql.SQL("GRANT pg_read_all_data, pg_write_all_data TO {}").format(name))
+
+
+@pytest.fixture
+def watched(counting_postgres):
+    return Watched(counting_postgres)
+
+
+def read_database(url, only=None):
+    from governance.connectors import connector_for
+
+    with connector_for(url) as connector:
+        return connector.read_schema(only)

@@ -10,7 +10,7 @@ from governance.cli.gating.snapshots import Snapshot
 from governance.cli.gating.sources import SQL_SUFFIXES
 from governance.engine import formats
 from governance.engine.contract import Contract, Table
-from governance.engine.errors import Doubt, InputError, Problem
+from governance.engine.errors import Doubt, Problem
 from governance.engine.formats.detection import is_manifest
 from governance.engine.formats.selection import Selection
 from governance.engine.gate.real_schema import RealSchema
@@ -68,12 +68,10 @@ def is_address(place: str) -> bool:
 
 
 def read_address(place: str, only: Selection | None) -> Contract:
-    scheme = place.partition("://")[0]
-    if scheme.lower() not in ("postgres", "postgresql"):
-        raise InputError(f"Forewarn cannot read {scheme}://. Give a file, a folder or a postgresql:// address.")
-    from governance.connectors.postgres import read_database
+    from governance.connectors import connector_for
 
-    return read_database(place, only=only)
+    with connector_for(place, use_own_settings=True) as connector:
+        return connector.read_schema(only)
 
 
 def _parts(path: Path) -> list[Path]:

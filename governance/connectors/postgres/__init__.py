@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from governance.connectors.base import Database, Fetched, Request, Requirement
+from governance.connectors.base import STATEMENT_SECONDS, Database, Fetched, Request, Requirement
 from governance.connectors.postgres.address import Address
 from governance.engine.contract import Contract
 from governance.engine.formats.selection import Selection
@@ -49,6 +49,6 @@ class Postgres(Database):
 
         return read_schema(self._session, only, self.place)
 
-    def rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
-        with self._session.transaction(of_catalog=False):
+    def rows(self, sql: str, *, seconds: float = STATEMENT_SECONDS) -> Iterator[tuple[Any, ...]]:
+        with self._session.transaction(of_catalog=False, seconds=seconds):
             return iter(self._session.rows(sql))

@@ -3,11 +3,12 @@
 import os
 import re
 
+from governance.connectors import EXAMPLES
 from governance.connectors.base import CONNECT_SECONDS, ConnectorError
 from governance.engine.errors import MissingExtra
 
-EXAMPLE = "postgresql://user:password@host:5432/database"
-_NO_FILE = os.path.join(os.devnull, "none")  # noqa: PTH118
+EXAMPLE = EXAMPLES["PostgreSQL"]
+_NO_FILE = os.path.join(os.devnull, "none")
 # Any other could name a file of passwords, or one to write.
 _FOR_THE_SERVER = {
     *("host", "hostaddr", "port", "user", "password", "dbname", "options", "application_name", "connect_timeout"),

@@ -30,7 +30,10 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     counters = intervals.counters_of(session, setup, reading, before)
     replication = read_replication(session, cursor.get("replication", {}), span.end, is_standby=reading.is_standby)
     held = CatalogReader(
-        "postgres", catalog.fingerprint(session), lambda: catalog.definitions(session), lambda: catalog.relations(session)
+        "postgres",
+        catalog.fingerprint(session),
+        lambda: catalog.definitions(session),
+        lambda: catalog.relations(session),
     ).read(request, cursor.get("catalog", {}), span.end)
 
     goes_on = before is not None and before.continues_in(reading)

@@ -94,7 +94,9 @@ class Setup:
         if others is None:  # Only some roles may see it.
             remedy += " Keep in the list any library that SHOW shared_preload_libraries gives."
         names = [name.strip(' "') for name in (others or "").split(",") if name.strip(' "')]
-        listed = ", ".join("'" + name.replace("'", "''") + "'" for name in dict.fromkeys([*names, "pg_stat_statements"]))
+        listed = ", ".join(
+            "'" + name.replace("'", "''") + "'" for name in dict.fromkeys([*names, "pg_stat_statements"])
+        )
         statement = f"ALTER SYSTEM SET shared_preload_libraries = {listed};"
         return Requirement("Load pg_stat_statements when the server starts", self.is_loaded, remedy, statement)
 

@@ -1,5 +1,6 @@
 """A session that cannot write, never waits long, and whose errors hold no secret and no query text."""
 
+import math
 import re
 import socket
 import threading
@@ -10,7 +11,7 @@ from typing import Any
 import psycopg
 
 from governance.connectors import base
-from governance.connectors.base import ConnectorError
+from governance.connectors.base import ConnectorError, NotPermitted, TimedOut
 from governance.connectors.postgres.address import Address
 from governance.engine.usage.sql.own import as_own
 
@@ -37,6 +38,7 @@ class Session:
     def __init__(self, address: Address, *, use_own_settings: bool) -> None:
         self._address = address
         self._is_in_transaction = False
+        self._seconds: float = base.STATEMENT_SECONDS
         settings: dict[str, Any] = address.settings(use_own=use_own_settings)
         try:
             self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
@@ -55,14 +57,15 @@ class Session:
             return list(self._connection.cursor().stream(as_own(sql), parameters))
 
     @contextmanager
-    def transaction(self, *, of_catalog: bool = True) -> Iterator[None]:
+    def transaction(self, *, of_catalog: bool = True, seconds: float = 0) -> Iterator[None]:
         """Queries inside it see one moment. For the catalog, nobody's function can stand in for a built-in one."""
         if self._is_in_transaction:
             yield
             return
+        self._seconds = seconds or base.STATEMENT_SECONDS
         begin = (
             "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL standard_conforming_strings = on; "
-            f"SET LOCAL statement_timeout = {int(base.STATEMENT_SECONDS * 1000)}"
+            f"SET LOCAL statement_timeout = {math.ceil(self._seconds * 1000)}"
         )
         if of_catalog:
             begin += "; SET LOCAL search_path = pg_catalog; SET LOCAL jit = off; SET LOCAL quote_all_identifiers = off"
@@ -80,7 +83,7 @@ class Session:
     def _guarded(self) -> Iterator[None]:
         """A server that hangs keeps no time limit of its own."""
         was_cut = threading.Event()
-        timer = threading.Timer(base.STATEMENT_SECONDS + _GRACE_SECONDS, self._cut, [was_cut])
+        timer = threading.Timer(self._seconds + _GRACE_SECONDS, self._cut, [was_cut])
         timer.daemon = True
         timer.start()
         try:
@@ -92,14 +95,18 @@ class Session:
 
     def _cut(self, was_cut: threading.Event) -> None:
         was_cut.set()
-        with suppress(OSError, psycopg.Error):
-            with socket.fromfd(self._connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line:
-                line.shutdown(socket.SHUT_RDWR)
+        with (
+            suppress(OSError, psycopg.Error),
+            socket.fromfd(self._connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line,
+        ):
+            line.shutdown(socket.SHUT_RDWR)
 
     def _failure(self, error: psycopg.Error, *, was_cut: bool) -> ConnectorError:
         if was_cut or isinstance(error, psycopg.errors.QueryCanceled):
-            cause = f"The database did not answer within {base.STATEMENT_SECONDS} seconds."
-            return self._error(cause, "Check its load, and whether a migration holds a lock.")
+            cause = f"The database did not answer within {self._seconds:g} seconds."
+            return self._error(cause, "Check its load, and whether a migration holds a lock.", TimedOut)
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            return self._error(f"The database refused a query: {error.diag.message_primary}.", kind=NotPermitted)
         if isinstance(error, psycopg.DataError):  # Its message may quote a value from a table.
             return self._error(f"The database met a value that it cannot use ({type(error).__name__}).")
         if error.diag.message_primary:
@@ -112,7 +119,7 @@ class Session:
                 return self._error(f"Cannot connect. {cause}", remedy)
         return self._error(f"Cannot connect: {' '.join(said.rpartition('failed: ')[2].split())[:300]}")
 
-    def _error(self, cause: str, remedy: str = "") -> ConnectorError:
+    def _error(self, cause: str, remedy: str = "", kind: type[ConnectorError] = ConnectorError) -> ConnectorError:
         if password := self._address.password:
             cause = re.sub(rf"(?<=\"){re.escape(password)}(?=\")", "***", cause)
-        return ConnectorError(cause, remedy=remedy, place=self._address.place)
+        return kind(cause, remedy=remedy, place=self._address.place)

@@ -109,7 +109,9 @@ def counted(rows: Mapping[str, Row], movements: Mapping[str, Movement]) -> Itera
         if _TURNS_OFF.match(_about_counting(row)) and not turns_off_for_others(row):
             text = ""  # What that session went on to read is hidden.
         calls, earlier = movements[key]
-        yield Counted(row.login, _as_run(text), calls, earlier, is_nested=not row.is_top, is_cut=len(text) > LONGEST_TEXT)
+        yield Counted(
+            row.login, _as_run(text), calls, earlier, is_nested=not row.is_top, is_cut=len(text) > LONGEST_TEXT
+        )
 
 
 def _as_run(text: str) -> str:

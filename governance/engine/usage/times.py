@@ -26,6 +26,11 @@ class Times:
         return cls(0, Counter(milliseconds))._fitted()
 
     @classmethod
+    def whole_day(cls, reads: int) -> Times:
+        """For reads whose times are not known."""
+        return cls(_WIDEST, {0: reads})
+
+    @classmethod
     def parse(cls, text: str) -> Times:
         """The reverse of `str`. Raises ValueError."""
         shift, distances, counts = _parts(text)

@@ -1,15 +1,17 @@
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from governance.connectors.postgres import read_database
 from governance.engine import compatibility_view
 from governance.engine.changes import compare
 from governance.engine.errors import InputError
 from governance.engine.formats import export, load, load_path
+from governance.engine.formats.selection import Selection
 from tests.engine.importers.helpers import PUBLIC, at, needs_public, read
 from tests.engine.importers.samples import SAMPLES, SQL
 from tests.engine.importers.test_sql import BASE, REPLAYS
+from tests.support.postgres import read_database
 
 ORDERS = 'CREATE TABLE orders (id int, user_id text, "order" int);'
 ROW = "INSERT INTO orders VALUES (1, 'u1', 7);"
@@ -39,17 +41,17 @@ def test_a_live_database_and_its_dump_agree_with_the_script_that_built_them(post
 @pytest.mark.parametrize("script", [script for dialect, script, _ in REPLAYS if dialect == "postgres"])
 def test_replaying_a_script_gives_what_postgresql_makes_of_it(postgres, database, run, script):
     run(BASE + script)
-    changes = compare(read(BASE + script), read_database(postgres.url(database))).changes
+    changes = compare(read(BASE + script), replace(read_database(postgres.url(database)), servers=())).changes
     assert [change.message for change in changes if "renamedFrom" not in change.detail] == []
 
 
-def test_views_are_read_and_other_schemas_left_out(postgres, database, run):
+def test_a_chosen_view_is_read_with_the_place_where_it_lives(postgres, database, run):
     run(SQL + "CREATE VIEW archive.recent AS SELECT id FROM orders")
-    contract = read_database(postgres.url(database), schemas=["archive"])
-    assert [(each.stored_name, each.physical_type) for each in contract.tables] == [
-        ("archive.orders", "table"),
-        ("archive.recent", "view"),
-    ]
+    contract = read_database(postgres.url(database), Selection.of(["recent"]))
+    assert [(each.stored_name, each.physical_type) for each in contract.tables] == [("archive.recent", "view")]
+    [server] = contract.servers
+    assert (server.type, server.database, server.schema) == ("postgres", database, "archive")
+    assert (server.settings["host"], server.settings["port"]) == ("127.0.0.1", postgres.port)
     assert at(contract, "recent.id").physical_type == "bigint"
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from governance.connectors.postgres import read_database
 from governance.engine.changes import compare
 from governance.engine.formats import load_schema, migration_options
+from tests.support.postgres import read_database
 
 CHANGELOG = Path(__file__).parent / "changelog"
 LIQUIBASE = shutil.which("liquibase")

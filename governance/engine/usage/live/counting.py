@@ -65,7 +65,9 @@ def count_reads(interval: Interval, catalog: Catalog, options: Options, dump: Du
     statements = _Statements(interval, Renames(interval.renames, _names_in_use(interval, catalog, options, dump)))
     passing = tuple((interval.dialect, text) for text in statements.definitions_needed())
     options = replace(options, keep_times=False, dialect="", contract_views=(*passing, *options.contract_views))
-    result = scan_live(interval.name, Format(interval.format, interval.dialect, statements.read), catalog, options, dump)
+    result = scan_live(
+        interval.name, Format(interval.format, interval.dialect, statements.read), catalog, options, dump
+    )
     span = interval.span
     has_length = span.start < span.end
     return replace(

@@ -1,4 +1,4 @@
-"""PostgreSQL counts a statement by the objects that it reads, and keeps its first text, whatever they are renamed to."""
+"""PostgreSQL counts a statement by the objects that it reads, and keeps its first text, even after a rename."""
 
 import re
 from collections import defaultdict
