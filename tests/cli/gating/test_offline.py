@@ -178,7 +178,7 @@ def test_a_baseline_saved_on_windows_is_the_same_contract(repo, encoding):
         ({}, ("..", *MAIN), "Cannot read a git repository"),
         ({}, ("contracts",), "nothing to check against"),
         ({}, ("contracts", *MAIN, "--propose"), "need the server"),
-        ({}, ("contracts", "--schema", "mysql://user:secret@localhost/db"), "cannot read mysql://."),
+        ({}, ("contracts", "--schema", "oracle://user:secret@localhost/db"), "no address that Forewarn"),
         ({"docs/a.yaml": "a: 1"}, ("docs", *MAIN), "No contract was found"),
         ({"docs/a.sql": "SELECT 1;"}, ("contracts", "--schema", "docs"), "table"),
         ({FILE: contract() + "x: ["}, ("contracts", *MAIN), FILE),
