@@ -34,7 +34,7 @@ from governance.models import (
 )
 from governance.services import audit, heartbeat
 from governance.services.locks import lock_contracts, lock_named
-from governance.services.usage import coverage, readers, scan_catalog, sources
+from governance.services.usage import coverage, discovered, readers, scan_catalog, sources, table_traffic
 
 _MAX_UNKNOWN = 500  # names, of which those read last are kept
 _DEPENDENCY = ("database", "schema", "table", "column", "inside", "kind", "name", "need", "is_bound", "goes_with_table")
@@ -88,6 +88,9 @@ def update(*, actor: User, source: str, report: Report, batches: Sequence[str] =
     if is_live and report.records and not report.dump:
         catalog.confirm(report.records)
     stored = _store(found, catalog, None if is_live else _undo(document, batches))
+    table_traffic.add(found, report.table_uses, " ".join(batches))
+    if report.table_uses or report.changes or report.dump or report.relations is not None:
+        discovered.refresh(found, catalog, report.relations)
     if catalog.dump != dump and not is_live:
         data = {"source": found.name, "objects": stored.counts}
         audit.record(actor, "source.catalogued", f'gave the source "{found}" a schema dump', team=found.team, data=data)
@@ -146,6 +149,8 @@ def _take_back(source: Source, key: str, lost: Sequence[Span]) -> None:
     catalog = _read(document)
     catalog.take_back(key, lost)
     _store(source, catalog)
+    table_traffic.take_back(source, key)
+    discovered.refresh(source, catalog)
 
 
 def merge(gone: Source, kept: Source) -> None:
@@ -155,6 +160,8 @@ def merge(gone: Source, kept: Source) -> None:
         catalog = remembered(kept)
         catalog.merge(remembered(gone))
         _store(kept, catalog)
+        discovered.merge(gone, kept)
+        discovered.refresh(kept, catalog)
 
 
 def _store(source: Source, catalog: RememberedCatalog, undo: Document | None = None) -> SourceCatalog:

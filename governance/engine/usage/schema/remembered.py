@@ -16,7 +16,7 @@ from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, K
 from governance.engine.usage.schema.reports import Dump, LastSeen, Report, Seen, Subject
 
 WINDOW = timedelta(days=35)  # for which a read of something unknown is a doubt
-_KEPT = timedelta(days=120)  # what was dropped or merely seen is forgotten after this long
+KEPT = timedelta(days=120)  # what was dropped or merely seen is forgotten after this long
 _TIE = timedelta(microseconds=999)  # changes that were logged at one instant are set microseconds apart
 _MAX_DIGESTS = 400
 _MAINTENANCE_DATABASES = {"postgres", "template1", "rdsadmin", "cloudsqladmin", "azure_maintenance"}
@@ -80,7 +80,7 @@ class RememberedCatalog:
         self.complete = join([*self.complete, *report.complete])
         if report.records:
             self.logs_until = max(min(report.records.end, now), self.logs_until or LONG_AGO)
-        self._forget_before((self.logs_until or now) - _KEPT)
+        self._forget_before((self.logs_until or now) - KEPT)
         return warnings
 
     def is_as_dumped(self, digest: str) -> bool:
@@ -197,17 +197,17 @@ class RememberedCatalog:
 
         `lost` is the time that only its logs covered.
         """
-        changed = [key for key, entry in self.entries.all.items() if _is_among(batch, entry.batch)]
+        changed = [key for key, entry in self.entries.all.items() if is_among(batch, entry.batch)]
         for key in changed:
             entry = self.entries.all.pop(key)
             if entry.definition and entry.is_dropped:
                 self.entries.put(key, replace(entry, at=LONG_AGO, batch="", is_dropped=False))
             elif entry.definition:
                 self.entries.put(key, replace(entry, at=LONG_AGO, batch=""))
-        if changed or (self.dump and _is_among(batch, self.dump.batch)):
+        if changed or (self.dump and is_among(batch, self.dump.batch)):
             self._absorb_dump(set())
             self.dump, self.digests = None, []
-        for subject in [subject for subject, keys in self.seen_only_by.items() if _is_among(batch, keys)]:
+        for subject in [subject for subject, keys in self.seen_only_by.items() if is_among(batch, keys)]:
             del self.seen[subject], self.seen_only_by[subject]
         if lost:
             self.complete = without(self.complete, lost)
@@ -231,6 +231,6 @@ def _is_known(name: Location, known: dict[str, list[Location]]) -> bool:
     return any(may_be(name, each) for each in known.get(name.name, ()))
 
 
-def _is_among(stored_key: str, keys: str) -> bool:
+def is_among(stored_key: str, keys: str) -> bool:
     """The server may put numbers round a batch's key, to keep it apart from another's."""
     return any(re.fullmatch(rf"(\d+-)*{re.escape(key)}(-\d+)?", stored_key) for key in keys.split())
