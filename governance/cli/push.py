@@ -30,7 +30,11 @@ def with_known(client: Client, source: str, options: Options) -> Options:
     """The options, with the views and functions that the server knows of."""
     answer = client.get("usage/objects/", source=source)
     contract_views = tuple((dialect, script) for dialect, script in answer["contract_views"])
-    return replace(options, known=wire.read_catalog(answer["catalog"]), contract_views=contract_views)
+    keep = tuple((contract, field) for contract, field in answer["keep_queries"])
+    if keep:
+        click.echo("This source keeps queries that read a deprecated field, without literals or comments.", err=True)
+    known = wire.read_catalog(answer["catalog"])
+    return replace(options, known=known, contract_views=contract_views, keep_queries=keep)
 
 
 def saved_at(file: Path | int) -> datetime:

@@ -10,6 +10,7 @@ from governance.models.discovery import DiscoveredTable, TableTraffic
 from governance.models.doubts import Acceptance
 from governance.models.events import Event
 from governance.models.imports import BulkImport
+from governance.models.lineage import DerivedRead, EdgeSet, SourceLineage, TableBuild
 from governance.models.links import Invitation, OneTimeLink, Strike
 from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, InboxItem, Notice
 from governance.models.people import Membership, Team, User
@@ -54,7 +55,9 @@ __all__ = [
     "Delivery",
     "Dependency",
     "Deprecation",
+    "DerivedRead",
     "DiscoveredTable",
+    "EdgeSet",
     "Event",
     "FieldEntry",
     "FieldUse",
@@ -80,9 +83,11 @@ __all__ = [
     "Sighting",
     "Source",
     "SourceCatalog",
+    "SourceLineage",
     "Strike",
     "Submission",
     "Subscription",
+    "TableBuild",
     "TableTraffic",
     "Team",
     "Token",

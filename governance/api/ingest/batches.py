@@ -18,9 +18,10 @@ from governance.api.bodies import valid
 from governance.api.deprecations.routes import DeprecationFilter
 from governance.api.deprecations.usage_table import UsageQuery, UsageRowSerializer, page_of_usage
 from governance.api.ingest.reads import ReadSerializer
-from governance.api.ingest.scans import ScanSerializer
+from governance.api.ingest.scans import LineageField, ScanSerializer
 from governance.api.ingest.spans import SpanSerializer, span_list
 from governance.engine.limits import MAX_SLUG_LENGTH
+from governance.engine.usage import edges
 from governance.engine.usage.batch import UsageBatch
 from governance.models import Contract, Deprecation, Scope
 from governance.services.deprecations import assessments
@@ -45,6 +46,7 @@ class ScannedBatchSerializer(serializers.Serializer):
     batch = serializers.CharField(max_length=200, help_text="Sending a batch again replaces it.")
     reads = ReadSerializer(many=True, max_length=slots.MAX_ROWS, default=list)  # type: ignore[call-arg]
     scan = ScanSerializer()
+    lineage = LineageField(required=False, help_text="Written by `forewarn usage push`, with `scan`.")
 
 
 class NewBatchSerializer(ScannedBatchSerializer):
@@ -56,6 +58,8 @@ class NewBatchSerializer(ScannedBatchSerializer):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if "scan" in attrs and (attrs.get("covers") or attrs.get("replace")):
             raise serializers.ValidationError({"scan": "It cannot go with `covers` or `replace`."})
+        if "lineage" in attrs and "scan" not in attrs:
+            raise serializers.ValidationError({"lineage": "It goes only with `scan`."})
         return attrs
 
     def get_fields(self) -> dict[str, Any]:  # a serializer has its own attributes with these names
@@ -65,7 +69,8 @@ class NewBatchSerializer(ScannedBatchSerializer):
 
 def scanned_batch(body: dict[str, Any]) -> UsageBatch:
     """From a checked body that has a `scan`."""
-    return UsageBatch(body["batch"], [read._replace(scanned=True) for read in body["reads"]], body["scan"])
+    reads = [read._replace(scanned=True) for read in body["reads"]]
+    return UsageBatch(body["batch"], reads, body["scan"], lineage=body.get("lineage", edges.Lineage()))
 
 
 class BatchSerializer(serializers.Serializer):

@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from governance.api import fields
 from governance.engine.limits import MAX_PATH_LENGTH, MAX_SLUG_LENGTH
+from governance.engine.usage import via
 from governance.engine.usage.batch import Read
 from governance.engine.usage.names import Names
 from governance.engine.usage.times import MAX_TEXT, total_of
@@ -32,6 +33,11 @@ class ReadSerializer(serializers.Serializer):
     times = serializers.CharField(
         max_length=MAX_TEXT, required=False, help_text="Written by `forewarn usage push`, to count overlaps once."
     )
+    via = serializers.ListField(
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        help_text='The views that they came through, with "" if some were direct. The first 20 are kept.',
+    )
 
     @cached_property
     def _named(self) -> Callable[..., Names | None]:
@@ -47,7 +53,8 @@ class ReadSerializer(serializers.Serializer):
         names = Names(attrs.pop("reader"), attrs.pop("application", ""), tuple(attrs.pop("tags", ())))
         if not _adds_up(attrs.get("times", ""), attrs.get("count", 1)):
             raise serializers.ValidationError({"times": "These do not add up to the count. Leave them out."})
-        return Read(reader=names, **attrs)
+        ways = via.written(attrs.pop("via", ()))
+        return Read(reader=names, via=ways, **attrs)
 
 
 def _usual(data: Any, named: Callable[..., Names | None]) -> Read | None:
@@ -61,7 +68,10 @@ def _usual(data: Any, named: Callable[..., Names | None]) -> Read | None:
     if not (names and texts and numbers and _adds_up(times, count)):
         return None
     first_at = _moment(data["first_at"]) if "first_at" in data else None
-    return Read(contract, field, names, _moment(data["at"]), count, evidence, first_at, major, times)
+    read = Read(contract, field, names, _moment(data["at"]), count, evidence, first_at, major, times)
+    if "via" not in data:
+        return read
+    return read._replace(via=via.written(map(str.strip, data["via"]))) if type(data["via"]) is list else None
 
 
 def _names(login: str, application: str, *tags: str) -> Names | None:

@@ -19,7 +19,7 @@ from governance.api.ingest.spans import SpanSerializer
 from governance.engine.errors import InputError
 from governance.engine.usage.schema import wire
 from governance.models import Contract, Scope, Source
-from governance.services.usage import catalog_contents, source_catalogs, sources
+from governance.services.usage import catalog_contents, kept_queries, source_catalogs, sources
 
 
 class SourceCatalogSerializer(serializers.Serializer):
@@ -59,8 +59,9 @@ class Objects(APIView):
     @extend_schema(parameters=[NamesSource], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request) -> Response:
         """A source's views, functions and partitions, in the form that `forewarn usage push` reads."""
-        catalog = source_catalogs.remembered(sources.find(asked(NamesSource, request)["source"]))
-        return Response({"catalog": wire.write_catalog(catalog), "contract_views": source_catalogs.contract_views()})
+        source = sources.find(asked(NamesSource, request)["source"])
+        catalog, keep = wire.write_catalog(source_catalogs.remembered(source)), kept_queries.wanted_by(source)
+        return Response({"catalog": catalog, "contract_views": source_catalogs.contract_views(), "keep_queries": keep})
 
     @extend_schema(request=CatalogReportSerializer, responses=CatalogReceiptSerializer)
     def post(self, request: Request) -> Response:

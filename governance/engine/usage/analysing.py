@@ -10,7 +10,7 @@ from governance.engine.usage.options import Options
 from governance.engine.usage.reading import Batch
 from governance.engine.usage.results import Counts, LogResult
 from governance.engine.usage.schema.reports import Dump
-from governance.engine.usage.sql import notes
+from governance.engine.usage.sql import kept_queries, notes, through_views
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.ddl.dumps import dialect_of
 from governance.engine.usage.sql.search_paths import assumed
@@ -29,7 +29,7 @@ class LogAnalyser:
 
     def __init__(self, catalog: Catalog, options: Options, dump: Dump | None = None) -> None:
         """`dump` is a catalog that has been read already, in place of the option `views`."""
-        self._analyser, self._options = Analyser(catalog, options.known), options
+        self._analyser, self._options = Analyser(catalog, options.known, options.keep_queries), options
         self._dump, self._has_views = dump, False
 
     def result(self, pieces: Iterator[Batch | LogResult], kind: Format, on_read: Callable[[int], None]) -> LogResult:
@@ -66,7 +66,7 @@ def _require_readable(read: LogResult, kind: Format, tally: Tally) -> None:
 
 def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
     read.counts.add_analysis(tally.counts)
-    counted = tally.rollup.rows()
+    counted, queries = kept_queries.split(through_views.attach(tally.rollup.rows()))
     rows, seen = notes.split(counted)
     return replace(
         read,
@@ -76,6 +76,7 @@ def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
         rows=rows,
         changes=tally.journal.close(),
         seen=seen,
+        queries=queries,
         table_uses=notes.table_uses(counted),
     )
 

@@ -7,10 +7,15 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from governance.engine.deprecations.coverage import Span
+from governance.engine.usage import via
+from governance.engine.usage.edges import Lineage, write_lineage
 from governance.engine.usage.names import Names
 
 PART_SIZE = 3 * 2**20  # roughly the bytes of its JSON. Storing a part holds up other writers, so none is large
 _FIXED_SIZE = 250
+_EDGE_SIZE = 100
+MAX_QUERY_LENGTH = 2_000
+MAX_QUERIES = 1_000  # in one batch
 
 
 class Read(NamedTuple):
@@ -26,6 +31,17 @@ class Read(NamedTuple):
     major: int | None = None  # without it, every served major that has the field
     times: str = ""  # a written times.Times, so that the reads count once however many logs hold them
     scanned: bool = False  # Forewarn found it in a log. Otherwise it is its sender's word
+    via: str = ""  # the views that the reads came through, as via.written gives them
+
+
+class KeptQuery(NamedTuple):
+    """A query that read a deprecated field, without its literals and comments."""
+
+    contract: str
+    field: str
+    reader: Names
+    text: str
+    at: datetime
 
 
 class SightingKind(StrEnum):
@@ -65,6 +81,7 @@ class Scan:
     shown: Sequence[str] = ()  # contracts that a log which covers them shows a read of
     covered: Sequence[Covered] = ()
     sightings: Sequence[Sighting] = ()
+    queries: Sequence[KeptQuery] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,21 +92,43 @@ class UsageBatch:
     reads: Sequence[Read]
     scan: Scan
     elsewhere: Mapping[str, str] = field(default_factory=dict)  # why it does not cover contracts that one would expect
+    lineage: Lineage = field(default_factory=Lineage)
 
     def parts(self) -> Iterator["UsageBatch"]:
         """Coverage goes with the last part, so an import that dies has stored some reads and covers nothing."""
-        reads_only = replace(self.scan, named=(), shown=(), covered=(), sightings=())
+        reads_only = replace(self.scan, named=(), shown=(), covered=(), sightings=(), queries=())
         start = size = 0
         for number, read in enumerate(self.reads):
             if size >= PART_SIZE:
-                yield replace(self, reads=self.reads[start:number], scan=reads_only)
+                yield replace(self, reads=self.reads[start:number], scan=reads_only, lineage=Lineage())
                 start, size = number, 0
-            size += _FIXED_SIZE + len(read.field) + len(read.times) + len(repr(read.reader))
-        yield replace(self, reads=self.reads[start:])
+            size += _FIXED_SIZE + len(read.field) + len(read.times) + len(read.via) + len(repr(read.reader))
+        *earlier, last = _in_parts(self.lineage)
+        yield from (replace(self, reads=(), scan=reads_only, lineage=lineage) for lineage in earlier)
+        yield replace(self, reads=self.reads[start:], lineage=last)
 
     def as_json(self) -> dict[str, Any]:
         """As `POST usage/` takes it."""
-        return {"batch": self.key, "reads": [_read_json(read) for read in self.reads], "scan": _scan_json(self.scan)}
+        body = {"batch": self.key, "reads": [_read_json(read) for read in self.reads], "scan": _scan_json(self.scan)}
+        return body | {"lineage": write_lineage(self.lineage)}
+
+
+def _in_parts(lineage: Lineage) -> Iterator[Lineage]:
+    """At least one."""
+    builds, reads, size = [], [], 0
+    for build in lineage.builds:
+        builds.append(build)
+        size += _FIXED_SIZE + _EDGE_SIZE * len(build.edges)
+        if size >= PART_SIZE:
+            yield Lineage(builds)
+            builds, size = [], 0
+    for read in lineage.reads:
+        reads.append(read)
+        size += _FIXED_SIZE
+        if size >= PART_SIZE:
+            yield Lineage(builds, reads)
+            builds, reads, size = [], [], 0
+    yield Lineage(builds, reads)
 
 
 def _read_json(read: Read) -> dict[str, Any]:
@@ -103,6 +142,7 @@ def _read_json(read: Read) -> dict[str, Any]:
         "first_at": (read.first_at or read.at).isoformat(),
         "at": read.at.isoformat(),
         "times": read.times,
+        **({"via": via.ways_in(read.via)} if read.via else {}),
     }
 
 
@@ -116,7 +156,13 @@ def _scan_json(scan: Scan) -> dict[str, Any]:
         "shown": scan.shown,
         "covered": [_covered_json(covered) for covered in scan.covered],
         "sightings": [_sighting_json(sighting) for sighting in scan.sightings],
+        "queries": [_query_json(query) for query in scan.queries],
     }
+
+
+def _query_json(query: KeptQuery) -> dict[str, Any]:
+    about = {"contract": query.contract, "field": query.field, "text": query.text, "at": query.at.isoformat()}
+    return about | _names_json(query.reader)
 
 
 def _covered_json(covered: Covered) -> dict[str, Any]:

@@ -15,6 +15,7 @@ class Options:
     views_saved_at: datetime | None = None
     contract_views: tuple[tuple[str, str], ...] = ()  # those that contracts hold: a dialect, and CREATE VIEW statements
     known: RememberedCatalog | None = None  # the catalog of the source that the scan is for
+    keep_queries: tuple[tuple[str, str], ...] = ()  # contracts and fields, whose queries that source asked to keep
     encoding: str = "utf-8"  # of logs with no byte-order mark
     time_zone: tzinfo | None = None
     date_order: DateOrder | None = None

@@ -9,8 +9,17 @@ from typing import Any
 
 from governance.engine.deprecations.coverage import LONGEST_LAG, Span, gaps, intersect, union, without
 from governance.engine.errors import InputError
-from governance.engine.usage import servers
-from governance.engine.usage.batch import Covered, Read, Scan, Sighting, SightingKind, UsageBatch
+from governance.engine.usage import servers, via
+from governance.engine.usage.batch import (
+    MAX_QUERIES,
+    Covered,
+    KeptQuery,
+    Read,
+    Scan,
+    Sighting,
+    SightingKind,
+    UsageBatch,
+)
 from governance.engine.usage.catalog import Catalog, Home
 from governance.engine.usage.names import Names
 from governance.engine.usage.results import DailyReads, Evidence, LogResult
@@ -82,6 +91,7 @@ def _batch(logs: Sequence[LogResult], catalog: Catalog, claim: SenderClaim) -> U
         shown=sorted(shown & reached),
         covered=covered,
         sightings=_merged(sighting for log in logs for sighting in _sightings(log)),
+        queries=_latest_queries(logs, searched),
     )
     elsewhere = {}
     for slug in sorted({*astray, *scan.named}):
@@ -177,6 +187,12 @@ def _names(login: str, application: str, tags: Iterable[str] = ()) -> Names:
     return Names(login.strip() or "(unknown)", application.strip(), tuple(filter(None, map(str.strip, tags))))
 
 
+def _latest_queries(logs: Sequence[LogResult], searched: Collection[str]) -> list[KeptQuery]:
+    found = [query for log in logs for query in log.queries if query.contract in searched]
+    latest = sorted(found, key=lambda query: query.at)[-MAX_QUERIES:]
+    return [query._replace(reader=_names(*query.reader)) for query in latest]
+
+
 def _sightings(log: LogResult) -> Iterator[Sighting]:
     for each in log.unclear:
         reader = _names(each.login, each.application, each.tags)
@@ -214,7 +230,8 @@ def _once(logs: Sequence[LogResult], claim: SenderClaim) -> list[DailyReads]:
 
 def _together(rows: list[DailyReads]) -> DailyReads:
     tally = combined(Tally(row.count, row.first_at, row.last_at, row.times) for row in rows)
-    return rows[0]._replace(count=tally.reads, first_at=tally.first_at, last_at=tally.last_at, times=tally.times)
+    first = rows[0]._replace(via=via.joined(row.via for row in rows))
+    return first._replace(count=tally.reads, first_at=tally.first_at, last_at=tally.last_at, times=tally.times)
 
 
 def _read(row: DailyReads) -> Read:
@@ -229,4 +246,5 @@ def _read(row: DailyReads) -> Read:
         major=row.major,
         times=row.times,
         scanned=True,
+        via=row.via,
     )

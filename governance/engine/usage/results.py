@@ -1,4 +1,4 @@
-"""What a scan gives back. Nothing here holds query text, which may be personal data."""
+"""What a scan gives back. Query text may be personal data, so it holds none unless the option `keep_queries` asks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import Span
+from governance.engine.usage.batch import KeptQuery
 from governance.engine.usage.evidence import Evidence as Evidence
 from governance.engine.usage.schema.objects import Logged
 from governance.engine.usage.schema.reports import Dump, LastSeen, Subject, TableUse
@@ -36,6 +37,7 @@ class DailyReads(NamedTuple):
     first_at: datetime
     last_at: datetime
     times: str = ""  # a written times.Times, with the option `keep_times`
+    via: str = ""  # as via.written gives it, with the option `known`
 
 
 class UnclearReader(NamedTuple):
@@ -133,6 +135,7 @@ class LogResult:
     changes: tuple[Logged, ...] = ()  # the DDL that took effect
     seen: Mapping[Subject, LastSeen] = field(default_factory=dict)  # with the option `known`
     table_uses: tuple[TableUse, ...] = ()  # with the option `known`
+    queries: tuple[KeptQuery, ...] = ()  # with the option `keep_queries`
     dump: Dump | None = None  # the option `views`, on a scan's first result
     copy_of: str = ""  # the log of the same scan that holds all of this one, which then has no counts or rows
 

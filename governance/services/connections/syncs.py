@@ -19,7 +19,7 @@ from governance.notices.failures import Permanent
 from governance.services.connections import storing, troubles
 from governance.services.errors import ServiceError
 from governance.services.locks import alone
-from governance.services.usage import scan_catalog, source_catalogs
+from governance.services.usage import scan_catalog, scan_options
 
 AT_ONCE = 2  # so that one database that hangs holds up no other, and many hold up no notice
 MOST_INTERRUPTIONS = 2
@@ -84,8 +84,7 @@ def run(connection: Connection) -> None:
 
 
 def _sync(connection: Connection) -> None:
-    known = source_catalogs.remembered(connection.source)
-    options = Options(known=known, contract_views=source_catalogs.contract_views())
+    options = scan_options.for_source(connection.source, Options())
     cursor = json.loads(connection.cursor or "{}")
     with connector_for(vault.unseal(connection.sealed).url) as connector:
         found = syncing.sync(connector, scan_catalog.current(), options, cursor, timezone.now())

@@ -9,8 +9,9 @@ from governance.services import audit, heartbeat
 from governance.services.errors import Invalid
 from governance.services.ingest import daily_reads, receiving, scans, servers
 from governance.services.ingest.rights import Rights
+from governance.services.lineage import builds
 from governance.services.locks import bulk_transaction, lock_contracts, lock_named
-from governance.services.usage import coverage, readers, source_catalogs, sources
+from governance.services.usage import coverage, kept_queries, readers, source_catalogs, sources
 
 
 def merge(source: Source, *, into: Source, actor: User) -> None:
@@ -32,6 +33,8 @@ def merge(source: Source, *, into: Source, actor: User) -> None:
         coverage.rebuild(into, bound)
         scans.describe(into)
         source_catalogs.merge(source, into)
+        builds.merge(source, into)
+        kept_queries.drop_unless_wanted(into)
         _pass_on_name(source, into, actor)
         source.delete()
         heartbeat.soon()

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Exists, OuterRef
 
-from governance.models import Batch, DailyRead, Deprecation, Upload
+from governance.models import Batch, DailyRead, Deprecation, EdgeSet, Upload
+from governance.services.lineage import builds
 from governance.services.locks import bulk_transaction, lock_contracts, lock_named
 from governance.services.usage import coverage, readers
 
@@ -23,6 +24,7 @@ def prune(now: datetime) -> None:
         for _ in range(BITES):
             if not step(cutoff):
                 break
+    _prune_builds(cutoff)
     Upload.objects.filter(finished_at__lt=cutoff).delete()
 
 
@@ -49,3 +51,10 @@ def _prune_batches(cutoff: datetime) -> bool:
         coverage.settle(batches)
         Batch.objects.filter(pk__in=[batch.pk for batch in batches]).delete()
     return True
+
+
+def _prune_builds(cutoff: datetime) -> None:
+    if EdgeSet.objects.exists():
+        with bulk_transaction():
+            lock_named(readers.LOCK)
+            builds.prune(cutoff)

@@ -5,6 +5,8 @@ from functools import cached_property
 
 from governance.models import Contract, Reader, Source, User
 from governance.services.errors import Forbidden
+from governance.services.lineage import scopes
+from governance.services.lineage.scopes import ReportedReader
 
 
 class Rights:
@@ -20,6 +22,12 @@ class Rights:
 
     def may_report(self, contract: Contract, reader_id: int) -> bool:
         return self.may_cover(contract.team_id) or reader_id in self._own_readers
+
+    def reported(self, reader_id: int) -> ReportedReader:
+        """For lineage, which names no contract."""
+        if self.are_full or reader_id in self._own_readers:
+            return ReportedReader(reader_id, scopes.EVERY_TEAM)
+        return ReportedReader(reader_id, scopes.written(self._actor.team_ids))
 
     def require_cover(self, contract_ids: Collection[int]) -> None:
         if self.are_full:

@@ -11,11 +11,11 @@ from governance.engine.usage.batch import Read, Scan, UsageBatch
 from governance.engine.usage.names import Names
 from governance.engine.usage.servers import ServerLogs
 from governance.models import Batch, Contract, Sighting, Source, Upload, User
-from governance.services.ingest import daily_reads, receiving, servers, slots
+from governance.services.ingest import daily_reads, lineage, receiving, servers, slots
 from governance.services.ingest.read_targets import Targets
 from governance.services.ingest.rights import Rights
 from governance.services.locks import bulk_transaction, lock_contracts
-from governance.services.usage import coverage
+from governance.services.usage import coverage, kept_queries
 
 
 class Receipt(NamedTuple):
@@ -35,14 +35,16 @@ def record(
     with bulk_transaction():
         stored = _batch(receiving.source(source, actor), sent, actor, label, upload, synced_as)
         rights = Rights(actor, stored.source)
-        named = slots.contracts_called({read.contract for read in sent.reads} | {*scan.named, *scan.shown})
+        named = slots.contracts_called(
+            {each.contract for each in (*sent.reads, *scan.queries)} | {*scan.named, *scan.shown}
+        )
         held = {contract.pk for contract in named.values()}
         if scan.covered or scan.sightings or not stored.source.scanned:
             held |= receiving.bound_to(stored.source)
         lock_contracts(held)
         if not synced_as:  # A sync names whatever the database holds, which may be other teams' too.
             rights.require_cover([named[slug].pk for slug in scan.named])
-        ids = slots.reader_ids({read.reader for read in sent.reads} | {each.reader for each in scan.sightings})
+        ids = slots.reader_ids({each.reader for each in (*sent.reads, *scan.sightings, *scan.queries)})
         reads, left_out = _allowed(sent.reads, rights, named, ids)
         rows = slots.tally(reads, Targets(named.values(), scan.revisions), ids)
         bound = [named[slug] for slug in {*scan.named, *scan.shown}]
@@ -50,6 +52,9 @@ def record(
         daily_reads.merge_rows(stored, rows)
         stored.rows = stored.reads.count()
         _store_sightings(stored, scan, ids)
+        queries = [each for each in scan.queries if rights.may_report(named[each.contract], ids[each.reader])]
+        kept_queries.store(stored, queries, ids)
+        lineage.store(stored, sent.lineage, actor)
         _cover(stored, sent, rights)
         describe(stored.source)
         receiving.follow_up(held, rows)

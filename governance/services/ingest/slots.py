@@ -62,7 +62,7 @@ def tally(reads: Iterable[Read], targets: Targets, ids: Mapping[Names, int]) -> 
     wide: defaultdict[tuple[str, str, int | None, int], Daily] = defaultdict(dict)
     rows = 0
     for number, read in enumerate(reads):
-        contract, field, names, at, count, evidence, first_at, major, times, _ = read
+        contract, field, names, at, count, evidence, first_at, major, times, _, _ = read
         places = _places(read, number, targets)
         if not (count and places):
             continue

@@ -54,7 +54,8 @@ def with_reads(summary: Summary, daily: Daily) -> Summary:
     """What joining a Reading for each day would give, without making any."""
     at, named_at, how, first, days = summary
     bits = int.from_bytes(days, "little")
-    for (day, evidence), (_, _, last_at, _) in daily.items():
+    for (day, evidence), tally in daily.items():
+        last_at = tally.last_at
         if last_at > at or (last_at == at and evidence == NAMED):
             at, how = last_at, evidence
         if evidence == NAMED and (named_at is None or last_at > named_at):

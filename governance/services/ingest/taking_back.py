@@ -7,6 +7,7 @@ from governance.models import Batch, DailyRead, FieldUse, Source, Upload, User, 
 from governance.services import audit, heartbeat
 from governance.services.errors import Forbidden, Refused
 from governance.services.ingest import daily_reads, receiving, scans, spool
+from governance.services.lineage import builds
 from governance.services.locks import bulk_transaction, lock_contracts, lock_named
 from governance.services.usage import coverage, readers, source_catalogs, sources
 
@@ -72,6 +73,7 @@ def _withdraw(given: Batch, actor: User, reason: str) -> None:
         batch.key = f"taken-back-{batch.pk}"  # or the same logs, sent now, would join it and lose their reads
         batch.scanned, batch.marks, batch.first_at, batch.last_at = False, "", None, None
         batch.sightings.all().delete()
+        builds.take_back(batch)
         coverage.cover(batch, [], merge=False)
         _unbind_uncovered(source, covered if source.batches.exclude(pk=batch.pk).exists() else None)
         scans.describe(source)

@@ -29,7 +29,7 @@ from governance.services import audit
 from governance.services.errors import Invalid, ServiceError
 from governance.services.ingest import scans, servers, spool
 from governance.services.locks import bulk_transaction
-from governance.services.usage import coverage, scan_catalog, source_catalogs, sources
+from governance.services.usage import coverage, scan_catalog, scan_options, source_catalogs, sources
 
 ORPHANED_AFTER = timedelta(hours=1)  # until its row is committed, a new spool looks like one that nobody owns
 INTERRUPTED = "The worker stopped before it had finished. Upload the logs again."
@@ -122,8 +122,7 @@ def _scan(upload: Upload) -> tuple[list[LogResult], list[UsageBatch], Report]:
     try:
         catalog, scope, files = scan_catalog.current(), _scope(upload.options), spool.logs(upload.spool, upload.files)
         scope.check(catalog, timezone.now())
-        known = source_catalogs.remembered(sources.find(upload.source))
-        options = replace(_options(upload.options), known=known, contract_views=source_catalogs.contract_views())
+        options = scan_options.for_source(sources.find(upload.source), _options(upload.options))
         if "views" in upload.options:
             files.pop()
             with text.stated(options.encoding):

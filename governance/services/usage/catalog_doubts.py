@@ -6,38 +6,29 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
 
 from governance.engine.deprecations.doubts import Doubt
 from governance.engine.errors import InputError
-from governance.engine.paths import FieldPath
-from governance.engine.usage.catalog import Catalog, Contracted, Home, Location, Place
+from governance.engine.usage.catalog import Catalog, Home, Location, Place
 from governance.engine.usage.schema import doubts
 from governance.engine.usage.schema.contract_views import views_of
 from governance.engine.usage.schema.objects import EVERY, Definition, Key, Need, may_be, written
 from governance.models import Binding, Dependency, Deprecation, KnownTable, Source, SourceCatalog, Version
 from governance.models.contracts import parse
-from governance.services.usage import scan_catalog, source_catalogs
+from governance.services.usage import scan_catalog, source_catalogs, stored_places
+from governance.services.usage.stored_places import Target
 
 _RETYPES = ("type-changed|", "scale-changed|", "time-zone-changed|")  # how their change keys begin
 _STRENGTH = {Need.MAYBE: 0, Need.STAR: 1, Need.NAMED: 2}
 
 
-class _Target(NamedTuple):
-    """A table that a deprecation is about, with the stored names that lead to its field, if it has one."""
-
-    label: str
-    places: list[Location]
-    column: tuple[str, ...]
-
-
 @dataclass(frozen=True)
 class _Subject:
     deprecation: Deprecation
-    targets: list[_Target]
+    targets: list[Target]
     homes: frozenset[Home]
 
 
@@ -68,28 +59,8 @@ def _subjects(chosen: Sequence[Deprecation]) -> list[_Subject]:
     for each in chosen:
         catalog = catalogs[each.track_id]
         homes = frozenset(home for state in catalog.states.values() for home in state.homes)
-        subjects.append(_Subject(each, list(_targets(catalog, each.path if each.field else ())), homes))
+        subjects.append(_Subject(each, list(stored_places.targets(catalog, each.path if each.field else ())), homes))
     return subjects
-
-
-def _targets(catalog: Catalog, path: FieldPath) -> Iterator[_Target]:
-    places = catalog.places
-    for table in catalog.tables:
-        column = _stored_names(table, path)
-        if column is not None and path[:1] in ((), table.path):
-            yield _Target(table.text, places[table.contract, table.path[0]], column)
-
-
-def _stored_names(table: Contracted, path: FieldPath) -> tuple[str, ...] | None:
-    """None for a field that the table no longer has."""
-    node, names = table, []
-    for step in path[1:]:
-        child = next((child for child in node.children if child.path[-1] == step), None)
-        if child is None:
-            return None
-        node = child
-        names.append(child.stored_name)
-    return tuple(names)
 
 
 class _Facts:
@@ -135,7 +106,7 @@ class _Facts:
             found += self._about_table(target, subject, bound)
         return found
 
-    def _candidates(self, target: _Target) -> Iterator[Dependency]:
+    def _candidates(self, target: Target) -> Iterator[Dependency]:
         for name in {*(place.name for place in target.places), EVERY}:
             for column in (_first(target.column), EVERY):
                 yield from self._dependencies.get((name, column), ())
@@ -155,7 +126,7 @@ class _Facts:
                 return True
         return False
 
-    def _about_table(self, target: _Target, subject: _Subject, bound: list[Source]) -> Iterator[Doubt]:
+    def _about_table(self, target: Target, subject: _Subject, bound: list[Source]) -> Iterator[Doubt]:
         names = {source.pk: source.name for source in bound}
         rows = [row for name in {place.name for place in target.places} for row in self._tables.get(name, ())]
         rows = [row for row in rows if row.source_id in names and _is_at(row.database, row.schema, row.name, target)]
@@ -206,7 +177,7 @@ def _missed_reads(subject: _Subject, rows: Iterable[Dependency], sources: dict[i
     return [doubts.missed_reads(sources[pk], pk, sorted(names[pk])) for pk in sorted(names)]
 
 
-def _need(row: Dependency, target: _Target, *, stays: bool) -> Need | None:
+def _need(row: Dependency, target: Target, *, stays: bool) -> Need | None:
     need = Need(row.need)
     if not _is_at(row.database, row.schema, row.table, target) or (stays and (not row.is_bound or need is Need.MAYBE)):
         return None
@@ -220,7 +191,7 @@ def _need(row: Dependency, target: _Target, *, stays: bool) -> Need | None:
     return Need.MAYBE if target.column[: len(named)] == named and need is Need.NAMED and not stays else None
 
 
-def _is_at(database: str, schema: str, table: str, target: _Target) -> bool:
+def _is_at(database: str, schema: str, table: str, target: Target) -> bool:
     name = Location(database, schema, "" if table == EVERY else table)
     return any(may_be(name, place) for place in target.places)
 

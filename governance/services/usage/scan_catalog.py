@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
+from copy import copy
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -15,6 +16,8 @@ from governance.engine.paths import FieldPath, format_path
 from governance.engine.usage import looked_for
 from governance.engine.usage.catalog import JSON_VERSION, Catalog, Location, homes_of
 from governance.models import CatalogEntry, Contract, Track
+from governance.services.lineage import graphs
+from governance.services.lineage.graphs import KnownLineage
 
 Places = dict[tuple[str, str], list[Location]]
 
@@ -77,6 +80,12 @@ def _entry(track: Track, former: Places) -> dict[str, Any]:
 
 def as_text() -> str:
     """`Catalog.to_json`, already written out."""
+    known = graphs.current()
+    derived = json.dumps(list(known.derived.items()) if known else [], separators=(",", ":"))
+    return f'{_contracts_as_text().removesuffix("}")},"derived":{derived}}}'
+
+
+def _contracts_as_text() -> str:
     missing = _served().filter(Q(catalog_entry=None) | Q(catalog_entry__homes=""))
     for track in missing.select_related("contract", "head"):
         _write_missing(track)
@@ -123,13 +132,25 @@ def _of_entry(tables: str, homes: str) -> Catalog:
 
 
 def current() -> Catalog:
+    """With the tables that are derived, whose readers a scan must note too."""
+    return _with_derived(of_contracts(), graphs.current())
+
+
+@lru_cache(maxsize=1)
+def _with_derived(contracts: Catalog, known: KnownLineage | None) -> Catalog:
+    catalog = copy(contracts)
+    catalog.derived = known.derived if known else {}
+    return catalog
+
+
+def of_contracts() -> Catalog:
     """Built once in each process, and again when a publish has changed it."""
     return _built(*_served().aggregate(Count("pk"), Sum("catalog_entry__checksum")).values())
 
 
 @lru_cache(maxsize=1)
 def _built(*revision: int | None) -> Catalog:
-    return Catalog.from_json(json.loads(as_text()))
+    return Catalog.from_json(json.loads(_contracts_as_text()))
 
 
 def _served() -> QuerySet[Track]:

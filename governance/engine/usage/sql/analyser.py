@@ -12,10 +12,11 @@ from governance.engine.usage.results import FieldRead
 from governance.engine.usage.schema.objects import Change, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Access, Dump
-from governance.engine.usage.sql import notes
+from governance.engine.usage.sql import notes, through_views
 from governance.engine.usage.sql.accesses import Accesses, notes_for
 from governance.engine.usage.sql.ddl import dumps
-from governance.engine.usage.sql.sessions import Effect
+from governance.engine.usage.sql.kept_queries import Keeper
+from governance.engine.usage.sql.sessions import Effect, Prepare
 from governance.engine.usage.sql.shortcuts.flat import FlatQueries, needs_lexer
 from governance.engine.usage.sql.shortcuts.shapes import is_faithful
 from governance.engine.usage.sql.shortcuts.trees import Trees
@@ -48,9 +49,12 @@ Plain = tuple[frozenset[FieldRead], Tags]
 
 
 class Analyser:
-    def __init__(self, catalog: Catalog, known: RememberedCatalog | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, known: RememberedCatalog | None = None, keep_queries: Iterable[tuple[str, str]] = ()
+    ) -> None:
         """`known` is the source's catalog, where the scan is for a source."""
         self.catalog, self._known = catalog, known
+        self._keeper = Keeper(keep_queries)
         self._views, self._trees = Views(catalog), Trees(catalog)
         if known:
             for key, definition in known.objects().items():
@@ -134,6 +138,7 @@ class Analyser:
         if self._shapes_size > _CACHE_BYTES // 2:
             self._forget()
         if not needs_lexer(shape) and (reads := self._flat.reads(shape, place)) is not None:
+            reads = self._with_text(reads, query, place)
             self._shapes_size += _READ_BYTES * len(reads)
             known[shape] = (reads := self._shared(reads), ())
             return Analysis(reads), ()
@@ -184,7 +189,7 @@ class Analyser:
 
     def _read(self, query: str, place: Place) -> Analysis:
         if place.dialect == "postgres" and (flat := self._flat.reads(query, place)) is not None:
-            return Analysis(self._shared(flat))
+            return Analysis(self._shared(self._with_text(flat, query, place)))
         revision = self._views.revision
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting_in(place))
         reading.accesses = Accesses(self._knows) if self._known else None
@@ -194,13 +199,42 @@ class Analyser:
             reading.read_cut(query)
         if revision != self._views.revision:
             self._forget()
+        if self._known is not None:
+            self._note_views(reading, query, place)
         found, reads = reading.findings, reading.findings.reads().union(reading.notes)
+        if found.understood:
+            reads = self._with_text(reads, query, place)
         if reading.accesses:
             reads = reads.union(reading.accesses.notes)
         special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
         reads = self._shared(reads)
         is_plain = found.understood and not found.tables_unknown and not any(special)
         return Analysis(reads, found.understood, *special, is_plain=is_plain, tables_unknown=found.tables_unknown)
+
+    def _note_views(self, reading: RecordAnalysis, query: str, place: Place) -> None:
+        """What the query reads only once its views are known, it reads through them."""
+        prepared = [(number, each) for number, each in enumerate(reading.effects) if isinstance(each, Prepare)]
+        named = through_views.named_in(query, place, self._views) if reading.findings.fields or prepared else {}
+        if not named:
+            return
+        alone = RecordAnalysis(self.catalog, Views(self.catalog), place, self._trees)
+        try:
+            alone.read(query)
+        except RecursionError:
+            return
+        direct = alone.findings.reads().union(*(each.reads for each in alone.effects if isinstance(each, Prepare)))
+        reading.notes.update(through_views.notes(reading.findings.reads(), direct, named))
+        for number, each in prepared:
+            noted = each.reads.union(through_views.notes(each.reads, direct, named))
+            reading.effects[number] = each._replace(reads=noted)
+
+    def _with_text(self, reads: frozenset[FieldRead], query: str, place: Place) -> frozenset[FieldRead]:
+        texts = self._keeper.notes(query, place.dialect, reads)
+        return reads.union(texts) if texts else reads
+
+    @property
+    def is_for_a_source(self) -> bool:
+        return self._known is not None
 
     def _shared(self, reads: frozenset[FieldRead]) -> frozenset[FieldRead]:
         """One object for equal reads, and one for equal sets, makes them quick to compare."""

@@ -19,6 +19,7 @@ from governance.engine.usage.schema.objects import (
     location_of,
     may_be,
     parts_of,
+    written,
 )
 from governance.engine.usage.sql.findings import Findings
 from governance.engine.usage.sql.scopes import UNKNOWN, Refs, Relation, deepest, joined
@@ -146,6 +147,14 @@ class Views:
 
     def find(self, parts: Sequence[str], place: Place) -> list[View]:
         return [self._view(held) for held in self._named(location_of(list(parts)), widest(place).search_path)]
+
+    def lasting(self, name: Location, place: Place) -> Iterator[tuple[str, View]]:
+        """The views and functions that a name may mean, each as people write it. None is temporary, or a partition."""
+        named = self._named(name, widest(place).search_path)
+        for (schema, namespace, _), held in self._by_name.get(name.name, {}).items():
+            if held in named and schema != TEMPORARY and held.definition.kind is not Kind.TABLE:
+                label = written(Location("", schema or name.schema, name.name))
+                yield f"{label}()" if namespace is Kind.FUNCTION else label, self._view(held)
 
     def _named(self, name: Location, path: tuple[str, ...] | None) -> list[_Held]:
         schemas = (name.schema,) if name.schema else path and (*path, TEMPORARY)

@@ -1,0 +1,85 @@
+"""The text of queries that read a deprecated field, for a source that asked to keep it. It has no literal or comment.
+
+This travels through a scan as notes: reads of no contract, which are dated by reader and day like any other.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from governance.engine.paths import FieldPath, overlaps, parse_path
+from governance.engine.usage.batch import MAX_QUERY_LENGTH, KeptQuery
+from governance.engine.usage.names import Names
+from governance.engine.usage.results import DailyReads, Evidence, FieldRead
+from governance.engine.usage.sql.sqltext import lexer
+
+_NOTE = -101  # in place of a major, to tell these notes from others
+_APART = "\x1f"
+_MAX_TEXTS = 20_000  # in one scan
+_FOR_EACH_READER = 5  # and field
+_NUMBER = re.compile(r"(?<![\w$])\d\w*")  # the lexer leaves 0x1F and 1e5
+_CLOSED_NAME = re.compile(r'"(?:[^"]|"")*+"|`[^`]*`')
+
+
+class Keeper:
+    def __init__(self, wanted: Iterable[tuple[str, str]]) -> None:
+        """`wanted` holds a contract's slug and a written path for each open deprecation."""
+        self._paths: defaultdict[str, list[FieldPath]] = defaultdict(list)
+        for contract, field in wanted:
+            self._paths[contract].append(parse_path(field))
+        self._is_wanted = cache(self._matches)
+        self._texts: set[str] = set()
+
+    def notes(self, query: str, dialect: str, reads: Collection[FieldRead]) -> list[FieldRead]:
+        if not self._paths:
+            return []
+        wanted = [read for read in reads if self._is_wanted(read.contract, read.field)]
+        text = without_literals(query, dialect) if wanted else ""
+        if not text or (len(self._texts) >= _MAX_TEXTS and text not in self._texts):
+            return []
+        self._texts.add(text)
+        return [FieldRead("", _NOTE, _APART.join((it.contract, it.field, text)), Evidence.NAMED) for it in wanted]
+
+    def _matches(self, contract: str, field: str) -> bool:
+        return any(overlaps(path, parse_path(field)) for path in self._paths.get(contract, ()))
+
+
+def is_note(read: FieldRead | DailyReads) -> bool:
+    return not read.contract and read.major == _NOTE
+
+
+def without_literals(query: str, dialect: str) -> str:
+    """Empty where a quote or a comment is not closed, since nothing after it can be told from a literal."""
+    pieces, end = [], 0
+    for match in lexer(dialect).finditer(query):
+        pieces.append(_NUMBER.sub("?", query[end : match.start()]))
+        end = match.end()
+        if match["comment"] is not None:
+            pieces.append(" ")
+        elif match["kept"] is None or (dialect == "mysql" and match[0][0] == '"'):
+            pieces.append("?")
+        elif _CLOSED_NAME.fullmatch(match[0]):
+            pieces.append(match[0])
+        else:
+            return ""
+    pieces.append(_NUMBER.sub("?", query[end:]))
+    text = " ".join("".join(pieces).replace("?.?", "?").split())
+    return "".join(filter(str.isprintable, text))[:MAX_QUERY_LENGTH]
+
+
+def split(rows: Iterable[DailyReads]) -> tuple[list[DailyReads], tuple[KeptQuery, ...]]:
+    """The rows without these notes, and each reader's latest queries. One that failed may have a stray quote."""
+    others = []
+    runs: defaultdict[tuple[str, str, Names], dict[str, KeptQuery]] = defaultdict(dict)
+    for row in rows:
+        if not is_note(row):
+            others.append(row)
+        elif row.evidence is Evidence.NAMED:
+            contract, field, text = row.field.split(_APART, 2)
+            reader = Names(row.login, row.application, row.tags)
+            runs[contract, field, reader][text] = KeptQuery(contract, field, reader, text, row.last_at)  # days ascend
+    kept = []
+    for queries in runs.values():
+        kept += sorted(queries.values(), key=lambda query: query.at)[-_FOR_EACH_READER:]
+    return others, tuple(kept)

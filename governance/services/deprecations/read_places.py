@@ -1,0 +1,89 @@
+"""Where a consumer reads a deprecated field: its dbt models, dashboards, applications and files, and through what."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Max
+
+from governance.engine.paths import overlaps, parse_path
+from governance.engine.usage import via
+from governance.engine.usage.names import Names
+from governance.engine.usage.read_places import ReadPlace, ReadPlaces
+from governance.engine.usage.tag_words import PlaceKind, describe
+from governance.models import CodeUse, DailyRead, Deprecation, Reader
+from governance.services.deprecations.usage_rows import UsageRow
+
+Entry = tuple[Deprecation, UsageRow]
+
+
+class _Way(NamedTuple):
+    view: str
+    evidence: str
+    last_at: datetime
+
+
+def of(entries: Sequence[Entry]) -> list[ReadPlaces]:
+    """One for each entry, in three queries."""
+    uses = [use for _, party in entries for use in party.uses if not use.sighting]
+    ways, readers = _ways({use.id for use in uses}), _readers({use.reader_id for use in uses})
+    files = _files(entries)
+    found = []
+    for deprecation, party in entries:
+        own = files[deprecation.track_id, party.consumer.pk] if party.consumer else []
+        found.append(ReadPlaces((*_in_logs(party, ways, readers), *_in_code(deprecation, own))))
+    return found
+
+
+def _ways(use_ids: set[int]) -> dict[int, list[_Way]]:
+    found = defaultdict(list)
+    rows = DailyRead.objects.filter(use__in=use_ids).values_list("use", "via", "evidence").annotate(Max("last_at"))
+    for use_id, written, evidence, last_at in rows:
+        found[use_id] += [_Way(view, evidence, last_at) for view in via.ways_in(written)]
+    return found
+
+
+def _readers(ids: set[int]) -> dict[int, Names]:
+    rows = Reader.objects.filter(pk__in=ids).values_list("pk", "login", "application", "tags")
+    return {pk: Names(login, application, tuple(tags)) for pk, login, application, tags in rows}
+
+
+def _files(entries: Sequence[Entry]) -> defaultdict[tuple[int, int], list[CodeUse]]:
+    consumers = {party.consumer.pk for _, party in entries if party.consumer}
+    tracks = {deprecation.track_id for deprecation, _ in entries}
+    found = defaultdict(list)
+    for use in CodeUse.objects.filter(consumer__in=consumers, track__in=tracks).order_by("repository", "file", "line"):
+        found[use.track_id, use.consumer_id].append(use)
+    return found
+
+
+def _in_logs(party: UsageRow, ways: dict[int, list[_Way]], readers: dict[int, Names]) -> list[ReadPlace]:
+    """The latest first. A place that had stopped a whole quiet window before the last read is left out."""
+    if party.reading is None:
+        return []
+    since = party.reading.last_read_at - party.window
+    if claim := party.undone_claim:
+        since = max(since, min(claim.created_at, party.reading.last_read_at))
+    latest: dict[tuple[str, str], ReadPlace] = {}
+    for place in sorted(_seen(party, ways, readers), key=lambda place: place.last_at, reverse=True):
+        if place.last_at >= since:
+            latest.setdefault((place.label, place.through), place)
+    return list(latest.values())
+
+
+def _seen(party: UsageRow, ways: dict[int, list[_Way]], readers: dict[int, Names]) -> Iterator[ReadPlace]:
+    for use in party.uses:
+        if use.reader_id in readers and not use.sighting:
+            kind, name, label = describe(readers[use.reader_id])
+            for view, evidence, last_at in ways.get(use.id, ()):
+                yield ReadPlace(kind.value, name, label, evidence, last_at, through=view)
+
+
+def _in_code(deprecation: Deprecation, uses: Iterable[CodeUse]) -> list[ReadPlace]:
+    found = {}
+    for use in uses:
+        if overlaps(deprecation.path, parse_path(use.field)):
+            label = f"file {use} in {use.repository}" if use.repository else f"file {use}"
+            found[label] = ReadPlace(PlaceKind.FILE.value, use.file, label, use.evidence, use.checked_at, line=use.line)
+    return list(found.values())
