@@ -9,6 +9,8 @@ from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
+from governance.engine.usage import via
+
 MAX_SLICES = 100
 MAX_TEXT = 3_000
 _WIDEST = 27  # one slice then holds the whole day
@@ -95,11 +97,13 @@ class Tally(NamedTuple):
     first_at: datetime
     last_at: datetime
     times: str = ""  # a written Times, where the reads came from a log
+    via: str = ""  # as via.written gives it
 
     def plus(self, other: Tally) -> Tally:
         if self.times and other.times:
             return combined([self, other])
-        return Tally(self.reads + other.reads, min(self.first_at, other.first_at), max(self.last_at, other.last_at))
+        first_at, last_at = min(self.first_at, other.first_at), max(self.last_at, other.last_at)
+        return Tally(self.reads + other.reads, first_at, last_at, via=via.joined((self.via, other.via)))
 
     def or_larger(self, other: Tally) -> Tally:
         """With another copy of the same batch."""
@@ -118,4 +122,4 @@ def combined(tallies: Iterable[Tally]) -> Tally:
         runs.append(times if tally.first_at > last_at else runs.pop() | times)
         last_at = max(last_at, tally.last_at)
     whole = sum(runs[1:], runs[0])
-    return Tally(whole.total, first.first_at, last_at, str(whole))
+    return Tally(whole.total, first.first_at, last_at, str(whole), via.joined(tally.via for tally in (first, *rest)))

@@ -16,7 +16,7 @@ from governance.models.compiled import compiled
 from governance.services.ingest import login_counts, summaries
 from governance.services.ingest.summaries import Daily, UseKey
 
-TALLY = ("count", "first_at", "last_at", "times")
+TALLY = ("count", "first_at", "last_at", "times", "via")
 LARGEST_COUNT = 10**15
 
 RowKey = tuple[int, date, str]  # use, day, evidence

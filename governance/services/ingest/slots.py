@@ -62,7 +62,7 @@ def tally(reads: Iterable[Read], targets: Targets, ids: Mapping[Names, int]) -> 
     wide: defaultdict[tuple[str, str, int | None, int], Daily] = defaultdict(dict)
     rows = 0
     for number, read in enumerate(reads):
-        contract, field, names, at, count, evidence, first_at, major, times, _, _ = read
+        contract, field, names, at, count, evidence, first_at, major, times, _, via = read
         places = _places(read, number, targets)
         if not (count and places):
             continue
@@ -74,7 +74,7 @@ def tally(reads: Iterable[Read], targets: Targets, ids: Mapping[Names, int]) -> 
             rows += len(places)
         if rows > MAX_ROWS:
             raise Invalid(TOO_MANY, field="reads")
-        _add(daily, when, Tally(count, first_at or at, at, times))
+        _add(daily, when, Tally(count, first_at or at, at, times, via))
     for (contract, field, major, reader_id), daily in wide.items():
         for track_id, path in targets.as_scanned(contract, field, major):
             for when, counted in daily.items():
