@@ -21,6 +21,7 @@ MODULES = [
     "connections.routes",
     "connections.pulls",
     "usage.database_names",
+    "discovery.routes",
     "ingest.uploads",
     "contracts.versions",
     "reports.events",

@@ -17,6 +17,7 @@ SECTIONS = (
     ("Proposals", "/proposals/", "git-pull-request"),
     ("Deprecations", "/deprecations/", "hourglass"),
     ("Incidents", "/incidents/", "siren"),
+    ("Discovery", "/discovery/", "telescope"),
     ("Usage", "/usage/", "chart-column"),
     ("Consumers", "/consumers/", "plug"),
     ("Connections", "/connections/", "cable"),

@@ -23,6 +23,8 @@ MODULES = [
     "usage.sources",
     "connections.pages",
     "usage.database_names",
+    "discovery.pages",
+    "discovery.contracting",
     "ingest.uploads",
     "deprecations.starting",
     "deprecations.pages",

@@ -1,6 +1,7 @@
 """What the administrators are told of Discovery."""
 
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from governance.engine.usage.discovery.tables import Table
 from governance.models import Source
@@ -22,7 +23,7 @@ def shared_without_contract(source: Source, tables: Sequence[Table]) -> Message:
         lead=f'In "{source}", {what} no contract. A change there would reach the readers unannounced.',
         action="Tick those that should have a contract in Discovery.",
         items=tuple(items),
-        link=f"/discovery/?source={source.pk}&show=shared",
+        link="/discovery/?" + urlencode({"source": source.name, "show": "shared"}),
         link_label="Open Discovery",
     )
 

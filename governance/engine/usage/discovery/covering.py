@@ -1,10 +1,23 @@
 """Which contract a discovered table has."""
 
-from governance.engine.usage.catalog import Catalog, Home, Place
+from collections.abc import Sequence
+
+from governance.engine.contract import Contract
+from governance.engine.usage.catalog import Catalog, ContractState, Home, Place, homes_of
 from governance.engine.usage.discovery.tables import STREAMS
 from governance.engine.usage.schema.reports import Relation
 
 _KAFKA = "kafka"
+
+
+def catalog_of(contracts: Sequence[Contract]) -> Catalog:
+    """For contracts that are read from files, with the homes that a server would give."""
+    catalog = Catalog.build((each.slug, each.semver.major if each.semver else 0, each) for each in contracts)
+    homes: dict[str, frozenset[Home]] = {}
+    for contract in contracts:
+        homes[contract.slug] = homes.get(contract.slug, frozenset()).union(homes_of(contract))
+    catalog.states = {slug: ContractState(0, found) for slug, found in homes.items()}
+    return catalog
 
 
 def contract_of(relation: Relation, platform: str, catalog: Catalog) -> str | None:

@@ -1,0 +1,1 @@
+"""Discovery: the tables that sources hold, and making contracts for them."""

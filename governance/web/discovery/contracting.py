@@ -1,0 +1,146 @@
+"""From the tables that were ticked in Discovery to their contracts and consumers, on one page."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.urls import path
+
+from governance.engine.usage.names import Names
+from governance.models import Contract, Team, User
+from governance.services.accounts import teams
+from governance.services.consumers import naming
+from governance.services.discovery import contracting, listing
+from governance.services.discovery.contracting import Made, NewConsumer
+from governance.services.discovery.listing import Row
+from governance.services.discovery.suggestions import OfferedReader, Suggestions, team_named
+from governance.services.errors import Invalid
+from governance.services.permissions import acts_for
+from governance.web.forms import errors_on
+from governance.web.shortcuts import Request, done, page, posted
+
+MOST_READERS = 200  # that are offered at once
+
+
+class ContractsForm(forms.Form):
+    """Teams are typed by name, so that one which does not exist yet needs no other page."""
+
+    managed_in = forms.ChoiceField(
+        label="Changes are made", choices=Contract.Managed.choices, initial=Contract.Managed.BROWSER
+    )
+
+    def __init__(self, request: Request, rows: Sequence[Row]) -> None:
+        super().__init__(posted(request))
+        self._user, self.rows, suggestions = request.user, rows, Suggestions()
+        self.offered = suggestions.readers_of(rows)[:MOST_READERS]
+        usual = _usual_team(self._user, rows)
+        for row in rows:
+            team = suggestions.owner_of(row)
+            initial = team.name if team and acts_for(self._user, team.pk) else usual
+            self.fields[f"owner-{row.table.pk}"] = _team_field(f"Team that owns {row.table.label}", initial=initial)
+        writers = {writer.login for row in rows for writer in row.writers}
+        for reader in self.offered:
+            self._add_reader(reader, is_ticked=reader.login not in writers)
+
+    def _add_reader(self, reader: OfferedReader, *, is_ticked: bool) -> None:
+        login = reader.login
+        tick = forms.CheckboxInput({"aria-label": f"Subscribe {login}"})
+        self.fields[f"reader-{_key(login)}"] = forms.BooleanField(required=False, initial=is_ticked, widget=tick)
+        if not reader.consumers:
+            self.fields[f"team-{_key(login)}"] = _team_field(f"Team of {login}", required=False)
+            contact = forms.EmailInput({"aria-label": f"Contact for {login}", "placeholder": "name@example.com"})
+            self.fields[f"contact-{_key(login)}"] = forms.EmailField(required=False, max_length=254, widget=contact)
+
+    def table_lines(self) -> Iterator[tuple[Row, forms.BoundField]]:
+        for row in self.rows:
+            yield row, self[f"owner-{row.table.pk}"]
+
+    def reader_lines(self) -> Iterator[dict[str, Any]]:
+        for reader in self.offered:
+            names = {part: f"{part}-{_key(reader.login)}" for part in ("reader", "team", "contact")}
+            yield {"offered": reader} | {part: self[name] for part, name in names.items() if name in self.fields}
+
+    @transaction.atomic
+    def save(self, schemas: contracting.Schemas) -> list[Made]:
+        owners = {row.table.pk: self._team(f"owner-{row.table.pk}") for row in self.rows}
+        ticked = [each.login for each in self.offered if self.cleaned_data[f"reader-{_key(each.login)}"]]
+        return contracting.make(
+            self.rows,
+            schemas,
+            actor=self._user,
+            owners=owners,
+            new_consumers=list(map(self._consumer, ticked)),
+            managed_in=self.cleaned_data["managed_in"],
+        )
+
+    def _consumer(self, login: str) -> NewConsumer:
+        contact, field = self.cleaned_data.get(f"contact-{_key(login)}", ""), f"team-{_key(login)}"
+        if not self.cleaned_data.get(field):
+            return NewConsumer(login, None, contact)
+        return NewConsumer(login, self._team(field), contact)
+
+    def _team(self, field: str) -> Team:
+        """Whoever makes a team here is its first member, so that its notices reach someone."""
+        name = self.cleaned_data[field]
+        try:
+            team = team_named([name]) or teams.create(
+                name=name, slug=naming.slug_of(name, "team"), join=True, actor=self._user
+            )
+        except Invalid as error:
+            raise Invalid(error.message, field=field) from error
+        if not acts_for(self._user, team.pk):
+            raise Invalid(f"You are not in {team}. Name a team of your own.", field=field)
+        return team
+
+
+def _key(login: str) -> str:
+    """For the names of a login's fields, which must not shift if a sync finds another reader meanwhile."""
+    return Names(login).fingerprint[:12]
+
+
+def _team_field(label: str, **options: Any) -> forms.CharField:
+    widget = forms.TextInput({"aria-label": label, "list": "teams", "autocomplete": "off"})
+    return forms.CharField(max_length=100, widget=widget, **options)
+
+
+def _usual_team(user: User, rows: Sequence[Row]) -> str:
+    """For a table whose writer's team is not known: the person's own, or a new one named after the busiest writer."""
+    own = list(teams.live().filter(members=user))
+    if own:
+        return own[0].name
+    writers = [writer for row in rows for writer in row.writers]
+    if not writers:
+        return ""
+    return max(writers, key=lambda writer: writer.statements).login[:100]
+
+
+def new(request: Request) -> HttpResponse:
+    ids = [int(each) for each in request.GET.getlist("table") if each.isascii() and each.isdigit() and len(each) < 18]
+    rows = [row for row in listing.rows(ids[: contracting.MOST_TABLES]) if not row.contract]
+    if not rows:
+        messages.info(request, "Tick the tables that should get a contract.")
+        return redirect("discovery")
+    commands = contracting.commands_for(rows)
+    form = ContractsForm(request, [row for row in rows if row.table.source not in commands])
+    if form.rows and form.is_valid():
+        with errors_on(form, atomic=False):
+            made = form.save(contracting.read_schemas(form.rows))
+            return done(request, _summary(made), made[0].contract if len(made) == 1 else "discovery")
+    context = {"form": form, "commands": commands.items(), "teams": teams.acted_for_by(request.user)}
+    return page(request, "discovery/contracts.html", context)
+
+
+def _summary(made: Sequence[Made]) -> str:
+    what = f"the contract {made[0].contract}" if len(made) == 1 else f"{len(made)} contracts"
+    subscribed = len({consumer for each in made for consumer in each.consumers})
+    if not subscribed:
+        return f"Made {what}."
+    return f"Made {what}, with {subscribed} consumer{pluralize(subscribed)}."
+
+
+urlpatterns = [path("discovery/contracts/", new, name="discovery-contracts")]

@@ -1,0 +1,47 @@
+"""Discovery: every table of every source, the most shared first."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from governance.models import Connection
+from governance.services.discovery import listing
+from governance.services.discovery.listing import Show
+from governance.web.shortcuts import Request, page, paged
+
+SHOWS = {
+    Show.ALL: "With or without a contract",
+    Show.SHARED: "Shared, with no contract",
+    Show.NO_CONTRACT: "With no contract",
+    Show.CONTRACT: "With a contract",
+}
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    sources, kinds = listing.sources(), listing.kinds()
+    wanted: dict[str, Any] = {
+        "words": request.GET.get("q", ""),
+        "source": next((each for each in sources if each.name == request.GET.get("source")), None),
+        "kind": next((each for each in kinds if each == request.GET.get("kind")), ""),
+        "show": next((each for each in Show if each == request.GET.get("show")), Show.ALL),
+    }
+    shown = paged(request, listing.find(**wanted))
+    rows = listing.rows(shown)
+    context = {
+        "wanted": wanted,
+        "page": shown,
+        "rows": rows,
+        "can_tick": any(not row.contract for row in rows),
+        "sources": sources,
+        "kinds": kinds,
+        "shows": SHOWS.items(),
+        "unprotected": len(listing.find(source=wanted["source"], show=Show.SHARED)),
+        "first_syncs": Connection.objects.filter(last_synced_at=None).select_related("source"),
+    }
+    return page(request, "discovery/index.html", context)
+
+
+urlpatterns = [path("discovery/", index, name="discovery")]

@@ -1,0 +1,82 @@
+"""`forewarn discover`, and `convert` on a live database."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from governance.cli import main
+from tests.engine.usage.helpers import generic
+
+HOSTILE = ["../../evil", "Orders", "orders ", "con", 'a"; DROP TABLE jobs; --', "名前", "/etc/passwd", "new"]
+
+
+def run(*arguments, code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def found(*arguments):
+    return {row["table"]: row for row in json.loads(run("discover", *arguments, "--json").stdout)["tables"]}
+
+
+@pytest.fixture
+def log(tmp_path):
+    file = tmp_path / "queries.jsonl"
+    file.write_text(generic("SELECT total FROM sales.orders") + generic("DELETE FROM sales.orders", user="shop"))
+    return file
+
+
+def test_logs_alone_list_the_tables_that_they_name(log):
+    row = {"table": "sales.orders", "kind": "table", "readers": ["finance"], "writers": ["shop"], "contract": None}
+    assert found(log) == {"sales.orders": row | {"shared": True, "reads": 1}}
+    assert run("discover", log).stdout.splitlines()[1].split() == ["sales.orders", "table", "finance", "shop", "-"]
+
+
+def test_writing_needs_the_database(log, tmp_path):
+    assert "Give its address first" in run("discover", log, "--write", tmp_path / "out", code=2).stderr
+
+
+def test_an_address_among_the_logs_is_not_repeated(log):
+    assert "hunter2" not in run("discover", log, "postgresql://me:hunter2@127.0.0.1:1/shop", code=2).output
+
+
+def test_logs_add_their_readers_to_the_databases(shop, log):
+    rows = found(shop.url, log)
+    assert list(rows) == ["sales.orders", "sales.customers", "public.jobs", "sales.buyers"]
+    assert rows["sales.orders"]["readers"] == ["bi", "finance", "finance_ro"]
+
+
+def test_each_shared_table_is_written_once_and_no_file_is_overwritten(shop, tmp_path):
+    (tmp_path / "orders.odcs.yaml").write_text("somebody's notes")
+    run("discover", shop.url, "--write", tmp_path)
+    names = {file.name for file in tmp_path.iterdir()}
+    assert names == {"orders.odcs.yaml", "sales-orders.odcs.yaml", "customers.odcs.yaml"}
+    assert "Wrote 0 contracts" in run("discover", shop.url, "--write", tmp_path).stdout
+    assert (tmp_path / "orders.odcs.yaml").read_text() == "somebody's notes"
+
+
+def test_hostile_names_stay_in_the_folder_and_their_contracts_match_their_tables(shop, tmp_path):
+    tables = ['"' + name.replace('"', '""') + '"' for name in HOSTILE]
+    reads = [f"SELECT secret FROM {table}" for table in tables]
+    shop.run(*(f"CREATE TABLE {table} (secret text)" for table in tables))
+    for login in ("bi", "finance_ro"):
+        shop.run(*reads, user=login)
+    folder, log = tmp_path / "a" / "b" / "contracts", tmp_path / "queries.jsonl"
+    run("discover", shop.url, "--write", folder)
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert len(files) == len(HOSTILE) + 2 and {file.parent for file in files} == {folder}
+    run("lint", *files)
+    rows = found(shop.url, "--contracts", folder)
+    slugs = {rows[f"public.{name}"]["contract"] for name in HOSTILE}
+    assert None not in slugs and len(slugs) == len(HOSTILE)
+    log.write_text(generic(*reads))
+    scanned = json.loads(run("usage", "scan", log, "--contracts", folder, "--json").stdout)["reads"]
+    assert slugs <= {read["contract"] for read in scanned}
+    run("check", folder, "--against", folder, "--schema", shop.url)
+
+
+def test_convert_takes_only_the_tables_that_are_named(shop):
+    document = run("convert", shop.url, "--table", "sales.buyers").stdout
+    assert "physicalType: view" in document and "schema: sales" in document and "email" not in document
