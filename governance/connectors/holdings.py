@@ -15,11 +15,15 @@ class Holding(NamedTuple):
     """One contract in one system. When this changes, the two are compared again."""
 
     revision: int  # of the contract
-    tables: dict[str, str]  # the shape of each of its tables that the system holds, or GONE for one that it once held
+    tables: dict[str, str]  # by `table_key`: the shape of each that the system holds, or GONE for one that it once held
 
     @property
     def shows_changes(self) -> bool:
         return all(self.tables.values())
+
+
+def table_key(major: int, name: str) -> str:
+    return f"{major} {name}"
 
 
 def on_platform(connector: Connector, catalog: Catalog) -> set[str]:
@@ -53,13 +57,14 @@ def of(
         place = connector.location_of(relation)
         by_name[place.name].append((place, relation.shape))
     homed, held = at_home(connector, catalog), dict[str, Holding]()
-    for (slug, _, table), places in catalog.places_by_major.items():
+    for (slug, major, name), places in catalog.places_by_major.items():
         if slug not in homed:
             continue
+        table = table_key(major, name)
         shapes = [shape for place in places for found, shape in by_name.get(place.name, ()) if may_be(found, place)]
         if shapes or (slug in before and table in before[slug].tables):
             tables = held.setdefault(slug, Holding(catalog.states[slug].revision, {})).tables
-            tables[table] = tables.get(table, "") + ("".join(shapes) if shapes else GONE)
+            tables[table] = "".join(shapes) if shapes else GONE
     return held
 
 

@@ -28,7 +28,7 @@ class LiveSchema:
     """The contracted tables that may have changed since the last sync, as they are now."""
 
     schema: Contract
-    tables: Mapping[str, Sequence[str]]  # by slug: the contract's tables that this system holds, or once held
+    tables: Mapping[str, Mapping[str, str]]  # by slug: its Holding's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -136,7 +136,7 @@ def _live_schema(
     due = {}
     for slug, holding in held.items():
         if holding != before.get(slug) or (may_have_changed and not holding.shows_changes):
-            due[slug] = list(holding.tables)
+            due[slug] = holding.tables
     if not due:
         return None
     names = holdings.stored_names(catalog, due)

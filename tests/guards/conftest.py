@@ -4,7 +4,8 @@ from tests.guards import world as worlds
 
 
 @pytest.fixture
-def world(clock, owner, teammate, analyst, outsider, admin, slack, settings, tmp_path):
+def world(clock, owner, teammate, analyst, outsider, admin, slack, watched, settings, tmp_path):
     settings.DATA_DIR = tmp_path
     settings.FOREWARN_SLACK_BOT_TOKEN = worlds.BOT_TOKEN
-    return worlds.build(clock, slack, owner=owner, teammate=teammate, analyst=analyst, outsider=outsider, admin=admin)
+    people = {"owner": owner, "teammate": teammate, "analyst": analyst, "outsider": outsider, "admin": admin}
+    return worlds.build(clock, slack, watched, **people)

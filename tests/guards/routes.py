@@ -62,6 +62,7 @@ def _blanks(w):
         "runs": w.run,
         "incidents": w.incident,
         "sources": w.source,
+        "connections": w.connection,
         "batch_id": w.batch,
         "database-names": w.database_name,
         "uploads": w.upload,

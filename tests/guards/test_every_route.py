@@ -93,7 +93,7 @@ def test_reading_changes_nothing_and_needs_signing_in(world):
     clients = {who: signed_in(getattr(world, who)) for who in {write.by for write in wanted} - {""}}
     before, unanswered, public = snapshot(), set(), set()
     for address in (route.address(world) for route in routes.everything()):
-        asked = {"source": "warehouse"} if address.endswith("usage/objects/") else {"q": "rd"}
+        asked = {"source": "warehouse"} if address.endswith(("usage/objects/", "usage/pulls/")) else {"q": "rd"}
         statuses = (each.get(address, asked).status_code for each in (admin, *clients.values()))
         if not any(status in (200, 302, 405) for status in statuses):
             unanswered.add(address)

@@ -1,16 +1,21 @@
 """A company in which every route has something to show or to change."""
 
+import json
 from datetime import timedelta
 from types import SimpleNamespace
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from governance.connectors import connector_for, syncing, wire
 from governance.engine import editing
 from governance.engine.files.uploads import consumer_list
 from governance.engine.formats import uploaded
-from governance.models import Contract, Delivery, Incident, Source, User
+from governance.engine.usage.options import Options
+from governance.models import Connection, Contract, Delivery, Incident, Source, User
 from governance.services import documents, sweep
 from governance.services.accounts import invitations, passwords, teams, tokens
+from governance.services.connections import registry as connections
+from governance.services.connections import syncs
 from governance.services.consumers import registry as consumers
 from governance.services.consumers import replies
 from governance.services.deprecations import lifecycle
@@ -19,7 +24,7 @@ from governance.services.ingest import batches, uploads
 from governance.services.messaging import channels, deliveries, inbox
 from governance.services.publishing import proposals, reviews
 from governance.services.reports import calendars
-from governance.services.usage import database_names, sources
+from governance.services.usage import database_names, scan_catalog, sources
 from governance.services.usage.readers import Names
 from tests.quality.support import FRESH, bad_rows, promise, report
 from tests.support.cast import PASSWORD, person
@@ -34,7 +39,7 @@ SHEET = "consumer,team,logins\nfinance-dashboard,finance,another_ro\n"
 FRESH_CONTRACT = ORDERS.replace("orders", "invoices")
 
 
-def build(clock, slack, **people):
+def build(clock, slack, database, **people):
     w = SimpleNamespace(**people, today=None, secrets={"bot token": BOT_TOKEN, "password": PASSWORD})
     w.checkout, w.finance = w.owner.teams.get(), w.analyst.teams.get()
     _channels(w, slack)
@@ -42,6 +47,7 @@ def build(clock, slack, **people):
     vars(w).update(vars(company.build(clock, w.owner, w.teammate, w.analyst)))
     for part in (_proposals, _usage, _handover, _imports, _accounts, _archived):
         part(w)
+    _connection(w, database)
     w.more_time = replies.reply(w.rename, consumer=w.dashboard, kind="more_time", actor=w.analyst)
     assert sweep.read_uploads() + sweep.run() == []
     deliveries.deliver()
@@ -103,6 +109,18 @@ def _usage(w):
         times = [ago(hours=back, minutes=minute) for back in range(9, 0, -1)]
         uploads.submit(actor=w.owner, source="two-servers", files=files(log(times, "etl", "SELECT id FROM shipments")))
     w.ignored = consumers.ignore_login(w.orders, actor=w.owner, login="backup", reason="It copies everything.")
+
+
+def _connection(w, database):
+    database.run("CREATE TABLE parcels (id int)")
+    w.secrets["database password"] = "database-password"
+    w.database_url = database.url.replace("@", ":database-password@")
+    w.connection = connections.add(actor=w.admin, name="parcels", url=w.database_url)
+    syncs.run_due()
+    with connector_for(database.url) as connector:
+        w.pulled = wire.write_sync(syncing.sync(connector, scan_catalog.current(), Options(), {}, ago(days=0)))
+    w.pulled = json.loads(json.dumps(w.pulled))
+    Connection.objects.create(source=w.source, added_by=w.owner, platform="postgres", database=database.name)
 
 
 def _handover(w):

@@ -65,7 +65,8 @@ def both(address, body=None, **terms):
 
 
 def everything(w):
-    parts = (_contracts, _proposals, _deprecations, _consumers, _usage, _imports, _teams, _notices, _people, _accounts)
+    parts = (_contracts, _proposals, _deprecations, _consumers, _usage, _connections)
+    parts += (_imports, _teams, _notices, _people, _accounts)
     return [write for part in parts for write in part(w)]
 
 
@@ -202,6 +203,25 @@ def _usage(w):
         api(f"{source}unbind/", WHY | {"contract": "orders"}),
         page(f"{source}contracts/shipments/bind/"),
         api(f"{source}bind/", {"contract": "shipments"}),
+    ]
+
+
+def _connections(w):
+    connection, address = f"connections/{w.connection.pk}/", {"url": w.database_url}
+    writes = [
+        page("connections/new/", address),
+        api("connections/", address),
+        api("connections/test/", address, idle=True),
+        page(f"{connection}settings/", address | {"every_minutes": 5}),
+        api(f"PATCH {connection}", address),
+        *both(f"{connection}sync/"),
+        page(f"{connection}remove/"),
+        api(f"DELETE {connection}"),
+    ]
+    return [
+        *_by("admin", writes),
+        api("usage/pulls/", {"source": "warehouse", "serial": 0, "sync": w.pulled}, scope="usage"),
+        api("usage/pulls/failed/", {"source": "warehouse", "cause": "It is down."}, scope="usage"),
     ]
 
 

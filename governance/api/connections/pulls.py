@@ -35,7 +35,7 @@ class LiveSchemaSerializer(serializers.Serializer):
     format = serializers.CharField(max_length=20)
     dialect = serializers.CharField(max_length=20, allow_blank=True)
     keyed = fields.texts()
-    tables = serializers.DictField(child=fields.texts())
+    tables = serializers.DictField(child=serializers.DictField(child=serializers.CharField(allow_blank=True)))
 
     def validate(self, attrs: dict[str, Any]) -> LiveSchema:
         schema = Contract(slug="database")

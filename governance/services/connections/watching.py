@@ -1,15 +1,17 @@
 """Holding a connection's live schema against its contracts, and opening an incident where a promise is broken."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 
 from django.utils import timezone
 
+from governance.connectors.holdings import GONE, table_key
 from governance.connectors.syncing import LiveSchema
 from governance.engine.changes import Change, Grade
 from governance.engine.changes.shortfall import held_against
+from governance.engine.contract import Contract, Table
 from governance.engine.gate.real_schema import RealSchema, related_names
 from governance.engine.paths import FieldPath, format_path
 from governance.models import Connection, Deprecation, Incident, Track, User
@@ -19,6 +21,7 @@ from governance.services.locks import lock_contracts
 from governance.services.quality import incidents
 from governance.services.quality.incidents import Breach
 
+NOTHING = RealSchema(Contract(slug="database"), is_live=True)
 MOST_APART = 5  # Each broken field of a table is an incident of its own, so that each is told. More make one.
 
 
@@ -54,14 +57,23 @@ def _prefix(connection: Connection) -> str:
     return f"schema:{connection.pk}:"
 
 
-def _breaks(track: Track, schema: RealSchema, tables: Collection[str]) -> list[Change]:
+def _breaks(track: Track, schema: RealSchema, shapes: Mapping[str, str]) -> list[Change]:
     promised = track.current.parsed
     if promised.is_draft:
         return []
-    here = replace(promised, tables=tuple(each for each in promised.tables if each.name in tables))
-    found = held_against(here, schema.part(related_names(here))).changes
+    here, gone = list[Table](), list[Table]()
+    for table in promised.tables:
+        if (shape := shapes.get(table_key(track.major, table.name))) is not None:
+            (gone if shape == GONE else here).append(table)
+    # One that has left its place is missing, even if another schema has a table of its name.
+    found = _shortfalls(promised, here, schema) + _shortfalls(promised, gone, NOTHING)
     breaks = [each for each in found if each.grade is Grade.BREAKING and each.path]
     return _unannounced(track, breaks) if breaks else []
+
+
+def _shortfalls(promised: Contract, tables: list[Table], schema: RealSchema) -> tuple[Change, ...]:
+    part = replace(promised, tables=tuple(tables))
+    return held_against(part, schema.part(related_names(part))).changes if tables else ()
 
 
 def _unannounced(track: Track, breaks: list[Change]) -> list[Change]:
