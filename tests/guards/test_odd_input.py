@@ -85,6 +85,7 @@ def _path_values(operation, address):
 def test_good_calls_answer_as_documented(world, schema, faults):
     reading = [(operation, path) for operation, path in operations(schema, world) if operation.method == "get"]
     searching = {f"{routes.API}search/": {"q": "order"}, f"{routes.API}usage/objects/": {"source": "warehouse"}}
+    searching[f"{routes.API}usage/pulls/"] = {"source": "warehouse"}
     cases = [operation.Case(path_parameters=path, query=searching.get(operation.path)) for operation, path in reading]
     for write in writes.everything(world):
         if write.is_json and (operation := schema.find_operation_by_path(write.method, write.address)):
@@ -107,6 +108,8 @@ def test_generated_calls_answer_as_documented(world, schema, faults):
                 case.path_parameters = dict(path)
                 if isinstance(case.body, dict):
                     case.body = {name: real.get(name, value) for name, value in case.body.items()}
+            if isinstance(case.body, dict) and "url" in case.body:  # A made-up address could be someone's.
+                case.body["url"] = world.database_url
             found.update({fault.partition("\n")[0]: fault for fault in faults(case)})
 
         call()
