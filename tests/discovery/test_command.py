@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from governance.cli import main
 from tests.engine.usage.helpers import generic
 
-HOSTILE = ["../../evil", "Orders", "orders ", "con", 'a"; DROP TABLE jobs; --', "名前", "/etc/passwd", "new"]
+HOSTILE = ["../../evil", "Orders", "my table ", "con", 'a"; DROP TABLE jobs; --', "名前", "/etc/passwd", "new"]
 
 
 def run(*arguments, code=0):
@@ -59,6 +59,7 @@ def test_each_shared_table_is_written_once_and_no_file_is_overwritten(shop, tmp_
 
 def test_hostile_names_stay_in_the_folder_and_their_contracts_match_their_tables(shop, tmp_path):
     tables = ['"' + name.replace('"', '""') + '"' for name in HOSTILE]
+    tables.append('sales."a.b"')
     reads = [f"SELECT secret FROM {table}" for table in tables]
     shop.run(*(f"CREATE TABLE {table} (secret text)" for table in tables))
     for login in ("bi", "finance_ro"):
@@ -66,11 +67,11 @@ def test_hostile_names_stay_in_the_folder_and_their_contracts_match_their_tables
     folder, log = tmp_path / "a" / "b" / "contracts", tmp_path / "queries.jsonl"
     run("discover", shop.url, "--write", folder)
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
-    assert len(files) == len(HOSTILE) + 2 and {file.parent for file in files} == {folder}
+    assert len(files) == len(tables) + 2 and {file.parent for file in files} == {folder}
     run("lint", *files)
     rows = found(shop.url, "--contracts", folder)
-    slugs = {rows[f"public.{name}"]["contract"] for name in HOSTILE}
-    assert None not in slugs and len(slugs) == len(HOSTILE)
+    slugs = {rows[f"public.{name}"]["contract"] for name in HOSTILE} | {rows["sales.a.b"]["contract"]}
+    assert None not in slugs and len(slugs) == len(tables)
     log.write_text(generic(*reads))
     scanned = json.loads(run("usage", "scan", log, "--contracts", folder, "--json").stdout)["reads"]
     assert slugs <= {read["contract"] for read in scanned}

@@ -112,8 +112,8 @@ def test_a_line_at_risk_says_what_the_list_of_deprecations_says(home, client, cl
     assert standing() == "ready"
 
 
-def test_a_new_installation_starts_with_a_team(home, admin):
-    assert home(admin).context["next_step"].title == "Create a team"
+def test_a_new_installation_starts_with_a_connection_and_then_discovery(home, admin):
+    assert [step.url for step in home(admin).context["steps"][:2]] == ["/connections/new/", "/discovery/"]
 
 
 def test_the_checklist_goes_away_when_it_is_done(home, smtp, admin, finance, orders, dashboard):

@@ -12,7 +12,12 @@ class Selection:
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "Selection":
-        return cls(frozenset(map(bare_name, names)))
+        """A table's own name may hold a dot, so each ending of a name is taken for one."""
+        endings = set()
+        for name in names:
+            parts = name.lower().split(".")
+            endings.update(".".join(parts[start:]) for start in range(len(parts)))
+        return cls(frozenset(endings))
 
     def has(self, *names: str) -> bool:
         """Whether a table that goes by any of these names is selected."""

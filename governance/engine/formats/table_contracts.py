@@ -11,7 +11,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats import subsets
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.odcs.identity import slugify
-from governance.engine.formats.selection import Selection, bare_name
+from governance.engine.formats.selection import Selection
 from governance.engine.limits import MAX_SLUG_LENGTH
 from governance.engine.usage.schema.reports import Relation
 
@@ -21,8 +21,7 @@ _RESERVED = {"new", "import", "con", "prn", "aux", "nul", *(f"{port}{n}" for por
 
 
 def selection_of(relations: Iterable[Relation]) -> Selection:
-    """A name may itself hold a dot."""
-    return Selection(frozenset(name for each in relations for name in (each.name.lower(), bare_name(each.name))))
+    return Selection.of(relation.name for relation in relations)
 
 
 def table_for(relation: Relation, schema: Contract) -> Table | None:

@@ -249,7 +249,20 @@ def _locations(servers: Sequence[Server], table: Table) -> list[Location]:
     name = re.sub(r"_?(?:\*|yyyymmdd)$", "", name) or table.name.lower()
     homes = [_home(server) for server in servers]
     homes = [home for home in homes if any(home)] or [("", "")]
-    return list(dict.fromkeys(Location(database or home[0], schema or home[1], name) for home in homes))
+    found = [Location(database or home[0], schema or home[1], name) for home in homes]
+    if table.name.lower() != name:
+        found += _under_its_whole_name(table, [home for home in homes if home[1] not in ("", schema)])
+    return list(dict.fromkeys(found))
+
+
+def _under_its_whole_name(table: Table, homes: Sequence[tuple[str, str]]) -> list[Location]:
+    """A table's own name may hold a dot, a quote or a space at its end."""
+    name = table.name.lower()
+    before, own, after = f".{table.stored_name.lower()}".rpartition(f".{name}")
+    if not own or after or name.isidentifier():
+        return []
+    database, schema = ("", *map(_known, before.split(".")))[-2:]
+    return [Location(database or home[0], schema or home[1], name) for home in homes]
 
 
 def _home(server: Server) -> tuple[str, str]:

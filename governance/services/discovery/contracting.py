@@ -150,6 +150,8 @@ def _subscribe(new: NewConsumer, made: Sequence[Made], actor: User) -> None:
 
 
 def _new_consumer(new: NewConsumer, keeper: Team, actor: User) -> Consumer:
+    if new.contact and new.team is None:
+        raise Invalid(f"Name the team of {new.login} too. Without one, nobody is warned for it.", field="consumers")
     slug = _free_slug(new.login)
     details = {"name": naming.shown_name(new.login), "contact": new.contact, "logins": [new.login]}
     consumer = consumers.create(actor=actor, slug=slug, team=new.team or keeper, **details)

@@ -81,7 +81,9 @@ class ContractsForm(forms.Form):
     def _consumer(self, login: str) -> NewConsumer:
         contact, field = self.cleaned_data.get(f"contact-{_key(login)}", ""), f"team-{_key(login)}"
         if not self.cleaned_data.get(field):
-            return NewConsumer(login, None, contact)
+            if contact:
+                raise Invalid("Name its team too. A new one will do.", field=field)
+            return NewConsumer(login)
         return NewConsumer(login, self._team(field), contact)
 
     def _team(self, field: str) -> Team:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, Exists, ExpressionWrapper, QuerySet
 
-from governance.models import Batch, Channel, Consumer, Contract, Invitation, User
+from governance.models import Batch, Channel, Connection, Consumer, Contract, Invitation, User
 from governance.models.compiled import compiled
 from governance.services.accounts import teams
 from governance.services.reports import system_health
@@ -17,6 +17,7 @@ class Step:
     why: str
     url: str
     done: bool
+    other_way: tuple[str, str] | None = None  # its words and its address
 
 
 class Has(NamedTuple):
@@ -25,7 +26,7 @@ class Has(NamedTuple):
     contract: bool
     consumer: bool
     channel: bool
-    logs: bool
+    reads: bool  # a connection, or logs
 
 
 def steps(user: User) -> list[Step]:
@@ -36,14 +37,16 @@ def steps(user: User) -> list[Step]:
     team = user.teams.filter(archived_at=None).first() or (teams.live().first() if user.is_admin else None)
     team_url = team.get_absolute_url() if team else "/teams/"
     found = [
+        _first_step(user, has),
+        Step(
+            "Make contracts in Discovery",
+            "Tick the tables that others read.",
+            "/discovery/",
+            has.contract,
+            ("paste a CREATE TABLE or any schema", "/contracts/new/"),
+        ),
         Step("Create a team", "Teams own contracts and consumers.", "/teams/new/", has.team),
         Step("Invite a colleague", "Someone to review your changes.", team_url, has.colleague),
-        Step(
-            "Register a contract",
-            "Paste a CREATE TABLE or any schema, or import a folder of them.",
-            "/contracts/new/",
-            has.contract,
-        ),
         Step(
             "Add a consumer",
             "A dashboard, job or model that reads it.",
@@ -62,9 +65,16 @@ def steps(user: User) -> list[Step]:
             "",
             system_health.mail_is_set_up(),
         ),
-        Step("Send query logs", "They show who really reads each field.", "/sources/", has.logs),
     ]
     return [step for step in found if step.url or user.is_admin]
+
+
+def _first_step(user: User, has: Has) -> Step:
+    if not user.is_admin:
+        why = "They show who reads each table. So does a database that an administrator connects."
+        return Step("Send query logs", why, "/sources/", has.reads)
+    why = "One address shows its tables, and who reads each."
+    return Step("Connect a database", why, "/connections/new/", has.reads, ("send query logs", "/sources/"))
 
 
 @compiled
@@ -75,5 +85,5 @@ def _has(user_id: int) -> QuerySet[User, Any]:
         Exists(Contract.objects.all()),
         Exists(Consumer.objects.filter(unclaimed=False)),
         Exists(Channel.objects.filter(archived_at=None)),
-        Exists(Batch.objects.all()),
+        ExpressionWrapper(Exists(Batch.objects.all()) | Exists(Connection.objects.all()), BooleanField()),
     )
