@@ -1,12 +1,13 @@
 """What a rule becomes: a condition on a row, or a note that it cannot be run."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+import dataclasses
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Literal
 
 from governance.engine.contract import Element, QualityRule
 from governance.engine.paths import format_path
 from governance.engine.quality import patterns
-from governance.engine.quality.database import Connection
 from governance.engine.quality.digits import Digits
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
@@ -17,6 +18,113 @@ from governance.engine.quality.times import nanoseconds
 if TYPE_CHECKING:
     from regex import Pattern
 
+    from governance.engine.quality.database import Connection
+
+
+class Fault:
+    """What is wrong with a row that breaks a check, in no dialect's SQL. `tables/` writes each kind in the others."""
+
+
+class Always(Fault):
+    """Every row."""
+
+
+@dataclass(frozen=True)
+class Either(Fault):
+    faults: tuple[Fault | None, ...]
+
+
+@dataclass(frozen=True)
+class OfValue(Fault):
+    """A fault of one field's value or, inside a list, of any one item."""
+
+    node: BoundField
+
+
+@dataclass(frozen=True)
+class Null(OfValue):
+    unless_absent: bool = False
+
+
+class Absent(OfValue):
+    pass
+
+
+class Mistyped(OfValue):
+    pass
+
+
+class RepeatedItem(OfValue):
+    pass
+
+
+class UndeclaredMember(OfValue):
+    pass
+
+
+@dataclass(frozen=True)
+class Outside(OfValue):
+    allowed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SpelledAs(OfValue):
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Beyond(OfValue):
+    operator: str  # < <= > or >=, with the value on its left
+    bound: Decimal | str  # text for a date or a time
+
+
+@dataclass(frozen=True)
+class WrongSize(OfValue):
+    unit: Literal["characters", "bytes", "items", "keys"]
+    operator: str  # < > or <>
+    limit: int
+
+
+@dataclass(frozen=True)
+class TooManyPlaces(OfValue):
+    scale: int
+
+
+@dataclass(frozen=True)
+class NotMultiple(OfValue):
+    step: Decimal
+
+
+@dataclass(frozen=True)
+class Unmatched(OfValue):
+    pattern: str
+    even_if_mistyped: bool = False
+
+
+@dataclass(frozen=True)
+class Misformatted(OfValue):
+    format: str  # a key of patterns.FORMATS
+
+
+@dataclass(frozen=True)
+class WrongZone(OfValue):
+    needs_zone: bool
+
+
+@dataclass(frozen=True)
+class Unreplaced(OfValue):
+    replacements: tuple[BoundField, ...]
+
+
+@dataclass(frozen=True)
+class RepeatedKey(Fault):
+    nodes: tuple[BoundField, ...]
+
+
+@dataclass(frozen=True)
+class UnknownKey(Fault):
+    pairs: tuple[tuple[BoundField, BoundField], ...]  # each field, with the other table's to which it refers
+
 
 @dataclass(frozen=True, slots=True)
 class Check:
@@ -25,6 +133,8 @@ class Check:
     message: str
     broken: str  # SQL; NULL counts as false
     reason: str = ""  # SQL for what the quarantined row is told, where that says more than the message
+    # Without one, a table's validation and the exports name the check as one that they leave out.
+    fault: Fault | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +188,8 @@ Prepass = Repeats | Mismatches | Orphans
 class Context:
     """Some conditions cannot be read off one row in SQL. An earlier pass marks their rows, one bit each."""
 
-    db: Connection
-    marks: list[Prepass] = field(default_factory=list)
+    db: "Connection | None"  # None for a table in another database, which then judges what it can run
+    marks: list[Prepass] = dataclasses.field(default_factory=list)
 
     def repeats(self, nodes: list[BoundField]) -> str:
         is_wide = len(nodes) > 1 or nodes[0].shape.kind not in (Kind.INTEGER, Kind.DATE) or nodes[0].shape.is_huge
@@ -87,7 +197,7 @@ class Context:
 
     def mismatch(self, node: BoundField, text: str, pattern: str) -> str | None:
         """None where the pattern cannot be run at all."""
-        if patterns.runs_in_sql(self.db, pattern):
+        if self.db is None or patterns.runs_in_sql(self.db, pattern):
             return f"NOT regexp_matches({text}, {literal(pattern)})"
         compiled = patterns.for_python(pattern)
         return self.marked(Mismatches(node.scope.collect(text), compiled, node.label)) if compiled else None
@@ -119,13 +229,13 @@ def key_of(node: BoundField) -> str:
     return f"json({value.typed})::VARCHAR" if kind in NESTED else value.typed
 
 
-def check(node: BoundField, rule: str, predicate: str, broken: str) -> Check:
+def check(node: BoundField, rule: str, predicate: str, broken: str, fault: Fault | None = None) -> Check:
     """A check of one field, whose message is the field's name and then `predicate`."""
     path, message = format_path(node.field.path), sentence(node.label, predicate)
     if not node.scope.loops or broken == FALSE or broken.startswith(_MARKED):
-        return Check(path, rule, message, broken)
+        return Check(path, rule, message, broken, fault=fault)
     reason = f"{literal(message)} || ' (item ' || {node.scope.first_item(broken)} || ')'"
-    return Check(path, rule, message, node.scope.anywhere(broken), reason)
+    return Check(path, rule, message, node.scope.anywhere(broken), reason, fault)
 
 
 def sentence(subject: str, predicate: str) -> str:

@@ -17,11 +17,12 @@ from governance.engine.quality.plan import choose_table, make_plan
 from governance.engine.quality.readers.content import Content, fingerprint, open_content
 from governance.engine.quality.readers.delimited import read_csv
 from governance.engine.quality.readers.jsonlines import read_jsonl
+from governance.engine.quality.readers.parquet import as_pattern, read_parquet
 from governance.engine.quality.readers.spellings import Spelling, respell
 from governance.engine.quality.references import Rows, other_table
 from governance.engine.quality.result import Result
 from governance.engine.quality.run import Extras, parse_share, run
-from governance.engine.quality.source import Format, Source, as_pattern, read_parquet
+from governance.engine.quality.source import Format, Source
 from governance.engine.quality.sql_rules.sandbox import SECONDS, Sandbox
 from governance.engine.quality.verdict import conclude
 from governance.engine.quality.writers.destinations import drafts

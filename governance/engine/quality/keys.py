@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from governance.engine.contract import Contract, Element, Table
 from governance.engine.errors import InputError
 from governance.engine.paths import FieldPath, format_path
-from governance.engine.quality.checks import Check, Context, Finding, check, not_run, sentence
+from governance.engine.quality.checks import Check, Context, Finding, RepeatedKey, Unreplaced, check, not_run, sentence
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.sql import all_of
@@ -58,7 +58,7 @@ def repeated(element: Element, rule: str, nodes: Sequence[BoundField | None], co
         return not_run(element, rule, "Keys inside a list are not checked.")
     subject = known[0].label if len(known) == 1 else f"the key ({', '.join(node.label for node in known)})"
     message = sentence(subject, "repeats an earlier row")
-    return Check(format_path(element.path), rule, message, context.repeats(known))
+    return Check(format_path(element.path), rule, message, context.repeats(known), fault=RepeatedKey(tuple(known)))
 
 
 def dual_writes(index: Index) -> Iterator[Finding]:
@@ -75,4 +75,4 @@ def dual_writes(index: Index) -> Iterator[Finding]:
         else:
             predicate = f"is filled, but its replacement {' or '.join(each.label for each in new)} is not"
             gap = all_of([f"NOT ({node.value.null})", *(each.value.null for each in new)])
-            yield check(node, "dualWrite", predicate, gap)
+            yield check(node, "dualWrite", predicate, gap, Unreplaced(node, tuple(new)))

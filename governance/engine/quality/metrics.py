@@ -9,14 +9,14 @@ from typing import Any
 
 from governance.engine.contract import Element, QualityRule
 from governance.engine.paths import format_path
-from governance.engine.quality import rules
+from governance.engine.quality import checks, rules
 from governance.engine.quality.checks import Check, Context, Finding, Query, Threshold, check, not_run
 from governance.engine.quality.keys import Index, repeated
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.numbers import plain
 from governance.engine.quality.result import NotRun, Violation
 from governance.engine.quality.shapes import NESTED
-from governance.engine.quality.sql import FALSE, TRUE, any_of
+from governance.engine.quality.sql import TRUE, any_of, literal, one_of
 
 _OPERATORS: dict[str, tuple[str, Callable[..., bool]]] = {
     "mustBe": ("be {}", operator.eq),
@@ -105,7 +105,7 @@ def _allows_no_row(rule: QualityRule) -> bool:
 
 def _counted(element: Element, rule: QualityRule, index: Index, context: Context) -> Check | NotRun:
     if rule.metric == "rowCount":
-        return Check(format_path(element.path), "rowCount", "the data has", TRUE)
+        return Check(format_path(element.path), "rowCount", "the data has", TRUE, fault=checks.Always())
     node = index.at(element.path)
     if rule.metric == "duplicateValues":
         names = [str(name) for name in _listed(rule.arguments.get("properties") or [])]
@@ -121,13 +121,17 @@ def _counted(element: Element, rule: QualityRule, index: Index, context: Context
 
 
 def _null_values(node: BoundField, rule: QualityRule, context: Context) -> Check | NotRun:
-    return check(node, rule.metric, "has no value", node.null)
+    return check(node, rule.metric, "has no value", node.null, checks.Null(node))
 
 
 def _missing_values(node: BoundField, rule: QualityRule, context: Context) -> Check | NotRun:
     markers = _listed(rule.arguments.get("missingValues", [None, ""]))
-    null = node.null if None in markers or "" in markers else FALSE  # in CSV, empty text is a null
-    return check(node, rule.metric, "is missing", any_of([null, rules.spelled_as(node, markers)]))
+    texts = rules.spellings(markers)
+    broken = one_of(node.value.text, [literal(text) for text in texts])
+    fault: checks.Fault = checks.SpelledAs(node, texts)
+    if None in markers or "" in markers:  # in CSV, empty text is a null
+        broken, fault = any_of([node.null, broken]), checks.Either((checks.Null(node), fault))
+    return check(node, rule.metric, "is missing", broken, fault)
 
 
 def _invalid_values(node: BoundField, rule: QualityRule, context: Context) -> Check | NotRun:
@@ -136,14 +140,16 @@ def _invalid_values(node: BoundField, rule: QualityRule, context: Context) -> Ch
         return not_run(node.field, rule.metric, "It needs validValues or a pattern, on a field that is not nested.")
     parts = []
     if allowed is not None:
-        allowed = _listed(allowed)
-        parts.append(check(node, rule.metric, f"is not {rules.listed(allowed)}", rules.outside(node, allowed)))
+        parts.append(rules.outside(node, rule.metric, _listed(allowed)))
     if pattern:
         if not (broken := context.mismatch(node, node.value.text, str(pattern))):
             return not_run(node.field, rule.metric, rules.UNRUNNABLE_PATTERN)
-        parts.append(check(node, rule.metric, f"does not match {pattern}", broken))
-    either = " or ".join(part.message for part in parts)
-    return parts[0] if len(parts) == 1 else Check(parts[0].field, rule.metric, either, any_of(p.broken for p in parts))
+        fault = checks.Unmatched(node, str(pattern), even_if_mistyped=True)
+        parts.append(check(node, rule.metric, f"does not match {pattern}", broken, fault))
+    if len(parts) == 1:
+        return parts[0]
+    message, either = " or ".join(part.message for part in parts), checks.Either(tuple(part.fault for part in parts))
+    return Check(parts[0].field, rule.metric, message, any_of(part.broken for part in parts), fault=either)
 
 
 _OF_A_FIELD = {"nullValues": _null_values, "missingValues": _missing_values, "invalidValues": _invalid_values}

@@ -5,12 +5,13 @@ import warnings
 from typing import TYPE_CHECKING
 
 from governance.engine.errors import MissingExtra
-from governance.engine.quality.database import Connection, DatabaseError
 from governance.engine.quality.sql import literal
 from governance.engine.quality.times import CLOCK, DAY, OFFSET
 
 if TYPE_CHECKING:
     import regex
+
+    from governance.engine.quality.database import Connection
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
@@ -48,7 +49,9 @@ _TOKEN = re.compile(r"\\k<\w+>|\\.|\[\^?(?:\\.|[^\]\\])*\]|\(\?<(?![=!])|\$", re
 _FOR_PYTHON = {"$": r"\Z", r"\z": r"\Z", "(?<": "(?P<"}
 
 
-def runs_in_sql(db: Connection, pattern: str) -> bool:
+def runs_in_sql(db: "Connection", pattern: str) -> bool:
+    from governance.engine.quality.database import DatabaseError  # a plan for a table needs no DuckDB
+
     try:
         db.execute(f"SELECT regexp_matches('', {literal(pattern)})")
     except DatabaseError:
@@ -64,7 +67,7 @@ def for_python(pattern: str) -> "regex.Pattern[str] | None":
         import regex  # unlike `re`, it can be given a time limit
     except ImportError as error:
         raise MissingExtra("validate", "A pattern with lookaround") from error
-    rewritten = _TOKEN.sub(_rewrite, pattern)
+    rewritten = in_python_syntax(pattern)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -72,6 +75,10 @@ def for_python(pattern: str) -> "regex.Pattern[str] | None":
         return regex.compile(rewritten, regex.ASCII)
     except (re.error, regex.error, OverflowError, RecursionError, ValueError):
         return None
+
+
+def in_python_syntax(pattern: str) -> str:
+    return _TOKEN.sub(_rewrite, pattern)
 
 
 def _rewrite(token: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from governance.engine.contract import Contract, Element, Table
 from governance.engine.errors import InputError
@@ -9,16 +10,17 @@ from governance.engine.formats.odcs.quality import read_root_quality
 from governance.engine.paths import format_path
 from governance.engine.quality import keys, metrics
 from governance.engine.quality.checks import (
+    Always,
     Check,
     Context,
     Finding,
     Prepass,
     Query,
     Threshold,
+    UndeclaredMember,
     check,
     not_run,
 )
-from governance.engine.quality.database import Connection
 from governance.engine.quality.nodes import BoundField, declared_names
 from governance.engine.quality.references import Rows, foreign_keys
 from governance.engine.quality.result import NotRun
@@ -26,6 +28,9 @@ from governance.engine.quality.rules import RULES
 from governance.engine.quality.shapes import NESTED, TEMPORAL, TEXTUAL, Kind
 from governance.engine.quality.source import Format, Source
 from governance.engine.quality.sql import FALSE, TRUE, Bindings, literal, literals
+
+if TYPE_CHECKING:
+    from governance.engine.quality.database import Connection
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +69,7 @@ def choose_table(contract: Contract, name: str | None, hint: str = "") -> Table:
 
 
 def make_plan(
-    db: Connection,
+    db: "Connection | None",
     contract: Contract,
     table: Table,
     source: Source,
@@ -73,7 +78,7 @@ def make_plan(
     allow_undeclared: bool,
     others: Sequence[Rows] = (),
 ) -> Plan:
-    """`others` are the tables that foreign keys and `sql` rules may refer to."""
+    """`others` are the tables that foreign keys and `sql` rules may refer to. A plan with no `db` is not run here."""
     rows, context = Rows.bind(contract, table, source), Context(db)
     index = keys.Index(contract, table, rows.nodes)
     findings = [*_layout(index, source, strict), *_promises(index, context, others)]
@@ -133,11 +138,13 @@ def _layout(index: keys.Index, source: Source, strict: bool) -> Iterator[Check]:
     elif table.closed or strict:
         for column in source.undeclared:
             message = f"the column {column.name} is not in the contract"
-            yield Check(format_path((*table.path, column.name)), "undeclared", message, source.readable)
+            yield Check(format_path((*table.path, column.name)), "undeclared", message, source.readable, fault=Always())
     for node in index.nodes:
         if node.shape.kind is Kind.OBJECT and (node.field.closed or (strict and node.field.fields)):
             broken = f"len({undeclared_keys(node.field, node.value.typed)}) > 0"
-            yield check(node, "undeclared", "has fields that the contract does not declare", broken)
+            yield check(
+                node, "undeclared", "has fields that the contract does not declare", broken, UndeclaredMember(node)
+            )
 
 
 def undeclared_keys(parent: Element, json: str) -> str:

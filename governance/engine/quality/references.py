@@ -8,7 +8,17 @@ from typing import NamedTuple
 from governance.engine.contract import Contract, Element, Field, Table
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path
-from governance.engine.quality.checks import Check, Context, Finding, Orphans, key_of, not_run, number_key, sentence
+from governance.engine.quality.checks import (
+    Check,
+    Context,
+    Finding,
+    Orphans,
+    UnknownKey,
+    key_of,
+    not_run,
+    number_key,
+    sentence,
+)
 from governance.engine.quality.keys import Index
 from governance.engine.quality.nodes import BoundField, Walker
 from governance.engine.quality.shapes import NUMERIC
@@ -40,6 +50,7 @@ class Link(NamedTuple):
     own: tuple[Field | None, ...]
     table: str
     columns: tuple[str, ...]
+    schema: str = ""  # of a table outside the contract, where the key names one
 
 
 def links(contract: Contract, table: Table) -> Iterator[Link]:
@@ -55,7 +66,9 @@ def links(contract: Contract, table: Table) -> Iterator[Link]:
 
 def _link(contract: Contract, element: Element, own: tuple[Field | None, ...], targets: Sequence[str]) -> Link:
     places = [_place(contract, target) for target in targets]
-    return Link(element, own, places[0][0], tuple(column for _, column in places))
+    dotted = [] if "/" in targets[0] else targets[0].split(".")
+    schema = dotted[-3] if len(dotted) > 2 else ""
+    return Link(element, own, places[0][0], tuple(column for _, column in places), schema)
 
 
 def _place(contract: Contract, target: str) -> tuple[str, str]:
@@ -94,6 +107,8 @@ def foreign_keys(index: Index, context: Context, others: Sequence[Rows]) -> Iter
     for link in links(index.contract, index.table):
         if other := given.get(link.table.lower()):
             yield _foreign_key(link, index, other, context)
+        elif context.db is None:
+            yield not_run(link.element, "foreignKey", f"It is not known where {link.table} is, with those columns.")
         else:
             reason = f"It needs all the rows of {link.table}. Give them with --reference {link.table}=FILE."
             yield not_run(link.element, "foreignKey", reason)
@@ -104,12 +119,13 @@ def _foreign_key(link: Link, index: Index, other: Rows, context: Context) -> Fin
     theirs = [_column(other, name) for name in link.columns]
     if not len(own) == len(link.own) == len(theirs):
         return not_run(link.element, "foreignKey", "It needs one field of the row for each that it refers to.")
-    pairs = [_comparable(ours, node) for ours, node in zip(own, theirs, strict=True)]
+    pairs = [comparable(ours, node) for ours, node in zip(own, theirs, strict=True)]
     known = other.select(", ".join(f"{sql} AS key{at}" for at, (_, sql) in enumerate(pairs)))
     subject = own[0].label if len(own) == 1 else f"the key ({', '.join(node.label for node in own)})"
     message = sentence(subject, f"is not in {link.table}.{', '.join(link.columns)}")
     broken = context.marked(Orphans(tuple(sql for sql, _ in pairs), known))
-    return Check(format_path(link.element.path), "foreignKey", message, broken)
+    fault = UnknownKey(tuple(zip(own, theirs, strict=True)))
+    return Check(format_path(link.element.path), "foreignKey", message, broken, fault=fault)
 
 
 def _column(other: Rows, name: str) -> BoundField:
@@ -120,7 +136,7 @@ def _column(other: Rows, name: str) -> BoundField:
     raise InputError(f"The rows of {other.table.name} have no column {name}, to which a foreign key refers.")
 
 
-def _comparable(ours: BoundField, theirs: BoundField) -> tuple[str, str]:
+def comparable(ours: BoundField, theirs: BoundField) -> tuple[str, str]:
     kinds = {ours.shape.kind, theirs.shape.kind}
     if kinds <= set(NUMERIC):
         return number_key(ours), number_key(theirs)

@@ -77,7 +77,7 @@ def from_column(column: str, stored: str, shape: Shape, let: Let) -> Value:
     plain = Value(let(text), "", f"{column} IS NULL", zoned=TRUE if re.search("WITH TIME ZONE|TZ", stored) else FALSE)
     if native := _native(plain, column, stored, shape, let):
         return native
-    readable = _may_hold(stored, shape)
+    readable = may_hold(stored, shape)
     return replace(from_text(text if readable else NO_TEXT, shape, let), text=plain.text, null=plain.null)
 
 
@@ -110,7 +110,7 @@ def _native(plain: Value, column: str, stored: str, shape: Shape, let: Let) -> V
     return None
 
 
-def _may_hold(stored: str, shape: Shape) -> bool:
+def may_hold(stored: str, shape: Shape) -> bool:
     number = bool(_WHOLE_COLUMN.fullmatch(stored)) or stored.startswith(("DECIMAL", "FLOAT", "DOUBLE"))
     if shape.kind is Kind.STRING:
         return not number and stored != "BOOLEAN"

@@ -13,6 +13,7 @@ from governance.engine.quality.database import Connection, DatabaseError, one
 from governance.engine.quality.nodes import declared_names
 from governance.engine.quality.readers import postgres_exports
 from governance.engine.quality.readers.content import Content, chunks
+from governance.engine.quality.readers.parquet import as_pattern, stage
 from governance.engine.quality.readers.records import Splitter, quoted
 from governance.engine.quality.source import (
     BOOKKEEPING,
@@ -23,9 +24,7 @@ from governance.engine.quality.source import (
     Column,
     Format,
     Source,
-    as_pattern,
     match_columns,
-    stage,
 )
 from governance.engine.quality.sql import NO_TEXT, literal
 

@@ -8,6 +8,7 @@ from governance.engine.errors import InputError
 from governance.engine.quality.database import Connection
 from governance.engine.quality.longnumbers import STRING
 from governance.engine.quality.readers.content import Content
+from governance.engine.quality.readers.parquet import as_pattern, stage
 from governance.engine.quality.source import (
     BOOKKEEPING,
     LONGEST_ROW,
@@ -17,8 +18,6 @@ from governance.engine.quality.source import (
     UNREPAIRED,
     Format,
     Source,
-    as_pattern,
-    stage,
 )
 from governance.engine.quality.sql import literal, literals, when
 
