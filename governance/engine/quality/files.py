@@ -23,7 +23,8 @@ from governance.engine.quality.references import Rows, other_table
 from governance.engine.quality.result import Result
 from governance.engine.quality.run import Extras, parse_share, run
 from governance.engine.quality.source import Format, Source
-from governance.engine.quality.sql_rules.sandbox import SECONDS, Sandbox
+from governance.engine.quality.sql_rules.answers import SECONDS
+from governance.engine.quality.sql_rules.sandbox import Sandbox
 from governance.engine.quality.verdict import conclude
 from governance.engine.quality.writers.destinations import drafts
 from governance.engine.quality.writers.outputs import Writer

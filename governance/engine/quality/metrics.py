@@ -64,14 +64,14 @@ def judge(threshold: Threshold, count: int, rows: int) -> Violation | None:
 def unmet(rule: QualityRule, found: Fraction | Decimal) -> str:
     """The first of the rule's demands that a figure fails, such as "be at most 5". Empty if it meets them all."""
     unit = "%" if rule.unit == "percent" else ""
-    for name, limits in _limits(rule).items():
+    for name, limits in limits_of(rule).items():
         wording, holds = _OPERATORS[name]
         if not holds(Fraction(found), *map(Fraction, limits)):
             return wording.format(*(plain(limit) + unit for limit in limits))
     return ""
 
 
-def _limits(rule: QualityRule) -> dict[str, list[Any]]:
+def limits_of(rule: QualityRule) -> dict[str, list[Any]]:
     written = rule.operators or {"mustBe": 0}
     return {name: [rules.as_number(each) for each in _listed(value)] for name, value in written.items()}
 
@@ -88,7 +88,7 @@ def _obstacle(rule: QualityRule) -> str:
         return f"The unit {rule.unit} is not one that it can be measured in."
     if (rule.metric == "rowCount" or rule.kind == "sql") and not rule.operators:
         return "It has no limit, such as mustBeGreaterThan."
-    for name, limits in _limits(rule).items():
+    for name, limits in limits_of(rule).items():
         if name not in _OPERATORS or None in limits or len(limits) != _OPERATORS[name][0].count("{}"):
             return f"Its {name} cannot be read as a limit."
     return ""
@@ -99,7 +99,7 @@ def _allows_no_row(rule: QualityRule) -> bool:
     return rule.metric != "rowCount" and any(
         (name in ("mustBe", "mustBeLessOrEqualTo") and limits == zero)
         or (name, limits, rule.unit) == ("mustBeLessThan", one, "rows")
-        for name, limits in _limits(rule).items()
+        for name, limits in limits_of(rule).items()
     )
 
 

@@ -208,8 +208,13 @@ def _zone_name(moment: time | None) -> str:
     return "UTC" if moment.tzinfo is UTC else moment.strftime("%z") or str(moment.tzinfo)
 
 
+def load_period(contract: Contract, table: str) -> timedelta:
+    """The time between two loads: the promised frequency, or else a day."""
+    levels = [each for each in contract.service_levels if each.name == "frequency" and table in _tables(each, contract)]
+    return timedelta(seconds=min((min(float(each.seconds), LONGEST) for each in levels if each.seconds), default=DAY))
+
+
 def _every_days(contract: Contract, table: str) -> int:
     """A weekly dataset that is due by 09:00 is not due every morning."""
-    levels = [each for each in contract.service_levels if each.name == "frequency" and table in _tables(each, contract)]
-    days = max(1, int(min((min(float(each.seconds), LONGEST) for each in levels if each.seconds), default=0)) // DAY)
+    days = max(1, load_period(contract, table).days)
     return days + days // 30 if days % 30 == 0 else days  # a month is read as 30 days, and may have 31

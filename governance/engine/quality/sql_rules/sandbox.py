@@ -1,28 +1,22 @@
 """Runs a contract's `sql` quality rules on the data, in a database that can reach nothing else."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from governance.engine.contract import Contract
-from governance.engine.paths import format_path
-from governance.engine.quality import database, metrics
+from governance.engine.quality import database
 from governance.engine.quality.checks import Query
 from governance.engine.quality.database import Connection
 from governance.engine.quality.references import Rows
-from governance.engine.quality.result import NotRun, Outcome, Unfinished, Violation
-from governance.engine.quality.rules import as_number
+from governance.engine.quality.result import Outcome
+from governance.engine.quality.sql_rules.answers import SECONDS, CannotRun, Stopped, filled_in, one_number, outcomes
 from governance.engine.quality.sql_rules.tables import create, own_name
 
-SECONDS = 30.0  # for one rule, by default
-
-_TABLE = re.compile(r'["`]?\$?\{\{? ?(?:object|table|model) ?\}\}?["`]?')
-_FIELD = re.compile(r'["`]?\$?\{\{? ?(?:property|field|column) ?\}\}?["`]?')
-_SCHEMA = re.compile(r"\$?\{(?:schema|dataset)\}\.")
 _WHOLE_DIVISION = ("postgres", "redshift", "tsql", "sqlite", "trino", "presto", "athena")
 
 
@@ -40,7 +34,7 @@ class Sandbox:
             return []
         with closing(self.connect()) as db:
             self._load(db)
-            return [outcome for query in queries for outcome in self._outcomes(db, query)]
+            return list(outcomes(queries, partial(self._answer, db), self.tables[0].source.rows))
 
     def _load(self, db: Connection) -> None:
         distinct = {rows.table.name: rows for rows in reversed(self.tables)}
@@ -50,46 +44,26 @@ class Sandbox:
         db.execute(f"SET integer_division = {self.contract.dialect in _WHOLE_DIVISION}")
         db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
-    def _outcomes(self, db: Connection, query: Query) -> Iterator[Outcome]:
-        path, name = format_path(query.element.path), query.rule.name or "sql"
-        try:
-            found = self._answer(db, query)
-        except _CannotRun as error:
-            yield NotRun(path, name, str(error))
-            return
-        except _Stopped as error:
-            yield NotRun(path, name, str(error))
-            if not metrics.is_advice(query.rule):
-                yield Unfinished(path, name, 0, f"{_title(query)} has no answer. {error}".rstrip("."), False)
-            return
-        if demand := metrics.unmet(query.rule, found):
-            message = f"{_title(query)} gives {found}; that must {demand}"
-            is_count = found == int(found) and 0 <= found <= self.tables[0].source.rows
-            violation = Violation(path, name, int(found) if is_count else 0, message, quarantined=False)
-            yield f"{message}." if metrics.is_advice(query.rule) else violation
-
     def _answer(self, db: Connection, query: Query) -> Decimal:
         try:
             statements = db.extract_statements(self._translated(query))
             if [each.type for each in statements] != [database.SELECT]:
-                raise _CannotRun("Its query must be one SELECT.")
-            return _one_number(_within(self.seconds, db, statements[0].query))
+                raise CannotRun("Its query must be one SELECT.")
+            return one_number(_within(self.seconds, db, statements[0].query))
         except database.Forbidden:
-            raise _CannotRun("Its query reaches for a file or the network, which no rule may.") from None
+            raise CannotRun("Its query reaches for a file or the network, which no rule may.") from None
         except database.NOT_UNDERSTOOD as error:
             said = str(error).partition("\n")[0][:200]
-            raise _CannotRun(f"Its query does not run on this data. {said}") from None
+            raise CannotRun(f"Its query does not run on this data. {said}") from None
         except database.DatabaseError as error:  # its message may quote a row
-            raise _Stopped(f"Its query failed on the data ({type(error).__name__}).") from None
+            raise Stopped(f"Its query failed on the data ({type(error).__name__}).") from None
 
     def _translated(self, query: Query) -> str:
         """The query in DuckDB's dialect, with the names that the tables have here."""
         import sqlglot
 
         dialect = self.contract.dialect if self.contract.dialect in sqlglot.Dialect.classes else "duckdb"
-        text = _SCHEMA.sub("", query.rule.body)
-        for placeholder, name in ((_TABLE, own_name(self.tables[0].table)), (_FIELD, query.element.stored_name)):
-            text = sqlglot.exp.to_identifier(name, quoted=True).sql(dialect).join(placeholder.split(text))
+        text = filled_in(query, own_name(self.tables[0].table), query.element.stored_name, dialect)
         try:
             trees = [tree for tree in sqlglot.parse(text, read=dialect) if tree]
             for table in (each for tree in trees for each in tree.find_all(sqlglot.exp.Table)):
@@ -123,18 +97,6 @@ class Sandbox:
         return name.lower() in (table.name.lower(), own_name(table).lower())
 
 
-class _CannotRun(Exception):
-    """The rule is not one for this data, such as a query of a table that was not given."""
-
-
-class _Stopped(Exception):
-    pass
-
-
-def _title(query: Query) -> str:
-    return f"the rule {query.rule.name}" if query.rule.name else f"the query {' '.join(query.rule.body.split())[:120]}"
-
-
 def _within(seconds: float, db: Connection, query: str) -> list[tuple[Any, ...]]:
     """The first two rows."""
     with ThreadPoolExecutor(1) as thread:
@@ -142,18 +104,8 @@ def _within(seconds: float, db: Connection, query: str) -> list[tuple[Any, ...]]
         try:
             return working.result(seconds)
         except TimeoutError:
-            raise _Stopped(f"Its query was stopped after {seconds:g} s. --sql-seconds allows more.") from None
+            raise Stopped(f"Its query was stopped after {seconds:g} s. --sql-seconds allows more.") from None
         finally:
             while not working.done():
                 db.interrupt()
                 wait([working], timeout=0.01)
-
-
-def _one_number(rows: list[tuple[Any, ...]]) -> Decimal:
-    if len(rows) != 1 or len(rows[0]) != 1:
-        raise _CannotRun("Its query must give one row with one number.")
-    [[value]] = rows
-    number = as_number(int(value) if isinstance(value, bool) else value)
-    if number is None:
-        raise _CannotRun("Its query gave a null, or something else that is not a number.")
-    return number
