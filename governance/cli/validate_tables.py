@@ -14,7 +14,8 @@ from governance.engine.errors import InputError
 from governance.engine.formats.selection import Selection
 from governance.engine.paths import format_path
 from governance.engine.quality.plan import choose_table
-from governance.engine.quality.result import Result, Unfinished, parse_share
+from governance.engine.quality.result import Result, Unfinished
+from governance.engine.quality.run import parse_share
 from governance.engine.quality.tables.dialects import DIALECTS
 from governance.engine.quality.tables.finding import Finder, NoSuchTable, names_needed
 from governance.engine.quality.tables.validating import validate_table

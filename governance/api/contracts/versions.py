@@ -14,8 +14,9 @@ from governance.api.access import actor
 from governance.api.bodies import asked, valid
 from governance.api.contracts.routes import DocumentSerializer, read_document
 from governance.api.contracts.verdicts import ChangeSerializer, DiffSerializer
-from governance.engine import formats
 from governance.engine.changes import compare
+from governance.engine.formats import subsets
+from governance.engine.quality import exports
 from governance.models import Contract, Scope, Version
 from governance.services.deprecations import in_document
 from governance.services.publishing import from_ci
@@ -58,12 +59,20 @@ class VersionSerializer(ListedVersionSerializer):
 
 
 class ExportQuery(serializers.Serializer):
-    to = serializers.ChoiceField(formats.EXPORTS, default="odcs")
+    to = serializers.ChoiceField(exports.EVERY_EXPORT, default="odcs")
     dialect = serializers.CharField(max_length=30, default=None)
+    table = serializers.CharField(max_length=255, default=None, help_text="Only this table.")
+
+
+class LeftOutSerializer(serializers.Serializer):
+    field = serializers.CharField()
+    rule = serializers.CharField()
+    reason = serializers.CharField()
 
 
 class ExportSerializer(serializers.Serializer):
-    document = serializers.CharField()
+    document = serializers.CharField(source="text")
+    not_checked = LeftOutSerializer(many=True, source="left_out", help_text="The rules that a check leaves out.")
 
 
 @extend_schema(parameters=[OpenApiParameter("slug", str, "path")])
@@ -105,7 +114,8 @@ class Versions(viewsets.ReadOnlyModelViewSet):
     @action(detail=True)
     def export(self, request: Request, slug: str, number: str) -> Response:
         query = asked(ExportQuery, request)
-        return Response({"document": formats.export(in_document.served(self.get_object()), **query)})
+        chosen = subsets.only(in_document.served(self.get_object()), query.pop("table"))
+        return Response(ExportSerializer(exports.export(chosen, **query)).data)
 
 
 router = SimpleRouter()

@@ -22,6 +22,11 @@ def chosen(contract: Contract, names: Sequence[str]) -> list[Table]:
     return found
 
 
+def only(contract: Contract, name: str | None) -> Contract:
+    """With just this table, if one is named."""
+    return with_tables(contract, [chosen(contract, [name])])[0] if name else contract
+
+
 def _spellings(table: Table) -> set[str]:
     parts = table.stored_name.lower().split(".")
     if len(parts) == 1:

@@ -8,7 +8,9 @@ from django.views.decorators.http import require_safe
 
 from governance.engine import formats
 from governance.engine.changes import compare
+from governance.engine.formats import subsets
 from governance.engine.formats.odcs.identity import parse_version
+from governance.engine.quality import exports
 from governance.models import Contract, Version
 from governance.models.contracts import parse
 from governance.services.deprecations import in_document
@@ -17,7 +19,7 @@ from governance.web.plain_words import FORMAT_NAMES
 from governance.web.shortcuts import Request, paged
 from governance.web.text_diff import compare_texts
 
-SUFFIXES = {"odcs": "odcs.yaml", "jsonschema": "schema.json", "avro": "avsc", "sql": "sql", "dbt": "dbt.yml"}
+SUFFIXES = exports.SUFFIXES | {"dbt": ".dbt.yml"}
 LEXERS = {"sql": "sql", "avro": "json", "protobuf": "protobuf"}
 
 
@@ -63,12 +65,13 @@ def detail(request: Request, slug: str, number: str) -> HttpResponse:
 @require_safe
 def download(request: Request, slug: str, number: str, format: str) -> HttpResponse:
     version = version_numbered(contract_named(slug), number)
-    if format not in formats.EXPORTS:
+    if format not in exports.EVERY_EXPORT:
         raise Http404
     text = version.document if "published" in request.GET else in_document.served_text(version)
     if format != "odcs":
-        text = formats.export(parse(text), format)
-    return attachment(f"{slug}-{version}.{SUFFIXES.get(format, format)}", text)
+        chosen = subsets.only(parse(text), request.GET.get("table"))
+        text = exports.export(chosen, format, dialect=request.GET.get("dialect")).text
+    return attachment(f"{slug}-{version}{SUFFIXES[format]}", text)
 
 
 @require_safe

@@ -104,9 +104,7 @@ def _of_a_value(fault: checks.OfValue, check: Check) -> Expectation:
         case checks.Null():
             return "expect_column_values_to_not_be_null", {}
         case checks.Mistyped():
-            raise Inexpressible(
-                "Each backend of Great Expectations has types of its own, and pandas has NaN for a null."
-            )
+            raise Inexpressible("Each backend of Great Expectations has types of its own.")
         case checks.Outside():
             return "expect_column_values_to_be_in_set", {"value_set": list(_values(fault.allowed, kind))}
         case checks.SpelledAs() if kind in TEXTUAL:

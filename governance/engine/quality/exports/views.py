@@ -26,17 +26,18 @@ def write(contract: Contract, dialect: str | None) -> Exported:
     tables = list(common.translations(contract, sql))
     missing = tuple(rule for table in tables for rule in common.left_out(table.plan))
     views = [view for table in tables for view in _views(table)]
-    return Exported("\n\n".join([common.heading(contract, _ABOUT, missing, mark="--"), *views]) + "\n", missing)
+    heading = common.heading(contract, [f"It is SQL for {sql.title}.", *_ABOUT], missing, mark="--")
+    return Exported("\n\n".join([heading, *views]) + "\n", missing)
 
 
 def _dialect(contract: Contract, asked: str | None) -> Dialect:
     """The one asked for, or the contract's own, or PostgreSQL's."""
     name = dialects.named(asked) if asked else dialects.known(contract.dialect)
-    if name in dialects.SPARK and name != "hive":
+    if name == "spark":
         name = "databricks"
-    if name and name not in VIEW_DIALECTS:
+    if asked and name not in VIEW_DIALECTS:
         raise InputError(f"There are no quarantine views for {name}. Choose a dialect: {', '.join(VIEW_DIALECTS)}.")
-    return DIALECTS[name or "postgres"]
+    return DIALECTS[name if name in VIEW_DIALECTS else "postgres"]
 
 
 def _views(table: Translation) -> Iterator[str]:

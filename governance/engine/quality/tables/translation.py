@@ -154,9 +154,7 @@ class _InDuckDB(Translation):
             return self._condition(check.fault)
         for fault in check.fault.faults if isinstance(check.fault, checks.Either) else [check.fault]:
             if isinstance(fault, checks.Unmatched) and not regexes.runs_in_re2(fault.pattern):
-                raise Inexpressible(
-                    "Its pattern is not valid, or uses something that DuckDB lacks, such as lookaround."
-                )
+                raise Inexpressible("Its pattern is not valid, or uses what DuckDB lacks, such as lookaround.")
         return check.broken
 
     def _key(self, node: BoundField) -> str:
