@@ -12,6 +12,7 @@ from governance.models.events import Event
 from governance.models.imports import BulkImport
 from governance.models.lineage import DerivedRead, EdgeSet, SourceLineage, TableBuild
 from governance.models.links import Invitation, OneTimeLink, Strike
+from governance.models.measuring import MeasuredTable, Measuring
 from governance.models.notices import Addressee, Channel, Delivery, Heartbeat, InboxItem, Notice
 from governance.models.people import Membership, Team, User
 from governance.models.places import CodeUse, KeptQuery
@@ -70,6 +71,8 @@ __all__ = [
     "Invitation",
     "KeptQuery",
     "KnownTable",
+    "MeasuredTable",
+    "Measuring",
     "Membership",
     "Notice",
     "Objective",

@@ -13,7 +13,7 @@ from governance.models.people import Team, User
 
 
 class Run(models.Model):
-    """One load or validation of one table: counts and measurements, never rows."""
+    """One load, validation or measurement of one table: counts and measurements, never rows."""
 
     track = models.ForeignKey(Track, models.PROTECT, related_name="runs")
     table = models.CharField(max_length=255, blank=True)  # empty where the contract declares none
@@ -32,7 +32,9 @@ class Run(models.Model):
     measurements = models.JSONField(default=dict)  # by path: null_rate, min, max, mean, stddev
     latency = models.JSONField(default=dict)  # seconds, by percentile: {"p99": 41.5}
     drift = models.JSONField(default=list)  # kind, field, message
-    reported_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    reported_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")  # null if measured
+    loaded = models.PositiveBigIntegerField(null=True, blank=True)  # of a measured table's rows, the latest load's
+    is_timed = models.BooleanField(default=True, db_default=True)  # false where it can say nothing of freshness
 
     class Meta:
         ordering = ["-at", "-id"]
@@ -51,6 +53,11 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.pk}/"
+
+    @property
+    def is_measured(self) -> bool:
+        """Forewarn took it from the table itself, through a connection."""
+        return self.reported_by_id is None
 
     @property
     def quarantined(self) -> int | None:

@@ -9,9 +9,21 @@ from governance.engine.quality.batches import BatchValidator
 from tests.engine.quality.support import contract, custom, field
 
 PATTERNS = [
-    "^a", "^[a-z]+$", r"\d", r"^\w+$", "^.{2}$", r"\bab\b", "(?i)^AB", r"^[^\s,]*$", r"^(a|it's)\z", r"\\", "[[:upper:]]",
-    r"^[\D]+?$", r"^\S{1,3}$", "é",
-]  # fmt: skip
+    "^a",
+    "^[a-z]+$",
+    r"\d",
+    r"^\w+$",
+    "^.{2}$",
+    r"\bab\b",
+    "(?i)^AB",
+    r"^[^\s,]*$",
+    r"^(a|it's)\z",
+    r"\\",
+    "[[:upper:]]",
+    r"^[\D]+?$",
+    r"^\S{1,3}$",
+    "é",
+]
 NOT_IN_RE2 = ["^(?!ab).", r"(.)\1"]
 OPTIONS = {
     "integer": {"minimum": [0, -1, 0.5], "exclusiveMaximum": [3, 2**53 + 1], "multipleOf": [2]},
@@ -40,11 +52,34 @@ FORMATS = {
 VALUES = {
     "integer": [-2, -1, 0, 1, 2, 3, 4, 2**15, -(2**31), 2**53, 2**53 + 1, 2**63 - 1],
     "number": [0.0, 0.1, 0.3, 0.1 + 0.2, -0.5, 0.125, 1e-7, 99.75, 100.0, 999.99, 1000.0],
-    "string": ["", "a", "A", "a ", "ab", "AB", "ab\n", "a\nb", "it's", "NULL", "é", "😀😀", "a\\", "x ab,", "a1", "aa", "abcde"],
+    "string": [
+        "",
+        "a",
+        "A",
+        "a ",
+        "ab",
+        "AB",
+        "ab\n",
+        "a\nb",
+        "it's",
+        "NULL",
+        "é",
+        "😀😀",
+        "a\\",
+        "x ab,",
+        "a1",
+        "aa",
+        "abcde",
+    ],
     "date": ["2026-12-31", "2027-01-01", "2027-02-28", "2027-03-01"],
-    "timestamp": ["2026-12-31T23:59:59.999999Z", "2027-01-01T00:00:00Z", "2027-01-01T10:00:00Z", "2027-01-01T10:00:01Z"],
+    "timestamp": [
+        "2026-12-31T23:59:59.999999Z",
+        "2027-01-01T00:00:00Z",
+        "2027-01-01T10:00:00Z",
+        "2027-01-01T10:00:01Z",
+    ],
     "boolean": [True, False],
-}  # fmt: skip
+}
 WRONG = ["N/A", "12", "2027-02-30", 1.5, 2.0, 7, True, [], {}]
 WRONG_TEXT = ["N/A", "1_000", "1.5", " 2 ", "2.0", "NaN", "2027-02-30", "2027-01-01 03:00:00+05", "maybe", "t", "1e2"]
 TYPES = {

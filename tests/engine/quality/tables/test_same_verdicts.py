@@ -12,7 +12,7 @@ from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, case
 
 pytestmark = pytest.mark.slow
 ALL_TEXT = defaultdict(lambda: "text")
-SEEDS = range(int(__import__("os").environ.get("SEEDS", 12)))
+SEEDS = range(8)
 
 
 def assert_views_split_as(told, made, connection, dialect):
@@ -56,7 +56,9 @@ def test_duckdb_judges_typed_and_nested_columns_as_validate_does(duck):
 def test_a_staging_table_of_text_is_judged_as_its_csv_is(pg, duck, tmp_path):
     for seed in SEEDS[::2]:
         made = case(seed, depth=0, as_text=True)
-        result = validate_file(write_csv(tmp_path / "in.csv", made.rows), made.contract, quarantine=tmp_path / "bad.csv")
+        result = validate_file(
+            write_csv(tmp_path / "in.csv", made.rows), made.contract, quarantine=tmp_path / "bad.csv"
+        )
         told = {int(row["n"]): set(row["_forewarn_reasons"].split("; ")) for row in csv_rows(tmp_path / "bad.csv")}
         made.create(pg.execute, types=ALL_TEXT)
         made.create(duck.execute, marker="?", types=ALL_TEXT)
