@@ -140,6 +140,7 @@ def _survey(given: Given, reader: Reader) -> Survey:
 def _read_schemas(given: Given, survey: Survey, dialect: str | None, asked: Asked) -> list[RealSchema]:
     """Only the contracted tables are read in full. Side by side, the server may know of others."""
     names = [name for each in survey.present for name in related_names(each.contract)]
+    names += [table.stored_name for each in survey.present for table in each.contract.tables]
     only = Selection() if asked.side_by_side else Selection.of(names)
     schema_names = [(built, real) for built, _, real in (each.partition("=") for each in given.schema_names)]
     reader = SchemaReader(dialect, only, survey.snapshot, schema_names)

@@ -65,7 +65,7 @@ def both(address, body=None, **terms):
 
 
 def everything(w):
-    parts = (_contracts, _proposals, _deprecations, _consumers, _usage, _connections)
+    parts = (_contracts, _proposals, _deprecations, _consumers, _usage, _connections, _discovery)
     parts += (_imports, _teams, _notices, _people, _accounts)
     return [write for part in parts for write in part(w)]
 
@@ -203,6 +203,14 @@ def _usage(w):
         api(f"{source}unbind/", WHY | {"contract": "orders"}),
         page(f"{source}contracts/shipments/bind/"),
         api(f"{source}bind/", {"contract": "shipments"}),
+    ]
+
+
+def _discovery(w):
+    table = w.connection.source.discovered.get(name="parcels").pk
+    return [
+        page(f"discovery/contracts/?table={table}", {f"owner-{table}": "Checkout", "managed_in": "browser"}),
+        api("discovered/contracts/", {"tables": [table], "team": "checkout"}),
     ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from governance.engine.changes.places import DEFAULT_SCHEMAS
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
 from governance.engine.formats import subsets
@@ -28,6 +29,9 @@ def table_for(relation: Relation, schema: Contract) -> Table | None:
     """The table that is spelled most nearly as the relation is."""
     parts = [part for part in relation[:3] if part]
     spellings = [".".join(parts[start:]) for start in range(len(parts))]
+    homes = {(server.schema or server.database).lower() for server in schema.servers}
+    if relation.schema and relation.schema.lower() not in {*homes, *DEFAULT_SCHEMAS}:
+        spellings.pop()  # A table with the bare name would be a namesake in another schema.
     for spelling in spellings:
         for fold in (str, str.lower):
             if found := [table for table in schema.tables if fold(spelling) in map(fold, _names(table, relation))]:
