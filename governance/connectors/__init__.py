@@ -12,10 +12,19 @@ if TYPE_CHECKING:
 SCHEMES: dict[str, tuple[str, str]] = {
     "postgresql": ("postgres", "Postgres"),
     "postgres": ("postgres", "Postgres"),
+    "snowflake": ("warehouses.snowflake", "Snowflake"),
+    "bigquery": ("warehouses.bigquery", "BigQuery"),
+    "databricks": ("warehouses.databricks", "Databricks"),
+    "redshift": ("warehouses.redshift", "Redshift"),
+    "redshift+redshift_connector": ("warehouses.redshift", "Redshift"),
 }
 # An address of each kind, for forms and messages.
 EXAMPLES: dict[str, str] = {
     "PostgreSQL": "postgresql://user:password@host:5432/database",
+    "Snowflake": "snowflake://user:password@account/database?warehouse=name&role=name",
+    "BigQuery": "bigquery://project?location=US&credentials_base64=key",
+    "Databricks": "databricks://token:secret@host?http_path=/sql/1.0/warehouses/id&catalog=name",
+    "Redshift": "redshift://user:password@host:5439/database",
 }
 
 

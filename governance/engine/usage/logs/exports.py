@@ -18,6 +18,7 @@ from governance.engine.usage.logs.long_queries import LONG, shortened
 from governance.engine.usage.logs.rows import NOTHING, Row, Rows, csv_rows, dated, head_of, json_rows, text_of
 from governance.engine.usage.logs.writes import is_housekeeping, is_write
 from governance.engine.usage.results import Skipped
+from governance.engine.usage.sql.own import has_own_comment
 from governance.engine.usage.sql.sessions import AnySession, split_path
 from governance.engine.usage.tags import label_tags, merged, query_tag
 
@@ -95,6 +96,9 @@ class _Export:
             self._counts.damaged += 1
             query, outcome = self._saved(row, query, details)
             details = details._replace(is_partial=not (query or "undated" in row) or details.is_partial)
+        elif has_own_comment(query):
+            self._counts.skip(Skipped.SERVER)
+            return "", Outcome.NAMES, Details()
         elif self._layout.dialect == "mysql" and command not in ("", "query", "execute"):
             query, outcome = self._mysql_command(command, query)
         elif query or details.accessed or details.touched or "direct" in row or "base" in row:
@@ -144,13 +148,18 @@ class _Export:
         return True
 
     def _outcome(self, row: Row, details: Details) -> Outcome:
-        text = row.get("query")
-        may_be_cut = type(text) is str and not self._layout.has_whole_texts
-        if may_be_cut and self._cuts.is_cut(row["query"], details.dialect or self._dialect):
+        if self._is_cut(row, details):
             self._lost["cut"] += 1
             self._counts.unparsed += 1
             return Outcome.CUT
         return Outcome.FAILED_EARLY if _has_failed(row) else Outcome.DONE
+
+    def _is_cut(self, row: Row, details: Details) -> bool:
+        """A connection may know. In an export, only the text's length tells."""
+        if "is_cut" in row:
+            return bool(row["is_cut"])
+        may_be_cut = type(row.get("query")) is str and not self._layout.has_whole_texts
+        return may_be_cut and self._cuts.is_cut(row["query"], details.dialect or self._dialect)
 
     def _note(self, at: datetime, row: Row, query: str, details: Details) -> None:
         """What a whole row shows of the log itself."""
@@ -183,14 +192,14 @@ class _Export:
         if lost["cut"]:
             stats.warnings.append(f"Queries cut short by the source: {lost['cut']:,}. Reads past the cut are not seen.")
         # A warehouse's own housekeeping leaves a few rows with no text.
-        if lost["hidden"] or lost["empty"] > stats.counts.records / 20:
+        if lost["hidden"] or (lost["empty"] > stats.counts.records / 20 and not self._layout.is_complete):
             hidden = lost["hidden"] + lost["empty"]
             stats.doubt(f"The text of {hidden:,} queries is hidden. Export with a role that may see all of it.")
         elif lost["empty"]:
             stats.warnings.append(f"Queries with no text: {lost['empty']:,}.")
         if self._layout.is_a_sample:
             stats.doubt(_IS_A_SAMPLE)
-        elif stats.counts.statements and not (self._has_reads or stats.doubts):
+        elif stats.counts.statements and not (self._has_reads or stats.doubts or self._layout.is_complete):
             stats.doubt(_ONLY_WRITES)
 
     def _login(self, row: Row) -> str:

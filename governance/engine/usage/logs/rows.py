@@ -32,10 +32,14 @@ def text_of(row: Row, role: str) -> str:
 
 def json_rows(blocks: Iterator[str]) -> Iterator[Row]:
     for found in read_objects(blocks):
-        row = {role: found[key] for role, key in _json_roles(tuple(found))}
+        row = by_role(found)
         if type(found) is BrokenObject or not row.keys() & {"query", "direct", "base", "tables", "user"}:
             row |= {"broken": True, "cells": list(map(str, found.values()))}
         yield row
+
+
+def by_role(record: dict[str, Any]) -> Row:
+    return {role: record[key] for role, key in _json_roles(tuple(record))}
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,1 @@
+"""Snowflake, BigQuery, Databricks and Redshift: platforms that keep a history of their queries."""

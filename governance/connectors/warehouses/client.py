@@ -1,0 +1,124 @@
+"""A maker's driver, held to our rules: a time limit, a mark on each query, and errors that keep secrets."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any, ClassVar, NamedTuple
+
+from governance.connectors.base import STATEMENT_SECONDS, ConnectorError, NotPermitted
+from governance.connectors.warehouses.addresses import Address
+from governance.engine.errors import InputError, MissingExtra
+from governance.engine.usage.sql.own import with_own_comment
+
+LONG_SECONDS = 300  # for the history and the catalog, which a warehouse may have to wake up for
+_LONGEST_CAUSE = 400  # characters
+
+
+class Answer(NamedTuple):
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+
+
+class Client(ABC):
+    title: ClassVar[str]  # the platform, as its makers write it. In lower case it is the extra, and sqlglot's dialect
+    loggers: ClassVar[tuple[str, ...]]  # the driver's own, which print whole queries, results and keys
+    quote: ClassVar[str] = '"'  # round a name
+
+    place: str
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.secrets = address.secrets
+        self.connection: Any = None
+
+    @abstractmethod
+    def _connect(self, uses_own_settings: bool) -> Any: ...
+
+    @abstractmethod
+    def _run(self, sql: str, seconds: float) -> Answer:
+        """The rows may be fetched as they are asked for."""
+
+    @abstractmethod
+    def _kind_of(self, error: Exception) -> type[ConnectorError]:
+        """NotPermitted stands for a missing object too, as the platforms do not tell the two apart."""
+
+    def _cause(self, error: Exception) -> str:
+        return str(error)
+
+    def open(self, uses_own_settings: bool) -> None:
+        for logger in map(logging.getLogger, self.loggers):
+            logger.handlers = [logging.NullHandler()]
+            logger.propagate, logger.disabled = False, True
+        with self._errors(f"Cannot connect to {self.title}"):
+            try:
+                self.connection = self._connect(uses_own_settings)
+            except ImportError:
+                raise MissingExtra(self.title.lower(), f"Reading {self.title}") from None
+
+    def close(self) -> None:
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            with suppress(Exception):  # It may be broken already, and that has been reported.
+                connection.close()
+
+    def rows(self, sql: str, seconds: float = LONG_SECONDS) -> Iterator[tuple[Any, ...]]:
+        with self.querying():
+            yield from map(tuple, self._run(with_own_comment(sql), seconds).rows)
+
+    def records(self, sql: str) -> Iterator[dict[str, Any]]:
+        """Rows by their columns' names, in lower case."""
+        with self.querying():
+            answer = self._run(with_own_comment(sql), LONG_SECONDS)
+            names = [name.lower() for name in answer.columns]
+            for row in answer.rows:
+                yield dict(zip(names, row, strict=True))
+
+    def value(self, sql: str) -> Any:
+        """The first cell of a short answer, or None if it has no row."""
+        rows = list(self.rows(sql))
+        return rows[0][0] if rows else None
+
+    def columns_of(self, table: str, where: str = "TRUE") -> set[str]:
+        """Empty if the table may not be read."""
+        try:
+            with self.querying():
+                answer = self._run(with_own_comment(f"SELECT * FROM {table} WHERE {where} LIMIT 0"), LONG_SECONDS)
+                return {name.lower() for name in answer.columns}
+        except NotPermitted:
+            return set()
+
+    def read_only(self, sql: str, seconds: float = STATEMENT_SECONDS) -> Iterator[tuple[Any, ...]]:
+        """For a query that Forewarn did not write word for word."""
+        return self.rows(sql, seconds)
+
+    def quoted(self, *names: str) -> str:
+        """A name, or one in several parts, that can be nothing but a name."""
+        return ".".join(self.quote + name.replace(self.quote, 2 * self.quote) + self.quote for name in names)
+
+    def querying(self) -> AbstractContextManager[None]:
+        return self._errors(f"{self.title} did not answer a query")
+
+    @contextmanager
+    def _errors(self, lead: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # The drivers let through the errors of the libraries under them.
+            cause = self._cause(error) or type(error).__name__
+            for secret in sorted(self.secrets, key=len, reverse=True):
+                cause = cause.replace(secret, "***")
+            cause = " ".join(cause.split())[:_LONGEST_CAUSE]
+            raise self._kind_of(error)(f"{lead}: {cause}", place=self.place) from None
+
+
+def literal(text: str) -> str:
+    """A string, as all four platforms read one."""
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def in_utc(moment: datetime) -> datetime:
+    """Every session is in UTC, so a time with no zone is too."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,1 @@
+"""Loopback servers that the makers' own drivers talk to. They run the SQL that they are sent."""

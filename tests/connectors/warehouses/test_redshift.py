@@ -1,0 +1,78 @@
+from datetime import timedelta
+
+import pytest
+
+from governance.connectors import connector_for
+from governance.connectors.base import ConnectorError, NotPermitted
+from governance.connectors.warehouses import redshift as module
+from governance.engine.formats.selection import Selection
+from governance.engine.usage.results import Evidence
+from tests.connectors.helpers import evidence, kinds, reads
+from tests.connectors.warehouses.helpers import AMOUNT, USER_ID, ago, syncs_of
+
+LONG = f"{USER_ID} WHERE '{'x' * 9_000}' = ''"
+
+
+def test_a_text_whose_pieces_span_several_fetches_is_whole(redshift, monkeypatch):
+    monkeypatch.setattr(module, "_ROWS_AT_ONCE", 2)
+    query_id = redshift.ran("finance", LONG, ago(days=1))
+    redshift.db.execute("INSERT INTO sys_query_text SELECT * FROM sys_query_text WHERE query_id = %s", [query_id])
+
+    assert reads(syncs_of(redshift)()) == {("finance", "orders.user_id"): 1}
+
+
+@pytest.mark.parametrize("lost", ["sequence = 1", "sequence > 0", "true"])
+def test_a_text_that_lacks_a_piece_may_read_any_field(redshift, lost):
+    redshift.ran("finance", LONG, ago(days=1))
+    redshift.db.execute(f"DELETE FROM sys_query_text WHERE {lost}")
+
+    assert evidence(syncs_of(redshift)())["finance", "orders.amount"] is Evidence.POSSIBLE
+
+
+def test_a_dropped_user_goes_by_number_and_the_housekeeper_is_left_out(redshift):
+    for number in (1, 999_999):
+        query_id = redshift.ran("finance", AMOUNT, ago(days=1))
+        redshift.db.execute("UPDATE all_history SET user_id = %s WHERE query_id = %s", [number, query_id])
+
+    assert reads(syncs_of(redshift)()) == {("999999", "orders.amount"): 1}
+
+
+def test_a_history_that_a_restore_lost_is_a_hole(redshift):
+    redshift.ran("finance", USER_ID, ago(days=4))
+    sync = syncs_of(redshift)
+    redshift.behind = timedelta(days=3)
+    end = sync().result.span.end
+    redshift.behind, restored = timedelta(), ago(days=1)
+    redshift.db.execute("DELETE FROM all_history")
+    redshift.ran("finance", USER_ID, restored)
+
+    assert sync().result.holes == ((end, restored),)
+
+
+def test_a_datashare_and_a_view_in_another_database_are_doubts(redshift):
+    redshift.db.execute("INSERT INTO svv_datashares VALUES ('out', 'shop', 'OUTBOUND'), ('in', 'shop', 'INBOUND')")
+    redshift.ran("bi", "SELECT * FROM totals", ago(days=1))
+    redshift.db.execute("UPDATE all_history SET database_name = 'marts'")
+
+    fetched = syncs_of(redshift)()
+
+    assert kinds(fetched) == ["other-databases", "datashare"]
+    assert [(each.names, each.is_doubt) for each in fetched.troubles] == [(("marts",), True), (("out",), True)]
+
+
+def test_an_external_table_has_its_columns(redshift):
+    redshift.db.execute("INSERT INTO svv_external_tables VALUES ('lake', 'clicks')")
+    redshift.db.execute("INSERT INTO svv_columns VALUES ('lake', 'clicks', 'url', 1, 'Where.', 'character varying', 9)")
+
+    with connector_for(redshift.url) as connector:
+        [[url]] = (table.fields for table in connector.read_schema(Selection.of(["clicks"])).tables)
+
+    assert (url.name, url.physical_type.lower(), url.description) == ("url", "character varying(9)", "Where.")
+
+
+def test_a_query_cannot_write_through_a_function_and_a_missing_table_is_not_permitted(redshift):
+    with connector_for(redshift.url) as connector:
+        with pytest.raises(ConnectorError, match="read-only"):
+            list(connector.rows("SELECT nextval('sales.numbers')"))
+        with pytest.raises(NotPermitted):
+            list(connector.rows("SELECT * FROM sales.gone"))
