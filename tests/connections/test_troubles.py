@@ -71,6 +71,11 @@ def test_a_missing_grant_is_given_as_a_statement_and_covers_nothing(shop, client
         assert "GRANT pg_read_all_stats TO" in text
     assert statuses(shop.deprecation) == {"dashboard": "unknown"}
 
+    shop.database.run("GRANT pg_read_all_stats TO watcher")
+    shop.sync()
+    assert "It is working" in page(shop, client)
+    assert (notices(), statuses(shop.deprecation)) == ([notice], {"dashboard": "unknown"})
+
 
 def test_resets_however_brief_are_one_doubt_and_one_notice(shop, client):
     for _ in range(3):

@@ -1,6 +1,7 @@
 """What the people who keep a connection are told when it needs them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from governance.connectors.base import Requirement
 from governance.models import Connection, ConnectionTrouble
@@ -15,23 +16,29 @@ def explained(requirement: Requirement) -> str:
 
 
 def failed(connection: Connection) -> Message:
-    return Message(
+    return _about(
+        connection,
         subject=f'The connection "{connection}" is failing',
         lead=f'"{connection}" could not be synced. {connection.failure}',
         action=f"Mend it, and sync again. {MEANWHILE}",
-        facts=(("Address", connection.place),),
-        link=connection.get_absolute_url(),
-        link_label="Open the connection",
     )
 
 
-def troubled(connection: Connection, trouble: ConnectionTrouble, missing: Sequence[Requirement]) -> Message:
-    return Message(
-        subject=f'The connection "{connection}" needs attention',
-        lead=f'"{connection}" lacks a grant or a setting.' if missing else f'In "{connection}": {trouble.message}',
-        action=f"Give it what is listed, and sync again. {MEANWHILE}" if missing else trouble.remedy,
-        facts=(("Address", connection.place),),
+def lacking(connection: Connection, missing: Sequence[Requirement]) -> Message:
+    return _about(
+        connection,
+        subject=f'The connection "{connection}" lacks a grant or a setting',
+        lead=f'"{connection}" cannot see all that it needs to.',
+        action=f"Give it what is listed, and sync again. {MEANWHILE}",
         items=tuple(map(explained, missing)),
-        link=connection.get_absolute_url(),
-        link_label="Open the connection",
     )
+
+
+def troubled(connection: Connection, trouble: ConnectionTrouble) -> Message:
+    subject = f'The connection "{connection}" needs attention'
+    return _about(connection, subject=subject, lead=f'In "{connection}": {trouble.message}', action=trouble.remedy)
+
+
+def _about(connection: Connection, **says: Any) -> Message:
+    link = connection.get_absolute_url()
+    return Message(facts=(("Address", connection.place),), link=link, link_label="Open the connection", **says)

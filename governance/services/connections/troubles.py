@@ -70,21 +70,24 @@ def fail(began: Connection, cause: str) -> None:
 
 def note(connection: Connection, sync: Sync) -> None:
     """Call it in the transaction that stores the sync."""
-    now, met = timezone.now(), {each.kind: each for each in sync.troubles}
-    if missing := unmet(connection):
-        message = "Its connection lacks a grant or a setting."
-        names = tuple(each.what for each in missing)
-        met[UNMET] = Trouble(UNMET, message, " ".join(map(texts.explained, missing)), names=names)
+    now, missing = timezone.now(), unmet(connection)
     had = {each.kind: each for each in connection.troubles.all()}
+    # A missing grant explains its own gap, and that of the interval in which it is given.
+    is_explained = bool(missing) or (UNMET in had and had[UNMET].is_current)
+    met = {each.kind: each for each in sync.troubles if each.is_doubt or not is_explained}
+    if missing:
+        lack = "Its connection lacked a grant or a setting."
+        names = tuple(each.what for each in missing)
+        met[UNMET] = Trouble(UNMET, lack, " ".join(map(texts.explained, missing)), names=names)
     doubted = _doubted(connection)
     connection.troubles.exclude(kind__in=list(met)).update(is_current=False)
     for kind, trouble in met.items():
         row = had.get(kind) or ConnectionTrouble(connection=connection, kind=kind)
         is_news = _is_news(row, trouble, now)
         _write(row, trouble, now, is_news=is_news)
-        # Missing grants are the cause of whatever else went wrong, so only they are told.
-        if is_news and (kind == UNMET or not missing) and not _is_answered(row):
-            _tell(connection, f"trouble:{row.pk}:{now.timestamp()}", texts.troubled(connection, row, missing))
+        if is_news and not _is_answered(row):
+            message = texts.lacking(connection, missing) if kind == UNMET else texts.troubled(connection, row)
+            _tell(connection, f"trouble:{row.pk}:{now.timestamp()}", message)
     if doubted != _doubted(connection):
         lock_contracts(connection.source.bindings.values_list("contract", flat=True))
         heartbeat.soon()
