@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import click
@@ -22,6 +23,7 @@ from governance.engine.files import text
 from governance.engine.quality.result import Result, Verdict
 
 EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
+_TOPICS = ("kafka://", "kafkas://", "kafka+ssl://")
 
 
 @click.command("validate")
@@ -52,6 +54,14 @@ EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
     metavar="N",
     help="The time limit of one sql rule.",
 )
+@click.option(
+    "--follow/--to-end",
+    default=None,
+    help="For a topic: run until stopped, or to its end. It follows if it has an output and no --json.",
+)
+@click.option("--registry", metavar="URL", help="For a topic: its schema registry. FOREWARN_REGISTRY_URL by default.")
+@click.option("--group", metavar="NAME", help="For a topic: the consumer group that keeps its place.")
+@click.option("--report-every", type=click.FloatRange(1), metavar="SECONDS", help="For a topic that is followed: 60.")
 @click.option("--report", is_flag=True, help="Record the run on the server: counts and measurements, never rows.")
 @click.option("--expected-rows", type=click.IntRange(0), metavar="N", help="For completeness: the rows that were due.")
 @click.option(
@@ -66,6 +76,8 @@ EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
 def command(data: str, contract: str, report: bool, as_json: bool, **options: Any) -> None:
     """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
 
+    DATA may be a topic, as kafka://HOST/TOPIC. --valid and --quarantine are then topics too.
+
     Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read, judged or reported.
     """
     details, access = _take(options, "expected_rows", "data_time", "run_id"), _take(options, "url", "token")
@@ -73,10 +85,20 @@ def command(data: str, contract: str, report: bool, as_json: bool, **options: An
         raise click.UsageError("--expected-rows, --data-time and --run-id describe a reported run. Add --report.")
     options["references"] = dict(map(_reference, options["references"]))
     server = client.connect(**access) if report else None
-    loaded = reporting.find_contract(contract, **access, **_take(options, "major", "format", "dialect"))
+    load = partial(reporting.find_contract, contract, **access, **_take(options, "major", "format", "dialect"))
+    loaded = load()
     # A scheduler stops a job with SIGTERM. Leaving by an exception removes the half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     given = {name: value for name, value in options.items() if value is not None}
+    if data.lower().startswith(_TOPICS):
+        from governance.cli.topics import check_topic
+
+        send = partial(_report, server=server, details=details) if server else None
+        result = check_topic(data, loaded, load, given | details, as_json, send)
+        _show(result, loaded, as_json)
+        sys.exit(EXIT_CODES.get(result.verdict, 0))
+    if not given.keys().isdisjoint(("follow", "registry", "group", "report_every")):
+        raise click.UsageError("--follow, --to-end, --registry, --group and --report-every are for kafka://HOST/TOPIC.")
     result = _check_file(data, loaded, given)
     _show(result, loaded, as_json)
     if server:

@@ -26,7 +26,7 @@ from governance.engine.quality.verdict import conclude
 Record = TypeVar("Record")
 
 _TABLE = "_forewarn_batch"
-_SOURCE = json_source(_TABLE, 0)
+SOURCE = json_source(_TABLE, 0)
 _LINES = """(
     SELECT unnest(lines) AS line, generate_subscripts(lines, 1) - 1 AS n
     FROM (SELECT string_split($1, chr(10)) AS lines)
@@ -73,7 +73,7 @@ class BatchValidator:
         self._sql_seconds = sql_seconds
         self._tolerance, self._db = parse_share(tolerate), connect()
         self._plan = make_plan(
-            self._db, contract, choose_table(contract, table), _SOURCE, strict=strict, allow_undeclared=allow_undeclared
+            self._db, contract, choose_table(contract, table), SOURCE, strict=strict, allow_undeclared=allow_undeclared
         )
         listed = f"list({{'n': n, 'reasons': [{', '.join(reasons(self._plan))}]}} ORDER BY n)"
         self._extras = Extras(over_rejects={"rejects": listed})
@@ -86,12 +86,12 @@ class BatchValidator:
     def validate(self, records: Iterable[Record]) -> Batch[Record]:
         """Split the records, which come back as the same objects in the same order. Keys are unique per batch."""
         held = list(records)
-        text, source = "\n".join(map(_line, held)), replace(_SOURCE, rows=len(held))
+        text, source = "\n".join(map(as_line, held)), replace(SOURCE, rows=len(held))
         with closing(self._db.cursor()) as db:
             skip_costly_optimizer(db, columns=len(self._plan.nodes), rows=len(held))
-            found = run(_holding(db, text, len(held)), self._plan, source, self._extras, self._now())
+            found = run(holding(db, text, len(held)), self._plan, source, self._extras, self._now())
         tables = [self._plan.rows(source)]
-        sandbox = Sandbox(self._plan.contract, tables, lambda: _holding(connect(), text, len(held)), self._sql_seconds)
+        sandbox = Sandbox(self._plan.contract, tables, lambda: holding(connect(), text, len(held)), self._sql_seconds)
         answers = sandbox.run(self._plan.queries)
         rejects = [Reject(held[row["n"]], row["n"], self._reasons(row["reasons"])) for row in found["rejects"] or ()]
         rejected = {reject.index for reject in rejects}
@@ -108,16 +108,21 @@ class BatchValidator:
         return tuple(Reason(check.field, check.rule, message) for check, message in paired if message)
 
 
-def _holding(db: Connection, text: str, count: int) -> Connection:
+def holding(db: Connection, text: str, count: int) -> Connection:
     db.execute(f"CREATE TEMP TABLE {_TABLE} AS {parsed(_LINES)} WHERE n < {count}", [text])
     return db
 
 
-def _line(record: Any) -> str:
+def as_line(record: Any) -> str:
     try:
         return _ENCODER.encode(record)
     except (TypeError, ValueError, RecursionError) as error:
-        return f"{FAULT}the record cannot be read as JSON: {ascii(str(error)[:200])[1:-1]}{FAULT}"
+        return broken_line(f"the record cannot be read as JSON: {error}")
+
+
+def broken_line(reason: str) -> str:
+    """A line that is rejected for this reason."""
+    return f"{FAULT}{reason[:300].encode('unicode_escape').decode()}{FAULT}"
 
 
 def _plain(value: Any) -> Any:

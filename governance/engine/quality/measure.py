@@ -30,6 +30,15 @@ def aggregates(node: BoundField, let: Let) -> dict[str, str]:
     return found
 
 
+def counts_of_numbers(plan: Plan) -> dict[Any, str]:
+    """How many values each mean is of, so that the means of several runs can be added up."""
+    counts = {}
+    for at, node in enumerate(plan.nodes):
+        if node.shape.kind in NUMERIC and not node.scope.loops:
+            counts["field", at, "count"] = f"count({plan.bindings.let(_double(node))})"
+    return counts
+
+
 def _double(node: BoundField) -> str:
     typed = node.value.typed
     return when(TRUE if node.value.places is not None else f"abs({typed}) < {_SQUARABLE}", f"{typed}::DOUBLE")

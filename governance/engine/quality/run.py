@@ -29,6 +29,7 @@ class Extras:
     valid: str = ""  # a COPY statement
     quarantine: str = ""
     over_rejects: Mapping[str, str] = field(default_factory=dict)  # aggregates, by name
+    over_all: Mapping[Any, str] = field(default_factory=dict)
 
 
 def parse_share(share: str | float | Decimal) -> Decimal:
@@ -56,7 +57,8 @@ def run(db: Connection, plan: Plan, source: Source, extras: Extras, now: datetim
     """Every aggregate's value, by its key. `conclude` reads them."""
     for number, mark in enumerate(plan.marks):
         set_mark(db, f"mark{number}", mark, plan, source)
-    totals, rejects = _overall(plan, source, now), {**_per_check(plan), **extras.over_rejects}
+    totals = {**_overall(plan, source, now), **extras.over_all}
+    rejects = {**_per_check(plan), **extras.over_rejects}
     copies = [each for each in (extras.valid, extras.quarantine) if each]
     outputs = "".join(f", output{at} AS ({copy})" for at, copy in enumerate(copies))
     selects = list(_selects(plan, source, totals, rejects))

@@ -125,6 +125,8 @@ def _kind(field: Field, physical: str, contract: Contract) -> Kind:
         return Kind.ARRAY
     if children:
         return Kind.MAP if Kind.MAP in (kind, stored) and set(children) <= {"key", "value"} else Kind.OBJECT
+    if physical in ("union", "any"):  # ODCS has no word for either, so they are called objects
+        return Kind.ANY
     if physical in _ANY_JSON and kind in (Kind.OBJECT, Kind.STRING):
         return Kind.ANY
     if kind is Kind.DATE:

@@ -1,0 +1,249 @@
+"""Moves a topic's messages to a valid and a dead-letter topic. An offset is committed only after its delivery."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from hashlib import sha256
+from threading import Event
+from typing import Any
+
+from governance.connectors.base import CONNECT_SECONDS
+from governance.connectors.streams.brokers import COPIER, VALIDATOR, Brokers, Clients, kafka
+from governance.connectors.streams.decoding import Decoder
+from governance.connectors.streams.registry import RegistryDown
+from governance.engine.quality.batches import Reason
+from governance.engine.quality.streams import StreamValidator, Totals
+
+REASONS_HEADER, ORIGIN_HEADER = "forewarn-reasons", "forewarn-origin"
+MOST_REASONS = 20
+BATCH, BATCH_SECONDS = 50_000, 0.25
+_FEW = 2_000
+_LONGEST_PAUSE = 10  # seconds, between calls to a registry that is down
+_WARN_EVERY = 60  # seconds
+_Code = kafka.KafkaError
+# The group is sharing its partitions out again. Whoever gets them starts from the last commit.
+_REBALANCING = (
+    _Code.REBALANCE_IN_PROGRESS, _Code.ILLEGAL_GENERATION, _Code.UNKNOWN_MEMBER_ID, _Code._ASSIGNMENT_LOST,
+    _Code._MAX_POLL_EXCEEDED,
+)  # fmt: skip
+
+Parts = tuple[bytes | None, bytes | None, Any, int]  # a message's value, key, headers and timestamp
+
+
+class Stopped(Exception):
+    """In the middle of a batch, which is not committed, and so is read again next time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route:
+    source: Brokers
+    valid: Brokers | None
+    quarantine: Brokers | None
+    group: str = ""
+    to_end: bool = False
+
+    @property
+    def commits(self) -> bool:
+        """With nowhere to send messages it only looks, from the start, and leaves no trace."""
+        return bool(self.valid or self.quarantine)
+
+    @property
+    def group_id(self) -> str:
+        """Other outputs make another group, which has delivered nothing yet."""
+        outputs = [each.topic if each else "" for each in (self.valid, self.quarantine)]
+        digest = sha256(json.dumps(outputs).encode()).hexdigest()[:8]
+        return self.group or f"{VALIDATOR}.{self.source.topic[:200]}.{digest}"
+
+    @property
+    def note(self) -> str:
+        if self.valid and self.valid.hosts != self.source.hosts:
+            return COPIER
+        return f"{VALIDATOR}:{self.valid.topic if self.valid else ''}"
+
+
+class _Output:
+    def __init__(self, brokers: Brokers, stop: Event) -> None:
+        self.topic, self.stop, self.failure = brokers.topic, stop, None
+        self.clients = Clients(brokers, VALIDATOR)
+        self.producer = self.clients.make(
+            kafka.Producer,
+            acks="all",
+            enable_idempotence=True,  # so that a retry keeps the order
+            partitioner="murmur2_random",  # as Java's clients do
+            message_max_bytes=100_000_000,  # the broker's own limit decides
+            queue_buffering_max_kbytes=2**31 - 1,
+            delivery_report_only_error=True,
+            on_delivery=self._delivered,
+        )
+        self.clients.metadata(self.producer, self.topic)
+
+    def _delivered(self, error: Any, message: Any) -> None:
+        self.failure = self.failure or error
+
+    def send(self, messages: Iterable[Parts]) -> None:
+        """The queue has room for a batch, and is empty before one."""
+        produce, topic = self.producer.produce, self.topic
+        try:
+            for value, key, headers, timestamp in messages:
+                produce(topic, value, key, timestamp=timestamp, headers=headers)
+        except (kafka.KafkaException, BufferError) as error:
+            raise self._lost(error) from None
+
+    def flush(self) -> None:
+        while self.producer.flush(CONNECT_SECONDS):
+            if self.stop.is_set():
+                raise Stopped
+        if self.failure:
+            raise self._lost(self.failure)
+
+    def _lost(self, cause: Any) -> Exception:
+        remedy = "Its offset was not committed, so the next run starts before it."
+        return self.clients.error(f"A message could not be written to {self.topic}", cause, remedy)
+
+
+class Relay:
+    def __init__(
+        self, route: Route, validator: StreamValidator, decoder: Decoder, stop: Event, warn: Callable[[str], None]
+    ) -> None:
+        self.route, self.validator, self.decoder, self.stop, self._warn = route, validator, decoder, stop, warn
+        self.clients = Clients(route.source, VALIDATOR)
+        self._ends: dict[int, int] = {}  # by partition, the offset after its last message when this run began
+        self._unfinished: set[int] | None = None  # None while it has no assignment
+        self.was_stopped = False  # before the topic's end
+        self._warned_at = -float(_WARN_EVERY)
+
+    @property
+    def is_at_end(self) -> bool:
+        return self._unfinished == set()
+
+    def batches(self) -> Iterator[Totals]:
+        """What each batch counted, once it is delivered and committed. While the topic is idle they are empty."""
+        consumer = self.clients.make(
+            kafka.Consumer,
+            group_id=self.route.group_id,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            enable_partition_eof=True,
+            session_timeout_ms=10_000,  # how long the partitions of one that was killed lie idle
+            fetch_queue_backoff_ms=20,
+        )
+        try:
+            self._start(consumer)
+            outputs = [each and _Output(each, self.stop) for each in (self.route.valid, self.route.quarantine)]
+            while not self.stop.is_set() and not (self.route.to_end and self.is_at_end):
+                yield self._batch(consumer, *outputs)
+            self.was_stopped = not self.is_at_end
+        except Stopped:
+            self.was_stopped = True
+        finally:
+            consumer.close()
+
+    def _start(self, consumer: Any) -> None:
+        topic = self.route.source.topic
+        found = self.clients.metadata(consumer, topic).topics[topic]
+        if found.error:
+            raise self.clients.error(f"The topic {topic} cannot be read", found.error)
+        try:
+            for number in found.partitions:
+                partition = kafka.TopicPartition(topic, number)
+                self._ends[number] = consumer.get_watermark_offsets(partition, CONNECT_SECONDS)[1]
+        except (kafka.KafkaException, TypeError) as error:
+            raise self.clients.error(f"The end of {topic} could not be found", error) from None
+        if self.route.commits:
+            consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked)
+        else:
+            consumer.assign([kafka.TopicPartition(topic, number, kafka.OFFSET_BEGINNING) for number in self._ends])
+            self._unfinished = set(self._ends)
+
+    def _assigned(self, consumer: Any, partitions: Sequence[Any]) -> None:
+        self._unfinished = {each.partition for each in partitions}
+
+    def _revoked(self, consumer: Any, partitions: Sequence[Any]) -> None:
+        self._unfinished = None
+
+    def _batch(self, consumer: Any, valid: _Output | None, quarantine: _Output | None) -> Totals:
+        messages = self._read(consumer)
+        if not messages:
+            return Totals()
+        parts = [(each.value(), each.key(), each.headers(), max(each.timestamp()[1], 0)) for each in messages]
+        rejects, totals = self._judge(parts)
+        if valid:
+            valid.send([each for at, each in enumerate(parts) if at not in rejects])
+        if quarantine:
+            quarantine.send(_explained(messages[at], reasons) for at, reasons in rejects.items())
+        for output in filter(None, (valid, quarantine)):
+            output.flush()
+        last = {message.partition(): message for message in messages}
+        following = {number: message.offset() + 1 for number, message in last.items()}
+        self._commit(consumer, following)
+        totals.fingerprint = f"{self.route.source.topic}{sorted(following.items())}"
+        return totals
+
+    def _read(self, consumer: Any) -> list[Any]:
+        events = consumer.consume(BATCH, 0)
+        if len(events) < _FEW:  # each batch has a fixed cost
+            events += consumer.consume(_FEW, BATCH_SECONDS)
+        messages = [each for each in events if each.error() is None]
+        for event in [each for each in events if each.error()] if len(messages) < len(events) else ():
+            if event.error().code() == _Code._PARTITION_EOF:
+                self._finish(event.partition())
+            elif event.error().code() not in _REBALANCING:
+                raise self.clients.error(f"The topic {self.route.source.topic} cannot be read", event.error())
+        if self.clients.last_error and not events:
+            self._warn_sometimes(f"{self.clients.error('Waiting for the brokers', self.clients.last_error)}")
+        self.clients.last_error = ""
+        return messages
+
+    def _finish(self, partition: int) -> None:
+        if self._unfinished:
+            self._unfinished.discard(partition)
+
+    def _judge(self, parts: list[Parts]) -> tuple[dict[int, tuple[Reason, ...]], Totals]:
+        filled, line = [at for at, each in enumerate(parts) if each[0] is not None], self.decoder.line
+        lines = self._patiently(lambda: [line(value, headers) for value, _, headers, _ in parts if value is not None])
+        rejects, totals = self.validator.judge(lines, [parts[at][1] for at in filled], datetime.now(UTC))
+        totals.tombstones = len(parts) - len(filled)
+        return {filled[line]: reasons for line, reasons in rejects.items()}, totals
+
+    def _patiently(self, decode: Callable[[], list[str]]) -> list[str]:
+        pause = 0.25
+        while True:
+            try:
+                return decode()
+            except RegistryDown as error:
+                self._warn_sometimes(f"{error} Waiting for it.")
+            if self.stop.wait(pause):
+                raise Stopped
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _commit(self, consumer: Any, following: dict[int, int]) -> None:
+        for number, offset in following.items():
+            if offset >= self._ends.get(number, 0):
+                self._finish(number)
+        if not self.route.commits:
+            return
+        topic, note = self.route.source.topic, self.route.note
+        offsets = [kafka.TopicPartition(topic, number, offset, note) for number, offset in following.items()]
+        try:
+            failure = next((each.error for each in consumer.commit(offsets=offsets, asynchronous=False)), None)
+        except kafka.KafkaException as error:
+            failure = error.args[0]
+        if failure and failure.code() not in _REBALANCING:
+            raise self.clients.error(f"The group {self.route.group_id} could not commit its offsets", failure)
+        if failure:
+            self._warn_sometimes("The group's partitions were shared out again, so some messages may go on twice.")
+
+    def _warn_sometimes(self, message: str) -> None:
+        if time.monotonic() - self._warned_at >= _WARN_EVERY:
+            self._warned_at = time.monotonic()
+            self._warn(message)
+
+
+def _explained(message: Any, reasons: Sequence[Reason]) -> Parts:
+    """It is dated now, so that its time in the dead-letter topic is not already used up."""
+    listed = json.dumps([asdict(reason) for reason in reasons[:MOST_REASONS]])
+    origin = f"{message.topic()}/{message.partition()}/{message.offset()}"
+    added = [(REASONS_HEADER, listed.encode()), (ORIGIN_HEADER, origin.encode())]
+    return message.value(), message.key(), [*(message.headers() or ()), *added], 0

@@ -1,0 +1,165 @@
+"""Messages from confluent-kafka's real serializers, and broken ones, as the validator sees them."""
+
+import json
+from decimal import Decimal
+
+import pytest
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.schema_registry.json_schema import JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from governance.connectors.streams.brokers import Brokers
+from governance.connectors.streams.decoding import ID_HEADER, Decoder
+from governance.connectors.streams.registry import Registry, RegistryDown
+from governance.engine import formats
+from governance.engine.errors import InputError
+from governance.engine.quality.streams import StreamValidator, Totals
+from governance.validation import Validator
+from tests.streams.clicks import CONTRACT, TOPIC, avro, json_schema, message_class, proto
+
+CONTEXT = SerializationContext(TOPIC, MessageField.VALUE)
+CLICK = {"id": "a", "count": 2**60, "page": None}
+VALIDATOR = StreamValidator(formats.load(CONTRACT))
+
+
+@pytest.fixture
+def client(registry):
+    return SchemaRegistryClient({"url": registry.url})
+
+
+@pytest.fixture
+def decoder(registry):
+    return Decoder(Registry(registry.url))
+
+
+def reasons(decoder, value, validator=VALIDATOR):
+    rejects, _ = validator.judge([decoder.line(value, None)], [None], None)
+    return [reason.message for reason in rejects.get(0, ())]
+
+
+def test_each_format_gives_the_record_that_was_sent(client, decoder):
+    for serializer in (AvroSerializer(client, avro()), JSONSerializer(json_schema(), client)):
+        assert json.loads(decoder.line(serializer(CLICK, CONTEXT), None)) == CLICK
+
+
+def test_avro_is_decoded_with_its_references_and_logical_types(client, registry, decoder):
+    price = {"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2}
+    registry.add("part", avro(price=price))
+    for text in ('["Hit"]', '{"type": "record", "name": "Outer", "fields": [{"name": "hit", "type": "Hit"}]}'):
+        serializer = AvroSerializer(client, Schema(text, "AVRO", [SchemaReference("Hit", "part", 1)]))
+        hit = CLICK | {"price": Decimal("1.25")}
+        assert "1.25" in decoder.line(serializer({"hit": hit} if "Outer" in text else hit, CONTEXT), None)
+
+
+def test_protobuf_has_numbers_names_and_zero_values_whichever_message_it_is(client, decoder):
+    head = 'import "google/protobuf/timestamp.proto"; enum Kind { NONE = 0; } message Tag { int32 n = 1; }'
+    more = {"kind": "Kind", "at": "google.protobuf.Timestamp", "tags": "repeated Tag", "by": "map<string, Tag>"}
+    kind = message_class(proto(head=head, **more))
+    message = kind(count=2**60, at={"seconds": 60}, tags=[{}], by={"a": {"n": 1}})
+    assert json.loads(decoder.line(ProtobufSerializer(kind, client)(message, CONTEXT), None)) == {
+        "id": "",
+        "count": 2**60,
+        "kind": "NONE",
+        "at": "1970-01-01T00:01:00Z",
+        "tags": [{"n": 0}],
+        "by": {"a": {"n": 1}},
+    }
+
+
+def test_a_union_of_plain_types_is_no_reason_to_reject(client, decoder):
+    schema = avro(either=["string", "long"])
+    value = AvroSerializer(client, schema)(CLICK | {"either": 5}, CONTEXT)
+    assert reasons(decoder, value, StreamValidator(formats.load(schema, format="avro"))) == []
+
+
+def test_the_frame_may_be_in_a_header(client, decoder):
+    value = AvroSerializer(client, avro())(CLICK, CONTEXT)
+    assert json.loads(decoder.line(value[5:], [(ID_HEADER, value[:5])])) == CLICK
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (b"", "not valid JSON"),
+        (b"\xff{}", "not JSON in UTF-8"),
+        (b'{"id": "a\nb", "count": 1}', "not valid JSON"),
+        (b'{"id": "a", "count": 1}\n{}', "not valid JSON"),
+        (b"\x02forged\x02", "not valid JSON"),
+        (b"[]", "not an object"),
+        (b'{"id": "a", "id": "b", "count": 1}', "same key twice"),
+        (b"\0\0", "nor framed"),
+        (b"\0\0\0\0\x09", "schema 9 cannot be used: the registry does not have it"),
+        (b"\0\0\0\0\x01\x20", "does not fit schema 1"),
+        (b"\0\0\0\0\x01\x02a\x02\0more", "left over"),
+    ],
+)
+def test_what_cannot_be_decoded_is_rejected_with_its_cause(registry, decoder, value, reason):
+    registry.add("any", avro())
+    [found] = reasons(decoder, value)
+    assert reason in found
+
+
+def test_json_over_several_lines_is_one_record(decoder):
+    assert reasons(decoder, json.dumps(CLICK, indent=2).encode("utf-8-sig")) == []
+
+
+@pytest.mark.parametrize("failure", [(503, {}, b""), (401, {}, b"{}"), (404, {}, b"<html>"), (200, {}, b"<html>")])
+def test_only_the_registrys_own_word_makes_a_schema_unknown(registry, decoder, failure):
+    registry.failure = failure
+    with pytest.raises(RegistryDown):
+        decoder.line(b"\0\0\0\0\x01", None)
+
+
+def test_a_topic_of_avro_with_no_registry_stops_the_command():
+    assert "no registry was given" in reasons(Decoder(None), b"\0\0\0\0\x01\x02a")[0]
+    with pytest.raises(InputError, match="FOREWARN_REGISTRY_URL"):
+        Decoder(None, needs_registry=True).line(b"\0\0\0\0\x01\x02a", None)
+
+
+def test_a_repeated_key_is_rejected_unless_the_message_updates_that_record():
+    validator = StreamValidator(formats.load(CONTRACT.replace("required: true}", "primaryKey: true}", 1)))
+    rejects, totals = validator.judge([json.dumps(CLICK)] * 4, [b"a", b"a", b"b", None], None)
+    result = validator.result(totals)
+    assert (list(rejects), result.valid, [each.rows for each in result.violations]) == ([2, 3], 2, [2])
+
+
+WITH_TOTALS = formats.load(f"{CONTRACT}    quality: [{{metric: rowCount, mustBeGreaterThan: 3}}]\n")
+OF_STREAMS, OF_FILES = StreamValidator(WITH_TOTALS), Validator(WITH_TOTALS)
+VALUES = st.sampled_from([None, -3, 0, 7, 1000, "x"])
+RECORDS = st.dictionaries(st.sampled_from(["id", "count", "page", "other"]), VALUES)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(RECORDS, max_size=4), max_size=3))
+def test_batches_add_up_to_the_result_of_all_their_rows_at_once(batches):
+    totals = Totals()
+    for batch in batches:
+        totals.add(OF_STREAMS.judge(list(map(json.dumps, batch)), [None] * len(batch), None)[1])
+    added = OF_STREAMS.result(totals).as_report()
+    whole = OF_FILES.validate(record for batch in batches for record in batch).result.as_report()
+    for name, figures in whole.pop("fields").items():
+        assert added["fields"][name] == pytest.approx(figures)
+    assert {key: added[key] for key in whole} | {"fingerprint": ""} == whole | {"fingerprint": ""}
+
+
+def test_an_event_hubs_address_takes_the_connection_string_as_it_is():
+    secret = "Endpoint=sb://shop.servicebus.windows.net/;SharedAccessKeyName=read;SharedAccessKey=a+b/c="
+    brokers = Brokers.parse(f"kafka://$ConnectionString:{secret}@shop.servicebus.windows.net:9093/clicks")
+    assert (brokers.place, brokers.topic) == ("kafka://shop.servicebus.windows.net:9093", "clicks")
+    assert brokers.settings == {
+        "security.protocol": "sasl_ssl",
+        "sasl.mechanism": "PLAIN",
+        "sasl.username": "$ConnectionString",
+        "sasl.password": secret,
+    }
+
+
+@pytest.mark.parametrize("rest", ["", "host/a b", "host?plugin.library.paths=x", "host?sasl.mechanism=GSSAPI"])
+def test_a_bad_address_is_refused_without_its_password(rest):
+    with pytest.raises(InputError) as refusal:
+        Brokers.parse(f"kafka://me:hunter2@{rest}")
+    assert "hunter2" not in str(refusal.value)
