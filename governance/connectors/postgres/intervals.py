@@ -10,13 +10,13 @@ from governance.connectors.postgres import statistics
 from governance.connectors.postgres.requirements import Setup
 from governance.connectors.postgres.session import Session
 from governance.connectors.postgres.statistics import Reading, Row
+from governance.connectors.troubles import NO_CURE, PARTLY_HIDDEN, first_unmet
 
 EVICTIONS_REMEMBERED = timedelta(days=1)  # so that one which recurs is one trouble, and is told once
 _OLD_SESSIONS = """
     SELECT DISTINCT usename, pid, extract(epoch FROM backend_start)::text FROM pg_stat_activity
     WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
 """
-_NO_CURE = "That time stays uncovered. Accept the gap, or send a log that covers it."
 _WITHOUT_UTILITY = Trouble(
     "utility",
     "pg_stat_statements.track_utility is off, so reads by COPY, cursors, procedures and pg_dump may not be counted.",
@@ -84,16 +84,15 @@ def losses(
     setup: Setup, before: Counters | None, reading: Reading, moved: Sequence[Row], *, has_lost_rows: bool
 ) -> Iterator[Trouble]:
     """Each is a reason why the interval is not covered."""
-    if unmet := next((each for each in setup.requirements() if not each.is_met), None):
-        message = f"Not every query can be seen, as this is missing: {unmet.what[0].lower()}{unmet.what[1:]}."
-        yield Trouble("requirement", message, f"{unmet.remedy} {unmet.statement}".strip())
+    if unmet := first_unmet(setup.requirements()):
+        yield unmet
     if any(row.text is None for row in moved):
         message = "pg_stat_statements has lost the text of queries that are still being run."
         yield Trouble("lost-text", message, "Run SELECT pg_stat_statements_reset(); so that it records them again.")
     if before is None:
         return
     if not unmet and (not before.is_complete or any(map(statistics.turns_off_for_others, moved))):
-        yield Trouble("hidden", "For part of the time since the sync before, not every query could be seen.", _NO_CURE)
+        yield PARTLY_HIDDEN
     elif not unmet and before.hidden_sessions:
         logins = ", ".join(sorted(set(before.hidden_sessions.values())))
         message = f"Sessions of {logins} began while their queries were not counted, and have kept that setting."
@@ -107,9 +106,9 @@ def losses(
 def _interruption(before: Counters, reading: Reading, moved: Sequence[Row], *, has_lost_rows: bool) -> Trouble | None:
     if (before.cluster, before.is_standby) != (reading.cluster, reading.is_standby):
         message = "Another server answers at this address, or it was promoted, so the last queries were not counted."
-        return Trouble("failover", message, _NO_CURE)
+        return Trouble("failover", message, NO_CURE)
     if before.started_at != reading.started_at:
-        return Trouble("restart", "PostgreSQL was restarted, so some queries may not have been counted.", _NO_CURE)
+        return Trouble("restart", "PostgreSQL was restarted, so some queries may not have been counted.", NO_CURE)
     was_reset = before.reset_at != reading.reset_at or any(map(statistics.resets, moved))
     if was_reset or (has_lost_rows and not _has_evicted(before, reading)):
         message = "pg_stat_statements was reset, in whole or in part, so some queries were not counted."

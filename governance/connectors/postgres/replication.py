@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from governance.connectors.base import Trouble
 from governance.connectors.postgres.session import Session
+from governance.connectors.standbys import standbys
 from governance.engine.usage.results import ReplicationClient
 from governance.engine.usage.rollup import storable
-from governance.engine.usage.schema.remembered import WINDOW
 
 _SLOTS = """
     SELECT slot_name, usename, application_name FROM pg_replication_slots LEFT JOIN pg_stat_activity ON pid = active_pid
@@ -30,28 +30,15 @@ class Replication(NamedTuple):
 
 
 def read_replication(session: Session, before: Mapping[str, Any], at: datetime, *, is_standby: bool) -> Replication:
-    """A client that comes and goes keeps its name. A standby is remembered for as long as its reads would count."""
+    """A client that comes and goes keeps its name. One that has not been seen yet goes by its slot's."""
     slots = {}
     for slot, login, application in session.rows(_SLOTS):
-        unnamed = before.get("slots", {}).get(slot) or [f"slot {slot}", ""]
-        slots[slot] = [storable(login), storable(application or "")] if login else unnamed
-    clients = {ReplicationClient(*names, session.database.lower(), at, at) for names in map(_pair, slots.values())}
-    standbys = {
-        name: seen for name, seen in before.get("standbys", {}).items() if at - datetime.fromisoformat(seen) < WINDOW
-    }
-    standbys.update((storable(name), at.isoformat()) for (name,) in session.rows(_STANDBYS))
-    troubles = [_on_standbys(sorted(standbys))] if standbys else []
-    if is_standby:
-        message = "This server is a standby, so queries that run on its primary are not seen."
-        troubles.append(Trouble("primary", message, "Add a connection for the primary.", is_doubt=True))
-    return Replication(tuple(sorted(clients)), troubles, {"slots": slots, "standbys": standbys})
-
-
-def _pair(names: list[str]) -> tuple[str, str]:
-    return names[0], names[1]
-
-
-def _on_standbys(names: list[str]) -> Trouble:
-    message = f"Queries that run on this server's standbys are not seen: {', '.join(names)}."
-    remedy = "Add a connection for each standby, or accept this if nobody queries them."
-    return Trouble("standby", message, remedy, is_doubt=True, names=tuple(names))
+        if login:
+            slots[slot] = [storable(login), storable(application or "")]
+        else:
+            slots[slot] = before.get("slots", {}).get(slot) or [f"slot {slot}", ""]
+    database = session.database.lower()
+    clients = {ReplicationClient(login, application, database, at, at) for login, application in slots.values()}
+    names = [name for (name,) in session.rows(_STANDBYS)]
+    others = standbys(names, before.get("standbys", {}), at, is_standby=is_standby)
+    return Replication(tuple(sorted(clients)), others.troubles, {"slots": slots, "standbys": others.remembered})

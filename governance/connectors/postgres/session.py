@@ -3,19 +3,18 @@
 import math
 import re
 import socket
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
 
-from governance.connectors import base
-from governance.connectors.base import ConnectorError, NotPermitted, TimedOut
+from governance.connectors import base, deadlines
+from governance.connectors.base import ConnectorError, NotPermitted
+from governance.connectors.deadlines import cut_after, timed_out
 from governance.connectors.postgres.address import Address
 from governance.engine.usage.sql.own import as_own
 
-_GRACE_SECONDS = 5  # for the server to report its own time limit, before the line is cut
 _REFUSALS = (
     (r"password authentication failed", "The user or the password is wrong.", "Check both."),
     (r"no password supplied", "The server asks for a password.", "Add it to the address."),
@@ -44,17 +43,19 @@ class Session:
             self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
         except (psycopg.Error, UnicodeError) as error:
             raise self._refusal(str(error)) from None
+        self._line = socket.fromfd(self._connection.fileno(), socket.AF_INET, socket.SOCK_STREAM)
         info = self._connection.info
         self.user, self.database, self.version = info.user, info.dbname, info.server_version // 10_000
         self.host, self.port = info.host, info.port
 
     def close(self) -> None:
         self._connection.close()
+        self._line.close()
 
     def rows(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         with self.transaction(), self._guarded():
             # As a stream, a text is sent as one statement, so it cannot end the transaction and go on.
-            return list(self._connection.cursor().stream(as_own(sql), parameters))
+            return list(self._connection.cursor().stream(as_own(sql, "postgres"), parameters))
 
     @contextmanager
     def transaction(self, *, of_catalog: bool = True, seconds: float = 0) -> Iterator[None]:
@@ -81,30 +82,15 @@ class Session:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        """A server that hangs keeps no time limit of its own."""
-        was_cut = threading.Event()
-        timer = threading.Timer(self._seconds + _GRACE_SECONDS, self._cut, [was_cut])
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        except psycopg.Error as error:
-            raise self._failure(error, was_cut=was_cut.is_set()) from None
-        finally:
-            timer.cancel()
-
-    def _cut(self, was_cut: threading.Event) -> None:
-        was_cut.set()
-        with (
-            suppress(OSError, psycopg.Error),
-            socket.fromfd(self._connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line,
-        ):
-            line.shutdown(socket.SHUT_RDWR)
+        with cut_after(self._seconds + deadlines.GRACE_SECONDS, self._line) as was_cut:
+            try:
+                yield
+            except psycopg.Error as error:
+                raise self._failure(error, was_cut=was_cut.is_set()) from None
 
     def _failure(self, error: psycopg.Error, *, was_cut: bool) -> ConnectorError:
         if was_cut or isinstance(error, psycopg.errors.QueryCanceled):
-            cause = f"The database did not answer within {self._seconds:g} seconds."
-            return self._error(cause, "Check its load, and whether a migration holds a lock.", TimedOut)
+            return timed_out(self._seconds, self._address.place)
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             return self._error(f"The database refused a query: {error.diag.message_primary}.", kind=NotPermitted)
         if isinstance(error, psycopg.DataError):  # Its message may quote a value from a table.

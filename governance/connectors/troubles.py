@@ -1,0 +1,16 @@
+"""Troubles that every database which counts its statements can have."""
+
+from collections.abc import Iterable
+
+from governance.connectors.base import Requirement, Trouble
+
+NO_CURE = "That time stays uncovered. Accept the gap, or send a log that covers it."
+PARTLY_HIDDEN = Trouble("hidden", "For part of the time since the sync before, not every query could be seen.", NO_CURE)
+
+
+def first_unmet(requirements: Iterable[Requirement]) -> Trouble | None:
+    for what, is_met, remedy, statement in requirements:
+        if not is_met:
+            message = f"Not every query can be seen, as this is missing: {what[0].lower()}{what[1:]}."
+            return Trouble("requirement", message, f"{remedy} {statement}".strip())
+    return None
