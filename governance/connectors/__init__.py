@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 SCHEMES: dict[str, tuple[str, str]] = {
     "postgresql": ("postgres", "Postgres"),
     "postgres": ("postgres", "Postgres"),
+    "mysql": ("mysql", "MySql"),
+    "mariadb": ("mysql", "MySql"),
     "snowflake": ("warehouses.snowflake", "Snowflake"),
     "bigquery": ("warehouses.bigquery", "BigQuery"),
     "databricks": ("warehouses.databricks", "Databricks"),
@@ -21,6 +23,7 @@ SCHEMES: dict[str, tuple[str, str]] = {
 # An address of each kind, for forms and messages.
 EXAMPLES: dict[str, str] = {
     "PostgreSQL": "postgresql://user:password@host:5432/database",
+    "MySQL or MariaDB": "mysql://user:password@host:3306/database",
     "Snowflake": "snowflake://user:password@account/database?warehouse=name&role=name",
     "BigQuery": "bigquery://project?location=US&credentials_base64=key",
     "Databricks": "databricks://token:secret@host?http_path=/sql/1.0/warehouses/id&catalog=name",

@@ -7,13 +7,19 @@ was sent, so there a comment marks them: it fits any statement, and keeps the or
 
 import re
 
-_NAME = "forewarn_own_query"
-_COMMENT = f"/* {_NAME} */"
-_OWN = re.compile(rf"\s*WITH `?{_NAME}`? AS \(")
+from governance.engine.usage.sql.sqltext import Sql
+
+NAME = "forewarn_own_query"
+_COMMENT = f"/* {NAME} */"
+_OWN = re.compile(rf"\s*WITH (?:RECURSIVE )?`?{NAME}`? AS \(")
+_WITH = re.compile(r"\s*WITH\s+(RECURSIVE\s+)?", re.IGNORECASE)
 
 
-def as_own(query: str) -> str:
-    return f"WITH {_NAME} AS (\n{query.rstrip().rstrip(';')}\n) SELECT * FROM {_NAME}"
+def as_own(query: str, dialect: str) -> str:
+    clause = f"{NAME} AS (SELECT 1)"
+    if found := _WITH.match(Sql.read(query, dialect).mask):
+        return f"WITH {'RECURSIVE ' if found[1] else ''}{clause}, {query[found.end() :]}"
+    return f"WITH {clause} {query}"
 
 
 def is_own(text: str) -> bool:
