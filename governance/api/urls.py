@@ -5,6 +5,7 @@ from django.urls import include, path
 MODULES = [
     "imports",  # before the contracts and consumers, which would take "import" for a slug
     "contracts.checks",
+    "consumers.code",
     "consumers.handovers",
     "consumers.routes",
     "contracts.routes",

@@ -7,7 +7,7 @@ import click
 
 from governance.engine.errors import InputError
 
-COMMANDS = ("up", "manage", "lint", "convert", "diff", "check", "publish", "usage", "discover", "validate")
+COMMANDS = ("up", "manage", "lint", "convert", "diff", "check", "publish", "usage", "discover", "validate", "consumer")
 
 
 class Undecided(click.ClickException):

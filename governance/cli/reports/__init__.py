@@ -8,7 +8,7 @@ import click
 from governance.cli.options import print_warnings
 from governance.cli.reports.result import Result, one_line
 
-__all__ = ["OUTPUTS", "Result", "output_option", "print_report", "render"]
+__all__ = ["OUTPUTS", "Result", "chosen_output", "output_option", "print_report", "render"]
 
 OUTPUTS = ("text", "json", "markdown", "github", "junit")
 
@@ -23,8 +23,13 @@ def render(results: Sequence[Result], output: str = "text") -> str:
     return import_module(f"{__name__}.{output}").render(results)
 
 
-def print_report(results: Sequence[Result], output: str | None = None, *, as_json: bool = False) -> None:
+def chosen_output(output: str | None, as_json: bool) -> str:
     if as_json and output not in (None, "json"):
         raise click.UsageError(f"--json and --output {output} ask for different things. Use one of them.")
+    return "json" if as_json else output or "text"
+
+
+def print_report(results: Sequence[Result], output: str | None = None, *, as_json: bool = False) -> None:
+    output = chosen_output(output, as_json)
     print_warnings(dict.fromkeys(one_line(warning) for result in results for warning in result.diff.warnings))
-    click.echo(render(results, "json" if as_json else output or "text"))
+    click.echo(render(results, output))

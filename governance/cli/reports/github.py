@@ -14,15 +14,15 @@ def render(results: Sequence[Result]) -> str:
 
 def _lines(result: Result) -> Iterator[str]:
     for reason in result.reasons:
-        yield _command("error", result.place(reason.change), "Blocked", reason.message)
+        yield workflow_command("error", result.place(reason.change), "Blocked", reason.message)
     for change in result.diff.changes:
         level = "error" if result.fails_on(change) else "notice" if change.grade is Grade.SAFE else "warning"
         message = f"{result.explain(change)} {result.rule_link(change.rule)}"
-        yield _command(level, result.place(change), f"{change.grade}: {change.rule}", message)
-    yield _command("notice", result.place(None), "Forewarn", f"{result.summary} {result.link}".strip())
+        yield workflow_command(level, result.place(change), f"{change.grade}: {change.rule}", message)
+    yield workflow_command("notice", result.place(None), "Forewarn", f"{result.summary} {result.link}".strip())
 
 
-def _command(level: str, place: tuple[str, int | None], title: str, message: str) -> str:
+def workflow_command(level: str, place: tuple[str, int | None], title: str, message: str) -> str:
     file, line = place
     properties = {"file": _in_workspace(file), "line": str(line or ""), "title": title}
     written = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)

@@ -8,8 +8,12 @@ from governance.engine.changes.result import Change
 
 
 def render(results: Sequence[Result]) -> str:
+    return document([_suite(result) for result in results])
+
+
+def document(suites: Sequence[Element]) -> str:
     root = Element("testsuites", name="forewarn")
-    root.extend([_suite(result) for result in results])
+    root.extend([_counted(suite) for suite in suites])
     indent(_counted(root))
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="us-ascii").decode()
 
@@ -23,12 +27,16 @@ def _suite(result: Result) -> Element:
         _case(suite, result, change.key.rstrip("|").replace("|", " "), message, change, failed=result.fails_on(change))
     if len(suite) == 0:  # some CI systems take an empty report for a failure
         _case(suite, result, "no changes", result.summary, None, failed=False)
-    return _counted(suite)
+    return suite
 
 
 def _case(suite: Element, result: Result, name: str, message: str, change: Change | None, *, failed: bool) -> None:
-    file, line = result.place(change)
-    case = SubElement(suite, "testcase", name=one_line(name), classname=one_line(result.slug), file=one_line(file))
+    add_case(suite, name, message, result.place(change), failed=failed)
+
+
+def add_case(suite: Element, name: str, message: str, place: tuple[str, int | None], *, failed: bool) -> None:
+    file, line = place
+    case = SubElement(suite, "testcase", name=one_line(name), classname=suite.attrib["name"], file=one_line(file))
     if line:
         case.set("line", str(line))
     said = SubElement(case, "failure", message=one_line(message)) if failed else SubElement(case, "system-out")

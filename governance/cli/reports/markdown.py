@@ -14,27 +14,27 @@ def render(results: Sequence[Result]) -> str:
 
 
 def _blocks(result: Result) -> Iterator[str]:
-    yield f"### {_text(result.summary)}"
-    yield "\n".join(f"- **Blocked:** {_text(reason.message)}" for reason in result.reasons[:MAX_ROWS])
+    yield f"### {escaped(result.summary)}"
+    yield "\n".join(f"- **Blocked:** {escaped(reason.message)}" for reason in result.reasons[:MAX_ROWS])
     yield "\n".join(_table(result)) if result.diff.changes else ""
     if max(len(result.diff.changes), len(result.reasons)) > MAX_ROWS:
         yield f"Only the first {MAX_ROWS} are shown. `--output text` lists them all."
-    yield "\n".join(f"- Warning: {_text(warning)}" for warning in result.diff.warnings[:MAX_ROWS])
+    yield "\n".join(f"- Warning: {escaped(warning)}" for warning in result.diff.warnings[:MAX_ROWS])
     yield _link("Open in Forewarn", result.link) if result.link else ""
 
 
 def _table(result: Result) -> Iterator[str]:
     yield "| Grade | Change | Hurts | Rule |\n|---|---|---|---|"
     for change in result.diff.changes[:MAX_ROWS]:
-        what = _text(" ".join(filter(None, (change.message, change.hint, change.remedy))))
+        what = escaped(" ".join(filter(None, (change.message, change.hint, change.remedy))))
         rule = _link(change.rule, result.rule_link(change.rule))
-        yield f"| {change.grade} | {what} | {_text(result.hurt_by(change))} | {rule} |"
+        yield f"| {change.grade} | {what} | {escaped(result.hurt_by(change))} | {rule} |"
 
 
 def _link(words: str, address: str) -> str:
     return f"[{words}]({quote(address, safe=':/#?=&%')})"
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     # A backslash does not stop GitHub from notifying an @name, but a zero-width space does.
     return re.sub(r"[\\`*_\[\]<>|#~&$]", r"\\\g<0>", one_line(text)).replace("@", "@&#8203;")

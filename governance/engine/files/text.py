@@ -66,13 +66,17 @@ def known_encoding(name: str) -> str:
 
 
 def read_text(path: Path | str, *, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    return decode(read_bytes(path, limit=limit), file=str(path))
+
+
+def read_bytes(path: Path | str, *, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read this file: {error.strerror}.", file=str(path)) from error
     check_size(len(data), file=str(path), limit=limit)
-    return decode(data, file=str(path))
+    return data
 
 
 def check_size(size: int, *, file: str = "", limit: int = MAX_DOCUMENT_BYTES) -> None:

@@ -80,7 +80,7 @@ _LONGEST_VARCHAR = {"tsql": 4000, "oracle": 4000, "mysql": 16_383, "redshift": 6
 
 
 @cache
-def _keywords() -> frozenset[str]:
+def reserved_words() -> frozenset[str]:
     from sqlglot.dialects import MySQL, Postgres
 
     words = {*Postgres.tokenizer_class.KEYWORDS, *MySQL.generator_class.RESERVED_KEYWORDS}
@@ -99,7 +99,7 @@ class Spelling:
     def name(self, name: str, *, exact: bool = False) -> str:
         folds = self.dialect in FOLDS_UP and not exact
         is_simple = _SIMPLE_NAME.fullmatch(name.lower() if folds else name)
-        if is_simple and not exact and name.upper() not in _keywords():
+        if is_simple and not exact and name.upper() not in reserved_words():
             return name
         name = name.upper() if folds and is_simple else name
         if self.dialect in ("bigquery", "clickhouse"):

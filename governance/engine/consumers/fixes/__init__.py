@@ -1,0 +1,1 @@
+"""The edits that move a query from a field to its replacement."""

@@ -1,0 +1,85 @@
+"""Why one use of a field must be left to a person."""
+
+import re
+
+from sqlglot import exp
+
+from governance.engine.consumers.endings import Ending
+from governance.engine.consumers.queries.references import Reference, is_inside, stars_of, unmarked
+from governance.engine.consumers.queries.statement import Statement
+from governance.engine.consumers.queries.uses import Use, renames_by_position
+from governance.engine.usage.evidence import Evidence
+
+MAY_BE_ANOTHERS = "The name may belong to another table. Write the table's schema, and its alias before the name."
+_NAMES_ITS_ARGUMENTS = re.compile(r"(?i)\bxml(?:forest|attributes)\s*\(")
+_FIXED_NAMES = ("postgres", "redshift", "bigquery")  # elsewhere a column with no alias is named after its whole text
+
+
+def obstacle_to(use: Use, ending: Ending, statement: Statement | None) -> str:
+    """Empty where there is none."""
+    if ending.obstacle or use.obstacle:
+        return ending.obstacle or use.obstacle
+    if use.evidence is not Evidence.NAMED or not (use.reference and statement):
+        return MAY_BE_ANOTHERS
+    checks = (_on_the_way, _in_its_clause, _in_its_name, _beside_its_replacement)
+    return next(filter(None, (check(use.reference, ending, statement) for check in checks)), "")
+
+
+def _on_the_way(reference: Reference, ending: Ending, statement: Statement) -> str:
+    if renames_by_position(statement) or reference.name.lower() != ending.column.lower():
+        return "The query names the table's columns by position."
+    for holder in reference.holders:
+        stars = [star for ref in holder.find(reference.name) or () for star in stars_of(ref.node)]
+        if obstacle := next((star.obstacle for star in stars if star.obstacle), ""):
+            return obstacle
+        namesakes = [name for name, _ in holder.columns if name.lower() == ending.new_column.lower()]
+        if stars and (holder.open or len(namesakes) != 1):
+            return f"It comes through a `*` that may not give exactly one {ending.new_column}."
+    return ""
+
+
+def _in_its_clause(reference: Reference, ending: Ending, statement: Statement) -> str:
+    node = reference.node
+    if node.find_ancestor(exp.Star):
+        return "A `*` leaves it out, or replaces it."
+    if node.find_ancestor(exp.Pivot, exp.MatchRecognize):
+        return "It is part of a pivot."
+    if node.find_ancestor(exp.OnConflict) and (node.find_ancestor(exp.OnConflict, exp.Select).key != "select"):
+        return "It is part of ON CONFLICT, which depends on the table's indexes."
+    if ending.is_key and node.find_ancestor(exp.Group):
+        return "The query groups by it as the primary key, which its replacement is not."
+    columns = {ending.column.lower(), ending.new_column.lower()}
+    for table, name in statement.trace.written:
+        if (table.contract, table.path) == (ending.contract, ending.path[:1]) and name.lower() in columns:
+            return f"The statement writes to {name}."
+    return ""
+
+
+def _in_its_name(reference: Reference, ending: Ending, statement: Statement) -> str:
+    node, dialect = reference.node, statement.dialect
+    if isinstance(node.parent, exp.Struct) or _NAMES_ITS_ARGUMENTS.search(statement.sql.mask):
+        return "Its name becomes part of the result. Give it an alias."
+    if dialect == "postgres":
+        return ""
+    alias = reference.aliases.get(reference.name)
+    is_same = isinstance(alias, exp.Column) and alias.name.lower() == reference.name
+    if alias and not is_same and not reference.is_qualified:
+        return "The name may mean the query's own column of that name."
+    if dialect not in _FIXED_NAMES:
+        for select in statement.tree.find_all(exp.Select):
+            for item in select.expressions:
+                is_named = item is node or isinstance(item, exp.Alias)
+                if not is_named and is_inside(node, item) and not select.find_ancestor(exp.Predicate, exp.Insert):
+                    return "The result's column is named after this expression. Give it an alias."
+    return ""
+
+
+def _beside_its_replacement(reference: Reference, ending: Ending, statement: Statement) -> str:
+    parent = reference.node.parent
+    if not isinstance(parent, exp.Predicate):
+        return ""
+    for other in statement.references:
+        is_replacement = any(unmarked(ref.node).text == ending.replacement[0] for ref in other.refs)
+        if other.node.parent is parent and is_replacement and other.holders[0] is reference.holders[0]:
+            return "The query compares it with its replacement."
+    return ""
