@@ -52,3 +52,6 @@ OPTIONAL = {
 
 STAGES = frozenset({Kind.ANNOUNCEMENT, Kind.ESCALATION, Kind.FINAL})
 """A consumer counts as told once one of these has reached it."""
+
+DOWNSTREAM = ":downstream"
+"""Ends the key of a notice about what is derived from a field. It never stands in for one about the field."""

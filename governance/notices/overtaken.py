@@ -8,12 +8,12 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.models import Comment, Connection, Delivery, Deprecation, Notice, Proposal, Reply, leavers
 from governance.notices import silences
-from governance.notices.kinds import Kind
+from governance.notices.kinds import DOWNSTREAM, Kind
 
 # Later notices, to the same consumer or owner about the same deprecation, that take an earlier one's place.
 REPLACED_BY: dict[str, tuple[Kind, ...]] = {
@@ -84,7 +84,9 @@ def _about_a_deprecation(notice: Notice, deprecation: Deprecation) -> str:
     if deprecation.state == Deprecation.State.COMPLETED:
         # The change may follow an override at once, and those who were overridden must still hear of it.
         return "" if notice.kind == Kind.OVERRIDDEN else "The change has taken effect."
-    later = deprecation.notices.filter(consumer=notice.consumer_id, id__gt=notice.pk)
+    downstream = Q(key__endswith=DOWNSTREAM)
+    alike = downstream if notice.key.endswith(DOWNSTREAM) else ~downstream
+    later = deprecation.notices.filter(alike, consumer=notice.consumer_id, id__gt=notice.pk)
     if later.filter(kind__in=REPLACED_BY.get(notice.kind, ())).exists():
         return LATER_NOTICE
     return _to_a_consumer(notice, deprecation, later) if notice.consumer_id else _to_the_owner(notice, deprecation)

@@ -7,10 +7,21 @@ from rest_framework.response import Response
 
 from governance.api.bodies import asked
 from governance.engine.deprecations.statuses import Status
+from governance.engine.usage.tag_words import PlaceKind
 from governance.models import DailyRead, Deprecation
 from governance.services.deprecations import usage_table
 
 STATUSES = [each.value for each in Status]
+
+
+class ReadPlaceSerializer(serializers.Serializer):
+    kind = serializers.CharField(help_text=", ".join(PlaceKind))
+    name = serializers.CharField()
+    description = serializers.CharField(source="label")
+    through = serializers.CharField(help_text="A view or a function. Empty for a direct read, and ? if it is unknown.")
+    line = serializers.IntegerField(allow_null=True, help_text="In a file.")
+    evidence = serializers.CharField()
+    last_seen_at = serializers.DateTimeField(source="last_at")
 
 
 class UsageRowSerializer(serializers.Serializer):
@@ -27,6 +38,8 @@ class UsageRowSerializer(serializers.Serializer):
     subscribed = serializers.BooleanField(source="party.subscribed")
     quiet_days = serializers.IntegerField(source="party.window.days")
     told = serializers.BooleanField(help_text="A notice has reached it, or it has replied.")
+    places = ReadPlaceSerializer(source="places.places", many=True, help_text="Where it reads the field.")
+    feeds = serializers.CharField(source="party.feeds", help_text="What keeps it active, whatever it has answered.")
 
 
 class UsageQuery(serializers.Serializer):

@@ -2,6 +2,7 @@
 
 from rest_framework import serializers
 
+from governance.api.usage.lineage import RouteSerializer
 from governance.engine.errors import InputError
 from governance.services.publishing import impact
 
@@ -17,8 +18,13 @@ class EffectSerializer(serializers.Serializer):
         return [change.key for change in effect.changes]
 
 
+class ImpactRouteSerializer(RouteSerializer):
+    field = serializers.CharField(source="origin", help_text="The one that it is derived from.")
+
+
 class ImpactSerializer(serializers.Serializer):
     reached = EffectSerializer(many=True)
+    downstream = ImpactRouteSerializer(many=True, help_text="Who uses what is derived from what it breaks.")
     has_logs = serializers.BooleanField(help_text="Without logs, only subscribers are known.")
     view_sql = serializers.SerializerMethodField(help_text="Null where no view can stand in.")
 

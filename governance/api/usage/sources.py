@@ -37,6 +37,7 @@ class SourceSerializer(serializers.Serializer):
     platform = serializers.CharField(source="source.platform")
     team = serializers.CharField(source="source.team.slug", allow_null=True)
     trusted = serializers.BooleanField(source="source.trusted")
+    keeps_queries = serializers.BooleanField(source="source.keeps_queries")
     last_received_at = serializers.DateTimeField(source="source.last_received_at", allow_null=True)
     coverage = CoveredSerializer(source="covered", help_text="The time that it covers for any of its contracts.")
     bound = serializers.IntegerField(help_text="How many contracts wait for its logs.")
@@ -47,6 +48,7 @@ class SourceChangeSerializer(serializers.Serializer):
     name = serializers.CharField(max_length=100, help_text="A former name goes on working.")
     team = fields.team(required=False, allow_null=True, help_text="Its members can send to the source.")
     trusted = serializers.BooleanField(required=False, help_text="It may report on every team's contracts.")
+    keeps_queries = serializers.BooleanField(required=False, help_text="Those that read a deprecated field.")
 
 
 class MergeSerializer(serializers.Serializer):

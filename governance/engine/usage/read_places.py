@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from governance.engine.usage import via
+from governance.engine.usage.tag_words import PlaceKind
 
 
 class ReadPlace(NamedTuple):
@@ -50,6 +51,15 @@ class ReadPlaces:
         return any(not place.through and place.evidence != "possible" for place in self.places)
 
     @property
+    def summary(self) -> str:
+        """For one line of a table."""
+        first, *others = self.telling
+        if first.kind == PlaceKind.DBT:
+            first = first._replace(label=f"dbt: {first.name}")
+        brief = f"through {first.way}" if first.kind == PlaceKind.LOGIN else str(first)
+        return f"{brief}, and {len(others):,} more" if others else brief
+
+    @property
     def telling(self) -> list[ReadPlace]:
         """Those that say more than a login does."""
-        return [place for place in self.places if place.kind != "login" or place.through]
+        return [place for place in self.places if place.kind != PlaceKind.LOGIN or place.through]

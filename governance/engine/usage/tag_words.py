@@ -13,6 +13,8 @@ class PlaceKind(StrEnum):
     TAG = "tag"
     APPLICATION = "application"
     LOGIN = "login"
+    VIEW = "view"
+    TABLE = "table"
     FILE = "file"
 
 

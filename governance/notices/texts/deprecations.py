@@ -9,6 +9,7 @@ from django.utils import timezone
 from governance.engine.timeline import distance, written
 from governance.models import Consumer, Deprecation, Reply
 from governance.notices.message import Message
+from governance.notices.texts.stakes import NO_STAKE, Stake, in_a_line
 
 Facts = tuple[tuple[str, str], ...]
 
@@ -49,10 +50,17 @@ def _replacement(deprecation: Deprecation) -> str:
     return " and ".join(deprecation.replacements)
 
 
-def _task(deprecation: Deprecation) -> str:
+def _task(deprecation: Deprecation, stake: Stake) -> str:
+    replacement = _replacement(deprecation)
+    if stake.is_downstream:
+        step = in_a_line(stake.steps) or "what builds the tables that you read"
+        return f"You have nothing to change yet. The change belongs in {step}. Ask whether what you read will stay."
     if deprecation.field_stays:
         return "Prepare for the change, then mark it as ready."
-    replacement = _replacement(deprecation)
+    if stake.places.only_through_views:
+        change = f"move it to {replacement}" if replacement else "take the field out of it"
+        where = in_a_line(stake.places.ways)
+        return f"The change belongs in {where}, not in your queries. Ask whoever maintains that to {change}."
     return (
         f"Move to {replacement}, then mark it as migrated."
         if replacement
@@ -70,22 +78,39 @@ def _facts(deprecation: Deprecation) -> Facts:
     return tuple((label, value) for label, value in facts if value)
 
 
-def _to_consumer(deprecation: Deprecation, consumer: Consumer, subject: str, lead: str, reads: Facts = ()) -> Message:
+def _to_consumer(
+    deprecation: Deprecation, consumer: Consumer, stake: Stake, subject: str, lead: str, reads: Facts = ()
+) -> Message:
     return Message(
         subject=subject,
         lead=lead,
-        action=_task(deprecation),
-        facts=reads + _facts(deprecation),
+        action=_task(deprecation, stake),
+        facts=reads + _facts(deprecation) + stake.facts,
+        items=stake.items,
         detail="\n\n".join(filter(None, (deprecation.reason, deprecation.guide))),
         link=f"{deprecation.get_absolute_url()}consumers/{consumer.slug}/",
-        link_label="See your reads and reply",
+        link_label="See the path" if stake.is_downstream else "See your reads and reply",
     )
 
 
-def announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
+def _depends(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> str:
+    name = name_of(deprecation)
+    if stake.is_downstream:
+        return f"{consumer} uses {in_a_line(stake.ends) or 'data'}, derived from {name}"
+    return f"{consumer} depends{stake.through} on {name}"
+
+
+def announcement(deprecation: Deprecation, consumer: Consumer, stake: Stake = NO_STAKE) -> Message:
     name = name_of(deprecation)
     subject = f"Deprecated: {name}, sunset on {written(deprecation.sunset)}"
-    return _to_consumer(deprecation, consumer, subject, f"{consumer} depends on {name}, which {_fate(deprecation)}.")
+    lead = f"{_depends(deprecation, consumer, stake)}, which {_fate(deprecation)}."
+    return _to_consumer(deprecation, consumer, stake, subject, lead)
+
+
+def final_downstream(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> Message:
+    message = announcement(deprecation, consumer, stake)
+    subject = f"Final notice: what {consumer} reads is still built from {name_of(deprecation)}"
+    return replace(message, subject=subject, lead=f"{message.lead} The step in between has not moved yet.")
 
 
 def possible_announcement(deprecation: Deprecation, consumer: Consumer) -> Message:
@@ -94,42 +119,46 @@ def possible_announcement(deprecation: Deprecation, consumer: Consumer) -> Messa
     return replace(announcement(deprecation, consumer), lead=f"{lead}, which {_fate(deprecation)}.")
 
 
-def amended(deprecation: Deprecation, consumer: Consumer) -> Message:
-    message = announcement(deprecation, consumer)
+def amended(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> Message:
+    message = announcement(deprecation, consumer, stake)
     subject = f"Updated: {name_of(deprecation)} is deprecated, sunset on {written(deprecation.sunset)}"
     return replace(message, subject=subject, lead=f"{message.lead} The instructions have changed.")
 
 
-def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, prefix: str) -> Message:
+def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, stake: Stake, prefix: str) -> Message:
     claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {name_of(deprecation)}"
     how = {"star": ", through SELECT *", "possible": ", in a query that may use it"}.get(reads.evidence, "")
     unseen = "" if reads.active else " seen; the logs may not show them all"
     facts = (("Your reads, 30 days", f"{reads.count:,}{unseen}"), ("Last read", moment(reads.last_read_at) + how))
-    return _to_consumer(deprecation, consumer, f"{prefix}: {claim}", f"{claim}, which {_fate(deprecation)}.", facts)
+    lead = f"{claim}, which {_fate(deprecation)}."
+    if stake.through:
+        lead += f" It reads it{stake.through}."
+    return _to_consumer(deprecation, consumer, stake, f"{prefix}: {claim}", lead, facts)
 
 
-def escalation(deprecation: Deprecation, consumer: Consumer, reads: OwnReads) -> Message:
-    return _still(deprecation, consumer, reads, "Action needed")
+def escalation(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, stake: Stake) -> Message:
+    return _still(deprecation, consumer, reads, stake, "Action needed")
 
 
-def final(deprecation: Deprecation, consumer: Consumer, reads: OwnReads) -> Message:
-    return _still(deprecation, consumer, reads, "Final notice")
+def final(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, stake: Stake) -> Message:
+    return _still(deprecation, consumer, reads, stake, "Final notice")
 
 
-def relapse(deprecation: Deprecation, consumer: Consumer, reads: OwnReads) -> Message:
-    return _still(deprecation, consumer, reads, "Not migrated after all")
+def relapse(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, stake: Stake) -> Message:
+    return _still(deprecation, consumer, reads, stake, "Not migrated after all")
 
 
-def despite_claim(message: Message, claim: Reply) -> Message:
-    said = f"It was marked as done on {written(timezone.localdate(claim.created_at))}, and has read it since."
+def despite_claim(message: Message, claim: Reply, feeds: str) -> Message:
+    since = f"but still feeds {feeds}" if feeds else "and has read it since"
+    said = f"It was marked as done on {written(timezone.localdate(claim.created_at))}, {since}."
     return replace(message, lead=f"{message.lead} {said}")
 
 
-def moved(deprecation: Deprecation, consumer: Consumer, was: date, reason: str) -> Message:
+def moved(deprecation: Deprecation, consumer: Consumer, stake: Stake, was: date, reason: str) -> Message:
     name, verb = name_of(deprecation), "extended" if deprecation.sunset > was else "brought forward"
     subject = f"Sunset {verb}: {name}, now {written(deprecation.sunset)}"
-    lead = f"{consumer} depends on {name}, which now {_fate(deprecation)}. The sunset was {written(was)}."
-    return replace(_to_consumer(deprecation, consumer, subject, lead), detail=reason)
+    lead = f"{_depends(deprecation, consumer, stake)}, which now {_fate(deprecation)}. The sunset was {written(was)}."
+    return replace(_to_consumer(deprecation, consumer, stake, subject, lead), detail=reason)
 
 
 def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str, other: Deprecation | None = None) -> Message:
@@ -148,10 +177,10 @@ def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str, other: 
     )
 
 
-def overridden(deprecation: Deprecation, consumer: Consumer) -> Message:
+def overridden(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> Message:
     name = name_of(deprecation)
     lead = f"{deprecation.contract.team} is no longer waiting for {consumer}. {name} {_fate(deprecation)}."
-    message = _to_consumer(deprecation, consumer, f"Override: {name} goes ahead without {consumer}", lead)
+    message = _to_consumer(deprecation, consumer, stake, f"Override: {name} goes ahead without {consumer}", lead)
     return replace(message, detail=deprecation.override_reason)
 
 

@@ -15,10 +15,12 @@ from governance.engine.deprecations.statuses import QUIET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
 from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Sighting, Subscription, Track, User
 from governance.models.compiled import compiled
+from governance.notices.kinds import DOWNSTREAM
 from governance.services.deprecations import assessment_cache, assessments
 from governance.services.deprecations.assessment_cache import CachedRow
 from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.usage.coverage import coverage_of, of_field
+from governance.services.usage.downstream import Route
 
 
 class Match(StrEnum):
@@ -97,6 +99,14 @@ def _seen(consumer_ids: Collection[int]) -> QuerySet[Deprecation, Any]:
 def migrations(consumer_ids: Collection[int]) -> list[tuple[Deprecation, UsageRow]]:
     """Each of these consumers' parts in the open deprecations, the nearest sunset first."""
     return assessments.parts_of(consumer_ids, assessments.by_ids(deprecations_reaching(consumer_ids)))
+
+
+def downstream_of(consumer: Consumer) -> list[tuple[Deprecation, list[Route]]]:
+    """The open deprecations of which it was told that they reach it through other tables, and still do."""
+    told = consumer.notices.filter(key__endswith=DOWNSTREAM, deprecation__state=Deprecation.State.OPEN)
+    ids = set(told.values_list("deprecation", flat=True))
+    assessed = assessments.assess_all(assessments.by_ids(ids)) if ids else []
+    return [(each.deprecation, each.downstream[consumer]) for each in assessed if consumer in each.downstream]
 
 
 def outstanding(consumer_ids: Collection[int]) -> list[tuple[int, CachedRow]]:

@@ -84,6 +84,9 @@ def _carry_usage(track: Track, renames: Renames) -> None:
         path = _renamed(parse_path(field), renames)
         if (format_path(path), reader_id) not in taken:
             track.uses.filter(pk=pk).update(field=format_path(path), column=format_path(path[:2]))
+    for field in set(track.code_uses.values_list("field", flat=True)):
+        if (new := format_path(_renamed(parse_path(field), renames))) != field:
+            track.code_uses.filter(field=field).update(field=new)
 
 
 def close_track(track: Track, *, actor: User, proposal: Proposal | None = None) -> None:

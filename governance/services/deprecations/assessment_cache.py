@@ -22,7 +22,7 @@ from governance.models import CachedAssessment, Deprecation
 from governance.models.compiled import compiled
 from governance.services.deprecations import assessments
 from governance.services.deprecations.assessments import Assessment
-from governance.services.deprecations.usage_rows import UsageRow
+from governance.services.deprecations.usage_rows import UsageRow, may_turn_on_downstream
 from governance.services.locks import lock_idle_contracts
 
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -159,8 +159,10 @@ def store(assessed: Iterable[Assessment]) -> None:
 
 
 def _values(assessment: Assessment) -> tuple[Any, ...] | None:
-    """As STORED lists them. None where a notice's arrival, which takes no lock, could change them."""
+    """As STORED lists them. None where what takes no lock could change them: a notice's arrival, a read downstream."""
     if assessment.stage is Stage.SUNSET and any(map(_awaits_notice, assessment.remaining)):
+        return None
+    if may_turn_on_downstream(assessment.reach, assessment.parties):
         return None
     outline = Outline.of(assessment)
     return outline.places, outline.overdue, outline.covered, _lapses_at(assessment)

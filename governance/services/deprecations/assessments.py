@@ -18,11 +18,13 @@ from governance.engine.deprecations.doubts import Doubt
 from governance.engine.paths import parse_path
 from governance.engine.policy import RemoveWhen
 from governance.engine.timeline import Stage
-from governance.models import Deprecation
+from governance.models import Consumer, Deprecation
 from governance.models.compiled import compiled
+from governance.notices.kinds import STAGES
 from governance.services.deprecations import doubts, usage_rows
 from governance.services.deprecations.doubts import DoubtRow
-from governance.services.deprecations.usage_rows import Facts, UsageRow
+from governance.services.deprecations.usage_rows import Facts, NoticeRecord, UsageRow
+from governance.services.usage.downstream import NOWHERE, Reach, Route, by_consumer
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,27 @@ class Assessment:
     doubts: list[DoubtRow]
     blockers: tuple[str, ...]
     now: datetime
+    reach: Reach
+    told_downstream: dict[int, list[NoticeRecord]]  # by consumer
+
+    @cached_property
+    def downstream(self) -> dict[Consumer, list[Route]]:
+        """The consumers that are told of a path. One that reads the field through views has its own row and notices."""
+        if not self.reach.routes:
+            return {}
+        with_rows = {party.consumer for party in self.parties}
+        routes = self.reach.listed
+        return by_consumer(it for it in routes if not (it.consumer in with_rows and it.is_through_views_only))
+
+    @property
+    def reached(self) -> set[int]:
+        """The ids of the consumers to whom an announcement or a later stage has arrived, downstream or not."""
+        found = {party.consumer.pk for party in self.parties if party.consumer and not party.untold}
+        found -= {consumer.pk for consumer in self.downstream}
+        for pk, notices in self.told_downstream.items():
+            if any(each.kind in STAGES and (each.sent_at or each.read_at) for each in notices):
+                found.add(pk)
+        return found
 
     @property
     def ready(self) -> bool:
@@ -128,4 +151,5 @@ def _assess(deprecation: Deprecation, facts: Facts, raised: list[Doubt]) -> Asse
     )
     if not deprecation.is_open:
         blockers = ()
-    return Assessment(deprecation, parties, facts.logs[pk], facts.counted[pk], rows, blockers, now)
+    lineage = (facts.reach.get(pk, NOWHERE), facts.told_downstream[pk])
+    return Assessment(deprecation, parties, facts.logs[pk], facts.counted[pk], rows, blockers, now, *lineage)

@@ -20,7 +20,7 @@ from governance.notices.silences import PREFIX_LENGTH, key_prefix
 from governance.notices.texts import deprecations as texts
 from governance.notices.texts import doubts as doubt_texts
 from governance.services import audit
-from governance.services.deprecations import assessment_cache, assessments, reminders
+from governance.services.deprecations import assessment_cache, assessments, downstream_notices, reminders
 from governance.services.deprecations.assessments import Assessment
 from governance.services.deprecations.usage_rows import UsageRow
 from governance.services.locks import lock_contracts
@@ -60,6 +60,7 @@ def tell_newly_due(assessed: Iterable[Assessment]) -> None:
     for assessment in assessed:
         if dues := reminders.due_to_consumers(assessment, hold_unknown=True):
             _write_and_record(assessment, dues)
+        _tell_downstream(assessment)
 
 
 def _has_work(assessment: Assessment, silences: dict[str, datetime]) -> bool:
@@ -69,6 +70,7 @@ def _has_work(assessment: Assessment, silences: dict[str, datetime]) -> bool:
         or assessment.ready != (deprecation.ready_told_at is not None)
         or any(not _told_at(assessment, source, silences) for source in assessment.coverage.silent(assessment.now))
         or bool(reminders.due_to_consumers(assessment, hold_unknown=_holds(assessment, silences)))
+        or any(downstream_notices.due(assessment))
     )
 
 
@@ -82,6 +84,7 @@ def _advance(stale: Deprecation, now: datetime) -> None:
     _tell_owner_of_silence(assessment)
     held = _holds(assessment, _silences_told([assessment]))
     _write_and_record(assessment, reminders.due_to_consumers(assessment, hold_unknown=held))
+    _tell_downstream(assessment)
     _tell_owner_of_stage(assessment)
     _tell_owner_of_readiness(assessment)
     deprecation.save(update_fields=["stage_told", "ready_told_at"])
@@ -101,6 +104,15 @@ def _write_and_record(assessment: Assessment, dues: list[reminders.Due]) -> None
             summary = phrase.format(deprecation.subject, ", ".join(map(str, consumers)))
             data = {"consumers": [consumer.slug for consumer in consumers]}
             audit.record(None, action, summary, deprecation=deprecation, data=data)
+
+
+def _tell_downstream(assessment: Assessment) -> None:
+    if dues := list(downstream_notices.due(assessment)):
+        downstream_notices.write(assessment, dues)
+        deprecation, consumers = assessment.deprecation, [due.consumer for due in dues]
+        summary = f"wrote to {', '.join(map(str, consumers))}, downstream of {deprecation.subject}"
+        data = {"consumers": [consumer.slug for consumer in consumers]}
+        audit.record(None, "deprecation.told_downstream", summary, deprecation=deprecation, data=data)
 
 
 def _silence_prefix(assessment: Assessment, source: SourceCoverage) -> str:

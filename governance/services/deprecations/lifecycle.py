@@ -1,7 +1,8 @@
 """Starting a deprecation, and what its owner can do to it afterwards."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
+from functools import partial
 from hashlib import sha256
 
 from django.db import transaction
@@ -14,11 +15,12 @@ from governance.engine.paths import FieldPath, contains, format_path
 from governance.engine.timeline import Stage, written
 from governance.models import Consumer, Contract, Deprecation, Event, Proposal, Track, User, Version
 from governance.notices import outbox
-from governance.notices.kinds import Kind
+from governance.notices.kinds import DOWNSTREAM, Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
+from governance.notices.texts.stakes import Stake
 from governance.services import audit
-from governance.services.deprecations import assessments, reminders, replacing
+from governance.services.deprecations import assessments, downstream_notices, reminders, replacing, stakes
 from governance.services.errors import Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts
 from governance.services.permissions import require_owner
@@ -116,6 +118,7 @@ def start(
     deprecation.save()
     assessment = assessments.assess(deprecation)
     reminders.write(assessment, reminders.due_to_consumers(assessment))
+    downstream_notices.write(assessment, list(downstream_notices.due(assessment)))
     told = [party.name for party in assessment.parties if party.consumer]
     summary = f"deprecated {deprecation.subject}, with its sunset on {written(deprecation.sunset)}"
     audit.record(
@@ -125,7 +128,7 @@ def start(
         reason=reason,
         deprecation=deprecation,
         proposal=proposal,
-        data={"consumers": told},
+        data={"consumers": told, "downstream": [consumer.slug for consumer in assessment.downstream]},
     )
     return deprecation
 
@@ -192,7 +195,7 @@ def _move(deprecation: Deprecation, sunset: date, kind: Kind, actor: User, reaso
     deprecation.stage_told = min(deprecation.stage_told, stage)
     deprecation.override_reason, deprecation.overridden_by, deprecation.overridden_at = "", None, None
     deprecation.save()
-    _tell(deprecation, kind, _consumers(deprecation), lambda consumer: texts.moved(deprecation, consumer, was, reason))
+    _tell(deprecation, kind, _consumers(deprecation), partial(texts.moved, deprecation, was=was, reason=reason))
     summary = f"{kind} the notice for {deprecation.subject} from {written(was)} to {written(sunset)}"
     data = {"from": was.isoformat(), "to": sunset.isoformat(), "override": kind is Kind.SHORTENED}
     audit.record(actor, f"deprecation.{kind}", summary, reason=reason, deprecation=deprecation, data=data)
@@ -205,9 +208,10 @@ def cancel(deprecation: Deprecation, *, actor: User, reason: str = "") -> None:
     hold_open(deprecation)
     deprecation.state, deprecation.closed_at = Deprecation.State.CANCELLED, timezone.now()
     deprecation.save()
+    deprecation.kept_queries.all().delete()
     other = _still_ending_it(deprecation)
     consumers = _consumers(deprecation)
-    _tell(deprecation, Kind.CANCELLED, consumers, lambda each: texts.cancelled(deprecation, each, reason, other))
+    _tell(deprecation, Kind.CANCELLED, consumers, lambda each, _: texts.cancelled(deprecation, each, reason, other))
     summary = f"cancelled the deprecation of {deprecation.subject}"
     audit.record(actor, "deprecation.cancelled", summary, reason=reason, deprecation=deprecation)
 
@@ -237,8 +241,8 @@ def override(deprecation: Deprecation, *, actor: User, reason: str) -> None:
     deprecation.overridden_by, deprecation.overridden_at = actor, assessment.now
     deprecation.ready_told_at = None if dependents else assessment.now
     deprecation.save()
-    remaining = [party.consumer for party in assessment.remaining if party.consumer]
-    _tell(deprecation, Kind.OVERRIDDEN, remaining, lambda consumer: texts.overridden(deprecation, consumer))
+    remaining = stakes.of_parties(deprecation, assessment.remaining)
+    _tell(deprecation, Kind.OVERRIDDEN, remaining, partial(texts.overridden, deprecation))
     data = {"override": True, "blockers": assessment.blockers}
     summary = f"overrode what blocked {deprecation.subject}"
     audit.record(actor, "deprecation.overridden", summary, reason=reason, deprecation=deprecation, data=data)
@@ -317,8 +321,8 @@ def _save_amended(deprecation: Deprecation, actor: User, *, own_guide: bool = Fa
     deprecation.save()
     summary = f"amended the notice for {deprecation.subject}"
     event = audit.record(actor, "deprecation.amended", summary, deprecation=deprecation, data={"own_guide": own_guide})
-    for consumer in sorted(_consumers(deprecation), key=str):
-        key, message = f"event:{event.pk}:{consumer.pk}", texts.amended(deprecation, consumer)
+    for consumer, stake in _in_order(_consumers(deprecation)):
+        key, message = _keyed(f"event:{event.pk}:{consumer.pk}", stake), texts.amended(deprecation, consumer, stake)
         _correct_waiting_reminders(deprecation, consumer, message)
         outbox.tell_consumer(key, Kind.ANNOUNCEMENT, message, consumer, deprecation.contract, deprecation)
 
@@ -336,18 +340,30 @@ def complete(deprecation: Deprecation, *, actor: User, version: Version | None =
     deprecation.state, deprecation.closed_at = Deprecation.State.COMPLETED, timezone.now()
     deprecation.completed_in = version
     deprecation.save()
+    deprecation.kept_queries.all().delete()
     summary = f"completed the deprecation of {deprecation.subject}" + (f" in {version}" if version else "")
     audit.record(actor, "deprecation.completed", summary, deprecation=deprecation)
 
 
-def _consumers(deprecation: Deprecation) -> set[Consumer]:
-    affected = {party.consumer for party in assessments.assess(deprecation).parties if party.consumer}
-    return affected | set(Consumer.objects.filter(notices__deprecation=deprecation, archived_at=None))
+def _consumers(deprecation: Deprecation) -> dict[Consumer, Stake]:
+    told = Consumer.objects.filter(notices__deprecation=deprecation, archived_at=None).distinct()
+    return stakes.of_everyone(assessments.assess(deprecation), told)
 
 
 def _tell(
-    deprecation: Deprecation, kind: Kind, consumers: Iterable[Consumer], wording: Callable[[Consumer], Message]
+    deprecation: Deprecation,
+    kind: Kind,
+    consumers: Mapping[Consumer, Stake],
+    wording: Callable[[Consumer, Stake], Message],
 ) -> None:
-    for consumer in sorted(consumers, key=str):
-        key = f"deprecation:{deprecation.pk}:{kind}:{deprecation.revision}:{consumer.pk}"
-        outbox.tell_consumer(key, kind, wording(consumer), consumer, deprecation.contract, deprecation)
+    for consumer, stake in _in_order(consumers):
+        key = _keyed(f"deprecation:{deprecation.pk}:{kind}:{deprecation.revision}:{consumer.pk}", stake)
+        outbox.tell_consumer(key, kind, wording(consumer, stake), consumer, deprecation.contract, deprecation)
+
+
+def _in_order(consumers: Mapping[Consumer, Stake]) -> list[tuple[Consumer, Stake]]:
+    return sorted(consumers.items(), key=lambda each: str(each[0]))
+
+
+def _keyed(key: str, stake: Stake) -> str:
+    return key + DOWNSTREAM if stake.is_downstream else key

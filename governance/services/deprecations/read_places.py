@@ -26,19 +26,25 @@ class _Way(NamedTuple):
 
 def of(entries: Sequence[Entry]) -> list[ReadPlaces]:
     """One for each entry, in three queries."""
-    uses = [use for _, party in entries for use in party.uses if not use.sighting]
-    ways, readers = _ways({use.id for use in uses}), _readers({use.reader_id for use in uses})
+    reading = [party for _, party in entries if party.uses]
+    ways, readers = _ways(reading), _readers({use.reader_id for party in reading for use in party.uses})
     files = _files(entries)
     found = []
     for deprecation, party in entries:
         own = files[deprecation.track_id, party.consumer.pk] if party.consumer else []
-        found.append(ReadPlaces((*_in_logs(party, ways, readers), *_in_code(deprecation, own))))
+        found.append(
+            ReadPlaces((*_built(party, readers), *_in_logs(party, ways, readers), *_in_code(deprecation, own)))
+        )
     return found
 
 
-def _ways(use_ids: set[int]) -> dict[int, list[_Way]]:
+def _ways(parties: Sequence[UsageRow]) -> dict[int, list[_Way]]:
+    if not parties:
+        return {}
     found = defaultdict(list)
-    rows = DailyRead.objects.filter(use__in=use_ids).values_list("use", "via", "evidence").annotate(Max("last_at"))
+    ids, since = {use.id for party in parties for use in party.uses}, min(map(_window_start, parties)).date()
+    recent = DailyRead.objects.filter(use__in=ids, day__gte=since)
+    rows = recent.values_list("use", "via", "evidence").annotate(Max("last_at"))
     for use_id, written, evidence, last_at in rows:
         found[use_id] += [_Way(view, evidence, last_at) for view in via.ways_in(written)]
     return found
@@ -58,12 +64,27 @@ def _files(entries: Sequence[Entry]) -> defaultdict[tuple[int, int], list[CodeUs
     return found
 
 
+def _built(party: UsageRow, readers: dict[int, Names]) -> list[ReadPlace]:
+    """The views that it defines on the field, and the tables that it builds from it, unless dbt's tags name them."""
+    found = {}
+    for step in party.steps:
+        for use in filter(step.is_run_by, party.uses):
+            reading = use.reading
+            is_live = step.build.is_view or reading.last_read_at >= _window_start(party)
+            if step.is_first and is_live and describe(readers[use.reader_id]).kind is not PlaceKind.DBT:
+                kind, label = PlaceKind.TABLE, f"the job that builds {step.table}"
+                if step.build.is_view:
+                    kind, label = PlaceKind.VIEW, f"the definition of the view {step.table}"
+                found[label] = ReadPlace(kind.value, step.table, label, reading.last_evidence, reading.last_read_at)
+    return list(found.values())
+
+
 def _in_logs(party: UsageRow, ways: dict[int, list[_Way]], readers: dict[int, Names]) -> list[ReadPlace]:
     """The latest first. A place that had stopped a whole quiet window before the last read is left out."""
     if party.reading is None:
         return []
-    since = party.reading.last_read_at - party.window
-    if claim := party.undone_claim:
+    since = _window_start(party)
+    if (claim := party.undone_claim) and not party.feeds:
         since = max(since, min(claim.created_at, party.reading.last_read_at))
     latest: dict[tuple[str, str], ReadPlace] = {}
     for place in sorted(_seen(party, ways, readers), key=lambda place: place.last_at, reverse=True):
@@ -72,9 +93,13 @@ def _in_logs(party: UsageRow, ways: dict[int, list[_Way]], readers: dict[int, Na
     return list(latest.values())
 
 
+def _window_start(party: UsageRow) -> datetime:
+    return max(use.reading.last_read_at for use in party.uses) - party.window
+
+
 def _seen(party: UsageRow, ways: dict[int, list[_Way]], readers: dict[int, Names]) -> Iterator[ReadPlace]:
     for use in party.uses:
-        if use.reader_id in readers and not use.sighting:
+        if not use.sighting:
             kind, name, label = describe(readers[use.reader_id])
             for view, evidence, last_at in ways.get(use.id, ()):
                 yield ReadPlace(kind.value, name, label, evidence, last_at, through=view)

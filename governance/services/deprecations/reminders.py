@@ -13,6 +13,8 @@ from governance.notices import outbox
 from governance.notices.kinds import STAGES, Kind
 from governance.notices.message import Message
 from governance.notices.texts import deprecations as texts
+from governance.notices.texts.stakes import Stake
+from governance.services.deprecations import stakes
 from governance.services.deprecations.assessments import Assessment
 from governance.services.deprecations.receipts import was_dropped
 from governance.services.deprecations.usage_rows import NoticeRecord, UsageRow
@@ -90,20 +92,21 @@ def write(assessment: Assessment, dues: Iterable[Due]) -> None:
     """The caller holds the contract's lock."""
     dues, deprecation = list(dues), assessment.deprecation
     counts = ReadCounts((use for due in dues for use in due.party.uses), assessment.now)
+    by_consumer = stakes.of_parties(deprecation, [due.party for due in dues])
     for due in dues:
-        message = _message(deprecation, due, counts)
+        message = _message(deprecation, due, counts, by_consumer[due.consumer])
         if claim := due.party.undone_claim:
-            message = texts.despite_claim(message, claim)
+            message = texts.despite_claim(message, claim, due.party.feeds)
         outbox.tell_consumer(due.key, due.kind, message, due.consumer, deprecation.contract, deprecation)
 
 
-def _message(deprecation: Deprecation, due: Due, counts: ReadCounts) -> Message:
+def _message(deprecation: Deprecation, due: Due, counts: ReadCounts, stake: Stake) -> Message:
     party = due.party
     if due.kind is Kind.ANNOUNCEMENT and (party.subscribed or party.uses):
-        return texts.announcement(deprecation, due.consumer)
+        return texts.announcement(deprecation, due.consumer, stake)
     if due.kind is Kind.ANNOUNCEMENT:
         return texts.possible_announcement(deprecation, due.consumer)
     evidence = party.reading.last_evidence if party.reading else ""
     reads = texts.OwnReads(party.status is Status.ACTIVE, counts.total(party.uses), party.last_read_at, evidence)
     wording = {Kind.ESCALATION: texts.escalation, Kind.FINAL: texts.final, Kind.RELAPSE: texts.relapse}
-    return wording[due.kind](deprecation, due.consumer, reads)
+    return wording[due.kind](deprecation, due.consumer, reads, stake)

@@ -14,14 +14,16 @@ from governance.engine.deprecations import statuses, unclear_statements
 from governance.engine.deprecations.doubts import Doubt
 from governance.engine.deprecations.read_history import ReadHistory
 from governance.engine.deprecations.statuses import Blindness, Claims, Status
-from governance.engine.paths import FieldPath
+from governance.engine.paths import FieldPath, overlaps
 from governance.models import Consumer, Deprecation, FieldUse, Identity, Notice, Reply, Track
 from governance.models.compiled import compiled
-from governance.notices.kinds import STAGES
+from governance.notices.kinds import DOWNSTREAM, STAGES
 from governance.services.deprecations import doubts
 from governance.services.deprecations.doubts import Accepted
+from governance.services.usage import downstream
 from governance.services.usage.coverage import coverage_of, of_field
 from governance.services.usage.dependents import Member, Use, with_unclear_readers
+from governance.services.usage.downstream import Reach, Step, Subject
 
 STATUS_ORDER = {status: place for place, status in enumerate(Status)}
 NO_CLAIMS = Claims()
@@ -53,6 +55,12 @@ class UsageRow(NamedTuple):
     replies: list[Reply]
     notices: list[NoticeRecord]
     doubt: Doubt | None = None  # about a statement of its own whose tables cannot be told
+    steps: tuple[Step, ...] = ()  # the tables and views that it builds from the field
+    feeds: str = ""  # what one of those feeds and who names that, where this alone keeps it active
+
+    @property
+    def builds(self) -> list[str]:
+        return [step.table for step in self.steps]
 
     @property
     def label(self) -> str:
@@ -106,14 +114,23 @@ class Facts:
         self.logs = {each.pk: of_field(self.by_contract[each.contract_id], each.track, each.path) for each in chosen}
         self.accepted: dict[int, Accepted] = doubts.accepted_for(chosen)
         self.counted = {pk: self.accepted[pk].fill(logs) for pk, logs in self.logs.items()}
+        ends = {pk: statuses.window_end(logs, now) for pk, logs in self.counted.items()}
+        running = [each for each in chosen if each.is_open]
+        reaches = downstream.reaches([Subject(each.track, each.path, ends[each.pk]) for each in running])
+        self.reach = {each.pk: reach for each, reach in zip(running, reaches, strict=True)}
         # What each consumer said, and was sent, by deprecation and consumer.
         self.replies: defaultdict[tuple[int, int | None], list[Reply]] = defaultdict(list)
         self.notices: defaultdict[tuple[int, int | None], list[NoticeRecord]] = defaultdict(list)
+        self.told_downstream: defaultdict[int, dict[int, list[NoticeRecord]]] = defaultdict(dict)
         ids = [each.pk for each in chosen]
         for reply in _replies(ids, among):
             self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
         for row in _notices(ids, among):
-            self.notices[row[:2]].append(NoticeRecord._make(row[2:]))
+            notice = NoticeRecord._make(row[2:])
+            if notice.key.endswith(DOWNSTREAM):
+                self.told_downstream[row[0]].setdefault(row[1], []).append(notice)
+            else:
+                self.notices[row[:2]].append(notice)
 
     @cached_property
     def known_by_tag_only(self) -> set[int]:
@@ -140,13 +157,50 @@ def _notices(deprecation_ids: Collection[int], among: Collection[int] | None) ->
 def everyone(deprecation: Deprecation, facts: Facts) -> list[UsageRow]:
     """With the readers that `listed` leaves out."""
     path, parties = deprecation.path, []
+    reach = facts.reach.get(deprecation.pk, downstream.NOWHERE)
     window_end = statuses.window_end(facts.counted[deprecation.pk], facts.now)
     for member in facts.members[deprecation.track_id]:
         subscribed, uses = member.subscribes_to(path), member.uses_of(path)
+        party = None
         if subscribed or uses or member.unclear:
             party = _party(deprecation, member, subscribed, uses, window_end, facts)
-            parties.append(_doubted(party, deprecation, member, window_end, facts) if member.unclear else party)
+        if party and member.unclear:
+            party = _doubted(party, deprecation, member, window_end, facts)
+        if reach.steps:
+            party = _as_step(party, deprecation, member, window_end, facts)
+        if party:
+            parties.append(party)
     return parties
+
+
+def _as_step(
+    party: UsageRow | None, deprecation: Deprecation, member: Member, window_end: datetime, facts: Facts
+) -> UsageRow | None:
+    """While someone downstream names what it feeds, it is active, whatever was answered or ignored for it.
+
+    That lasts as long as it defines a view, or has read the field within its quiet window. Where the field stays,
+    the step goes on reading it for good, so its word has to do.
+    """
+    reach, path = facts.reach[deprecation.pk], deprecation.path
+    uses = member.uses_of(path) + [use for use in member.ignored if overlaps(path, use.path) and not use.sighting]
+    steps = tuple(step for step in reach.steps if any(map(step.is_run_by, uses)))
+    if not steps:
+        return party
+    if deprecation.field_stays or (party and party.status is Status.ACTIVE):
+        return party and party._replace(steps=steps)
+    whole = _party(deprecation, member, member.subscribes_to(path), uses, window_end, facts)
+    for step, route in reach.named_steps:
+        reads = [use.reading.last_read_at for use in uses if step.is_run_by(use)]
+        if reads and (step.build.is_view or max(reads) >= window_end - whole.window):
+            feeds = f"{route.end}, which {route.label} names"
+            return whole._replace(status=Status.ACTIVE, steps=steps, feeds=feeds, doubt=party.doubt if party else None)
+    return party and party._replace(steps=steps)
+
+
+def may_turn_on_downstream(reach: Reach, parties: Iterable[UsageRow]) -> bool:
+    """Whether a read or a subscription downstream, which locks nothing here, could change who is active."""
+    active = {id(step) for row in parties if row.status is Status.ACTIVE and not row.feeds for step in row.steps}
+    return any(step.builder and id(step) not in active for step in reach.steps)
 
 
 def listed(parties: list[UsageRow]) -> list[UsageRow]:

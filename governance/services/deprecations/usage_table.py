@@ -7,8 +7,9 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from governance.engine.usage.read_places import ReadPlaces
 from governance.models import Deprecation
-from governance.services.deprecations import assessment_cache
+from governance.services.deprecations import assessment_cache, read_places
 from governance.services.deprecations.assessment_cache import CachedRow, Outline
 from governance.services.deprecations.assessments import Assessment
 from governance.services.deprecations.usage_rows import UsageRow
@@ -20,6 +21,7 @@ class Row:
     deprecation: Deprecation
     party: UsageRow
     daily: list[int]  # the last 30 days, oldest first
+    places: ReadPlaces
 
     @property
     def reads(self) -> int:
@@ -64,4 +66,5 @@ def entries(assessments: Iterable[Assessment]) -> list[tuple[Deprecation, UsageR
 
 def counted(chosen: Sequence[tuple[Deprecation, UsageRow]], now: datetime | None = None) -> list[Row]:
     counts = ReadCounts((use for _, party in chosen for use in party.uses), now or timezone.now())
-    return [Row(deprecation, party, counts.daily(party.uses)) for deprecation, party in chosen]
+    pairs = zip(chosen, read_places.of(chosen), strict=True)
+    return [Row(deprecation, party, counts.daily(party.uses), places) for (deprecation, party), places in pairs]

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+from django.utils import timezone
 
 from governance.engine import compatibility_view
 from governance.engine.changes.result import Change, Diff, Grade
@@ -10,7 +13,9 @@ from governance.engine.changes.verdict import Verdict
 from governance.engine.paths import format_path, parse_path
 from governance.models import Comment, Proposal, Version
 from governance.services.publishing import drafting, objections, rivals, rollout
+from governance.services.usage import downstream
 from governance.services.usage.dependents import Member, audience
+from governance.services.usage.downstream import Route, Subject
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,14 @@ class Impact:
     @property
     def broken(self) -> list[Effect]:
         return [effect for effect in self.effects if effect.grade is Grade.BREAKING]
+
+    @cached_property
+    def downstream(self) -> list[Route]:
+        """Who uses what is derived from a field that it breaks."""
+        track, now = self.proposal.base.track, timezone.now()
+        paths = list(dict.fromkeys(change.path for change in self.diff.changes if change.needs_notice))
+        reaches = downstream.reaches([Subject(track, path, now) for path in paths])
+        return [route for reach in reaches for route in reach.listed]
 
     @property
     def needs_notice(self) -> bool:

@@ -47,6 +47,7 @@ class Member:
     subscribed: tuple[FieldPath, ...] = ()
     uses: list[Use] = field(default_factory=list)
     unclear: tuple[Use, ...] = ()  # its statements whose tables cannot be told
+    ignored: tuple[Use, ...] = ()  # its reads that the owner does not wait for
 
     @property
     def label(self) -> str:
@@ -91,7 +92,7 @@ def audiences(
 def with_unclear_readers(
     wanted: Mapping[Track, Iterable[FieldPath]], among: Collection[int] | None = None
 ) -> defaultdict[int, list[Member]]:
-    """The audiences, and whoever else ran a statement that may have read these tracks."""
+    """The audiences, and whoever else ran a statement that may have read these tracks, or whose reads are ignored."""
     track_ids = [track.pk for track in wanted]
     subscriptions, uses = _subscriptions(track_ids, among), _uses(wanted, among) + _sighted(wanted, among)
     consumers = _consumers({row[1] for row in subscriptions} | {owner_id for _, owner_id, _ in uses if owner_id})
@@ -103,12 +104,12 @@ def with_unclear_readers(
         members[track_id, consumer_id] = Member(consumer, consumer.slug, paths(fields))
     for track_id, owner_id, use in uses:
         key = (track_id, owner_id or use.login.lower())
-        if _is_ignored(use, ignored.get(key)):
-            continue
         if key not in members:
             owner = consumers[owner_id] if owner_id else None
             members[key] = Member(owner, owner.slug if owner else use.login)
-        if use.sighting and not use.replicates:
+        if _is_ignored(use, ignored.get(key)):
+            members[key].ignored += (use,)
+        elif use.sighting and not use.replicates:
             members[key].unclear += (use,)
         else:
             members[key].uses.append(use)

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from governance.engine.deprecations import statuses
-from governance.engine.paths import FieldPath
+from governance.engine.paths import FieldPath, format_path
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import Build, EdgeKind
 from governance.engine.usage.lineage.graph import Hop
@@ -21,9 +21,11 @@ from governance.services.lineage import graphs, scopes
 from governance.services.lineage.documents import Builder
 from governance.services.lineage.graphs import KnownLineage
 from governance.services.usage import scan_catalog, stored_places
+from governance.services.usage.dependents import Use
 from governance.services.usage.derived_uses import SUBSCRIBED, DerivedUse, DerivedUses
 
 LISTED_FOR = timedelta(days=statuses.UNREGISTERED_QUIET_DAYS)  # at least, after a last read
+HOW = {"named": "reads by name", "star": "SELECT *", "possible": "may read it", SUBSCRIBED: "subscribes"}
 
 
 class Subject(NamedTuple):
@@ -36,13 +38,19 @@ class Step(NamedTuple):
     """A build that reads the field, itself or through views, and so must change before the field can go."""
 
     build: Build
+    table: str
     builder: Builder | None
+    is_first: bool  # it names the field's own table
+
+    def is_run_by(self, use: Use) -> bool:
+        return self.builder is not None and self.builder.reader_id == use.reader_id
 
 
 @dataclass(frozen=True, slots=True)
 class Route:
     """One way from the field to someone who uses what it feeds."""
 
+    origin: str  # the field
     use: DerivedUse
     hop: Hop
     table: str
@@ -71,6 +79,10 @@ class Route:
         return f"the rows of {self.table}" if self.hop.kind is EdgeKind.ROWS else self.table
 
     @property
+    def how(self) -> str:
+        return HOW[self.use.evidence]
+
+    @property
     def is_through_views_only(self) -> bool:
         return all(hop.build.is_view for hop in chain_of(self.hop))
 
@@ -96,8 +108,15 @@ class Reach:
         found = [route for key, route in best.items() if key[2] or key[:2] not in with_columns]
         return sorted(found, key=lambda route: (route.consumer is None, route.label, route.table, route.column or ""))
 
-    def of(self, consumer: Consumer) -> list[Route]:
-        return [route for route in self.listed if route.consumer == consumer]
+    @cached_property
+    def named_steps(self) -> list[tuple[Step, Route]]:
+        """Each step that feeds something which is named, with one way in which it is."""
+        found: dict[int, tuple[Step, Route]] = {}
+        for route in sorted(self.routes, key=lambda each: each.is_own):
+            if route.names_it:
+                for step in route.steps:
+                    found.setdefault(id(step.build), (step, route))
+        return list(found.values())
 
 
 NOWHERE = Reach()
@@ -135,6 +154,7 @@ def reaches(subjects: Sequence[Subject]) -> list[Reach]:
 class _Follower:
     def __init__(self, subject: Subject, hops: list[Hop], known: KnownLineage, uses: DerivedUses) -> None:
         self._subject, self._hops, self._known, self._uses = subject, hops, known, uses
+        self._origin = format_path(subject.path)
         self._team_id = uses.team_of(subject.track.contract_id)
         self._building = {builder.reader_id for hop in hops if (builder := known.builder_of(hop.build))}
 
@@ -152,7 +172,9 @@ class _Follower:
     def _steps_to(self, end: Hop) -> Iterator[Step]:
         for hop in chain_of(end):
             builder = self._known.builder_of(hop.build)
-            yield Step(hop.build, builder if builder and scopes.includes(builder.teams, self._team_id) else None)
+            if builder and not scopes.includes(builder.teams, self._team_id):
+                builder = None
+            yield Step(hop.build, self._known.label(hop.table), builder, is_first=hop.before is None)
             if not hop.build.is_view:
                 return
 
@@ -162,7 +184,7 @@ class _Follower:
             is_fed = hop.column in (None, EVERY) or use.column in (hop.column, EVERY)
             if is_fed and use.is_within(max(use.window, LISTED_FOR), self._subject.until):
                 names_it = self._names(use, hop) and use.is_within(use.window, self._subject.until)
-                yield Route(use, hop, table, through, steps, names_it, self._is_own(use, steps))
+                yield Route(self._origin, use, hop, table, through, steps, names_it, self._is_own(use, steps))
 
     def _names(self, use: DerivedUse, hop: Hop) -> bool:
         """Where it is not known which column a possible edge feeds, only the field's own name counts."""

@@ -33,6 +33,7 @@ from governance.models import (
     Version,
 )
 from governance.services import audit, heartbeat
+from governance.services.lineage import documents
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.usage import coverage, discovered, readers, scan_catalog, sources, table_traffic
 
@@ -176,6 +177,7 @@ def _store(source: Source, catalog: RememberedCatalog, undo: Document | None = N
         _write_rows(Dependency, source, _DEPENDENCY, _dependency_rows([*dependencies(objects), *missed])),
         _write_rows(KnownTable, source, _KNOWN_TABLE, _table_rows(catalog, objects)),
     ]
+    documents.write(source, catalog)
     if any(changes):  # A source that is not bound to a contract may hold its dependents too.
         lock_contracts(Deprecation.objects.filter(state=Deprecation.State.OPEN).values_list("contract", flat=True))
         heartbeat.soon()

@@ -18,7 +18,7 @@ from governance.services import audit, heartbeat
 from governance.services.errors import Forbidden, Invalid, Refused, require_reason
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import acts_for, require_admin, require_owner
-from governance.services.usage import readers
+from governance.services.usage import kept_queries, readers
 from governance.services.usage.coverage import Stored, spans_of
 
 
@@ -110,25 +110,40 @@ def covered_by(binding: Binding) -> Covered:
 
 
 @transaction.atomic
-def create(*, actor: User, name: str, team: Team | None = None, trusted: bool = False) -> Source:
+def create(
+    *, actor: User, name: str, team: Team | None = None, trusted: bool = False, keeps_queries: bool = False
+) -> Source:
     """A source also comes into being with its first batch. This lets it be trusted before that."""
     require_admin(actor)
     _require_free(name)
     source = Source.objects.create(name=name, created_by=actor)
     _configure(source, actor, "created", {"team": team, "trusted": trusted})
+    if keeps_queries:
+        _keep_queries(source, keeps_queries, actor)
     return source
 
 
 @transaction.atomic
 def update(source: Source, *, actor: User, **settings: Any) -> None:
-    """`settings`: its `name`; and, for an administrator, `team`, whose members may send to it, and `trusted`."""
+    """`settings`: `name` and `keeps_queries`; and, for an administrator, `trusted` and `team`, which may send to it."""
     require_sender(actor, source)
-    name = settings.pop("name", source.name)
+    name, keeps_queries = settings.pop("name", source.name), settings.pop("keeps_queries", source.keeps_queries)
+    if keeps_queries != source.keeps_queries:
+        _keep_queries(source, keeps_queries, actor)
     if settings:
         require_admin(actor)
         _configure(source, actor, "updated", settings)
     if name != source.name:
         _rename(source, name, actor)
+
+
+def _keep_queries(source: Source, keeps_queries: bool, actor: User) -> None:
+    lock_named(readers.LOCK)  # or a batch that is being stored could add some after they have been deleted
+    source.keeps_queries = keeps_queries
+    source.save(update_fields=["keeps_queries"])
+    kept_queries.drop_unless_wanted(source)
+    summary = f'{"began" if keeps_queries else "stopped"} keeping queries of deprecated fields from "{source}"'
+    audit.record(actor, "source.updated", summary, team=source.team, data={"source": source.name})
 
 
 def _rename(source: Source, name: str, actor: User) -> None:

@@ -15,6 +15,7 @@ from governance.services import tracks
 from governance.services.accounts import teams
 from governance.services.consumers import dependencies, handovers, subscriptions
 from governance.services.consumers import registry as consumers
+from governance.services.deprecations import read_places
 from governance.services.errors import NOT_A_SLUG
 from governance.services.permissions import require_member, speaks_for
 from governance.services.reports import activity
@@ -122,13 +123,15 @@ def claim(request: Request) -> HttpResponse:
 @require_safe
 def detail(request: Request, slug: str) -> HttpResponse:
     consumer = _named(slug)
+    migrations = dependencies.migrations([consumer.pk])
     context = {
         "consumer": consumer,
         "contact_has_left": leavers.has_no_contact(consumer),
         "identities": consumer.identities.all(),
         "handovers": handovers.involving(consumer).order_by("-state", "id")[:MOST_HANDOVERS],
         "may_answer": speaks_for(request.user, consumer),
-        "migrations": dependencies.migrations([consumer.pk]),
+        "migrations": list(zip(migrations, read_places.of(migrations), strict=True)),
+        "downstream": dependencies.downstream_of(consumer),
         "dependencies": dependencies.of(consumer),
         "events": activity.events(consumer=consumer)[:6],
     }

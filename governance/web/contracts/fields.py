@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.urls import path
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from governance.engine.contract import Element
@@ -17,9 +18,11 @@ from governance.models import Consumer, Deprecation, Track, User
 from governance.services.consumers import subscriptions
 from governance.services.contracts import fields as field_facts
 from governance.services.quality import service_levels
+from governance.services.usage import downstream
 from governance.web import plain_words
 from governance.web.contracts.tabs import opened, tab_page, tab_url
 from governance.web.forms import errors_on
+from governance.web.lineage import picture
 from governance.web.plain_words import Shown, field_url
 from governance.web.shortcuts import Request, done, paged, posted
 
@@ -109,6 +112,7 @@ def field(request: Request, slug: str, written: str) -> HttpResponse:
         "field": element and Shown(element),
         "history": history,
         "dependences": field_facts.dependences(track, place),
+        "lineage": picture.draw(written, downstream.reach(track, place, timezone.now())),
         "deprecations": deprecations,
         "is_deprecated": any(each.is_open and each.path == place and not each.field_stays for each in deprecations),
     }

@@ -22,6 +22,7 @@ from governance.services.text_search import Query
 from governance.web import charts
 from governance.web.deprecations import progress
 from governance.web.deprecations.progress import Progress
+from governance.web.lineage import picture
 from governance.web.shortcuts import Request, page, paged
 
 HISTORY = 12
@@ -101,6 +102,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "may_accept": accepting.open_to(request.user, assessment),
         "page": shown,
         "lines": progress.lines([assessment], list(shown), request.user),
+        "lineage": picture.draw(deprecation.subject, assessment.reach),
         "replies": deprecation.replies.select_related("consumer", "author").reverse()[:50],
         "ignored": deprecation.contract.ignored_logins.all(),
         "events": activity.events(deprecation=deprecation).exclude(consumer__isnull=False)[:HISTORY],

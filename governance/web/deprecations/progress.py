@@ -25,7 +25,7 @@ LABELS = {"open": "Running"}
 STATUS_TONES = {Status.ACTIVE: "bad", Status.UNKNOWN: "warn", Status.QUIET: "ok", Status.MIGRATED: "ok"}
 CSV_HEADER = (
     *("deprecation", "contract", "field", "sunset", "consumer", "team", "contact", "reader", "status"),
-    *("self_reported", "reads_30_days", "last_read_at", "evidence", "told", "notices"),
+    *("self_reported", "reads_30_days", "last_read_at", "evidence", "told", "notices", "places"),
 )
 
 
@@ -197,6 +197,7 @@ def _csv_row(line: Line) -> tuple[object, ...]:
         *(deprecation.pk, deprecation.contract.slug, deprecation.subject, deprecation.sunset, *known, row.reader),
         *(party.status, _yes(party.status is Status.MIGRATED), None if line.series.is_blind else row.reads),
         *(party.last_read_at, row.evidence, _yes(row.told), notices),
+        "; ".join(map(str, row.places.telling)),
     )
 
 

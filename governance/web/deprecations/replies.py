@@ -9,10 +9,12 @@ from django.urls import path
 from django.utils import timezone
 
 from governance.models import Consumer, Reply, User
+from governance.notices.texts.stakes import FIX_COMMAND
 from governance.services.consumers import replies
-from governance.services.deprecations import assessments, usage_rows
+from governance.services.deprecations import assessments, stakes, usage_rows
 from governance.services.deprecations.assessments import Assessment
 from governance.services.permissions import require_owner, require_speaker, speaks_for
+from governance.services.usage import kept_queries
 from governance.web.deprecations import progress
 from governance.web.deprecations.actions import USUAL_EXTENSION
 from governance.web.deprecations.pages import deprecation_or_404
@@ -20,6 +22,7 @@ from governance.web.forms import DateInput, errors_on
 from governance.web.shortcuts import Request, done, page, posted
 from governance.web.text_fields import ProseField
 
+MOST_QUERIES = 20
 THANKS = {
     "migrated": "Recorded: {consumer} is done.",
     "not_needed": "Recorded: {consumer} does not need it. Only a query that names it will undo that.",
@@ -59,13 +62,19 @@ def migration(request: Request, pk: int, slug: str) -> HttpResponse:
 def _context(assessment: Assessment, consumer: Consumer, viewer: User) -> dict[str, Any]:
     deprecation = assessment.deprecation
     own = [(deprecation, party) for party in assessment.parties if party.consumer == consumer]
+    line = next(iter(progress.lines([assessment], own, viewer)), None)
+    routes = assessment.downstream.get(consumer)
+    can_fix = line and stakes.can_fix(deprecation, line.row.party, line.row.places)
     return {
         "deprecation": deprecation,
         "contract": deprecation.contract,
         "consumer": consumer,
         "noun": progress.noun_of(deprecation),
         "progress": progress.Progress.of(assessment),
-        "line": next(iter(progress.lines([assessment], own, viewer)), None),
+        "line": line,
+        "downstream": routes and stakes.of_routes(assessment, routes),
+        "fix_command": FIX_COMMAND if can_fix else "",
+        "queries": kept_queries.visible_to(viewer, deprecation, consumer)[:MOST_QUERIES],
         "may_answer": speaks_for(viewer, consumer),
         "has_claimed": any(usage_rows.standing_claims(party.replies) for _, party in own),
         "replies": deprecation.replies.filter(consumer=consumer).select_related("consumer", "author").reverse()[:50],

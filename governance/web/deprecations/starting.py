@@ -6,6 +6,7 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django.utils import timezone
 
 from governance.engine.paths import format_path
 from governance.engine.timeline import written
@@ -14,6 +15,7 @@ from governance.services import tracks
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Invalid
 from governance.services.permissions import require_owner
+from governance.services.usage import downstream
 from governance.services.usage.coverage import coverage_of
 from governance.services.usage.dependents import audience
 from governance.web.forms import DateInput, errors_on
@@ -108,10 +110,13 @@ def _who_is_told(track: Track, chosen: str) -> dict[str, Any]:
         return {}
     target = () if chosen == WHOLE else tracks.resolve_field(track, chosen)
     members = [member for member in audience(track) if member.depends_on(target)]
+    told = {member.consumer for member in members}
+    routes = [each for each in downstream.reach(track, target, timezone.now()).listed if each.consumer not in told]
     same = track.deprecations.filter(state=Deprecation.State.OPEN, field=format_path(target), change_key="")
     return {
         "chosen": chosen,
         "members": [(member, member.subscribes_to(target), bool(member.uses_of(target))) for member in members],
+        "downstream": list(downstream.by_consumer(routes).items()),
         "has_logs": bool(coverage_of([track.contract_id])[track.contract_id].spans),
         "existing": same.first(),
     }

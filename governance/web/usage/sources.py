@@ -34,9 +34,15 @@ class SourceForm(forms.Form):
     trusted = forms.BooleanField(
         required=False, help_text="Lets it report on every team's contracts. Its word decides when their fields may go."
     )
+    keeps_queries = forms.BooleanField(
+        label="Keep queries that read a deprecated field",
+        required=False,
+        help_text="Without their literals and comments. Only the consumer's team and the contract's team see them, "
+        "and they are deleted when the deprecation ends, or when this is turned off.",
+    )
 
     def __init__(self, request: Request, source: Source | None = None) -> None:
-        initial = {"name": source.name, "team": source.team, "trusted": source.trusted} if source else {}
+        initial = {name: getattr(source, name) for name in self.base_fields} if source else {}
         super().__init__(posted(request), initial=initial)
         self.fields["team"].queryset = teams.live()  # type: ignore[attr-defined]
         if not request.user.is_admin:
