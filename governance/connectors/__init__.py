@@ -42,7 +42,9 @@ def connector_for(url: str, *, use_own_settings: bool = False) -> "Connector":
     if not is_address(url):
         raise InputError(f"This is no address that Forewarn can read. It must begin with {_beginnings()}.")
     module, name = SCHEMES[url.partition("://")[0].lower()]
-    connector: Connector = getattr(import_module(f"{__name__}.{module}"), name)(url)
+    if not module.startswith("governance."):  # as the demo's does
+        module = f"{__name__}.{module}"
+    connector: Connector = getattr(import_module(module), name)(url)
     connector.uses_own_settings = use_own_settings
     return connector
 

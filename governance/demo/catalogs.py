@@ -1,8 +1,9 @@
 """The schema dumps that the platform lead sends for the company's sources."""
 
-from governance.demo import company, logs
+from governance.demo import clock, company, logs
 from governance.engine.usage.catalog import Place
-from governance.engine.usage.schema.reports import Report
+from governance.engine.usage.schema.reports import Access, Report, TableUse
+from governance.models import Contract
 from governance.services.usage import scan_catalog, source_catalogs
 
 VIEWS = {
@@ -13,6 +14,24 @@ VIEWS = {
         SELECT placed_at, sum(total_cents) FROM sales.orders GROUP BY placed_at;
     """,
 }
+
+
+def send_table_uses() -> None:
+    """What a scan of the last days' queries would tell Discovery."""
+    facts, places = company.facts(), {}
+    for (slug, _, _), locations in scan_catalog.current().places_by_major.items():
+        places[slug] = locations[0]
+    logins = {entry["login"]: entry for entry in facts["consumers"].values()} | facts["strangers"]
+    uses = [(slug, login, Access.READ, entry) for login, entry in logins.items() for slug in entry["reads"]]
+    for slug, team in Contract.objects.values_list("slug", "team__slug"):
+        uses.append((slug, f"{team}_etl", Access.WRITE, {"queries": 1}))
+    for source in facts["sources"]:
+        own = [
+            TableUse(places[slug], login, access, 7 * entry["queries"], clock.at(-8), clock.at(-1, 5))
+            for slug, login, access, entry in uses
+            if (slug in logs.EVENTS) == (source == "events")
+        ]
+        source_catalogs.update(actor=company.person(company.LEAD), source=source, report=Report(table_uses=own))
 
 
 def send() -> None:

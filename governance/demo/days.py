@@ -9,6 +9,7 @@ from django.utils import timezone
 from governance.demo import clock, loads, logs
 from governance.models import Deprecation, Notice, Source
 from governance.services import sweep
+from governance.services.connections import syncs
 from governance.services.messaging import deliveries
 
 Happening = tuple[datetime, Callable[[], object]]
@@ -58,5 +59,6 @@ def _sweep_marks(start: datetime, end: datetime) -> None:
 
 def sweep_now() -> None:
     logs.arrive()
+    syncs.run_due()
     sweep.run()
     deliveries.deliver()

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from governance.demo import catalogs, clock, company
+from governance.demo import catalogs, clock, company, helpdesk
 from governance.demo.company import consumer, contact_of, contract, person
 from governance.demo.days import Happening, sweep_now
 from governance.engine import editing
@@ -214,6 +214,8 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-1, 9.8, partial(_vote, "refunds", "returns-report", "object", OBJECTION)),
     (-1, 15.1, partial(_deprecate, "customers", "phone", "phone_e164")),
     (-1, 16.4, _draft_a_rival_name),
+    (-1, 16.8, catalogs.send_table_uses),
+    (-1, 17.0, helpdesk.connect),
 ]
 
 

@@ -76,6 +76,14 @@ def test_a_view_blocks_one_removal_and_another_is_ready(demo):
     assert by_field["products.department"]["ready"]
 
 
+def test_the_connection_has_synced_and_discovery_lists_its_tables(demo):
+    demo.enter()
+    [connection] = [each for each in demo.results("connections/") if each["name"] == "helpdesk"]
+    assert connection["last_synced_at"] and not connection["error"]
+    tickets = demo.results("discovered/?source=helpdesk&show=shared")[0]
+    assert (tickets["table"], tickets["readers"]) == ("support.tickets", ["churn_training", "finance_ro", "wallboard"])
+
+
 def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
     sent = demo.press("/demo/clock/", by="mark").text
     assert "As the email" in sent and "As the Slack message" in sent
