@@ -80,6 +80,12 @@ def test_the_writers_team_is_the_owner_unless_another_is_named(connected, admin,
     assert (made["team"], made["consumers"]) == ("checkout", [known.slug])
 
 
+def test_the_owner_of_a_writers_other_tables_is_suggested(connected, owner):
+    assert discovered(owner)["public.jobs"]["suggested_team"] is None
+    make(owner, "sales.orders", team="checkout")
+    assert discovered(owner)["public.jobs"]["suggested_team"] == "checkout"
+
+
 def test_nothing_is_made_if_one_table_has_gone(connected, owner, shop):
     shop.run("DROP TABLE jobs")
     answer = make(owner, "sales.orders", "public.jobs", team="checkout")
@@ -94,7 +100,7 @@ def test_on_an_empty_installation_one_form_makes_teams_contracts_and_consumers(c
     answer = client.post(url, form | {finance_team: "Finance"}, follow=True)
     assert "Made 2 contracts, with 2 consumers." in answer.text
     assert set(Contract.objects.values_list("slug", "team__name")) == {("orders", "shop"), ("customers", "shop")}
-    assert set(Team.objects.filter(members=admin).values_list("slug", flat=True)) == {"shop", "finance"}
+    assert set(Team.objects.filter(members=admin).values_list("slug", flat=True)) == {"shop"}
     consumers = {each.slug: each for each in Consumer.objects.all()}
     assert consumers["bi"].unclaimed and consumers["bi"].known_as("login") == ["bi"]
     assert (consumers["finance_ro"].team.name, consumers["finance_ro"].subscriptions.count()) == ("Finance", 2)

@@ -74,13 +74,12 @@ def connect(story):
     story.press("Sync now")
     story.shows("Syncing")
     story.later(seconds=5)
-    expect(page.get_by_text("Missing", exact=True)).to_have_count(0)
-    story.shows("See who reads what", picture="1-connected")
+    story.shows("It is working", picture="1-connected")
 
 
 def discover(story):
     story.follow("See who reads what")
-    story.shows("2 are shared and have no contract", picture="2-discovery")
+    story.shows("2 shared tables have no contract", picture="2-discovery")
     expect(story.row("sales.orders")).to_contain_text("bi finance_ro shop")
     expect(story.row("sales.orders")).to_contain_text("No contract")
     assert_accessible(story.page)

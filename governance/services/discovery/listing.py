@@ -1,6 +1,6 @@
 """The rows of Discovery, as the page and the API show them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -86,6 +86,14 @@ def rows(ids: Iterable[int]) -> list[Row]:
     """The most shared first. A table that is gone is left out."""
     tables, contracts = DiscoveredTable.objects.filter(pk__in=list(ids)).select_related("source"), _Contracts()
     return [Row(table, contracts.of(table.source_id, _relation_of(table))) for table in tables]
+
+
+def writers_of_contracts() -> Iterator[tuple[str, str]]:
+    """A contract's slug and a login, for each login that writes a contracted table."""
+    contracts, written = _Contracts(), DiscoveredTable.objects.exclude(writers="[]").order_by()
+    for source_id, writers, *relation in written.values_list("source", "writers", *discovered.RELATION):
+        if slug := contracts.of(source_id, Relation(*relation)):
+            yield from ((slug, writer.login) for writer in discovered.logins_in(writers))
 
 
 def sources() -> Sequence[Source]:

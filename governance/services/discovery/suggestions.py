@@ -1,7 +1,8 @@
 """Who should own a discovered table, and whose its readers are."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from governance.engine.usage.claims import is_named
@@ -9,46 +10,78 @@ from governance.engine.usage.logs.base import UNKNOWN_LOGIN
 from governance.models import Consumer, Contract, Identity, Team
 from governance.services.accounts import teams
 from governance.services.discovery import listing
-from governance.services.discovery.listing import Row, Show
+from governance.services.discovery.listing import Row
 from governance.services.text_search import fold
-
-_MOST_PRECEDENTS = 50  # contracted tables that are looked at for one login
 
 
 class OfferedReader(NamedTuple):
     login: str
-    tables: list[str]  # the labels of those that it reads
+    rows: list[Row]  # those that it reads
     consumers: list[Consumer]  # those that have claimed the login
+
+    @property
+    def only_reads_its_own(self) -> bool:
+        """As the application that writes the tables does."""
+        return all(any(writer.login == self.login for writer in row.writers) for row in self.rows)
 
 
 class Suggestions:
+    """Each table that it needs is read once, however many rows it is asked about."""
+
     def __init__(self) -> None:
+        self._exact: defaultdict[str, list[int]] = defaultdict(list)  # the consumers that claim each login
+        self._patterns: list[tuple[str, int]] = []
         claims = Identity.objects.filter(kind=Identity.Kind.LOGIN, consumer__archived_at=None)
-        self._claims = list(claims.values_list("value", "consumer"))
-        self._teams: dict[str, Team | None] = {}
+        for value, consumer in claims.values_list("value", "consumer"):
+            if "*" in value:
+                self._patterns.append((value, consumer))
+            else:
+                self._exact[value.lower()].append(consumer)
+        self._owners: dict[str, Team | None] = {}
 
     def consumers_of(self, login: str) -> list[Consumer]:
-        ids = [consumer for value, consumer in self._claims if is_named(value, [login])]
+        matched = [consumer for value, consumer in self._patterns if is_named(value, [login])]
+        ids = [*self._exact.get(login.lower(), ()), *matched]
         return list(Consumer.objects.filter(pk__in=ids).select_related("team"))
 
     def owner_of(self, row: Row) -> Team | None:
         """The team of the login that writes it most, among those whose team is known."""
         for writer in sorted(row.writers, key=lambda each: -each.statements):
-            if writer.login not in self._teams:
-                self._teams[writer.login] = self._team_of(writer.login)
-            if team := self._teams[writer.login]:
+            if writer.login not in self._owners:
+                self._owners[writer.login] = self._team_of(writer.login)
+            if team := self._owners[writer.login]:
                 return team
         return None
 
     def _team_of(self, login: str) -> Team | None:
-        claimed = [consumer.team for consumer in self.consumers_of(login) if not consumer.unclaimed]
-        return next(iter(claimed), None) or _owner_of_other_writes(login) or _called(login)
+        for consumer in self.consumers_of(login):
+            if not consumer.unclaimed:
+                return consumer.team
+        if owners := self._owners_by_writer.get(login):
+            return self._teams.get(owners.most_common(1)[0][0])
+        # The login checkout_app is of the team Checkout.
+        names = (login, login.replace("_", "-"), login.rpartition("_")[0].replace("_", "-"))
+        return next((self._teams[name] for name in map(_folded, names) if name in self._teams), None)
+
+    @cached_property
+    def _teams(self) -> dict[str, Team]:
+        return _by_name()
+
+    @cached_property
+    def _owners_by_writer(self) -> dict[str, Counter[str]]:
+        """For each login, the slugs of the teams whose contracted tables it writes."""
+        team_of = dict(Contract.objects.values_list("slug", "team__slug"))
+        found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for slug, login in listing.writers_of_contracts():
+            if team := team_of.get(slug):
+                found[login][team.lower()] += 1
+        return found
 
     def readers_of(self, rows: Sequence[Row]) -> list[OfferedReader]:
         tables = defaultdict(list)
         for row in rows:
             for login in consuming_logins(row):
-                tables[login].append(row.table.label)
+                tables[login].append(row)
         return [OfferedReader(login, tables[login], self.consumers_of(login)) for login in sorted(tables)]
 
 
@@ -56,25 +89,17 @@ def consuming_logins(row: Row) -> list[str]:
     return [reader.login for reader in row.readers if reader.login != UNKNOWN_LOGIN]
 
 
-def _owner_of_other_writes(login: str) -> Team | None:
-    precedents = listing.rows(listing.find(words=login, show=Show.CONTRACT)[:_MOST_PRECEDENTS])
-    slugs = [row.contract for row in precedents if any(writer.login == login for writer in row.writers)]
-    owners = Counter(contract.team for contract in Contract.objects.filter(slug__in=slugs).select_related("team"))
-    return max(owners, key=owners.__getitem__, default=None)
+def team_named(name: str) -> Team | None:
+    """The live team that has this as its name or its slug, in any letter case."""
+    return _by_name().get(_folded(name))
 
 
-def _called(login: str) -> Team | None:
-    """As the login checkout_app is of the team Checkout."""
-    return team_named([login, login.replace("_", "-"), login.rpartition("_")[0].replace("_", "-")])
-
-
-def team_named(names: Iterable[str]) -> Team | None:
-    """The live team that has the first of these as its name or its slug, in any letter case."""
+def _by_name() -> dict[str, Team]:
     known: dict[str, Team] = {}
     for team in teams.live():
         known.setdefault(team.slug.lower(), team)
         known[_folded(team.name)] = team
-    return next((known[name] for name in map(_folded, names) if name in known), None)
+    return known
 
 
 def _folded(name: str) -> str:

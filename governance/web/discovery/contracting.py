@@ -43,9 +43,8 @@ class ContractsForm(forms.Form):
             team = suggestions.owner_of(row)
             initial = team.name if team and acts_for(self._user, team.pk) else usual
             self.fields[f"owner-{row.table.pk}"] = _team_field(f"Team that owns {row.table.label}", initial=initial)
-        writers = {writer.login for row in rows for writer in row.writers}
         for reader in self.offered:
-            self._add_reader(reader, is_ticked=reader.login not in writers)
+            self._add_reader(reader, is_ticked=not reader.only_reads_its_own)
 
     def _add_reader(self, reader: OfferedReader, *, is_ticked: bool) -> None:
         login = reader.login
@@ -67,7 +66,7 @@ class ContractsForm(forms.Form):
 
     @transaction.atomic
     def save(self, schemas: contracting.Schemas) -> list[Made]:
-        owners = {row.table.pk: self._team(f"owner-{row.table.pk}") for row in self.rows}
+        owners = {row.table.pk: self._team(f"owner-{row.table.pk}", join=True) for row in self.rows}
         ticked = [each.login for each in self.offered if self.cleaned_data[f"reader-{_key(each.login)}"]]
         return contracting.make(
             self.rows,
@@ -84,14 +83,14 @@ class ContractsForm(forms.Form):
             if contact:
                 raise Invalid("Name its team too. A new one will do.", field=field)
             return NewConsumer(login)
-        return NewConsumer(login, self._team(field), contact)
+        return NewConsumer(login, self._team(field, join=False), contact)
 
-    def _team(self, field: str) -> Team:
-        """Whoever makes a team here is its first member, so that its notices reach someone."""
+    def _team(self, field: str, *, join: bool) -> Team:
+        """An administrator stays out of a consumer's new team, or a notice to them would count as telling it."""
         name = self.cleaned_data[field]
         try:
-            team = team_named([name]) or teams.create(
-                name=name, slug=naming.slug_of(name, "team"), join=True, actor=self._user
+            team = team_named(name) or teams.create(
+                name=name, slug=naming.slug_of(name, "team"), join=join, actor=self._user
             )
         except Invalid as error:
             raise Invalid(error.message, field=field) from error

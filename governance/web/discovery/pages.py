@@ -12,10 +12,10 @@ from governance.services.discovery.listing import Show
 from governance.web.shortcuts import Request, page, paged
 
 SHOWS = {
-    Show.ALL: "With or without a contract",
-    Show.SHARED: "Shared, with no contract",
-    Show.NO_CONTRACT: "With no contract",
-    Show.CONTRACT: "With a contract",
+    Show.ALL: "Every table",
+    Show.SHARED: "Shared, no contract",
+    Show.NO_CONTRACT: "No contract",
+    Show.CONTRACT: "Has a contract",
 }
 
 
