@@ -12,6 +12,7 @@ VIEWS = {
         SELECT shipment_id, carrier_name FROM logistics.shipments WHERE delivered_at IS NULL;
         CREATE MATERIALIZED VIEW marts.daily_revenue AS
         SELECT placed_at, sum(total_cents) FROM sales.orders GROUP BY placed_at;
+        CREATE VIEW bi.top_buyers AS SELECT buyer_id, spent FROM marts.buyer_value WHERE spent > 100000;
     """,
 }
 

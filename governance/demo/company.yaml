@@ -25,12 +25,14 @@ with_mailbox: [finance]  # every team has a Slack channel, and named people are 
 in_git: [invoices, risk-scores, product-reviews]
 
 # `reads` is what it subscribes to and reads, `queries` how often on a working day, and `stops` its last day with a field.
+# `tags` are on its queries, `through` gives the view through which it reads a field, and `derived` other tables' columns.
 consumers:
   revenue-dashboard:
     about: Daily revenue by channel and by buyer, on the wall in Finance.
     contact: noah
     kind: dashboard
     login: finance_ro
+    tags: ["looker:dashboard=12"]
     queries: 46
     reads: {orders: [user_id, total_cents, channel, placed_at], refunds: [amount_cents]}
   ledger-sync:
@@ -124,6 +126,7 @@ consumers:
     login: support_ro
     queries: 64
     reads: {shipments: [carrier_name, shipped_at, delivered_at]}
+    through: {carrier_name: marts.late_parcels}
   freight-costs:
     about: Checks carriers' bills against what we shipped.
     contact: noah
@@ -177,6 +180,23 @@ consumers:
     login: board_ro
     queries: 7
     reads: {memberships: [is_trial, started_on], invoices: [net_cents]}
+    derived: [bi.top_buyers.buyer_id]
+  growth-dbt:
+    about: Growth's dbt project, which builds the marts on buyers.
+    contact: priya
+    kind: job
+    login: dbt_growth
+    tags: ["dbt:model.larkspur.stg_orders"]
+    queries: 2
+    reads: {orders: [user_id, total_cents]}
+  loyalty-dashboard:
+    about: What each buyer has spent, for the loyalty scheme.
+    contact: ingrid
+    kind: dashboard
+    login: loyalty_ro
+    queries: 0
+    reads: {}
+    derived: [marts.buyer_value.buyer_id, marts.buyer_value.spent]
 
 # Logins that nobody has registered.
 strangers:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from governance.demo import clock, company
+from governance.demo import clock, company, lineage
 from governance.engine.deprecations.coverage import Span, gaps
 from governance.models import Contract, Deprecation, FieldEntry, Reply, Source, User
 from governance.services.ingest import batches, taking_back
@@ -32,6 +32,11 @@ class Habit:
     @property
     def table(self) -> str:
         return self.contract.replace("-", "_")
+
+    def read(self, field: str, major: int | None, at: datetime, count: int) -> batches.Read:
+        names = Names(self.login, tags=tuple(self.entry.get("tags", ())))
+        view = self.entry.get("through", {}).get(field.rpartition(".")[2], "")
+        return batches.Read(self.contract, field, names, at, count, major=major, via=view)
 
     def queries_on(self, day: int) -> tuple[datetime, int]:
         """When it last ran that day, and how often. The same for every field, and on every start."""
@@ -108,6 +113,8 @@ def _send(source: str, habits: list[Habit], world: _World, covers: batches.Cover
                 ran[habit.login, day] = habit.queries_on(day)
             at, count = ran[habit.login, day]
             if count and covers.start < at <= covers.end and (target := world.target(habit, day, at)):
-                reads.append(batches.Read(habit.contract, target[0], Names(habit.login), at, count, major=target[1]))
+                reads.append(habit.read(*target, at, count))
     batch = f"queries-{covers.start:%Y-%m-%dT%H%M%S}.csv"
-    batches.record(actor=lead, source=source, batch=batch, reads=reads, covers=covers)
+    stored = batches.record(actor=lead, source=source, batch=batch, reads=reads, covers=covers)
+    if source == "warehouse":
+        lineage.arrive(stored, covers.end, lead)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from governance.demo import catalogs, clock, company, helpdesk
+from governance.demo import catalogs, clock, company, helpdesk, lineage
 from governance.demo.company import consumer, contact_of, contract, person
 from governance.demo.days import Happening, sweep_now
 from governance.engine import editing
@@ -210,6 +210,7 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-4, 13.2, catalogs.send),
     (-4, 17.0, _clear_inboxes),
     (-3, 14.4, partial(_reply, "ledger-sync", "card_last4", "more_time", "The vendor's fix comes late.", days=14)),
+    (-2, 9.3, lineage.check_in_ci),
     (-2, 11.5, _propose_dropping_notes),
     (-1, 9.8, partial(_vote, "refunds", "returns-report", "object", OBJECTION)),
     (-1, 15.1, partial(_deprecate, "customers", "phone", "phone_e164")),

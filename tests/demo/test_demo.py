@@ -52,6 +52,7 @@ def test_the_rename_has_every_kind_of_reader(demo):
     assert {row["consumer"] or row["reader"]: row["status"] for row in rows} == {
         "revenue-dashboard": "active",
         "crm-export": "active",
+        "growth-dbt": "active",
         "etl_legacy": "active",
         "vat-return": "unknown",
         "fraud-model": "migrated",
@@ -59,6 +60,18 @@ def test_the_rename_has_every_kind_of_reader(demo):
     }
     incidents = {each["contract"]: each["state"] for each in demo.results("incidents/")}
     assert incidents == {"shipments": "open", "payments": "recovered", "inventory": "recovered"}
+
+
+def test_the_rename_reaches_a_dbt_model_a_mart_a_view_and_their_readers(demo):
+    demo.enter()
+    rename = next(each for each in demo.results("deprecations/") if each["field"] == "orders.user_id")
+    downstream = demo.results(f"deprecations/{rename['id']}/downstream/")
+    assert {row["consumer"]: [*row["through"], row["table"]] for row in downstream} == {
+        "loyalty-dashboard": ["staging.stg_orders", "marts.buyer_value"],
+        "board-pack": ["staging.stg_orders", "marts.buyer_value", "bi.top_buyers"],
+    }
+    places = [place["kind"] for row in demo.results(f"deprecations/{rename['id']}/usage/") for place in row["places"]]
+    assert {"dbt", "dashboard", "file"} <= set(places)
 
 
 def test_one_gap_in_the_logs_is_accepted_and_a_later_one_is_open(demo):
