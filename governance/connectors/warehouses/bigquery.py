@@ -205,8 +205,11 @@ class BigQueryInventory(Inventory):
     client: BigQueryClient
 
     def requirements(self) -> list[Requirement]:
-        is_met = bool(self.client.columns_of(self.client.view("TABLES")))
-        return [self.client.requirement("List the tables", is_met, "metadataViewer")]
+        is_met = False
+        with suppress(NotPermitted):
+            is_met = self.client.value(f"SELECT 1 FROM {self.client.view('TABLES')} LIMIT 1") is not None
+        needed = self.client.requirement("List the tables", is_met, "metadataViewer")
+        return [needed._replace(remedy=f"Check that the address has the datasets' location. {needed.remedy}")]
 
     def tables(self) -> list[Stored]:
         sql = f"""

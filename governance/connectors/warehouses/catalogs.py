@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from hashlib import sha256
@@ -30,7 +30,7 @@ class Stored(NamedTuple):
     kind: Kind
     definition: str = ""  # a view's query or a whole CREATE statement. Empty for a table, and where it is hidden
     comment: str = ""
-    is_listed: bool = True  # False where only a list that lags has it, so that it may be gone
+    is_listed: bool = True  # False for one that no contract can be made of: a stream, or one that may be gone
 
     @property
     def is_view(self) -> bool:
@@ -80,8 +80,8 @@ class Inventory(ABC):
     def server(self, schema: str) -> dict[str, Any]:
         """The keys that ODCS has for this platform."""
 
-    def keys(self) -> Iterator[tuple[TableName, str]]:
-        """Each as a clause of CREATE TABLE."""
+    def keys(self, schemas: Collection[str]) -> Iterator[tuple[TableName, str]]:
+        """Those in these schemas at least, each as a clause of CREATE TABLE."""
         return iter(())
 
     def statements(self) -> Iterator[tuple[TableName, str]]:

@@ -4,11 +4,13 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
+
+import requests
 
 from governance.connectors import EXAMPLES
 from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, TimedOut
@@ -57,6 +59,8 @@ class DatabricksClient(Client):
     def _connect(self, uses_own_settings: bool) -> Any:
         from databricks import sql
 
+        # The driver would go on trying a wrong host for as long as it waits for a warehouse to start.
+        requests.head(self._origin, timeout=CONNECT_SECONDS)
         token = self._token(uses_own_settings)
         self.secrets.append(token)
         path = "/" + self.address.get("http_path").lstrip("/")
@@ -90,8 +94,6 @@ class DatabricksClient(Client):
 
     def _oauth_token(self, client_id: str, secret: str) -> str:
         """A service principal's. It lasts an hour, which is longer than a sync."""
-        import requests
-
         form = {"grant_type": "client_credentials", "scope": "all-apis"}
         limits: dict[str, Any] = {"timeout": CONNECT_SECONDS, "allow_redirects": False}
         answer = requests.post(f"{self._origin}/oidc/v1/token", form, auth=(client_id, secret), **limits)
@@ -220,6 +222,8 @@ class DatabricksInventory(Inventory):
 
     def _shown(self, view: Stored) -> str:
         """The information schema may give a view's query only to its owner."""
+        if "${" in ".".join(view[:3]):  # Databricks would put a variable's value there, even inside quotes.
+            return ""
         try:
             return str(self.client.value(f"SHOW CREATE TABLE {self.client.quoted(*view[:3])}"))
         except TimedOut:
@@ -234,7 +238,7 @@ class DatabricksInventory(Inventory):
         for schema, table, name, kind, is_nullable, comment in self.client.rows(sql):
             yield Column(schema, table, name, kind, is_nullable == "NO", comment or "")
 
-    def keys(self) -> Iterator[tuple[TableName, str]]:
+    def keys(self, schemas: Collection[str]) -> Iterator[tuple[TableName, str]]:
         sql = f"""
             SELECT k.constraint_schema, k.constraint_name, k.table_name, c.constraint_type, k.column_name,
                    k.position_in_unique_constraint,

@@ -1,7 +1,7 @@
 """Amazon Redshift, provisioned or serverless, through its SYS views and its catalog."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from itertools import groupby, pairwise
@@ -228,7 +228,9 @@ class RedshiftInventory(Inventory):
 
     def _shares(self) -> Iterator[Trouble]:
         sql = "SELECT share_name, source_database FROM svv_datashares WHERE share_type = 'OUTBOUND'"
-        names = sorted(name.strip() for name, source in self.client.rows(sql) if source.strip() == self.database)
+        names = sorted(
+            name.strip() for name, source in self.client.rows(sql) if (source or "").strip() == self.database
+        )
         if names:
             message = f"Other clusters can read this database through a datashare: {', '.join(names)[:200]}."
             remedy = "Their queries are not in this history. Have those readers subscribe, and accept this."
@@ -256,7 +258,7 @@ class RedshiftInventory(Inventory):
             if (schema, table) not in listed:
                 yield Column(schema, table, name, sized(*kind), False, comment or "")
 
-    def keys(self) -> Iterator[tuple[TableName, str]]:
+    def keys(self, schemas: Collection[str]) -> Iterator[tuple[TableName, str]]:
         sql = f"""
             SELECT n.nspname, c.relname, pg_get_constraintdef(k.oid)
             FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -21,13 +21,12 @@ def read_schema(inventory: Inventory, only: Selection | None) -> Contract:
         parts = [name] if schema.lower() in DEFAULT_SCHEMAS else [schema, name]
         stored_name = ".".join(map(inventory.in_contracts, parts))
         kinds[stored_name] = tables[schema, name].kind.value if tables[schema, name].is_view else _UNENFORCED
+    schemas = {schema for schema, _ in statements}
     # Foreign keys come last, as they may lean on any table's primary key.
-    keys = sorted(inventory.keys() if statements else (), key=lambda key: key[1].startswith("FOREIGN"))
+    keys = sorted(inventory.keys(schemas) if schemas else (), key=lambda key: key[1].startswith("FOREIGN"))
     script = [statements[name] for name in sorted(statements)]
     script += [f"ALTER TABLE {inventory.client.quoted(*name)} ADD {key}" for name, key in keys if name in statements]
-    return contract_of(
-        script, kinds, _server(inventory, {schema for schema, _ in statements}), only, inventory.client.place
-    )
+    return contract_of(script, kinds, _server(inventory, schemas), only, inventory.client.place)
 
 
 def _server(inventory: Inventory, schemas: set[str]) -> dict[str, str]:

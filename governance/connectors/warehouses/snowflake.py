@@ -4,11 +4,12 @@ import os
 import re
 from base64 import b64decode
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 from math import ceil
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,7 @@ class SnowflakeClient(Client):
             database=address.get("database", address.part(0)),
             schema=address.get("schema", address.part(1)) or None,
             application="Forewarn",
+            client_prefetch_threads=1,  # each holds a part of the answer in memory
             login_timeout=CONNECT_SECONDS,
             network_timeout=LONG_SECONDS,
             platform_detection_timeout_seconds=0.0,  # or it asks the cloud's metadata service where it runs
@@ -229,6 +231,7 @@ class SnowflakeInventory(Inventory):
         try:
             account = self._tables(_USAGE, "deleted IS NULL AND table_schema <> 'INFORMATION_SCHEMA'")
             routines = [*self._routines("function"), *self._routines("procedure")]
+            streams = list(self._streams())
         except NotPermitted:
             message = "It cannot see the views and routines of the whole account, which may read this database."
             remedy = f"Run this as ACCOUNTADMIN: {self.client.grant('DATABASE ROLE SNOWFLAKE.OBJECT_VIEWER')}"
@@ -240,12 +243,22 @@ class SnowflakeInventory(Inventory):
                 found[each[:3]] = own._replace(definition=each.definition)
         # One of this database's tables that only ACCOUNT_USAGE lists has been dropped, or is hidden from the role.
         others = [each._replace(is_listed=False) for each in unlisted]
-        return Contents([*self._with_dynamic_tables([*found.values(), *others]), *routines])
+        return Contents([*self._with_dynamic_tables([*found.values(), *others]), *routines, *streams])
 
     def _routines(self, kind: str) -> Iterator[Stored]:
         columns = ", ".join(f"{kind}_{part}" for part in ("catalog", "schema", "name", "language", "definition"))
         for row in self.client.rows(f"SELECT {columns} FROM {_USAGE}.{kind}s WHERE deleted IS NULL"):
             yield routine(*row)
+
+    def _streams(self) -> Iterator[Stored]:
+        """Whoever reads a stream reads its table."""
+        sql = f"""
+            SELECT referencing_database, referencing_schema, referencing_object_name,
+                   referenced_database, referenced_schema, referenced_object_name
+            FROM {_USAGE}.object_dependencies WHERE referencing_object_domain = 'STREAM'"""
+        for database, schema, name, *table in self.client.rows(sql):
+            statement = f"CREATE STREAM s ON TABLE {self.client.quoted(*filter(None, table))}"
+            yield Stored(database, schema, name, Kind.VIEW, statement, is_listed=False)
 
     def _with_dynamic_tables(self, tables: list[Stored]) -> list[Stored]:
         """Only SHOW gives their queries."""
@@ -271,23 +284,24 @@ class SnowflakeInventory(Inventory):
             written = sized("VARCHAR" if kind == "TEXT" else kind, *sizes)
             yield Column(schema, table, name, written, is_nullable == "NO", comment or "")
 
-    def keys(self) -> Iterator[tuple[TableName, str]]:
-        for word, kind in (("PRIMARY", "PRIMARY KEY"), ("UNIQUE", "UNIQUE")):
-            for table, rows in self._shown_keys(word, "", "constraint_name"):
-                yield table, self.key(kind, [row["column_name"] for row in rows])
-        for table, rows in self._shown_keys("IMPORTED", "fk_", "fk_name"):
-            target = (rows[0]["pk_schema_name"], rows[0]["pk_table_name"])
-            if rows[0]["pk_database_name"] == self.database:
-                own, theirs = ([row[f"{side}_column_name"] for row in rows] for side in ("fk", "pk"))
-                yield table, self.key("FOREIGN KEY", own, target, theirs)
+    def keys(self, schemas: Collection[str]) -> Iterator[tuple[TableName, str]]:
+        for schema in sorted(schemas):
+            for word, kind in (("PRIMARY", "PRIMARY KEY"), ("UNIQUE", "UNIQUE")):
+                for rows in self._shown_keys(word, schema, ("table_name", "constraint_name")):
+                    yield (schema, rows[0]["table_name"]), self.key(kind, [row["column_name"] for row in rows])
+            for rows in self._shown_keys("IMPORTED", schema, ("fk_table_name", "fk_name")):
+                if rows[0]["pk_database_name"] == self.database:
+                    target = (rows[0]["pk_schema_name"], rows[0]["pk_table_name"])
+                    own, theirs = ([row[f"{side}_column_name"] for row in rows] for side in ("fk", "pk"))
+                    yield (schema, rows[0]["fk_table_name"]), self.key("FOREIGN KEY", own, target, theirs)
 
-    def _shown_keys(self, word: str, prefix: str, name: str) -> Iterator[tuple[TableName, list[dict[str, Any]]]]:
-        """Each key's table, with a row for each of its columns."""
+    def _shown_keys(self, word: str, schema: str, identity: tuple[str, str]) -> Iterator[list[dict[str, Any]]]:
+        """For each key, a row for each of its columns."""
         keys = defaultdict(list)
-        for row in self.client.records(f"SHOW {word} KEYS IN DATABASE {self.client.quoted(self.database)}"):
-            keys[row[f"{prefix}schema_name"], row[f"{prefix}table_name"], row[name]].append(row)
-        for (schema, table, _), rows in keys.items():
-            yield (schema, table), sorted(rows, key=lambda row: row["key_sequence"])
+        for row in self.client.records(f"SHOW {word} KEYS IN SCHEMA {self.client.quoted(self.database, schema)}"):
+            keys[itemgetter(*identity)(row)].append(row)
+        for rows in keys.values():
+            yield sorted(rows, key=itemgetter("key_sequence"))
 
     def server(self, schema: str) -> dict[str, Any]:
         return {"account": self.client.account, "database": self.database, "schema": schema}

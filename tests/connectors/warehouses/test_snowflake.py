@@ -67,6 +67,14 @@ def test_views_and_dynamic_tables_in_other_databases_are_followed_but_not_listed
     assert_covered(fetched)
 
 
+def test_whoever_reads_a_stream_reads_its_table(snowflake):
+    stream = "'SHOP', 'SALES', 'CHANGES', 'STREAM', 'SHOP', 'SALES', 'ORDERS'"
+    snowflake.db.execute(f"INSERT INTO usage_object_dependencies VALUES ({stream})")
+    snowflake.ran("etl", "SELECT amount FROM sales.changes", ago(days=1))
+
+    assert evidence(syncs_of(snowflake)())["etl", "orders.amount"] is Evidence.NAMED
+
+
 def test_what_it_cannot_see_of_the_catalog_is_a_doubt(snowflake):
     snowflake.add_view("SECRET", None)
     snowflake.refused = {"usage_tables"}

@@ -22,6 +22,9 @@ _VIEWS = f"""
     CREATE TABLE usage_views ({_NAMED}, view_definition TEXT, deleted DATE);
     CREATE TABLE usage_functions ({_ROUTINE.format("function")});
     CREATE TABLE usage_procedures ({_ROUTINE.format("procedure")});
+    CREATE TABLE usage_object_dependencies (referencing_database TEXT, referencing_schema TEXT,
+        referencing_object_name TEXT, referencing_object_domain TEXT, referenced_database TEXT, referenced_schema TEXT,
+        referenced_object_name TEXT);
     CREATE VIEW sys_tables AS FROM usage_tables WHERE table_catalog = 'SHOP' AND deleted IS NULL;
     CREATE VIEW sys_views AS FROM usage_views WHERE table_catalog = 'SHOP' AND deleted IS NULL;
     CREATE TABLE sys_columns ({_NAMED}, column_name TEXT, ordinal_position INT, is_nullable TEXT, data_type TEXT,
@@ -100,7 +103,7 @@ class Snowflake(StandIn):
     def _query(self, sql):
         if self.hangs:
             return _failure("000604", "SQL execution canceled")
-        if shown := re.match(r"SHOW (\w+) (KEYS|TABLES) IN (?:ACCOUNT|DATABASE \"SHOP\")", sql):
+        if shown := re.match(r"SHOW (\w+) (KEYS|TABLES) IN (?:ACCOUNT|SCHEMA \"SHOP\".\"SALES\")", sql):
             sql = f"SELECT * FROM shown_{shown[1]}_{shown[2]}"
         try:
             columns, rows = self.run(sql) if sql != "COMMIT" else ([], [])
