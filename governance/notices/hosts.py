@@ -1,11 +1,11 @@
 """The only hosts that Forewarn calls. Anyone in a team can type a channel's URL, so nothing else may be reached."""
 
 import re
-from ipaddress import ip_address
 
 from django.conf import settings
 from urllib3.util import Url, parse_url
 
+from governance.connectors.hosts import is_loopback
 from governance.notices.failures import Permanent
 
 BUILT_IN = ("hooks.slack.com:443", "slack.com:443", "events.pagerduty.com:443", "events.eu.pagerduty.com:443")
@@ -25,13 +25,6 @@ def require_allowed(url: str) -> Url:
     if parts.scheme != "https" and not is_loopback(parts.host):
         raise Permanent(f"Use https:// for {parts.netloc}. Plain HTTP is allowed only for loopback addresses.")
     return parts
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _admits(entry: str, url: Url) -> bool:

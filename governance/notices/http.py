@@ -11,6 +11,7 @@ from typing import Any
 import requests
 from django.utils import timezone
 
+from governance.connectors.hosts import is_loopback
 from governance.notices import hosts
 from governance.notices.failures import Permanent, Temporary
 
@@ -55,7 +56,7 @@ def post(url: str, body: bytes, headers: dict[str, str] | None = None) -> Answer
     sent = {"Content-Type": "application/json; charset=utf-8", "User-Agent": "Forewarn", **(headers or {})}
     try:
         with requests.Session() as session:
-            session.trust_env = not hosts.is_loopback(parts.host or "")  # HTTPS_PROXY, but never for loopback
+            session.trust_env = not is_loopback(parts.host or "")  # HTTPS_PROXY, but never for loopback
             session.auth = lambda request: request  # or a .netrc would add credentials of its own
             with session.post(url, body, headers=sent, timeout=TIMEOUT, allow_redirects=False, stream=True) as reply:
                 return Answer(parts.netloc or "", reply.status_code, _text(reply), _wait(reply))

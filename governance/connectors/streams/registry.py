@@ -5,13 +5,13 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from http.cookiejar import DefaultCookiePolicy
-from ipaddress import ip_address
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 import requests
 
 from governance.connectors.base import ConnectorError
+from governance.connectors.hosts import is_loopback
 from governance.engine.errors import InputError
 from governance.engine.formats.registered import Reference, Registered, format_of
 from governance.engine.gate.subjects import Subject
@@ -50,7 +50,7 @@ class Registry:
             )
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         self._session = requests.Session()
-        self._session.trust_env = not _is_loopback(parts.hostname or "")  # HTTPS_PROXY and REQUESTS_CA_BUNDLE
+        self._session.trust_env = not is_loopback(parts.hostname or "")  # HTTPS_PROXY and REQUESTS_CA_BUNDLE
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         self._session.auth = lambda request: request  # or a .netrc would add credentials of its own
         if token:
@@ -185,10 +185,3 @@ def _is_reference(value: Any) -> bool:
     if not (isinstance(value, dict) and isinstance(value.get("name"), str) and isinstance(value.get("subject"), str)):
         return False
     return str(value.get("version")).removeprefix("-").isdecimal() or value.get("version") == "latest"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

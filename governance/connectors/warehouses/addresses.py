@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from urllib.parse import quote, unquote, urlsplit
 
+from governance.connectors.hosts import is_loopback
 from governance.engine.errors import InputError
 
 _HOST = re.compile(r"[\w.-]+|[\da-f:]+", re.ASCII | re.IGNORECASE)
@@ -64,13 +64,6 @@ def read_address(url: str, example: str, names: Collection[str]) -> Address:
     return Address(
         unquote(parts.username or ""), unquote(parts.password or ""), parts.hostname or "", port, path, settings
     )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def require_encrypted(protocol: str, host: str) -> None:

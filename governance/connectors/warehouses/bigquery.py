@@ -6,7 +6,6 @@ from base64 import urlsafe_b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from governance.connectors import EXAMPLES
 from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, TimedOut
 from governance.connectors.warehouses.addresses import Address, origin_of, read_address
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName
-from governance.connectors.warehouses.client import Answer, Client
+from governance.connectors.warehouses.client import Answer, Client, asked_once
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.warehouse import SHARED_PARAMETERS, Warehouse
 from governance.engine.deprecations.coverage import Span
@@ -92,7 +91,7 @@ class BigQueryClient(Client):
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError("The key cannot be read. Give a service account's JSON key.", file=self.place) from None
 
-    @cached_property
+    @asked_once
     def location(self) -> str:
         if location := self.address.get("location"):
             return location

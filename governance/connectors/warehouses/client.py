@@ -2,10 +2,10 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from governance.connectors.base import STATEMENT_SECONDS, ConnectorError, NotPermitted
 from governance.connectors.warehouses.addresses import Address
@@ -14,6 +14,21 @@ from governance.engine.usage.sql.own import with_own_comment
 
 LONG_SECONDS = 300  # for the history and the catalog, which a warehouse may have to wake up for
 _LONGEST_CAUSE = 400  # characters
+
+T = TypeVar("T")
+
+
+class asked_once(Generic[T]):
+    """`cached_property`, without the lock by which one warehouse that hangs would hold up all on Python 3.11."""
+
+    def __init__(self, ask: Callable[[Any], T]) -> None:
+        self._ask = ask
+
+    def __get__(self, instance: Any, owner: type) -> T:
+        if instance is None:
+            return cast(T, self)
+        answer = instance.__dict__[self._ask.__name__] = self._ask(instance)
+        return answer
 
 
 class Answer(NamedTuple):

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import timedelta
-from functools import cached_property
 from typing import Any
 
 import requests
@@ -16,7 +15,7 @@ from governance.connectors import EXAMPLES
 from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, TimedOut
 from governance.connectors.warehouses.addresses import Address, origin, read_address
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine
-from governance.connectors.warehouses.client import Answer, Client, literal
+from governance.connectors.warehouses.client import Answer, Client, asked_once, literal
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.paging import TICK, floored
 from governance.connectors.warehouses.warehouse import SHARED_PARAMETERS, Warehouse
@@ -123,7 +122,7 @@ class DatabricksClient(Client):
         status = getattr(error, "context", {}).get("http-code")
         return f"{cause} (HTTP {status})" if status else cause
 
-    @cached_property
+    @asked_once
     def user(self) -> str:
         return str(self.value("SELECT CURRENT_USER()"))
 

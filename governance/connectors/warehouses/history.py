@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from hashlib import sha256
 from typing import Any, ClassVar
 
 from governance.connectors.base import Request, Requirement
-from governance.connectors.warehouses.client import Client, in_utc
+from governance.connectors.warehouses.client import Client, asked_once, in_utc
 from governance.connectors.warehouses.paging import floored
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.live.scanning import scan_live
@@ -48,7 +47,7 @@ class History(ABC):
         A record may also say whether its text `is_cut`.
         """
 
-    @cached_property
+    @asked_once
     def columns(self) -> set[str]:
         """Empty if it may not be read. The makers add columns from time to time."""
         return self.client.columns_of(self.table)

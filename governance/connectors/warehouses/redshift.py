@@ -18,7 +18,8 @@ from governance.connectors.base import (
     TimedOut,
     Trouble,
 )
-from governance.connectors.warehouses.addresses import Address, is_loopback, read_address
+from governance.connectors.hosts import is_loopback
+from governance.connectors.warehouses.addresses import Address, read_address
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine, sized
 from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client
 from governance.connectors.warehouses.history import History

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cached_property
 from math import ceil
 from operator import itemgetter
 from pathlib import Path
@@ -15,9 +14,10 @@ from typing import Any
 
 from governance.connectors import EXAMPLES
 from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, TimedOut, Trouble
-from governance.connectors.warehouses.addresses import Address, is_loopback, read_address, require_encrypted
+from governance.connectors.hosts import is_loopback
+from governance.connectors.warehouses.addresses import Address, read_address, require_encrypted
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine, sized
-from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client
+from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client, asked_once
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.warehouse import SHARED_PARAMETERS, Warehouse
 from governance.engine.deprecations.coverage import Span
@@ -158,7 +158,7 @@ class SnowflakeHistory(History):
         statement = self.client.grant(*(f"DATABASE ROLE SNOWFLAKE.{name}_VIEWER" for name in ("GOVERNANCE", "OBJECT")))
         return [Requirement("Read the query history", bool(self.columns), "Run this as ACCOUNTADMIN.", statement)]
 
-    @cached_property
+    @asked_once
     def _has_access_history(self) -> bool:
         """Below the Enterprise edition it is empty."""
         with suppress(NotPermitted):

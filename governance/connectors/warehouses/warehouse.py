@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from governance.connectors.base import (
@@ -19,7 +18,7 @@ from governance.connectors.base import (
 from governance.connectors.holdings import on_platform
 from governance.connectors.warehouses import elsewhere, schemas
 from governance.connectors.warehouses.catalogs import Contents, Inventory, digest_of
-from governance.connectors.warehouses.client import Client
+from governance.connectors.warehouses.client import Client, asked_once
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.paging import Page, Position, next_page
 from governance.engine.contract import Contract
@@ -58,11 +57,11 @@ class Warehouse(Database):
     def requirements(self) -> list[Requirement]:
         return [*self._for_catalog, *self._for_history]
 
-    @cached_property
+    @asked_once
     def _for_catalog(self) -> list[Requirement]:
         return self._inventory.requirements()
 
-    @cached_property
+    @asked_once
     def _for_history(self) -> list[Requirement]:
         return self._history.requirements()
 

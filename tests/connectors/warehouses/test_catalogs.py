@@ -2,7 +2,9 @@
 
 import json
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import jsonschema
 import open_data_contract_standard
@@ -13,6 +15,7 @@ from governance.connectors.base import ConnectorError, TimedOut
 from governance.engine.formats.selection import Selection
 from governance.engine.usage.catalog import Catalog, Location
 from governance.engine.usage.sql.own import has_own_comment
+from tests.connectors.helpers import unmet
 from tests.connectors.warehouses.helpers import ago, syncs_of
 from tests.connectors.warehouses.stand_ins import shop
 
@@ -92,6 +95,16 @@ def test_a_query_stops_at_its_time_limit_and_the_next_one_runs(warehouse):
             list(connector.rows(slow, seconds=0.1))
         warehouse.hangs = False
         assert list(connector.rows("SELECT 1")) == [(1,)]
+
+
+def test_a_warehouse_that_hangs_holds_up_no_other(snowflake, bigquery, monkeypatch):
+    asked, released, run = Event(), Event(), snowflake.run
+    monkeypatch.setattr(snowflake, "run", lambda sql: (asked.set(), released.wait(60), run(sql))[-1])
+    with ThreadPoolExecutor() as threads:
+        hanging = threads.submit(unmet, snowflake.url)
+        assert asked.wait(60)
+        assert (unmet(bigquery.url), hanging.done()) == ([], False)
+        released.set()
 
 
 def test_no_secret_and_no_query_text_is_logged_or_kept(warehouse, caplog):
