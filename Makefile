@@ -8,7 +8,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEPENDENCIES := pyproject.toml requirements.txt
 
-.PHONY: help run demo test test-quick test-postgres lint format clean
+.PHONY: help run demo test test-quick test-postgres test-fakesnow lint format clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -27,6 +27,11 @@ test-quick: $(VENV)/.dev ## Run the tests that need no browser or server and are
 
 test-postgres: $(VENV)/.dev $(VENV)/.tools ## Run the tests that use the database, on PostgreSQL
 	FOREWARN_TEST_DATABASE=postgres $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+test-fakesnow: $(VENV)/.dev ## Run Snowflake's connector against an emulator, which CI does not install
+	$(PYTHON) -m venv $(VENV)/fakesnow
+	$(VENV)/fakesnow/bin/python -m pip install --quiet "fakesnow[server]" "snowflake-connector-python<5"
+	$(BIN)/python -m pytest tests/connectors/warehouses/test_on_fakesnow.py
 
 lint: $(VENV)/.dev ## Check style, types, imports and migrations
 	$(BIN)/ruff check .

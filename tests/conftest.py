@@ -37,6 +37,7 @@ STARTERS = {
 SLOW_PLACES = (
     "tests/cli/gating/",
     "tests/cli/test_validate",
+    "tests/connectors/warehouses/",
     "tests/engine/importers/test_fuzz",
     "tests/engine/quality/test_fidelity",
     "tests/engine/quality/test_files",
