@@ -81,13 +81,14 @@ def _facts(deprecation: Deprecation) -> Facts:
 def _to_consumer(
     deprecation: Deprecation, consumer: Consumer, stake: Stake, subject: str, lead: str, reads: Facts = ()
 ) -> Message:
+    guide = "" if stake.is_downstream else deprecation.guide
     return Message(
         subject=subject,
         lead=lead,
         action=_task(deprecation, stake),
         facts=reads + _facts(deprecation) + stake.facts,
         items=stake.items,
-        detail="\n\n".join(filter(None, (deprecation.reason, deprecation.guide))),
+        detail="\n\n".join(filter(None, (deprecation.reason, guide))),
         link=f"{deprecation.get_absolute_url()}consumers/{consumer.slug}/",
         link_label="See the path" if stake.is_downstream else "See your reads and reply",
     )

@@ -42,7 +42,7 @@ class Stake:
         if len(lines) == 1:
             found.append((label, lines[0]))
         elif lines:
-            found.append((label, f"{len(lines):,}, listed below"))
+            found.append((label, f"{len(lines):,} {'paths' if self.is_downstream else 'places'}, listed below"))
         return tuple(found)
 
     @property

@@ -25,16 +25,15 @@ class _Way(NamedTuple):
 
 
 def of(entries: Sequence[Entry]) -> list[ReadPlaces]:
-    """One for each entry, in three queries."""
+    """One for each entry, in three queries. The places that must change come before those that read through a view."""
     reading = [party for _, party in entries if party.uses]
     ways, readers = _ways(reading), _readers({use.reader_id for party in reading for use in party.uses})
     files = _files(entries)
     found = []
     for deprecation, party in entries:
         own = files[deprecation.track_id, party.consumer.pk] if party.consumer else []
-        found.append(
-            ReadPlaces((*_built(party, readers), *_in_logs(party, ways, readers), *_in_code(deprecation, own)))
-        )
+        places = [*_built(party, readers), *_in_logs(party, ways, readers), *_in_code(deprecation, own)]
+        found.append(ReadPlaces(tuple(sorted(places, key=lambda place: bool(place.through)))))
     return found
 
 

@@ -14,7 +14,7 @@ from governance.web.lineage.tree import Node
 
 IN_A_CARD = 14  # nodes
 ON_A_PAGE = 500
-MOST_COLUMNS = 5  # the style sheet has a rule for each number of them
+LETTERS = {2: 26, 3: 26, 4: 26, 5: 22}  # in a line, by the number of columns. The style sheet has a rule for each
 LINE, PADDING, GAP = 16, 12, 8
 JOINT = 14  # below the top of a box, where lines meet it
 TONES = {"field": "bad", "contract": "info", "reader": "warn"}
@@ -86,7 +86,7 @@ def draw(name: str, reach: Reach, most: int = IN_A_CARD) -> Picture | None:
     return Picture(
         nodes=list(depths),
         indented=_indented(depths, columns),
-        in_columns=_in_columns(depths, columns) if columns <= MOST_COLUMNS else None,
+        in_columns=_in_columns(depths, columns) if columns in LETTERS else None,
         columns=columns,
         tables=len(set(reach.labels.values())),
         is_whole=all(node.kind != "more" for node in depths),
@@ -111,7 +111,7 @@ def _in_columns(depths: dict[Node, int], columns: int) -> Drawing:
     for node, depth in depths.items():
         before = drawing.boxes[node.parent] if node.parent else None
         y = before.y if before and before.node.children[0] is node else drawing.height
-        box = drawing.place(node, depth * (width + gap), width, y, letters=26)
+        box = drawing.place(node, depth * (width + gap), width, y, letters=LETTERS[columns])
         if before:
             joint = before.y + JOINT
             drawing.lines.append(Line(round(box.x - gap, 2), joint, round(box.x - gap / 2, 2), joint))
