@@ -18,10 +18,10 @@ from governance.connectors.streams.registry import Registry
 from governance.connectors.streams.relay import Relay, Route
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
-from governance.engine.gate.subjects import Subject, subjects_of, topics_of
 from governance.engine.quality.plan import choose_table
 from governance.engine.quality.result import Result
 from governance.engine.quality.streams import StreamValidator, Totals
+from governance.engine.usage.topics import Subject, subjects_of, topics_of
 
 REPORT_SECONDS = 60
 _OF_FILES = {

@@ -19,6 +19,12 @@ SCHEMES: dict[str, tuple[str, str]] = {
     "databricks": ("warehouses.databricks", "Databricks"),
     "redshift": ("warehouses.redshift", "Redshift"),
     "redshift+redshift_connector": ("warehouses.redshift", "Redshift"),
+    "kafka": ("streams.cluster", "Kafka"),
+    "kafkas": ("streams.cluster", "Kafka"),
+    "kafka+ssl": ("streams.cluster", "Kafka"),
+    "http": ("streams.subjects", "Confluent"),
+    "https": ("streams.subjects", "Confluent"),
+    "glue": ("streams.glue", "Glue"),
 }
 # An address of each kind, for forms and messages.
 EXAMPLES: dict[str, str] = {
@@ -28,6 +34,9 @@ EXAMPLES: dict[str, str] = {
     "BigQuery": "bigquery://project?location=US&credentials_base64=key",
     "Databricks": "databricks://token:secret@host?http_path=/sql/1.0/warehouses/id&catalog=name",
     "Redshift": "redshift://user:password@host:5439/database",
+    "Kafka": "kafka://user:password@host:9092",
+    "Schema registry": "https://key:secret@host",
+    "AWS Glue": "glue://key:secret@region/registry",
 }
 
 

@@ -70,10 +70,7 @@ class StandInRegistry:
     def _route(self, method, steps, query, body):
         match method, steps:
             case "GET", ["subjects"]:
-                return [name for name in self.subjects if query.get("subjectPrefix") or not name.startswith(":")]
-            case "GET", ["schemas"]:
-                start = int(query.get("offset", 0))
-                return [self._version(name, len(each)) for name, each in self.subjects.items()][start:][: self.page]
+                return list(self.subjects)[int(query.get("offset", 0)) :][: self.page]
             case "GET", ["schemas", "ids", number]:
                 return dict(enumerate(self.schemas, 1))[int(number)]
             case "GET", ["subjects", subject, "versions"]:

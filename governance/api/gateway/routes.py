@@ -3,7 +3,7 @@
 import re
 
 from governance.api.gateway.calls import READS, Call, Failure
-from governance.engine.gate.subjects import Subject
+from governance.engine.usage.topics import Subject
 from governance.models import Scope, Token
 from governance.services.errors import Forbidden, Refused
 from governance.services.permissions import require_admin

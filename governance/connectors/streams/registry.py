@@ -14,7 +14,7 @@ from governance.connectors.base import ConnectorError
 from governance.connectors.hosts import is_loopback
 from governance.engine.errors import InputError
 from governance.engine.formats.registered import Reference, Registered, format_of
-from governance.engine.gate.subjects import Subject
+from governance.engine.usage.topics import Subject
 
 MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
 MAX_ANSWER_BYTES = 50_000_000
@@ -35,7 +35,7 @@ class Answer(NamedTuple):
 
 
 class Registry:
-    """Threads may share one. The address may hold a user and a password; `token` is sent as a Bearer token."""
+    """Threads may share one. The address may hold a login. A password with no user is a Bearer token."""
 
     def __init__(self, url: str, token: str = "") -> None:
         try:
@@ -53,6 +53,8 @@ class Registry:
         self._session.trust_env = not is_loopback(parts.hostname or "")  # HTTPS_PROXY and REQUESTS_CA_BUNDLE
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         self._session.auth = lambda request: request  # or a .netrc would add credentials of its own
+        if parts.password and not parts.username:
+            token = token or unquote(parts.password)
         if token:
             self._session.headers["Authorization"] = f"Bearer {token}"
         elif parts.username or parts.password:

@@ -9,7 +9,7 @@ from typing import Any
 from governance.engine.changes.places import DEFAULT_SCHEMAS
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
-from governance.engine.formats import subsets
+from governance.engine.formats import registries, subsets
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.odcs.identity import slugify
 from governance.engine.formats.selection import Selection
@@ -41,7 +41,7 @@ def table_for(relation: Relation, schema: Contract) -> Table | None:
 
 def _names(table: Table, relation: Relation) -> list[str]:
     if relation.kind == "subject":
-        return [table.stored_name, f"{table.stored_name}-value"]
+        return [str(table.extra.get("customProperties.subject"))]
     return [table.stored_name]
 
 
@@ -59,7 +59,10 @@ def contracts_for(relations: Sequence[Relation], schema: Contract, taken: Collec
     for relation, alone in zip(relations, subsets.with_tables(schema, [[table] for table in tables]), strict=True):
         slug = _free_slug(relation, used, has_namesake=namesakes[slugify(_stem(relation))] > 1)
         used.add(slug)
-        document = _document(dict(alone.document), relation, slug)
+        document = dict(alone.document)
+        if relation.kind == "subject":
+            document = registries.as_contract(document, alone.tables[0])
+        document = _document(document, relation, slug)
         made.append(replace(read_contract(document), format=alone.format))
     return made
 

@@ -1,59 +1,17 @@
-"""Which subjects of a schema registry a contract governs, and how a subject's schema is held against it."""
+"""Holding the schema of a registry's subject against the contract that governs it."""
 
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple, Self
 
 from governance.engine.changes import Change
 from governance.engine.changes.counterparts import custom, real_table
 from governance.engine.changes.pairing import Comparison
 from governance.engine.contract import Contract, Field, Table
+from governance.engine.formats import registries
 from governance.engine.gate.real_schema import RealSchema
 from governance.engine.gate.schemas import SchemaCheck
-
-VALUE = "-value"
-_QUALIFIED = re.compile(r":(?:\.([^:]*)|\*):(.*)", re.S)
-
-
-class Subject(NamedTuple):
-    context: str  # without its dot, and empty for the default one
-    name: str
-
-    @classmethod
-    def parse(cls, text: str, context: str = "") -> Self:
-        """From `orders-value` or `:.eu:orders-value`. `context` is that of a name which states none."""
-        if qualified := _QUALIFIED.fullmatch(text):
-            return cls(qualified[1] or "", qualified[2])
-        return cls(context, text)
-
-    def __str__(self) -> str:
-        return f":.{self.context}:{self.name}" if self.context else self.name
-
-    @property
-    def topic(self) -> str:
-        """Empty if its name is not made from a topic's."""
-        return self.name.removesuffix(VALUE) if self.name.endswith(VALUE) else ""
-
-    @property
-    def governing_names(self) -> set[str]:
-        """What a contract may call it. One that names no context governs the subject in every context."""
-        return {str(self).strip(), self.name.strip()}
-
-
-def subjects_of(contract: Contract, table: Table) -> set[str]:
-    if named := custom(table, "subject") or table.extra.get("subject"):
-        return {str(Subject.parse(str(named).strip()))}
-    return {topic + VALUE for topic in topics_of(contract, table)}
-
-
-def topics_of(contract: Contract, table: Table) -> set[str]:
-    """The table's own name. The server of a contract with one table may name a topic too."""
-    servers = [each for each in contract.servers if each.type.lower() == "kafka"]
-    topics = {table.stored_name} if servers else set()
-    if len(contract.tables) == 1:
-        topics |= {str(each.settings["topic"]) for each in servers if each.settings.get("topic")}
-    return topics
+from governance.engine.usage.topics import Subject, subjects_of, topics_of
 
 
 def governed(contract: Contract, subjects: Iterable[Subject]) -> Contract:
@@ -65,25 +23,41 @@ def governed(contract: Contract, subjects: Iterable[Subject]) -> Contract:
 
 def check(promised: Contract, schema: Contract) -> SchemaCheck:
     """`promised` is what `governed` gives."""
-    if len(promised.tables) == 1 and (message := _message_for(promised, schema)):
-        schema = replace(schema, tables=(message,))
-    return SchemaCheck.of(promised, [RealSchema(schema)])
+    renamed = []
+    for table in promised.tables:
+        message = _message_for(table, promised, schema) or Table(name=table.name, path=table.path)
+        renamed.append(replace(message, physical_name=table.stored_name, name=table.name))
+    return SchemaCheck.of(promised, [RealSchema(replace(schema, tables=tuple(renamed)))])
 
 
-def _message_for(promised: Contract, schema: Contract) -> Table | None:
-    [table] = promised.tables
-    named = schema.find((str(custom(table, "typeName")),))
-    if isinstance(named, Table):
-        return named
-    return real_table(table, Comparison(promised, schema)) or main_message(schema)
+def _message_for(table: Table, promised: Contract, schema: Contract) -> Table | None:
+    named = next((each for each in schema.tables if each.name == custom(table, "typeName")), None)
+    if found := named or real_table(table, Comparison(promised, schema)):
+        return found
+    return registries.main_message(schema) if len(promised.tables) == 1 else None
 
 
-def main_message(schema: Contract) -> Table | None:
-    """A Protobuf file does not say which message a topic holds. It is taken for the first that is part of no other."""
-    if schema.format != "protobuf":
-        return schema.tables[0] if len(schema.tables) == 1 else None
-    parts = {custom(field, "typeName") for field in schema.walk() if not custom(field, "recursive")}
-    return next((each for each in schema.tables if each.name not in parts), None)
+def shortfalls_in(registry: Contract, contract: Contract, tables: Iterable[Table]) -> Iterator[Change]:
+    """How the newest versions in a whole registry fall short of these tables of a contract."""
+    by_subject, wanted = defaultdict(list), {table.name for table in tables}
+    for table in registry.tables:
+        by_subject[Subject.parse(str(custom(table, "subject")))].append(table)
+    parts = {subject: governed(contract, [subject]) for subject in by_subject}
+    for subject in by_subject if not any(part.tables for part in parts.values()) else ():
+        named = [each for each in contract.tables if subject.name in topics_of(contract, each)]  # as Glue names them
+        parts[subject] = replace(contract, tables=tuple(named))
+    for subject, part in parts.items():
+        if part.tables:
+            yield from (each for each in _of_subject(subject, part, by_subject[subject]) if each.path[0] in wanted)
+
+
+def _of_subject(subject: Subject, promised: Contract, tables: list[Table]) -> Iterator[Change]:
+    cause = custom(tables[0], "unreadable")
+    schema = Contract(slug="") if cause else registries.schema_of(tables)
+    for change in check(promised, schema).shortfalls:
+        said = f"It cannot be read. {cause}" if cause else change.message
+        if change.path:
+            yield replace(change, message=f"The newest version of {subject} falls short. {said}")
 
 
 def lacks_what_is_required(promised: Contract, shortfall: Change) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from governance.engine.contract import Contract, Element, Server, Table
 from governance.engine.errors import InputError
 from governance.engine.paths import ITEMS, FieldPath, format_path
+from governance.engine.usage import topics
 
 DIALECTS = ("postgres", "snowflake", "bigquery", "databricks", "redshift", "mysql")
 WORD = re.compile(r"\w+")
@@ -91,7 +92,7 @@ class Catalog:
         """From (slug, major, contract). Two majors of one slug may live in different places, or in the same."""
         entries = list(entries)
         tables = [
-            (_node(slug, major, (), _outline(table)), _locations(contract.servers, table))
+            (_node(slug, major, (), _outline(table)), _all_locations(contract, table))
             for slug, major, contract in entries
             for table in contract.tables
         ]
@@ -158,6 +159,10 @@ class Catalog:
         if database and any(location.database == database for location, _ in found):
             found = [each for each in found if each[0].database in (database, "")]
         return Match(tuple(dict.fromkeys(table for _, table in found)), _one_place(found))
+
+    def listed(self, name: str) -> list[Contracted]:
+        """The tables of a topic or a subject, by a name from `topics.listed_as`."""
+        return [table for _, table in self._by_name.get(name, ())]
 
     def _named(self, name: str) -> list[tuple[Location, Contracted]]:
         found = self._by_name.get(name, [])
@@ -242,6 +247,11 @@ def places_of(contract: Contract, table: Table) -> set[tuple[str, Location]]:
 def homes_of(contract: Contract) -> set[Home]:
     places = (place for table in contract.tables for place in places_of(contract, table))
     return {Home(platform, location.database) for platform, location in places}
+
+
+def _all_locations(contract: Contract, table: Table) -> list[Location]:
+    streams = [Location("", "", name) for name in topics.listed_names(contract, table)]
+    return _locations(contract.servers, table) + streams
 
 
 def _locations(servers: Sequence[Server], table: Table) -> list[Location]:

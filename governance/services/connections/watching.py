@@ -12,6 +12,8 @@ from governance.connectors.syncing import LiveSchema
 from governance.engine.changes import Change, Grade
 from governance.engine.changes.shortfall import held_against
 from governance.engine.contract import Contract, Table
+from governance.engine.formats import registries
+from governance.engine.gate import subjects
 from governance.engine.gate.real_schema import RealSchema, related_names
 from governance.engine.paths import FieldPath, format_path
 from governance.models import Connection, Deprecation, Incident, Track, User
@@ -72,6 +74,8 @@ def _breaks(track: Track, schema: RealSchema, shapes: Mapping[str, str]) -> list
 
 
 def _shortfalls(promised: Contract, tables: list[Table], schema: RealSchema) -> tuple[Change, ...]:
+    if schema.contract.format == registries.FORMAT:
+        return tuple(subjects.shortfalls_in(schema.contract, promised, tables))
     part = replace(promised, tables=tuple(tables))
     return held_against(part, schema.part(related_names(part))).changes if tables else ()
 

@@ -15,7 +15,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats import registered
 from governance.engine.gate import subjects as rules
 from governance.engine.gate.schemas import SchemaCheck
-from governance.engine.gate.subjects import Subject
+from governance.engine.usage.topics import Subject
 from governance.models import Deprecation, Track, User
 from governance.services.deprecations import assessments
 from governance.services.errors import Refused

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from django.db.models import Count, Max, Q, QuerySet, Sum
 
-from governance.engine.gate.subjects import Subject, subjects_of
+from governance.engine.usage.topics import Subject, subjects_of
 from governance.models import Track
 
 _OF_VERSION: dict[tuple[int, datetime], set[str]] = {}  # so that one publish does not have every contract parsed again

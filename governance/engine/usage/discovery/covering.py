@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from governance.engine.contract import Contract
+from governance.engine.usage import topics
 from governance.engine.usage.catalog import Catalog, ContractState, Home, Place, homes_of
 from governance.engine.usage.discovery.tables import STREAMS
 from governance.engine.usage.schema.reports import Relation
@@ -22,23 +23,16 @@ def catalog_of(contracts: Sequence[Contract]) -> Catalog:
 
 def contract_of(relation: Relation, platform: str, catalog: Catalog) -> str | None:
     """Its slug. A namesake on another platform or in another database is not this table."""
-    for table in catalog.find(_parts(relation), Place()).tables:
+    if relation.kind in STREAMS:
+        names = topics.names_for(relation.kind, relation.name, is_in_glue=bool(relation.database))
+        return next((table.contract for name in names for table in catalog.listed(name)), None)
+    for table in catalog.find(relation[:3], Place()).tables:
         if any(_is_at(relation, platform, home) for home in catalog.states[table.contract].homes):
             return table.contract
     return None
 
 
-def _parts(relation: Relation) -> list[str]:
-    if relation.kind == "subject":
-        return relation.name.removesuffix("-value").split(".")
-    if relation.kind == "topic":
-        return relation.name.split(".")
-    return [relation.database, relation.schema, relation.name]
-
-
 def _is_at(relation: Relation, platform: str, home: Home) -> bool:
-    if relation.kind in STREAMS or home.platform == _KAFKA:
-        return relation.kind in STREAMS and home.platform == _KAFKA
-    if platform and home.platform and platform != home.platform:
+    if home.platform == _KAFKA or (platform and home.platform and platform != home.platform):
         return False
     return not relation.database or home.database in ("", relation.database.lower())
