@@ -1,15 +1,18 @@
 """Discovery from logs, on a server that has no contract and no connection."""
 
+import random
 from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from governance.engine.usage.schema.reports import Relation, Report
-from governance.models import DiscoveredTable, Notice, Source
+from governance.engine.usage.catalog import Catalog, Location
+from governance.engine.usage.live.scanning import dump_of
+from governance.engine.usage.schema.reports import Access, Relation, Report, TableUse
+from governance.models import Connection, DiscoveredTable, Notice, Source
 from governance.services import sweep
 from governance.services.ingest import merging, taking_back, uploads
-from governance.services.usage import source_catalogs
+from governance.services.usage import discovered, source_catalogs
 from tests.support.api import api_client
 from tests.support.orders import ORDERS, register
 
@@ -104,6 +107,25 @@ def test_a_topic_does_not_have_the_contract_of_a_table_with_its_name(listed, adm
     register(owner, ORDERS)
     source_catalogs.update(actor=admin, source="broker", report=Report(relations=[Relation("", "", "orders", "topic")]))
     assert listed(show="no-contract", kind="topic", source="broker").keys() == {"orders"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_syncs_add_to_are_those_that_a_fresh_count_gives(admin, clock, seed):
+    chance, names = random.Random(seed), ["t", "u", "v", "gone"]
+    script = ["CREATE TABLE s.t (a int)", "CREATE TABLE s.u (a int)", "CREATE VIEW s.v AS SELECT a FROM s.t"]
+    relations = [Relation("shop", "s", name, "table") for name in names[:3]]
+    source = Source.objects.create(name="shop", created_by=admin)
+    Connection.objects.create(source=source, added_by=admin, platform="postgres")
+    first = Report(dump=dump_of(script, "postgres", Catalog([]), clock.now), relations=relations)
+    source_catalogs.update(actor=admin, source="shop", report=first)
+    for _ in range(30):
+        table, at = Location("", chance.choice(["", "s"]), chance.choice(names)), clock.now
+        use = TableUse(table, chance.choice("ab"), chance.choice([Access.READ, Access.WRITE]), 2, at, at)
+        source_catalogs.update(actor=admin, source="shop", report=Report(table_uses=[use]))
+        clock.advance(minutes=chance.choice([0, 15]))
+    added = list(DiscoveredTable.objects.values())
+    discovered.refresh(source, source_catalogs.remembered(source))
+    assert added == list(DiscoveredTable.objects.values()) and added[0]["reads"]
 
 
 def test_the_page_filters_by_its_address_and_shows_names_as_text(send, client, owner):

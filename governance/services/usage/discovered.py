@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from django.db.models import QuerySet
+
 from governance.engine.usage.discovery.covering import contract_of
 from governance.engine.usage.discovery.tables import Login, Table, discover
 from governance.engine.usage.schema.remembered import KEPT, RememberedCatalog
-from governance.engine.usage.schema.reports import Relation
+from governance.engine.usage.schema.reports import Relation, Report
 from governance.models import Connection, DiscoveredTable, Source, User, bulk
 from governance.notices import outbox
 from governance.notices.kinds import Kind
@@ -22,31 +24,63 @@ RELATION = ("database", "schema", "name", "kind")
 _VALUES = ("was_shared", "is_shared", "is_listed", "label", "readers", "writers", "reader_count", "reads", "words")
 _MOST_READS = 10**18
 
+Stored = dict[Relation, dict[str, Any]]
+
+
+def take_in(source: Source, catalog: RememberedCatalog, report: Report, batch: str) -> None:
+    """`catalog` has taken the report in already."""
+    gains = table_traffic.add(source, report.table_uses, batch)
+    has_forgotten = catalog.logs_until and table_traffic.forget_before(source, catalog.logs_until - KEPT)
+    if has_forgotten or report.changes or report.dump or report.relations is not None:
+        refresh(source, catalog, report.relations)
+    elif gains and (listed := _listed(source, None)):
+        _add(source, discover(catalog, listed, gains))
+    elif gains:
+        refresh(source, catalog)
+
 
 def refresh(source: Source, catalog: RememberedCatalog, relations: Sequence[Relation] | None = None) -> None:
     """`relations` is a connection's new list. Without one, its last list holds for as long as it is connected."""
-    if catalog.logs_until:
-        table_traffic.forget_before(source, catalog.logs_until - KEPT)
-    rows = source.discovered.order_by().values_list("pk", *RELATION, *_VALUES)
-    stored = {Relation(*row[1:5]): (row[0], row[5:]) for row in rows}
-    listed = _listed(source, relations)
+    stored, listed = _stored(source.discovered.all()), _listed(source, relations)
+    tables = discover(catalog, listed, table_traffic.totals(source))
+    gone = stored.keys() - {_storable(table.relation) for table in tables}
+    for pks in bulk.chunks((stored[relation]["pk"] for relation in gone), 500):
+        DiscoveredTable.objects.filter(pk__in=pks).delete()
+    _write(source, tables, stored, is_listed=listed is not None)
+
+
+def _add(source: Source, gains: Sequence[Table]) -> None:
+    """For the usual sync, in which the same tables were read some more. It touches only their rows."""
+    tables, stored = [table for table in gains if table.readers or table.writers], {}
+    for names in bulk.chunks({table.relation.name for table in tables}, 500):
+        stored.update(_stored(source.discovered.filter(name__in=names)))
+    for table in tables:
+        row = stored[table.relation]
+        table.include(logins_in(row["readers"]), logins_in(row["writers"]))
+    _write(source, tables, stored, is_listed=True)
+
+
+def _stored(rows: QuerySet[DiscoveredTable]) -> Stored:
+    found = rows.order_by().values("pk", *RELATION, *_VALUES)
+    return {Relation(row["database"], row["schema"], row["name"], row["kind"]): row for row in found}
+
+
+def _write(source: Source, tables: Iterable[Table], stored: Stored, *, is_listed: bool) -> None:
     new, changed, newly_shared = [], [], []
-    for table in discover(catalog, listed, table_traffic.totals(source)):
+    for table in tables:
         relation = _storable(table.relation)
-        pk, before = stored.pop(relation, (None, (False,)))
-        was_shared = before[0]
-        values = (was_shared or table.is_shared, table.is_shared, listed is not None, *_described(table))
-        if pk is None:
+        row = stored.get(relation, {})
+        was_shared = row.get("was_shared", False)
+        values = (was_shared or table.is_shared, table.is_shared, is_listed, *_described(table))
+        if not row:
             new.append((source.pk, *relation[:4], *values))
-        elif values != before:
-            changed.append((*values, pk))
+        elif values != tuple(row[name] for name in _VALUES):
+            changed.append((*values, row["pk"]))
         if table.is_shared and not was_shared:
             newly_shared.append(table)
-    for pks in bulk.chunks((pk for pk, _ in stored.values()), 500):
-        DiscoveredTable.objects.filter(pk__in=pks).delete()
     bulk.update(DiscoveredTable, _VALUES, changed)
     bulk.insert(DiscoveredTable, ("source", *RELATION, *_VALUES), new)
-    _tell_administrators(source, newly_shared)
+    _tell_administrators(source, sorted(newly_shared, key=lambda table: -len(table.readers)))
 
 
 def _listed(source: Source, relations: Sequence[Relation] | None) -> list[Relation] | None:

@@ -89,9 +89,7 @@ def update(*, actor: User, source: str, report: Report, batches: Sequence[str] =
     if is_live and report.records and not report.dump:
         catalog.confirm(report.records)
     stored = _store(found, catalog, None if is_live else _undo(document, batches))
-    table_traffic.add(found, report.table_uses, " ".join(batches))
-    if report.table_uses or report.changes or report.dump or report.relations is not None:
-        discovered.refresh(found, catalog, report.relations)
+    discovered.take_in(found, catalog, report, " ".join(batches))
     if catalog.dump != dump and not is_live:
         data = {"source": found.name, "objects": stored.counts}
         audit.record(actor, "source.catalogued", f'gave the source "{found}" a schema dump', team=found.team, data=data)

@@ -26,14 +26,15 @@ def storable_name(name: str) -> str:
     return name[:_LONGEST_NAME].replace("\0", "").encode(errors="replace").decode()
 
 
-def add(source: Source, uses: Iterable[TableUse], batch: str) -> None:
+def add(source: Source, uses: Iterable[TableUse], batch: str) -> list[TableUse]:
+    """Gives what the totals have gained."""
     now = timezone.now().timestamp()
     new: defaultdict[Key, list[Spell]] = defaultdict(list)
     for use in uses:
         key = tuple(map(storable_name, (*use.table, use.login, use.access.value)))
         first, last = min(use.first_at.timestamp(), now), min(use.last_at.timestamp(), now)
         new[key].append(Spell(first, last, use.statements, batch))
-    _add_spells(source, new)
+    return _add_spells(source, new)
 
 
 def merge(gone: Source, kept: Source) -> None:
@@ -41,16 +42,23 @@ def merge(gone: Source, kept: Source) -> None:
     _add_spells(kept, {tuple(key): _read(spells) for spells, *key in rows})
 
 
-def _add_spells(source: Source, new: Mapping[Key, Sequence[Spell]]) -> None:
-    changed, stored = [], set()
+def _add_spells(source: Source, new: Mapping[Key, Sequence[Spell]]) -> list[TableUse]:
+    stored = {}
     for names in bulk.chunks({key[2] for key in new}, 500):
-        for pk, text, *key in source.table_traffic.filter(name__in=names).values_list("pk", "spells", *_KEY):
-            if more := new.get(tuple(key)):
-                stored.add(tuple(key))
-                changed.append((*_counts([*_read(text), *more]), pk))
+        for row in source.table_traffic.filter(name__in=names).values_list("pk", "spells", "statements", *_KEY):
+            stored[row[3:]] = row[:3]
+    added, changed, gains = [], [], []
+    for key, spells in new.items():
+        pk, text, before = stored.get(key, (None, "[]", 0))
+        text, statements, last_at = _counts([*_read(text), *spells])
+        gains.append(_use(key, statements - before, last_at))
+        if pk is None:
+            added.append((source.pk, *key, text, statements, last_at))
+        else:
+            changed.append((text, statements, last_at, pk))
     bulk.update(TableTraffic, _COUNTS, changed)
-    rows = [(source.pk, *key, *_counts(spells)) for key, spells in new.items() if key not in stored]
-    bulk.insert(TableTraffic, ("source", *_KEY, *_COUNTS), rows)
+    bulk.insert(TableTraffic, ("source", *_KEY, *_COUNTS), added)
+    return gains
 
 
 def take_back(source: Source, batch: str) -> None:
@@ -67,17 +75,20 @@ def take_back(source: Source, batch: str) -> None:
         TableTraffic.objects.filter(pk__in=pks).delete()
 
 
-def forget_before(source: Source, moment: datetime) -> None:
-    source.table_traffic.filter(last_at__lt=moment).delete()
+def forget_before(source: Source, moment: datetime) -> bool:
+    """Gives whether there was anything to forget."""
+    return bool(source.table_traffic.filter(last_at__lt=moment).delete()[0])
 
 
 def totals(source: Source) -> list[TableUse]:
     """One for each name, login and access, dated by its last statement."""
-    rows = source.table_traffic.values_list(*_KEY, "statements", "last_at")
-    return [
-        TableUse(Location(database, schema, name), login, Access(access), statements, last_at, last_at)
-        for database, schema, name, login, access, statements, last_at in rows
-    ]
+    rows = source.table_traffic.values_list("statements", "last_at", *_KEY)
+    return [_use(key, statements, last_at) for statements, last_at, *key in rows]
+
+
+def _use(key: Sequence[str], statements: int, last_at: datetime) -> TableUse:
+    database, schema, name, login, access = key
+    return TableUse(Location(database, schema, name), login, Access(access), statements, last_at, last_at)
 
 
 def _read(text: str) -> list[Spell]:

@@ -45,6 +45,12 @@ class Table:
     def reads(self) -> int:
         return sum(reader.statements for reader in self.readers.values())
 
+    def include(self, readers: Iterable[Login], writers: Iterable[Login]) -> None:
+        for reader in readers:
+            _add(self.readers, reader)
+        for writer in writers:
+            _add(self.writers, writer)
+
 
 def discover(catalog: RememberedCatalog, listed: Sequence[Relation] | None, uses: Iterable[TableUse]) -> list[Table]:
     """The most shared first. `listed` is what a connection says that there is, and `uses` holds each use once."""
