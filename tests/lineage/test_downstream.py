@@ -233,3 +233,25 @@ def test_more_deprecations_take_no_more_queries(bi, deprecate, orders, owner):
     for field in ("total", "note"):
         lifecycle.deprecate(orders, field=field, actor=owner)
     assert queries() == few
+
+
+def test_a_reader_through_a_view_that_has_migrated_no_longer_holds_the_view(orders, deprecate, owner, analyst):
+    dashboard = add_consumer(analyst, "bi")
+    read(orders, "maker", at=ago(days=60))
+    read(orders, "bi", via="bi.buyers")
+    cover(orders)
+    view = build("bi.buyers", edge("orders.user_id", "buyer"), by="maker", days_ago=60, is_view=True)
+    send(owner, view, reading("bi", "bi.buyers.buyer"))
+    deprecation = deprecate()
+    assert statuses(deprecation) == {"bi": "active", "maker": "active"}
+    replies.reply(deprecation, actor=analyst, consumer=dashboard, kind="migrated")
+    assert statuses(deprecation) == {"bi": "migrated", "maker": "quiet"}
+
+
+def test_a_shorter_cadence_does_not_shorten_the_wait_for_a_read_downstream(etl, deprecate, owner, teammate, analyst):
+    monthly = add_consumer(analyst, "bi", cadence="monthly")
+    send(owner, reading("bi", "marts.sales.buyer", days_ago=20))
+    deprecation = deprecate()
+    replies.reply(deprecation, actor=teammate, consumer=etl, kind="not_needed")
+    registry.update(monthly, actor=analyst, cadence="daily")
+    assert statuses(deprecation) == {"etl": "active"}

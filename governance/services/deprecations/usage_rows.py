@@ -123,7 +123,7 @@ class Facts:
         self.notices: defaultdict[tuple[int, int | None], list[NoticeRecord]] = defaultdict(list)
         self.told_downstream: defaultdict[int, dict[int, list[NoticeRecord]]] = defaultdict(dict)
         ids = [each.pk for each in chosen]
-        for reply in _replies(ids, among):
+        for reply in _replies(ids, None if any(reach.routes for reach in reaches) else among):
             self.replies[reply.deprecation_id, reply.consumer_id].append(reply)
         for row in _notices(ids, among):
             notice = NoticeRecord._make(row[2:])
@@ -189,12 +189,22 @@ def _as_step(
     if deprecation.field_stays or (party and party.status is Status.ACTIVE):
         return party and party._replace(steps=steps)
     whole = _party(deprecation, member, member.subscribes_to(path), uses, window_end, facts)
-    for step, route in reach.named_steps:
-        reads = [use.reading.last_read_at for use in uses if step.is_run_by(use)]
-        if reads and (step.build.is_view or max(reads) >= window_end - whole.window):
+    for step in steps:
+        last_read_at = max(use.reading.last_read_at for use in uses if step.is_run_by(use))
+        is_live = step.build.is_view or last_read_at >= window_end - whole.window
+        route = next((each for each in reach.naming(step) if not _has_left(each, deprecation, facts)), None)
+        if is_live and route:
             feeds = f"{route.end}, which {route.label} names"
             return whole._replace(status=Status.ACTIVE, steps=steps, feeds=feeds, doubt=party.doubt if party else None)
     return party and party._replace(steps=steps)
+
+
+def _has_left(route: Route, deprecation: Deprecation, facts: Facts) -> bool:
+    """One that reads through views has a row of its own, and so can say that it has migrated."""
+    if not (route.consumer and route.use.last_read_at and route.is_through_views_only):
+        return False
+    migrated_at = _claims(facts.replies[deprecation.pk, route.consumer.pk]).migrated_at
+    return migrated_at is not None and route.use.last_read_at <= migrated_at
 
 
 def may_turn_on_downstream(reach: Reach, parties: Iterable[UsageRow]) -> bool:

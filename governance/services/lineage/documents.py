@@ -63,13 +63,14 @@ def _catalog_of(source: Source) -> RememberedCatalog:
 
 def _steps(source: Source, catalog: RememberedCatalog) -> Iterator[Step]:
     """A catalog or a manifest does not say who builds a table, so that is whoever last ran a build of it."""
-    stored = _without_dropped_views(_stored(source), catalog)
+    views = views_in(catalog)
+    stored = _without_dropped_views(_stored(source), views, catalog)
     builders = {id(build): builder for build, builder in stored}
     last_run: defaultdict[tuple[str, str], Builder | None] = defaultdict(lambda: None)
     for build, builder in stored:
         if builder:
             last_run[build.table[1:]] = builder
-    for build in current([*views_in(catalog), *(build for build, _ in stored)]):
+    for build in current([*views, *(build for build, _ in stored)]):
         if build.edges:
             unqualified = ("", build.table.name)
             yield build, builders.get(id(build)) or last_run[build.table[1:]] or last_run[unqualified]
@@ -92,16 +93,16 @@ def _stored(source: Source) -> list[Step]:
     return steps
 
 
-def _without_dropped_views(steps: Iterable[Step], catalog: RememberedCatalog) -> list[Step]:
-    """A view that a later schema dump lacks is gone, though no log showed it being dropped."""
-    if catalog.dump is None:
-        return list(steps)
+def _without_dropped_views(steps: Iterable[Step], listed: Iterable[Build], catalog: RememberedCatalog) -> list[Step]:
+    """A view that the catalog lacks is gone, if the catalog has a later dump, or the log in which it was made."""
+    dumped_at = catalog.dump.latest if catalog.dump else NO_TIME
+    logged_until = max(dumped_at, catalog.logs_until or NO_TIME)
     views = defaultdict(list)
-    for view in views_in(catalog):
+    for view in listed:
         views[view.table.name].append(view.table)
     kept = []
     for build, builder in steps:
         is_listed = any(may_be(build.table, name) for name in views[build.table.name])
-        if is_listed or not build.is_view or build.at >= catalog.dump.latest:
+        if is_listed or not build.is_view or build.at >= (logged_until if builder else dumped_at):
             kept.append((build, builder))
     return kept

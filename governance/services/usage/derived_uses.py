@@ -39,6 +39,7 @@ class DerivedUse(NamedTuple):
 class _Reader(NamedTuple):
     login: str
     owners: list[Consumer | None]  # with None if it counts as an unregistered login
+    kept: statuses.KeptWindow | None
 
 
 class DerivedUses:
@@ -59,10 +60,12 @@ class DerivedUses:
             self._uses[table] = sorted(uses, key=_latest_first)
 
     def _as_uses(self, read: derived_reads.LastRead) -> Iterator[DerivedUse]:
-        login, owners = self._readers[read.reader_id]
+        login, owners, kept = self._readers[read.reader_id]
         for owner in owners:
             window = statuses.quiet_window(owner.cadence if owner else None, None)
             window = max(window, timedelta(days=read.longest_gap + statuses.GAP_MARGIN_DAYS))
+            if kept and read.at <= kept.at:  # editing a consumer never shortens the wait for reads already seen
+                window = max(window, timedelta(days=kept.days))
             yield DerivedUse(owner, login, read.column, read.evidence, read.at, window, read.reader_id, read.teams)
 
     def of(self, table: Location, origin: Track, team_id: int) -> Iterator[DerivedUse]:
@@ -87,13 +90,16 @@ def _latest_first(use: DerivedUse) -> float:
 
 
 def _readers(ids: set[int]) -> dict[int, _Reader]:
-    rows = list(Reader.objects.filter(pk__in=ids).values_list("pk", "login", "stray", "consumers"))
+    columns = ("pk", "login", "stray", "consumers", "kept_at", "kept_days")
+    rows = list(Reader.objects.filter(pk__in=ids).values_list(*columns))
     consumers = Consumer.objects.select_related("team").in_bulk({row[3] for row in rows} - {None})
     found: dict[int, _Reader] = {}
-    for pk, login, stray, consumer_id in rows:
-        owners = found.setdefault(pk, _Reader(login, [None] if stray or consumer_id is None else [])).owners
+    for pk, login, stray, consumer_id, kept_at, kept_days in rows:
+        if pk not in found:
+            kept = statuses.KeptWindow(kept_at, kept_days) if kept_at else None
+            found[pk] = _Reader(login, [None] if stray or consumer_id is None else [], kept)
         if consumer_id:
-            owners.append(consumers[consumer_id])
+            found[pk].owners.append(consumers[consumer_id])
     return found
 
 

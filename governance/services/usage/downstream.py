@@ -25,7 +25,7 @@ from governance.services.usage.dependents import Use
 from governance.services.usage.derived_uses import SUBSCRIBED, DerivedUse, DerivedUses
 
 LISTED_FOR = timedelta(days=statuses.UNREGISTERED_QUIET_DAYS)  # at least, after a last read
-HOW = {"named": "reads by name", "star": "SELECT *", "possible": "may read it", SUBSCRIBED: "subscribes"}
+HOW = {"named": "by name", "star": "SELECT *", "possible": "may read it", SUBSCRIBED: "subscribes"}
 
 
 class Subject(NamedTuple):
@@ -109,14 +109,16 @@ class Reach:
         return sorted(found, key=lambda route: (route.consumer is None, route.label, route.table, route.column or ""))
 
     @cached_property
-    def named_steps(self) -> list[tuple[Step, Route]]:
-        """Each step that feeds something which is named, with one way in which it is."""
-        found: dict[int, tuple[Step, Route]] = {}
+    def _naming(self) -> dict[int, list[Route]]:
+        found = defaultdict(list)
         for route in sorted(self.routes, key=lambda each: each.is_own):
-            if route.names_it:
-                for step in route.steps:
-                    found.setdefault(id(step.build), (step, route))
-        return list(found.values())
+            for step in route.steps if route.names_it else ():
+                found[id(step.build)].append(route)
+        return found
+
+    def naming(self, step: Step) -> list[Route]:
+        """The ways in which what a step feeds is named. Those of its own consumer come last."""
+        return self._naming.get(id(step.build), [])
 
 
 NOWHERE = Reach()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import EdgeKind
@@ -89,7 +90,7 @@ def _what_is_fed(hops: Sequence[Hop]) -> str:
 
 def _reader(routes: Sequence[Route]) -> Node:
     first = routes[0]
-    team = first.consumer.team.name if first.consumer and not first.consumer.unclaimed else "Nobody to tell"
+    team = first.consumer.team.name if first.consumer and not first.consumer.unclaimed else "No team"
     return Node("reader", first.label, [f"{team}: {first.how}"])
 
 
@@ -97,7 +98,7 @@ def pruned(root: Node, most: int) -> Node:
     """A copy with about `most` nodes. Paths to readers come first, and each node counts what is left out of it."""
     every = list(root.walk())
     kept = {root}
-    for node in sorted(every, key=lambda each: (each.kind != "reader", len(each.path))):
+    for node in _in_turns(root):
         path = node.path
         if len(path) <= DEEPEST and len(kept.union(path)) <= most:
             kept.update(path)
@@ -109,6 +110,13 @@ def pruned(root: Node, most: int) -> Node:
         if left := [below for child in node.children if child not in kept for below in child.walk()]:
             copy.add(_more(left))
     return copies[root]
+
+
+def _in_turns(root: Node) -> Iterator[Node]:
+    """One from each step that reads the field, and round again, so that no step crowds out the others."""
+    branches = [sorted(step.walk(), key=lambda each: (each.kind != "reader", len(each.path))) for step in root.children]
+    branches.sort(key=lambda nodes: nodes[0].kind != "reader")
+    return filter(None, chain.from_iterable(zip_longest(*branches)))
 
 
 def _more(left: Sequence[Node]) -> Node:
