@@ -23,7 +23,7 @@ from governance.services.deprecations.doubts import Accepted
 from governance.services.usage import downstream
 from governance.services.usage.coverage import coverage_of, of_field
 from governance.services.usage.dependents import Member, Use, with_unclear_readers
-from governance.services.usage.downstream import Reach, Step, Subject
+from governance.services.usage.downstream import Reach, Route, Step, Subject
 
 STATUS_ORDER = {status: place for place, status in enumerate(Status)}
 NO_CLAIMS = Claims()
