@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from governance.engine.consumers.endings import ending_of
 from governance.engine.paths import parse_path
 from governance.engine.usage.read_places import ReadPlaces
 from governance.models import Consumer, Deprecation
@@ -47,14 +48,10 @@ def _describe(step: Step, assessment: Assessment) -> str:
 
 
 def can_fix(deprecation: Deprecation, party: UsageRow, places: ReadPlaces) -> bool:
-    """A fix needs SQL of the consumer's own, and one published replacement of the same table and type."""
+    """A fix needs SQL of the consumer's own, and a replacement that the command would write."""
     if deprecation.kind != Deprecation.Kind.FIELD or len(deprecation.replacements) != 1:
         return False
     if party.replicates or not places.may_be_fixed:
         return False
-    path, new_path = deprecation.path, parse_path(deprecation.replacements[0])
-    if len(path) != 2 or new_path[:-1] != path[:-1]:
-        return False
-    contract = deprecation.track.current.parsed
-    old, new = contract.find(path), contract.find(new_path)
-    return bool(old and new and old.logical_type == new.logical_type)
+    contract, replacements = deprecation.track.current.parsed, [parse_path(deprecation.replacements[0])]
+    return bool(ending_of(contract, contract.find(deprecation.path), deprecation.sunset, replacements).new_column)
