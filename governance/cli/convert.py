@@ -51,7 +51,7 @@ def command(
     dialect: str | None,
     as_json: bool,
 ) -> None:
-    """Print a contract, a schema, a folder of migrations or a postgresql:// database in another format.
+    """Print a contract, a schema, a folder of migrations or a live database in another format.
 
     quarantine-sql, dlt and great-expectations give its checks, and warn of each rule that they leave out.
     """

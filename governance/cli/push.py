@@ -138,7 +138,7 @@ def _coverage_lines(covers: dict[str, Any] | None) -> list[str]:
     if not covers:
         return [
             "They cover no contract. That takes a complete log of the contract's database, which shows a read of it "
-            "or is pushed with --contract."
+            "or is pushed with --contract. Discovery lists the tables that they show, and makes contracts."
         ]
     gaps = [f"  Gap from {gap['from']} to {gap['to']}." for gap in covers["gaps"][:10]]
     return [f"They cover {_listed(covers['contracts'])} from {covers['from']} to {covers['to']}.", *gaps]

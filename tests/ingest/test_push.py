@@ -40,6 +40,13 @@ def test_a_push_says_what_it_covers(orders, run):
     assert spans(orders)[0].end > ago(minutes=5)
 
 
+def test_a_push_to_a_server_with_no_contract_fills_discovery(run, owner):
+    for _ in range(2):
+        assert "Discovery" in run().stdout
+    [row] = api_client(owner).get("/api/v1/discovered/").json()["results"]
+    assert (row["readers"], row["reads"], row["contract"]) == (["finance_ro"], 5, None)
+
+
 def test_a_split_push_that_dies_covers_nothing_and_can_be_run_again(orders, run, monkeypatch):
     post, calls = Client.post, []
 
