@@ -56,6 +56,8 @@ LEFT = {
     "select id from orders where exists (select 1 from people where user_id = 1)": "another table",
     "select user_id from (select * from orders union all select * from archive.orders) t": "UNION",
     "select user_id from (select * from orders o join people p on p.id = o.total) t": "exactly one account_id",
+    'select user_id from shop."{{ schema }}".orders': "schema",
+    "select (null::sales.orders).user_id": "not a plain query",
     "select b from orders o (a, b)": "by position",
     "select id from (select * from orders order by 3 limit 1) t": "List the columns",
     "select user_id from orders full join people using (user_id)": "outer join",
@@ -149,6 +151,7 @@ def test_the_replacement_is_written_as_the_database_stores_it(code, stored, writ
         ("snowflake", "select sum(user_id) from sales.orders"),
         ("bigquery", "select [`user_id`|`account_id` as `user_id`] from `shop.sales.orders`"),
         ("bigquery", "select user_id + 1 as user_id from sales.orders group by user_id"),
+        ("bigquery", "select [user_id|account_id] + 1 as user_id from sales.orders where [user_id|account_id] > 1"),
         ("bigquery", "select * except (user_id) from sales.orders"),
         ("databricks", "select 1 as account_id, [user_id|orders.account_id] + 1 as next from sales.orders"),
         ("mysql", "select [`user_id`|`account_id` as `user_id`] from sales.orders # user_id"),
@@ -158,3 +161,22 @@ def test_each_dialect_has_its_own_rules_for_names(code, dialect, example):
     before, after = sides(example)
     assert code.fix(before, "--dialect", dialect) == after
     assert code.exit_code == (1 if before == after else 0)
+
+
+@pytest.mark.parametrize("schema", [":schema", ':"schema"', "${SCHEMA}", "$SCHEMA", "{schema}", "&schema."])
+def test_a_schema_that_a_tool_fills_in_is_no_pass(code, schema):
+    sql = f"select user_id from {schema}.orders"
+    assert code.fix(sql) == sql
+    assert code.exit_code != 0
+
+
+def test_a_subquery_that_most_likely_selects_its_own_column_does_not_hold_up_the_rest(code):
+    before, after = sides("select id from orders where [user_id|account_id] in (select user_id from people)")
+    assert code.fix(before) == after
+    assert [each["evidence"] for each in code.answer["findings"]] == ["possible"]
+
+
+def test_a_long_list_of_columns_gets_a_line_for_each(code):
+    names = [f"a_column_with_a_long_name_{number}" for number in range(4)]
+    fixed = code.fix(f"create view v as with s as (\r\n  select * from orders\r\n) select {', '.join(names)} from s")
+    assert "\r\n  select " + ",\r\n      ".join(names) + "\r\n  from orders\r\n" in fixed

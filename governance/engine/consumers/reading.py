@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from governance.engine.consumers.queries.script import Contracts, Part, Script, passed_on
 from governance.engine.consumers.queries.uses import Use
 from governance.engine.consumers.templates.project import Project
-from governance.engine.consumers.templates.rendering import MODELS, THIS, VALUE, Rendering
+from governance.engine.consumers.templates.rendering import MODELS, THIS, UNKNOWN_PREFIX, VALUE, Rendering
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
 from governance.engine.usage.catalog import WORD, Contracted
@@ -77,7 +77,7 @@ class Reader:
         return self._template(file, source, variants)
 
     def _has_jinja(self, source: str) -> bool:
-        return bool(_JINJA.search(source) and _JINJA.search(Sql.read(source, self._contracts.place.dialect).mask))
+        return bool(_JINJA.search(source) and _JINJA.search(Sql.read(source, self._contracts.place.dialect).code))
 
     def _variants(self, source: str) -> Variants:
         from governance.engine.consumers.templates.variants import variants_of
@@ -139,7 +139,7 @@ class Reader:
 
     def _may_matter(self, text: str) -> bool:
         """Most models of a large project are far from any contract, and are not parsed."""
-        is_vague = "_jinja_" in text and (
+        is_vague = UNKNOWN_PREFIX in text and (
             "*" in text or self._contracts.endings.words & set(WORD.findall(text.lower()))
         )
         return bool(is_vague) or self._contracts.are_named_in(text, self._model)

@@ -12,6 +12,7 @@ from governance.engine.usage.evidence import Evidence
 
 MAY_BE_ANOTHERS = "The name may belong to another table. Write the table's schema, and its alias before the name."
 _NAMES_ITS_ARGUMENTS = re.compile(r"(?i)\bxml(?:forest|attributes)\s*\(")
+_SEE_ALIASES = (exp.Group, exp.Having, exp.Qualify, exp.Order)  # where some dialects prefer an alias to a column
 _FIXED_NAMES = ("postgres", "redshift", "bigquery")  # elsewhere a column with no alias is named after its whole text
 
 
@@ -63,7 +64,7 @@ def _in_its_name(reference: Reference, ending: Ending, statement: Statement) -> 
         return ""
     alias = reference.aliases.get(reference.name)
     is_same = isinstance(alias, exp.Column) and alias.name.lower() == reference.name
-    if alias and not is_same and not reference.is_qualified:
+    if alias and not is_same and not reference.is_qualified and node.find_ancestor(*_SEE_ALIASES):
         return "The name may mean the query's own column of that name."
     if dialect not in _FIXED_NAMES:
         for select in statement.tree.find_all(exp.Select):

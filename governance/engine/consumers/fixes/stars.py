@@ -1,6 +1,6 @@
 """PostgreSQL ties a view to every column that a `*` inside it stands for. Listing the columns in use frees the rest."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from sqlglot import exp
 
@@ -47,10 +47,15 @@ def _spelling(identifier: exp.Expr, statement: Statement) -> str:
 def listing(place: Span, columns: Mapping[str, str], source: str) -> Edit:
     """On one line where that fits, and otherwise one column to a line."""
     owner = source[place.start : place.end - 1]
-    names: Iterable[str] = [owner + each for each in columns.values()] or ["1"]
+    names = [owner + each for each in columns.values()] or ["1"]
     before = source[source.rfind("\n", 0, place.start) + 1 : place.start]
     text = ", ".join(names)
-    if len(before) + len(text) > _LINE_WIDTH:
-        indent = before[: len(before) - len(before.lstrip())] + "    " * bool(before.strip())
-        text = f",\n{indent}".join(names)
+    if len(before) + len(text) <= _LINE_WIDTH:
+        return Edit(*place, text, adds_names=True)
+    margin = "\n" + before[: len(before) - len(before.lstrip())]
+    if not before.strip():
+        return Edit(*place, f",{margin}".join(names), adds_names=True)
+    text = f",{margin}    ".join(names)
+    if source[place.end : place.end + 5].lower() == " from":
+        return Edit(place.start, place.end + 1, text + margin, adds_names=True)
     return Edit(*place, text, adds_names=True)

@@ -13,7 +13,7 @@ from governance.engine.consumers.endings import Endings
 from governance.engine.consumers.queries.references import Reference, Star, passed_through, stars_of
 from governance.engine.consumers.queries.statement import Lookup, NotUnderstood, Statement, word_offset
 from governance.engine.consumers.queries.uses import Use, uses_in
-from governance.engine.consumers.templates.rendering import CODE, MODELS, VALUE, Rendering
+from governance.engine.consumers.templates.rendering import CODE, MODELS, UNKNOWN_PREFIX, VALUE, Rendering
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path
 from governance.engine.usage.catalog import WORD, Contracted, Place
@@ -44,6 +44,9 @@ _BEFORE_QUERY = {
 _AFTER_QUERY = re.compile(r"\bWITH\s+(?:(?:NO\s+)?DATA|(?:\w+\s+)?CHECK\s+OPTION|NO\s+SCHEMA\s+BINDING)\s*$", _FLAGS)
 _FOR_CLIENTS = re.compile(r"(?m)^[ \t]*\\(?!copy\b)[a-z].*|\\(?:gset|gx|g)\b.*|:(?<!::)(?=')|^[ \t]*\\(?=copy\b)")
 _MODEL = re.compile(rf"{MODELS}\w*\.({DOTTED_NAME})")
+_UNKNOWN_SCHEMA = re.compile(
+    rf"""(?<![\w-])(?:[\w-]++["`]?\.["`]?)?(?:\w*?{UNKNOWN_PREFIX}\w++|[:$&@]"?\w++)["`]?\.+"""
+)
 _NOT_A_QUERY = "It is in a function, a procedure or another statement that is not a plain query."
 
 
@@ -83,7 +86,7 @@ class Contracts:
             relation = lookup(name_parts(model[0])[:2])
             if relation and (relation.rest or relation.row()):
                 return True
-        text = re.sub(rf"\w*{VALUE}\w*\.", " ", _MODEL.sub(" ", text))
+        text = _UNKNOWN_SCHEMA.sub(" ", _MODEL.sub(" ", text))
         if self.catalog.key_words.isdisjoint(WORD.findall(text.lower())):
             return False
         return bool(self.analyser.mentioned(text, self.place))
@@ -143,7 +146,7 @@ class Script:
             return None
 
     def _lookup(self, parts: tuple[str, ...]) -> Relation | None:
-        if len(parts) > 1 and VALUE in parts[-2]:
+        if len(parts) > 1 and UNKNOWN_PREFIX in parts[-2]:
             return self._contracts.relation(parts[-1], certain=False)
         return self._made.get(tuple(part.lower() for part in parts)) or self._models(parts)
 
@@ -184,13 +187,13 @@ class Script:
         words = set(WORD.findall(sql.text.lower()))
         key_words = self._contracts.catalog.key_words
         in_strings = not key_words.isdisjoint(WORD.findall(" ".join(_strings(sql, self._place))))
-        as_type = any(name_parts(each)[-1] in key_words for each in re.findall(rf"::\s*({DOTTED_NAME})", sql.code))
-        if part.statement and not (in_strings or as_type):
+        out_of_place = part.statement and not key_words.isdisjoint(_odd_names(part.statement))
+        if part.statement and not (in_strings or out_of_place):
             return []
         if not part.statement and _QUERY.match(sql.mask):
             return []
         analysis, _ = self._contracts.analyser.analyse(sql.text, self._place)
-        if part.statement and not (analysis.uses_strings or as_type):
+        if part.statement and not (analysis.uses_strings or out_of_place):
             return []
         if not analysis.understood:
             if self._may_use_a_contract(sql):
@@ -228,6 +231,12 @@ class Script:
             namesake = self._contracts.relation(name[-1], certain=False)
             if namesake.rest:
                 self._made[name[-1:]] = namesake
+
+
+def _odd_names(statement: Statement) -> set[str]:
+    """Those that may be a table's outside FROM: a row's type, a function's argument, or what the parser dropped."""
+    names = re.findall(rf"(?i)(?:::|\bTABLE\s*\()\s*({DOTTED_NAME})", statement.sql.code)
+    return statement.lost_words.union(*map(name_parts, names))
 
 
 def _strings(sql: Sql, place: Place) -> list[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from governance.engine.consumers.queries.references import Recorder, Reference, Star, stars_of
-from governance.engine.consumers.templates.rendering import OMITTED, Rendering, Span
+from governance.engine.consumers.templates.rendering import OMITTED, VALUE, Rendering, Span
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.sql.expressions import Expressions, is_star
 from governance.engine.usage.sql.findings import Findings, Ref, Trace
@@ -83,13 +83,13 @@ class Statement:
         own = _OwnTables(catalog)
         ctes = {self.name(each.args["alias"].this) for each in self.tree.find_all(exp.CTE)}
         for table in self._named_tables():
-            parts = tuple(self.name(each) for each in table.parts)
+            parts = tuple(self.name(each) if isinstance(each, exp.Identifier) else VALUE for each in table.parts)
             relation = None if len(parts) == 1 and parts[0] in ctes else lookup(parts)
             if relation is None:
                 continue
             if direct := [ref for ref in relation.rest if not stars_of(ref.node)]:
                 self.tables.append((direct, self.offset_of(table.parts[-1])))
-            key = f"own table #{len(own.relations)}"
+            key = f"{' '.join(parts)} #{len(own.relations)}"
             own.relations[key] = relation
             if not table.alias:
                 table.set("alias", exp.TableAlias(this=table.parts[-1]))

@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
-from governance.engine.formats.yaml_io import load_yaml
 
 PROJECT_FILE = "dbt_project.yml"
 PROPERTIES = (".yml", ".yaml")
@@ -147,7 +148,13 @@ class Project:
 
 
 def _yaml(file: Path) -> Any:
-    return load_yaml(read_text(file), file=str(file))
+    """As dbt reads it, which lets a key be written twice."""
+    try:
+        return yaml.load(read_text(file), getattr(yaml, "CSafeLoader", yaml.SafeLoader))  # noqa: S506
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f"This is not valid YAML: {getattr(error, 'problem', error)}."
+        raise InputError(cause, file=str(file), line=mark and mark.line + 1) from error
 
 
 def _mapping(value: Any) -> dict[Any, Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 # What stands in the SQL for things that only dbt, its user or the database knows.
+UNKNOWN_PREFIX = "_jinja_"
 VALUE = "_jinja_value"  # a variable or a setting
 CODE = "_jinja_code"  # what a macro gives that could not be run
 CALL = "_jinja_call"  # a well-known macro, as a function of its arguments
