@@ -1,14 +1,17 @@
 """`forewarn consumer check` with no server: its verdict, its outputs, and how it writes files."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 
-from tests.fixes.conftest import CONTRACT
+from tests.fixes.conftest import CONTRACT, SOURCE, forewarn
+from tests.support.server import ROOT
 
 QUERY = "select total,\n  user_id\nfrom sales.orders\n"
 FIXED = QUERY.replace("user_id", "account_id as user_id")
@@ -156,3 +159,13 @@ def test_it_loads_no_django(code):
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert ("orders.user_id" in done.stdout, "django" in done.stderr) == (True, False)
+
+
+def test_the_pre_commit_hook_checks_the_files_that_it_is_passed(project):
+    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hook = next(each for each in hooks if each["id"] == "forewarn-consumer-check")
+    project.write(dict.fromkeys(("models/changed.sql", "models/other.sql"), f"select user_id from {SOURCE}"))
+    passed = [name for name in ("README.md", "models/changed.sql") if re.search(hook["files"], name)]
+    done = forewarn(*hook["entry"].split()[1:], "--contracts", project.contract, *passed)
+    assert (done.exit_code, "changed.sql:1" in done.stdout, "other.sql" in done.stdout) == (1, True, False)
+    assert hook["id"] in (ROOT / "docs" / "fixes.md").read_text()

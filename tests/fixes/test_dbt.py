@@ -198,3 +198,11 @@ def test_a_python_model_that_reads_a_contract_is_undecided_until_it_is_left_out(
     project.write({"models/score.py": "def model(dbt, session):\n    return dbt.source('shop', 'raw')\n"})
     assert project.run(".").exit_code == 2
     assert project.run(".", "--exclude", "*.py").exit_code == 0
+
+
+def test_a_changed_source_brings_in_the_models_that_read_it_and_a_folder_does_not(project):
+    project.write({"models/sources/a.yml": "sources: [{name: sales, tables: [{name: orders}]}]"})
+    project.write({MODEL: "select user_id from {{ source('sales', 'orders') }}"})
+    project.write({"models/other.sql": f"select user_id from {SOURCE}"})
+    assert project.check("models/sources/a.yml") == [(MODEL, 1, "named")]
+    assert project.check("models/sources") == []

@@ -113,6 +113,7 @@ def test_a_dbt_project_is_told_fixed_and_survives_the_drop(code, owner, analyst,
         warehouse.pass_days(2, "--views", "../dump.sql")
 
         lifecycle.deprecate(orders, field="user_id", replacement=["account_id"], actor=owner)
+        clock.advance(minutes=5)
         tasks.deliver()
         assert "stg_orders" in text_of(smtp.to(analyst.email)[-1])
         assert not assessed().ready
@@ -126,7 +127,7 @@ def test_a_dbt_project_is_told_fixed_and_survives_the_drop(code, owner, analyst,
         assert warehouse.night() == revenue
         warehouse.pass_days(62)
         sweep.run()
-        assert assessed().ready, assessed()
+        assert assessed().ready, assessed().blockers
 
         admin.execute("ALTER TABLE sales.orders DROP COLUMN user_id")
         assert warehouse.night() == revenue

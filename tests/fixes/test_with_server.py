@@ -75,10 +75,10 @@ def test_a_removed_field_and_a_removed_table_are_still_found(served, orders, clo
     remove(orders, clock, ("orders", "user_id"), ("refunds",))
     served = Served([*served.contract[:3], tokens.create(name="later", scopes=["read"], actor=analyst)[1]])
     served.write(
-        {"a.sql": "select user_id from orders group by user_id", "b.sql": "select count(*) from sales.refunded"}
+        {"a.sql": "select user_id from orders where user_id > 1", "b.sql": "select count(*) from sales.refunded"}
     )
     assert (served.check(".", "--fix"), served.exit_code) == ([("a.sql", 1, "named"), ("b.sql", 1, "named")], 1)
-    assert Path("a.sql").read_text() == "select account_id as user_id from orders group by account_id"
+    assert Path("a.sql").read_text() == "select account_id as user_id from orders where account_id > 1"
 
 
 @pytest.mark.parametrize(("null_rate", "new_column"), [(0, "account_id"), (0.4, "")])
@@ -108,11 +108,11 @@ def test_a_check_of_all_the_code_sets_the_subscription_to_what_it_uses(served, o
     deprecate(orders, "orders.user_id")
     served.write({"a.sql": "select user_id\nfrom orders where total > 0", "deep/b.sql": "select * from sales.refunded"})
     served.run(".", "--consumer", "reports")
-    assert subscribed() == {"orders": ["orders.total", "orders.user_id", "refunds"]}
+    assert subscribed() == {"orders": ["orders.total", "orders.user_id", "refunds.id"]}
     assert consumer.code_uses.filter(field="orders.user_id").values_list("file", "line").get() == ("a.sql", 1)
 
     served.run(".", "--consumer", "reports", "--fix")
-    assert subscribed() == {"orders": ["orders.account_id", "orders.total", "refunds"]}
+    assert subscribed() == {"orders": ["orders.account_id", "orders.total", "refunds.id"]}
 
     served.write({"a.sql": "select 1", "deep/b.sql": "select 2"})
     assert "no longer subscribes" in served.run(".", "--consumer", "reports").stderr

@@ -54,7 +54,8 @@ class Check:
         asked: dict[str, Path] = {}
         for file in (file for path in paths for file in self._files(path)):
             asked.setdefault(os.path.realpath(file), file)
-        affected = {os.path.realpath(model): model for file in asked.values() for model in self._affected_by(file)}
+        given = [_absolute(path) for path in paths if path.is_file()]
+        affected = {os.path.realpath(model): model for file in given for model in self._affected_by(file)}
         files = [(file, True) for file in asked.values()]
         files += [(file, False) for real, file in affected.items() if real not in asked]
         return [self._check(file, may_fix) for file, may_fix in files if not self._is_excluded(file)]
@@ -89,8 +90,9 @@ class Check:
     def _affected_by(self, file: Path) -> list[Path]:
         project, reader = self._project_of(file)
         if project and file.suffix in PROPERTIES:
-            has_sources = any(each.file == file for each in project.sources.values())
-            return list(project.models.values()) if has_sources or file.name == PROJECT_FILE else []
+            names = {source for (source, _), table in project.sources.items() if table.file == file}
+            models = project.models.values()
+            return [each for each in models if file.name == PROJECT_FILE or reader.sources_of(each) & names]
         if project and project.kind_of(file) == "macro":
             return [model for model in project.models.values() if file in reader.macro_files_of(model)]
         return []

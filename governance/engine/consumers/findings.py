@@ -32,7 +32,7 @@ class Hit:
 class LineUse(NamedTuple):
     contract: str
     major: int
-    field: str  # a table, where all of it is taken or none of its fields is
+    field: str  # a table, where none of its fields is used
     line: int
     evidence: Evidence
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from governance.engine.files.text import read_text
 from governance.engine.usage.catalog import WORD, Contracted
 from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
-from governance.engine.usage.sql.sqltext import Sql
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, Sql
 
 if TYPE_CHECKING:
     from governance.engine.consumers.templates.names import Names
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 _STORED = {"table", "incremental", "snapshot"}  # any other way of building a model may make a view
 _REBUILT = {"view", "table", "ephemeral"}
 _BINDS_STARS = ("postgres", "redshift", "mysql")
+_COMMENT = re.compile(r"(?s)\{#.*?#\}|--[^\n]*")
+_DEFINITION = re.compile(r"(?s)\{%[-+]?\s*(macro|test|materialization)\s.*?\{%[-+]?\s*end\1")
+_MAY_BE_A_TABLE = re.compile(rf"(?i)(?:\b(?:from|join|update|using)\s+|(?<![\w.])(?={NAME}\.))({DOTTED_NAME})")
+_SHARDS = re.compile(r"\w\*|\*`|_\d{8}\b")  # a table's name may be one of these without being a contract's own
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -52,6 +57,7 @@ class Reader:
     def __init__(self, contracts: Contracts, project: Project | None) -> None:
         self._contracts, self._project = contracts, project
         self._models: dict[str, _Model] = {}
+        self._rendered_texts: dict[str, Variants] = {}
         self._names: Names | None = None
 
     @property
@@ -66,7 +72,8 @@ class Reader:
         if file.suffix == ".py":
             return self._unreadable(source, InputError("Python models cannot be read. Leave it out with --exclude."))
         if kind == "macro" or (kind == "test" and re.search(r"\{%-?\s*test\b", source)):
-            return Reading(source, self._in_loose_text(source, {0: source}))
+            macros = _DEFINITION.finditer(source)
+            return Reading(source, [self._in_loose_text(source, each[0], {each.start(): each[0]}) for each in macros])
         if not kind and not self._has_jinja(source):
             return Reading(source, list(Script(Rendering(source), self._contracts, self._model).parts()))
         try:
@@ -82,11 +89,17 @@ class Reader:
     def _variants(self, source: str) -> Variants:
         from governance.engine.consumers.templates.variants import variants_of
 
-        return variants_of(source, self.names)
+        if source not in self._rendered_texts:
+            self._rendered_texts[source] = variants_of(source, self.names)
+        return self._rendered_texts[source]
 
     def macro_files_of(self, model: Path) -> set[Path]:
         variants = self._rendered(model.stem).variants
         return variants.macro_files if variants else set()
+
+    def sources_of(self, model: Path) -> set[str]:
+        variants = self._rendered(model.stem).variants
+        return variants.sources if variants else set()
 
     def _unreadable(self, source: str, error: InputError) -> Reading:
         if self._names_a_contract(source):
@@ -94,7 +107,7 @@ class Reader:
         return Reading(source)
 
     def _names_a_contract(self, code: str) -> bool:
-        return self._contracts.are_named_in(self._spelled_out(code), self._model)
+        return bool(self._contracts.named_in(self._spelled_out(code), self._model))
 
     def _spelled_out(self, code: str) -> str:
         text = self.names.spelled_out(code)
@@ -107,7 +120,7 @@ class Reader:
             ways = {"view"}  # a model that was taken out of its project
         is_view = bool(ways - _STORED) and self._contracts.place.dialect in _BINDS_STARS
         reading = Reading(source, is_template=True, is_model=bool(ways))
-        if self._contracts.are_named_in(" ".join(variants.handed), self._model):
+        if self._contracts.named_in(" ".join(variants.handed), self._model):
             raise InputError("It hands a contracted table to a macro that is not installed, or needs a database.")
         for rendering in variants.renderings:
             reading.parts += self._parts(rendering, is_view)
@@ -121,7 +134,7 @@ class Reader:
             reading.parts += self._parts(rendering, is_view=False)
         reading.has_gaps = bool(unread)
         if unread:
-            reading.parts += self._in_loose_text(source, unread)
+            reading.parts.append(self._in_loose_text(source, source, unread))
         return reading
 
     def _parts(self, rendering: Rendering, is_view: bool) -> list[Part]:
@@ -139,26 +152,22 @@ class Reader:
 
     def _may_matter(self, text: str) -> bool:
         """Most models of a large project are far from any contract, and are not parsed."""
-        is_vague = UNKNOWN_PREFIX in text and (
-            "*" in text or self._contracts.endings.words & set(WORD.findall(text.lower()))
-        )
-        return bool(is_vague) or self._contracts.are_named_in(text, self._model)
+        if UNKNOWN_PREFIX in text or _SHARDS.search(text):
+            return True
+        return bool(self._contracts.named_in(text, self._model))
 
-    def _in_loose_text(self, source: str, texts: dict[int, str]) -> list[Part]:
-        """In a macro, or a branch that was not read: a field's name, where the file names the field's table."""
-        everything = self._spelled_out(source)
-        if not self._contracts.are_named_in(everything, self._model):
-            return []
-        obstacle = "It is in Jinja that cannot be run here."
-        part, words = Part(Rendering(source), None), set(WORD.findall(everything.lower()))
+    def _in_loose_text(self, source: str, around: str, texts: dict[int, str]) -> Part:
+        """In a macro, or a branch that was not read: a field's name, where the code around it reads the field's table."""
+        names = " ; ".join(_MAY_BE_A_TABLE.findall(self._spelled_out(around)))
+        columns = defaultdict(list)
+        for column in (each for table in self._contracts.named_in(names, self._model) for each in table.children):
+            columns[column.stored_name].append(column)
+        part, obstacle = Part(Rendering(source), None), "It is in Jinja that cannot be run here."
         for offset, text in texts.items():
-            code = re.sub(r"(?s)\{#.*?#\}|--[^\n]*", lambda comment: " " * len(comment[0]), text)
-            for word in WORD.finditer(code):
-                for column in self._contracts.catalog.fields_named(word[0].lower()):
-                    table = self._contracts.table_of(column)
-                    if table.stored_name.rpartition(".")[2] in words:
-                        part.uses.append(Use(column, Evidence.POSSIBLE, offset + word.start(), obstacle))
-        return [part]
+            for word in WORD.finditer(_COMMENT.sub(lambda comment: " " * len(comment[0]), text)):
+                place = offset + word.start()
+                part.uses += [Use(each, Evidence.POSSIBLE, place, obstacle) for each in columns[word[0].lower()]]
+        return part
 
     def tests_of_sources(self, file: Path, source: str) -> Reading:
         """dbt's own queries of a source's columns: its tests, and the column that shows its freshness."""
@@ -239,7 +248,7 @@ class Reader:
     def _result(self, model: _Model, *, is_wanted: bool) -> Relation:
         assert model.variants is not None
         rendering = model.variants.renderings[0]
-        if not is_wanted and not self._contracts.are_named_in(rendering.text, self._model):
+        if not is_wanted and not self._contracts.named_in(rendering.text, self._model):
             return UNKNOWN
         try:
             parts = list(Script(rendering, self._contracts, self._model).parts())

@@ -49,11 +49,19 @@ def _in_its_clause(reference: Reference, ending: Ending, statement: Statement) -
         return "It is part of ON CONFLICT, which depends on the table's indexes."
     if ending.is_key and node.find_ancestor(exp.Group):
         return "The query groups by it as the primary key, which its replacement is not."
+    if ending.gone and any(_groups_by_an_expression(each, reference.name) for each in statement.references):
+        return "Now that it is gone, GROUP BY takes its name for the query's own column."
     columns = {ending.column.lower(), ending.new_column.lower()}
     for table, name in statement.trace.written:
         if (table.contract, table.path) == (ending.contract, ending.path[:1]) and name.lower() in columns:
             return f"The statement writes to {name}."
     return ""
+
+
+def _groups_by_an_expression(reference: Reference, name: str) -> bool:
+    if reference.name != name or reference.is_qualified or not isinstance(reference.node.parent, exp.Group):
+        return False
+    return not isinstance(reference.aliases.get(name), exp.Column | None)
 
 
 def _in_its_name(reference: Reference, ending: Ending, statement: Statement) -> str:

@@ -47,6 +47,7 @@ _MODEL = re.compile(rf"{MODELS}\w*\.({DOTTED_NAME})")
 _UNKNOWN_SCHEMA = re.compile(
     rf"""(?<![\w-])(?:[\w-]++["`]?\.["`]?)?(?:\w*?{UNKNOWN_PREFIX}\w++|[:$&@]"?\w++)["`]?\.+"""
 )
+_QUOTES = re.compile('["`]')
 _NOT_A_QUERY = "It is in a function, a procedure or another statement that is not a plain query."
 
 
@@ -80,16 +81,20 @@ class Contracts:
         refs = tuple(Ref(table, certain and match.certain) for table in match.tables)
         return Relation(children(refs), open=not (refs and certain), rest=refs)
 
-    def are_named_in(self, text: str, lookup: Lookup) -> bool:
-        """For text that is not understood: whether it names a contracted table, or a model that passes one on."""
+    def named_in(self, text: str, lookup: Lookup) -> set[Contracted]:
+        """For text that is not understood: the contracted tables that it names, itself or through a model."""
+        found = set()
         for model in _MODEL.finditer(text):
-            relation = lookup(name_parts(model[0])[:2])
-            if relation and (relation.rest or relation.row()):
-                return True
+            if relation := lookup(name_parts(model[0])[:2]):
+                found |= {self.table_of(ref.node) for ref in (*relation.rest, *relation.row())}
         text = _UNKNOWN_SCHEMA.sub(" ", _MODEL.sub(" ", text))
-        if self.catalog.key_words.isdisjoint(WORD.findall(text.lower())):
-            return False
-        return bool(self.analyser.mentioned(text, self.place))
+        if not self.catalog.key_words.isdisjoint(WORD.findall(text.lower())):
+            # Quotes may be unbalanced here, so names are also looked for with none.
+            for name in set(re.findall(DOTTED_NAME, f"{text} ; {_QUOTES.sub('', text)}")):
+                parts = name_parts(name)
+                for size in range(min(len(parts), 2), min(len(parts), 3) + 1):
+                    found.update(self.catalog.find(parts[:size], Place()).tables)
+        return found
 
 
 def passed_on(output: Relation, obstacle: str) -> Relation:
@@ -154,7 +159,7 @@ class Script:
         words = sql.words()
         if any(name[-1] in words and (each.rest or each.row()) for name, each in self._made.items()):
             return True
-        return self._contracts.are_named_in(sql.text, self._models)
+        return bool(self._contracts.named_in(sql.text, self._models))
 
     def _doubt(self, cause: str, offset: int, sql: Sql) -> InputError:
         if CODE in sql.code:
@@ -164,8 +169,7 @@ class Script:
 
     def _refuse_hidden_uses(self, statement: Statement) -> None:
         """What Jinja could not give may be a table's name, or a column's."""
-        names = [each.name for each in statement.tree.find_all(exp.Table)]
-        if statement.has_dynamic_table or any(VALUE in name or CODE in name for name in names):
+        if statement.has_dynamic_table:
             self._refuse_unknown_table(statement.sql, statement.offset)
         for reference in statement.references:
             reaches = any(each.rest or each.row() for level in reference.levels for each in level)

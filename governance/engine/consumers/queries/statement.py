@@ -10,7 +10,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from governance.engine.consumers.queries.references import Recorder, Reference, Star, stars_of
-from governance.engine.consumers.templates.rendering import OMITTED, VALUE, Rendering, Span
+from governance.engine.consumers.templates.rendering import OMITTED, UNKNOWN_PREFIX, VALUE, Rendering, Span
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.sql.expressions import Expressions, is_star
 from governance.engine.usage.sql.findings import Findings, Ref, Trace
@@ -54,6 +54,7 @@ class Statement:
         self.tree = tree
         self.name = Expressions(place.dialect, Findings(), lambda node, scope: UNKNOWN, None).name
         self.tables: list[tuple[list[Ref], int]] = []  # the contracted ones that each name may mean, and its place
+        has_unknown_name = any(UNKNOWN_PREFIX in each.name for each in tree.find_all(exp.Table))
         own, recorder = self._own_tables(catalog, lookup), Recorder(self.name, place.dialect)
         self.trace = Trace(watcher=recorder)
         resolver = Resolver(catalog, own, place, recorder, self.trace)
@@ -65,7 +66,7 @@ class Statement:
         self.references: list[Reference] = list(recorder.references.values())
         self.stars: list[Star] = recorder.stars
         self.unnamed_reads = recorder.unnamed_reads
-        self.has_dynamic_table = resolver.sources.has_dynamic_table
+        self.has_dynamic_table = has_unknown_name or resolver.sources.has_dynamic_table
         called = set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
         self.lost_words = sql.words() - resolver.names_accounted_for(tree) - keywords(place.dialect) - called
 

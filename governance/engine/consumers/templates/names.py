@@ -57,6 +57,7 @@ class Effects:
     config: dict[str, Any] = field(default_factory=dict)
     queries: list[str] = field(default_factory=list)  # those that it runs while it is rendered
     refs: set[str] = field(default_factory=set)
+    sources: set[str] = field(default_factory=set)
     macro_files: set[Path] = field(default_factory=set)
 
 
@@ -113,6 +114,7 @@ class Names:
         }
 
     def source(self, source_name: Any, table_name: Any) -> Table:
+        self.effects.sources.add(str(source_name))
         written = self._project.sources.get((str(source_name), str(table_name))) if self._project else None
         if written:
             parts = [self._setting(each) for each in written[:3]]

@@ -150,7 +150,7 @@ class Project:
 def _yaml(file: Path) -> Any:
     """As dbt reads it, which lets a key be written twice."""
     try:
-        return yaml.load(read_text(file), getattr(yaml, "CSafeLoader", yaml.SafeLoader))  # noqa: S506
+        return yaml.load(read_text(file), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"This is not valid YAML: {getattr(error, 'problem', error)}."

@@ -11,7 +11,7 @@ from typing import NamedTuple
 UNKNOWN_PREFIX = "_jinja_"
 VALUE = "_jinja_value"  # a variable or a setting
 CODE = "_jinja_code"  # what a macro gives that could not be run
-CALL = "_jinja_call"  # a well-known macro, as a function of its arguments
+CALL = "_dbt_call"  # a well-known macro, as a function of its arguments
 OMITTED = "_jinja_omits_"  # before a column that `dbt_utils.star` leaves out, and that need not exist
 MODELS = "_dbt_ref"  # the schema of whatever `ref` names
 THIS = "_dbt_this"  # the model's own table, as its last run left it

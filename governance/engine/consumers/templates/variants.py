@@ -30,6 +30,7 @@ class Variants:
     handed: list[str] = field(default_factory=list)  # the arguments of the macros that could not be run
     materialized: set[str] = field(default_factory=set)
     refs: set[str] = field(default_factory=set)
+    sources: set[str] = field(default_factory=set)
     macro_files: set[Path] = field(default_factory=set)
 
 
@@ -87,6 +88,7 @@ class _Template:
         found.handed += self._sandbox.handed
         found.materialized.update(map(str, _listed(effects.config.get("materialized"))))
         found.refs |= effects.refs
+        found.sources |= effects.sources
         found.macro_files |= effects.macro_files
 
     def _output(self) -> str:
