@@ -13,3 +13,10 @@
   entry: forewarn lint
   language: python
   files: (^|/)contracts/.*\.(ya?ml|json)$|\.odcs\.ya?ml$
+- id: forewarn-consumer-check
+  name: Find uses of deprecated fields
+  description: Fails on SQL that uses a field which is gone or about to go.
+  entry: forewarn consumer check
+  language: python
+  files: \.sql$|(^|/)models/.*\.ya?ml$
+  require_serial: true

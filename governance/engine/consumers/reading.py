@@ -157,7 +157,7 @@ class Reader:
         return bool(self._contracts.named_in(text, self._model))
 
     def _in_loose_text(self, source: str, around: str, texts: dict[int, str]) -> Part:
-        """In a macro, or a branch that was not read: a field's name, where the code around it reads the field's table."""
+        """In a macro, or a branch that was not read: a field's name, where the code around it reads its table."""
         names = " ; ".join(_MAY_BE_A_TABLE.findall(self._spelled_out(around)))
         columns = defaultdict(list)
         for column in (each for table in self._contracts.named_in(names, self._model) for each in table.children):
