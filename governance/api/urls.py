@@ -18,7 +18,7 @@ MODULES = [
     "quality.service_levels",
     "consumers.subscriptions",
     "ingest.batches",
-    "ingest.manifests",
+    "usage.manifests",
     "usage.catalogs",
     "usage.sources",
     "connections.routes",

@@ -9,7 +9,7 @@ MODULES = [
     "contracts.pages",
     "contracts.fields",
     "contracts.versions",
-    "lineage.pages",
+    "contracts.downstream",
     "contracts.taking_over",
     "publishing.editor",
     "publishing.proposals",

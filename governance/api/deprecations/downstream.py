@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import asked
-from governance.api.usage.lineage import RouteSerializer
+from governance.api.lineage import RouteSerializer
 from governance.engine.limits import MAX_PATH_LENGTH
 from governance.models import Contract
 from governance.services import tracks

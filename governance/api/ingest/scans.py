@@ -27,7 +27,7 @@ MAX_SIGHTINGS = 50_000
 
 
 class LineageField(serializers.JSONField):
-    def to_internal_value(self, data: Any) -> edges.Lineage:
+    def to_internal_value(self, data: Any) -> Any:
         try:
             return edges.read_lineage(data)
         except InputError as error:

@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from governance.api.usage.lineage import RouteSerializer
+from governance.api.lineage import RouteSerializer
 from governance.engine.errors import InputError
 from governance.services.publishing import impact
 

@@ -39,7 +39,7 @@ def record(
         for files in bulk.chunks(files_checked, 500):
             earlier.filter(file__in=files).delete()
     found = list(dict.fromkeys(uses))
-    tracks = defaultdict(list)
+    tracks: defaultdict[tuple[str, int | None], list[int]] = defaultdict(list)
     served = Track.objects.filter(contract__slug__in={use.contract for use in found}, retired_at=None)
     for slug, major, pk in served.values_list("contract__slug", "major", "pk"):
         tracks[slug, major].append(pk)

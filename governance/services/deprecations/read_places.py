@@ -40,7 +40,7 @@ def of(entries: Sequence[Entry]) -> list[ReadPlaces]:
 def _ways(parties: Sequence[UsageRow]) -> dict[int, list[_Way]]:
     if not parties:
         return {}
-    found = defaultdict(list)
+    found: defaultdict[int, list[_Way]] = defaultdict(list)
     ids, since = {use.id for party in parties for use in party.uses}, min(map(_window_start, parties)).date()
     recent = DailyRead.objects.filter(use__in=ids, day__gte=since)
     rows = recent.values_list("use", "via", "evidence").annotate(Max("last_at"))

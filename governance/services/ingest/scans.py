@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from governance.engine.deprecations.coverage import CONNECTED, Part, Span, intersect, union, without
-from governance.engine.usage.batch import Read, Scan, UsageBatch
+from governance.engine.usage.batch import KeptQuery, Read, Scan, UsageBatch
 from governance.engine.usage.names import Names
 from governance.engine.usage.servers import ServerLogs
 from governance.models import Batch, Contract, Sighting, Source, Upload, User
@@ -35,16 +35,15 @@ def record(
     with bulk_transaction():
         stored = _batch(receiving.source(source, actor), sent, actor, label, upload, synced_as)
         rights = Rights(actor, stored.source)
-        named = slots.contracts_called(
-            {each.contract for each in (*sent.reads, *scan.queries)} | {*scan.named, *scan.shown}
-        )
+        about: list[Read | KeptQuery] = [*sent.reads, *scan.queries]
+        named = slots.contracts_called({each.contract for each in about} | {*scan.named, *scan.shown})
         held = {contract.pk for contract in named.values()}
         if scan.covered or scan.sightings or not stored.source.scanned:
             held |= receiving.bound_to(stored.source)
         lock_contracts(held)
         if not synced_as:  # A sync names whatever the database holds, which may be other teams' too.
             rights.require_cover([named[slug].pk for slug in scan.named])
-        ids = slots.reader_ids({each.reader for each in (*sent.reads, *scan.sightings, *scan.queries)})
+        ids = slots.reader_ids({each.reader for each in about} | {each.reader for each in scan.sightings})
         reads, left_out = _allowed(sent.reads, rights, named, ids)
         rows = slots.tally(reads, Targets(named.values(), scan.revisions), ids)
         bound = [named[slug] for slug in {*scan.named, *scan.shown}]

@@ -161,7 +161,8 @@ class _Follower:
         self._building = {builder.reader_id for hop in hops if (builder := known.builder_of(hop.build))}
 
     def reach(self) -> Reach:
-        track, routes, steps = self._subject.track, [], {}
+        track, steps = self._subject.track, {}
+        routes: list[Route] = []
         for hop in self._hops:
             own_steps = tuple(self._steps_to(hop))
             steps.update({id(step.build): step for step in own_steps})

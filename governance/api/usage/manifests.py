@@ -1,7 +1,7 @@
 """The lineage of a dbt project."""
 
 from django.urls import path
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,7 +15,10 @@ from governance.engine.limits import MAX_NAME_LENGTH
 from governance.models import Scope
 from governance.services.ingest import lineage
 
-RECEIPT = {"batch": serializers.CharField(), "models": serializers.IntegerField()}
+
+class ManifestReceiptSerializer(serializers.Serializer):
+    batch = serializers.CharField()
+    models = serializers.IntegerField()
 
 
 class ManifestSerializer(NamesSource):
@@ -26,7 +29,7 @@ class ManifestSerializer(NamesSource):
 class Manifests(APIView):
     required_scope = Scope.USAGE
 
-    @extend_schema(request=ManifestSerializer, responses={201: inline_serializer("ManifestReceipt", RECEIPT)})
+    @extend_schema(request=ManifestSerializer, responses={201: ManifestReceiptSerializer})
     def post(self, request: Request) -> Response:
         """Take a dbt project's lineage, in place of its earlier manifests'."""
         body = valid(ManifestSerializer, request)
