@@ -62,18 +62,21 @@ def command(
     catalog, survey = catalog_of(known), Survey()
     options = replace(options, known=survey.catalog)
     with ExitStack() as stack:
-        connector = None
+        connector, warnings = None, []
         if address:
             connector = stack.enter_context(connector_for(address, use_own_settings=True))
-            _ask(connector, survey, catalog, options)
-        _scan(logs, survey, catalog, options)
+            warnings += _ask(connector, survey, catalog, options)
+        if logs:
+            warnings += _scan(logs, survey, catalog, options)
+        print_warnings(warnings)
         slugs = {table: contract_of(table.relation, survey.platform, catalog) for table in survey.tables()}
         files = []
         if connector and folder:
             wanted = [table for table, slug in slugs.items() if table.is_shared and not slug]
             files = _write(wanted, connector, folder, taken=[each.slug for each in known])
     if as_json:
-        print_json({"tables": [_as_json(table, slug) for table, slug in slugs.items()], "written": files})
+        rows = [_as_json(table, slug) for table, slug in slugs.items()]
+        print_json({"tables": rows, "written": files, "warnings": warnings})
         return
     click.echo("\n".join(_lines(slugs)))
     if folder:
@@ -102,10 +105,8 @@ def _already_in(folder: Path | None) -> list[Contract]:
     return contracts
 
 
-def _ask(connector: Connector, survey: Survey, catalog: Catalog, options: Options) -> None:
-    for need in connector.requirements():
-        if not need.is_met:
-            print_warnings([f"Missing: {need.what}. {need.remedy} {need.statement}".strip()])
+def _ask(connector: Connector, survey: Survey, catalog: Catalog, options: Options) -> list[str]:
+    """Gives warnings."""
     survey.platform, cursor, has_more = connector.platform, None, True
     troubles = {}
     while has_more:
@@ -114,17 +115,20 @@ def _ask(connector: Connector, survey: Survey, catalog: Catalog, options: Option
         survey.add(replace(report, changes=(), relations=fetched.relations), datetime.now(UTC))
         troubles.update({trouble.kind: f"{trouble.message} {trouble.remedy}" for trouble in fetched.troubles})
         cursor, has_more = fetched.cursor, fetched.has_more
-    print_warnings(troubles.values())
+    unmet = [need for need in connector.requirements() if not need.is_met]
+    if unmet:
+        troubles.pop("requirement", None)  # which names only the first
+    return [*(f"Missing: {need.what}. {need.remedy} {need.statement}".strip() for need in unmet), *troubles.values()]
 
 
-def _scan(logs: Sequence[Path], survey: Survey, catalog: Catalog, options: Options) -> None:
-    if not logs:
-        return
-    results = scan_logs(logs, catalog, options)
+def _scan(logs: Sequence[Path], survey: Survey, catalog: Catalog, options: Options) -> list[str]:
+    """Gives warnings."""
+    results, warnings = scan_logs(logs, catalog, options), []
     for result in results:
-        print_warnings(f"{result.name}: {each}" for each in (*result.doubts, *result.warnings))
+        warnings += [f"{result.name}: {each}" for each in (*result.doubts, *result.warnings)]
         survey.platform = survey.platform or result.platform
     survey.add(report_of(results, [], catalog), datetime.now(UTC))
+    return warnings
 
 
 def _write(tables: Sequence[Table], connector: Connector, folder: Path, taken: Sequence[str]) -> list[str]:

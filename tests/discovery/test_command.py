@@ -48,6 +48,12 @@ def test_logs_add_their_readers_to_the_databases(shop, log):
     assert rows["sales.orders"]["readers"] == ["bi", "finance", "finance_ro"]
 
 
+def test_a_missing_grant_is_named_once_beside_the_tables(shop):
+    shop.add_logins("stranger")
+    answer = json.loads(run("discover", shop.server.url(shop.name, "stranger"), "--json").stdout)
+    assert len(answer["tables"]) == 4 and str(answer["warnings"]).count("GRANT pg_read_all_stats TO stranger") == 1
+
+
 def test_each_shared_table_is_written_once_and_no_file_is_overwritten(shop, tmp_path):
     (tmp_path / "orders.odcs.yaml").write_text("somebody's notes")
     run("discover", shop.url, "--write", tmp_path)

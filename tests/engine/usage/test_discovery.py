@@ -62,6 +62,7 @@ def tables(dump=None, listed=None, **statements):
         ("WITH RECURSIVE t AS (SELECT 1 UNION SELECT 1 FROM t) SELECT * FROM t", ""),
         ("SELECT extract(day FROM a), 'FROM x' FROM t -- JOIN y", "r:t"),
         ("SELECT * FROM pg_class, information_schema.tables, generate_series(1, 2)", ""),
+        ("SELECT ml.predict(a) FROM ml.features", "r:ml.features"),
         ("INSERT INTO s.t (a) VALUES (1)", "w:s.t"),
         ("INSERT INTO t VALUES (1) ON CONFLICT (a) DO UPDATE SET a = 2", "w:t"),
         ("INSERT INTO t SELECT * FROM t JOIN u USING (a)", "r:t r:u w:t"),

@@ -56,16 +56,16 @@ _FAMILIES = """
 """
 _NAMES = frozenset(_FUNCTIONS.split())
 _PREFIXES = tuple(_FAMILIES.split())
-_SCHEMAS = re.compile(
-    r"pg_.*|information_schema|account_usage|mysql|performance_schema|sys|_.*|region-.*"
-    r"|safe|net|ml|ai|keys|aead|hll_count|kll_quantiles"  # BigQuery's families of functions
-)
+_SCHEMAS = re.compile(r"pg_.*|information_schema|account_usage|mysql|performance_schema|sys|_.*|region-.*")
+_BIGQUERY_FAMILIES = ("safe", "net", "ml", "ai", "keys", "aead", "hll_count", "kll_quantiles")
 _DATABASES = ("snowflake", "system", "information_schema")
 _TABLES = re.compile(r"(?:pg|stl|stv|svl|svv|svcs|sys)_.*|dual|__\w+__|.*_seq|spatial_ref_sys|geo\w+_columns")
 
 
 def is_built_in_function(name: Location) -> bool:
     """A name with a schema is left to `is_system`, as a team's own function may share a built-in one's name."""
+    if name.schema in _BIGQUERY_FAMILIES:  # which hold no tables, so a team's `ml.features` is its own
+        return True
     return not name.schema and (name.name in _NAMES or name.name.startswith(_PREFIXES))
 
 
