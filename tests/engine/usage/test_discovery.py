@@ -145,6 +145,11 @@ def test_a_read_through_a_view_or_function_counts_for_the_table_under_it(query):
     assert (reader.statements, reader.through) == (2, (query.split()[-1].removesuffix("()"),))
 
 
+def test_a_teams_own_function_in_a_schema_that_bigquery_has_too_is_followed():
+    dump = DUMP.replace("bi.total", "ml.total") + "CREATE VIEW bi.scored AS SELECT ml.total();"
+    assert found(dump, bi=["SELECT * FROM bi.scored"])["sales.orders"] == (["bi"], [])
+
+
 def test_a_read_of_a_view_counts_for_that_view():
     assert found(DUMP, bi=["SELECT * FROM bi.big"])["bi.big"] == (["bi"], [])
     assert found(DUMP, bi=["SELECT * FROM bi.big"])["bi.bigger"] == ([], [])

@@ -64,8 +64,6 @@ _TABLES = re.compile(r"(?:pg|stl|stv|svl|svv|svcs|sys)_.*|dual|__\w+__|.*_seq|sp
 
 def is_built_in_function(name: Location) -> bool:
     """A name with a schema is left to `is_system`, as a team's own function may share a built-in one's name."""
-    if name.schema in _BIGQUERY_FAMILIES:  # which hold no tables, so a team's `ml.features` is its own
-        return True
     return not name.schema and (name.name in _NAMES or name.name.startswith(_PREFIXES))
 
 
@@ -80,4 +78,6 @@ def is_system_schema(name: Location) -> bool:
 
 def is_from_extension(function: Location) -> bool:
     """Extensions are often put in a schema of their own, and a dump does not list what they hold."""
+    if function.schema in _BIGQUERY_FAMILIES:  # which hold no tables, so `ml.features` is a team's own
+        return True
     return function.schema in ("public", "extensions") and is_built_in_function(function._replace(schema=""))
