@@ -151,11 +151,12 @@ class ListedRunSerializer(serializers.ModelSerializer):
     violations = ViolationSerializer(many=True)
     latency = serializers.DictField(child=serializers.FloatField())
     drift = DriftSerializer(many=True)
+    measured = serializers.BooleanField(source="is_measured", help_text="Forewarn took it, through a connection.")
 
     class Meta:
         model = Run
         fields = ["id", "contract", "major", "table", "run_id", "at", "data_time", "backfill", "passed", "rows"]
-        fields += ["rules_not_run"]
+        fields += ["rules_not_run", "measured", "loaded"]
         fields += ["valid", "quarantined", "expected_rows", "violations", "latency", "drift"]
 
 

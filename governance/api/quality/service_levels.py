@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from governance.api import fields
 from governance.api.bodies import asked
+from governance.api.quality.measuring import ContractMeasuring
 from governance.engine.quality.service_levels.objectives import unmonitored
 from governance.models import BlockedCheck, Contract, Incident, Team
 from governance.services.quality import incidents, service_levels
@@ -165,6 +166,7 @@ router.register("incidents", Incidents, "incident")
 urlpatterns = [
     *router.urls,
     path("contracts/<slug:slug>/health/", ContractHealth.as_view(), name="contract-health"),
+    path("contracts/<slug:slug>/measuring/", ContractMeasuring.as_view(), name="contract-measuring"),
     path("scorecard/", Scorecard.as_view(), name="scorecard"),
     path("blocked-checks/", BlockedChecks.as_view(), name="blocked-checks"),
 ]

@@ -16,7 +16,7 @@ from governance.engine.usage.options import Options
 from governance.models import Connection, User
 from governance.notices import vault
 from governance.notices.failures import Permanent
-from governance.services.connections import storing, troubles
+from governance.services.connections import measurements, storing, troubles
 from governance.services.errors import ServiceError
 from governance.services.locks import alone
 from governance.services.usage import scan_catalog, scan_options
@@ -28,7 +28,7 @@ LOCKED = "Its address cannot be decrypted, because the secret key has changed. R
 UNEXPECTED = "Forewarn failed during the sync. An administrator can find the cause in the worker's log."
 
 # What else is done while the database is connected, once the sync is stored. Each reports its own troubles.
-FOLLOW_UPS: list[Callable[[Connection, Connector], None]] = []
+FOLLOW_UPS: list[Callable[[Connection, Connector], None]] = [measurements.after_sync]
 
 log = logging.getLogger(__name__)
 

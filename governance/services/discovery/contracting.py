@@ -27,6 +27,7 @@ from governance.services.discovery.listing import Row
 from governance.services.discovery.suggestions import Suggestions, consuming_logins
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts, lock_named
+from governance.services.quality import measuring
 from governance.services.usage import readers
 
 MOST_TABLES = 100  # at once
@@ -119,6 +120,8 @@ def make(
         for row, document in zip(own, _documents(own, schema), strict=True):
             team = owners[row.table.pk]
             version = contracts.register(actor=actor, team=team, document=document, managed_in=managed_in)
+            if actor.is_admin:  # who chose this very table, so its owner need not ask before measuring it
+                measuring.allow(version.track.contract, actor=actor)
             made.append(Made(row, version.track.contract, []))
     for new in new_consumers:
         _subscribe(new, made, actor)

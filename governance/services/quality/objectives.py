@@ -75,6 +75,18 @@ def _judge_clock(objective: Objective, now: datetime, *, changed: bool = False) 
         _keep(objective, f"Data up to {moment(load.data_time)} has arrived.", changed)
 
 
+def reset_clocks(track: Track, ending: str) -> None:
+    """After some runs have ceased to count for time. Where none is left, no deadline runs."""
+    for objective in track.objectives.all():
+        if objective.terms.kind.is_timed and anchor(objective):
+            _judge_clock(objective, timezone.now())
+        elif objective.terms.kind.is_timed:
+            objective.due_at = None
+            objective.save(update_fields=["due_at"])
+            for incident in incidents.running(track).filter(key=objective.key):
+                incidents.end(incident, ending, recovered=False)
+
+
 def _lapse(objective: Objective, load: Load, due: datetime) -> Breach:
     terms = objective.terms
     if terms.kind is Kind.DELIVERY:
@@ -121,7 +133,8 @@ def supersedes(run: Run, incident: Incident) -> bool:
 
 
 def _runs(objective: Objective) -> QuerySet[Run]:
-    return Run.objects.filter(track=objective.track_id, table=objective.terms.table)
+    runs = Run.objects.filter(track=objective.track_id, table=objective.terms.table)
+    return runs.filter(is_timed=True) if objective.terms.kind.is_timed else runs
 
 
 def anchor(objective: Objective, before: datetime | None = None) -> Load | None:

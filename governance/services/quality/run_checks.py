@@ -18,24 +18,34 @@ RHYTHM = 2  # runs on each side of this time last week
 
 def judge_validation(run: Run) -> None:
     """A report that says nothing of validation, such as a bare row count, clears nothing."""
-    key = f"{Incident.Kind.VALIDATION}:{run.table}"
+    key = _key(Incident.Kind.VALIDATION, run)
     if run.passed is False:
         incidents.alert(incidents.note(run.track, _failure(run, key)))
     elif run.passed and run.rows != 0:
         for incident in incidents.running(run.track).filter(key=key):
             if objectives.supersedes(run, incident):
-                incidents.end(incident, "A later run passed validation.")
+                incidents.end(
+                    incident, "A later measurement was good." if run.is_measured else "A later run passed validation."
+                )
+
+
+def _key(kind: str, run: Run) -> str:
+    """A measurement is of a whole table and of a few rules, so it and a load's report never end each other's."""
+    return f"{kind}/measured:{run.table}" if run.is_measured else f"{kind}:{run.table}"
 
 
 def _failure(run: Run, key: str) -> Breach:
     fields = list(dict.fromkeys(each["field"] for each in run.violations))
     of_fields = all(len(parse_path(each)) > 1 for each in fields)
     counts = f": {run.quarantined:,} of {run.rows:,} rows were quarantined" if run.quarantined else ""
+    summary = f"A run failed validation{counts}."
+    if run.is_measured:
+        summary = f"A measurement of the table found that {run.violations[0]['message']}."
     return Breach(
         key=key,
         kind=Incident.Kind.VALIDATION,
         table=run.table,
-        summary=f"A run failed validation{counts}.",
+        summary=summary,
         since=run.at,
         fields=fields if of_fields else (),
         findings=[f"{each['message']} ({each['rows']:,} row{'s' * (each['rows'] != 1)})" for each in run.violations],
@@ -47,7 +57,9 @@ def compare(run: Run) -> list[drift.Comparison]:
     """Against the earlier runs of its table. Call it before the run is stored."""
     if run.backfill:
         return []
-    earlier = run.track.runs.filter(table=run.table, backfill=False)
+    earlier = run.track.runs.filter(table=run.table, backfill=False, reported_by__isnull=run.is_measured)
+    if run.is_measured:
+        earlier = earlier.filter(rows__isnull=False)
     recent = list(_samples(earlier[: drift.HISTORY]))
     sample = drift.Sample(at=timezone.localtime(run.at), rows=run.rows, fields=run.measurements)
     volume = drift.compare_volume(sample, recent, _week_ago(earlier.filter(rows__isnull=False), run))
@@ -78,7 +90,7 @@ def judge_drift(run: Run, comparisons: list[drift.Comparison]) -> None:
     """One incident for each kind and table, so that a load that empties a hundred fields alerts once."""
     running = {each.key: each for each in incidents.running(run.track)}
     for kind in drift.Kind:
-        key, made = f"{kind}:{run.table}", [each for each in comparisons if each.kind is kind]
+        key, made = _key(kind, run), [each for each in comparisons if each.kind is kind]
         if found := [each for each in made if each.drifted]:
             incidents.alert(incidents.note(run.track, _drift(run, key, found)))
         elif made and key in running and _covers(made, running[key], run):

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
 
 from django.db import transaction
 from django.utils import timezone
@@ -22,9 +23,13 @@ from governance.services.permissions import require_owner
 from governance.services.quality import objectives, run_checks
 from governance.services.tracks import served, served_track
 
+if TYPE_CHECKING:
+    from governance.engine.quality.tables.measuring import Measured
+
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 UNDATED = "The newest row is dated in the future or before 1900, so this run does not count towards freshness."
 RESEND = timedelta(minutes=1)
+REPORTING = timedelta(days=7)
 OUTCOME = ("table", "run_id", "fingerprint", "rows", "quarantined", "expected_rows")
 MOST_UNKNOWN = 200  # names that are looked up loosely, which is slow
 
@@ -79,6 +84,31 @@ def record(contract: Contract, report: Report, *, actor: User, major: int | None
     run.key, run.reported_by = keys[0], actor
     _store(run)
     return Recorded(run, True, [*names.warnings(), *([UNDATED] if report.newest else [])])
+
+
+def record_measured(
+    track: Track, table: str, newest: datetime | None, measured: "Measured | None", *, is_dated: bool
+) -> None:
+    """What Forewarn found in a table, or only its newest row's time. The caller holds the contract's lock.
+
+    It brings data only if that row is newer than any before, so looking again delivers nothing.
+    """
+    now, own = timezone.now(), track.runs.filter(table=table)
+    known = (
+        own.filter(is_timed=True, backfill=False, data_time__isnull=False).values_list("data_time", flat=True).first()
+    )
+    is_new = newest is not None and newest >= EARLIEST and (known is None or newest > known)
+    run = Run(track=track, table=table, key=uuid4().hex, at=now, is_timed=is_dated)
+    run.judged, run.data_time = not track.current.parsed.is_draft, min(newest, now) if newest and is_new else None
+    if measured:
+        run.rows, run.passed = measured.rows, not measured.violations
+        run.violations = [asdict(each) for each in measured.violations]
+        run.measurements = {path: {"null_rate": rate} for path, rate in measured.null_rates.items()}
+        # A job that reports its loads knows their size better.
+        if not own.filter(reported_by__isnull=False, rows__isnull=False, at__gte=now - REPORTING).exists():
+            run.loaded = measured.loaded
+    if measured or is_new:
+        _store(run)
 
 
 def _store(run: Run) -> None:
@@ -182,7 +212,9 @@ def _build(track: Track, table: str, report: Report, names: _Names, now: datetim
         if len(path := names.find(text)) > 1
     }
     data_time = _data_time(report, now, _undated(names, measurements))
-    newest = track.runs.filter(table=table, backfill=False, data_time__isnull=False).values_list("data_time", flat=True)
+    newest = track.runs.filter(table=table, is_timed=True, backfill=False, data_time__isnull=False).values_list(
+        "data_time", flat=True
+    )
     return Run(
         track=track,
         table=table,

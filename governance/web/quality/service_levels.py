@@ -8,16 +8,16 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from governance.engine.quality.service_levels.objectives import span, unmonitored
 from governance.models import Run, Track
-from governance.services.quality import incidents, service_levels
+from governance.services.quality import incidents, measuring, service_levels
 from governance.services.quality.service_levels import ObjectiveState
 from governance.services.reports import scorecard
 from governance.web import plain_words
-from governance.web.contracts.tabs import major_query, opened, tab_page, tab_url
-from governance.web.shortcuts import Request, page, paged
+from governance.web.contracts.tabs import contract_named, major_query, opened, tab_page, tab_url
+from governance.web.shortcuts import Request, done, page, paged
 
 STRIP_DAYS = 90
 LISTED = 10
@@ -40,8 +40,20 @@ def health(request: Request, slug: str) -> HttpResponse:
         "table": len(parsed.tables) > 1,
         "examples": _examples(track, request.build_absolute_uri("/api/v1/runs/")),
         "zone": settings.TIME_ZONE,
+        "measuring": measuring.state(track.contract),
     }
     return tab_page(request, track, "Health", "service_levels/health.html", context)
+
+
+@require_POST
+def switch_measuring(request: Request, slug: str) -> HttpResponse:
+    contract = contract_named(slug)
+    to = f"{contract.get_absolute_url()}health/"
+    if request.POST.get("on") == "no":
+        measuring.turn_off(contract, actor=request.user)
+        return done(request, "Measuring is off.", to)
+    measuring.turn_on(contract, actor=request.user, versions=request.POST.get("versions"))
+    return done(request, "Measuring is on, and a sync was asked for.", to)
 
 
 def _examples(track: Track, url: str) -> tuple[str, str]:
@@ -106,6 +118,7 @@ def scores(request: Request) -> HttpResponse:
 
 urlpatterns = [
     path("contracts/<slug:slug>/health/", health, name="contract-health"),
+    path("contracts/<slug:slug>/measuring/", switch_measuring, name="contract-measuring"),
     path("runs/<int:pk>/", run, name="run"),
     path("scorecard/", scores, name="scorecard"),
 ]

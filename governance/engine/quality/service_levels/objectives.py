@@ -46,6 +46,7 @@ class Load:
     data_time: datetime | None = None  # None where it brought no data
     backfill: bool = False
     valid: int | None = None
+    loaded: int | None = None  # where a whole table was measured, the rows of its latest load
     expected_rows: int | None = None
     latency: Mapping[str, float] = field(default_factory=dict)
 
@@ -124,6 +125,9 @@ class Terms:
             share = Decimal(100 * load.valid) / load.expected_rows if load.expected_rows else Decimal(100)
             words = f"{load.valid:,} of {load.expected_rows:,} expected rows ({int(share * 100) / 100:g}%)"
             return Observation(float(share), share >= Decimal(str(self.target)), words)
+        if self.kind is Kind.VOLUME and load.loaded is not None:
+            words = f"{load.loaded:,} row{'s' * (load.loaded != 1)} in the table's latest load"
+            return Observation(load.loaded, load.loaded >= self.target, words)
         if self.kind is Kind.VOLUME and load.valid is not None and not load.backfill:
             return Observation(
                 load.valid, load.valid >= self.target, f"{load.valid:,} valid row{'s' * (load.valid != 1)}"

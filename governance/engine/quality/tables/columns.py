@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from governance.engine.contract import Contract, Field, Table
-from governance.engine.formats.portable import portable
+from governance.engine.contract import Contract, Element, Field, Table
+from governance.engine.formats.portable import custom, portable
 from governance.engine.formats.sql.writing.spelling import Spelling
 from governance.engine.quality.references import links
 from governance.engine.quality.shapes import NESTED, TEMPORAL, Kind, shape_of
@@ -38,6 +38,7 @@ class Stored:
     name: str  # SQL
     columns: tuple[Column, ...]  # each one's `sql` is its name, as SQL
     is_view: bool = False
+    schema: str = ""  # SQL, for one that was found in a database
 
     @property
     def source(self) -> Source:
@@ -61,14 +62,22 @@ def type_of(field: Field, contract: Contract, dialect: Dialect) -> str:
     return _TYPES.get(name, OTHER)
 
 
-def as_found(table: Table, live: Table, schema: Contract, name: str, dialect: Dialect) -> Stored:
+def as_found(table: Table, live: Table, schema: Contract, path: list[str], dialect: Dialect) -> Stored:
     """With the columns that it really has. `live` is that table in `schema`, which was read from the database."""
-    names = [field.stored_name for field in live.fields]
+    names = [_real_name(field.stored_name, dialect, field) for field in live.fields]
     matched = match_columns(names, [type_of(field, schema, dialect) for field in live.fields], table)
     columns = [
         Column(each.name, dialect.identifier(names[int(each.sql[1:])]), each.type, each.field) for each in matched
     ]
-    return Stored(table, name, tuple(columns), is_view=live.physical_type == "view")
+    parts = [dialect.identifier(_real_name(part, dialect, live)) for part in path]
+    return Stored(table, ".".join(parts), tuple(columns), live.physical_type == "view", ".".join(parts[:-1]))
+
+
+def _real_name(name: str, dialect: Dialect, element: Element) -> str:
+    """A schema that is read from Snowflake has its upper-case names in lower case."""
+    if dialect.name == "snowflake" and name == name.lower() and not custom(element, "caseSensitive"):
+        return name.upper()
+    return name
 
 
 def as_promised(contract: Contract, table: Table, dialect: Dialect) -> Stored:

@@ -32,8 +32,7 @@ class Finder:
         if not schemas:
             found = [each for each in found if self._is_in(each, list(DEFAULT_SCHEMAS))] or found
         if len(found) == 1:
-            path = ".".join(map(self.dialect.identifier, self._path(found[0])))
-            return as_found(table, found[0], self.schema, path, self.dialect)
+            return as_found(table, found[0], self.schema, self._path(found[0]), self.dialect)
         wanted = " or ".join(f"{each}.{name}" for each in schemas) or name
         listed = ", ".join(".".join(self._path(each)) for each in (found or namesakes)[:10])
         if found:

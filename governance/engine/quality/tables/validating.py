@@ -15,11 +15,13 @@ from sqlglot import exp
 from governance.engine.contract import Table
 from governance.engine.errors import InputError
 from governance.engine.formats.sql import dialects
+from governance.engine.paths import format_path
 from governance.engine.quality.checks import Query
-from governance.engine.quality.result import CLOCK_SKEW, Result
+from governance.engine.quality.result import CLOCK_SKEW, NotRun, Result
 from governance.engine.quality.shapes import NUMERIC
 from governance.engine.quality.sql import TRUE, any_of, when
 from governance.engine.quality.sql_rules.answers import SECONDS, CannotRun, Stopped, filled_in, one_number, outcomes
+from governance.engine.quality.tables import access
 from governance.engine.quality.tables.columns import Stored
 from governance.engine.quality.tables.conditions import microseconds
 from governance.engine.quality.tables.finding import Finder, NoSuchTable
@@ -53,8 +55,15 @@ def validate_table(
     found = _found(translation, times, now, run)
     plan, source = translation.plan, replace(stored.source, rows=found["rows"])
     answers = outcomes(plan.queries, _SqlRules(stored, finder, run, sql_seconds).answer, source.rows)
-    result = conclude(plan, source, found, [*answers, *undated], fingerprint="", tolerance=tolerance)
+    hidden = _hidden_rows(stored, finder, run)
+    result = conclude(plan, source, found, [*answers, *undated, *hidden], fingerprint="", tolerance=tolerance)
     return replace(result, fingerprint=_fingerprint(found))
+
+
+def _hidden_rows(stored: Stored, finder: Finder, run: Run) -> list[NotRun]:
+    if access.hides_rows(stored, finder.dialect, lambda query: run(query, SECONDS)):
+        return [NotRun(format_path(stored.table.path), "hiddenRows", access.HIDDEN_ROWS)]
+    return []
 
 
 def _found(translation: Translation, times: list[str], now: datetime, run: Run) -> dict[Any, Any]:
