@@ -1,5 +1,6 @@
 """`forewarn validate`: check a data file against a contract, and split off the rows that break it."""
 
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from governance.engine.files import text
 from governance.engine.quality.result import Result, Verdict
 
 EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
+_ADDRESS = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]+://")
+_WORST_FIRST = (Verdict.FAILED, Verdict.UNDECIDED, Verdict.INCOMPLETE, Verdict.EMPTY, Verdict.PASSED)
 _TOPICS = ("kafka://", "kafkas://", "kafka+ssl://")
 
 
@@ -76,6 +79,8 @@ _TOPICS = ("kafka://", "kafkas://", "kafka+ssl://")
 def command(data: str, contract: str, report: bool, as_json: bool, **options: Any) -> None:
     """Check the rows of a CSV, JSON Lines or Parquet file, and split them into valid and quarantined.
 
+    DATA may be a database's address. Each of the contract's tables is then checked where it is.
+
     DATA may be a topic, as kafka://HOST/TOPIC. --valid and --quarantine are then topics too.
 
     Exits 0 if the data passes, 1 if a check fails, and 2 if it could not be read, judged or reported.
@@ -99,11 +104,22 @@ def command(data: str, contract: str, report: bool, as_json: bool, **options: An
         sys.exit(EXIT_CODES.get(result.verdict, 0))
     if not given.keys().isdisjoint(("follow", "registry", "group", "report_every")):
         raise click.UsageError("--follow, --to-end, --registry, --group and --report-every are for kafka://HOST/TOPIC.")
-    result = _check_file(data, loaded, given)
-    _show(result, loaded, as_json)
+    if _ADDRESS.match(data):
+        from governance.cli.validate_tables import check_tables, reportable
+
+        results = check_tables(data, loaded, given)
+        to_report = reportable(results, details)
+    else:
+        results = [_check_file(data, loaded, given)]
+        to_report = iter(results)
+    if len(results) == 1:
+        _show(results[0], loaded, as_json)
+    else:
+        _show_several(results, loaded, as_json)
     if server:
-        _report(result, server, details)
-    sys.exit(EXIT_CODES.get(result.verdict, 0))
+        for result in to_report:
+            _report(result, server, details)
+    sys.exit(EXIT_CODES.get(_worst(results), 0))
 
 
 def _check_file(data: str, contract: Contract, options: dict[str, Any]) -> Result:
@@ -119,6 +135,28 @@ def _show(result: Result, contract: Contract, as_json: bool) -> None:
         print_json(result.as_report())
     else:
         click.echo("\n".join(map(_harmless, _describe(result))))
+
+
+def _show_several(results: list[Result], contract: Contract, as_json: bool) -> None:
+    """As JSON, the keys of one table's report hold for all together, and `tables` has each one's own."""
+    warnings = [f"{result.table}: {warning}" for result in results for warning in result.warnings]
+    print_warnings(_harmless(str(warning)) for warning in (*contract.warnings, *warnings))
+    if not as_json:
+        click.echo("\n\n".join("\n".join(map(_harmless, _describe(result))) for result in results))
+        return
+    reports = [result.as_report() for result in results]
+    whole = {"contract": contract.slug, "version": contract.version, "table": None, "verdict": _worst(results).value}
+    counts = {key: sum(each[key] for each in reports) for key in ("rows", "valid", "quarantined")}
+    lists = {key: [item for each in reports for item in each[key]] for key in ("violations", "not_run")}
+    fields = {path: figures for each in reports for path, figures in each["fields"].items()}
+    passed = all(result.passed for result in results)
+    print_json(
+        {**whole, "passed": passed, **counts, **lists, "warnings": warnings, "fields": fields, "tables": reports}
+    )
+
+
+def _worst(results: list[Result]) -> Verdict:
+    return min((result.verdict for result in results), key=_WORST_FIRST.index)
 
 
 def _report(result: Result, server: client.Client, details: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from governance.cli import Undecided
 from governance.connectors import connector_for
 from governance.connectors.base import Database, NotPermitted
 from governance.engine.contract import Contract, Table
@@ -20,7 +21,7 @@ from governance.engine.quality.tables.dialects import DIALECTS
 from governance.engine.quality.tables.finding import Finder, NoSuchTable, names_needed
 from governance.engine.quality.tables.validating import validate_table
 
-UNREAD = ("missingTable", "unreadableTable")
+_UNREAD = ("missingTable", "unreadableTable")
 _FOR_FILES = {
     "encoding": "--encoding",
     "date_format": "--date-format",
@@ -81,5 +82,17 @@ def _unread(contract: Contract, table: Table, error: InputError) -> Result:
     )
 
 
-def was_read(result: Result) -> bool:
-    return not any(isinstance(each, Unfinished) and each.rule in UNREAD for each in result.violations)
+def reportable(results: Sequence[Result], details: dict[str, Any]) -> Iterator[Result]:
+    """Those to record as runs. A run with no data time would count as fresh, and one of no table as empty."""
+    if len(results) > 1 and (details["expected_rows"] is not None or details["data_time"]):
+        raise Undecided("No run was recorded: --expected-rows and --data-time are about one table. Add --table.")
+    undated = []
+    for result in results:
+        if not details["data_time"] and any(rule.rule == "freshness" for rule in result.not_run):
+            undated.append(result.table)
+        elif not any(isinstance(each, Unfinished) and each.rule in _UNREAD for each in result.violations):
+            yield result
+    if undated:
+        raise Undecided(
+            f"No run was recorded for {undated[0]}, as its newest row's time is not known. Give --data-time."
+        )

@@ -6,12 +6,14 @@ import pytest
 
 from governance.connectors import base
 from governance.models import Event, Incident, MeasuredTable, Notice, Run
+from governance.services import documents
 from governance.services.connections import syncs
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Refused
+from governance.services.publishing import from_ci
 from governance.services.quality import measuring, objectives, runs, service_levels
 from tests.support.api import api_client
-from tests.support.orders import publish, register
+from tests.support.orders import register
 
 EVENTS = """\
 apiVersion: v3.2.0
@@ -39,7 +41,7 @@ class Events:
     def __init__(self, shop, document=EVENTS):
         self.shop, self.run = shop, shop.database.run
         self.run('CREATE TABLE sales.events (at timestamptz, old text, new text, "a""; DROP TABLE x; --" text)')
-        self.contract = register(shop.owner, document)
+        self.contract = register(shop.owner, document, managed_in="git")
         self.add(rows=2)
         shop.connect()
 
@@ -112,7 +114,7 @@ def test_volume_is_the_latest_load_and_not_the_whole_table(shop):
 
 def test_nulls_and_missed_dual_writes_open_an_incident_that_a_reported_run_does_not_end(shop):
     events = Events(shop).start()
-    lifecycle.announce(events.contract, field="old", replacement=["new"], actor=shop.owner)
+    lifecycle.deprecate(events.contract, field="old", replacement=["new"], actor=shop.owner)
     events.add(values="'a', NULL, NULL")
     events.measure()
     assert {each["rule"] for each in Run.objects.first().violations} == {"dualWrite", "nullValues"}
@@ -159,7 +161,7 @@ def test_a_table_is_not_read_until_an_administrator_allows_it(shop):
     shown = measuring.state(events.contract).versions
     events.measure(shop.admin)
     more = EVENTS.replace("1.0.0", "1.1.0") + "  - {name: orders, properties: [{name: id, physicalType: int}]}\n"
-    publish(events.contract, more)
+    from_ci.publish(events.contract, actor=shop.owner, document=documents.read(more))
     with pytest.raises(Refused, match="changed after you saw them"):
         measuring.turn_on(events.contract, actor=shop.admin, versions=shown)
     events.measure(shop.owner)
@@ -176,9 +178,8 @@ def test_rows_that_a_policy_hides_are_not_taken_for_an_empty_table(shop):
 def test_a_table_that_takes_too_long_is_left_for_a_day(shop, monkeypatch):
     events = Events(shop)
     monkeypatch.setattr(base, "STATEMENT_SECONDS", 2)
-    with shop.database.server.connect(shop.database.name) as session:
-        events.run("ALTER TABLE sales.events RENAME TO fast")
-        session.execute("CREATE VIEW sales.events AS SELECT fast.* FROM sales.fast, pg_sleep(30)")
+    events.run("ALTER TABLE sales.events RENAME TO fast")
+    events.run("CREATE VIEW sales.events AS SELECT fast.* FROM sales.fast, pg_sleep(30)")
     events.start()
     row = MeasuredTable.objects.get()
     assert (row.problem, row.due_at, shop.connection.failure) == ("too_slow", shop.clock.now + timedelta(days=1), "")

@@ -228,6 +228,7 @@ def _connections(w):
     ]
     return [
         *_by("admin", writes),
+        *both("contracts/orders/measuring/", {"on": "yes"}),
         api("usage/pulls/", {"source": "warehouse", "serial": 0, "sync": w.pulled}, scope="usage"),
         api("usage/pulls/failed/", {"source": "warehouse", "cause": "It is down."}, scope="usage"),
     ]

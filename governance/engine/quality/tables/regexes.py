@@ -63,10 +63,11 @@ ENGINES = {
 
 def runs_in_re2(pattern: str) -> bool:
     """As it is written. This errs towards no."""
+    pattern = _UNICODE_CLASS.sub("a", pattern)
     if _NOT_IN_RE2.search(pattern):
         return False
     try:
-        _parsed(_UNICODE_CLASS.sub("a", pattern))
+        _parsed(pattern)
     except Inexpressible:
         return False
     return True

@@ -123,13 +123,14 @@ def _cell(value, described):
     return json.dumps(value) if is_nested and value is not None else value
 
 
-def case(seed, *, depth=2, kinds=tuple(OPTIONS), patterns=PATTERNS, as_text=False, nan=True):
+def case(seed, *, depth=2, kinds=tuple(OPTIONS), patterns=PATTERNS, as_text=False, nan=True, is_typed=False):
+    """With `is_typed`, nested values fit a struct or a list, and no key's verdict depends on the rows' order."""
     chance = random.Random(seed)
     fields = [_field(chance, name, depth, kinds, patterns) for name in "abcde"]
     for each in fields:
-        if each["logicalType"] in OPTIONS:
+        if each["logicalType"] in OPTIONS and not is_typed:
             each |= chance.choice([{}, {}, {}, {"unique": True}, {"primaryKey": True}])
-    rows = [{"n": n} | {each["name"]: _value(chance, each, [None]) for each in fields} for n in range(25)]
+    rows = [{"n": n} | {each["name"]: _value(chance, each, [None], is_typed) for each in fields} for n in range(25)]
     for row in rows:
         for each in fields:
             name, value = each["name"], row[each["name"]]
@@ -162,13 +163,16 @@ def _field(chance, name, depth, kinds, patterns):
     return made | {"logicalTypeOptions": _some(chance, options)} | _some(chance, EXTRAS.get(kind, {}))
 
 
-def _value(chance, described, wrong):
+def _value(chance, described, wrong, is_typed):
+    inside = [None] if is_typed else WRONG
     die = chance.randrange(10)
     if die < 2:
         return chance.choice(wrong) if die else None
     if "properties" in described:
-        members = {each["name"]: _value(chance, each, WRONG) for each in described["properties"]}
+        members = {each["name"]: _value(chance, each, inside, is_typed) for each in described["properties"]}
+        if is_typed:
+            return members
         return chance.choice([members, members, members | {"other": 1}, {"p": members["p"]}])
     if "items" in described:
-        return [_value(chance, described["items"], WRONG) for _ in range(chance.randrange(4))]
+        return [_value(chance, described["items"], inside, is_typed) for _ in range(chance.randrange(4))]
     return chance.choice(FORMATS.get(described["logicalTypeOptions"].get("format")) or VALUES[described["logicalType"]])

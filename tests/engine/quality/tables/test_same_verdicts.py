@@ -8,7 +8,8 @@ from governance.cli.validate_tables import check_tables
 from governance.engine.quality.exports import export
 from governance.engine.quality.files import validate_file
 from tests.engine.quality.support import csv_rows, write_csv
-from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, case
+from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, TYPES, case
+from tests.support.mysql import MySql
 
 pytestmark = pytest.mark.slow
 ALL_TEXT = defaultdict(lambda: "text")
@@ -65,3 +66,20 @@ def test_a_staging_table_of_text_is_judged_as_its_csv_is(pg, duck, tmp_path):
         assert_views_split_as(told, made, pg, "postgres")
         assert_views_split_as(told, made, duck, "duckdb")
         assert_validated_as(result, made, pg.address)
+
+
+def test_mariadb_judges_columns_as_validate_does():
+    types = TYPES | {"timestamp": "datetime(6)", "string": "varchar(50) CHARACTER SET utf8mb4"}
+    with MySql() as server, server.connect(name := server.create_database()) as session:
+        for seed in SEEDS:
+            made = case(seed, depth=0, patterns=PATTERNS + NOT_IN_RE2, nan=False, is_typed=True)
+            made.fields[1]["unique"] = True
+            made.rows = [{key: _without_zone(value) for key, value in row.items()} for row in made.rows]
+            made.create(session.cursor().execute, types=types)
+            [result] = check_tables(server.url(name), made.contract, {"tolerate": "0"})
+            assert not result.not_run
+            assert set(result.violations) == set(made.verdicts()[1].violations), seed
+
+
+def _without_zone(value):
+    return value.removesuffix("Z") if isinstance(value, str) else value
