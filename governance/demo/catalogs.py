@@ -1,6 +1,6 @@
 """The schema dumps that the platform lead sends for the company's sources."""
 
-from governance.demo import clock, company, logs
+from governance.demo import clock, company, logs, streams
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.schema.reports import Access, Report, TableUse
 from governance.models import Contract
@@ -24,7 +24,7 @@ def send_table_uses() -> None:
         places[slug] = locations[0]
     logins = {entry["login"]: entry for entry in facts["consumers"].values()} | facts["strangers"]
     uses = [(slug, login, Access.READ, entry) for login, entry in logins.items() for slug in entry["reads"]]
-    for slug, team in Contract.objects.values_list("slug", "team__slug"):
+    for slug, team in Contract.objects.exclude(slug=streams.SLUG).values_list("slug", "team__slug"):
         uses.append((slug, f"{team}_etl", Access.WRITE, {"queries": 1}))
     for source in facts["sources"]:
         own = [
@@ -42,7 +42,7 @@ def send() -> None:
     for source in company.facts()["sources"]:
         script = VIEWS.get(source, "")
         for (slug, _, _), places in contracts.places_by_major.items():
-            if (slug in logs.EVENTS) == (source == "events"):
+            if slug != streams.SLUG and (slug in logs.EVENTS) == (source == "events"):
                 script += f"CREATE TABLE {places[0].schema or 'public'}.{places[0].name} ();"
         dump = Analyser(contracts).read_dump([script], Place())
         source_catalogs.update(actor=company.person(company.LEAD), source=source, report=Report(dump=dump))

@@ -39,7 +39,7 @@ def consumer(slug: str) -> Consumer:
 
 
 def contact_of(slug: str) -> User:
-    return person(facts()["consumers"][slug]["contact"])
+    return User.objects.get(email=consumer(slug).contact)
 
 
 def found() -> None:
@@ -48,7 +48,7 @@ def found() -> None:
     for slug, entry in facts()["teams"].items():
         team = _start_team(slug, entry["members"])
         for owned in entry["contracts"]:
-            _register(owned, team, person(entry["members"][0]))
+            register(owned, team, person(entry["members"][0]))
     for slug, entry in facts()["consumers"].items():
         _add_consumer(slug, entry)
 
@@ -67,14 +67,14 @@ def _start_team(slug: str, members: list[str]) -> Team:
     return team
 
 
-def _register(slug: str, team: Team, owner: User) -> None:
+def register(slug: str, team: Team, owner: User) -> None:
     document = documents.read((FOLDER / "contracts" / f"{slug}.odcs.yaml").read_text("utf-8"))
     managed_in = Contract.Managed.GIT if slug in facts()["in_git"] else Contract.Managed.BROWSER
     contracts.register(actor=owner, team=team, document=document, managed_in=managed_in)
 
 
 def _add_consumer(slug: str, entry: dict[str, Any]) -> None:
-    contact = contact_of(slug)
+    contact = person(entry["contact"])
     details = {"kind": entry["kind"], "cadence": entry.get("cadence", "daily"), "description": entry["about"]}
     added = consumers.create(
         actor=contact, slug=slug, team=contact.teams.get(), contact=contact.email, logins=[entry["login"]], **details

@@ -5,12 +5,13 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from governance.demo import catalogs, clock, company, helpdesk, lineage
+from governance.demo import catalogs, clock, company, helpdesk, lineage, streams
 from governance.demo.company import consumer, contact_of, contract, person
 from governance.demo.days import Happening, sweep_now
 from governance.engine import editing
 from governance.models import Deprecation, Proposal
 from governance.services import documents
+from governance.services.connections import syncs
 from governance.services.consumers import replies
 from governance.services.deprecations import accepting, assessments, lifecycle
 from governance.services.messaging import inbox
@@ -38,6 +39,7 @@ WHY = {
     "is_trial": "It is wrong for trials that were extended. The plan says the same, and is right.",
     "carrier_name": "There are 41 spellings of our six carriers.",
     "card_last4": "We should not keep card digits that we do not need.",
+    "coupon": "A basket can now have several discounts.",
     "phone": "A fifth of these numbers cannot be dialled. The verified number replaces them.",
 }
 GUIDES = {
@@ -46,6 +48,7 @@ GUIDES = {
     "is_trial": "Filter on `plan = 'trial'`. Expect a few more trials than before.",
     "carrier_name": "Group by `carrier_id`, and drop any list of spellings. It is filled for all past parcels.",
     "card_last4": "To tell whether two payments used one card, compare `card_fingerprint`.",
+    "coupon": "The old value is the first of `discount_codes`. Mark your consumer as migrated when it has moved.",
     "phone": "`phone_e164` needs no cleaning. It is empty where the number could not be verified.",
 }
 
@@ -200,6 +203,10 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (-19, 10.4, partial(_reply, "fraud-model", "user_id", "migrated", "Retrained on account_id. No loss in recall.")),
     (-18, 16.6, partial(_blocked_in_ci, "risk-scores", "model_version", "1.2.0")),
     (-15, 12.2, partial(_reply, "fraud-model", "card_last4", "migrated")),
+    (streams.CONNECTED, 9.0, streams.connect),
+    *((day, 9.0, syncs.run_due) for day in range(streams.CONNECTED + 1, 0)),
+    (-9, 11.4, partial(_deprecate, "baskets", "coupon", "discount_codes")),
+    (-8, 14.6, partial(_reply, "stock-holds", "coupon", "migrated", "We never decoded it.")),
     (-7, 10.1, partial(_reply, "funnel-dashboard", "page-views v1", "migrated", "All charts are on v2.")),
     (-5, 4.5, sweep_now),  # which finds that the inventory did not load
     (-5, 9.7, partial(_remove, "bin_code", "tomas")),

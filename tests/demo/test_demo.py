@@ -97,6 +97,13 @@ def test_the_connection_has_synced_and_discovery_lists_its_tables(demo):
     assert (tickets["table"], tickets["readers"]) == ("support.tickets", ["churn_training", "finance_ro", "wallboard"])
 
 
+def test_a_lagging_group_still_reads_a_topics_deprecated_field(demo):
+    demo.enter()
+    coupon = next(each for each in demo.results("deprecations/") if each["field"] == "baskets.coupon")
+    rows = demo.results(f"deprecations/{coupon['id']}/usage/")
+    assert {row["consumer"]: row["status"] for row in rows} == {"basket-reminders": "active", "stock-holds": "migrated"}
+
+
 def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
     sent = demo.press("/demo/clock/", by="mark").text
     assert "As the email" in sent and "As the Slack message" in sent

@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 
 from governance.connectors.base import (
-    CONNECT_SECONDS,
     Connector,
     Cursor,
     Fetched,
@@ -16,8 +15,8 @@ from governance.connectors.base import (
     Requirement,
     Trouble,
 )
-from governance.connectors.streams.brokers import Brokers, Clients, kafka
-from governance.connectors.streams.groups import Listing, Position, list_groups
+from governance.connectors.streams.brokers import Brokers
+from governance.connectors.streams.positions import Listing, Position
 from governance.engine.contract import Contract
 from governance.engine.deprecations.coverage import Span
 from governance.engine.errors import InputError
@@ -50,30 +49,19 @@ class Kafka(Connector):
         self.place = self._brokers.place
 
     def connect(self) -> None:
-        from confluent_kafka.admin import AdminClient
+        from governance.connectors.streams.clients import Clients
+        from governance.connectors.streams.groups import may_see_all
 
         if self._brokers.reads_own_files and not self.uses_own_settings:
             raise InputError("The server uses no key of its own. Give it as ssl.certificate.pem and ssl.key.pem.")
         clients = Clients(self._brokers)
-        self._admin = clients.make(AdminClient)
+        self._admin = clients.admin()
         topics = clients.metadata(self._admin).topics
         self._partitions = {name: list(each.partitions) for name, each in sorted(topics.items())}
-        self._sees_all = self._may_describe_cluster()
+        self._sees_all = may_see_all(self._admin)
 
     def close(self) -> None:
         del self._admin  # which is how it is closed
-
-    def _may_describe_cluster(self) -> bool | None:
-        """Without that right, the brokers list only some groups, and report no error. None if they could not say."""
-        try:
-            if self._admin.list_consumer_groups(request_timeout=CONNECT_SECONDS).result().errors:
-                return None
-            future = self._admin.describe_cluster(include_authorized_operations=True, request_timeout=CONNECT_SECONDS)
-            rights = future.result().authorized_operations
-        except kafka.KafkaException as error:
-            return False if error.args[0].code() == kafka.KafkaError.CLUSTER_AUTHORIZATION_FAILED else None
-        # A cluster that names no rights at all has none to withhold.
-        return rights is None or any(each.name in ("DESCRIBE", "ALL") for each in rights)
 
     def requirements(self) -> list[Requirement]:
         found = [Requirement("List the topics", True)]
@@ -92,6 +80,8 @@ class Kafka(Connector):
         )
 
     def listing(self) -> Listing:
+        from governance.connectors.streams.groups import list_groups
+
         return list_groups(self._admin, self._partitions, self._brokers.groups)
 
     def fetch(self, request: Request) -> Fetched:

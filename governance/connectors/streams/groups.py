@@ -2,39 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from governance.connectors.base import CONNECT_SECONDS, STATEMENT_SECONDS
-from governance.connectors.streams.brokers import COPIER, VALIDATOR, kafka
+from governance.connectors.streams.clients import kafka
+from governance.connectors.streams.positions import Listing, Position
 
 _AT_ONCE = 100  # groups whose offsets are being asked for
 
 
-@dataclass
-class Position:
-    """One group in one topic."""
-
-    offsets: dict[int, int] = field(default_factory=dict)  # committed, by partition
-    notes: set[str] = field(default_factory=set)  # that came with them
-    has_members: bool = False
-    has_backlog: bool = False
-
-    def is_validator(self, group: str) -> bool:
-        if COPIER in self.notes:
-            return False
-        return group.startswith(f"{VALIDATOR}.") or any(note.startswith(f"{VALIDATOR}:") for note in self.notes)
-
-    @property
-    def filled_topics(self) -> set[str]:
-        """Where a validator sends the valid messages."""
-        return {note.partition(":")[2] for note in self.notes if note.startswith(f"{VALIDATOR}:")} - {""}
-
-
-@dataclass
-class Listing:
-    positions: Mapping[tuple[str, str], Position]  # by group and topic
-    failures: list[str]  # with any, it may lack a reader
+def may_see_all(admin: Any) -> bool | None:
+    """Without Describe on the cluster, brokers list only some groups, with no error. None if they cannot say."""
+    try:
+        if admin.list_consumer_groups(request_timeout=CONNECT_SECONDS).result().errors:
+            return None
+        future = admin.describe_cluster(include_authorized_operations=True, request_timeout=CONNECT_SECONDS)
+        rights = future.result().authorized_operations
+    except kafka.KafkaException as error:
+        return False if error.args[0].code() == kafka.KafkaError.CLUSTER_AUTHORIZATION_FAILED else None
+    # A cluster that names no rights at all has none to withhold.
+    return rights is None or any(each.name in ("DESCRIBE", "ALL") for each in rights)
 
 
 def list_groups(admin: Any, partitions: Mapping[str, Collection[int]], named: Collection[str]) -> Listing:

@@ -10,8 +10,10 @@ from threading import Event
 from typing import Any
 
 from governance.connectors.base import CONNECT_SECONDS
-from governance.connectors.streams.brokers import COPIER, VALIDATOR, Brokers, Clients, kafka
+from governance.connectors.streams.brokers import Brokers
+from governance.connectors.streams.clients import Clients, kafka
 from governance.connectors.streams.decoding import Decoder
+from governance.connectors.streams.positions import COPIER, VALIDATOR
 from governance.connectors.streams.registry import RegistryDown
 from governance.engine.quality.batches import Reason
 from governance.engine.quality.streams import StreamValidator, Totals
