@@ -48,7 +48,7 @@ GUIDES = {
     "is_trial": "Filter on `plan = 'trial'`. Expect a few more trials than before.",
     "carrier_name": "Group by `carrier_id`, and drop any list of spellings. It is filled for all past parcels.",
     "card_last4": "To tell whether two payments used one card, compare `card_fingerprint`.",
-    "coupon": "The old value is the first of `discount_codes`. Mark your consumer as migrated when it has moved.",
+    "coupon": "The old value is the first of `discount_codes`.",
     "phone": "`phone_e164` needs no cleaning. It is empty where the number could not be verified.",
 }
 
@@ -206,7 +206,7 @@ ACTS: list[tuple[int, float, Callable[[], object]]] = [
     (streams.CONNECTED, 9.0, streams.connect),
     *((day, 9.0, syncs.run_due) for day in range(streams.CONNECTED + 1, 0)),
     (-9, 11.4, partial(_deprecate, "baskets", "coupon", "discount_codes")),
-    (-8, 14.6, partial(_reply, "stock-holds", "coupon", "migrated", "We never decoded it.")),
+    (-8, 14.6, partial(_reply, "stock-holds", "coupon", "not_needed", "We never look at it.")),
     (-7, 10.1, partial(_reply, "funnel-dashboard", "page-views v1", "migrated", "All charts are on v2.")),
     (-5, 4.5, sweep_now),  # which finds that the inventory did not load
     (-5, 9.7, partial(_remove, "bin_code", "tomas")),

@@ -40,7 +40,7 @@ class Cluster(Kafka):
 
     def connect(self) -> None:
         """It calls no host."""
-        self._partitions, self._sees_all = {TOPIC: [0], "shop.searches": [0]}, True
+        self._partitions, self._sees_all = {TOPIC: [0]}, True
 
     def close(self) -> None:
         """Nothing is open."""

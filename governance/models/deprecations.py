@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from governance.engine.paths import FieldPath, format_path, parse_path
 from governance.engine.timeline import Timeline
+from governance.engine.usage.topics import topics_of
 from governance.models.consumers import Consumer
 from governance.models.contracts import Contract, Track, Version
 from governance.models.people import User
@@ -101,6 +102,11 @@ class Deprecation(models.Model):
     @property
     def field_stays(self) -> bool:
         return self.kind == self.Kind.CHANGE
+
+    @property
+    def is_on_a_topic(self) -> bool:
+        parsed = self.track.current.parsed
+        return any(topics_of(parsed, table) for table in parsed.tables if self.path[:1] in ((), table.path))
 
     @property
     def is_open(self) -> bool:

@@ -8,6 +8,9 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from governance.connectors import connector_for
+from governance.connectors.base import ConnectorError
+from governance.connectors.streams import clients
 from governance.connectors.streams.cluster import Kafka
 from governance.models import Connection, FieldUse
 from governance.services import sweep
@@ -125,6 +128,19 @@ def test_a_lagging_group_is_escalated_and_one_that_has_stopped_is_not(stream, an
     assert not any("catalog" in doubt for doubt in open_doubts(deprecation)), open_doubts(deprecation)
 
 
+def test_a_running_group_can_say_that_it_does_not_need_a_field(stream, analyst, client):
+    stream.commit("running", 1)
+    add_consumer(analyst, "running", logins=["running"])
+    stream.connect()
+    deprecation = lifecycle.deprecate(stream.contract, actor=stream.owner, field="page")
+    client.force_login(analyst)
+    page = f"{deprecation.get_absolute_url()}consumers/running/"
+    assert "My consumer group does not need it" in client.get(page).text
+    client.post(page, {"kind": "not_needed"})
+    assert stream.sync() == {"running"}
+    assert statuses(deprecation) == {"running": "migrated"}
+
+
 def test_a_partial_listing_covers_nothing_and_still_shows_use(stream):
     stream.commit("lagging", 1)
     stream.connect()
@@ -190,3 +206,10 @@ def test_where_groups_cannot_be_listed_named_ones_show_use_and_never_silence(unl
     unlisted.connect("?groups=named,absent")
     assert unlisted.sync() == {"named"}
     assert (unlisted.covered, troubles()) == (timedelta(), {"partial-listing"})
+
+
+def test_a_login_goes_over_tls_and_a_failure_does_not_show_it(cluster, monkeypatch):
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 1)
+    with pytest.raises(ConnectorError, match="could not be reached") as failure:
+        connector_for(f"kafka://me:hunter2@{cluster.host}?sasl.mechanism=scram-sha-512").connect()
+    assert "hunter2" not in str(failure.value)
