@@ -1,12 +1,14 @@
 """Which contracted fields one parsed statement reads.
 
 sqlglot's own `qualify` needs every table's columns. Here only the contracted tables are known, so names are
-resolved scope by scope, and a name that may belong to a contracted table counts.
+resolved scope by scope, and a name that may belong to a contracted table counts. The package `flows` extends these
+rules with where each read goes, which is column lineage.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -25,10 +27,12 @@ _WRAPPERS = (exp.Cast, exp.Paren, exp.Collate, exp.Bracket, exp.Window, exp.Filt
 
 class Resolver:
     def __init__(self, catalog: Catalog, views: Views, place: Place, findings: Findings, trace: Trace | None) -> None:
-        self._findings, self._trace = findings, trace
-        self._expressions = Expressions(place.dialect, findings, self._query, trace)
-        self._visit = self._expressions.visit
-        self.sources = Sources(catalog, views, place, self._expressions, self._query)
+        expressions = Expressions(place.dialect, findings, self._query, trace)
+        self._use(expressions, Sources(catalog, views, place, expressions, self._query))
+
+    def _use(self, expressions: Expressions, sources: Sources) -> None:
+        self._expressions, self.sources = expressions, sources
+        self._findings, self._trace, self._visit = expressions.findings, expressions.trace, expressions.visit
 
     def resolve(self, tree: exp.Expr) -> Relation:
         """Record the statement's reads, and give its output columns."""
@@ -62,8 +66,7 @@ class Resolver:
                 self.sources.add(node, scope)
                 return joined(scope.relations)
             case exp.MultitableInserts():
-                scope.relations.append(self._query(node.args["source"], outer))
-                return UNKNOWN
+                return self._insert_many(node, scope)
         self._visit_rest(node, scope, {"with_"})
         return UNKNOWN
 
@@ -78,11 +81,17 @@ class Resolver:
         scope = Scope(outer)
         ctes = [(self._expressions.name(cte.args["alias"].this), cte) for cte in clause.expressions]
         if clause.args.get("recursive"):
-            scope.ctes.update((name, UNKNOWN.renamed(self.sources.column_aliases(cte))) for name, cte in ctes)
+            scope.ctes.update((name, self._cte_to_come(cte)) for name, cte in ctes)
         for name, cte in ctes:
-            relation, aliases = self._query(cte.this, scope), self.sources.column_aliases(cte)
-            scope.ctes[name] = relation.renamed(aliases) if aliases else relation
+            scope.ctes[name] = self._cte(name, cte, scope)
         return scope
+
+    def _cte_to_come(self, cte: exp.CTE) -> Relation:
+        return UNKNOWN.renamed(self.sources.column_aliases(cte))
+
+    def _cte(self, name: str, cte: exp.CTE, scope: Scope) -> Relation:
+        relation, aliases = self._query(cte.this, scope), self.sources.column_aliases(cte)
+        return relation.renamed(aliases) if aliases else relation
 
     def _select(self, node: exp.Select, scope: Scope) -> Relation:
         joins = [*(node.args.get("laterals") or ()), *(node.args.get("joins") or ())]
@@ -98,14 +107,13 @@ class Resolver:
         return output
 
     def _output(self, selected: list[exp.Expr], scope: Scope) -> Relation:
-        parts = []
-        for each in selected:
-            if is_star(each):
-                parts.append(self._expressions.star(each, scope))
-            else:
-                self._visit(each, scope)
-                parts.append(Relation([(self._output_name(each), ())]))
-        return joined(parts)
+        return joined([self._selected(each, scope) for each in selected])
+
+    def _selected(self, node: exp.Expr, scope: Scope) -> Relation:
+        if is_star(node):
+            return self._expressions.star(node, scope)
+        self._visit(node, scope)
+        return Relation([(self._output_name(node), ())])
 
     def _output_name(self, node: exp.Expr) -> str:
         while isinstance(node, _WRAPPERS):
@@ -120,7 +128,7 @@ class Resolver:
         """In GROUP BY, a bare name is an output column before it is an outer query's."""
         for key in group.iter_expressions() if group else ():
             is_bare = isinstance(key, exp.Column | exp.Rollup | exp.Cube | exp.GroupingSets)
-            self._visit(key, Scope(Scope(scope.parent, [_closed(output)]), scope.relations) if is_bare else scope)
+            self._visit(key, replace(scope, parent=Scope(scope.parent, [_closed(output)])) if is_bare else scope)
 
     def _sorting(self, node: exp.Expr, output: Relation, scope: Scope) -> None:
         """In ORDER BY and DISTINCT ON, a bare name is an output column before it is a table's."""
@@ -146,15 +154,21 @@ class Resolver:
 
     def _combination(self, node: exp.Expr, scope: Scope) -> Relation:
         """A bracketed query, or a chain of UNIONs, which may be too long for recursion."""
-        first, others = node.this, [node.args.get("expression")]
+        first, operations = node.this, [node]
         while isinstance(first, exp.SetOperation) and not any(first.args.get(key) for key in ("with_", "order")):
-            others.append(first.expression)
+            operations.append(first)
             first = first.this
         output = self._query(first, scope)
-        for other in filter(None, others):
-            output = _union(output, self._query(other, scope))
+        for operation in reversed(operations):
+            if other := operation.args.get("expression"):
+                output = self._combined(operation, output, self._query(other, scope))
         self._visit_rest(node, self._trailing_scope(node, output, scope), {"this", "expression", *_SOURCE_PARTS})
         return output
+
+    def _combined(self, operation: exp.Expr, first: Relation, other: Relation) -> Relation:
+        if first.open or other.open or len(first.columns) != len(other.columns):
+            return first
+        return by_position(first, other)
 
     def _trailing_scope(self, node: exp.Expr, output: Relation, scope: Scope) -> Scope:
         """`(SELECT a FROM t) ORDER BY b` sorts by a column of t."""
@@ -165,8 +179,8 @@ class Resolver:
         return Scope(scope, [output])
 
     def _insert(self, node: exp.Insert, scope: Scope) -> Relation:
-        self._visit([node.expression, node.args.get("source")], scope)
-        target = node.this.this if isinstance(node.this, exp.Schema) else node.this
+        self._inserted(node, scope)
+        target = target_of(node)
         if isinstance(target, exp.Table):
             if alias := target.args.get("alias"):
                 self._expressions.written.add(id(alias))  # Its columns are the ones to fill, not new names.
@@ -178,9 +192,19 @@ class Resolver:
         self._visit(node.args.get("where"), scope)
         return self._returning(node, scope)
 
+    def _inserted(self, node: exp.Insert, scope: Scope) -> None:
+        self._visit([node.expression, node.args.get("source")], scope)
+
+    def _insert_many(self, node: exp.MultitableInserts, scope: Scope) -> Relation:
+        scope.relations.append(self._query(node.args["source"], Scope(scope.parent)))
+        return UNKNOWN
+
+    def _excluded(self, target: Relation) -> Relation:
+        return Relation(target.columns, name="excluded")
+
     def _conflict(self, conflict: exp.Expr, scope: Scope) -> None:
         target = joined(scope.relations)
-        scope = Scope(Scope(scope.parent, [Relation(target.columns, name="excluded")]), scope.relations)
+        scope = Scope(Scope(scope.parent, [self._excluded(target)]), scope.relations)
         if conflict.args.get("constraint"):  # Its columns are not known.
             self._findings.read(target.row(), Evidence.POSSIBLE)
         self._assignments(conflict.expressions, scope)
@@ -207,12 +231,18 @@ class Resolver:
         if isinstance(action, exp.Update) and isinstance(action.args.get("expressions"), list):
             self._assignments(action.expressions, scope)
         elif isinstance(action, exp.Insert):
-            self._visit(action.expression, source)
+            self._merge_insert(action, source)
             self._written(action.this, scope)
         if isinstance(action, exp.Update | exp.Insert):
             self._visit(action.args.get("where"), scope)
             if _copies_every_column(action):
-                self._findings.read(joined(source.relations).row(), Evidence.STAR)
+                self._copy_by_name(joined(source.relations))
+
+    def _merge_insert(self, action: exp.Insert, source: Scope) -> None:
+        self._visit(action.expression, source)
+
+    def _copy_by_name(self, source: Relation) -> None:
+        self._findings.read(source.row(), Evidence.STAR)
 
     def _assignments(self, assignments: list[exp.Expr], scope: Scope) -> None:
         """What is assigned to is written, not read. Its subscripts are read."""
@@ -220,19 +250,26 @@ class Resolver:
             first = assignment
             while isinstance(first, exp.Binary | exp.Predicate) and not _is_assignment(first):
                 first = first.this  # `SET a = b OR c` is parsed as `(a = b) OR c`
+            columns = []
             if _is_assignment(first):
                 self._visit([bracket.expressions for bracket in first.this.find_all(exp.Bracket)], scope)
-                self._written(first.this, scope)
+                columns = self._written(first.this, scope)
             if not is_star(assignment):
-                self._visit(assignment, scope)
+                self._assign(columns, assignment, scope)
 
-    def _written(self, target: exp.Expr | None, scope: Scope) -> None:
+    def _assign(self, columns: list[exp.Column], assignment: exp.Expr, scope: Scope) -> None:
+        self._visit(assignment, scope)
+
+    def _written(self, target: exp.Expr | None, scope: Scope) -> list[exp.Column]:
         """Columns that are written read nothing."""
-        for column in list(target.find_all(exp.Column)) if target else ():
+        columns = []
+        for column in list(target.find_all(exp.Column, bfs=False)) if target else ():
             if id(column) not in self._expressions.seen:
                 self._expressions.seen.add(id(column))
                 self._expressions.written.add(id(column))
                 self._trace_written([part.name for part in column.parts], scope)
+                columns.append(column)
+        return columns
 
     def _trace_written(self, names: list[str], scope: Scope) -> None:
         if self._trace and scope.relations:
@@ -254,12 +291,15 @@ def _closed(relation: Relation) -> Relation:
     return Relation(relation.columns)
 
 
-def _union(first: Relation, other: Relation) -> Relation:
+def target_of(insert: exp.Insert) -> exp.Expr:
+    return insert.this.this if isinstance(insert.this, exp.Schema) else insert.this
+
+
+def by_position(first: Relation, other: Relation) -> Relation:
     """Naming a column of a union names the column at that position in every branch."""
-    if first.open or other.open or len(first.columns) != len(other.columns):
-        return first
     pairs = zip(first.columns, other.columns, strict=True)
-    return Relation([(name, tuple(dict.fromkeys(refs + more))) for (name, refs), (_, more) in pairs], rest=first.rest)
+    columns = [(name, tuple(dict.fromkeys(refs + more))) for (name, refs), (_, more) in pairs]
+    return Relation(columns, open=first.open, rest=first.rest)
 
 
 def _is_assignment(node: exp.Expr) -> bool:

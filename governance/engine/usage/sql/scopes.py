@@ -22,6 +22,8 @@ class Relation:
     schema: str = ""
     item: Refs = ()  # where each row is an item of a contracted array
     rest: Refs = ()  # the contracted tables whose other columns it has, if their contracts leave any out
+    rows: Refs = ()  # for lineage: what decides the rows of a WITH query
+    hidden: frozenset[str] = frozenset()  # for lineage: columns that a join has merged, which only `t.name` reaches
 
     def find(self, name: str) -> Refs | None:
         """None where no such column is known. Contracts are matched without regard to case."""
@@ -29,6 +31,12 @@ class Relation:
             if found := [refs for column, refs in self.columns if column == wanted]:
                 return found[0] if len(found) == 1 else tuple(dict.fromkeys(ref for refs in found for ref in refs))
         return None
+
+    @property
+    def visible(self) -> Sequence[tuple[str, Refs]]:
+        if self.hidden:
+            return [column for column in self.columns if column[0].lower() not in self.hidden]
+        return self.columns
 
     def row(self) -> Refs:
         return (*self.item, *(ref for _, refs in self.columns for ref in refs))
@@ -48,8 +56,8 @@ UNKNOWN = Relation(open=True)
 def joined(relations: Sequence[Relation]) -> Relation:
     if len(relations) == 1:
         only = relations[0]
-        return Relation(only.columns, open=only.open, item=only.item, rest=only.rest)
-    columns = [column for relation in relations for column in relation.columns]
+        return Relation(only.visible, open=only.open, item=only.item, rest=only.rest)
+    columns = [column for relation in relations for column in relation.visible]
     item = tuple(dict.fromkeys(ref for relation in relations for ref in relation.item))
     rest = tuple(dict.fromkeys(ref for relation in relations for ref in relation.rest))
     is_open = any(relation.open for relation in relations)
@@ -71,6 +79,7 @@ class Scope:
     parent: Scope | None = None
     relations: list[Relation] = field(default_factory=list)
     ctes: dict[str, Relation] = field(default_factory=dict)
+    aliases: dict[str, Refs] | None = None  # for lineage: the output columns that the query's other parts may name
 
     def outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self

@@ -55,7 +55,7 @@ class Sources:
 
     def _join(self, join: exp.Join, scope: Scope, start: int, middle: int) -> None:
         left, right = joined(scope.relations[start:middle]), joined(scope.relations[middle:])
-        shared = [self._expressions.name(_identifier(each)) for each in join.args.get("using") or ()]
+        shared = [self._expressions.name(identifier_of(each)) for each in join.args.get("using") or ()]
         for one, other in ((left, right), (right, left)):
             for name in shared:
                 self._findings.read(one.find(name) or (), Evidence.NAMED)
@@ -106,7 +106,7 @@ class Sources:
             return row
         if len(joins) > 1 or len(relations) != 2 or row.open:
             return replace(row, open=True)
-        shared = [self._expressions.name(_identifier(each)) for each in joins[0].args.get("using") or ()]
+        shared = [self._expressions.name(identifier_of(each)) for each in joins[0].args.get("using") or ()]
         shared = shared or [name for name, _ in relations[0].columns if relations[1].find(name) is not None]
         rest = [column for column in row.columns if column[0] not in shared]
         return Relation([*((name, row.find(name) or ()) for name in shared), *rest])
@@ -149,7 +149,7 @@ class Sources:
     def column_aliases(self, node: exp.Expr) -> list[str]:
         alias = node.args.get("alias")
         columns = alias.columns if isinstance(alias, exp.TableAlias) else ()
-        return [self._expressions.name(_identifier(each)) for each in columns]
+        return [self._expressions.name(identifier_of(each)) for each in columns]
 
     def _function(self, node: exp.Expr, scope: Scope) -> Relation:
         call = node.this if isinstance(node, exp.Table | exp.Lateral | exp.TableFromRows) else node
@@ -192,7 +192,7 @@ class Sources:
         return relation
 
 
-def _identifier(node: exp.Expr) -> exp.Expr:
+def identifier_of(node: exp.Expr) -> exp.Expr:
     return node.this if isinstance(node, exp.Column | exp.ColumnDef) else node
 
 

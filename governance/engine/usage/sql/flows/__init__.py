@@ -1,0 +1,1 @@
+"""Column lineage in the resolver: its rules find each read, and these subclasses note where the read goes."""

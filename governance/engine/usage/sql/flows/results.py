@@ -1,0 +1,116 @@
+"""The lineage of one query or write. Whatever is not understood gives possible edges."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from governance.engine.usage.catalog import Location, Place
+from governance.engine.usage.edges import Edge, EdgeKind
+from governance.engine.usage.results import Evidence
+from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, location_of, parts_of
+from governance.engine.usage.sql import accesses, mentions
+from governance.engine.usage.sql.findings import Ref
+from governance.engine.usage.sql.flows.flow import Stored, edges_into, without
+from governance.engine.usage.sql.flows.tables import Columns, Tables
+from governance.engine.usage.sql.flows.writes import WriteFlows
+from governance.engine.usage.sql.parsing import keywords, parse
+from governance.engine.usage.sql.scopes import Relation
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
+
+Parse = Callable[[Sql, str], exp.Expr | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    verb: str
+    table: Location
+    edges: frozenset[Edge]
+    overwrites: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flows:
+    edges: frozenset[Edge] = frozenset()  # into the statement's own output
+    columns: Columns = ()  # of that output
+    written: Sequence[Written] = ()
+    reads: dict[tuple[Location, str], Evidence] = field(default_factory=dict)  # as in a TableRead
+    is_understood: bool = True
+
+
+def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), parser: Parse = parse) -> Flows:
+    """`names` are new names for the first output columns, as a view may give them."""
+    sql = sql.with_names_unquoted(place.dialect).with_escapes_decoded()
+    tree = parser(sql, place.dialect)
+    if tree is None:
+        return guessed_flows(sql, place, tables)
+    resolver = WriteFlows(tables, place)
+    try:
+        output = resolver.resolve(tree)
+    except Exception:  # A tree of a shape that nobody foresaw must not stop a scan, nor hide an edge.
+        return guessed_flows(sql, place, tables)
+    if names:
+        output = output.renamed(names)
+    lost = frozenset(_lost(sql, tree, resolver, tables, place))
+    written = []
+    for each in resolver.writings:
+        for table, filled in (each.filled or {each.table: []}).items():
+            written.append(Written(each.verb, table, edges_into(filled, each.rows) | lost, each.overwrites))
+    columns = [*output.columns, *_unlisted(output, tables)]
+    return Flows(
+        edges=edges_into(columns, (Ref(resolver.flow.rows),)) | lost,
+        columns=() if output.open else tuple(name.lower() for name, _ in output.columns),
+        written=written,
+        reads=_possible(lost) | _reads(resolver),
+        is_understood=not resolver.sources.has_dynamic_table,
+    )
+
+
+def _unlisted(output: Relation, tables: Tables) -> Iterator[tuple[str, tuple[Ref, ...]]]:
+    """A `*` also passes on the columns that a contract does not list yet."""
+    for ref in output.rest:
+        if isinstance(ref.node, Stored) and tables.may_have_more(ref.node.table):
+            yield EVERY, without((ref,), tables.columns(ref.node.table))
+
+
+def _lost(sql: Sql, tree: exp.Expr, resolver: WriteFlows, tables: Tables, place: Place) -> Iterator[Edge]:
+    """A name that is in the text, but that no rule came to, may go anywhere."""
+    words = sql.words() - keywords(place.dialect) - resolver.names_accounted_for(tree)
+    if words:
+        words -= set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
+    for word in filter(str.isidentifier, words):
+        for table in resolver.sources.met:
+            columns = tables.columns(table)
+            if not columns or word in columns:
+                yield Edge(table, (word,), "", EdgeKind.POSSIBLE)
+
+
+def _reads(resolver: WriteFlows) -> dict[tuple[Location, str], Evidence]:
+    reads: dict[tuple[Location, str], Evidence] = {}
+    for node, evidence in resolver.flow.fields.items():
+        if isinstance(node, Stored):
+            key = (node.table, node.column[0] if node.column else "")
+            if key not in reads or evidence.outweighs(reads[key]):
+                reads[key] = evidence
+    with_columns = {table for table, column in reads if column}
+    return {key: evidence for key, evidence in reads.items() if key[1] or key[0] not in with_columns}
+
+
+def _possible(edges: frozenset[Edge]) -> dict[tuple[Location, str], Evidence]:
+    return {(edge.table, edge.column[0]): Evidence.POSSIBLE for edge in edges}
+
+
+def guessed_flows(sql: Sql, place: Place, tables: Tables) -> Flows:
+    """Any column of any table that the text names may go anywhere in what it writes."""
+    targets = {tables.locate(parts_of(name), place) for name in accesses.tables_written(sql)}
+    sources = {tables.locate(parts_of(name), place) for name in tables_named(sql, tables)} - targets
+    edges = frozenset(Edge(table, EVERY_COLUMN, "", EdgeKind.POSSIBLE) for table in sources)
+    written = [Written("unknown", table, edges) for table in sorted(targets)]
+    return Flows(edges=edges, written=written, reads=_possible(edges), is_understood=False)
+
+
+def tables_named(sql: Sql, tables: Tables) -> set[Location]:
+    """Those that follow FROM or JOIN, and any other name of a known table, even inside a string."""
+    names = {location_of(parts) for parts in map(name_parts, set(re.findall(DOTTED_NAME, sql.text))) if parts}
+    return mentions.names_in(sql).tables | {name for name in names if tables.knows(name)}
