@@ -8,11 +8,13 @@ from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.logs.base import Format
 from governance.engine.usage.options import Options
 from governance.engine.usage.reading import Batch
-from governance.engine.usage.results import Counts, LogResult
+from governance.engine.usage.results import Counts, DailyReads, LogResult
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql import kept_queries, notes, through_views
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.ddl.dumps import dialect_of
+from governance.engine.usage.sql.ddl.journal import Ran
+from governance.engine.usage.sql.flows import derived
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.tally import Tally
 
@@ -31,6 +33,8 @@ class LogAnalyser:
         """`dump` is a catalog that has been read already, in place of the option `views`."""
         self._analyser, self._options = Analyser(catalog, options.known, options.keep_queries), options
         self._dump, self._has_views = dump, False
+        self._writes: list[Ran] = []
+        self._column_notes: list[DailyReads] = []
 
     def result(self, pieces: Iterator[Batch | LogResult], kind: Format, on_read: Callable[[int], None]) -> LogResult:
         dialect = self._options.dialect or kind.dialect or self._analyser.catalog.dialect or "postgres"
@@ -41,7 +45,21 @@ class LogAnalyser:
             on_read(piece.position)
         tally.close()
         _require_readable(piece, kind, tally)
-        return replace(_with_reads(piece, tally, self._options), dump=dump)
+        rows, column_notes = derived.split(tally.rollup.rows())
+        result = replace(_with_reads(piece, tally, rows, self._options), dump=dump)
+        self._writes += tally.journal.writes
+        self._column_notes += column_notes
+        return result
+
+    def with_lineage(self, results: list[LogResult]) -> list[LogResult]:
+        """After the last log. What they show together goes on the first."""
+        if not self._writes and not self._column_notes:
+            return results
+        from governance.engine.usage.lineage.scans import lineage_of
+
+        first = next(result for result in results if not result.copy_of)
+        lineage = lineage_of(self._writes, self._column_notes, self._analyser.derived)
+        return [replace(result, lineage=lineage) if result is first else result for result in results]
 
     def _learn_views(self, dialect: str) -> Dump | None:
         """Before the first log, whose dialect a file of views is taken to have."""
@@ -64,9 +82,9 @@ def _require_readable(read: LogResult, kind: Format, tally: Tally) -> None:
         raise InputError(message, file=read.name)
 
 
-def _with_reads(read: LogResult, tally: Tally, options: Options) -> LogResult:
+def _with_reads(read: LogResult, tally: Tally, noted: list[DailyReads], options: Options) -> LogResult:
     read.counts.add_analysis(tally.counts)
-    counted, queries = kept_queries.split(through_views.attach(tally.rollup.rows()))
+    counted, queries = kept_queries.split(through_views.attach(noted))
     rows, seen = notes.split(counted)
     return replace(
         read,

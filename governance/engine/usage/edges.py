@@ -16,6 +16,7 @@ from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.names import Names
 
 NOBODY = Names("")
+IN_DOUBT = "?"  # ends the key of a job whose run may not have taken effect
 _YEARS = range(1970, 9000)
 
 
@@ -23,6 +24,13 @@ class EdgeKind(StrEnum):
     VALUE = "value"  # the column is computed from the source
     ROWS = "rows"  # the source filters, joins, groups or orders
     POSSIBLE = "possible"
+
+
+def composed(one: EdgeKind, other: EdgeKind) -> EdgeKind:
+    """The kind of a path over two edges."""
+    if EdgeKind.POSSIBLE in (one, other):
+        return EdgeKind.POSSIBLE
+    return EdgeKind.ROWS if EdgeKind.ROWS in (one, other) else EdgeKind.VALUE
 
 
 class Edge(NamedTuple):

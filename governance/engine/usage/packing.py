@@ -21,6 +21,7 @@ from governance.engine.usage.batch import (
     UsageBatch,
 )
 from governance.engine.usage.catalog import Catalog, Home
+from governance.engine.usage.edges import Lineage
 from governance.engine.usage.names import Names
 from governance.engine.usage.results import DailyReads, Evidence, LogResult
 from governance.engine.usage.servers import MAX_SERVER_NAME, ServerLogs
@@ -99,7 +100,12 @@ def _batch(logs: Sequence[LogResult], catalog: Catalog, claim: SenderClaim) -> U
             elsewhere[slug] = _elsewhere(slug, catalog.states[slug].homes, complete)
     key = sha256(" ".join(sorted({log.fingerprint for log in logs})).encode()).hexdigest()
     reads = [_read(row) for row in _once(logs, claim)]
-    return UsageBatch(f"log-{key[:24]}", reads, scan, elsewhere)
+    return UsageBatch(f"log-{key[:24]}", reads, scan, elsewhere, _lineage(logs))
+
+
+def _lineage(logs: Sequence[LogResult]) -> Lineage:
+    reads = [read._replace(reader=_names(*read.reader)) for log in logs for read in log.lineage.reads]
+    return Lineage([build for log in logs for build in log.lineage.builds], reads)
 
 
 def _shown(complete: Sequence[LogResult], catalog: Catalog, searched: set[str]) -> tuple[set[str], set[str]]:

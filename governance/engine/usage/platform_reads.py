@@ -11,6 +11,7 @@ from governance.engine.usage.rollup import Reader
 from governance.engine.usage.schema.reports import Access
 from governance.engine.usage.sql import kept_queries, through_views
 from governance.engine.usage.sql.analyser import Analyser
+from governance.engine.usage.sql.flows import derived
 from governance.engine.usage.sql.objects import Accessed, findings_of
 
 Name = tuple[str, ...]
@@ -26,6 +27,8 @@ class PlatformReads:
     def accessed(self, objects: Sequence[Accessed], reader: Reader, at: datetime, place: Place) -> frozenset[FieldRead]:
         reads = findings_of(objects, self._catalog, place).reads()
         reads |= self._through_views(objects, reads, place)
+        if self._analyser.is_for_a_source:
+            reads = reads.union(self._analyser.derived.reported(objects, place))
         bases = frozenset(each.table for each in objects if not each.is_view)
         for view in (each.table for each in objects if each.is_view):
             for contracted in self._catalog.find(view, place).tables:
@@ -33,7 +36,7 @@ class PlatformReads:
             if not self._catalog.find(view, place).tables or self._analyser.knows_view(view, place):
                 name = ".".join('"' + part.replace('"', '""') + '"' for part in view)
                 behind = self._analyser.analyse(f"SELECT 1 FROM {name}", place)[0].reads
-                reads |= {read for read in behind if not kept_queries.is_note(read)}
+                reads |= {read for read in behind if not kept_queries.is_note(read) and not derived.is_note(read)}
             if not self._analyser.knows_view(view, place):
                 key = (reader, bases | {view}, at.date())
                 self._through_unknown_views[key] = max(at, self._through_unknown_views.get(key, at))

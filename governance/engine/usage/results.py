@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.batch import KeptQuery
+from governance.engine.usage.edges import Lineage
 from governance.engine.usage.evidence import Evidence as Evidence
 from governance.engine.usage.schema.objects import Logged
 from governance.engine.usage.schema.reports import Dump, LastSeen, Subject, TableUse
@@ -136,6 +137,7 @@ class LogResult:
     seen: Mapping[Subject, LastSeen] = field(default_factory=dict)  # with the option `known`
     table_uses: tuple[TableUse, ...] = ()  # with the option `known`
     queries: tuple[KeptQuery, ...] = ()  # with the option `keep_queries`
+    lineage: Lineage = field(default_factory=Lineage)  # with the option `known`, all on one of a scan's results
     dump: Dump | None = None  # the option `views`, on a scan's first result
     copy_of: str = ""  # the log of the same scan that holds all of this one, which then has no counts or rows
 

@@ -51,10 +51,11 @@ def scan(
     beginnings = [_beginning(file, options) for file in files]  # also refuses a wrong file before any long work
     holders = _holders(files, beginnings, options)
     scanner = _Scanner(catalog, options, progress, total=sum(file.size for file in files), ahead=ahead)
-    return [
+    results = [
         scanner.read(file, beginning) if holder == index else scanner.skip(file, beginning, files[holder])
         for index, (file, beginning, holder) in enumerate(zip(files, beginnings, holders, strict=True))
     ]
+    return scanner.analyser.with_lineage(results) if results else []
 
 
 class _Scanner:
@@ -71,14 +72,14 @@ class _Scanner:
         self._progress, self._done, self._total = progress, 0, total
 
     @cached_property
-    def _analyser(self) -> "LogAnalyser":
+    def analyser(self) -> "LogAnalyser":
         from governance.engine.usage.analysing import LogAnalyser  # It loads while a second process starts to read.
 
         return LogAnalyser(self._catalog, self._options)
 
     def read(self, file: LogFile, beginning: _Beginning) -> LogResult:
         with self._reading(file) as pieces:
-            result = self._analyser.result(pieces, beginning.format, partial(self._report, file))
+            result = self.analyser.result(pieces, beginning.format, partial(self._report, file))
         self._finish(file)
         return replace(result, fingerprint=beginning.fingerprint)
 

@@ -9,6 +9,7 @@ from unicodedata import normalize
 from governance.engine.files.tabular import BAD_BYTE
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.logs.base import NO_STATEMENT, UNKNOWN_LOGIN, Details, Outcome, Runs, Statement
+from governance.engine.usage.names import Names
 from governance.engine.usage.options import Options
 from governance.engine.usage.pending import Pending
 from governance.engine.usage.platform_reads import PlatformReads
@@ -98,7 +99,7 @@ class Tally:
         analysis, tags = self._analyser.learn_shape(shape, query, self._place(login, database, session, None))
         if analysis.is_plain:
             return analysis.reads, tags
-        reads, is_unclear = self._follow(analysis, statement)
+        reads, is_unclear = self._follow(analysis, statement, tags)
         if is_unclear:
             self._note_unclear((login, application, tags), at)
         return reads, tags
@@ -176,16 +177,16 @@ class Tally:
             cut, may_be_whole = self._analyser.analyse_cut(text, place), outcome is Outcome.MAYBE_CUT
             reads = _with_possible(analysis.reads if may_be_whole else frozenset(), cut.reads | analysis.reads)
             if may_be_whole and analysis.understood and analysis.definitions:
-                self._follow(replace(analysis, effects=in_doubt(analysis.effects)), statement)
+                self._follow(replace(analysis, effects=in_doubt(analysis.effects)), statement, tags)
             return reads, tags, cut.tables_unknown and not (may_be_whole and analysis.understood)
-        reads, is_unclear = self._follow(analysis, statement)
+        reads, is_unclear = self._follow(analysis, statement, tags)
         if BAD_BYTE in text and BAD_BYTE in Sql.read(text, place.dialect).code:
             return _with_possible(reads, self._analyser.analyse_cut(text, place).reads), tags, True
         if outcome is Outcome.NOT_SQL and not analysis.understood:
             reads = frozenset()  # What neither the server nor the parser takes for SQL cannot depend on any field.
         return reads, tags, is_unclear
 
-    def _follow(self, analysis: Analysis, statement: Statement) -> tuple[frozenset[FieldRead], bool]:
+    def _follow(self, analysis: Analysis, statement: Statement, tags: Tags) -> tuple[frozenset[FieldRead], bool]:
         """Apply what the statement changes. Gives its reads, with those of any prepared statement that it ran.
 
         Also gives whether it read tables that cannot be told. One that failed and is not understood is a typing error.
@@ -194,7 +195,9 @@ class Tally:
         if failed := outcome in _FAILURES:
             self.journal.failed(session, analysis.effects if outcome is Outcome.FAILED else ())
         elif analysis.effects:
-            self.journal.ran(session, analysis.effects, at, database, may_fail=outcome is Outcome.STARTED)
+            reader, may_fail = _names_of(statement, tags), outcome is Outcome.STARTED
+            is_counted = bool(details and details.runs)
+            self.journal.ran(session, analysis.effects, at, database, reader, may_fail=may_fail, is_counted=is_counted)
         if analysis.definitions and not failed and not (details and details.runs):
             self._analyser.confirm(analysis, at)
         executed = self._sessions.apply(session, analysis.effects, failed=failed)
@@ -226,6 +229,14 @@ class Tally:
     def _new_place(self, login: str, database: str) -> Place:
         database = self._analyser.database_of(database, self._dialect)
         return Place(self._dialect, database, assumed(_for_login(self._options.search_path, login)))
+
+
+def _names_of(statement: Statement, tags: Tags) -> Names:
+    """Who ran it, as its reads are stored."""
+    _, login, application, *_, details = statement
+    if details:
+        tags = () if details.runs else merged(tags, details.tags)
+    return Names(storable(_readable(login)).strip() or UNKNOWN_LOGIN, storable(_readable(application)).strip(), tags)
 
 
 def _readable(text: str) -> str:

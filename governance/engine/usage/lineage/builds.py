@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from governance.engine.usage.catalog import Location
-from governance.engine.usage.edges import Build, Edge, EdgeKind
-from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, Kind, may_be
+from governance.engine.usage.edges import IN_DOUBT, Build, Edge, EdgeKind
+from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, may_be
 from governance.engine.usage.schema.remembered import RememberedCatalog
 
 
@@ -22,7 +22,7 @@ def current(builds: Iterable[Build]) -> list[Build]:
 
 
 def _is_replaced(old: Build, new: Build) -> bool:
-    return may_be(old.table, new.table) and (new.replaces or old.job == new.job)
+    return may_be(old.table, new.table) and (new.replaces or old.job in (new.job, new.job + IN_DOUBT))
 
 
 def derived_tables(builds: Iterable[Build]) -> dict[Location, tuple[str, ...]]:
@@ -40,14 +40,25 @@ def views_in(catalog: RememberedCatalog) -> list[Build]:
     """One build for each view and materialized view that the source has now."""
     builds = []
     for key, definition in catalog.objects().items():
-        if definition.kind in (Kind.VIEW, Kind.MATERIALIZED_VIEW) and key.location.schema != TEMPORARY:
-            edges = frozenset(_guessed_edges(definition))
-            builds.append(Build(table=key.location, at=catalog.changed_at(key), edges=edges, is_view=True))
+        if definition.kind.is_view and key.location.schema != TEMPORARY:
+            edges = frozenset(_guessed_edges(definition)) if definition.edges is None else definition.edges
+            at = catalog.changed_at(key)
+            builds.append(Build(table=key.location, at=at, edges=edges, is_view=True, columns=definition.columns))
+    return builds
+
+
+def dropped_views_in(catalog: RememberedCatalog) -> list[Build]:
+    """A build with no edges for each view that a log shows to have gone, as with a CASCADE."""
+    builds = []
+    for key, entry in catalog.entries.all.items():
+        definition = catalog.entries.standing(entry.moved_to) if entry.moved_to else entry.definition
+        if entry.is_dropped and definition and definition.kind.is_view and key not in catalog.dumped:
+            builds.append(Build(table=key.location, at=entry.at, is_view=True))
     return builds
 
 
 def _guessed_edges(view: Definition) -> Iterator[Edge]:
-    """For a view of which only the columns that it uses were stored."""
+    """For a view that was stored without its edges."""
     for name, sources in view.outputs:
         yield from (Edge(table, column, name, EdgeKind.VALUE) for table, column in sources)
     for use in view.uses:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from governance.engine.usage.catalog import Contracted, Location
-from governance.engine.usage.edges import Build, Edge, EdgeKind
+from governance.engine.usage.edges import Build, Edge, EdgeKind, composed
 from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, Column, may_be, written
 
 
@@ -31,7 +31,8 @@ class Hop:
         """The tables between the field's and this one, from the field's side."""
         tables, hop = [], self.before
         while hop:
-            tables.append(hop.table)
+            if hop.table != (tables[-1] if tables else self.table):  # A table may be updated from itself.
+                tables.append(hop.table)
             hop = hop.before
         return tables[::-1]
 
@@ -70,11 +71,12 @@ class Graph:
         databases = {each.database for each in self._built.get(table.name, ()) if each.schema == table.schema}
         return written(table if len(databases - {""}) > 1 else table._replace(database=""))
 
-    def follow(self, places: Sequence[Location], column: Column) -> list[Hop]:
+    def follow(self, places: Sequence[Location], column: Column, *, by_first_step: bool = True) -> list[Hop]:
         """Every hop's end, nearest first, each by its shortest path. `places` are where the column's table lives.
 
         With no column it follows the whole table. What a table writes straight back into itself, as a backfill of
-        the field's replacement does, is not followed.
+        the field's replacement does, is not followed. With `by_first_step`, each step that reads the field has hops of
+        its own, since each must move before the field can go.
         """
         waiting: deque[Hop] = deque()
         for name, is_sure in self._spellings_of(places):
@@ -84,8 +86,7 @@ class Graph:
         found: dict[tuple[Location, Column, EdgeKind, int], Hop] = {}
         while waiting:
             hop = waiting.popleft()
-            # Each step that reads the field has its own hops, since each must move before the field can go.
-            key = (hop.table, hop.path, hop.kind, id(hop.first))
+            key = (hop.table, hop.path, hop.kind, id(hop.first) if by_first_step else 0)
             if key not in found:
                 found[key] = hop
                 waiting.extend(self._next(hop))
@@ -106,11 +107,11 @@ class Graph:
             yield from ((build, (), kind) for build in outgoing.builds)
             return
         if column == EVERY_COLUMN:
-            yield from ((build, (), _composed(kind, EdgeKind.ROWS)) for build in outgoing.builds)
+            yield from ((build, (), composed(kind, EdgeKind.ROWS)) for build in outgoing.builds)
         for name in outgoing.by_column if column == EVERY_COLUMN else (column[0], EVERY):
             for edge, build in outgoing.by_column.get(name, ()):
                 if _takes(edge, column):
-                    yield build, _target(edge, column), _composed(kind, edge.kind)
+                    yield build, _target(edge, column), composed(kind, edge.kind)
 
     def _is_plain(self, name: Location) -> bool:
         """Whether a name can mean only one of the tables that are built."""
@@ -171,12 +172,6 @@ def _target(edge: Edge, column: Column) -> Column:
     if edge.target == EVERY:
         return column
     return (edge.target,) if edge.target else ()
-
-
-def _composed(one: EdgeKind, other: EdgeKind) -> EdgeKind:
-    if EdgeKind.POSSIBLE in (one, other):
-        return EdgeKind.POSSIBLE
-    return EdgeKind.ROWS if EdgeKind.ROWS in (one, other) else EdgeKind.VALUE
 
 
 def _is_outweighed(

@@ -22,7 +22,8 @@ from governance.engine.usage.sql.views import Views
 def scan_live(name: str, kind: Format, catalog: Catalog, options: Options, dump: Dump | None = None) -> LogResult:
     """`kind.read` is given no text, and yields the statements. The caller says what span they cover."""
     with closing(reading.read_live(name, kind, options)) as pieces:
-        return LogAnalyser(catalog, options, dump).result(pieces, kind, lambda _: None)
+        analyser = LogAnalyser(catalog, options, dump)
+        return analyser.with_lineage([analyser.result(pieces, kind, lambda _: None)])[0]
 
 
 def dump_of(statements: Sequence[str], dialect: str, catalog: Catalog, at: datetime) -> Dump:

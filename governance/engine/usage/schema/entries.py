@@ -244,6 +244,8 @@ class Replay:
         if self._is_newer(done):
             return
         self._end(done)
+        if (definition := self._entries.standing(table)) and definition.columns:
+            self._entries.put(table, replace(self._entries.all[table], definition=replace(definition, columns=())))
         for user, name in list(self._bound_to(table)):
             if change.to:
                 self._rewrite(user, name, name, (key.name, change.to.name))

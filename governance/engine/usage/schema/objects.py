@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from governance.engine.usage.catalog import Location
+from governance.engine.usage.edges import Edge
 from governance.engine.usage.evidence import Evidence
 
 Column = tuple[str, ...]  # a column's name, then those of any nested fields
@@ -33,6 +34,10 @@ class Kind(StrEnum):
         if self in (Kind.VIEW, Kind.MATERIALIZED_VIEW):
             return Kind.TABLE
         return self
+
+    @property
+    def is_view(self) -> bool:
+        return self in (Kind.VIEW, Kind.MATERIALIZED_VIEW)
 
     @property
     def is_attached(self) -> bool:
@@ -76,6 +81,8 @@ class Definition:
     kind: Kind
     uses: frozenset[Use] = frozenset()
     outputs: tuple[Output, ...] = ()
+    edges: frozenset[Edge] | None = None  # a view's lineage; None where it was not worked out
+    columns: tuple[str, ...] = ()  # a table's or a view's, in order, where they are known
     calls: frozenset[Location] = frozenset()
     parents: frozenset[Location] = frozenset()  # of a partition
     row_names: frozenset[str] = frozenset()  # a trigger's names for the changed rows
@@ -97,12 +104,19 @@ class Definition:
         return replace(
             self,
             uses=self.uses | other.uses,
+            edges=self._either_edges(other),
+            columns=self.columns if other.columns in ((), self.columns) else (),
             calls=self.calls | other.calls,
             parents=self.parents | other.parents,
             row_names=self.row_names | other.row_names,
             search_path=self.search_path if self.search_path == other.search_path else None,
             tables_unknown=self.tables_unknown or other.tables_unknown,
         )
+
+    def _either_edges(self, other: "Definition") -> frozenset[Edge] | None:
+        if self.edges is None or not other.kind.is_view:
+            return self.edges
+        return None if other.edges is None else self.edges | other.edges
 
     def with_moved(self, old: Location, new: Location, columns: tuple[str, str] | None = None) -> "Definition":
         """After something that it uses was renamed, or one of that thing's columns."""
@@ -114,8 +128,14 @@ class Definition:
                 return new, (columns[1], *column[1:])
             return new, column
 
+        def moved_edges(edge: Edge) -> list[Edge]:
+            if columns and edge[:3] == (old, EVERY_COLUMN, EVERY) and columns[0] not in edge.left_out:
+                return [edge, Edge(new, columns[1:], columns[0], edge.kind)]  # The view's column keeps its name.
+            return [Edge(*moved(edge.table, edge.column), edge.target, edge.kind, edge.left_out)]
+
         return replace(
             self,
+            edges=self.edges and frozenset(each for edge in self.edges for each in moved_edges(edge)),
             uses=frozenset(Use(*moved(use.table, use.column), use.read, use.need) for use in self.uses),
             outputs=tuple(Output(name, tuple(moved(*each) for each in sources)) for name, sources in self.outputs),
             calls=frozenset(moved(each)[0] for each in self.calls),

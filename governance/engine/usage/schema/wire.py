@@ -8,6 +8,7 @@ from typing import Any
 from governance.engine.deprecations.coverage import Span
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Location
+from governance.engine.usage.edges import read_edges, write_edges
 from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.schema.entries import Entry
 from governance.engine.usage.schema.objects import Action, Change, Definition, Key, Kind, Logged, Need, Output, Use
@@ -141,6 +142,8 @@ def _write_definition(definition: Definition) -> dict[str, Any]:
         "kind": definition.kind,
         "uses": sorted(definition.uses, key=repr),
         "outputs": definition.outputs,
+        "edges": None if definition.edges is None else write_edges(definition.edges),
+        "columns": definition.columns,
         "calls": sorted(definition.calls),
         "parents": sorted(definition.parents),
         "row_names": sorted(definition.row_names),
@@ -156,6 +159,8 @@ def _read_definition(data: Any) -> Definition:
         kind=Kind(data["kind"]),
         uses=frozenset(map(_use, data["uses"])),
         outputs=tuple(map(_output, data["outputs"])),
+        edges=None if data.get("edges") is None else read_edges(data["edges"]),
+        columns=_texts(data.get("columns", ())),
         calls=frozenset(map(_location, data["calls"])),
         parents=frozenset(map(_location, data["parents"])),
         row_names=frozenset(_texts(data["row_names"])),

@@ -70,14 +70,11 @@ class Accesses:
         return self._found - self._not_reads
 
     def in_query(self, sql: Sql, place: Place) -> None:
-        writes = list(_WRITE.finditer(sql.mask))
-        self._add(Access.WRITE, [_name_at(sql, write.span("name")) for write in writes], place)
+        self._add(Access.WRITE, tables_written(sql), place)
         if unclear.only_inserts_values(sql):
             return
-        for write in reversed(writes):
-            sql = _as_query(sql, write)
-        tables, calls = mentions.names_in(sql)
-        self._add(Access.READ, tables | mentions.hidden_by_with(sql), place)
+        tables, calls = names_read(sql)
+        self._add(Access.READ, tables, place)
         self._add(Access.CALL, filter(self._knows, calls), place)
 
     def in_command(self, sql: Sql, place: Place) -> None:
@@ -85,7 +82,7 @@ class Accesses:
         if load := _LOADS.match(sql.mask):
             self._add(Access.WRITE, [_name_at(sql, load.span(load.lastindex or 0))], place)
         elif sql.mask[:8].lower() == "truncate":
-            self._add(Access.WRITE, [_name_at(sql, each.span(1)) for each in _TRUNCATES.finditer(sql.mask)], place)
+            self._add(Access.WRITE, truncated(sql), place)
         elif refresh := _REFRESHES.match(sql.mask):
             view = _name_at(sql, refresh.span(1))
             self._add(Access.WRITE, [view], place)
@@ -98,6 +95,21 @@ class Accesses:
     def _add(self, access: Access, names: Iterable[Location], place: Place) -> None:
         for name in names:
             self._found |= notes_for(access, name, place, self._knows)
+
+
+def tables_written(sql: Sql) -> list[Location]:
+    return [_name_at(sql, write.span("name")) for write in _WRITE.finditer(sql.mask)]
+
+
+def names_read(sql: Sql) -> mentions.Names:
+    for write in reversed(list(_WRITE.finditer(sql.mask))):
+        sql = _as_query(sql, write)
+    tables, calls = mentions.names_in(sql)
+    return mentions.Names(tables | mentions.hidden_by_with(sql), calls)
+
+
+def truncated(sql: Sql) -> list[Location]:
+    return [_name_at(sql, each.span(1)) for each in _TRUNCATES.finditer(sql.mask)]
 
 
 def _name_at(sql: Sql, span: tuple[int, int]) -> Location:

@@ -15,6 +15,7 @@ from governance.engine.usage.schema.reports import Access, Dump
 from governance.engine.usage.sql import notes, through_views
 from governance.engine.usage.sql.accesses import Accesses, notes_for
 from governance.engine.usage.sql.ddl import dumps
+from governance.engine.usage.sql.flows.derived import Derived
 from governance.engine.usage.sql.kept_queries import Keeper
 from governance.engine.usage.sql.sessions import Effect, Prepare
 from governance.engine.usage.sql.shortcuts.flat import FlatQueries, needs_lexer
@@ -56,9 +57,11 @@ class Analyser:
         self.catalog, self._known = catalog, known
         self._keeper = Keeper(keep_queries)
         self._views, self._trees = Views(catalog), Trees(catalog)
+        self.derived = Derived(catalog, self._trees.parse)
         if known:
             for key, definition in known.objects().items():
                 self._views.learn(key, definition, known.changed_at(key))
+                self.derived.learn(key.location, definition)
         homes = (home for state in catalog.states.values() for home in state.homes)
         self._databases = {home.database for home in homes if home.platform in ("postgres", "")}
         self._flat = FlatQueries(catalog, self._views, self._is_plain_table, self.access_notes if known else None)
@@ -99,6 +102,7 @@ class Analyser:
             return
         for key, definition in dump.objects.items():
             self._views.learn(key, definition)
+            self.derived.learn(key.location, definition)
         self._forget()
 
     def learn_missing(self, script: str, place: Place) -> None:
@@ -138,7 +142,7 @@ class Analyser:
         if self._shapes_size > _CACHE_BYTES // 2:
             self._forget()
         if not needs_lexer(shape) and (reads := self._flat.reads(shape, place)) is not None:
-            reads = self._with_text(reads, query, place)
+            reads = self._with_columns(self._with_text(reads, query, place), query, place)
             self._shapes_size += _READ_BYTES * len(reads)
             known[shape] = (reads := self._shared(reads), ())
             return Analysis(reads), ()
@@ -189,10 +193,11 @@ class Analyser:
 
     def _read(self, query: str, place: Place) -> Analysis:
         if place.dialect == "postgres" and (flat := self._flat.reads(query, place)) is not None:
-            return Analysis(self._shared(self._with_text(flat, query, place)))
+            return Analysis(self._shared(self._with_columns(self._with_text(flat, query, place), query, place)))
         revision = self._views.revision
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees, self._noting_in(place))
         reading.accesses = Accesses(self._knows) if self._known else None
+        reading.may_write = self.derived.may_write if self._noting_in(place) else None
         try:
             reading.read(query)
         except RecursionError:
@@ -206,6 +211,7 @@ class Analyser:
             reads = self._with_text(reads, query, place)
         if reading.accesses:
             reads = reads.union(reading.accesses.notes)
+            reads = self._with_columns(reads, query, place, reading.queries)
         special = (tuple(reading.effects), tuple(reading.definitions), reading.uses_strings, found.uses_json_keys)
         reads = self._shared(reads)
         is_plain = found.understood and not found.tables_unknown and not any(special)
@@ -231,6 +237,17 @@ class Analyser:
     def _with_text(self, reads: frozenset[FieldRead], query: str, place: Place) -> frozenset[FieldRead]:
         texts = self._keeper.notes(query, place.dialect, reads)
         return reads.union(texts) if texts else reads
+
+    def _with_columns(
+        self, reads: frozenset[FieldRead], text: str, place: Place, queries: Sequence[tuple[Sql, Place]] | None = None
+    ) -> frozenset[FieldRead]:
+        """With notes of the columns that it reads of tables that may be derived. `queries` are those in the text."""
+        tables = notes.tables_read(reads) if self._noting_in(place) else []
+        if not self.derived.matter(tables):
+            return reads
+        if queries is None:
+            queries = [(sql, place) for sql in Sql.read(text, place.dialect).statements()]
+        return reads.union(*(self.derived.notes(sql, there, tables) for sql, there in queries))
 
     @property
     def is_for_a_source(self) -> bool:

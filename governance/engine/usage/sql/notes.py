@@ -29,6 +29,12 @@ def access_note(access: Access, location: Location) -> FieldRead:
     return FieldRead("", _ACCESS, _APART.join((*parts, access)), Evidence.NAMED)
 
 
+def tables_read(reads: Iterable[FieldRead]) -> list[Location]:
+    """Those that the notes among one statement's reads show it to read."""
+    noted = (read.field.split(_APART) for read in reads if not read.contract and read.major == _ACCESS)
+    return [Location(*name) for *name, access in noted if access == Access.READ]
+
+
 def is_known(name: Location, catalog: Catalog, in_source: Callable[[Location], bool]) -> bool:
     return in_source(name) or bool(catalog.find(parts_of(name), Place()).tables)
 

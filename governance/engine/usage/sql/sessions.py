@@ -9,6 +9,7 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
+from governance.engine.usage.catalog import Place
 from governance.engine.usage.results import FieldRead
 from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.sql.findings import only_possible
@@ -54,6 +55,13 @@ class Define(NamedTuple):
     can_roll_back: bool  # Most warehouses commit DDL at once.
 
 
+class Write(NamedTuple):
+    """A statement that may change what a table is built from."""
+
+    sql: Sql
+    place: Place
+
+
 class Prepare(NamedTuple):
     name: str
     reads: frozenset[FieldRead]
@@ -63,7 +71,7 @@ class Execute(NamedTuple):
     name: str
 
 
-Effect = SetPath | Transaction | Define | Prepare | Execute
+Effect = SetPath | Transaction | Define | Write | Prepare | Execute
 
 
 def in_doubt(effects: Sequence[Effect]) -> tuple[Effect, ...]:
@@ -143,7 +151,7 @@ class Sessions:
                 state, known = self._state(key), effect.lasting and is_sure
                 state.path, state.settled = effect.path if known else None, False
                 state.overrides_path = effect.path is not None or not known
-            elif key in self.states:
+            elif isinstance(effect, Transaction) and key in self.states:
                 self._settle(self.states[key], effect)
         if failed and key in self.states:
             self.states[key].has_failed = True

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 from governance.engine.usage.catalog import WORD
 
@@ -14,6 +15,7 @@ DOTTED_NAME = rf"{NAME}(?:\s*\.\s*{NAME})*"
 QUERY_START = r"[\s(]*\b(?:SELECT|WITH|TABLE|VALUES|FROM|INSERT|UPDATE|DELETE|MERGE|EXECUTE|CREATE|DECLARE)\b"
 _NAME = re.compile(NAME)
 _ESCAPED_NAME = re.compile(r"\bU&(\"_*\")(?:\s*UESCAPE\s*'(.)')?", re.IGNORECASE)
+_NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", re.IGNORECASE)
 _PLAIN_STRING = re.compile(r"(?:'[^']*+')++")
 _BRACKET = re.compile(r"[()]")
 _FLAT_COMMENT = r"\*.*?\*/"
@@ -101,6 +103,22 @@ class Sql:
             name = re.sub(escape, lambda code: chr(int(code[1] or code[2], 16)), text[slice(*match.span(1))])
             text = text[: match.start()] + name + text[match.end() :]
         return self if text is self.text else Sql.read(text, "postgres")
+
+    @property
+    def has_names_in_strings(self) -> bool:
+        return "'" in self.mask and bool(_NAME_IN_STRING.search(self.mask))
+
+    def with_names_unquoted(self, dialect: str) -> Sql:
+        """`IDENTIFIER('orders')` and `TABLE('orders')` become `orders`, and `shop..orders` is in `public`."""
+        sql = self
+        if dialect == "snowflake":
+            for dots in reversed(list(islice(re.finditer(r'(?<=[\w"]\.)(?=\.[\w"])', sql.mask), 500))):
+                sql = sql.replace(dots.end(), dots.end(), "public")
+        text = sql.text
+        for match in reversed(list(_NAME_IN_STRING.finditer(sql.mask))) if "'" in sql.mask else ():
+            name = sql[match.start(1) : match.end(1)].strings(dialect)[0]
+            text = f"{text[: match.start()]} {name} {text[match.end() :]}"
+        return sql if text is sql.text else Sql.read(text, dialect)
 
     def statements(self) -> Iterator[Sql]:
         for match in re.finditer(r"[^;\s][^;]*", self.mask):

@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 
 from sqlglot import exp
 
 from governance.engine.usage.catalog import WORD, Catalog, Location, Place
 from governance.engine.usage.results import Evidence, FieldRead
-from governance.engine.usage.schema.objects import Change, Kind
+from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.sql import notes, scripts, sessions, unclear
 from governance.engine.usage.sql.accesses import Accesses
-from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
+from governance.engine.usage.sql.ddl import running
 from governance.engine.usage.sql.ddl.definitions import Definer
 from governance.engine.usage.sql.findings import Findings, Trace
 from governance.engine.usage.sql.parsing import keywords
@@ -27,20 +26,19 @@ from governance.engine.usage.sql.views import Views
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _MAX_DEPTH = 8  # of SQL inside strings inside SQL
-_QUERY_VERBS = {"select", "with", "table", "values", "from", "insert", "update", "delete", "merge", "replace"}
-_READ_NOTHING = re.compile(
+QUERY_VERBS = {"select", "with", "table", "values", "from", "insert", "update", "delete", "merge", "replace"}
+READ_NOTHING = re.compile(
     r"abort|analy[sz]e|checkpoint|close|cluster|comment|commit|deallocate|desc|describe|discard|end|fetch|flush"
     r"|get|grant|import|kill|list|listen|load|lock|ls|move|msck|notify|optimize|put|reassign|reindex|release|remove"
     r"|reset|revoke|rollback|savepoint|security|show|start|truncate|uncache|undrop|unlisten|unlock|unset|use|vacuum"
     r"|xa"
 )
-_SCRIPT_VERBS = {"begin", "if", "else", "elseif", "for", "while", "loop", "repeat", "let", "return", "assert", "set"}
+SCRIPT_VERBS = {"begin", "if", "else", "elseif", "for", "while", "loop", "repeat", "let", "return", "assert", "set"}
 _RUNS_STRINGS = re.compile(
     r"\w+_to_xml\w*|dblink\w*|crosstab\d?|ts_stat|ts_rewrite|connectby|external_query|to_query|table_changes|procedure"
     r"|query_reference"
 )
 _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SET\s+STATEMENT\b.*?\bFOR\b", _FLAGS)
-_NAME_IN_STRING = re.compile(r"\b(?:IDENTIFIER|TABLE)\s*\(\s*(' *')\s*\)", _FLAGS)
 _MAKES_VIEW = re.compile(r"\s*CREATE\s[\w\s]{0,40}\bVIEW\s.*\bFROM\b", _FLAGS)
 _PLACEHOLDER = re.compile(r"%(?:\d+\$)?[IsL]")
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
@@ -62,16 +60,20 @@ class RecordAnalysis:
         self._catalog, self.views, self.place, self._trees = catalog, views, place, trees
         self._noting, self._trace = noting, trace
         self._depth = 0
-        self._in_script = False  # where a bare name may be a variable, and a statement may never run
+        self.in_script = False  # where a bare name may be a variable, and a statement may never run
         self.findings = Findings()
         self.notes: set[FieldRead] = set()
         self.accesses: Accesses | None = None  # where Discovery is to be told of them
+        self.queries: list[tuple[Sql, Place]] = []  # kept with the accesses
+        self.may_write: Callable[[str, Sql], bool] | None = None  # where lineage is to be told of such statements
         self.effects: list[sessions.Effect] = []
         self.definitions: list[Change] = []
         self.uses_strings = False  # so the same text with other literals may read other fields
 
     def read(self, text: str) -> None:
         for statement in scripts.statements(Sql.read(text, self.place.dialect)):
+            if self.may_write and self.may_write(verb_of(statement), statement):
+                self.effects.append(sessions.Write(statement, self.place))
             self.statement(statement)
 
     def read_cut(self, text: str) -> None:
@@ -79,11 +81,11 @@ class RecordAnalysis:
         sql = Sql.read(text, self.place.dialect)
         self._cut(sql)
         *whole, last = list(sql.statements()) or [sql]
-        is_harmless = unclear.only_inserts_values(last) or _READ_NOTHING.fullmatch(_verb(last))
+        is_harmless = unclear.only_inserts_values(last) or READ_NOTHING.fullmatch(verb_of(last))
         self.findings.tables_unknown = bool(whole) or not is_harmless
 
     def _cut(self, sql: Sql) -> Relation:
-        self._give_up(sql)
+        self.give_up(sql)
         self.suspect.columns(sql)
         self.suspect.unfinished_table(sql)
         self.findings.tables_unknown |= not unclear.only_inserts_values(sql)
@@ -93,17 +95,16 @@ class RecordAnalysis:
         """For a dump, whose other statements are of no interest."""
         for statement in scripts.statements(Sql.read(text, self.place.dialect)):
             self._session(statement)
-            verb = _verb(statement)
-            if verb in _DDL:
-                self.definitions += _DDL[verb](self._ddl(statement))
-            elif verb == "do":
+            verb = verb_of(statement)
+            self.definitions += running.changes_in(self, verb, statement)
+            if verb == "do":
                 self.code_in_strings(statement)
 
     def statement(self, sql: Sql) -> Relation:
         sql = sql.strip()
         self._session(sql)
-        verb = _verb(sql)
-        if verb in _QUERY_VERBS:
+        verb = verb_of(sql)
+        if verb in QUERY_VERBS:
             return self._query(sql)
         if self.accesses:
             self.accesses.in_command(sql, self.place)
@@ -111,10 +112,10 @@ class RecordAnalysis:
             _HANDLERS[verb](self, sql)
         elif wrapper := _INNER_QUERY.match(sql.mask):
             self.statement(sql[wrapper.end() :])
-        elif verb in _SCRIPT_VERBS:
+        elif verb in SCRIPT_VERBS:
             self.script(sql)
-        elif sql.mask and not _READ_NOTHING.fullmatch(verb):
-            self._give_up(sql)
+        elif sql.mask and not READ_NOTHING.fullmatch(verb):
+            self.give_up(sql)
             self.findings.tables_unknown |= not self.findings.fields and not unclear.names_a_table(sql)
         return UNKNOWN
 
@@ -127,28 +128,28 @@ class RecordAnalysis:
         self.uses_strings |= "set_config" in sql.mask.lower()
 
     def _query(self, sql: Sql) -> Relation:
-        sql = self._with_names_unquoted(sql).with_escapes_decoded()
+        self.uses_strings |= sql.has_names_in_strings
+        sql = sql.with_names_unquoted(self.place.dialect).with_escapes_decoded()
         words = sql.words()
         if any(map(_RUNS_STRINGS.fullmatch, words)):
             self.strings(sql)
         if self._noting and not unclear.only_inserts_values(sql):
             self.notes.update(notes.unknown_objects(sql, self.place.dialect, self._is_known))
-        if "into" in words and not self._in_script and _verb(sql) in ("select", "with"):
-            made = selected_into(sql, self.place.dialect)
-            self._change(made)
-            self._filled(made)
+        if "into" in words and not self.in_script and verb_of(sql) in ("select", "with"):
+            running.select_into(self, sql)
         if self.accesses:
             self.accesses.in_query(sql, self.place)
+            self.queries.append((sql, self.place))
         is_insert = sql.mask[:6].lower() == "insert" and not words & _MAY_READ
         if not self._is_relevant(sql, words, is_insert=is_insert):
             return self._pass_over(sql, words)
         tree = self._trees.parse(sql, self.place.dialect)
         if not tree:
-            return self._cut(sql) if self._ends_early(sql) else self._give_up(sql)
+            return self._cut(sql) if self._ends_early(sql) else self.give_up(sql)
         try:
             relation = self._resolve(tree, sql, words)
         except Exception:  # A tree of a shape that nobody foresaw must not stop the scan, nor hide a read.
-            return self._give_up(sql)
+            return self.give_up(sql)
         return self._cut(sql) if self._lacks_its_table(sql, words) else relation
 
     def _pass_over(self, sql: Sql, words: set[str]) -> Relation:
@@ -160,10 +161,10 @@ class RecordAnalysis:
         return UNKNOWN
 
     def _ends_early(self, sql: Sql) -> bool:
-        return not self._in_script and unclear.ends_early(sql)
+        return not self.in_script and unclear.ends_early(sql)
 
     def _lacks_its_table(self, sql: Sql, words: set[str]) -> bool:
-        if "from" in words or self._in_script or sql.mask[:6].lower() != "select":
+        if "from" in words or self.in_script or sql.mask[:6].lower() != "select":
             return False
         if len(sql.text) < unclear.SHORTEST_CUT and not any(map(self._catalog.fields_named, words)):
             return False  # Its names may be a script's variables.
@@ -209,19 +210,7 @@ class RecordAnalysis:
             self.notes.update(notes.about_contracts(trace, self.findings, sql, self.place.dialect))
         return relation
 
-    def _with_names_unquoted(self, sql: Sql) -> Sql:
-        """`IDENTIFIER('orders')` and `TABLE('orders')` become `orders`, and `shop..orders` is in `public`."""
-        if self.place.dialect == "snowflake":
-            for dots in reversed(list(islice(re.finditer(r'(?<=[\w"]\.)(?=\.[\w"])', sql.mask), 500))):
-                sql = sql.replace(dots.end(), dots.end(), "public")
-        text = sql.text
-        for match in reversed(list(_NAME_IN_STRING.finditer(sql.mask))):
-            self.uses_strings = True
-            name = sql[match.start(1) : match.end(1)].strings(self.place.dialect)[0]
-            text = f"{text[: match.start()]} {name} {text[match.end() :]}"
-        return sql if text is sql.text else Sql.read(text, self.place.dialect)
-
-    def _give_up(self, sql: Sql) -> Relation:
+    def give_up(self, sql: Sql) -> Relation:
         """Every field of every contracted table that the text names, even inside a string, is possible."""
         self.findings.understood = False
         self.suspect.mentioned_in(sql.code)
@@ -248,16 +237,16 @@ class RecordAnalysis:
             self.findings = outer
 
     def script(self, sql: Sql) -> None:
-        was_in_script, self._in_script = self._in_script, True
+        was_in_script, self.in_script = self.in_script, True
         try:
             self._script(sql)
         finally:
-            self._in_script = was_in_script
+            self.in_script = was_in_script
 
     def _script(self, sql: Sql) -> None:
         for query in scripts.queries(sql):
             verb = query.mask.split(maxsplit=1)[0].lower()
-            if verb in _QUERY_VERBS or (verb in _HANDLERS and verb != "declare"):
+            if verb in QUERY_VERBS or (verb in _HANDLERS and verb != "declare"):
                 self.statement(query)
             else:
                 self._session(query)
@@ -269,7 +258,7 @@ class RecordAnalysis:
     def _other_in_script(self, verb: str, sql: Sql) -> None:
         if verb == "set" and "select" in sql.words():
             self.statement(sql[sql.mask.index("=") + 1 :].after("SELECT ") if "=" in sql.mask else sql[3:])
-        elif verb != "set" and not _READ_NOTHING.fullmatch(verb):
+        elif verb != "set" and not READ_NOTHING.fullmatch(verb):
             self.suspect.mentioned_in(sql.code)
 
     def code_in_strings(self, sql: Sql) -> None:
@@ -277,7 +266,7 @@ class RecordAnalysis:
         self.uses_strings = True
         strings = sql.strings(self.place.dialect)
         if self._depth >= _MAX_DEPTH or not strings or re.search(r"(?i)\|\||\b(?:format|concat)\s*\(", sql.mask):
-            self._give_up(sql)
+            self.give_up(sql)
             self.findings.tables_unknown |= unclear.builds_table_names(strings)
             self._views_in_templates(strings)
             return
@@ -299,7 +288,7 @@ class RecordAnalysis:
         if start := sql.outside_brackets(QUERY_START if options else rf"\bAS\b(?={QUERY_START})|{QUERY_START}"):
             self.statement(sql[start.end() if start[0].lower() == "as" else start.start() :])
         else:
-            self._give_up(sql)
+            self.give_up(sql)
 
     def _declare(self, sql: Sql) -> None:
         if cursor := re.match(rf"DECLARE\s+{NAME}[\w\s]*?\bCURSOR\b[\w\s]*?\bFOR\b", sql.mask, _FLAGS):
@@ -336,10 +325,10 @@ class RecordAnalysis:
             columns = source.text[slice(*table.span(2))] if table[2] else "*"
             self.read(f"SELECT {columns} FROM {source.text[slice(*table.span(1))]}")
         elif not source.mask.startswith(("@", "'")):  # Those are files, which Snowflake loads.
-            self._give_up(sql)
+            self.give_up(sql)
 
-    def _ddl(self, sql: Sql) -> Ddl:
-        return Ddl(sql, self.place, lambda: Definer(self._catalog, self.place, self._is_known, self._tracing))
+    def new_definer(self) -> Definer:
+        return Definer(self._catalog, self.place, self._is_known, self._tracing, self._trees.parse)
 
     def _tracing(self, catalog: Catalog, place: Place, trace: Trace) -> RecordAnalysis:
         return RecordAnalysis(catalog, Views(catalog), place, self._trees, trace=trace)
@@ -347,77 +336,25 @@ class RecordAnalysis:
     def _is_known(self, name: Location) -> bool:
         return notes.is_known(name, self._catalog, self.views.knows)
 
-    def _create(self, sql: Sql) -> None:
-        ddl = self._ddl(sql)
-        changes = ddl.created()
-        if ddl.kind in (None, Kind.TABLE) or not changes:
-            self._run_by_ddl(sql, ddl)
-        self._change(changes)
-        if self.accesses and ddl.kind in (Kind.TABLE, Kind.MATERIALIZED_VIEW) and ddl.query():
-            self._filled(changes[:1])
 
-    def _filled(self, made: list[Change]) -> None:
-        if self.accesses:
-            self.accesses.filled(made, self.place)
-
-    def _alter(self, sql: Sql) -> None:
-        ddl = self._ddl(sql)
-        if changes := ddl.altered():
-            self._change(changes)
-        else:
-            self._run_by_ddl(sql, ddl)
-
-    def _drop(self, sql: Sql) -> None:
-        self._change(self._ddl(sql).dropped())
-
-    def _run_by_ddl(self, sql: Sql, ddl: Ddl) -> None:
-        if query := ddl.query():
-            self.statement(query)
-        elif not ddl.is_harmless:
-            self.suspect.mentioned_in(sql.code)
-            self.strings(sql)
-
-    def _change(self, changes: list[Change]) -> None:
-        for change in changes:
-            definition = change.definition
-            if definition and definition.kind is not Kind.TABLE:
-                self.uses_strings = True
-            if definition and not definition.kind.is_attached:  # To define a view is to read what it names.
-                reads = self.views.reads_of(definition)
-                reads.tables_unknown &= definition.kind is not Kind.FUNCTION
-                self.findings.include(reads)
-            if sure := change.in_doubt() if self._in_script else change:
-                self.definitions.append(sure)
-                self.effects.append(sessions.Define(sure, self.place.dialect in ("postgres", "redshift")))
-                self.views.apply(sure, is_sure=False)
-
-    def _refresh(self, sql: Sql) -> None:
-        name = re.match(rf"REFRESH\s+MATERIALIZED\s+VIEW\s+(?:CONCURRENTLY\s+)?({DOTTED_NAME})", sql.code, _FLAGS)
-        if name:
-            self.read(f"SELECT 1 FROM {name[1]}")
-        elif not re.match(r"REFRESH\s+(?:TABLE|FUNCTION|FOREIGN)\b", sql.mask, _FLAGS):
-            self._give_up(sql)
-
-
-def _verb(sql: Sql) -> str:
+def verb_of(sql: Sql) -> str:
     word = WORD.search(sql.mask)
     return word[0].lower() if word else ""
 
 
-_DDL: dict[str, Callable[[Ddl], list[Change]]] = {"create": Ddl.created, "alter": Ddl.altered, "drop": Ddl.dropped}
 _HANDLERS: dict[str, Callable[[RecordAnalysis, Sql], None]] = {
-    "alter": RecordAnalysis._alter,
+    "alter": running.alter,
     "cache": RecordAnalysis._inner_query,
     "call": RecordAnalysis._call,
     "copy": RecordAnalysis._copy,
-    "create": RecordAnalysis._create,
+    "create": running.create,
     "declare": RecordAnalysis._declare,
     "do": RecordAnalysis.code_in_strings,
-    "drop": RecordAnalysis._drop,
+    "drop": running.drop,
     "execute": RecordAnalysis._execute,
     "explain": RecordAnalysis._inner_query,
     "export": RecordAnalysis._inner_query,
     "prepare": RecordAnalysis._prepare,
-    "refresh": RecordAnalysis._refresh,
+    "refresh": running.refresh,
     "unload": RecordAnalysis.code_in_strings,
 }

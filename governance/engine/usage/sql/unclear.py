@@ -23,11 +23,16 @@ def only_inserts_values(sql: Sql) -> bool:
     return bool(_INSERTS_VALUES.match(sql.mask)) and "select" not in sql.mask.lower()
 
 
+def has_open_quote(sql: Sql) -> bool:
+    return sql.mask[-1:] != sql.code[-1:]  # The mask closes it.
+
+
 def ends_early(sql: Sql) -> bool:
     """With a bracket or a quote still open, or where more must follow."""
     mask = sql.mask
-    has_open_quote = mask[-1:] != sql.code[-1:]  # The mask closes it.
-    return has_open_quote or mask.count("(") > mask.count(")") or bool(_OPEN_END.search(mask, max(0, len(mask) - 12)))
+    return (
+        has_open_quote(sql) or mask.count("(") > mask.count(")") or bool(_OPEN_END.search(mask, max(0, len(mask) - 12)))
+    )
 
 
 def names_columns(sql: Sql, tree: exp.Expr | None) -> bool:

@@ -20,6 +20,7 @@ from governance.engine.usage.schema.objects import (
     Use,
     location_of,
 )
+from governance.engine.usage.sql.ddl.columns import listed_columns
 from governance.engine.usage.sql.ddl.definitions import Definer
 from governance.engine.usage.sql.ddl.signatures import argument_types, split_list
 from governance.engine.usage.sql.search_paths import widest
@@ -57,6 +58,8 @@ _PARENTS = re.compile(rf"\bPARTITION\s+OF\s+({DOTTED_NAME})|\bINHERITS\s*\(([^()
 _GENERATED = re.compile(rf"(?:ADD\s+(?:COLUMN\s+)?(?:IF\s+NOT\s+EXISTS\s+)?)?({NAME})\s.*?\bALWAYS\s+AS\s*\(", _FLAGS)
 _TAKES_ROWS = r"\b(?:APPEND\s+FROM|SWAP\s+WITH|EXCHANGE\s+PARTITION|CLONE)\b"
 _SELECT_INTO = rf"(?<!INSERT\s)(?<!MERGE\s)\bINTO\s+(TEMP\w*\s+)?(?:UNLOGGED\s+)?(?:TABLE\s+)?({DOTTED_NAME})"
+_RENAME = rf"\bRENAME\s+TO\s+({_OBJECT})\s*$"
+_SET_SCHEMA = rf"\bSET\s+SCHEMA\s+({DOTTED_NAME})\s*$"
 _VIEW_OPTIONS = r"\bWITH\s+(?:(?:NO\s+)?DATA|NO\s+SCHEMA\s+BINDING|(?:\w+\s+)?CHECK\s+OPTION)\s*$"
 
 
@@ -75,20 +78,48 @@ def selected_into(sql: Sql, dialect: str) -> list[Change]:
     return [Change(Action.EXTEND, key, Definition(kind=Kind.TABLE))]
 
 
+def _no_definer() -> Definer:
+    raise TypeError("This statement was read without a definer.")
+
+
 class Ddl:
     """One statement. `word` is the kind of object as written, or empty if it is of no kind that is listed here."""
 
-    def __init__(self, sql: Sql, place: Place, new_definer: Callable[[], Definer]) -> None:
+    def __init__(self, sql: Sql, place: Place, new_definer: Callable[[], Definer] = _no_definer) -> None:
+        """Without `new_definer`, it can tell everything but what a definition depends on."""
         self._sql, self._place, self._new_definer = sql, place, new_definer
         head = _HEAD.match(sql.mask)
         self.word = head["kind"].lower() if head else ""
         self.kind = _KINDS.get(self.word)
         self._before = head["before"].lower().split() if head else []
-        self._is_conditional = bool(head and head["condition"])
+        self.is_conditional = bool(head and head["condition"])
         self._name = sql.code[slice(*head.span("name"))] if head and head["name"] else ""
         self.rest = sql[head.end() if head else 0 :]
         if self.kind and not self.kind.is_attached and {"materialized", "dynamic"} & set(self._before):
             self.kind = Kind.MATERIALIZED_VIEW
+
+    @property
+    def location(self) -> Location:
+        return self._own_location(self._name)
+
+    @property
+    def new_location(self) -> Location:
+        return self._own_location(self._name, is_new=True)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return listed_columns(self.rest)
+
+    @property
+    def replaces(self) -> bool:
+        return bool({"replace", "alter"} & set(self._before))
+
+    def moved_to(self) -> Location | None:
+        """For an ALTER that gives a table a new name or schema. What it keeps is left empty."""
+        if rename := re.search(_RENAME, self.rest.code, _FLAGS):
+            return self._location(rename[1])
+        schema = re.search(_SET_SCHEMA, self.rest.code, _FLAGS)
+        return _schema(schema[1]).location if schema else None
 
     def query(self) -> Sql | None:
         """The query that it runs, as `CREATE TABLE ... AS` does."""
@@ -137,7 +168,7 @@ class Ddl:
             return []
         key = self._key(self.kind, self._name, self.rest, is_new=True)
         # One that did not replace anything, and whose schema is not known, may have a namesake.
-        adds = self._is_conditional or (not key.location.schema and not {"replace", "alter"} & set(self._before))
+        adds = self.is_conditional or (not key.location.schema and not self.replaces)
         action = Action.EXTEND if adds else Action.CREATE
         return [Change(action, *each) for each in self._definitions(self.kind, key)]
 
@@ -153,7 +184,7 @@ class Ddl:
     def _definitions(self, kind: Kind, key: Key) -> Iterator[tuple[Key, Definition]]:
         match kind:
             case Kind.TABLE:
-                yield key, Definition(kind=kind, parents=self._parents())
+                yield key, Definition(kind=kind, parents=self._parents(), columns=self.columns)
                 if "always" in self.rest.mask.lower() and (start := self.rest.mask.find("(")) >= 0:
                     yield from self._generated(key.location, self.rest[start + 1 : self.rest.closing(start)])
             case Kind.VIEW | Kind.MATERIALIZED_VIEW:
@@ -181,14 +212,23 @@ class Ddl:
                 yield Key(Kind.GENERATED_COLUMN, table, name_parts(found[1])[-1]), definition
 
     def _view(self, kind: Kind) -> Definition:
+        is_late_bound = self.word == "stream" or bool(re.search(r"(?i)\bNO\s+SCHEMA\s+BINDING\b", self.rest.mask))
+        definer, query = self._new_definer(), self.view_query()
+        view = definer.view(kind, query, self.columns, is_late_bound=is_late_bound)
+        return definer.with_lineage(view, self.with_itself(query), self.columns)
+
+    def view_query(self) -> Sql:
         if self.word == "stream" and (table := _ON.search(self.rest.code)):
-            return self._new_definer().view(kind, self._read(f"SELECT * FROM {table[1]}"), is_late_bound=True)
+            return self._read(f"SELECT * FROM {table[1]}")
         body = self.rest.outside_brackets(_BODY)
-        names = re.match(r"\s*\(([^()]*)\)", self.rest.code)
-        columns = [parts[0] for parts in map(name_parts, names[1].split(",")) if parts] if names else []
-        is_late_bound = bool(re.search(r"(?i)\bNO\s+SCHEMA\s+BINDING\b", self.rest.mask))
-        query = _without_options(self.rest[body.end() if body else 0 :])
-        return self._new_definer().view(kind, query, columns, is_late_bound=is_late_bound)
+        return _without_options(self.rest[body.end() if body else 0 :])
+
+    def with_itself(self, query: Sql) -> Sql:
+        """A recursive view's query reads the view."""
+        if "recursive" not in self._before:
+            return query
+        name, columns = re.findall(NAME, self._name)[-1], self.rest.text[: self.rest.closing(0) + 1]
+        return self._read(f"WITH RECURSIVE {name} {columns} AS ({query.text}) SELECT * FROM {name}")
 
     def _trigger(self, table: Location) -> Definition:
         call = re.search(rf"\bEXECUTE\s+(?:FUNCTION|PROCEDURE)\s+({DOTTED_NAME})", self.rest.code, _FLAGS)
@@ -253,13 +293,13 @@ class Ddl:
             name = re.match(_OBJECT, item.code)
             if name and self.kind:
                 key = self._key(self.kind, name[0], item[name.end() :])
-                changes.append(Change(Action.DROP, key, cascade=cascade, if_exists=self._is_conditional))
+                changes.append(Change(Action.DROP, key, cascade=cascade, if_exists=self.is_conditional))
             elif name and self.word == "schema":
                 changes.append(Change(Action.DROP_SCHEMA, _schema(name[0]), cascade=cascade))
         return changes
 
     def altered(self) -> list[Change]:
-        rename = re.search(rf"\bRENAME\s+TO\s+({_OBJECT})\s*$", self.rest.code, _FLAGS)
+        rename = re.search(_RENAME, self.rest.code, _FLAGS)
         if self.word == "schema" and self._name and rename:
             return [Change(Action.MOVE_SCHEMA, _schema(self._name), to=_schema(rename[1]))]
         if not self.kind or not self._name:
@@ -267,10 +307,8 @@ class Ddl:
         key = self._key(self.kind, self._name, self.rest)
         if rename and self.kind.is_attached:
             return [self._move(key, Key(key.namespace, NOWHERE, self._location(rename[1]).name))]
-        if rename:
-            return [self._move(key, Key(key.namespace, self._location(rename[1])))]
-        if schema := re.search(rf"\bSET\s+SCHEMA\s+({DOTTED_NAME})\s*$", self.rest.code, _FLAGS):
-            return [self._move(key, _schema(schema[1]))]
+        if to := self.moved_to():
+            return [self._move(key, Key(key.namespace if rename else Kind.TABLE, to))]
         if self.kind is Kind.PUBLICATION:
             return list(self._altered_publication(key))
         if self.kind is Kind.POLICY or (self.kind is Kind.VIEW and self.rest.outside_brackets(_BODY)):
@@ -280,7 +318,7 @@ class Ddl:
         return []
 
     def _move(self, key: Key, to: Key) -> Change:
-        return Change(Action.MOVE, key, to=to, if_exists=self._is_conditional)
+        return Change(Action.MOVE, key, to=to, if_exists=self.is_conditional)
 
     def _altered_publication(self, key: Key) -> Iterator[Change]:
         if not (verb := re.match(r"\s*(ADD|SET|DROP)\s+(?=TABLE)", self.rest.mask, _FLAGS)):

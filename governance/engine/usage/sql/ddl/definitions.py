@@ -26,6 +26,8 @@ from governance.engine.usage.schema.objects import (
 )
 from governance.engine.usage.sql import mentions
 from governance.engine.usage.sql.findings import Findings, Trace
+from governance.engine.usage.sql.flows.results import Parse, flows_of
+from governance.engine.usage.sql.flows.tables import Tables
 from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.scopes import Relation
 from governance.engine.usage.sql.search_paths import widest
@@ -95,7 +97,9 @@ class Definer:
         place: Place,
         is_known: Callable[[Location], bool],
         new_reading: Callable[[Catalog, Place, Trace], Reading],
+        parse: Parse,
     ) -> None:
+        self._contracts, self._parse = contracts, parse
         self.place, self._is_known, self._new_reading = place, is_known, new_reading
         self._tables, self._trace = EveryTable(contracts), Trace(takes_every_table=True)
         self._is_postgres = place.dialect in ("postgres", "redshift")
@@ -108,6 +112,11 @@ class Definer:
         definition = self._definition(kind, reading.findings, query, star)
         outputs = tuple(self._outputs(relation.renamed(columns) if columns else relation))
         return replace(definition, outputs=outputs, is_bound=self._is_postgres and not is_late_bound)
+
+    def with_lineage(self, view: Definition, query: Sql, columns: Sequence[str]) -> Definition:
+        place = widest(self.place)._replace(database="")
+        flows = flows_of(query.strip(), place, Tables(self._contracts), columns, self._parse)
+        return replace(view, edges=flows.edges, columns=flows.columns)
 
     def condition(self, kind: Kind, table: str, condition: str) -> Definition:
         """A policy, a row filter or a generated column, in which a bare name is a column of the table."""

@@ -65,6 +65,9 @@ def _column(scope: Scope, name: str) -> Refs:
             return uncertain((*guessed, *found)) if guessed else found
         stars = [refs for each in level.relations for refs in unknown_columns(each)]
         options = one_of(among(stars, name))
+        if options:  # What is known of the other tables may be out of date.
+            listed = [(ref,) for each in level.relations if not each.open for ref in each.rest]
+            options += uncertain(one_of(among(listed, name)))
         if level.aliases and name in level.aliases and not guessed:
             return (*level.aliases[name], *uncertain(options))
         guessed += uncertain(options) if guessed else options

@@ -110,7 +110,9 @@ class QueryFlows(Resolver):
         waiting = [clause] if clause else []
         while waiting:
             key = waiting.pop()
-            if key is clause or isinstance(key, exp.Ordered | exp.Tuple | exp.Paren | exp.Rollup | exp.Cube | exp.GroupingSets):
+            if key is clause or isinstance(
+                key, exp.Ordered | exp.Tuple | exp.Paren | exp.Rollup | exp.Cube | exp.GroupingSets
+            ):
                 waiting += key.iter_expressions()
             if isinstance(key, exp.Literal) and key.is_int:
                 before = output.columns[: int(key.name)]

@@ -1,8 +1,8 @@
 """The lineage of one query or write. Whatever is not understood gives possible edges."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -10,7 +10,7 @@ from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.edges import Edge, EdgeKind
 from governance.engine.usage.results import Evidence
 from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, location_of, parts_of
-from governance.engine.usage.sql import accesses, mentions
+from governance.engine.usage.sql import accesses, unclear
 from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.flows.flow import Stored, edges_into, without
 from governance.engine.usage.sql.flows.tables import Columns, Tables
@@ -20,6 +20,8 @@ from governance.engine.usage.sql.scopes import Relation
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
 
 Parse = Callable[[Sql, str], exp.Expr | None]
+_MAX_REMEMBERED = 2_000
+_JINJA = re.compile(r"\{[{%]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +38,37 @@ class Flows:
     columns: Columns = ()  # of that output
     written: Sequence[Written] = ()
     reads: dict[tuple[Location, str], Evidence] = field(default_factory=dict)  # as in a TableRead
+    tables: frozenset[Location] = frozenset()  # all that it names
     is_understood: bool = True
+    tables_unknown: bool = False  # it may read others
+
+
+class RememberedFlows:
+    """Jobs run the same statements again and again, on tables whose columns seldom change."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._known: dict[Hashable, tuple[Flows, list[object]]] = {}
+
+    def of(self, sql: Sql, place: Place, names: tuple[str, ...]) -> Flows:
+        key = (sql.code, sql.has_names_in_strings and sql.text, place, names)
+        known = self._known.get(key)
+        if known is None or known[1] != self._state(known[0]):
+            if len(self._known) >= _MAX_REMEMBERED:
+                self._known.clear()
+            flows = flows_of(sql, place, self._tables, names)
+            known = self._known[key] = flows, self._state(flows)
+        return known[0]
+
+    def _state(self, flows: Flows) -> list[object]:
+        return [(self._tables.columns(table), table.name in self._tables.temporary) for table in flows.tables]
 
 
 def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), parser: Parse = parse) -> Flows:
     """`names` are new names for the first output columns, as a view may give them."""
     sql = sql.with_names_unquoted(place.dialect).with_escapes_decoded()
+    if _JINJA.search(sql.mask):
+        return replace(guessed_flows(sql, place, tables), tables_unknown=True)
     tree = parser(sql, place.dialect)
     if tree is None:
         return guessed_flows(sql, place, tables)
@@ -50,6 +77,8 @@ def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), 
         output = resolver.resolve(tree)
     except Exception:  # A tree of a shape that nobody foresaw must not stop a scan, nor hide an edge.
         return guessed_flows(sql, place, tables)
+    if resolver.sources.has_dynamic_table:
+        return replace(guessed_flows(sql, place, tables), tables_unknown=True)
     if names:
         output = output.renamed(names)
     lost = frozenset(_lost(sql, tree, resolver, tables, place))
@@ -63,7 +92,7 @@ def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), 
         columns=() if output.open else tuple(name.lower() for name, _ in output.columns),
         written=written,
         reads=_possible(lost) | _reads(resolver),
-        is_understood=not resolver.sources.has_dynamic_table,
+        tables=frozenset(resolver.sources.met),
     )
 
 
@@ -107,10 +136,17 @@ def guessed_flows(sql: Sql, place: Place, tables: Tables) -> Flows:
     sources = {tables.locate(parts_of(name), place) for name in tables_named(sql, tables)} - targets
     edges = frozenset(Edge(table, EVERY_COLUMN, "", EdgeKind.POSSIBLE) for table in sources)
     written = [Written("unknown", table, edges) for table in sorted(targets)]
-    return Flows(edges=edges, written=written, reads=_possible(edges), is_understood=False)
+    return Flows(
+        edges=edges,
+        written=written,
+        reads=_possible(edges),
+        tables=frozenset(sources | targets),
+        is_understood=False,
+        tables_unknown=not sources or unclear.ends_early(sql),
+    )
 
 
 def tables_named(sql: Sql, tables: Tables) -> set[Location]:
     """Those that follow FROM or JOIN, and any other name of a known table, even inside a string."""
     names = {location_of(parts) for parts in map(name_parts, set(re.findall(DOTTED_NAME, sql.text))) if parts}
-    return mentions.names_in(sql).tables | {name for name in names if tables.knows(name)}
+    return accesses.names_read(sql).tables | {name for name in names if tables.knows(name)}

@@ -26,8 +26,14 @@ class Tables:
     def __init__(self, contracts: Catalog) -> None:
         self.contracts = contracts
         self.temporary: dict[str, Columns] = {}  # by name, those of the session whose statement is being read
+        self._from_before: set[Location] = set()
         self._known: defaultdict[str, dict[Location, Columns]] = defaultdict(dict)
         self._relations: defaultdict[str, dict[Location, Relation]] = defaultdict(dict)
+
+    def remember(self, table: Location, columns: Columns) -> None:
+        """For what a catalog or an earlier scan showed. The table may have gained columns since."""
+        self.learn(table, columns)
+        self._from_before.add(table)
 
     def learn(self, table: Location, columns: Columns) -> None:
         if table.schema == TEMPORARY:
@@ -43,7 +49,13 @@ class Tables:
         known = self._known[table.name]
         for other in [each for each in known if each.schema == table.schema and may_be(each, table)]:
             del known[other]
+            self._from_before.discard(other)
         self._relations.pop(table.name, None)
+
+    @cached_property
+    def derived_names(self) -> frozenset[str]:
+        """Of the tables that the server knows to be derived."""
+        return frozenset(table.name for table in self.contracts.derived)
 
     def knows(self, name: Location) -> bool:
         return bool(self._candidates(name) or self._contracted(name)) or name.name in self.temporary
@@ -87,13 +99,13 @@ class Tables:
         return self._listed(table)[0]
 
     def _listed(self, table: Location) -> tuple[Columns, bool]:
-        """With whether they are a contract's, which may leave some out."""
+        """With whether they may leave some out, as a contract's may."""
         if table.schema == TEMPORARY:
             return self.temporary.get(table.name, ()), False
         candidates = self._candidates(table)
         contracted, is_certain = self.contracts.find(parts_of(table), Place())
         if len(candidates) == 1 and (not contracted or self._contracted(candidates[0])):
-            return self._known[table.name][candidates[0]], False
+            return self._known[table.name][candidates[0]], candidates[0] in self._from_before
         if candidates or not is_certain:
             return (), False
         return tuple(dict.fromkeys(field.stored_name for each in contracted for field in each.children)), True
@@ -114,9 +126,8 @@ class Tables:
         return Relation([(name, (Ref(_copy(table, (name,), inside.get(name, ()))),)) for name in names], rest=rest)
 
     def may_have_more(self, table: Location) -> bool:
-        """Whether its columns are known only from a contract."""
-        names, is_from_contract = self._listed(table)
-        return bool(names) and is_from_contract
+        names, is_partial = self._listed(table)
+        return bool(names) and is_partial
 
 
 def in_session(name: Location, place: Place) -> Location:

@@ -63,7 +63,10 @@ class WriteFlows(QueryFlows):
     def _fill(self, node: exp.Insert, source: Relation) -> None:
         writing, target = self._open[-1], target_of(node)
         if isinstance(node.this, exp.Schema):
-            names = [(each.parts[0] if isinstance(each, exp.Column | exp.Dot) else each).name for each in node.this.expressions]
+            names = [
+                (each.parts[0] if isinstance(each, exp.Column | exp.Dot) else each).name
+                for each in node.this.expressions
+            ]
         else:
             names = self.sources.column_aliases(target)
         if node.args.get("by_name"):

@@ -1,6 +1,7 @@
 """Parse trees, shared by queries that differ only in their names. Parsing is most of the cost of a new query."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -27,14 +28,15 @@ class Trees:
         self._catalog = catalog
         self._templates: dict[str, _Template | None] = {}
         self._size = 0
+        self._parse = lru_cache(maxsize=1)(parse)  # for a query's lineage, which is asked for just after its reads
 
     def parse(self, sql: Sql, dialect: str) -> exp.Expr | None:
         """As `parsing.parse`. The tree is good only until the next call."""
         if dialect != "postgres" or len(sql.code) > _MAX_TEXT or _UNSUITED.search(sql.code):
-            return parse(sql, dialect)
+            return self._parse(sql, dialect)
         outline, names = self._outline(sql.code)
         if not (template := self._template(outline, len(names))):
-            return parse(sql, dialect)
+            return self._parse(sql, dialect)
         for identifier, index in template.slots:
             identifier.set("this", names[index])
         return template.tree

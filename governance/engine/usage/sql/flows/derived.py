@@ -1,0 +1,160 @@
+"""What a scan notes for lineage: the statements that may write, and the reads of the columns of derived tables.
+
+The reads travel as notes, which are dated by reader and day. A log may read a table before it shows the table being
+built. So a query on other tables is noted as its text, without literals, and is resolved at the end of the scan if one
+of its tables has turned out to be derived.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Set
+from functools import cache
+
+from governance.engine.usage.catalog import Catalog, Location, Place, key_word
+from governance.engine.usage.edges import TableRead
+from governance.engine.usage.names import Names
+from governance.engine.usage.results import DailyReads, Evidence, FieldRead
+from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, Kind
+from governance.engine.usage.sql import accesses
+from governance.engine.usage.sql.flows.results import Parse, flows_of
+from governance.engine.usage.sql.flows.tables import Tables
+from governance.engine.usage.sql.objects import Accessed
+from governance.engine.usage.sql.sqltext import Sql
+
+_COLUMN, _TEXT = -102, -103  # in place of a major, to tell these notes from others
+MAX_TEXTS = 2_000
+_MAX_TEXT = 10_000  # characters
+_FLAGS = re.IGNORECASE | re.DOTALL
+_ALWAYS_WRITE = {"create", "alter", "drop", "truncate", "rename", "merge"}
+_MAY_HOLD_WRITES = {
+    "do",
+    "execute",
+    "prepare",
+    "begin",
+    "declare",
+    "if",
+    "else",
+    "elseif",
+    "for",
+    "while",
+    "loop",
+    "from",
+}
+_OF_TABLES = re.compile(r"\b(?:TABLE|VIEW|STREAM|INSERT|MERGE|UPDATE)\b", _FLAGS)
+_JOINS = re.compile(r"\b(?:FROM|JOIN)\b|^UPDATE\s[^=]*,[^=]*\sSET\s", _FLAGS)
+_READS_ANOTHER = re.compile(r"\b(?:SELECT|USING|JOIN|TABLE)\b", _FLAGS)
+_WRITES_INSIDE = re.compile(r"\b(?:INTO|INSERT|DELETE|MERGE|CREATE|(?<!FOR\s)(?<!KEY\s)UPDATE)\b", _FLAGS)
+
+
+class Derived:
+    def __init__(self, contracts: Catalog, parse: Parse) -> None:
+        self.tables, self._parse = Tables(contracts), parse
+        self.names = set(self.tables.derived_names)  # of the tables whose reads are resolved at once
+        self.known_names = set(self.names)  # of those that were known to be derived before the scan
+        self._texts: set[str] = set()
+        for table, columns in contracts.derived.items():
+            self.tables.remember(table, columns)
+
+    def learn(self, table: Location, definition: Definition) -> None:
+        """Take in an object of the source's catalog."""
+        if definition.kind.is_view:
+            self.names.add(table.name)
+            self.known_names.add(table.name)
+        if (
+            definition.kind.namespace is Kind.TABLE
+            and table.schema != TEMPORARY
+            and (definition.columns or definition.kind.is_view)
+        ):
+            self.tables.remember(table, definition.columns)
+
+    def may_write(self, verb: str, sql: Sql) -> bool:
+        """Whether a statement may change what a table is built from. Most of an application's writes cannot."""
+        if verb in _ALWAYS_WRITE:
+            is_write = verb not in ("create", "alter", "drop") or bool(_OF_TABLES.search(sql.text))
+        elif verb in ("insert", "replace", "update", "delete"):
+            is_update = verb == "update" and (bool(_JOINS.search(sql.mask)) or not self.names.isdisjoint(sql.words()))
+            is_write = is_update or bool(_READS_ANOTHER.search(sql.mask))
+        elif verb in ("select", "with"):
+            is_write = bool(_WRITES_INSIDE.search(sql.mask))
+        else:
+            is_write = verb in _MAY_HOLD_WRITES and bool(_WRITES_INSIDE.search(sql.text))
+        if is_write:
+            self.names.update(table.name for table in accesses.tables_written(sql))
+        return is_write
+
+    def matter(self, tables: Iterable[Location]) -> bool:
+        """Whether a query on these tables may get a note."""
+        has_room = len(self._texts) < MAX_TEXTS
+        contracted = self.tables.contracts.key_words
+        return any(table.name in self.names or (has_room and table.name not in contracted) for table in tables)
+
+    def notes(self, sql: Sql, place: Place, tables: Iterable[Location]) -> list[FieldRead]:
+        if any(table.name in self.names for table in tables):
+            return self._resolved(sql, place)
+        text = json.dumps([*place, sql.code])
+        if len(text) > _MAX_TEXT or (len(self._texts) >= MAX_TEXTS and text not in self._texts):
+            return []
+        self._texts.add(text)
+        return [FieldRead("", _TEXT, text, Evidence.NAMED)]
+
+    def _resolved(self, sql: Sql, place: Place) -> list[FieldRead]:
+        reads = flows_of(sql, place, self.tables, parser=self._parse).reads
+        return list({_note(table, column, evidence) for (table, column), evidence in reads.items()})
+
+    def reported(self, objects: Iterable[Accessed], place: Place) -> Iterator[FieldRead]:
+        """For a platform that reports reads by table and column."""
+        for name, columns, _ in objects:
+            table = self.tables.locate(name, place)
+            if columns is None:
+                yield _note(table, EVERY, Evidence.POSSIBLE)
+            for column in columns or [""] * (columns is not None):
+                yield _note(table, column.lower().partition(".")[0], Evidence.NAMED)
+
+    def table_reads(self, rows: Iterable[DailyReads], derived: Set[str]) -> list[TableRead]:
+        """From a scan's notes, the reads of the tables with these names."""
+
+        @cache
+        def resolve(text: str) -> list[FieldRead]:
+            dialect, database, path, code = json.loads(text)
+            sql = Sql.read(code, dialect)
+            if sql.words().isdisjoint(words):
+                return []
+            return self._resolved(sql, Place(dialect, database, None if path is None else tuple(path)))
+
+        words = set(map(key_word, derived))
+        found: dict[tuple[Location, str, Names, Evidence], TableRead] = {}
+        for row in rows:
+            for note in resolve(row.field) if row.major == _TEXT else [FieldRead(*row[:3], row.evidence)]:
+                *table, column = json.loads(note.field)
+                if table[2] in derived and table[1] != TEMPORARY:
+                    evidence = row.evidence if row.evidence is Evidence.POSSIBLE else note.evidence
+                    key = (Location(*table), column, Names(row.login, row.application, row.tags), evidence)
+                    found[key] = _added(found.get(key) or TableRead(*key, 0, row.first_at, row.last_at), row)
+        return list(found.values())
+
+
+def _note(table: Location, column: str, evidence: Evidence) -> FieldRead:
+    """A `*` is noted as such, since the table may have gained columns."""
+    if evidence is Evidence.STAR or column == EVERY:
+        column, evidence = EVERY, evidence if evidence is Evidence.POSSIBLE else Evidence.STAR
+    return FieldRead("", _COLUMN, json.dumps([*table, column]), evidence)
+
+
+def _added(read: TableRead, row: DailyReads) -> TableRead:
+    first_at, last_at = min(read.first_at, row.first_at), max(read.last_at, row.last_at)
+    return read._replace(count=read.count + row.count, first_at=first_at, last_at=last_at)
+
+
+def is_note(read: FieldRead | DailyReads) -> bool:
+    return not read.contract and read.major in (_COLUMN, _TEXT)
+
+
+def split(rows: Iterable[DailyReads]) -> tuple[list[DailyReads], list[DailyReads]]:
+    """The other rows, and these notes."""
+    others, notes = [], []
+    for row in rows:
+        if is_note(row):
+            notes.append(row._replace(times=""))
+        else:
+            others.append(row)
+    return others, notes
