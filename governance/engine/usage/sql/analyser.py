@@ -114,11 +114,11 @@ class Analyser:
 
     def _changes_in(self, script: str, place: Place) -> list[Change]:
         reading = RecordAnalysis(self.catalog, self._views, place, self._trees)
-        reading.read_definitions(_with_conditional_code(script, place))
+        reading.read_definitions(with_conditional_code(script, place))
         return reading.definitions
 
     def analyse(self, query: str, place: Place) -> tuple[Analysis, Tags]:
-        query = _with_conditional_code(query, place)
+        query = with_conditional_code(query, place)
         parts = lexer(place.dialect).split(query)  # code, then the lexer's four groups, and so on
         comments = parts[2::5]
         tags: Tags = ()
@@ -275,6 +275,6 @@ class Analyser:
         self._shapes_size = 0
 
 
-def _with_conditional_code(query: str, place: Place) -> str:
+def with_conditional_code(query: str, place: Place) -> str:
     """MySQL runs what is inside `/*!50001 ... */`, which is how its dumps define views."""
     return re.sub(r"(?s)/\*!\d*(.*?)\*/", r" \1 ", query) if place.dialect == "mysql" and "/*!" in query else query

@@ -33,7 +33,7 @@ def dialect_of(scripts: Iterable[str]) -> str:
 def read_dump(scripts: Sequence[str], place: Place, changes_in: Callable[[str, Place], Iterable[Change]]) -> Dump:
     def changes() -> Iterator[tuple[str, Change]]:
         for script in scripts:
-            for database, text in _by_database(script):
+            for database, text in by_database(script):
                 _require_whole(script, text, place.dialect)
                 for change in changes_in(text, place):
                     yield database, change
@@ -61,7 +61,7 @@ def _keeping_namesakes(change: Change) -> Change:
     return change
 
 
-def _by_database(script: str) -> Iterator[tuple[str, str]]:
+def by_database(script: str) -> Iterator[tuple[str, str]]:
     """The SQL, without what only a client reads. pg_dumpall holds several databases."""
     parts = _CONNECT.split(_ROWS.sub(lambda rows: "\n" * rows[0].count("\n"), script))
     for database, text in zip(["", *parts[1::2]], parts[::2], strict=True):

@@ -85,7 +85,8 @@ def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), 
     written = []
     for each in resolver.writings:
         for table, filled in (each.filled or {each.table: []}).items():
-            written.append(Written(each.verb, table, edges_into(filled, each.rows) | lost, each.overwrites))
+            edges = edges_into(filled, each.rows) - {Edge(table, (), "", EdgeKind.ROWS)}
+            written.append(Written(each.verb, table, edges | lost, each.overwrites))
     columns = [*output.columns, *_unlisted(output, tables)]
     return Flows(
         edges=edges_into(columns, (Ref(resolver.flow.rows),)) | lost,
@@ -107,7 +108,7 @@ def _lost(sql: Sql, tree: exp.Expr, resolver: WriteFlows, tables: Tables, place:
     """A name that is in the text, but that no rule came to, may go anywhere."""
     words = sql.words() - keywords(place.dialect) - resolver.names_accounted_for(tree)
     if words:
-        words -= set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
+        words -= set(re.findall(r"\b(\w++)\s*+(?:\(|=>|key\s+update\b)", sql.code.lower()))
     for word in filter(str.isidentifier, words):
         for table in resolver.sources.met:
             columns = tables.columns(table)
