@@ -142,6 +142,7 @@ def _consumers(w):
     details, dashboard = {"team": "finance", "kind": "job", "cadence": "weekly"}, "consumers/finance-dashboard/"
     claim = {"consumer": "finance-dashboard", "login": "etl_legacy", "value": "etl_legacy"}
     wanted = {"consumer": "finance-dashboard", "contract": "payments"}
+    used = {"contract": "orders", "field": "orders.total", "file": "models/revenue.sql", "line": 4}
     writes = [
         page("consumers/new/", details | {"slug": "forecast"}),
         api("consumers/", details | {"slug": "forecast"}),
@@ -157,6 +158,7 @@ def _consumers(w):
         page(f"{dashboard}subscribe-to-reads/", {"contract": "orders"}),
         page("contracts/payments/", wanted | {"everything": ""}),
         api("subscriptions/", wanted),
+        api(f"{dashboard}code/", {"uses": [used]}, scope="usage"),
         page(f"{dashboard}subscriptions/{w.subscription.pk}/end/"),
         page(f"{dashboard}subscriptions/{w.subscription.pk}/drop-field/", {"field": "user_id"}),
         api(f"subscriptions/{w.subscription.pk}/drop-field/", {"field": "user_id"}),
