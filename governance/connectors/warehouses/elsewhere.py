@@ -22,9 +22,13 @@ def noted(before: Mapping[str, float], result: LogResult, contents: Contents) ->
     uses = [(location.database, at) for location, at in unknown]
     if any(not location.database for location, _ in unknown):  # It is in the database of its session.
         uses += [(name, span.end) for name, span in result.databases.items()]
+    if not result.databases:  # Databricks does not say which that is, so a schema stands for it.
+        uses += [(location.schema, at) for location, at in unknown if not location.database]
     for name, at in uses:
         found[name] = max(at.timestamp(), found.get(name, 0))
     listed = _HARMLESS | {each.database.lower() for each in contents.objects}
+    if not result.databases:
+        listed |= {each.schema.lower() for each in contents.objects}
     since = (datetime.now(UTC) - WINDOW).timestamp()
     return dict(sorted((name, at) for name, at in found.items() if name not in listed and at > since)[:_MOST])
 
@@ -32,5 +36,5 @@ def noted(before: Mapping[str, float], result: LogResult, contents: Contents) ->
 def troubles(last_uses: Mapping[str, float], remedy: str) -> list[Trouble]:
     if not last_uses:
         return []
-    message = f"Queries use databases whose views it cannot see: {', '.join(last_uses)[:200]}."
+    message = f"Queries use databases or schemas whose views it cannot see: {', '.join(last_uses)[:200]}."
     return [Trouble("other-databases", message, remedy, is_doubt=True, names=tuple(last_uses))]

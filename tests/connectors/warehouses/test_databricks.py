@@ -65,6 +65,11 @@ def test_a_catalog_that_queries_use_and_it_cannot_see_is_a_doubt_until_it_can(da
     assert_covered(sync())
 
 
+def test_a_schema_that_no_catalog_lists_is_a_doubt(databricks):
+    databricks.ran("bi", "SELECT * FROM legacy.totals, sales.gone", ago(days=1))
+    assert [(each.names, each.is_doubt) for each in syncs_of(databricks)().troubles] == [(("legacy",), True)]
+
+
 def test_an_oauth_client_logs_in(databricks):
     secret = quote(shop.SECRET, safe="")
     for url in (
