@@ -1,6 +1,7 @@
 """The company's Kafka cluster. Its groups are made up here, and synced by the real code."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.utils import timezone
 
@@ -27,7 +28,7 @@ def connect() -> None:
     company.register(SLUG, maya.teams.get(), maya)
     for group, (handle, about) in GROUPS.items():
         contact = company.person(handle)
-        details = {"kind": "job", "description": about, "contact": contact.email, "logins": [group]}
+        details: dict[str, Any] = {"kind": "job", "description": about, "contact": contact.email, "logins": [group]}
         consumer = consumers.create(actor=contact, slug=group, team=contact.teams.get(), **details)
         subscriptions.subscribe(consumer, company.contract(SLUG), actor=contact, fields=[])
     connectors.SCHEMES["demo+kafka"] = (__name__, Cluster.__name__)

@@ -149,7 +149,8 @@ def _span(cursor: Cursor, now: datetime, longest: timedelta) -> Span:
 
 def _readers(listing: Listing, moved: Collection[str]) -> Readers:
     """A validator passes messages on as they are, so whoever reads its valid topic reads its source."""
-    direct, filled = defaultdict(set), defaultdict(set)
+    direct: defaultdict[str, set[str]] = defaultdict(set)
+    filled: defaultdict[str, set[str]] = defaultdict(set)
     for (group, topic), position in listing.positions.items():
         if position.is_validator(group):
             filled[topic] |= position.filled_topics

@@ -119,10 +119,10 @@ def _avro_reader(schema: Registered) -> Reader:
     named: dict[str, Any] = {}
     for reference in schema.references:
         parse_schema(json.loads(reference.text), named, _ignore_default_error=True)
-    parsed = parse_schema(json.loads(schema.text), named, _ignore_default_error=True)
-    if not isinstance(parsed, dict):  # only a record keeps the types that it names
+    parsed: Any = parse_schema(json.loads(schema.text), named, _ignore_default_error=True)
+    is_wrapped = not isinstance(parsed, dict)  # only a record keeps the types that it names
+    if is_wrapped:
         parsed = parse_schema({"type": "record", "name": "_", "fields": [{"name": "_", "type": parsed}]}, named)
-    is_wrapped = parsed.get("name") == "_"
 
     def read(data: bytes) -> str:
         stream = BytesIO(data)

@@ -77,7 +77,8 @@ class _Survey:
     def _add_offsets(self, groups: Collection[str], listed: Collection[str]) -> None:
         """A cluster that does not list a group may not list its topics either, so each is asked for by name."""
         every = [kafka.TopicPartition(topic, each) for topic, numbers in self._partitions.items() for each in numbers]
-        futures, what = {}, "A group's offsets could not be read"
+        what = "A group's offsets could not be read"
+        futures: dict[str, Any] = {}
         for group in groups:
             asked = kafka.ConsumerGroupTopicPartitions(group, None if group in listed or not every else every)
             futures |= self._admin.list_consumer_group_offsets([asked], request_timeout=STATEMENT_SECONDS)

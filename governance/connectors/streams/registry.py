@@ -2,6 +2,7 @@
 
 import json
 import time
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from http.cookiejar import DefaultCookiePolicy
@@ -57,8 +58,9 @@ class Registry:
             token = token or unquote(parts.password)
         if token:
             self._session.headers["Authorization"] = f"Bearer {token}"
-        elif parts.username or parts.password:
-            self._session.auth = (unquote(parts.username or "").encode(), unquote(parts.password or "").encode())
+        elif parts.username:
+            login = unquote(f"{parts.username}:{parts.password or ''}")
+            self._session.headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
 
     def close(self) -> None:
         self._session.close()

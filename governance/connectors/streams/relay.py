@@ -133,14 +133,17 @@ class Relay:
         )
         try:
             self._start(consumer)
-            outputs = [each and _Output(each, self.stop) for each in (self.route.valid, self.route.quarantine)]
+            valid, quarantine = self._output(self.route.valid), self._output(self.route.quarantine)
             while not self.stop.is_set() and not (self.route.to_end and self.is_at_end):
-                yield self._batch(consumer, *outputs)
+                yield self._batch(consumer, valid, quarantine)
             self.was_stopped = not self.is_at_end
         except Stopped:
             self.was_stopped = True
         finally:
             consumer.close()
+
+    def _output(self, brokers: Brokers | None) -> _Output | None:
+        return _Output(brokers, self.stop) if brokers else None
 
     def _start(self, consumer: Any) -> None:
         topic = self.route.source.topic

@@ -68,7 +68,7 @@ def _json_schema(schema: Registered) -> Imported:
     from governance.engine.formats import jsonschema
 
     documents = [_json(schema.text), *(_json(each.text) for each in schema.references)]
-    places = {}
+    places: dict[str, str] = {}
     for number, name in enumerate(["", *(each.name for each in schema.references)]):
         for address in (name, urljoin(_own_address(documents[0]), name), _own_address(documents[number])):
             places.setdefault(address, f"#/definitions/schema-{number}")
