@@ -84,6 +84,11 @@ def test_hostile_names_stay_in_the_folder_and_their_contracts_match_their_tables
     run("check", folder, "--against", folder, "--schema", shop.url)
 
 
+def test_the_command_that_discovery_gives_writes_a_contract_that_covers_its_table(shop, tmp_path):
+    run("convert", shop.url, "--split", tmp_path, "--table", "sales.orders")
+    assert found(shop.url, "--contracts", tmp_path)["sales.orders"]["contract"] == "orders"
+
+
 def test_convert_takes_only_the_tables_that_are_named(shop):
     document = run("convert", shop.url, "--table", "sales.buyers").stdout
     assert "physicalType: view" in document and "schema: sales" in document and "email" not in document

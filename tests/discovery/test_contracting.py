@@ -103,6 +103,7 @@ def test_on_an_empty_installation_one_form_makes_teams_contracts_and_consumers(c
     assert set(Team.objects.filter(members=admin).values_list("slug", flat=True)) == {"shop"}
     consumers = {each.slug: each for each in Consumer.objects.all()}
     assert consumers["bi"].unclaimed and consumers["bi"].known_as("login") == ["bi"]
+    assert {each.cadence for each in consumers.values()} == {"monthly"}
     assert (consumers["finance_ro"].team.name, consumers["finance_ro"].subscriptions.count()) == ("Finance", 2)
 
 

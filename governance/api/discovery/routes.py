@@ -14,7 +14,7 @@ from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import asked, valid
 from governance.engine.usage.discovery.tables import Login
-from governance.models import Contract, Team
+from governance.models import Consumer, Contract, Team
 from governance.services.discovery import contracting, listing
 from governance.services.discovery.listing import Row, Show
 from governance.services.discovery.suggestions import Suggestions
@@ -104,6 +104,7 @@ class ReaderToSubscribeSerializer(serializers.Serializer):
     login = serializers.CharField(max_length=255)
     team = fields.team(required=False, help_text="With none, a new consumer waits for its team to claim it.")
     contact = serializers.CharField(max_length=254, required=False, allow_blank=True)
+    cadence = serializers.ChoiceField(Consumer.Cadence.choices, required=False, help_text="Monthly by default.")
 
 
 class NewContractsSerializer(serializers.Serializer):
@@ -121,7 +122,7 @@ class MadeContractSerializer(serializers.Serializer):
     table = serializers.CharField(source="row.table.label")
     slug = serializers.CharField(source="contract.slug")
     team = serializers.CharField(source="contract.team.slug")
-    consumers = serializers.SlugRelatedField("slug", many=True, read_only=True)  # type: ignore[var-annotated]
+    consumers = fields.texts(source="consumer_slugs")
 
 
 class MadeContractsSerializer(serializers.Serializer):

@@ -41,12 +41,17 @@ class NewConsumer(NamedTuple):
     login: str
     team: Team | None = None  # with none, the contract's team keeps it until its own team claims it
     contact: str = ""
+    cadence: str = Consumer.Cadence.MONTHLY  # unless someone knows better, it is waited for as a bare login is
 
 
 class Made(NamedTuple):
     row: Row
     contract: Contract
     consumers: list[Consumer]
+
+    @property
+    def consumer_slugs(self) -> list[str]:
+        return [consumer.slug for consumer in self.consumers]
 
 
 def chosen(ids: Sequence[int]) -> list[Row]:
@@ -67,7 +72,10 @@ def commands_for(rows: Sequence[Row]) -> dict[Source, list[str]]:
             name = ".".join(filter(None, (row.table.schema, row.table.name)))
             commands[row.table.source].append(f"--table {shlex.quote(name)}")
     return {
-        source: [f"forewarn convert DATABASE --split contracts {' '.join(tables)}", "forewarn publish contracts"]
+        source: [
+            f"forewarn convert DATABASE --split contracts {' '.join(tables)}",
+            "forewarn publish contracts --team TEAM",
+        ]
         for source, tables in commands.items()
     }
 
@@ -155,9 +163,15 @@ def _subscribe(new: NewConsumer, made: Sequence[Made], actor: User) -> None:
 def _new_consumer(new: NewConsumer, keeper: Team, actor: User) -> Consumer:
     if new.contact and new.team is None:
         raise Invalid(f"Name the team of {new.login} too. Without one, nobody is warned for it.", field="consumers")
-    slug = _free_slug(new.login)
-    details = {"name": naming.shown_name(new.login), "contact": new.contact, "logins": [new.login]}
-    consumer = consumers.create(actor=actor, slug=slug, team=new.team or keeper, **details)
+    consumer = consumers.create(
+        actor=actor,
+        slug=_free_slug(new.login),
+        team=new.team or keeper,
+        name=naming.shown_name(new.login),
+        contact=new.contact,
+        cadence=new.cadence,
+        logins=[new.login],
+    )
     if new.team is None:
         consumer.unclaimed = True
         consumer.save(update_fields=["unclaimed"])

@@ -12,7 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import path
 
 from governance.engine.usage.names import Names
-from governance.models import Contract, Team, User
+from governance.models import Consumer, Contract, Team, User
 from governance.services.accounts import teams
 from governance.services.consumers import naming
 from governance.services.discovery import contracting, listing
@@ -54,6 +54,11 @@ class ContractsForm(forms.Form):
             self.fields[f"team-{_key(login)}"] = _team_field(f"Team of {login}", required=False)
             contact = forms.EmailInput({"aria-label": f"Contact for {login}", "placeholder": "name@example.com"})
             self.fields[f"contact-{_key(login)}"] = forms.EmailField(required=False, max_length=254, widget=contact)
+            self.fields[f"cadence-{_key(login)}"] = forms.ChoiceField(
+                choices=Consumer.Cadence.choices,
+                initial=NewConsumer(login).cadence,
+                widget=forms.Select({"aria-label": f"How often {login} runs"}),
+            )
 
     def table_lines(self) -> Iterator[tuple[Row, forms.BoundField]]:
         for row in self.rows:
@@ -61,7 +66,7 @@ class ContractsForm(forms.Form):
 
     def reader_lines(self) -> Iterator[dict[str, Any]]:
         for reader in self.offered:
-            names = {part: f"{part}-{_key(reader.login)}" for part in ("reader", "team", "contact")}
+            names = {part: f"{part}-{_key(reader.login)}" for part in ("reader", "team", "contact", "cadence")}
             yield {"offered": reader} | {part: self[name] for part, name in names.items() if name in self.fields}
 
     @transaction.atomic
@@ -78,12 +83,15 @@ class ContractsForm(forms.Form):
         )
 
     def _consumer(self, login: str) -> NewConsumer:
-        contact, field = self.cleaned_data.get(f"contact-{_key(login)}", ""), f"team-{_key(login)}"
-        if not self.cleaned_data.get(field):
-            if contact:
-                raise Invalid("Name its team too. A new one will do.", field=field)
+        field = f"team-{_key(login)}"
+        if field not in self.fields:
             return NewConsumer(login)
-        return NewConsumer(login, self._team(field, join=False), contact)
+        contact, team = self.cleaned_data[f"contact-{_key(login)}"], None
+        if self.cleaned_data[field]:
+            team = self._team(field, join=False)
+        elif contact:
+            raise Invalid("Name its team too. A new one will do.", field=field)
+        return NewConsumer(login, team, contact, self.cleaned_data[f"cadence-{_key(login)}"])
 
     def _team(self, field: str, *, join: bool) -> Team:
         """An administrator stays out of a consumer's new team, or a notice to them would count as telling it."""
