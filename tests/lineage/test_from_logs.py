@@ -1,0 +1,80 @@
+"""From logs, dumps, events and manifests to those who are downstream."""
+
+from datetime import timedelta
+
+import pytest
+
+from governance.services.consumers import replies
+from governance.services.deprecations import escalation
+from tests.lineage.helpers import assessed, dbt, fed, logged, reach, said_to, statuses
+from tests.support.orders import add_consumer, told
+
+
+def dbt_run(model, kind, query):
+    """As dbt builds a model on PostgreSQL."""
+    steps = [
+        f'create {kind} "shop"."marts"."{model}__dbt_tmp" as ({query})',
+        f'alter table "shop"."marts"."{model}__dbt_tmp" rename to "{model}"',
+    ]
+    return [("dbt", dbt(model, step)) for step in steps]
+
+
+def listed(orders):
+    return [(route.label, route.table, route.column, route.through) for route in reach(orders).listed]
+
+
+@pytest.fixture
+def bi(orders, analyst, teammate):
+    add_consumer(teammate, "models", logins=["dbt"])
+    return add_consumer(analyst, "bi")
+
+
+def test_a_dashboard_on_a_dbt_mart_hears_of_the_field_until_the_model_moves(bi, orders, deprecate, owner, clock):
+    mart = dbt_run("revenue", "table", "select buyer, sum(total) as spent from marts.stg group by 1")
+    logged(owner, *dbt_run("stg", "view", "select user_id as buyer, total from public.orders"), *mart, views=" ")
+    clock.advance(hours=1)
+    logged(owner, ("bi", "select buyer from marts.revenue"))
+    deprecation = deprecate()
+    assert listed(orders) == [("bi", "marts.revenue", "buyer", ("marts.stg",))]
+    assert "The change belongs in the view marts.stg (models)" in said_to("bi", "announcement")
+    assert "dbt model stg" in said_to("models", "announcement")
+    clock.advance(hours=1)
+    logged(owner, *dbt_run("stg", "view", "select account_id as buyer, total from public.orders"), *mart)
+    assert (listed(orders), fed(orders)) == ([], [])
+    clock.move_to(deprecation.final_at + timedelta(minutes=1))
+    escalation.sweep()
+    assert "bi" not in told("final")
+
+
+def test_a_dashboard_that_names_a_copied_column_undoes_the_answer_for_the_copy(bi, deprecate, owner, teammate, clock):
+    logged(owner, *dbt_run("copy", "table", "select * from public.orders"), views=" ")
+    deprecation = deprecate()
+    replies.reply(deprecation, actor=teammate, consumer=assessed(deprecation).parties[0].consumer, kind="not_needed")
+    clock.advance(hours=1)
+    logged(owner, ("bi", "select total from marts.copy"))
+    assert statuses(deprecation) == {"models": "migrated"}
+    clock.advance(hours=1)
+    logged(owner, ("bi", "select user_id from marts.copy"))
+    assert statuses(deprecation) == {"models": "active"}
+
+
+def test_a_reader_of_a_view_in_a_dump_is_downstream_and_is_told_once(bi, orders, deprecate, owner):
+    logged(owner, ("bi", "select buyer from bi.v"), views="CREATE VIEW bi.v AS SELECT user_id AS buyer FROM orders;")
+    deprecate()
+    assert (listed(orders), told("announcement")) == ([("bi", "bi.v", "buyer", ())], ["bi"])
+
+
+def test_a_view_that_goes_with_a_cascade_feeds_nothing(orders, owner, clock):
+    views = ["create view bi.a as select user_id from public.orders", "create view bi.b as select user_id from bi.a"]
+    logged(owner, *[("dbt", sql) for sql in views], views=" ")
+    assert fed(orders) == ["bi.a.user_id", "bi.b.user_id"]
+    clock.advance(hours=1)
+    logged(owner, ("dbt", "drop view bi.a cascade"), ("dbt", "create view bi.a as select user_id from public.orders"))
+    assert fed(orders) == ["bi.a.user_id"]
+
+
+def test_whoever_builds_a_table_without_tags_is_told_which(orders, deprecate, owner, teammate):
+    add_consumer(teammate, "etl")
+    logged(owner, ("etl", "insert into marts.sales (buyer) select user_id from public.orders"))
+    deprecate()
+    assert "Where you read it: the job that builds marts.sales" in said_to("etl", "announcement")
