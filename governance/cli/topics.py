@@ -56,7 +56,7 @@ def check_topic(
         if not route.to_end and job.is_due(relay.is_at_end):
             job = job.next_run(reload)
             relay.validator = job.validator
-    if route.to_end and relay.was_stopped:
+    if route.to_end and not relay.is_at_end:
         raise Undecided(f"It was stopped before the topic's end, after {job.whole.messages:,} messages.")
     if report and (route.to_end or job.unreported.messages):
         report(job.validator.result(job.unreported))

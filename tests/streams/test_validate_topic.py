@@ -3,10 +3,18 @@
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from threading import Event
 
 import pytest
 
+from governance.connectors.base import ConnectorError
+from governance.connectors.streams.brokers import Brokers
+from governance.connectors.streams.decoding import Decoder
+from governance.connectors.streams.relay import Relay, Route
+from governance.engine import formats
+from governance.engine.quality.streams import StreamValidator
 from tests.streams.clicks import CONTRACT, avro
 from tests.support.programs import wait_until
 from tests.support.server import environment
@@ -134,3 +142,14 @@ def test_it_reports_runs_as_it_goes_and_takes_up_a_new_version(job, cluster, sta
         wait_until(lambda: rows() == 3, "the second run", seconds=60)
         process.terminate()
         assert b"0 valid and 1 quarantined" in process.communicate(timeout=60)[0]
+
+
+def test_a_message_that_is_not_delivered_is_not_committed(cluster):
+    source, valid = (Brokers.parse(f"kafka://{cluster.host}/{cluster.new_topic()}") for _ in range(2))
+    too_small = replace(valid, settings={"message.max.bytes": 1000})
+    cluster.send(source.topic, [click("long" * 500)])
+    route = Route(source=source, valid=too_small, quarantine=None, to_end=True)
+    with pytest.raises(ConnectorError, match="could not be written"):
+        list(Relay(route, StreamValidator(formats.load(CONTRACT)), Decoder(None), Event(), print).batches())
+    with closing(cluster.consumer(route.group_id)) as consumer:
+        assert all(each.offset <= 0 for each in consumer.committed(cluster.partitions(source.topic), 30))

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -111,14 +112,14 @@ class Relay:
     ) -> None:
         self.route, self.validator, self.decoder, self.stop, self._warn = route, validator, decoder, stop, warn
         self.clients = Clients(route.source, VALIDATOR)
-        self._ends: dict[int, int] = {}  # by partition, the offset after its last message when this run began
-        self._unfinished: set[int] | None = None  # None while it has no assignment
-        self.was_stopped = False  # before the topic's end
+        self._ends: dict[int, int] = {}  # of the partitions that are not yet done: where each ended when this run began
+        self._has_started = False
         self._warned_at = -float(_WARN_EVERY)
 
     @property
     def is_at_end(self) -> bool:
-        return self._unfinished == set()
+        """Whether every message that the topic held at the start has gone on, through this or another of the group."""
+        return self._has_started and not self._ends
 
     def batches(self) -> Iterator[Totals]:
         """What each batch counted, once it is delivered and committed. While the topic is idle they are empty."""
@@ -131,16 +132,11 @@ class Relay:
             session_timeout_ms=10_000,  # how long the partitions of one that was killed lie idle
             fetch_queue_backoff_ms=20,
         )
-        try:
+        with closing(consumer), suppress(Stopped):
             self._start(consumer)
             valid, quarantine = self._output(self.route.valid), self._output(self.route.quarantine)
             while not self.stop.is_set() and not (self.route.to_end and self.is_at_end):
                 yield self._batch(consumer, valid, quarantine)
-            self.was_stopped = not self.is_at_end
-        except Stopped:
-            self.was_stopped = True
-        finally:
-            consumer.close()
 
     def _output(self, brokers: Brokers | None) -> _Output | None:
         return _Output(brokers, self.stop) if brokers else None
@@ -152,26 +148,47 @@ class Relay:
             raise self.clients.error(f"The topic {topic} cannot be read", found.error)
         try:
             for number in found.partitions:
-                partition = kafka.TopicPartition(topic, number)
-                self._ends[number] = consumer.get_watermark_offsets(partition, CONNECT_SECONDS)[1]
+                first, end = consumer.get_watermark_offsets(kafka.TopicPartition(topic, number), CONNECT_SECONDS)
+                if first < end:
+                    self._ends[number] = end
         except (kafka.KafkaException, TypeError) as error:
             raise self.clients.error(f"The end of {topic} could not be found", error) from None
         if self.route.commits:
-            consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked)
+            consumer.subscribe([topic])
         else:
-            consumer.assign([kafka.TopicPartition(topic, number, kafka.OFFSET_BEGINNING) for number in self._ends])
-            self._unfinished = set(self._ends)
-
-    def _assigned(self, consumer: Any, partitions: Sequence[Any]) -> None:
-        self._unfinished = {each.partition for each in partitions}
-
-    def _revoked(self, consumer: Any, partitions: Sequence[Any]) -> None:
-        self._unfinished = None
+            consumer.assign([kafka.TopicPartition(topic, each, kafka.OFFSET_BEGINNING) for each in found.partitions])
+        self._has_started = True
 
     def _batch(self, consumer: Any, valid: _Output | None, quarantine: _Output | None) -> Totals:
-        messages = self._read(consumer)
-        if not messages:
-            return Totals()
+        messages, following = self._read(consumer)
+        totals = self._pass_on(messages, valid, quarantine) if messages else Totals()
+        totals.fingerprint = f"{self.route.source.topic}{sorted(following.items())}"
+        if following and self.route.commits:
+            self._commit(consumer, following)
+        elif self._ends and self.route.commits:
+            following = self._committed(consumer)
+        self._ends = {number: end for number, end in self._ends.items() if following.get(number, -1) < end}
+        return totals
+
+    def _read(self, consumer: Any) -> tuple[list[Any], dict[int, int]]:
+        """The messages, and by partition the offset that follows them. A transaction's marker takes up one too."""
+        events = consumer.consume(BATCH, 0)
+        if len(events) < _FEW:  # each batch has a fixed cost
+            events += consumer.consume(_FEW, BATCH_SECONDS)
+        messages = [each for each in events if each.error() is None]
+        last = {message.partition(): message for message in messages}
+        following = {number: message.offset() + 1 for number, message in last.items()}
+        for event in [each for each in events if each.error()] if len(messages) < len(events) else ():
+            if event.error().code() == _Code._PARTITION_EOF:
+                following[event.partition()] = max(following.get(event.partition(), 0), event.offset())
+            elif event.error().code() not in _REBALANCING:
+                raise self.clients.error(f"The topic {self.route.source.topic} cannot be read", event.error())
+        if self.clients.last_error and not events:
+            self._warn_sometimes(str(self.clients.error("Waiting for the brokers", self.clients.last_error)))
+        self.clients.last_error = ""
+        return messages, following
+
+    def _pass_on(self, messages: list[Any], valid: _Output | None, quarantine: _Output | None) -> Totals:
         parts = [(each.value(), each.key(), each.headers(), max(each.timestamp()[1], 0)) for each in messages]
         rejects, totals = self._judge(parts)
         if valid:
@@ -180,30 +197,7 @@ class Relay:
             quarantine.send(_explained(messages[at], reasons) for at, reasons in rejects.items())
         for output in filter(None, (valid, quarantine)):
             output.flush()
-        last = {message.partition(): message for message in messages}
-        following = {number: message.offset() + 1 for number, message in last.items()}
-        self._commit(consumer, following)
-        totals.fingerprint = f"{self.route.source.topic}{sorted(following.items())}"
         return totals
-
-    def _read(self, consumer: Any) -> list[Any]:
-        events = consumer.consume(BATCH, 0)
-        if len(events) < _FEW:  # each batch has a fixed cost
-            events += consumer.consume(_FEW, BATCH_SECONDS)
-        messages = [each for each in events if each.error() is None]
-        for event in [each for each in events if each.error()] if len(messages) < len(events) else ():
-            if event.error().code() == _Code._PARTITION_EOF:
-                self._finish(event.partition())
-            elif event.error().code() not in _REBALANCING:
-                raise self.clients.error(f"The topic {self.route.source.topic} cannot be read", event.error())
-        if self.clients.last_error and not events:
-            self._warn_sometimes(f"{self.clients.error('Waiting for the brokers', self.clients.last_error)}")
-        self.clients.last_error = ""
-        return messages
-
-    def _finish(self, partition: int) -> None:
-        if self._unfinished:
-            self._unfinished.discard(partition)
 
     def _judge(self, parts: list[Parts]) -> tuple[dict[int, tuple[Reason, ...]], Totals]:
         filled, line = [at for at, each in enumerate(parts) if each[0] is not None], self.decoder.line
@@ -224,21 +218,25 @@ class Relay:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _commit(self, consumer: Any, following: dict[int, int]) -> None:
-        for number, offset in following.items():
-            if offset >= self._ends.get(number, 0):
-                self._finish(number)
-        if not self.route.commits:
-            return
         topic, note = self.route.source.topic, self.route.note
         offsets = [kafka.TopicPartition(topic, number, offset, note) for number, offset in following.items()]
         try:
-            failure = next((each.error for each in consumer.commit(offsets=offsets, asynchronous=False)), None)
+            done = consumer.commit(offsets=offsets, asynchronous=False)
+            failure = next((each.error for each in done if each.error), None)
         except kafka.KafkaException as error:
             failure = error.args[0]
         if failure and failure.code() not in _REBALANCING:
             raise self.clients.error(f"The group {self.route.group_id} could not commit its offsets", failure)
         if failure:
             self._warn_sometimes("The group's partitions were shared out again, so some messages may go on twice.")
+
+    def _committed(self, consumer: Any) -> dict[int, int]:
+        """How far the whole group has come."""
+        partitions = [kafka.TopicPartition(self.route.source.topic, number) for number in self._ends]
+        try:
+            return {each.partition: each.offset for each in consumer.committed(partitions, CONNECT_SECONDS)}
+        except kafka.KafkaException:  # it is asked again after the next idle moment
+            return {}
 
     def _warn_sometimes(self, message: str) -> None:
         if time.monotonic() - self._warned_at >= _WARN_EVERY:
