@@ -36,7 +36,8 @@ def combined(subjects: Iterable[Newest]) -> Contract:
             tables[name] = table | {"name": name}
         if isinstance(newest.schema, Contract):
             formats.add(newest.schema.format)
-    document = {"apiVersion": "v3.2.0", "kind": "DataContract", "id": FORMAT, "version": "1.0.0", "status": "active"}
+    slug = next(iter(tables)) if len(tables) == 1 else FORMAT
+    document = {"apiVersion": "v3.2.0", "kind": "DataContract", "id": slug, "version": "1.0.0", "status": "active"}
     document |= _head(formats.pop() if len(formats) == 1 else "") | {"schema": list(tables.values())}
     return replace(read_contract(document, by_table=True), format=FORMAT)
 
