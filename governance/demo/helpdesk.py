@@ -1,12 +1,17 @@
 """The company's helpdesk database, which it has just connected. It is made up here, and synced by the real code."""
 
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime, timedelta
+from typing import Any
 
+import sqlglot
 from django.utils import timezone
+from sqlglot import exp
 
 from governance import connectors
-from governance.connectors.base import Connector, Fetched, Relation, Request, Requirement
+from governance.connectors.base import Database, Fetched, Relation, Request, Requirement
 from governance.connectors.catalogs import CatalogReader
 from governance.connectors.ddl import contract_of
 from governance.demo import company
@@ -16,7 +21,10 @@ from governance.engine.formats.selection import Selection
 from governance.engine.usage.live.counting import Counted, Interval, count_reads
 from governance.engine.usage.live.snapshots import Total, interval
 from governance.engine.usage.live.sought import Sought
+from governance.models import DiscoveredTable
 from governance.services.connections import registry, syncs
+from governance.services.discovery import contracting
+from governance.services.quality import measuring
 
 HOST = f"helpdesk.{company.DOMAIN}"
 TABLES = {
@@ -45,6 +53,15 @@ STATEMENTS = (
     ("wallboard", 24, "SELECT avg(stars) FROM support.ratings WHERE rated_at > $1"),
     ("churn_training", 2, "SELECT account_id, stars FROM support.tickets JOIN support.ratings USING (ticket_id)"),
 )
+# Each table's rows, for measuring. `n` counts back from the newest, and `at` is its time in seconds since 1970.
+ROWS = {
+    "tickets": """n AS ticket_id, n % 900 AS account_id, nullif(n % 5, 0) AS order_id, nullif(n % 20, 0) AS agent_id,
+        'delivery' AS topic, 'open' AS status, at AS opened_at, CASE WHEN n > 140 THEN at END AS closed_at""",
+    "ratings": "n AS ticket_id, 1 + n % 5 AS stars, at AS rated_at",
+    "agents": "n AS agent_id, n AS email, nullif(n % 10, 0) AS shift",
+    "drafts": "n AS ticket_id, nullif(n % 3, 0) AS body",
+    "open_tickets": "n AS ticket_id, 'delivery' AS topic",
+}
 COUNTING_FOR = timedelta(days=20)  # before it was connected
 
 
@@ -52,10 +69,20 @@ def connect() -> None:
     connectors.SCHEMES["demo"] = (__name__, Helpdesk.__name__)
     registry.add(actor=company.person(company.LEAD), url=f"demo://{HOST}/helpdesk", name="helpdesk")
     syncs.run_due()
+    _measure_ratings()
 
 
-class Helpdesk(Connector):
-    platform = "postgres"
+def _measure_ratings() -> None:
+    lead = company.person(company.LEAD)
+    rows = contracting.chosen([DiscoveredTable.objects.get(source__name="helpdesk", name="ratings").pk])
+    owners = {rows[0].table.pk: company.contract("customers").team}
+    [made] = contracting.make(rows, contracting.read_schemas(rows), actor=lead, owners=owners)
+    measuring.turn_on(made.contract, actor=lead)
+    syncs.run_due()
+
+
+class Helpdesk(Database):
+    platform = dialect = "postgres"
     knows_logins_only = True
     database = "helpdesk"
     place = f"postgresql://{HOST}/helpdesk"
@@ -107,6 +134,26 @@ class Helpdesk(Connector):
         kinds = {f"support.{name}": kind for name, kind in KINDS.items()}
         statements = _created(TABLES | {"open_tickets": VIEW_COLUMNS})
         return contract_of(statements, kinds, server | {"schema": "support"}, only, self.place)
+
+    def rows(self, sql: str, *, seconds: float = 0) -> Iterator[tuple[Any, ...]]:
+        """SQLite answers, from made-up rows."""
+        query = sqlglot.parse_one(sql, read=self.dialect).transform(_for_sqlite).sql("sqlite")
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.create_function("row_security_active", 1, lambda table: False)
+            db.create_function("isfinite", 1, lambda moment: True)
+            db.execute("ATTACH ':memory:' AS support")
+            db.execute("CREATE TABLE made (n, at)")
+            db.executemany(
+                "INSERT INTO made VALUES (?, ?)", [(n, timezone.now().timestamp() - 96 * n) for n in range(1, 1800)]
+            )
+            for name, columns in ROWS.items():
+                db.execute(f"CREATE TABLE support.{name} AS SELECT {columns} FROM made")
+            return iter(db.execute(query).fetchall())
+
+
+def _for_sqlite(node: exp.Expression) -> exp.Expression:
+    """Its times are already what `extract(epoch ...)` would give."""
+    return node.expression if isinstance(node, exp.Extract) else node
 
 
 def _created(tables: dict[str, str]) -> list[str]:

@@ -11,7 +11,17 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.models import Comment, Connection, Delivery, Deprecation, Notice, Proposal, Reply, leavers
+from governance.models import (
+    Comment,
+    Connection,
+    Delivery,
+    Deprecation,
+    MeasuredTable,
+    Notice,
+    Proposal,
+    Reply,
+    leavers,
+)
 from governance.notices import silences
 from governance.notices.kinds import DOWNSTREAM, Kind
 
@@ -216,6 +226,14 @@ def _about_a_connection(notice: Notice) -> str:
     return "The connection works again." if has_recovered else ""
 
 
+def _about_measuring(notice: Notice) -> str:
+    """Of one keyed `measuring:3:no_grant:…`."""
+    table = MeasuredTable.objects.filter(pk=_key_number(notice, 1)).only("problem").first()
+    if table is None:
+        return "Measuring was turned off."
+    return "" if notice.key.startswith(f"measuring:{table.pk}:{table.problem}:") else "That was mended."
+
+
 def _about_a_digest(notice: Notice) -> str:
     return "Its week is over." if timezone.now() - notice.created_at >= timedelta(weeks=1) else ""
 
@@ -227,5 +245,6 @@ _BY_CAUSE: dict[str, Callable[[Notice], str]] = {
     "owner-left": _about_an_owner,
     "contact-left": _about_a_contact,
     "connection": _about_a_connection,
+    "measuring": _about_measuring,
     "digest": _about_a_digest,
 }

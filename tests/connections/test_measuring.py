@@ -4,10 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from governance.connectors import base
 from governance.models import Event, Incident, MeasuredTable, Notice, Run
 from governance.services import documents
-from governance.services.connections import syncs
+from governance.services.connections import measurements, syncs
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Refused
 from governance.services.publishing import from_ci
@@ -15,6 +14,7 @@ from governance.services.quality import measuring, objectives, runs, service_lev
 from tests.support.api import api_client
 from tests.support.orders import register
 
+pytestmark = pytest.mark.slow
 EVENTS = """\
 apiVersion: v3.2.0
 kind: DataContract
@@ -177,7 +177,7 @@ def test_rows_that_a_policy_hides_are_not_taken_for_an_empty_table(shop):
 
 def test_a_table_that_takes_too_long_is_left_for_a_day(shop, monkeypatch):
     events = Events(shop)
-    monkeypatch.setattr(base, "STATEMENT_SECONDS", 2)
+    monkeypatch.setattr(measurements, "QUERY_SECONDS", 1)
     events.run("ALTER TABLE sales.events RENAME TO fast")
     events.run("CREATE VIEW sales.events AS SELECT fast.* FROM sales.fast, pg_sleep(30)")
     events.start()

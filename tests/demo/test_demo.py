@@ -104,6 +104,11 @@ def test_a_lagging_group_still_reads_a_topics_deprecated_field(demo):
     assert {row["consumer"]: row["status"] for row in rows} == {"basket-reminders": "active", "stock-holds": "migrated"}
 
 
+def test_a_contract_from_discovery_is_measured(demo):
+    demo.enter()
+    assert demo.results("runs/?contract=ratings")[0]["measured"]
+
+
 def test_the_clock_reaches_the_escalation_and_reset_takes_it_back(demo):
     sent = demo.press("/demo/clock/", by="mark").text
     assert "As the email" in sent and "As the Slack message" in sent

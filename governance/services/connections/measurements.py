@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from governance.connectors.base import Connector, Database, NotPermitted, TimedOut
-from governance.connectors.holdings import GONE, Holding
+from governance.connectors.holdings import GONE, Holding, table_key
 from governance.engine import contract as engine
 from governance.engine.errors import InputError
 from governance.engine.formats.selection import Selection
@@ -32,6 +32,7 @@ from governance.services.quality import measuring, objectives, runs
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 REST = 100  # times as long as a measurement took, before the next: so a table keeps its database busy 1% of the time
+QUERY_SECONDS = 60
 MOST_SECONDS = 300  # after one sync. The tables that are left come first after the next
 AHEAD = timedelta(minutes=2)  # of a deadline, for the last look at a table's newest row
 LEAST_FRESHNESS = timedelta(minutes=10)  # a shorter promise would need a sync every few minutes
@@ -95,12 +96,16 @@ def _jobs(connection: Connection) -> Iterator[Job]:
         shapes = held.get(setting.contract.slug, {}) if connection.pk in able else {}
         for track in setting.contract.tracks.filter(retired_at=None, head__isnull=False).select_related("head"):
             for table in measuring.tables_of(track):
-                row = _claim(track, table, connection, able) if shapes.get(table.name, GONE) != GONE else None
-                if row and not measuring.is_allowed(setting, track, table):
+                if shapes.get(table_key(track.major, table.name), GONE) == GONE:
+                    continue
+                row = _claim(track, table, connection, able)
+                if row is None:
+                    continue
+                if not measuring.is_allowed(setting, track, table):
                     _store(row, Outcome(problem=Problem.NOT_ALLOWED, message=_NOT_ALLOWED))
-                elif row and (row.due_at is None or row.due_at <= now):
+                elif row.due_at is None or row.due_at <= now:
                     yield Job(row, table, is_whole=True)
-                elif row and not row.problem and _is_pressing(row, connection):
+                elif not row.problem and _is_pressing(row, connection):
                     yield Job(row, table, is_whole=False)
 
 
@@ -130,7 +135,7 @@ def _is_pressing(row: MeasuredTable, connection: Connection) -> bool:
 
 def _take(job: Job, database: Database, schema: engine.Contract) -> Outcome:
     def ask(query: str) -> list[tuple[Any, ...]]:
-        return list(islice(database.rows(query), 1))
+        return list(islice(database.rows(query, seconds=QUERY_SECONDS), 1))
 
     contract, dialect = in_document.served(job.row.track.current), DIALECTS[database.dialect]
     [table] = [each for each in contract.tables if each.name == job.table.name]  # with its deprecations marked

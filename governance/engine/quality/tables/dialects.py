@@ -151,7 +151,7 @@ _SNOWFLAKE = _STANDARD | {
     "any_key": "ARRAY_SIZE(FILTER(OBJECT_KEYS({0}), {1} -> {2})) > 0",
     "repeats": "ARRAY_SIZE(ARRAY_DISTINCT(AS_ARRAY({0}))) < ARRAY_SIZE({0})",
     "reasons": "ARRAY_TO_STRING(ARRAY_CONSTRUCT_COMPACT({0}), '; ')",
-    "row_order": "HASH({0}.*)",
+    "row_order": "HASH({1})",
     "without": "* EXCLUDE ({0})",
 }
 _BIGQUERY = _STANDARD | {
@@ -202,7 +202,7 @@ _DATABRICKS = _STANDARD | {
     "any_key": "EXISTS(MAP_KEYS({0}), {1} -> {2})",
     "any_value": "EXISTS(MAP_VALUES({0}), {1} -> {2})",
     "repeats": "SIZE(ARRAY_DISTINCT({0})) < SIZE({0})",
-    "row_order": "TO_JSON(STRUCT({0}.*))",
+    "row_order": "TO_JSON(STRUCT({1}))",
     "without": "* EXCEPT ({0})",
 }
 

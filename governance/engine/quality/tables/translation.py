@@ -114,7 +114,8 @@ class Translation:
     def _order(self) -> str:
         """A table has no first row. Two queries must still agree on the one that keeps a key."""
         purpose = "table_order" if self.dialect.has("table_order") and not self.stored.is_view else "row_order"
-        return f" ORDER BY {self.dialect(purpose, ROW)}" if self.dialect.has(purpose) else ""
+        columns = ", ".join(f"{ROW}.{each.sql}" for each in self.stored.columns)
+        return f" ORDER BY {self.dialect(purpose, ROW, columns)}" if self.dialect.has(purpose) else ""
 
     def _is_unknown(self, fault: checks.UnknownKey) -> str:
         """By a join, since a subquery would be run again for each row."""

@@ -161,7 +161,7 @@ class Frame:
 
 
 def in_duckdb(sql):
-    return sqlglot.transpile(sql.replace("TO_JSON(STRUCT(forewarn_row.*))", "1"), "databricks", "duckdb")[0]
+    return sqlglot.transpile(sql, "databricks", "duckdb")[0]
 
 
 def run_pipeline(text, duck, monkeypatch):
