@@ -8,7 +8,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEPENDENCIES := pyproject.toml requirements.txt
 
-.PHONY: help run demo test test-quick test-postgres test-fakesnow lint format clean
+.PHONY: help run demo test test-quick test-postgres test-fakesnow test-exports lint format clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -32,6 +32,11 @@ test-fakesnow: $(VENV)/.dev ## Run Snowflake's connector against an emulator, wh
 	$(PYTHON) -m venv $(VENV)/fakesnow
 	$(VENV)/fakesnow/bin/python -m pip install --quiet "fakesnow[server]" "snowflake-connector-python<5"
 	$(BIN)/python -m pytest tests/connectors/warehouses/test_on_fakesnow.py
+
+test-exports: $(VENV)/.dev ## Run the exports on Great Expectations and Spark (needs Java), which CI does not install
+	$(PYTHON) -m venv $(VENV)/exports
+	$(VENV)/exports/bin/python -m pip install --quiet great_expectations pyspark
+	FOREWARN_TEST_EXPORTS=$(abspath $(VENV))/exports/bin/python $(BIN)/python -m pytest tests/engine/quality/tables/test_real_tools.py
 
 lint: $(VENV)/.dev ## Check style, types, imports and migrations
 	$(BIN)/ruff check .
