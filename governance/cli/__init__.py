@@ -7,7 +7,20 @@ import click
 
 from governance.engine.errors import InputError
 
-COMMANDS = ("up", "manage", "lint", "convert", "diff", "check", "publish", "usage", "discover", "validate", "consumer")
+COMMANDS = (
+    "up",
+    "manage",
+    "lint",
+    "convert",
+    "diff",
+    "check",
+    "publish",
+    "usage",
+    "discover",
+    "validate",
+    "lineage",
+    "consumer",
+)
 
 
 class Undecided(click.ClickException):

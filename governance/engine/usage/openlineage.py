@@ -1,4 +1,4 @@
-"""The reads in one OpenLineage run event. A lineage feed can show that a field is used, but never that it is unused."""
+"""The reads and the lineage in one OpenLineage event. It can show that a field is used, but never that it is unused."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,13 +9,19 @@ from typing import Any
 from governance.engine.errors import InputError
 from governance.engine.files.moments import TimestampParser
 from governance.engine.usage.catalog import DIALECTS, Catalog, Place
+from governance.engine.usage.edges import Edge, EdgeKind, Lineage, read_lineage, write_lineage
+from governance.engine.usage.lineage import events
+from governance.engine.usage.names import Names
 from governance.engine.usage.results import FieldRead
+from governance.engine.usage.schema.objects import location_of
 from governance.engine.usage.sql.findings import Findings, only_possible
 from governance.engine.usage.sql.objects import Accessed, findings_of
 from governance.engine.usage.sql.shortcuts.trees import Trees
 from governance.engine.usage.sql.sqltext import name_parts
 from governance.engine.usage.sql.statements import RecordAnalysis
 from governance.engine.usage.sql.views import Views
+
+_REBUILDS = ("CREATE", "OVERWRITE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +34,8 @@ class LineageRun:
     event_type: str
     at: datetime
     reads: tuple[FieldRead, ...]
+    reader: Names
+    lineage: Lineage
 
 
 def read_event(event: Any, catalog: Catalog) -> LineageRun:
@@ -40,7 +48,41 @@ def read_event(event: Any, catalog: Catalog) -> LineageRun:
     event_type = _at(event, str, "eventType").upper()
     reads = _findings(event, catalog).reads() if run_id else frozenset()
     reads = only_possible(reads) if event_type in ("FAIL", "ABORT") else reads
-    return LineageRun(run_id, _at(event, str, "job", "namespace"), job, event_type, at, tuple(sorted(reads)))
+    namespace = _at(event, str, "job", "namespace")
+    reader = Names(job, tags=(f"openlineage:{namespace}/{job}",)).clipped()
+    lineage = _lineage(event, reader, at, catalog) if run_id else Lineage()
+    return LineageRun(run_id, namespace, job, event_type, at, tuple(sorted(reads)), reader, lineage)
+
+
+def _lineage(event: dict[str, Any], reader: Names, at: datetime, catalog: Catalog) -> Lineage:
+    tables = {_identity(each): _tables(each) for each in _at(event, list, "inputs")}
+    outputs = []
+    for dataset in _at(event, list, "outputs"):
+        change = _at(dataset, str, "facets", "lifecycleStateChange", "lifecycleStateChange").upper()
+        edges = frozenset(_edges(_at(dataset, dict, "facets", "columnLineage"), tables))
+        outputs += [events.Output(location_of(name), edges, change in _REBUILDS) for name in _tables(dataset)]
+    inputs = [location_of(name) for names in tables.values() for name in names]
+    kind, query = _at(event, str, "eventType").upper(), _at(event, str, "job", "facets", "sql", "query")
+    described = events.Event(reader, at, kind, inputs, outputs, query)
+    lineage = events.lineage_of(described, catalog, Place(_dialect(event, catalog)))
+    return read_lineage(write_lineage(lineage))  # which takes out what no database would store
+
+
+def _edges(facet: dict[str, Any], tables: dict[tuple[str, str], list[tuple[str, ...]]]) -> Iterator[Edge]:
+    fields = _at(facet, dict, "fields").items()
+    sources = [(name, source) for name, field in fields for source in _at(field, list, "inputFields")]
+    for name, source in [*sources, *(("", source) for source in _at(facet, list, "dataset"))]:
+        column = tuple(_at(source, str, "field").lower().split("."))
+        for table in tables.get(_identity(source)) or _tables(source) if column[0] else ():
+            for is_value in set(map(_gives_a_value, _at(source, list, "transformations") or [None])):
+                target = name.lower().partition(".")[0] if is_value else ""
+                yield Edge(location_of(table), column[:1], target, EdgeKind.VALUE if target else EdgeKind.ROWS)
+
+
+def _gives_a_value(transformation: Any) -> bool:
+    """The condition of a CASE is called indirect, though the column is computed from it."""
+    is_indirect = _at(transformation, str, "type").upper() == "INDIRECT"
+    return not is_indirect or _at(transformation, str, "subtype").upper() == "CONDITIONAL"
 
 
 def _time(text: str) -> datetime:

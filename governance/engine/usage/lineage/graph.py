@@ -50,6 +50,7 @@ class Graph:
         """All of the builds count, so pass them through `builds.current` if some may have been replaced."""
         self._outgoing: defaultdict[str, dict[Location, _Outgoing]] = defaultdict(dict)
         self._built: defaultdict[str, set[Location]] = defaultdict(set)
+        self._labels: dict[Location, str] = {}
         for build in builds:
             if build.edges:
                 self._built[build.table.name].add(build.table)
@@ -68,6 +69,11 @@ class Graph:
 
     def label(self, table: Location) -> str:
         """`schema.table`, with the database only where another has a table of that name."""
+        if table not in self._labels:
+            self._labels[table] = self._label(table)
+        return self._labels[table]
+
+    def _label(self, table: Location) -> str:
         databases = {each.database for each in self._built.get(table.name, ()) if each.schema == table.schema}
         return written(table if len(databases - {""}) > 1 else table._replace(database=""))
 
