@@ -33,6 +33,8 @@ FIXED = [
     "SELECT [user_id|p.user_id] FROM people p LEFT JOIN orders [USING (user_id)|ON p.user_id = orders.account_id]",
     "select [id|o.id], [user_id|o.account_id as user_id] from orders o join people p "
     "[using (id, user_id)|on o.id = p.id and o.account_id = p.user_id] order by user_id",
+    "select [user_id|o.account_id as user_id] from people right join orders o "
+    "[using (user_id)|on people.user_id = o.account_id]",
     "update orders set total = 0 where [user_id|account_id] = 1 returning [user_id|account_id as user_id]",
     "update people set user_id = o.[user_id|account_id] from orders o where o.id = people.id",
     "delete from people p using orders o where p.user_id = o.[user_id|account_id]",
@@ -58,6 +60,8 @@ LEFT = {
     "select user_id from (select * from orders o join people p on p.id = o.total) t": "exactly one account_id",
     'select user_id from shop."{{ schema }}".orders': "schema",
     "select (null::sales.orders).user_id": "not a plain query",
+    "create index on orders (user_id)": "index",
+    "create table t (buyer int references sales.orders (user_id))": "key",
     "select b from orders o (a, b)": "by position",
     "select id from (select * from orders order by 3 limit 1) t": "List the columns",
     "select user_id from orders full join people using (user_id)": "outer join",
@@ -81,6 +85,7 @@ UNTOUCHED = [
     "create temp table orders as select 1 as user_id; select user_id from orders",
     "set search_path to crm; select user_id from orders",
     "select o.ctid, current_schema, size from orders o, people",
+    "create table t (user_id int references sales.orders (id))",
     "selct nothing that parses ((",
     "select '{{1,2},{3,4}}'::int[] from orders",
 ]

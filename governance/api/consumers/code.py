@@ -53,7 +53,7 @@ class FileUseSerializer(serializers.Serializer):
     evidence = serializers.ChoiceField([each.value for each in Evidence], default=Evidence.NAMED.value)
 
     def validate(self, attrs: dict[str, Any]) -> FileUse:
-        return FileUse(**({"major": None} | attrs))
+        return FileUse(major=attrs.pop("major", None), **attrs)
 
 
 class CodeSerializer(serializers.Serializer):

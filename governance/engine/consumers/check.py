@@ -103,12 +103,11 @@ class Check:
         try:
             original = Editable.read(file)
             reading = read(original.text)
+            fix = plan(reading, self._endings, read)
         except InputError as error:
-            is_own = error.file in ("", str(file))
-            return Checked(
-                file, problem=InputError(error.message if is_own else str(error), line=error.line if is_own else None)
-            )
-        fix = plan(reading, self._endings, read)
+            return Checked(file, problem=error if error.file in ("", str(file)) else InputError(str(error)))
+        except Exception as error:  # SQL of a shape that nobody foresaw must not look like a finding, nor a pass.
+            return Checked(file, problem=InputError(f"It could not be followed ({type(error).__name__})."))
         checked = Checked(file, uses=all_uses(reading))
         for use in (use for part in reading.parts for use in part.uses):
             is_unknown = use.unlisted and not self._endings.removed_from(use.node, use.unlisted)

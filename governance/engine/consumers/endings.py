@@ -48,7 +48,7 @@ class Ending:
     def from_json(cls, data: dict[str, Any]) -> Ending:
         known = {name: data[name] for name in cls.__dataclass_fields__ if name != "is_assumed"}
         sunset = date.fromisoformat(data["sunset"]) if data["sunset"] else None
-        return cls(**(known | {"sunset": sunset, "replacement": tuple(data["replacement"])}))
+        return replace(cls(**known), sunset=sunset, replacement=tuple(data["replacement"]))
 
 
 def ending_of(

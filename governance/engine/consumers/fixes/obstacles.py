@@ -45,7 +45,7 @@ def _in_its_clause(reference: Reference, ending: Ending, statement: Statement) -
         return "A `*` leaves it out, or replaces it."
     if node.find_ancestor(exp.Pivot, exp.MatchRecognize):
         return "It is part of a pivot."
-    if node.find_ancestor(exp.OnConflict) and (node.find_ancestor(exp.OnConflict, exp.Select).key != "select"):
+    if isinstance(node.find_ancestor(exp.OnConflict, exp.Select), exp.OnConflict):
         return "It is part of ON CONFLICT, which depends on the table's indexes."
     if ending.is_key and node.find_ancestor(exp.Group):
         return "The query groups by it as the primary key, which its replacement is not."

@@ -193,7 +193,8 @@ class _Listing:
             raise Unfixable(
                 "This `*` ties the view to it, and a branch of the Jinja could not be read. List its columns."
             )
-        place, columns = stars.place_of(star, statement), {}
+        place = stars.place_of(star, statement)
+        columns: dict[str, str] = {}
         for _, other, twin in _numbered(self._reading):
             if twin is star or (self._reading.is_template and _lies_at(twin, other, place)):
                 if any(each is twin for each, _ in needed_through_stars(other)):

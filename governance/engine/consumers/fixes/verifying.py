@@ -1,5 +1,6 @@
 """The last word on a fix: the edited text is resolved again, and every name must mean what it meant."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
@@ -20,20 +21,20 @@ def means_the_same(
     if old is None or new is None:
         return old is new
     before = [each for each in old.references if not each.is_in_using]
-    after = [each for each in new.references if not each.is_in_using and not _is_added(each, new, added)]
+    after = [each for each in new.references if not each.is_in_using and not _lies_in(each.identifier, new, added)]
     if len(before) != len(after) or _result_names(old, ()) != _result_names(new, added):
         return False
     return all(_agree(one, other, moves.get(one)) for one, other in zip(before, after, strict=True))
 
 
-def _is_added(reference: Reference, statement: Statement, added: Sequence[Span]) -> bool:
-    return _lies_in(reference.identifier, statement, added)
-
-
 def _lies_in(node: exp.Expr, statement: Statement, spans: Sequence[Span]) -> bool:
-    span = statement.span(node) if spans else None
+    """The spans are in order."""
+    span = statement.span(node)
     place = span and statement.in_file(span)
-    return any(place and each.start <= place.start < each.end for each in spans)
+    if not place:
+        return False
+    before = bisect_right(spans, place.start, key=lambda each: each.start)
+    return before > 0 and place.start < spans[before - 1].end
 
 
 def _result_names(statement: Statement, added: Sequence[Span]) -> list[list[str]]:
@@ -50,7 +51,7 @@ def _result_names(statement: Statement, added: Sequence[Span]) -> list[list[str]
 
 
 def _agree(old: Reference, new: Reference, ending: Ending | None) -> bool:
-    if old.is_output or new.is_output:  # A sort key may become the name of a result that is the replacement itself.
+    if old.is_output or new.is_output:
         return (old.is_output, old.name) == (new.is_output, new.name)
     was_merged = not old.is_qualified and new.is_qualified
     tables = {each.name for each in new.holders}

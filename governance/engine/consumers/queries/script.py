@@ -35,6 +35,9 @@ _INTO = re.compile(
     rf"\bINTO\s+(?P<kind>TEMP(?:ORARY)?\s+)?(?:UNLOGGED\s+)?(?:TABLE\s+)?(?P<name>{DOTTED_NAME})", _FLAGS
 )
 _DROP = re.compile(rf"DROP\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?({DOTTED_NAME}(?:\s*,\s*{DOTTED_NAME})*)", _FLAGS)
+_KEY = re.compile(
+    rf"\b(?:REFERENCES|INDEX\b[^(;]{{0,200}}?\bON(?:\s+ONLY)?)\s+({DOTTED_NAME})\s*(?:USING\s+\w+\s*)?\(", _FLAGS
+)
 _BEFORE_QUERY = {
     "create": r"\bAS\b",
     "prepare": r"\bAS\b",
@@ -135,6 +138,7 @@ class Script:
             is_view = self._is_view or bool(created and created["kind"].lower().endswith("view"))
             part.uses = [use for use in uses_in(part.statement, is_view=is_view) if use.unlisted not in self._variables]
         part.uses += self._scanned(sql, offset, part)
+        part.uses += self._in_keys(sql, offset)
         self._note_tables(sql, created, part.statement)
         return part
 
@@ -214,6 +218,15 @@ class Script:
                 table = self._contracts.table_of(node)
                 found.append(Use(table, read.evidence, offset + word_offset(sql, table.stored_name)))
         return found
+
+    def _in_keys(self, sql: Sql, offset: int) -> Iterator[Use]:
+        """A foreign key or an index reads nothing, and still needs its columns."""
+        for key in _KEY.finditer(sql.code):
+            names = set(WORD.findall(sql.code[key.end() : sql.closing(key.end() - 1)].lower()))
+            parts = name_parts(key[1])
+            tables = () if self._lookup(parts) else self._contracts.catalog.find(parts, self._place).tables
+            for column in (each for table in tables for each in table.children if each.stored_name in names):
+                yield Use(column, Evidence.NAMED, offset + key.end(), "A key or an index is built on it.")
 
     def _note_tables(self, sql: Sql, created: re.Match[str] | None, statement: Statement | None) -> None:
         if dropped := _DROP.match(sql.code):

@@ -122,7 +122,8 @@ class Statement:
     @cached_property
     def _before_rewriting(self) -> dict[int, Span]:
         """Rewrites keep the order of names, so a name that is there as often as before is paired in that order."""
-        before, places = _tokens(self.sql), {}
+        before = _tokens(self.sql)
+        places: dict[int, Span] = {}
         for word, spans in _tokens(self._parsed).items():
             if len(spans) == len(before[word]):
                 places.update(zip((span.start for span in spans), before[word], strict=True))

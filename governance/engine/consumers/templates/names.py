@@ -155,7 +155,7 @@ class Names:
             return written
         try:
             tree = self.sandbox.parse(written)
-            if tree.find((nodes.If, nodes.CondExpr)):
+            if tree.find(nodes.If) or tree.find(nodes.CondExpr):
                 return VALUE
             return self.sandbox.compiled(tree).render(self.values(names_in(tree))).strip()
         except (TemplateError, TypeError, ValueError, RecursionError):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 # What stands in the SQL for things that only dbt, its user or the database knows.
@@ -38,7 +39,7 @@ def made_at(line: int) -> str:
     return f"\ue000made {line}\ue001"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rendering:
     text: str
     pieces: tuple[_Piece, ...] = (_Piece(0, 1, 0),)  # by default the text is the file's own
@@ -48,12 +49,12 @@ class Rendering:
         """From a template's output, in which `copied_from` or `made_at` starts each part."""
         first, *parts = _MARK.split(marked)
         pieces, texts, size = [_Piece(0, 1, None)], [first], len(first)
-        breaks = [each.start() for each in re.finditer("\n", source)]
+        breaks = _line_breaks(source)
         for kind, number, text in zip(parts[::3], map(int, parts[1::3]), parts[2::3], strict=True):
             if kind == "made":
                 pieces.append(_Piece(size, number, None))
             else:  # A filter may have changed the text since it was copied.
-                line = bisect_right(breaks, number - 1) + 1
+                line = bisect_left(breaks, number) + 1
                 pieces.append(_Piece(size, line, number if source.startswith(text, number) else None))
             texts.append(text)
             size += len(text)
@@ -70,7 +71,11 @@ class Rendering:
         piece = self._piece(offset)
         if piece.source is None:
             return piece.line
-        return piece.line + self.text.count("\n", piece.start, offset)
+        return piece.line + bisect_left(self._breaks, offset) - bisect_left(self._breaks, piece.start)
+
+    @cached_property
+    def _breaks(self) -> list[int]:
+        return _line_breaks(self.text)
 
     def in_file(self, span: Span) -> Span | None:
         """None where Jinja made any of it."""
@@ -82,3 +87,7 @@ class Rendering:
 
     def _piece(self, offset: int) -> _Piece:
         return self.pieces[bisect_right(self.pieces, offset, key=lambda piece: piece.start) - 1]
+
+
+def _line_breaks(text: str) -> list[int]:
+    return [each.start() for each in re.finditer("\n", text)]

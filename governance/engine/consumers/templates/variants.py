@@ -131,7 +131,7 @@ class _Template:
             for branch in (node, *node.elif_):
                 number = len(self._needs) // 2
                 call = nodes.Call(nodes.Name("_branch", "load"), [nodes.Const(number), branch.test], [], None, None)
-                branch.test = call.set_lineno(branch.lineno)  # type: ignore[assignment]
+                branch.test = call.set_lineno(branch.lineno)
                 self._needs[2 * number + 1] = taken = answers | {number: True}
                 self._needs[2 * number] = answers = answers | {number: False}
                 for child in branch.body:
