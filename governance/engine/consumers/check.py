@@ -12,7 +12,7 @@ from pathlib import Path
 from governance.engine.consumers.endings import Ending, Endings
 from governance.engine.consumers.findings import LineUse, all_uses
 from governance.engine.consumers.fixes.planning import Fix, plan
-from governance.engine.consumers.queries.script import Contracts
+from governance.engine.consumers.queries.contracts import Contracts
 from governance.engine.consumers.reading import Reader
 from governance.engine.consumers.templates.project import PROJECT_FILE, PROPERTIES, Project, files_under, project_of
 from governance.engine.errors import InputError
@@ -92,9 +92,9 @@ class Check:
         if project and file.suffix in PROPERTIES:
             names = {source for (source, _), table in project.sources.items() if table.file == file}
             models = project.models.values()
-            return [each for each in models if file.name == PROJECT_FILE or reader.sources_of(each) & names]
+            return [each for each in models if file.name == PROJECT_FILE or reader.models.sources_of(each) & names]
         if project and project.kind_of(file) == "macro":
-            return [model for model in project.models.values() if file in reader.macro_files_of(model)]
+            return [model for model in project.models.values() if file in reader.models.macro_files_of(model)]
         return []
 
     def _check(self, file: Path, may_fix: bool) -> Checked:

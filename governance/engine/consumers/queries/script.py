@@ -5,23 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from sqlglot import exp
 
-from governance.engine.consumers.endings import Endings
+from governance.engine.consumers.queries.contracts import Contracts
 from governance.engine.consumers.queries.references import Reference, Star, passed_through, stars_of
 from governance.engine.consumers.queries.statement import Lookup, NotUnderstood, Statement, word_offset
 from governance.engine.consumers.queries.uses import Use, uses_in
-from governance.engine.consumers.templates.rendering import CODE, MODELS, UNKNOWN_PREFIX, VALUE, Rendering
+from governance.engine.consumers.templates.rendering import CODE, UNKNOWN_PREFIX, VALUE, Rendering
 from governance.engine.errors import InputError
-from governance.engine.paths import format_path
 from governance.engine.usage.catalog import WORD, Contracted, Place
 from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.sql import scripts, sessions
-from governance.engine.usage.sql.analyser import Analyser
-from governance.engine.usage.sql.findings import Ref
-from governance.engine.usage.sql.scopes import UNKNOWN, Relation, children
+from governance.engine.usage.sql.scopes import UNKNOWN, Relation
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
 
 _FLAGS = re.IGNORECASE | re.DOTALL
@@ -46,11 +42,6 @@ _BEFORE_QUERY = {
 }
 _AFTER_QUERY = re.compile(r"\bWITH\s+(?:(?:NO\s+)?DATA|(?:\w+\s+)?CHECK\s+OPTION|NO\s+SCHEMA\s+BINDING)\s*$", _FLAGS)
 _FOR_CLIENTS = re.compile(r"(?m)^[ \t]*\\(?!copy\b)[a-z].*|\\(?:gset|gx|g)\b.*|:(?<!::)(?=')|^[ \t]*\\(?=copy\b)")
-_MODEL = re.compile(rf"{MODELS}\w*\.({DOTTED_NAME})")
-_UNKNOWN_SCHEMA = re.compile(
-    rf"""(?<![\w-])(?:[\w-]++["`]?\.["`]?)?(?:\w*?{UNKNOWN_PREFIX}\w++|[:$&@]"?\w++)["`]?\.+"""
-)
-_QUOTES = re.compile('["`]')
 _NOT_A_QUERY = "It is in a function, a procedure or another statement that is not a plain query."
 
 
@@ -61,43 +52,6 @@ class Part:
     rendering: Rendering
     statement: Statement | None  # None where it is not a plain query
     uses: list[Use] = field(default_factory=list)
-
-
-class Contracts:
-    """What every script is read against."""
-
-    def __init__(self, endings: Endings, place: Place) -> None:
-        self.endings, self.catalog, self.place = endings, endings.catalog, place
-        self.analyser = Analyser(endings.catalog)
-
-    @cached_property
-    def nodes(self) -> dict[tuple[str, int, str], Contracted]:
-        every = [node for table in self.catalog.tables for node in (table, *table.walk())]
-        return {(node.contract, node.major, node.text): node for node in reversed(every)}
-
-    def table_of(self, node: Contracted) -> Contracted:
-        return self.nodes[node.contract, node.major, format_path(node.path[:1])]
-
-    def relation(self, name: str, *, certain: bool) -> Relation:
-        """The contracted tables of that name, in whichever schema."""
-        match = self.catalog.find([name], Place(self.place.dialect))
-        refs = tuple(Ref(table, certain and match.certain) for table in match.tables)
-        return Relation(children(refs), open=not (refs and certain), rest=refs)
-
-    def named_in(self, text: str, lookup: Lookup) -> set[Contracted]:
-        """For text that is not understood: the contracted tables that it names, itself or through a model."""
-        found = set()
-        for model in _MODEL.finditer(text):
-            if relation := lookup(name_parts(model[0])[:2]):
-                found |= {self.table_of(ref.node) for ref in (*relation.rest, *relation.row())}
-        text = _UNKNOWN_SCHEMA.sub(" ", _MODEL.sub(" ", text))
-        if not self.catalog.key_words.isdisjoint(WORD.findall(text.lower())):
-            # Quotes may be unbalanced here, so names are also looked for with none.
-            for name in set(re.findall(DOTTED_NAME, f"{text} ; {_QUOTES.sub('', text)}")):
-                parts = name_parts(name)
-                for size in range(min(len(parts), 2), min(len(parts), 3) + 1):
-                    found.update(self.catalog.find(parts[:size], Place()).tables)
-        return found
 
 
 def passed_on(output: Relation, obstacle: str) -> Relation:
