@@ -132,7 +132,7 @@ def test_a_prepared_statement_whose_text_is_gone_is_never_silence(shop, by_drive
         assert_not_covered(fetched, "prepared")
         assert [each.login for each in fetched.result.unclear] == ["bi"]
     else:
-        assert reads(fetched) == {("bi", "orders.amount"): 1}
+        assert reads(fetched) == {("bi", "orders.amount"): 1}  # MySQL keeps the text of each run.
 
 
 @pytest.mark.parametrize("noise", [[], NOISE], ids=["in the history", "only a digest"])
