@@ -39,7 +39,7 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     reader = CatalogReader("mysql", short_key(definitions, relations), lambda: definitions, lambda: relations)
     held = reader.read(request, cursor.get("catalog", {}), span.end)
 
-    since, was_reset = _since(reading, totals, is_first=not (before and before.is_complete))
+    since, was_reset = _since(reading, totals, is_first=not totals)
     found = Attribution(reading, since, setup).find()
     moved = [digest.text for key, digest in reading.digests.items() if since.digests[key] > 0]
     losses = list(intervals.losses(setup, before, server, moved, found.losses, was_reset=was_reset))
@@ -63,12 +63,14 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     others = standbys(names, cursor.get("standbys", {}), span.end, is_standby=is_standby)
     clients = {ReplicationClient(storable(each.login), "", "", span.end, span.end) for each in senders}
     outrun = [intervals.OUTRUN] if found.has_outrun_history and not (since.is_first or losses) else []
+    if setup.can_be_read:  # Otherwise the totals stay, so that what is only hidden does not count again when it shows.
+        totals = {**_totals(reading, found), "readers": past.plus(found, span.end)}
     return Fetched(
         cursor={
             "format": _FORMAT,
             "at": span.end.isoformat(),
             "server": list(server),
-            "totals": {**_totals(reading, found), "readers": past.plus(found, span.end)},
+            "totals": totals,
             "sought": str(sought),
             "catalog": held.remembered,
             "standbys": others.remembered,

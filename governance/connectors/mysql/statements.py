@@ -23,7 +23,7 @@ from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
 _FLAGS = re.IGNORECASE | re.DOTALL
 _BY_DRIVER, _BY_NAME = "statement/com/Execute", "statement/sql/execute_sql"
 _AT_ONCE, _PREPARES = "statement/sql/execute_immediate", "statement/sql/prepare_sql"
-_NESTED = "statement/sp/stmt"
+_NESTED, _SETS = "statement/sp/stmt", "statement/sql/set_option"
 # Their digests, if they have any, need not say what they ran: prepared statements, the query cache, scheduled events.
 _OPAQUE = (_BY_DRIVER, _BY_NAME, _AT_ONCE, "statement/com/Query", "statement/scheduler/event")
 _READS_NOTHING = re.compile(
@@ -31,7 +31,7 @@ _READS_NOTHING = re.compile(
     r"|sql/(?:error|begin|commit|rollback|change_db|show_|prepare_sql|dealloc_sql))"
 )
 _IS_NO_QUERY = re.compile(
-    r"(?:PREPARE|DEALLOCATE|SHOW|BEGIN|START|COMMIT|ROLLBACK|USE)\b|SET\b(?!.*\bSELECT\b)", _FLAGS
+    r"(?:PREPARE|DEALLOCATE|SHOW|BEGIN|START|COMMIT|ROLLBACK|USE)\b|SET\b(?!.*(?:\(|\bSELECT\b))", _FLAGS
 )
 _NAMED = re.compile(rf"\s*(?:PREPARE|EXECUTE)\s+({NAME})\s*(?:(FROM\s*'\s*'\s*)|FROM\b.*|USING\b.*)?", _FLAGS)
 _LITERAL_AT_ONCE = re.compile(r"\s*EXECUTE\s+IMMEDIATE\s*'\s*'\s*(?:USING\b.*)?", _FLAGS)
@@ -86,7 +86,7 @@ class Attribution:
         owners, left = self._owners(events)
         self._learn_prepared(events)
         for each in events:
-            if not _READS_NOTHING.match(each.kind):
+            if not _READS_NOTHING.match(each.kind) and not self._is_no_query(each.digest):
                 self._add_events(each, owners[each.thread])
         self._add_prepared_by_drivers()
         self._add_rest_of_digests(left)
@@ -106,6 +106,10 @@ class Attribution:
             owners[number], left[login] = [login], left.get(login, Works()) - sessions.pop(number)
         found = find_owners(sessions, left)
         return {**owners, **found.of_sessions}, found.left
+
+    def _is_no_query(self, key: str) -> bool:
+        digest = self._reading.digests.get(key)
+        return bool(digest and _IS_NO_QUERY.match(digest.text))
 
     def _text_by_digest(self, key: str) -> Text:
         if key not in self._samples:
@@ -174,7 +178,8 @@ class Attribution:
 
     def _add_rest_of_digests(self, left: Mapping[str, Works]) -> None:
         """The runs that the history no longer holds."""
-        logins = [login for login, works in left.items() if _may_have_read(works)]
+        setting = [login for login, works in left.items() if works.calls(_SETS) > 0]
+        querying = [login for login, works in left.items() if _may_have_read(works)]
         for key, digest in self._reading.digests.items():
             calls = self._since.digests[key] - self._in_history[key]
             if key == OVERFLOW:
@@ -183,9 +188,10 @@ class Attribution:
                 self._found.ahead[key] = -calls
             elif calls and key == OVERFLOW:
                 self._found.losses.add("digests")
-            elif calls and not is_own(digest.text) and not _IS_NO_QUERY.match(digest.text):
+            elif calls and not is_own(digest.text) and not self._is_no_query(key):
                 self._explained += calls if texts.executes(digest.text) else 0
                 if not (text := self._text_by_digest(key)).sql.upper().startswith("EXECUTE"):
+                    logins = setting if digest.text.startswith("SET @") else querying
                     self._add(Run(key, digest.schema, text, "", is_sure=True), logins, calls)
                     self._found.has_outrun_history |= len(logins) > 1
 
@@ -205,4 +211,4 @@ class Attribution:
 
 def _may_have_read(works: Works) -> bool:
     kinds = (kind for kind, work in works.by_kind.items() if work.calls > 0)
-    return any(not _READS_NOTHING.match(kind) and kind != "statement/sql/set_option" for kind in kinds)
+    return any(not _READS_NOTHING.match(kind) and kind != _SETS for kind in kinds)

@@ -27,7 +27,6 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     setup = Setup.read(session)
     reading = statistics.read_statistics(session, setup)
     span = interval(datetime.fromisoformat(cursor["at"]) if cursor else None, reading.at)
-    counters = intervals.counters_of(session, setup, reading, before)
     replication = read_replication(session, cursor.get("replication", {}), span.end, is_standby=reading.is_standby)
     held = CatalogReader(
         "postgres",
@@ -39,7 +38,11 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     goes_on = before is not None and before.continues_in(reading)
     snapshot = Snapshot.from_json(cursor["totals"]) if goes_on else Snapshot()
     difference = snapshot.difference({key: row.calls for key, row in reading.rows.items()})
+    totals = dict(Snapshot.after(difference.movements.items(), span.end).totals)
+    if not (setup.can_be_read and setup.sees_others):  # What is only hidden must not count again when it shows.
+        totals = {**snapshot.totals, **totals}
     moved = statistics.moved(reading.rows, difference.movements)
+    counters = intervals.counters_of(session, setup, reading, before, moved)
     losses = list(intervals.losses(setup, before, reading, moved, has_lost_rows=difference.has_lost_rows))
     renames = _renames(cursor["renames"] if goes_on else (), moved)
     sought = Sought(request.catalog)
@@ -61,7 +64,7 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
             "format": _FORMAT,
             "at": span.end.isoformat(),
             "counters": counters.to_json(),
-            "totals": Snapshot.after(difference.movements.items(), span.end).to_json(),
+            "totals": Snapshot(totals).to_json(),
             "sought": str(sought),
             "renames": [list(each) for each in renames],
             "catalog": held.remembered,

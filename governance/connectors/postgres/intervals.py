@@ -1,5 +1,6 @@
 """Whether pg_stat_statements counted everything between two syncs, and if not, why not."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
@@ -17,6 +18,9 @@ _OLD_SESSIONS = """
     SELECT DISTINCT usename, pid, extract(epoch FROM backend_start)::text FROM pg_stat_activity
     WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
 """
+_ALTERS = re.compile(
+    r'\bALTER\s+(?:DATABASE\b|(?:ROLE|USER)\s+(?:ALL\b|"(?P<quoted>(?:[^"]|"")+)"|(?P<plain>[\w$]+)))', re.IGNORECASE
+)
 _WITHOUT_UTILITY = Trouble(
     "utility",
     "pg_stat_statements.track_utility is off, so reads by COPY, cursors, procedures and pg_dump may not be counted.",
@@ -44,11 +48,12 @@ class Counters:
         return asdict(self)
 
     def continues_in(self, reading: Reading) -> bool:
-        """Whether the totals go on from where they were."""
-        return (self.cluster, self.reset_at) == (reading.cluster, reading.reset_at)
+        """Whether the totals go on from where they were, as far as can be seen."""
+        was_reset = self.reset_at and reading.reset_at and self.reset_at != reading.reset_at
+        return self.cluster == reading.cluster and not was_reset
 
 
-def counters_of(session: Session, setup: Setup, reading: Reading, before: Counters | None) -> Counters:
+def counters_of(session: Session, setup: Setup, reading: Reading, before: Counters | None, moved: Sequence[Row]) -> Counters:
     max_rows, evicted_at = setup.settings.get("pg_stat_statements.max", ""), ""
     if before and _has_evicted(before, reading):
         evicted_at = reading.at.isoformat()
@@ -59,17 +64,20 @@ def counters_of(session: Session, setup: Setup, reading: Reading, before: Counte
         cluster=reading.cluster,
         started_at=reading.started_at,
         is_standby=reading.is_standby,
-        reset_at=reading.reset_at,
+        reset_at=reading.reset_at or (before.reset_at if before else ""),
         evictions=reading.evictions,
         is_complete=all(each.is_met for each in setup.requirements()),
         evicted_at=evicted_at,
         max_rows=max_rows,
-        hidden_sessions=_hidden_sessions(session, setup, before),
+        hidden_sessions=_hidden_sessions(session, setup, before, moved),
     )
 
 
-def _hidden_sessions(session: Session, setup: Setup, before: Counters | None) -> dict[str, str]:
+def _hidden_sessions(session: Session, setup: Setup, before: Counters | None, moved: Sequence[Row]) -> dict[str, str]:
     roles, known = {each.role for each in setup.untracked}, before.hidden_sessions if before else {}
+    for row in filter(statistics.turns_off_for_others, moved if before else ()):
+        if found := _ALTERS.search(row.text or ""):  # The setting may have been reset since.
+            roles.add(found["quoted"].replace('""', '"') if found["quoted"] else (found["plain"] or "").lower())
     if not (roles or known):
         return {}
     found = {f"{pid} {began}": login for login, pid, began in session.rows(_OLD_SESSIONS)}
@@ -77,7 +85,7 @@ def _hidden_sessions(session: Session, setup: Setup, before: Counters | None) ->
 
 
 def _has_evicted(before: Counters, reading: Reading) -> bool:
-    return reading.evictions > (before.evictions if before.continues_in(reading) else 0)
+    return before.is_complete and reading.evictions > (before.evictions if before.continues_in(reading) else 0)
 
 
 def losses(
@@ -99,7 +107,9 @@ def losses(
         yield Trouble("hidden", message, "Have them reconnect.")
     if _has_evicted(before, reading):
         yield eviction(setup)
-    if before.is_complete and (interruption := _interruption(before, reading, moved, has_lost_rows=has_lost_rows)):
+    if unmet or not before.is_complete:
+        return
+    if interruption := _interruption(before, reading, moved, has_lost_rows=has_lost_rows):
         yield interruption
 
 
@@ -108,7 +118,8 @@ def _interruption(before: Counters, reading: Reading, moved: Sequence[Row], *, h
         message = "Another server answers at this address, or it was promoted, so the last queries were not counted."
         return Trouble("failover", message, NO_CURE)
     if before.started_at != reading.started_at:
-        return Trouble("restart", "PostgreSQL was restarted, so some queries may not have been counted.", NO_CURE)
+        message = "PostgreSQL was restarted, or a standby took over, so some queries may not have been counted."
+        return Trouble("restart", message, NO_CURE)
     was_reset = before.reset_at != reading.reset_at or any(map(statistics.resets, moved))
     if was_reset or (has_lost_rows and not _has_evicted(before, reading)):
         message = "pg_stat_statements was reset, in whole or in part, so some queries were not counted."

@@ -85,6 +85,7 @@ def test_the_connection_finds_every_login_and_column_that_the_log_does(watched):
     watched.run(f"ALTER DATABASE {watched.name} SET search_path = sales")
     watched.run(*(f"CREATE ROLE {login} LOGIN SUPERUSER" for login in logins))
     with watched.server.connect(watched.name) as connection:  # A query that fails is not counted.
+        connection.execute("SET statement_timeout = '1s'")  # Some recursive ones never end.
         statements = [each for each in workload() if runs(connection, each)]
     views, sync, log = (dumped(watched),), Syncs(watched.url, shop()), watched.server.folder / "server.log"
     sync()
