@@ -48,7 +48,7 @@ def test_a_server_that_accepts_and_says_nothing_is_given_up_on(scheme, monkeypat
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_server_of_another_kind_is_not_quoted(scheme):
-    with listening(b"SSH-2.0-hunter2\r\n" * 100) as port:
+    with listening(b"\x20\0\0\0hunter2 " * 100) as port:
         assert "Cannot connect" in refusal(f"{scheme}://user:hunter2@127.0.0.1:{port}/shop")
 
 

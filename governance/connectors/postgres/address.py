@@ -3,8 +3,8 @@
 import os
 import re
 
-from governance.connectors import EXAMPLES
-from governance.connectors.base import CONNECT_SECONDS, ConnectorError
+from governance.connectors import EXAMPLES, base
+from governance.connectors.base import ConnectorError
 from governance.engine.errors import MissingExtra
 
 EXAMPLE = EXAMPLES["PostgreSQL"]
@@ -40,7 +40,7 @@ class Address:
 
     def settings(self, *, use_own: bool) -> dict[str, str]:
         """With `use_own`, libpq fills in the rest from PG* variables, ~/.pgpass and so on, as it does for psql."""
-        ours = {"connect_timeout": str(CONNECT_SECONDS), "application_name": "forewarn"}
+        ours = {"connect_timeout": str(base.CONNECT_SECONDS), "application_name": "forewarn"}
         if use_own:
             return {**ours, **self._given, "client_encoding": "UTF8"}
         self._require_complete()

@@ -53,7 +53,9 @@ class Counters:
         return self.cluster == reading.cluster and not was_reset
 
 
-def counters_of(session: Session, setup: Setup, reading: Reading, before: Counters | None, moved: Sequence[Row]) -> Counters:
+def counters_of(
+    session: Session, setup: Setup, reading: Reading, before: Counters | None, moved: Sequence[Row]
+) -> Counters:
     max_rows, evicted_at = setup.settings.get("pg_stat_statements.max", ""), ""
     if before and _has_evicted(before, reading):
         evicted_at = reading.at.isoformat()

@@ -20,8 +20,10 @@ def test_whatever_needs_a_column_is_a_dependent(shop):
         "CREATE TRIGGER t BEFORE INSERT ON orders FOR EACH ROW SET NEW.amount = 1",
         "ALTER TABLE orders ADD doubled int AS (amount * 2)",
     )
-    found = dependencies(shop.sync().result.dump.objects)
-    assert {(each.kind, each.column[0]) for each in found if each.table.schema == shop.name and each.column} >= {
+    found = [each for each in dependencies(shop.sync().result.dump.objects) if each.column]
+    assert {
+        (each.kind, each.column[0]) for each in found if "twin" in each.label or each.table.schema == shop.name
+    } >= {
         *(("view", "amount"), ("trigger", "amount"), ("generated column", "amount")),
         *(("function", "user_id"), ("function", "day"), ("function", "id")),
     }
@@ -67,7 +69,9 @@ def test_not_even_an_administrator_can_write(shop):
         for statement in ("SELECT f()", "UPDATE orders SET id = 2", "SELECT 1; DROP TABLE orders"):
             with pytest.raises(ConnectorError, match="refused a query"):
                 connector.rows(statement)
-        assert list(connector.rows("WITH own AS (SELECT count(*), '100%' FROM orders) SELECT * FROM own")) == [(0, "100%")]
+        assert list(connector.rows("WITH own AS (SELECT count(*), '100%' FROM orders) SELECT * FROM own")) == [
+            (0, "100%")
+        ]
 
 
 def test_an_error_names_its_kind_and_quotes_no_query(shop):

@@ -19,7 +19,7 @@ from tests.support.postgres import COUNTING, Postgres, Watched
 pytestmark = pytest.mark.slow
 
 LOGINS = 40  # so that few statements share one, and none hides what another misses
-OBJECTS = '''
+OBJECTS = """
 CREATE TABLE sales.events (id int, at date, kind text, loud text GENERATED ALWAYS AS (upper(kind)) STORED)
     PARTITION BY RANGE (at);
 CREATE TABLE sales.events_2027 PARTITION OF sales.events FOR VALUES FROM ('2027-01-01') TO ('2028-01-01');
@@ -40,7 +40,7 @@ CREATE PUBLICATION one_schema FOR TABLES IN SCHEMA scratch;
 CREATE PUBLICATION everything FOR ALL TABLES;
 CREATE TABLE scratch."x""; DROP TABLE sales.orders; --" ("100% 'odd'" int, "a,b)" int GENERATED ALWAYS AS (1) STORED);
 CREATE VIEW scratch."$$ /* é" AS SELECT "100% 'odd'", amount FROM scratch."x""; DROP TABLE sales.orders; --", sales.orders
-'''
+"""
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +92,8 @@ def test_the_connection_finds_every_login_and_column_that_the_log_does(watched):
     start = log.stat().st_size
     for number, login in enumerate(logins):
         with watched.server.connect(watched.name, login) as connection:
-            assert all(runs(connection, each) for each in statements[number :: LOGINS])
-    [logged] = scan([LogFile.of("log", log.read_bytes()[start:])], shop(), Options(views=views))
+            assert all(runs(connection, each) for each in statements[number::LOGINS])
+    [logged] = scan([LogFile.of("log", log.read_bytes()[start:])], shop(), Options(views=views, known=sync.known))
     fetched = sync()
     in_log, counted = (fields_in(each, logins) for each in (logged, fetched.result))
     assert len(statements) > 600

@@ -55,7 +55,9 @@ def test_a_full_reset_is_a_gap_and_the_reads_after_it_still_count(watched, sync)
 
 @pytest.mark.parametrize("runs_after", [0, 1], ids=["a row vanished", "its calls fell"])
 def test_a_partial_reset_is_a_gap_even_if_its_own_statement_was_not_counted(watched, sync, runs_after):
-    watched.run("CREATE FUNCTION tidy() RETURNS void LANGUAGE sql AS $$SELECT pg_stat_statements_reset('bi'::regrole)$$")
+    watched.run(
+        "CREATE FUNCTION tidy() RETURNS void LANGUAGE sql AS $$SELECT pg_stat_statements_reset('bi'::regrole)$$"
+    )
     watched.run(AMOUNT, AMOUNT, user="bi")
     assert_covered(sync())
     watched.run("SELECT tidy()")

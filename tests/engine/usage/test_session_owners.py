@@ -22,7 +22,9 @@ def test_a_sessions_true_login_is_never_ruled_out_even_where_times_are_equal(ses
 
 
 def test_a_rare_login_is_found_among_many_sessions_of_another():
-    sessions = [("web" if number % 70 else "cron", Works({"select": Work(1, 7**number % 10**9)})) for number in range(150)]
+    sessions = [
+        ("web" if number % 70 else "cron", Works({"select": Work(1, 7**number % 10**9)})) for number in range(150)
+    ]
     found = find_owners({number: works for number, (_, works) in enumerate(sessions)}, totals_of(sessions))
     assert found.of_sessions == {number: [login] for number, (login, _) in enumerate(sessions)}
 
