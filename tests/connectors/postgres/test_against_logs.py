@@ -6,6 +6,7 @@ from contextlib import suppress
 import psycopg
 import pytest
 
+from governance.engine.paths import ROWS
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.logs import LogFile
 from governance.engine.usage.options import Options
@@ -39,7 +40,8 @@ CREATE PUBLICATION some_columns FOR TABLE sales.customers (customer_id, name) WH
 CREATE PUBLICATION one_schema FOR TABLES IN SCHEMA scratch;
 CREATE PUBLICATION everything FOR ALL TABLES;
 CREATE TABLE scratch."x""; DROP TABLE sales.orders; --" ("100% 'odd'" int, "a,b)" int GENERATED ALWAYS AS (1) STORED);
-CREATE VIEW scratch."$$ /* é" AS SELECT "100% 'odd'", amount FROM scratch."x""; DROP TABLE sales.orders; --", sales.orders
+CREATE VIEW scratch."$$ /* é" AS SELECT "100% 'odd'", amount
+    FROM scratch."x""; DROP TABLE sales.orders; --", sales.orders
 """
 
 
@@ -104,9 +106,12 @@ def test_the_connection_finds_every_login_and_column_that_the_log_does(watched):
 
 
 def fields_in(result, logins):
-    """A read of a parent is one of all that lies inside it."""
-    rows = (row for row in result.rows if row.login in logins)
-    return {(row.login, row.contract, each) for row in rows for each in (row.field, *shop().inside(*row[:3]))}
+    """A read of a field is also one of all that lies inside it, and of its table's rows."""
+    found = set()
+    for row in result.rows:
+        fields = (row.field, *shop().inside(*row[:3]), f"{row.field.partition('.')[0]}.{ROWS}")
+        found.update((row.login, row.contract, each) for each in fields if row.login in logins)
+    return found
 
 
 def test_the_catalog_is_what_pg_dump_gives(watched):

@@ -82,7 +82,8 @@ def test_evictions_are_gaps_and_one_trouble_until_a_day_passes_without_one(watch
     assert "ALTER SYSTEM SET pg_stat_statements.max = 10000;" in evicted.troubles[0].remedy
     watched.run("SELECT pg_stat_statements_reset()")
     sync()
-    assert (bool((later := sync()).result.covered), later.troubles) == (True, evicted.troubles)
+    later = sync()
+    assert (bool(later.result.covered), later.troubles) == (True, evicted.troubles)
     with time_machine.travel(later.result.span.end + timedelta(days=1)):
         assert_recovers(watched, sync)
 
