@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import click
 
+from governance.cli.manifests import manifest_at, read_manifest
 from governance.cli.options import encoding_option, json_option, print_warnings
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
@@ -109,8 +110,8 @@ def _fields(catalog: Catalog, wanted: Sequence[str]) -> list[_Field]:
 def _readings(paths: Sequence[Path], catalog: Catalog, place: Place, dialect: str) -> Iterator[Reading]:
     files: dict[Path, Path] = {}
     for path in paths:
-        if manifest := _manifest_at(path):
-            yield _read_manifest(manifest, catalog, dialect)
+        if manifest := manifest_at(path):
+            yield read_manifest(manifest, catalog, dialect).reading
         else:
             files.update((file.resolve(), file) for file in _sql_files(path))
     steps = [
@@ -119,28 +120,6 @@ def _readings(paths: Sequence[Path], catalog: Catalog, place: Place, dialect: st
         for step in steps_of_file(str(file), read_text(file, limit=MAX_DUMP_BYTES), place)
     ]
     yield read_steps(steps, catalog)
-
-
-def _manifest_at(path: Path) -> Path | None:
-    if not path.is_dir():
-        return path if path.suffix.lower() == ".json" else None
-    for manifest in (path / "manifest.json", path / "target" / "manifest.json"):
-        if manifest.is_file():
-            return manifest
-    if (path / "dbt_project.yml").is_file():
-        raise InputError("This dbt project has no target/manifest.json. Run dbt compile first.", file=str(path))
-    return None
-
-
-def _read_manifest(path: Path, catalog: Catalog, dialect: str) -> Reading:
-    from governance.engine.formats.dbt.files import catalog_beside, read_json
-    from governance.engine.usage.lineage.manifest import builds_in
-
-    manifest, beside = read_json(path), catalog_beside(path)
-    try:
-        return builds_in(manifest, catalog, dbt_catalog=beside, dialect=dialect)
-    except InputError as error:
-        raise InputError(error.message, file=str(path)) from error
 
 
 def _sql_files(path: Path) -> list[Path]:

@@ -14,8 +14,12 @@ import click
 
 from governance.cli import Undecided
 from governance.cli.client import Answer, Client
+from governance.cli.options import print_warnings
+from governance.engine.errors import InputError
 from governance.engine.usage import catalog_reports
 from governance.engine.usage.batch import UsageBatch
+from governance.engine.usage.catalog import Catalog
+from governance.engine.usage.edges import Lineage, write_lineage
 from governance.engine.usage.options import Options
 from governance.engine.usage.schema import wire
 from governance.engine.usage.schema.reports import Report
@@ -59,6 +63,25 @@ def send_catalog(
         answer = client.post("usage/objects/", body | {"report": wire.write_report(part)})
         warnings += answer["warnings"]
     return {"source": source, "catalog": answer["catalog"] | {"warnings": warnings}}
+
+
+def send_manifest(client: Client, path: Path, catalog: Catalog, dialect: str, *, source: str) -> dict[str, Any]:
+    """Only the names of tables and columns are sent."""
+    from governance.cli.manifests import manifest_at, read_manifest
+
+    file = manifest_at(path)
+    if file is None:
+        raise InputError("Give a dbt project, or its target/manifest.json.", file=str(path))
+    project, reading = read_manifest(file, catalog, dialect)
+    if not reading.builds:
+        raise InputError("No model in this manifest reads a table.", file=str(file))
+    print_warnings([*reading.warnings, *reading.unparsed])
+    body = {"source": source, "project": project, "lineage": write_lineage(Lineage(reading.builds))}
+    return {"project": project, "unparsed": len(reading.unparsed), **client.post("usage/manifests/", body)}
+
+
+def manifest_summary(sent: dict[str, Any]) -> str:
+    return f'Models of the dbt project "{sent["project"]}" whose lineage was sent: {sent["models"]:,}.'
 
 
 def catalog_summary(catalog: dict[str, Any]) -> str:

@@ -118,34 +118,45 @@ def scan_command(logs: Sequence[Path], options: Options, contracts: Sequence[Pat
 @click.option("--contract", "contracts", metavar="SLUG", multiple=True, help="Send only this one, read or not.")
 @click.option("--from", "start", metavar="TIME", help="The logs are complete from then, before their first record.")
 @click.option("--to", "end", metavar="TIME", help="The logs are complete until then, after their last record.")
+@click.option("--manifest", type=_EXISTING, help="A compiled dbt project, or its manifest.json, for lineage.")
 @scan_options
 @server_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def push_command(logs: Sequence[Path], options: Options, source: str, as_json: bool, **given: Any) -> None:
-    """Scan logs against the server's contracts, and send it the daily counts. No query text is sent.
+    """Scan logs against the server's contracts, and send it the daily counts.
 
     Each LOG is a file, which may be gzipped, a folder of them, or - for standard input. A read counts once, however
-    often it is pushed. --views gives the source its catalog, and needs no LOG.
+    often it is pushed. --views gives the source its catalog, and --manifest its dbt lineage. Neither needs a LOG.
+    No query text is sent, unless the source is set to keep queries.
     """
-    if not logs and not options.views:
-        raise click.UsageError("Give a LOG, or a schema dump with --views.")
+    if not (logs or options.views or given["manifest"]):
+        raise click.UsageError("Give a LOG, a schema dump with --views, or a dbt manifest with --manifest.")
     push.require_source_name(source)
     start, end = _moment(given["start"], "--from", options), _moment(given["end"], "--to", options)
     scope, client = SenderClaim(set(given["contracts"]), start, end), connect(given["url"], given["token"])
     catalog = Catalog.from_json(client.get("usage/catalog/"))
+    if logs:
+        scope.check(catalog, datetime.now(UTC))
+    sent: dict[str, Any] = {"source": source}
+    lines = []
+    if given["manifest"]:
+        sent["manifest"] = push.send_manifest(client, given["manifest"], catalog, options.dialect, source=source)
+        lines.append(push.manifest_summary(sent["manifest"]))
+        catalog = Catalog.from_json(client.get("usage/catalog/"))  # so that the scan notes who reads its models
     if not logs:
-        sent = push.send_catalog(client, _dump_alone(catalog, options), options, source=source)
-        click.echo(json.dumps(sent) if as_json else push.catalog_summary(sent["catalog"]))
+        if options.views:
+            sent |= push.send_catalog(client, _dump_alone(catalog, options), options, source=source)
+            lines.append(push.catalog_summary(sent["catalog"]))
+        click.echo(json.dumps(sent) if as_json else "\n".join(lines))
         return
-    scope.check(catalog, datetime.now(UTC))
     results = scan_logs(logs, catalog, push.with_known(client, source, replace(options, keep_times=True)))
     click.echo(usage_report.summary(results), err=True)
     label = "".join(filter(str.isprintable, ", ".join(Path(result.name).name for result in results)))
     batches = pack(results, catalog, scope)
-    sent = push.send_catalog(client, report_of(results, batches, catalog), options, source=source, batches=batches)
+    sent |= push.send_catalog(client, report_of(results, batches, catalog), options, source=source, batches=batches)
     sent |= push.send(client, batches, source=source, label=label)
     report = usage_report.as_json(results, totals(counted_once(results, scope), catalog)) if as_json else {}
-    click.echo(json.dumps(report | sent) if as_json else push.summary(sent))
+    click.echo(json.dumps(report | sent) if as_json else "\n".join([*lines, push.summary(sent)]))
 
 
 def _dump_alone(catalog: Catalog, options: Options) -> Report:

@@ -1,13 +1,19 @@
 """From logs, dumps, events and manifests to those who are downstream."""
 
+import json
 from datetime import timedelta
 
 import pytest
+from click.testing import CliRunner
 
+from governance.cli import usage
+from governance.services.accounts import tokens
 from governance.services.consumers import replies
 from governance.services.deprecations import escalation
 from tests.lineage.helpers import assessed, dbt, fed, logged, reach, said_to, statuses
-from tests.support.orders import add_consumer, told
+from tests.support.api import api_client
+from tests.support.orders import add_consumer, ago, told
+from tests.usage.logs import log
 
 
 def dbt_run(model, kind, query):
@@ -78,3 +84,45 @@ def test_whoever_builds_a_table_without_tags_is_told_which(orders, deprecate, ow
     logged(owner, ("etl", "insert into marts.sales (buyer) select user_id from public.orders"))
     deprecate()
     assert "Where you read it: the job that builds marts.sales" in said_to("etl", "announcement")
+
+
+def event(job, state, source, target, days_ago=0):
+    table, column = source.rsplit(".", 1)
+    inputs = [{"namespace": "postgres://db:5432", "name": table}]
+    facet = {"fields": {"buyer": {"inputFields": [{**inputs[0], "field": column}]}}}
+    output = {"namespace": "postgres://db:5432", "name": target, "facets": {"columnLineage": facet}}
+    about = {"eventType": state, "eventTime": ago(days=days_ago).isoformat(), "run": {"runId": f"{job}-{days_ago}"}}
+    return about | {"job": {"namespace": "airflow", "name": job}, "inputs": inputs, "outputs": [output]}
+
+
+def test_openlineage_gives_every_hop_and_a_later_run_replaces_its_job(orders, owner):
+    def post(*parts, **more):
+        assert api_client(owner).post("/api/v1/lineage", event(*parts, **more), format="json").status_code == 200
+
+    for state in ("START", "COMPLETE", "COMPLETE"):
+        post("copy", state, "shop.public.orders.user_id", "shop.stg.orders_copy", days_ago=2)
+        post("mart", state, "shop.stg.orders_copy.buyer", "shop.marts.sales", days_ago=2)
+    assert fed(orders) == ["marts.sales.buyer", "stg.orders_copy.buyer"]
+    assert listed(orders) == [("mart", "stg.orders_copy", "buyer", ())]
+    post("copy", "COMPLETE", "shop.public.orders.account_id", "shop.stg.orders_copy")
+    post("copy", "COMPLETE", "shop.public.orders.user_id", "shop.stg.orders_copy", days_ago=1)
+    assert fed(orders) == []
+
+
+def test_a_manifest_that_is_pushed_with_a_log_finds_the_readers_of_its_models(orders, owner, live_server, tmp_path):
+    model = {"resource_type": "model", "name": "sales", "unique_id": "model.shop.sales", "schema": "marts"}
+    model |= {"relation_name": "marts.sales", "compiled_code": "select user_id as buyer from public.orders"}
+    manifest = {"metadata": {"project_name": "shop"}, "nodes": {"model.shop.sales": model}}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    (tmp_path / "log.csv").write_bytes(log([ago(hours=1)], "bi", "select buyer from marts.sales"))
+    token = tokens.create(name="ci", scopes=["usage"], actor=owner)[1]
+
+    def push(*more):
+        return CliRunner().invoke(
+            usage.push_command, ["--source", "s", "--url", live_server.url, "--token", token, *more]
+        )
+
+    assert "whose lineage was sent: 1" in push("--manifest", str(tmp_path)).output
+    assert push("--manifest", str(tmp_path / "manifest.json"), str(tmp_path / "log.csv")).exit_code == 0
+    assert listed(orders) == [("bi", "marts.sales", "buyer", ())]
+    assert "Give a dbt project" in str(push("--manifest", str(tmp_path / "log.csv")).exception)

@@ -13,7 +13,7 @@ from governance.engine.usage.openlineage import LineageRun, read_event
 from governance.engine.usage.results import Evidence
 from governance.models import DailyRead, User
 from governance.services.errors import Invalid
-from governance.services.ingest import batches
+from governance.services.ingest import batches, lineage
 from governance.services.locks import lock_named
 from governance.services.usage import readers, scan_catalog, sources
 
@@ -21,12 +21,12 @@ SOURCE = "openlineage"
 
 
 def receive(event: Any, *, actor: User) -> int:
-    """Store an event's reads of contracted fields, and say how many it had."""
+    """Store an event's lineage and its reads of contracted fields, and say how many of those it had."""
     try:
         run = read_event(event, scan_catalog.current())
     except InputError as error:
         raise Invalid(error.message) from error
-    if run.reads:
+    if run.reads or run.lineage.builds or run.lineage.reads:
         _store(run, actor)
     return len(run.reads)
 
@@ -38,7 +38,10 @@ def _store(run: LineageRun, actor: User) -> None:
     names = Names(run.job, tags=(f"{SOURCE}:{run.namespace}/{run.job}",))
     now = (Read(it.contract, it.field, names, run.at, 1, it.evidence.value, run.at, it.major) for it in run.reads)
     reads = _once([*_earlier(source, batch), *now])
-    batches.record(actor=actor, source=source, batch=batch, reads=reads, label=run.job, replace=True, quietly=True)
+    stored = batches.record(
+        actor=actor, source=source, batch=batch, reads=reads, label=run.job, replace=True, quietly=True
+    )
+    lineage.store(stored, run.lineage, actor)
 
 
 def _source_of(actor: User) -> str:
