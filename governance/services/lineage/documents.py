@@ -11,7 +11,7 @@ from typing import NamedTuple
 from governance.engine.usage import edges
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import Build, Lineage
-from governance.engine.usage.lineage.builds import current, views_in
+from governance.engine.usage.lineage.builds import current, dropped_views_in, views_in
 from governance.engine.usage.schema import wire
 from governance.engine.usage.schema.objects import may_be
 from governance.engine.usage.schema.remembered import RememberedCatalog
@@ -70,7 +70,7 @@ def _steps(source: Source, catalog: RememberedCatalog) -> Iterator[Step]:
     for build, builder in stored:
         if builder:
             last_run[build.table[1:]] = builder
-    for build in current([*views, *(build for build, _ in stored)]):
+    for build in current([*dropped_views_in(catalog), *views, *(build for build, _ in stored)]):
         if build.edges:
             unqualified = ("", build.table.name)
             yield build, builders.get(id(build)) or last_run[build.table[1:]] or last_run[unqualified]
@@ -94,15 +94,14 @@ def _stored(source: Source) -> list[Step]:
 
 
 def _without_dropped_views(steps: Iterable[Step], listed: Iterable[Build], catalog: RememberedCatalog) -> list[Step]:
-    """A view that the catalog lacks is gone, if the catalog has a later dump, or the log in which it was made."""
+    """A view that a later schema dump lacks is gone, though no log showed it being dropped."""
     dumped_at = catalog.dump.latest if catalog.dump else NO_TIME
-    logged_until = max(dumped_at, catalog.logs_until or NO_TIME)
     views = defaultdict(list)
     for view in listed:
         views[view.table.name].append(view.table)
     kept = []
     for build, builder in steps:
         is_listed = any(may_be(build.table, name) for name in views[build.table.name])
-        if is_listed or not build.is_view or build.at >= (logged_until if builder else dumped_at):
+        if is_listed or not build.is_view or build.at >= dumped_at:
             kept.append((build, builder))
     return kept
