@@ -9,6 +9,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.engine import editing
 from governance.engine.deprecations.doubts import doubt_id
+from governance.engine.usage import edges
+from governance.engine.usage.catalog import Location
 from governance.engine.usage.schema import wire
 from governance.engine.usage.schema.reports import Report
 from governance.models import Source
@@ -173,12 +175,14 @@ def _usage(w):
     covers = {"contracts": ["orders"], "from": ago(days=90).isoformat(), "to": now}
     read = {"contract": "orders", "field": "note", "reader": "someone", "at": now}
     event = {"eventType": "COMPLETE", "eventTime": now, "run": {"runId": "1"}, "job": {"namespace": "a", "name": "b"}}
+    models = edges.write_lineage(edges.Lineage([edges.Build(table=Location("", "marts", "sales"), at=ago(days=1))]))
     event["inputs"] = [{"namespace": "postgres://db:5432", "name": "shop.public.orders"}]
     return [
         api("usage/", {"source": "warehouse", "batch": w.batch.key, "replace": True}, scope="usage"),
         api("usage/objects/", {"source": "warehouse", "report": wire.write_report(Report())}, scope="usage"),
         api("usage/", {"source": "other", "batch": "1", "covers": covers}, scope="usage"),
         api("usage/", {"source": "other", "batch": "1", "reads": [read]}, scope="usage"),
+        api("usage/manifests/", {"source": "warehouse", "project": "shop", "lineage": models}, scope="usage"),
         api("lineage", event, scope="usage"),
         api("lineage/", event, scope="usage"),
         page("sources/upload/", {"source": "warehouse", "logs": log_file()}),
