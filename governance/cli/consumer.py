@@ -90,7 +90,9 @@ def check_command(paths: Sequence[Path], fix: bool, diff: bool, consumer: str | 
         click.echo(report.diff, nl=False, color=True)
     click.echo(render(report, output), err=diff and output == "text")
     if server and consumer:
-        subscribing.report(server, consumer, given["repository"], paths, checked, is_decided=not report.problems)
+        # Contracts that were given as files may be only some of the server's.
+        may_shrink = not report.problems and not given["contracts"]
+        subscribing.report(server, consumer, given["repository"], paths, checked, may_shrink=may_shrink)
     raise SystemExit(report.exit_code)
 
 

@@ -28,13 +28,13 @@ def report(
     paths: Sequence[Path],
     checked: Sequence[Checked],
     *,
-    is_decided: bool,
+    may_shrink: bool,
 ) -> None:
     root = _root(paths)
     understood = {each.file.relative_to(root).as_posix(): each for each in checked if not each.problem}
     uses = [{"file": file, **use._asdict()} for file, each in understood.items() for use in each.uses]
     body = {"repository": repository or root.name, "uses": uses}
-    if not (is_decided and _is_whole(root, paths, checked)):
+    if not (may_shrink and _is_whole(root, paths, checked)):
         body["files"] = list(understood)
     answer = server.post(f"consumers/{quote(consumer, safe='')}/code/", body)
     for line in answer["changes"] or [f"The subscriptions of {consumer} already cover this code."]:

@@ -122,7 +122,8 @@ def test_a_check_of_all_the_code_sets_the_subscription_to_what_it_uses(served, o
 def test_a_partial_or_undecided_check_only_adds(served, orders, analyst):
     add_consumer(analyst, "reports", orders, ["orders.note"])
     served.write({".git/HEAD": "", "a.sql": "select total from orders", "deep/b.sql": "select id from orders"})
-    for arguments in (["a.sql", "deep/b.sql"], ["deep"], [".", "--exclude", "a.sql"]):
+    offline = [".", "--contracts", "../orders.odcs.yaml"]
+    for arguments in (["a.sql", "deep/b.sql"], ["deep"], [".", "--exclude", "a.sql"], offline):
         served.run(*arguments, "--consumer", "reports")
     served.write({"a.sql": "select frum orders ("})
     assert served.run(".", "--consumer", "reports").exit_code == 2

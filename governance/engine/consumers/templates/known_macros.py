@@ -15,7 +15,7 @@ _TYPES = "bigint boolean float int numeric string timestamp"
 
 
 def _call(arguments: Iterable[Any]) -> str:
-    parts = []
+    parts: list[Any] = []
     for argument in arguments:
         parts += argument if isinstance(argument, list | tuple) else [argument]
     return f"{CALL}({', '.join(map(str, parts))})"

@@ -110,7 +110,7 @@ class Sandbox(SandboxedEnvironment):
             loop.iter = nodes.Filter(loop.iter, "counted", [], [], None, None, lineno=loop.lineno)
         return self.from_string(tree.set_environment(self))  # type: ignore[arg-type]
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
         self._step()
         return super().call(context, function, *arguments, **named)
 
