@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from governance.connectors.base import Relation, Request
-from governance.engine.usage.live.scanning import dump_of
+from governance.engine.usage.live.scanning import dump_again
 from governance.engine.usage.live.snapshots import short_key
 from governance.engine.usage.schema.reports import Dump
 
@@ -14,7 +14,7 @@ from governance.engine.usage.schema.reports import Dump
 class Held(NamedTuple):
     dump: Dump | None  # None where it is unchanged
     relations: Sequence[Relation] | None
-    remembered: dict[str, str]  # for the cursor
+    remembered: dict[str, Any]  # for the cursor
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +24,9 @@ class CatalogReader:
     definitions: Callable[[], Sequence[str]]  # as DDL
     relations: Callable[[], Sequence[Relation]]
 
-    def read(self, request: Request, before: Mapping[str, str], at: datetime) -> Held:
-        if request.wants_catalog or request.options.known is None:
+    def read(self, request: Request, before: Mapping[str, Any], at: datetime) -> Held:
+        known = request.options.known
+        if request.wants_catalog or known is None:
             before = {}  # Views and functions can be followed only with their definitions at hand.
         if before.get("fingerprint") == self.fingerprint:
             return Held(None, None, dict(before))
@@ -35,7 +36,7 @@ class CatalogReader:
             "definitions": short_key(definitions),
             "relations": short_key(relations),
         }
-        dump = None
+        dump, made = None, before.get("made", {})
         if now["definitions"] != before.get("definitions"):
-            dump = dump_of(definitions, self.dialect, request.catalog, at)
-        return Held(dump, None if now["relations"] == before.get("relations") else relations, now)
+            dump, made = dump_again(definitions, self.dialect, request.catalog, at, known.dumped if known else {}, made)
+        return Held(dump, None if now["relations"] == before.get("relations") else relations, {**now, "made": made})

@@ -114,10 +114,16 @@ def fields_in(result, logins):
     return found
 
 
-def test_the_catalog_is_what_pg_dump_gives(watched):
+def test_the_catalog_is_what_pg_dump_gives_before_and_after_a_change(watched):
     watched.run(OBJECTS)
-    theirs = Analyser(shop()).read_dump([dumped(watched)], Place())
-    assert Syncs(watched.url, shop())().result.dump.objects == theirs.objects
+    sync = Syncs(watched.url, shop())
+    assert sync().result.dump.objects == Analyser(shop()).read_dump([dumped(watched)], Place()).objects
+    watched.run(
+        "ALTER TABLE sales.events DETACH PARTITION sales.events_2027",
+        "ALTER TABLE sales.orders RENAME amount TO total",
+        "DROP MATERIALIZED VIEW scratch.totals",
+    )
+    assert sync().result.dump.objects == Analyser(shop()).read_dump([dumped(watched)], Place()).objects
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,12 @@ import pytest
 import time_machine
 
 from governance.connectors import connector_for
+from governance.engine.usage.catalog import Catalog
+from governance.engine.usage.sql.own import as_own
 from governance.engine.usage.times import Tally, combined
 from tests.connectors.helpers import Syncs, assert_covered, catalog_of, evidence, kinds, reads
 from tests.connectors.postgres.conftest import ORDERS
+from tests.engine.usage.helpers import generic, scan_one
 
 AMOUNT = "SELECT amount FROM sales.orders"
 
@@ -169,6 +172,22 @@ def test_a_field_added_later_shows_its_earlier_readers_once_and_dated_then(watch
         [row] = sync().result.rows
         assert (row.login, row.field, row.count, row.last_at) == ("bi", "orders.amount", 2, then)
         assert sync().result.rows == ()
+
+
+def test_a_contract_added_later_shows_the_view_that_an_earlier_read_came_through(watched, sync):
+    catalog, sync.catalog = sync.catalog, Catalog([])
+    watched.run(f"CREATE VIEW sales.amounts AS {AMOUNT}")
+    watched.run("SELECT * FROM sales.amounts", user="bi")
+    sync()
+    sync.catalog = catalog
+    [row] = sync().result.rows
+    assert (row.login, row.field, row.count) == ("bi", "orders.amount", 1)
+    assert "sales.amounts" in str(row.via)
+
+
+def test_our_own_query_is_no_read_in_a_log_either():
+    query = "WITH RECURSIVE few AS (SELECT amount FROM sales.orders) SELECT * FROM few"
+    assert (len(scan_one(generic(query)).rows), scan_one(generic(as_own(query, "postgres"))).rows) == (1, ())
 
 
 def test_the_cursor_holds_no_query_text(watched, sync):

@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import Span
-from governance.engine.usage.catalog import WORD, Catalog, key_word
+from governance.engine.usage.catalog import WORD, Catalog, Location, key_word
 from governance.engine.usage.live.renames import Rename, Renames
 from governance.engine.usage.live.scanning import scan_live
 from governance.engine.usage.live.snapshots import Total, short_key
@@ -19,6 +19,7 @@ from governance.engine.usage.logs.base import Details, Format, Outcome, Runs, Sc
 from governance.engine.usage.options import Options
 from governance.engine.usage.results import DailyReads, FieldRead, LogResult
 from governance.engine.usage.schema.reports import Dump
+from governance.engine.usage.sql import kept_queries, through_views
 from governance.engine.usage.sql.findings import only_possible
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
 from governance.engine.usage.times import Times
@@ -62,12 +63,13 @@ class Interval:
 
 
 def count_reads(interval: Interval, catalog: Catalog, options: Options, dump: Dump | None) -> LogResult:
-    statements = _Statements(interval, Renames(interval.renames, _names_in_use(interval, catalog, options, dump)))
+    indirect = _built_on_tables(options, dump) if interval.renames or interval.new_fields else set()
+    leading = _leading_to_new_fields(interval, catalog, indirect)
+    statements = _Statements(interval, _renames(interval, catalog, indirect), leading)
     passing = tuple((interval.dialect, text) for text in statements.definitions_needed())
     options = replace(options, keep_times=False, dialect="", contract_views=(*passing, *options.contract_views))
-    result = scan_live(
-        interval.name, Format(interval.format, interval.dialect, statements.read), catalog, options, dump
-    )
+    kind = Format(interval.format, interval.dialect, statements.read)
+    result = scan_live(interval.name, kind, catalog, options, dump)
     span = interval.span
     has_length = span.start < span.end
     return replace(
@@ -90,38 +92,60 @@ def _in_interval(row: DailyReads, span: Span) -> DailyReads:
     return row._replace(first_at=first_at, times=str(Times.whole_day(row.count)))
 
 
-def _names_in_use(interval: Interval, catalog: Catalog, options: Options, dump: Dump | None) -> set[str]:
-    """Those through which a contracted field may be read."""
-    if not interval.renames:
-        return set()
-    names = {part for locations in catalog.places.values() for location in locations for part in location}
-    names.update(column.stored_name for table in catalog.tables for column in table.children)
+def _built_on_tables(options: Options, dump: Dump | None) -> set[Location]:
+    """The views, functions and partitions."""
+    found = set()
     for objects in (dump.objects if dump else {}, options.known.objects() if options.known else {}):
         for key, definition in objects.items():
-            if definition.uses or definition.parents:
-                names.update(key.location)
-    return names
+            if not key.namespace.is_attached and (definition.uses or definition.parents or definition.calls):
+                found.add(key.location)
+    return found
+
+
+def _renames(interval: Interval, catalog: Catalog, indirect: set[Location]) -> Renames:
+    names = {part for locations in catalog.places.values() for location in locations for part in location}
+    names.update(column.stored_name for table in catalog.tables for column in table.children)
+    return Renames(interval.renames, names.union(*indirect))
+
+
+def _leading_to_new_fields(interval: Interval, catalog: Catalog, indirect: set[Location]) -> set[str]:
+    """A statement with none of these words cannot have read one."""
+    contracts = {contract for contract, _, _ in interval.new_fields}
+    places = (places for (contract, _, _), places in catalog.places_by_major.items() if contract in contracts)
+    names = {place.name for each in places for place in each} | {rename.old for rename in interval.renames}
+    return set(map(key_word, names | {each.name for each in indirect})) if contracts else set()
+
+
+def _past_matters(each: Counted, leading: set[str]) -> bool:
+    if not (leading and each.earlier):
+        return False
+    return each.is_cut or not leading.isdisjoint(WORD.findall(each.text.lower()))
 
 
 class _Statements:
-    def __init__(self, interval: Interval, renames: Renames) -> None:
+    """In the order in which they are analysed: definitions, then what clients sent, then what that ran."""
+
+    def __init__(self, interval: Interval, renames: Renames, leading: set[str]) -> None:
         self._interval, self._renames = interval, renames
         self._sessions = count()  # each has its own, since a SET says nothing of any other statement
         self._at_top: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)  # what each login is seen to read
         self._as_written: set[tuple[object, ...]] = set()  # by the latest statement
-        self._definitions: defaultdict[str, list[str]] = defaultdict(list)
-        self._wanted: list[Counted] = []
-        defining = []
+        self._definitions: defaultdict[str, list[str]] = defaultdict(list)  # by a word of what they make
+        defining, others = [], []
         for each in interval.statements:
             made = self._made_by(each.text)
             if made:
                 self._definitions[key_word(name_parts(made[2])[-1])].append(each.text)
             if not made or made[1].lower() == "table":
-                self._wanted.append(each)
+                others.append(each)
             elif each.calls and interval.span.start < interval.span.end:
                 defining.append(each._replace(earlier=None))  # An older definition may no longer hold.
-        self._wanted = [each for each in self._wanted if each.calls or interval.new_fields]
-        self._wanted = defining + sorted(self._wanted, key=lambda each: each.is_nested)
+        if leading:
+            leading = leading | self._definitions.keys()
+        others = [each if _past_matters(each, leading) else each._replace(earlier=None) for each in others]
+        others = [each for each in others if each.calls or each.earlier]
+        self._wanted = defining + sorted(others, key=lambda each: each.is_nested)
+        self._has_nested = any(each.is_nested for each in others)
 
     def _made_by(self, text: str) -> re.Match[str] | None:
         if "create" not in text.lower():
@@ -142,7 +166,7 @@ class _Statements:
             if each.calls:
                 stats.counts.statements += 1
                 yield from self._runs(each, each.calls, self._interval.span.end, is_past=False)
-            if each.earlier and self._interval.new_fields:
+            if each.earlier:
                 yield from self._runs(each, *each.earlier, is_past=True)
 
     def _runs(self, each: Counted, calls: int, at: datetime, *, is_past: bool) -> Iterator[Statement]:
@@ -155,17 +179,25 @@ class _Statements:
             yield at, each.login, "", text, next(self._sessions), self._interval.database, outcome, details
 
     def _kept(self, each: Counted, reads: Reads, *, is_past: bool, is_renamed: bool) -> Reads:
-        """Called for each statement in turn, with all that it reads."""
+        """Called for each statement in turn, with all that it reads, and its notes."""
+        kept = frozenset(read for read in reads if not _field_of_note(read))
         if is_renamed:
-            reads = only_possible(read for read in reads if read.contract and read[:3] not in self._as_written)
-            self._as_written.update(read[:3] for read in reads)
+            kept = only_possible(read for read in kept if read.contract and read[:3] not in self._as_written)
+            self._as_written.update(read[:3] for read in kept)
         else:
-            self._as_written = {read[:3] for read in reads}
+            self._as_written = {read[:3] for read in kept}
         if is_past:
-            reads = frozenset(read for read in reads if read[:3] in self._interval.new_fields)
+            kept = frozenset(read for read in kept if read[:3] in self._interval.new_fields)
         seen = self._at_top[each.login]
         if each.is_nested:
-            reads = frozenset(read for read in reads if (is_past, *read[:3]) not in seen)
-        else:
-            seen.update((is_past, *read[:3]) for read in reads)
-        return reads if each.is_sure else only_possible(reads)
+            kept = frozenset(read for read in kept if (is_past, *read[:3]) not in seen)
+        elif self._has_nested:
+            seen.update((is_past, *read[:3]) for read in kept)
+        fields = {(read.contract, read.field) for read in kept}
+        kept |= {read for read in reads if _field_of_note(read) in fields}
+        return kept if each.is_sure else only_possible(kept)
+
+
+def _field_of_note(read: FieldRead) -> tuple[str, str] | None:
+    """Such a note counts only where the read that it is about does."""
+    return None if read.contract else through_views.field_of(read) or kept_queries.field_of(read)

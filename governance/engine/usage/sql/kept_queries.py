@@ -49,6 +49,14 @@ def is_note(read: FieldRead | DailyReads) -> bool:
     return not read.contract and read.major == _NOTE
 
 
+def field_of(read: FieldRead) -> tuple[str, str] | None:
+    """The contract and the field that it is about, if it is one of these notes."""
+    if not is_note(read):
+        return None
+    contract, field, _ = read.field.split(_APART, 2)
+    return contract, field
+
+
 def without_literals(query: str, dialect: str) -> str:
     """Empty where a quote or a comment is not closed, since nothing after it can be told from a literal."""
     pieces, end = [], 0

@@ -16,6 +16,7 @@ from governance.engine.usage.sql.accesses import Accesses
 from governance.engine.usage.sql.ddl import running
 from governance.engine.usage.sql.ddl.definitions import Definer
 from governance.engine.usage.sql.findings import Findings, Trace
+from governance.engine.usage.sql.own import is_own
 from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.resolver import Resolver
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
@@ -105,7 +106,7 @@ class RecordAnalysis:
         self._session(sql)
         verb = verb_of(sql)
         if verb in QUERY_VERBS:
-            return self._query(sql)
+            return UNKNOWN if is_own(sql.code) else self._query(sql)
         if self.accesses:
             self.accesses.in_command(sql, self.place)
         if verb in _HANDLERS:

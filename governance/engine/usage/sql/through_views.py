@@ -50,6 +50,14 @@ def notes_of(read: FieldRead, views: Collection[str]) -> Iterator[FieldRead]:
             yield FieldRead("", _NOTE, _APART.join((read.contract, str(read.major), read.field, view)), Evidence.NAMED)
 
 
+def field_of(read: FieldRead) -> tuple[str, str] | None:
+    """The contract and the field that it is about, if it is one of these notes."""
+    if read.contract or read.major != _NOTE:
+        return None
+    contract, _, field, _ = read.field.split(_APART, 3)
+    return contract, field
+
+
 def attach(rows: Iterable[DailyReads]) -> list[DailyReads]:
     """The rows without these notes, each with the views that they name."""
     others: list[DailyReads] = []
