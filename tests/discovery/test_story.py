@@ -1,23 +1,37 @@
 """From an empty installation to a watched contract, in Chromium, on a real PostgreSQL that logs no statement."""
 
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from governance.engine import editing
+from governance.models import Contract, Incident, Run
 from governance.services import sweep
 from governance.services.connections import syncs
 from governance.services.messaging import deliveries
+from tests.support.api import api_client
 from tests.support.browser import assert_accessible, assert_fits_a_phone
 from tests.support.mail import text_of
 
 BI, FINANCE = "bi@example.com", "finance@example.com"
+PROMISES = "slaProperties: [{property: latency, value: 1, unit: d, element: orders.placed_at}]\n"
+
+
+def _unless_polling(route):
+    """The tests' SQLite is in memory, where a page that polls during a job fails instead of waiting."""
+    if "hx-request" in route.request.headers:
+        route.fulfill(status=204)
+    else:
+        route.continue_()
 
 
 class Story:
     """Runs the jobs that Celery would, and leaves a picture of each step in `folder`."""
 
     def __init__(self, page, sign_in, admin, clock, shop, smtp, folder):
-        self.page, self.shop, self.smtp = page, shop, smtp
-        self._sign_in, self._admin, self._clock, self._folder = sign_in, admin, clock, folder
+        self.page, self.admin, self.shop, self.smtp = page, admin, shop, smtp
+        self._sign_in, self._clock, self._folder = sign_in, clock, folder
+        page.route("**/connections/*/", _unless_polling)
         self.later()
 
     def later(self, **time):
@@ -26,7 +40,7 @@ class Story:
         syncs.run_due()
         assert sweep.run() == []
         deliveries.deliver()
-        self._sign_in(self._admin)
+        self._sign_in(self.admin)
 
     def press(self, name):
         self.page.get_by_role("button", name=name).click()
@@ -57,6 +71,7 @@ def test_one_address_leads_to_contracts_readers_incidents_and_measurements(story
     make_contracts(story)
     deprecate(story)
     drop_a_column_by_hand(story)
+    measure(story)
 
 
 def connect(story):
@@ -74,6 +89,7 @@ def connect(story):
     story.press("Sync now")
     story.shows("Syncing")
     story.later(seconds=5)
+    page.reload()
     story.shows("It is working", picture="1-connected")
 
 
@@ -95,6 +111,7 @@ def make_contracts(story):
     page.get_by_label("Contact for bi").fill(BI)
     page.get_by_label("Team of finance_ro").fill("Finance")
     page.get_by_label("Contact for finance_ro").fill(FINANCE)
+    page.get_by_label("How often bi runs").select_option("daily")
     story.shows("Consumers", picture="3-owners-and-consumers")
     assert_accessible(page)
     assert_fits_a_phone(page)
@@ -137,3 +154,28 @@ def drop_a_column_by_hand(story):
     story.shows("orders.note", picture="5-incident")
     story.shop.run("ALTER TABLE sales.orders ADD COLUMN note text")
     story.later(minutes=15)
+
+
+def measure(story):
+    page = story.page
+    promised = editing.set_version(Contract.objects.get(slug="orders").latest.document, "1.1.0") + PROMISES
+    published = api_client(story.admin).post("/api/v1/contracts/orders/versions/", {"document": promised})
+    assert published.status_code == 201, published.json()
+    story.shop.run(f"UPDATE sales.orders SET placed_at = '{timezone.now().isoformat()}'", user="shop")
+    page.goto("/contracts/orders/health/")
+    story.press("Turn on measuring")
+    story.shows("Waiting")
+    story.later(seconds=5)
+    page.reload()
+    story.shows("GRANT SELECT", picture="6-missing-grant")
+    story.shop.run(page.locator("#measuring pre").inner_text())
+    story.press("Measure now")
+    story.shows("Measuring")
+    story.later(seconds=5)
+    page.reload()
+    story.shows("Measured just now", picture="6-measured")
+    assert Run.objects.get().rows == 1
+    assert not Incident.objects.filter(state="open").exists()
+    story.later(days=2)
+    page.reload()
+    story.shows("Stale data", picture="6-stale")

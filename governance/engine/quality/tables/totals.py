@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from governance.engine.paths import format_path
@@ -61,7 +62,7 @@ class Totals:
         for start in range(0, len(keys), _MOST_AT_ONCE):
             some = keys[start : start + _MOST_AT_ONCE]
             [row] = ask(self._query(some))
-            found.update(zip(some, row, strict=True))
+            found.update(zip(some, map(_as_number, row), strict=True))
         return found
 
     def _query(self, keys: list[Any]) -> str:
@@ -73,6 +74,13 @@ class Totals:
             totals.append(f"{aggregate.format(*named)} AS total{at}")
         values_of_a_row = ",\n".join(f"{value} AS {name}" for value, name in names.items())
         return f"SELECT {', '.join(totals)}\nFROM (SELECT {values_of_a_row}\nFROM {self.translation.rows()}) AS judged"
+
+
+def _as_number(value: Any) -> Any:
+    """Drivers differ: a number may come as text, and a count as a decimal."""
+    number = Decimal(value) if isinstance(value, str) else value
+    is_whole = isinstance(number, Decimal) and number.is_finite() and number == number.to_integral_value()
+    return int(number) if is_whole else number
 
 
 def row_times(translation: Translation) -> tuple[list[str], list[NotRun]]:
