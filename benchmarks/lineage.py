@@ -17,7 +17,9 @@ from tests.engine.usage.lineage.layers import Layers
 from tests.engine.usage.lineage.oracle import Oracle, found_edges, found_paths
 from tests.support.postgres import Postgres
 
-MAKES = re.compile(r"(?is)^(?:\s|--[^\n]*|DROP\s+TABLE[^;]*;)*CREATE\s+(?:TABLE|VIEW)\s+([\w.]+)\s*(\([^()]*\))?\s*AS\b(.*)")
+MAKES = re.compile(
+    r"(?is)^(?:\s|--[^\n]*|DROP\s+TABLE[^;]*;)*CREATE\s+(?:TABLE|VIEW)\s+([\w.]+)\s*(\([^()]*\))?\s*AS\b(.*)"
+)
 # Given the schema and the build order, in one call for each script.
 SQLGLOT = """
 import json, sys
@@ -112,7 +114,9 @@ def speed(oracle: Oracle, schema: str, scripts: dict[str, str], path: str) -> No
         command = [*forewarn(Path(name), schema, scripts, tables), "--search-path", path]
         ours = min(cpu_seconds(*command) for _ in range(2))
         theirs = min(cpu_seconds("-c", SQLGLOT, given) for _ in range(2))
-    print(f"CPU time: forewarn lineage {ours:.2f} s, sqlglot.lineage {theirs:.2f} s, {theirs / ours:.1f} times as long.")
+    print(
+        f"CPU time: forewarn lineage {ours:.2f} s, sqlglot.lineage {theirs:.2f} s, {theirs / ours:.1f} times as long."
+    )
 
 
 def scale(sizes: list[int]) -> None:
@@ -123,7 +127,9 @@ def scale(sizes: list[int]) -> None:
             layers = Layers(seed=1)
             schema = layers.schema()
             tables = dict(layers.tables)
-            scripts |= {f"{group}{name}": text.replace("marts.v", f"marts.g{group}v") for name, text in layers.views(20)}
+            scripts |= {
+                f"{group}{name}": text.replace("marts.v", f"marts.g{group}v") for name, text in layers.views(20)
+            }
         with tempfile.TemporaryDirectory() as name:
             seconds = cpu_seconds(*forewarn(Path(name), schema, scripts, tables))
         print(f"{size:,} models: {seconds:.2f} s of CPU time, {1000 * seconds / size:.2f} ms each.")

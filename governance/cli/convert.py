@@ -19,7 +19,7 @@ from governance.cli.options import (
 )
 from governance.engine.contract import Contract
 from governance.engine.errors import NOT_RUN, InputError, Problem
-from governance.engine.formats import load_each, load_path, subsets
+from governance.engine.formats import load_each, load_path, subsets, table_contracts
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.selection import Selection
 from governance.engine.quality.exports import CHECK_EXPORTS, EVERY_EXPORT, SUFFIXES, described, export
@@ -85,6 +85,8 @@ def _read_whole(
     only = Selection.of(tables) if tables else None
     if is_address(place):
         whole = read_address(place, only)
+        if whole.format == "sql":
+            return table_contracts.one_for_all(subsets.chosen(whole, tables), whole), whole.warnings
     else:
         whole = load_path(Path(place), format=format, dialect=dialect, only=only)
     if not tables:
@@ -98,7 +100,10 @@ def _read_each(
     if not is_address(place):
         return load_each(Path(place), tables, format=format, dialect=dialect)
     whole = read_address(place, Selection.of(tables) if tables else Selection())
-    return subsets.with_tables(whole, [[table] for table in subsets.chosen(whole, tables)]), whole.warnings
+    chosen = subsets.chosen(whole, tables)
+    if whole.format == "sql":
+        return table_contracts.one_for_each(chosen, whole), whole.warnings
+    return subsets.with_tables(whole, [[table] for table in chosen]), whole.warnings
 
 
 def _exported(contract: Contract, to: str, dialect: str | None) -> tuple[str, list[Problem]]:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from governance.cli import main
@@ -92,3 +93,27 @@ def test_the_command_that_discovery_gives_writes_a_contract_that_covers_its_tabl
 def test_convert_takes_only_the_tables_that_are_named(shop):
     document = run("convert", shop.url, "--table", "sales.buyers").stdout
     assert "physicalType: view" in document and "schema: sales" in document and "email" not in document
+
+
+def test_a_table_with_namesakes_gets_its_own_columns_name_and_place(shop, tmp_path):
+    shop.run(
+        "CREATE SCHEMA archive; CREATE TABLE sales_orders (other int)",
+        "CREATE TABLE archive.orders (id int PRIMARY KEY, parent int REFERENCES archive.orders)",
+    )
+    document = yaml.safe_load(run("convert", shop.url, "--table", "archive.orders").stdout)
+    [server], [table] = document["servers"], document["schema"]
+    assert (document["id"], server["schema"], table["name"]) == ("orders", "archive", "orders")
+    assert "physicalName" not in table and table["properties"][1]["relationships"] == [{"to": "orders.id"}]
+
+    run("convert", shop.url, "--split", tmp_path)
+    slugs = {name: row["contract"] for name, row in found(shop.url, "--contracts", tmp_path).items() if "order" in name}
+    assert slugs == {
+        "sales.orders": "sales-orders",
+        "archive.orders": "archive-orders",
+        "public.sales_orders": "sales_orders",
+    }
+    run("check", tmp_path, "--against", tmp_path, "--schema", shop.url)
+
+
+def test_a_contract_of_several_tables_is_named_after_their_database(shop):
+    assert yaml.safe_load(run("convert", shop.url).stdout)["id"] == shop.name

@@ -1,7 +1,7 @@
-"""One contract for each table that was discovered, from the live schema that a connection reads."""
+"""Contracts for the tables of a live schema, each with its place and an id of its own."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -25,7 +25,37 @@ def selection_of(relations: Iterable[Relation]) -> Selection:
     return Selection.of(relation.name for relation in relations)
 
 
-def table_for(relation: Relation, schema: Contract) -> Table | None:
+def contracts_for(relations: Sequence[Relation], schema: Contract, taken: Collection[str]) -> list[Contract]:
+    """In the order of the relations. `taken` holds the ids that are in use, and no two of these get the same one."""
+    by_name = defaultdict(list)
+    for table in schema.tables:
+        by_name[_name_of(table, schema).lower()].append(table)
+    tables = [_table_for(relation, by_name, schema) for relation in relations]
+    return _contracts(relations, tables, schema, taken)
+
+
+def one_for_each(tables: Sequence[Table], schema: Contract) -> list[Contract]:
+    """For tables of a live database: the contracts that Discovery would make."""
+    return _contracts([_relation_of(table, schema) for table in tables], tables, schema, taken=())
+
+
+def one_for_all(tables: Sequence[Table], schema: Contract) -> Contract:
+    """For tables of a live database. A contract with several is named after the database."""
+    if len(tables) == 1:
+        return one_for_each(tables, schema)[0]
+    [part] = subsets.with_tables(schema, [tables])
+    document = _with_plain_names(dict(part.document))
+    document["id"] = slugify(schema.servers[0].database) or document["schema"][0]["name"]
+    return replace(read_contract(document, file=part.file), format=part.format)
+
+
+def _name_of(table: Table, schema: Contract) -> str:
+    if schema.format == registries.FORMAT:
+        return str(table.extra.get("customProperties.subject"))
+    return table.stored_name
+
+
+def _table_for(relation: Relation, by_name: Mapping[str, list[Table]], schema: Contract) -> Table:
     """The table that is spelled most nearly as the relation is."""
     parts = [part for part in relation[:3] if part]
     spellings = [".".join(parts[start:]) for start in range(len(parts))]
@@ -33,37 +63,38 @@ def table_for(relation: Relation, schema: Contract) -> Table | None:
     if relation.schema and relation.schema.lower() not in {*homes, *DEFAULT_SCHEMAS}:
         spellings.pop()  # A table with the bare name would be a namesake in another schema.
     for spelling in spellings:
-        for fold in (str, str.lower):
-            if found := [table for table in schema.tables if fold(spelling) in map(fold, _names(table, relation))]:
-                return found[0]
-    return None
+        found = by_name.get(spelling.lower(), [])
+        found = [table for table in found if _name_of(table, schema) == spelling] or found
+        if found:
+            # Of sales.orders and a table that is called "sales.orders", only the first has a physical name.
+            return min(found, key=lambda table: bool(table.physical_name) == (spelling == relation.name))
+    name = ".".join(filter(None, relation[1:3]))
+    raise InputError(f"There is no {relation.kind} {name} any longer, or this login may not see it.")
 
 
-def _names(table: Table, relation: Relation) -> list[str]:
-    if relation.kind == "subject":
-        return [str(table.extra.get("customProperties.subject"))]
-    return [table.stored_name]
+def _relation_of(table: Table, schema: Contract) -> Relation:
+    """Only a table outside the default schema has a physical name. Its own name may hold a dot."""
+    if not table.physical_name:
+        return Relation("", schema.servers[0].schema, table.name, "table")
+    if table.physical_name.endswith(f".{table.name}"):
+        return Relation("", table.physical_name.removesuffix(f".{table.name}"), table.name, "table")
+    home, _, name = table.physical_name.partition(".")
+    return Relation("", home, name, "table")
 
 
-def contracts_for(relations: Sequence[Relation], schema: Contract, taken: Collection[str]) -> list[Contract]:
-    """In the order of the relations. `taken` holds the ids that are in use, and no two of these get the same one."""
-    tables = []
-    for relation in relations:
-        table = table_for(relation, schema)
-        if table is None:
-            name = ".".join(filter(None, relation[1:3]))
-            raise InputError(f"There is no {relation.kind} {name} any longer, or this login may not see it.")
-        tables.append(table)
+def _contracts(
+    relations: Sequence[Relation], tables: Sequence[Table], schema: Contract, taken: Collection[str]
+) -> list[Contract]:
     namesakes = Counter(slugify(_stem(relation)) for relation in relations)
     used, made = {*_RESERVED, *map(str.lower, taken)}, []
     for relation, alone in zip(relations, subsets.with_tables(schema, [[table] for table in tables]), strict=True):
         slug = _free_slug(relation, used, has_namesake=namesakes[slugify(_stem(relation))] > 1)
         used.add(slug)
-        document = dict(alone.document)
         if relation.kind == "subject":
-            document = registries.as_contract(document, alone.tables[0])
-        document = _document(document, relation, slug)
-        made.append(replace(read_contract(document), format=alone.format))
+            document = registries.as_contract(dict(alone.document), alone.tables[0])
+        else:
+            document = _placed(dict(alone.document), relation)
+        made.append(replace(read_contract(_headed(document, relation, slug), file=alone.file), format=alone.format))
     return made
 
 
@@ -83,23 +114,61 @@ def _free_slug(relation: Relation, used: set[str], *, has_namesake: bool) -> str
     return next(slug for slug in numbered if slug not in used)
 
 
-def _document(document: dict[str, Any], relation: Relation, slug: str) -> dict[str, Any]:
-    table = dict(document["schema"][0])
-    if relation.schema and table["name"].lower() == f"{relation.schema}_{relation.name}".lower():
-        table["name"] = relation.name  # It no longer has a namesake beside it.
+def _headed(document: dict[str, Any], relation: Relation, slug: str) -> dict[str, Any]:
     label = ".".join(filter(None, [relation.schema, _stem(relation)]))
-    head = {key: document[key] for key in ("apiVersion", "kind") if key in document}
+    head: dict[str, Any] = {key: document[key] for key in ("apiVersion", "kind") if key in document}
     head |= {"id": slug, "name": label, "version": FIRST_VERSION, "status": "active"}
-    if table.get("description") and "description" not in document:
-        head["description"] = {"purpose": table["description"]}
-    if servers := document.get("servers"):
-        head["servers"] = [_placed(server, relation) for server in servers]
-    return head | {key: value for key, value in document.items() if key not in head} | {"schema": [table]}
+    if (comment := document["schema"][0].get("description")) and "description" not in document:
+        head["description"] = {"purpose": comment}
+    return head | {key: value for key, value in document.items() if key not in head}
 
 
-def _placed(server: dict[str, Any], relation: Relation) -> dict[str, Any]:
-    """A server that was written for several schemas now names this table's."""
-    if not relation.schema or server.get("type") in ("mysql", "mariadb"):
-        return server
-    key = "dataset" if server.get("type") == "bigquery" else "schema"
-    return server | {key: relation.schema}
+def _placed(document: dict[str, Any], relation: Relation) -> dict[str, Any]:
+    if not relation.schema:
+        return document
+    document = _with_plain_names(_on_schema(document, relation.schema))
+    [table] = document["schema"]
+    if table.get("physicalName") == f"{relation.schema}.{relation.name}":  # one of which holds a dot
+        return document | {"schema": [table | {"name": relation.name}]}
+    return document
+
+
+def _with_plain_names(document: dict[str, Any]) -> dict[str, Any]:
+    """Where the tables share a schema, only the server names it, as other readers of ODCS expect."""
+    places = [table.get("physicalName", "").split(".") for table in document["schema"]]
+    if any(len(place) != 2 or place[0] != places[0][0] for place in places):
+        return document
+    names = {table["name"]: name for table, (_, name) in zip(document["schema"], places, strict=True)}
+    tables = [_renamed(table, names) for table in document["schema"]]
+    return _on_schema(document, places[0][0]) | {"schema": tables}
+
+
+def _renamed(table: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    """A table that had a namesake was called sales_orders, and so are its columns wherever a foreign key has them."""
+    renamed = {key: value for key, value in _with_links(table, names).items() if key != "physicalName"}
+    if "properties" in table:
+        renamed["properties"] = [_with_links(column, names) for column in table["properties"]]
+    return renamed | {"name": names[table["name"]]}
+
+
+def _with_links(element: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    if "relationships" not in element:
+        return element
+    links = [{end: _moved(columns, names) for end, columns in link.items()} for link in element["relationships"]]
+    return element | {"relationships": links}
+
+
+def _moved(columns: str | list[str], names: Mapping[str, str]) -> Any:
+    if isinstance(columns, list):
+        return [_moved(column, names) for column in columns]
+    table, dot, column = columns.partition(".")
+    return names.get(table, table) + dot + column
+
+
+def _on_schema(document: dict[str, Any], schema: str) -> dict[str, Any]:
+    """Its server was written for several schemas. On MySQL, the database is the schema."""
+    servers = []
+    for server in document["servers"]:
+        key = "dataset" if server.get("type") == "bigquery" else "schema"
+        servers.append(server if server.get("type") in ("mysql", "mariadb") else server | {key: schema})
+    return document | {"servers": servers}

@@ -84,11 +84,16 @@ def _note_past(table: Relation, catalog: Catalog) -> None:
 def _name_apart(tables: list[Relation]) -> None:
     """A table goes by its own name. Only namesakes take their schema's name as well."""
     namesakes = Counter(table.node.name for table in tables)
+    taken = set(namesakes)
     for table in tables:
         if table.schema or table.database:
             table.node.keys["physicalName"] = table.full_name
         if table.schema and namesakes[table.node.name] > 1:
-            table.node.name = f"{table.schema}_{table.node.name}"
+            name = f"{table.schema}_{table.node.name}"
+            while name in taken:  # as by a table that is really called sales_orders
+                name += "_"
+            table.node.name = name
+            taken.add(name)
 
 
 def _settle(node: Node, catalog: Catalog, domains: dict[Node, Relation]) -> None:

@@ -170,7 +170,7 @@ class _Index:
             for table in self._named(name, use.login):
                 _add(table.writers, login)
             return
-        named = []
+        named: list[Table] = []
         namespace = Kind.FUNCTION
         if use.access is Access.READ:
             named = self._named(name, use.login)

@@ -11,7 +11,9 @@ class Layers:
         self.tables = {f"base.t{number}": self._names(6) for number in range(bases)}
 
     def schema(self):
-        return "".join(f"CREATE TABLE {name} ({' int, '.join(columns)} int);\n" for name, columns in self.tables.items())
+        return "".join(
+            f"CREATE TABLE {name} ({' int, '.join(columns)} int);\n" for name, columns in self.tables.items()
+        )
 
     def views(self, count):
         """Each reads some of the twenty tables before it."""
@@ -102,4 +104,6 @@ class Layers:
             inner, _ = self._query(0, tables, [*outer, *(name for name in names if "." in name)], 1)
             return self.random.choice([f"({inner} LIMIT 1)", f"({a} IN ({inner}))::int", f"EXISTS ({inner})::int"])
         window = f"lag({a}) OVER (PARTITION BY {b} ORDER BY {c})"
-        return self.random.choice([a, a, a, f"{a} + {b}", f"coalesce({a}, {b})", f"CASE WHEN {a} > 0 THEN {b} END", window, "1"])
+        return self.random.choice(
+            [a, a, a, f"{a} + {b}", f"coalesce({a}, {b})", f"CASE WHEN {a} > 0 THEN {b} END", window, "1"]
+        )
