@@ -3,9 +3,11 @@
 import gzip
 import json
 from base64 import b64encode
+from unittest.mock import Mock
 from urllib.parse import unquote
 
 import pytest
+import requests
 from django.test import Client
 from django.utils import timezone
 
@@ -68,6 +70,20 @@ def test_a_schema_that_keeps_the_contract_is_registered_and_one_that_breaks_it_i
     assert producer.register(write(without="page"), kind).status_code == 409
     assert registry.subjects == {}
     assert producer.register(write(), kind).json() == {"id": 1}
+
+
+def test_sql_types_in_a_contract_do_not_keep_a_json_schema_out(owner):
+    register(owner, CONTRACT.replace("logicalType: integer", "logicalType: integer, physicalType: bigint"))
+    for kind, status in (("integer", 200), ("number", 409), (["integer", "string"], 409)):
+        assert Caller(owner).register(json_schema(count={"type": kind}), "JSON").status_code == status
+
+
+def test_a_value_of_a_protobuf_enum_keeps_its_number(owner):
+    numbers = "customProperties: [{property: enumNumbers, value: {HOME: 0, CART: 1}}]"
+    register(owner, CONTRACT.replace("page, logicalType: string", f"page, logicalType: string, {numbers}"))
+    for number, status in ((1, 200), (2, 409)):
+        text = proto(head=f"enum Page {{ HOME = 0; CART = {number}; }}", page="Page")
+        assert Caller(owner).register(text, "PROTOBUF").status_code == status
 
 
 def test_a_refusal_has_the_registrys_shape_with_reasons_and_a_link(producer, clicks, analyst, settings):
@@ -328,6 +344,23 @@ def test_a_write_fails_closed_while_the_registry_cannot_be_asked(producer, regis
     registry.failure = failure
     assert producer.register(avro(), address="subjects/maybe-an-alias/versions").status_code == 502
     assert [(each.method, each.address) for each in registry.received] == [("GET", "/config/maybe-an-alias")]
+
+
+def test_while_the_registry_hangs_only_one_call_waits_for_it(registry, monkeypatch):
+    client, request = client_module.Registry(registry.url), requests.Session.request
+    monkeypatch.setattr(requests.Session, "request", Mock(side_effect=requests.Timeout))
+    with pytest.raises(client_module.RegistryDown):
+        client.call("GET", ["subjects"])
+
+    def slow(*arguments, **options):
+        with pytest.raises(client_module.RegistryDown, match="in time"):
+            client.call("GET", ["meanwhile"])
+        monkeypatch.undo()
+        return request(*arguments, **options)
+
+    monkeypatch.setattr(requests.Session, "request", slow)
+    assert [client.call("GET", ["subjects"]).status for _ in range(2)] == [200, 200]
+    assert [each.address for each in registry.received] == ["/subjects"] * 2
 
 
 def test_calls_count_against_the_tokens_rate(producer, settings, clock):

@@ -1,11 +1,13 @@
 """Calls one schema registry that has Confluent's API. It follows no redirect, keeps no cookie, and limits answers."""
 
 import json
+import re
 import time
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from http.cookiejar import DefaultCookiePolicy
+from threading import Lock
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
@@ -23,10 +25,15 @@ MAX_REFERENCES = 100  # of one schema, direct or not
 MAX_ALIASES = 5  # one after another
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 20
 _NO_SUCH_ROUTE = (404, 405, 501)
+_NO_SUCH_THING = re.compile(rb'"error_code"\s*:\s*"?404\d\d')  # a plain 404 is also what a wrong address gets
 
 
 class RegistryDown(ConnectorError):
     """The registry gave no usable answer. That says nothing about the schema that was asked for."""
+
+
+class MaybeNoRegistry(RegistryDown):
+    """It answered a plain 404, and has shown no sign of being a registry."""
 
 
 class Answer(NamedTuple):
@@ -50,6 +57,8 @@ class Registry:
                 "In the secret, write / as %2F, ? as %3F and # as %23."
             )
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        self._has_answered = False
+        self._is_hanging, self._waiting = False, Lock()
         self._session = requests.Session()
         self._session.trust_env = not is_loopback(parts.hostname or "")  # HTTPS_PROXY and REQUESTS_CA_BUNDLE
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
@@ -74,7 +83,10 @@ class Registry:
         url = "/".join([self.url, *(quote(each, safe=":*") for each in path or [""])]) + (f"?{query}" if query else "")
         options: dict[str, Any] = {"timeout": (_CONNECT_SECONDS, _ANSWER_SECONDS), "allow_redirects": False}
         try:
-            with self._session.request(method, url, data=body, headers=headers, stream=True, **options) as reply:
+            with (
+                self._sparing_threads(),
+                self._session.request(method, url, data=body, headers=headers, stream=True, **options) as reply,
+            ):
                 if 300 <= reply.status_code < 400:
                     raise self._down("answered with a redirect, and Forewarn follows none", "Give its final address.")
                 return Answer(reply.status_code, reply.headers, self._body(reply))
@@ -84,6 +96,22 @@ class Registry:
             raise self._down("failed the TLS check", "Name its authority's file in REQUESTS_CA_BUNDLE.") from None
         except requests.RequestException:
             raise self._down("could not be reached") from None
+
+    @contextmanager
+    def _sparing_threads(self) -> Iterator[None]:
+        """After a timeout only one call at a time waits, or a registry that hangs would take all a server's threads."""
+        is_trial = self._is_hanging
+        if is_trial and not self._waiting.acquire(blocking=False):
+            raise requests.Timeout
+        try:
+            yield
+            self._is_hanging = False
+        except requests.Timeout:
+            self._is_hanging = True
+            raise
+        finally:
+            if is_trial:
+                self._waiting.release()
 
     def _body(self, reply: requests.Response) -> bytes:
         body, deadline = bytearray(), time.monotonic() + _ANSWER_SECONDS
@@ -101,9 +129,16 @@ class Registry:
     def get(self, *path: str, query: str = "", shape: type = dict) -> Any:
         """None if the registry says that it has no such thing. A proxy's or another server's 404 does not say that."""
         answer = self.call("GET", path, query, headers={"Accept": f"{MEDIA_TYPE}, application/json"})
-        if answer.status == 404 and b'"error_code"' in answer.body:
+        if answer.status != 404:
+            return self._parsed(answer, shape)
+        is_known = self._has_answered and b'"error_code"' in answer.body
+        if is_known or _NO_SUCH_THING.search(answer.body) or self._lists_subjects():
             return None
-        return self._parsed(answer, shape)
+        raise MaybeNoRegistry(f"The schema registry at {self.url} answered 404.", remedy="Check its address.")
+
+    def _lists_subjects(self) -> bool:
+        answer = self.call("GET", ["subjects"], "limit=1")
+        return answer.status == 200 and answer.body.lstrip().startswith(b"[")
 
     def _parsed(self, answer: Answer, shape: type) -> Any:
         if answer.status in (401, 403):
@@ -112,6 +147,7 @@ class Registry:
             raise self._down(f"answered {answer.status}")
         with suppress(ValueError, RecursionError):
             if isinstance(parsed := json.loads(answer.body), shape):
+                self._has_answered = True
                 return parsed
         raise self._down("gave an answer that is not a registry's", "Check its address.")
 
@@ -139,7 +175,7 @@ class Registry:
         asked = json.dumps({key: body[key] for key in ("schema", "schemaType", "references") if key in body})
         query = "normalize=true" if normalize else ""
         answer = self.call("POST", ["subjects", str(names[0])], query, asked.encode(), {"Content-Type": MEDIA_TYPE})
-        if answer.status in (404, 422):
+        if answer.status in (*_NO_SUCH_ROUTE, 422):
             return False
         found = self._parsed(answer, dict)
         return "version" in found and Subject.parse(str(found.get("subject", names[0])), names[0].context) in names

@@ -9,6 +9,7 @@ from governance.engine.changes.registry import BOTH, Hurts
 from governance.engine.changes.retyping import between, hurt_by_type, members_appended, physical_types, sized, type_of
 from governance.engine.contract import Field, Limits
 from governance.engine.types import Type, logical_fits, suits
+from governance.engine.types.json_keywords import TYPES
 
 _WRITTEN = ("date", "time", "timestamp", "string")  # what JSON can only send as text
 ROOMY = ("string", "object", "array", "map", "vector")  # fair names for many types that a database has of its own
@@ -35,6 +36,8 @@ def _same_system(pair: Pair[Field]) -> bool:
     dialects = {pair.whole.old_dialect, pair.whole.new_dialect}
     if dialects.isdisjoint(MESSAGE_FORMATS):
         return True
+    if pair.whole.new_dialect == "jsonschema" and not pair.whole.old.dialect and pair.old.logical_type:
+        return pair.old.physical_type.lower() in TYPES  # JSON Schema cannot say bigint or double
     is_sql = pair.old.logical_type in _WRITTEN and re.match(_SQL_ONLY, pair.old.physical_type.lower())
     return len(dialects) == 1 and not (is_sql and pair.new.physical_type != "bytes")
 

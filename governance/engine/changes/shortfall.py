@@ -154,12 +154,24 @@ def _column(pair: Pair[Field]) -> Iterator[Change | str]:
     if pair.whole.new.format == "dbt" and custom(real, "caseSensitive") and not _is_quoted_alike(pair):
         message = f'{pair.label} is built as "{real.name}", in quotes, so queries that do not quote it fail.'
         yield _short("encoding-changed", promised, message, detail="caseSensitive")
-    if None not in (promised.wire_number, real.wire_number) and promised.wire_number != real.wire_number:
-        numbers = f"number {real.wire_number} in the schema, but the contract promises {promised.wire_number}"
-        yield _short("wire-number-changed", promised, f"{pair.label} has the {numbers}.", detail=str(real.wire_number))
+    yield from _wire_numbers(pair)
     if _can_require(pair) and (promised.required or promised.primary_key) and not (real.required or real.primary_key):
         message = f"{pair.label} may be null in the schema, but the contract requires it."
         yield _short("field-now-optional", promised, message, detail="not null")
+
+
+def _wire_numbers(pair: Pair[Field]) -> Iterator[Change]:
+    """Protobuf sends a field and an enum's value by number, so a reader would take a renumbered one for another."""
+    promised, real = pair.old, pair.new
+    if None not in (promised.wire_number, real.wire_number) and promised.wire_number != real.wire_number:
+        numbers = f"number {real.wire_number} in the schema, but the contract promises {promised.wire_number}"
+        yield _short("wire-number-changed", promised, f"{pair.label} has the {numbers}.", detail=str(real.wire_number))
+    old, new = custom(promised, "enumNumbers"), custom(real, "enumNumbers")
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return
+    if moved := sorted(name for name in old.keys() & new.keys() if str(old[name]) != str(new[name])):
+        message = f"The schema numbers {listed(moved)} in {pair.label} otherwise than the contract does."
+        yield _short("encoding-changed", promised, message, detail=",".join(moved))
 
 
 def _is_quoted_alike(pair: Pair[Field]) -> bool:
