@@ -79,6 +79,20 @@ def test_a_break_that_went_round_the_gateway_is_an_incident_until_it_is_undone(r
     assert not clicks.bindings.exists()
 
 
+def test_a_break_is_told_even_if_a_good_version_followed_it_before_the_sync(registry, admin, owner):
+    register(owner, CONTRACT)
+    registry.add(SUBJECT, avro(without="id"))  # from before it was watched
+    registry.add(SUBJECT, avro())
+    connect(admin, registry.url)
+    for schema in (avro(without="page"), avro(more="int")):
+        registry.add(SUBJECT, schema)
+    sync()
+    assert incidents() == [(["clicks.page"], "open")]
+    assert f"Version 3 of {SUBJECT}" in Incident.objects.get().summary
+    sync()
+    assert incidents() == [(["clicks.page"], "recovered")]
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -112,7 +126,7 @@ def test_a_registry_that_is_down_fails_the_sync_and_opens_no_incident(registry, 
     connect(admin, registry.url.replace("//", "//:s3cret@"))
     assert registry.received[0].headers["authorization"] == "Bearer s3cret"
     registry.failure = (404, {}, b"<html>")
-    assert (sync(), incidents()) == (f"The schema registry at {registry.url} answered 404.", [])
+    assert (sync(), incidents()) == (f"The schema registry at {registry.url} answered 404. Check its address.", [])
 
 
 @pytest.fixture

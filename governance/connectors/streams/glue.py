@@ -55,18 +55,24 @@ class Glue(SchemaRegistry):
         return [Relation(self._name, "", name, "subject") for name in self._listed]
 
     def newest(self, subject: str) -> Version | None:
+        latest = self._version(subject, LatestVersion=True)
+        if latest is None or _is_in_use(latest):
+            return latest
+        earlier = (self.numbered(subject, number) for number in range(latest.number - 1, 0, -1))
+        return next(filter(None, earlier), None)
+
+    def numbered(self, subject: str, number: int) -> Version | None:
+        version = self._version(subject, VersionNumber=number)
+        return version if version and _is_in_use(version) else None
+
+    def _version(self, subject: str, **which: Any) -> Version | None:
+        schema = {"RegistryName": self._name, "SchemaName": subject}
         with self._explained():
             try:
-                body = self._version(subject, LatestVersion=True)
-                while body["Status"] != "AVAILABLE" and body["VersionNumber"] > 1:  # Glue keeps those that it refused
-                    body = self._version(subject, VersionNumber=body["VersionNumber"] - 1)
+                body = self._glue.get_schema_version(SchemaId=schema, SchemaVersionNumber=which)
             except self._glue.exceptions.EntityNotFoundException:
                 return None
-        return Version(body["SchemaVersionId"], body)
-
-    def _version(self, subject: str, **which: Any) -> Any:
-        schema = {"RegistryName": self._name, "SchemaName": subject}
-        return self._glue.get_schema_version(SchemaId=schema, SchemaVersionNumber=which)
+        return Version(body["VersionNumber"], body["SchemaVersionId"], body)
 
     def resolved(self, subject: str, version: Version) -> Registered:
         return Registered(format_of(version.body["DataFormat"]), version.body["SchemaDefinition"])
@@ -84,3 +90,8 @@ class Glue(SchemaRegistry):
             raise ConnectorError(f"Glue answered {code}.", remedy=remedy, place=self.place) from None
         except (BotoCoreError, ValueError) as error:
             raise ConnectorError(f"Glue could not be asked ({type(error).__name__}).", place=self.place) from None
+
+
+def _is_in_use(version: Version) -> bool:
+    """Glue also keeps the versions that it refused."""
+    return bool(version.body["Status"] == "AVAILABLE")

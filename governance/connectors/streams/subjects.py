@@ -1,6 +1,7 @@
 """Schema registries as connections. They show what a topic's schema is, and never who reads it."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from governance.connectors.base import Connector, ConnectorError, Fetched, Relation, Request, Requirement
@@ -16,11 +17,13 @@ from governance.engine.usage.results import Counts, LogResult
 from governance.engine.usage.topics import Subject
 
 MAX_SUBJECTS = 100_000
+MAX_VERSIONS = 20  # of one subject, that came and were superseded between two syncs
 _PAGE = 1000  # a list this long may have been cut short
 
 
 class Version(NamedTuple):
-    shape: str  # differs for each version
+    number: int
+    id: str  # tells it from one that had its number before the subject was deleted
     body: dict
 
 
@@ -29,7 +32,9 @@ class SchemaRegistry(Connector):
     shows_readers = False
     every_minutes = 5
 
-    _contracted: frozenset[str] = frozenset()  # the names in the catalog of the sync under way
+    # Of the sync under way: the names in its catalog, and the versions that it found of each contracted subject.
+    _contracted: frozenset[str] = frozenset()
+    _found: Mapping[str, list[Version]] = {}
 
     @abstractmethod
     def relations(self) -> list[Relation]:
@@ -37,6 +42,9 @@ class SchemaRegistry(Connector):
 
     @abstractmethod
     def newest(self, subject: str) -> Version | None: ...
+
+    @abstractmethod
+    def numbered(self, subject: str, number: int) -> Version | None: ...
 
     @abstractmethod
     def resolved(self, subject: str, version: Version) -> Registered: ...
@@ -47,14 +55,26 @@ class SchemaRegistry(Connector):
     def fetch(self, request: Request) -> Fetched:
         """Only a contracted subject costs a call of its own."""
         self._contracted = frozenset(place.name for each in request.catalog.places_by_major.values() for place in each)
-        relations = []
+        last_seen = (request.cursor or {}).get("versions", {})
+        relations, found = [], {}
         for relation in self.relations():
             if self.location_of(relation).name not in self._contracted:
                 relations.append(relation)
-            elif version := self.newest(relation.name):
-                relations.append(relation._replace(shape=version.shape))
+            elif versions := self._versions(relation.name, last_seen.get(relation.name)):
+                found[relation.name] = versions
+                relations.append(relation._replace(shape="".join(f"{each.number}:{each.id} " for each in versions)))
+        self._found = found
+        cursor = {"versions": {subject: versions[0].number for subject, versions in found.items()}}
         result = LogResult(name=self.place, format="registry", fingerprint="", counts=Counts(), platform=self.platform)
-        return Fetched(cursor={}, result=result, relations=relations)
+        return Fetched(cursor=cursor, result=result, relations=relations)
+
+    def _versions(self, subject: str, last_seen: int | None = None) -> list[Version]:
+        """The newest, and then any others that are new: a producer may have written with each."""
+        newest = self.newest(subject)
+        if newest is None:
+            return []
+        between = range(newest.number - 1, last_seen or newest.number, -1)[:MAX_VERSIONS]
+        return [newest, *filter(None, (self.numbered(subject, number) for number in between))]
 
     def location_of(self, relation: Relation) -> Location:
         names = topics.names_for(relation.kind, relation.name, is_in_glue=bool(relation.database))
@@ -65,8 +85,10 @@ class SchemaRegistry(Connector):
         for subject in (each.name for each in self.relations()):
             name = Subject.parse(subject).name
             topic = name.removesuffix(topics.VALUE)
-            if (only is None or only.has(subject, name, topic)) and (version := self.newest(subject)):
-                found.append(registries.Newest(subject, topic, self._read(subject, version)))
+            if only is None or only.has(subject, name, topic):
+                for version in self._found.get(subject) or self._versions(subject):
+                    schema = self._read(subject, version)
+                    found.append(registries.SubjectVersion(subject, version.number, topic, schema))
         return registries.combined(found)
 
     def _read(self, subject: str, version: Version) -> Contract | InputError:
@@ -111,8 +133,14 @@ class Confluent(SchemaRegistry):
         ]
 
     def newest(self, subject: str) -> Version | None:
-        body = self._registry.version(Subject.parse(subject), "latest")
-        return None if body is None else Version(f"{body.get('version')}:{body.get('id')} ", body)
+        return self.numbered(subject, -1)
+
+    def numbered(self, subject: str, number: int) -> Version | None:
+        body = self._registry.version(Subject.parse(subject), number)
+        if body is None:
+            return None
+        stated = body.get("version")
+        return Version(stated if isinstance(stated, int) else 1, str(body.get("id")), body)
 
     def resolved(self, subject: str, version: Version) -> Registered:
         return self._registry.resolved(version.body, Subject.parse(subject).context)

@@ -14,31 +14,30 @@ from governance.engine.limits import MAX_NAME_LENGTH
 
 FORMAT = "registry"
 _SERVER_FORMATS = {"avro": "avro", "protobuf": "protobuf", "jsonschema": "json"}
-_NOTES = ("schemaFormat", "unreadable")  # custom properties that are no part of a contract
+_NOTES = ("schemaFormat", "schemaVersion", "unreadable")  # custom properties that are no part of a contract
 
 
-class Newest(NamedTuple):
-    """The newest version of one subject."""
-
+class SubjectVersion(NamedTuple):
     subject: str
+    number: int
     topic: str  # as far as its name shows one
     schema: Contract | InputError
 
 
-def combined(subjects: Iterable[Newest]) -> Contract:
-    """Each subject has a table that is stored under its topic's name, even if it holds no record."""
+def combined(versions: Iterable[SubjectVersion]) -> Contract:
+    """Each version has a table that is stored under its topic's name, even if it holds no record."""
     tables: dict[str, dict[str, Any]] = {}
     formats = set()
-    for newest in subjects:
-        stem = re.sub(r"\W+", "_", newest.topic).strip("_")[: MAX_NAME_LENGTH - 10] or "messages"
-        for table in _tables(newest):
+    for version in versions:
+        stem = re.sub(r"\W+", "_", version.topic).strip("_")[: MAX_NAME_LENGTH - 10] or "messages"
+        for table in _tables(version):
             name = stem if stem not in tables else next(f"{stem}_{n}" for n in count(2) if f"{stem}_{n}" not in tables)
             tables[name] = table | {"name": name}
-        if isinstance(newest.schema, Contract):
-            formats.add(newest.schema.format)
+        if isinstance(version.schema, Contract):
+            formats.add(version.schema.format)
     slug = next(iter(tables)) if len(tables) == 1 else FORMAT
-    document = {"apiVersion": "v3.2.0", "kind": "DataContract", "id": slug, "version": "1.0.0", "status": "active"}
-    document |= _head(formats.pop() if len(formats) == 1 else "") | {"schema": list(tables.values())}
+    start = {"apiVersion": "v3.2.0", "kind": "DataContract", "id": slug, "version": "1.0.0", "status": "active"}
+    document = {**start, **_head(formats.pop() if len(formats) == 1 else ""), "schema": list(tables.values())}
     return replace(read_contract(document, by_table=True), format=FORMAT)
 
 
@@ -50,12 +49,14 @@ def _head(format: str) -> dict[str, Any]:
     return {"servers": [server | {"format": _SERVER_FORMATS[format]}], "customProperties": _listed(dialect=format)}
 
 
-def _tables(newest: Newest) -> Iterator[dict[str, Any]]:
-    schema, own = newest.schema, {"physicalName": newest.topic[:MAX_NAME_LENGTH]}
+def _tables(version: SubjectVersion) -> Iterator[dict[str, Any]]:
+    schema, own = version.schema, {"physicalName": version.topic[:MAX_NAME_LENGTH]}
+    notes = _listed(subject=version.subject, schemaVersion=str(version.number))
     if isinstance(schema, InputError):
-        yield own | {"customProperties": _listed(subject=newest.subject, unreadable=schema.message)}
+        yield own | {"customProperties": notes + _listed(unreadable=schema.message)}
         return
-    notes, main = _listed(subject=newest.subject, schemaFormat=schema.format), main_message(schema)
+    notes += _listed(schemaFormat=schema.format)
+    main = main_message(schema)
     if main is None:
         yield own | {"customProperties": notes}
     entries = zip(schema.tables, schema.document.get("schema", ()), strict=False)
@@ -78,7 +79,7 @@ def main_message(schema: Contract) -> Table | None:
 
 
 def schema_of(tables: list[Table]) -> Contract:
-    """From the tables of one subject."""
+    """From the tables of one version of a subject."""
     format = custom(tables[0], "schemaFormat")
     named = [replace(each, name=custom(each, "typeName"), physical_name="") for each in tables if each.fields]
     return Contract(slug=FORMAT, tables=tuple(each for each in named if each.name), format=format, dialect=format)

@@ -13,7 +13,7 @@ class Selection:
     @classmethod
     def of(cls, names: Iterable[str]) -> "Selection":
         """A table's own name may hold a dot, so each ending of a name is taken for one."""
-        endings = set()
+        endings = set[str]()
         for name in names:
             parts = name.lower().split(".")
             endings.update(".".join(parts[start:]) for start in range(len(parts)))

@@ -38,26 +38,31 @@ def _message_for(table: Table, promised: Contract, schema: Contract) -> Table | 
 
 
 def shortfalls_in(registry: Contract, contract: Contract, tables: Iterable[Table]) -> Iterator[Change]:
-    """How the newest versions in a whole registry fall short of these tables of a contract."""
-    by_subject, wanted = defaultdict(list), {table.name for table in tables}
+    """How the versions that were read from a registry fall short of these tables of a contract."""
+    wanted = {table.name for table in tables}
+    by_version = defaultdict(list)
     for table in registry.tables:
-        by_subject[Subject.parse(str(custom(table, "subject")))].append(table)
-    parts = {subject: governed(contract, [subject]) for subject in by_subject}
-    for subject in by_subject if not any(part.tables for part in parts.values()) else ():
-        named = [each for each in contract.tables if subject.name in topics_of(contract, each)]  # as Glue names them
-        parts[subject] = replace(contract, tables=tuple(named))
-    for subject, part in parts.items():
-        if part.tables:
-            yield from (each for each in _of_subject(subject, part, by_subject[subject]) if each.path[0] in wanted)
+        by_version[Subject.parse(str(custom(table, "subject"))), custom(table, "schemaVersion")].append(table)
+    parts = {subject: governed(contract, [subject]) for subject, _ in by_version}
+    if not any(part.tables for part in parts.values()):
+        parts = {subject: _on_topic(contract, subject.name) for subject in parts}  # as Glue names its schemas
+    for (subject, number), messages in by_version.items():
+        if parts[subject].tables:
+            found = _of_version(f"Version {number} of {subject}", parts[subject], messages)
+            yield from (each for each in found if each.path[0] in wanted)
 
 
-def _of_subject(subject: Subject, promised: Contract, tables: list[Table]) -> Iterator[Change]:
+def _on_topic(contract: Contract, topic: str) -> Contract:
+    return replace(contract, tables=tuple(each for each in contract.tables if topic in topics_of(contract, each)))
+
+
+def _of_version(name: str, promised: Contract, tables: list[Table]) -> Iterator[Change]:
     cause = custom(tables[0], "unreadable")
     schema = Contract(slug="") if cause else registries.schema_of(tables)
     for change in check(promised, schema).shortfalls:
         said = f"It cannot be read. {cause}" if cause else change.message
         if change.path:
-            yield replace(change, message=f"The newest version of {subject} falls short. {said}")
+            yield replace(change, message=f"{name} falls short. {said}")
 
 
 def lacks_what_is_required(promised: Contract, shortfall: Change) -> bool:
