@@ -12,6 +12,7 @@ from governance.connectors import connector_for
 from governance.connectors.base import ConnectorError
 from governance.connectors.streams import clients
 from governance.connectors.streams.cluster import Kafka
+from governance.connectors.streams.positions import Position
 from governance.models import Connection, FieldUse
 from governance.services import sweep
 from governance.services.connections import registry, syncs
@@ -182,6 +183,17 @@ def test_a_validator_is_no_reader_but_those_behind_it_are(stream, cluster):
     stream.connect()
     stream.commit("behind", 0, valid)
     assert stream.sync() == {"behind", "exporter"}
+
+
+def test_a_validators_topic_that_is_out_of_sight_is_a_doubt(stream):
+    stream.commit("checker", 1, note="forewarn-validate:hidden")
+    stream.connect()
+    assert troubles() == {"hidden-topic"}
+
+
+def test_a_group_that_a_reader_took_over_from_a_validator_is_a_reader():
+    assert Position(notes={"forewarn-validate:valid"}).is_validator("checker")
+    assert not Position(notes={"forewarn-validate:valid", ""}).is_validator("checker")
 
 
 def test_topics_are_discovered_and_a_namesake_table_is_left_alone(stream, owner):

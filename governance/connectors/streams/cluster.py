@@ -58,6 +58,7 @@ class Kafka(Connector):
         self._admin = clients.admin()
         topics = clients.metadata(self._admin).topics
         self._partitions = {name: list(each.partitions) for name, each in sorted(topics.items())}
+        self._undescribed = [name for name, each in sorted(topics.items()) if each.error]
         self._sees_all = may_see_all(self._admin)
 
     def close(self) -> None:
@@ -82,7 +83,9 @@ class Kafka(Connector):
     def listing(self) -> Listing:
         from governance.connectors.streams.groups import list_groups
 
-        return list_groups(self._admin, self._partitions, self._brokers.groups)
+        listing = list_groups(self._admin, self._partitions, self._brokers.groups)
+        listing.failures += [f"The partitions of {name} could not be listed" for name in self._undescribed]
+        return listing
 
     def fetch(self, request: Request) -> Fetched:
         now, cursor = datetime.now(UTC), request.cursor or {}
@@ -93,7 +96,9 @@ class Kafka(Connector):
         readers = _readers(listing, {key for key, mark in marks.items() if cursor.get("marks", {}).get(key) != mark})
         topics = [name for name in self._partitions if not name.startswith(_INTERNAL) or _is_in(request.catalog, name)]
         contracted = sorted({each for each in (*topics, *cursor.get("topics", ())) if _is_in(request.catalog, each)})
-        troubles = list(self._troubles(listing, [each for each in contracted if each not in topics]))
+        filled = _filled(listing)
+        needed = {each for topic in contracted for each in _copies(topic, filled)}
+        troubles = list(self._troubles(listing, sorted(needed - self._partitions.keys())))
         is_whole = bool(self._sees_all) and not listing.failures
         if not is_whole:  # or a group that was missed would look new, and so seem to have read
             marks = cursor.get("marks", {}) | marks
@@ -150,19 +155,31 @@ def _span(cursor: Cursor, now: datetime, longest: timedelta) -> Span:
 def _readers(listing: Listing, moved: Collection[str]) -> Readers:
     """A validator passes messages on as they are, so whoever reads its valid topic reads its source."""
     direct: defaultdict[str, set[str]] = defaultdict(set)
+    for (group, topic), position in listing.positions.items():
+        is_reading = position.has_members or position.has_backlog or f"{topic} {group}" in moved
+        if is_reading and not position.is_validator(group):
+            direct[topic].add(storable(group))
+    filled, readers = _filled(listing), {}
+    for topic in {*direct, *filled}:
+        readers[topic] = sorted({group for each in _copies(topic, filled) for group in direct.get(each, ())})
+    return readers
+
+
+def _filled(listing: Listing) -> Mapping[str, set[str]]:
+    """The valid topics of the validators that read each topic."""
     filled: defaultdict[str, set[str]] = defaultdict(set)
     for (group, topic), position in listing.positions.items():
         if position.is_validator(group):
             filled[topic] |= position.filled_topics
-        elif position.has_members or position.has_backlog or f"{topic} {group}" in moved:
-            direct[topic].add(storable(group))
-    readers = {}
-    for topic in {*direct, *filled}:
-        reached = {topic}
-        while further := {each for one in reached for each in filled.get(one, ())} - reached:
-            reached |= further
-        readers[topic] = sorted({group for each in reached for group in direct.get(each, ())})
-    return readers
+    return filled
+
+
+def _copies(topic: str, filled: Mapping[str, set[str]]) -> set[str]:
+    """The topic, and every other that its messages reach through validators."""
+    reached = {topic}
+    while further := {each for one in reached for each in filled.get(one, ())} - reached:
+        reached |= further
+    return reached
 
 
 def _rows(catalog: Catalog, readers: Readers, now: datetime) -> Iterator[DailyReads]:

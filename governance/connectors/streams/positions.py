@@ -20,7 +20,9 @@ class Position:
     def is_validator(self, group: str) -> bool:
         if COPIER in self.notes:
             return False
-        return group.startswith(f"{VALIDATOR}.") or any(note.startswith(f"{VALIDATOR}:") for note in self.notes)
+        # A group that a reader has taken over keeps the validator's note wherever no message has come since.
+        is_noted = bool(self.notes) and all(note.startswith(f"{VALIDATOR}:") for note in self.notes)
+        return is_noted or group.startswith(f"{VALIDATOR}.")
 
     @property
     def filled_topics(self) -> set[str]:
