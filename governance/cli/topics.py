@@ -2,7 +2,10 @@
 
 import signal
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -47,66 +50,115 @@ def check_topic(
     """The result of what it read, at the topic's end or when it is stopped. By then all of that is reported."""
     route, stop = _route(url, options, as_json), Event()
     _refuse_unusable(options, route)
-    job = _Job(contract, route.source.topic, options, report)
+    if route.valid and not route.quarantine:
+        _warn("With no --quarantine, a rejected message is only counted, and goes to no other topic.")
+    job, server = _Job(contract, route, options), _Server(reload, report, options.get("report_every", REPORT_SECONDS))
     relay = Relay(route, job.validator, _decoder(contract, job.table, options.get("registry")), stop, _warn)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    for totals in relay.batches():
-        job.count(totals)
-        if not route.to_end and job.is_due(relay.is_at_end):
-            job = job.next_run(reload)
-            relay.validator = job.validator
+    try:
+        for totals in relay.batches():
+            job.count(totals)
+            if not route.to_end:
+                job = _kept_up(job, server, relay.is_at_end)
+                relay.validator = job.validator
+    except InputError:
+        with suppress(Undecided):  # what went on before is committed, so no later run would count it
+            server.finish(job.end_run())
+        raise
     if route.to_end and not relay.is_at_end:
+        server.finish(job.end_run() if route.commits else [])
         raise Undecided(f"It was stopped before the topic's end, after {job.whole.messages:,} messages.")
-    if report and (route.to_end or job.unreported.messages):
-        report(job.validator.result(job.unreported))
-    return job.validator.result(job.whole)
+    result = job.validator.result(job.whole, is_partial=not route.to_end)
+    server.finish([result] if route.to_end else job.end_run())
+    return result
 
 
 class _Job:
-    """The checking of a topic under one text of its contract. Each stretch of time is reported as one run."""
+    """The checking of a topic under one text of its contract."""
 
-    def __init__(self, contract: Contract, topic: str, options: dict[str, Any], report: Report | None) -> None:
-        self.contract, self.topic, self.options, self.report = contract, topic, options, report
+    def __init__(self, contract: Contract, route: Route, options: dict[str, Any]) -> None:
+        self.contract, self.route, self.options = contract, route, options
+        topic, rules = route.source.topic, {name: options[name] for name in _OF_VALIDATOR}
         self.table = choose_table(contract, options.get("table") or _table_of(contract, topic), topic)
-        self.validator = StreamValidator(contract, table=self.table.name, **{k: options[k] for k in _OF_VALIDATOR})
-        self.whole, self.unreported = Totals(), Totals()
-        self.since, self.is_first = time.monotonic(), True
+        self.validator = StreamValidator(contract, table=self.table.name, **rules)
+        self.whole, self.run = Totals(), Totals()
 
     def count(self, totals: Totals) -> None:
         if totals.messages:
             self.whole.add(totals)
-            self.unreported.add(totals)
+            self.run.add(totals)
+
+    def end_run(self) -> list[Result]:
+        """The messages since the last run, if there are any."""
+        run, self.run = self.run, Totals()
+        return [self.validator.result(run, is_partial=True)] if run.messages else []
+
+    def under(self, contract: Contract) -> "_Job":
+        """Under an outdated contract, every message that lacks a removed field would be quarantined."""
+        topic = self.route.source.topic
+        if contract == self.contract or (_table_of(self.contract, topic) and not _table_of(contract, topic)):
+            return self
+        job = _Job(contract, self.route, self.options)
+        _warn(f"The contract changed. Messages are now held against {contract.version}, and counted from here.")
+        return job
+
+
+class _Server:
+    """Reports runs and reads the contract again in a thread of its own, since the stream must not wait for either."""
+
+    def __init__(self, reload: Callable[[], Contract], report: Report | None, seconds: float) -> None:
+        self._reload, self._report, self._seconds = reload, report, seconds
+        self.unsent: deque[Result] = deque()  # each is sent again as it was, so that it is recorded once
+        self.call: Future[Contract] | None = None
+        self._thread = ThreadPoolExecutor(1)
+        self._called_at, self._is_first = time.monotonic(), True
 
     def is_due(self, has_caught_up: bool) -> bool:
         """The first run ends when the backlog is read."""
-        if self.is_first and has_caught_up and self.unreported.messages:
-            return True
-        return bool(time.monotonic() - self.since >= self.options.get("report_every", REPORT_SECONDS))
+        has_waited = time.monotonic() - self._called_at >= self._seconds
+        return self.call is None and (has_waited or (self._is_first and has_caught_up))
 
-    def next_run(self, reload: Callable[[], Contract]) -> "_Job":
-        """Trouble with the server is only a warning, since the stream must not wait for it."""
-        self.since, self.is_first = time.monotonic(), False
+    def start_call(self) -> None:
+        self._called_at, self._is_first = time.monotonic(), False
+        self.call = self._thread.submit(self._send_and_reload)
+
+    def _send_and_reload(self) -> Contract:
         try:
-            if self.report and self.unreported.messages:
-                self.report(self.validator.result(self.unreported))
-            self.unreported = Totals()
+            self._send()
         except Undecided as error:
-            _warn(f"{error.message} Its counts will go with the next run.")
-        try:
-            return self._under(reload())
-        except (Undecided, InputError) as error:
-            _warn(f"The contract could not be read again, so version {self.contract.version} stays. {error}")
-            return self
+            _warn(f"{error.message} It will be sent again.")
+        return self._reload()
 
-    def _under(self, contract: Contract) -> "_Job":
-        """Under an outdated contract, every message that lacks a removed field would be quarantined."""
-        is_for_another_topic = _table_of(self.contract, self.topic) and not _table_of(contract, self.topic)
-        if contract == self.contract or is_for_another_topic:
-            return self
-        job = _Job(contract, self.topic, self.options, self.report)
-        _warn(f"The contract changed. Messages are now held against {contract.version}, and counted from here.")
+    def _send(self) -> None:
+        while self.unsent:
+            if self._report:
+                self._report(self.unsent[0])
+            self.unsent.popleft()
+
+    def finish(self, runs: list[Result]) -> None:
+        self._thread.shutdown()
+        self.unsent += runs
+        self._send()
+
+
+def _kept_up(job: _Job, server: _Server, has_caught_up: bool) -> _Job:
+    """The job for the next batch. While one run cannot be sent, the next goes on growing."""
+    if server.is_due(has_caught_up and job.run.messages > 0):
+        if not server.unsent:
+            server.unsent += job.end_run()
+        server.start_call()
+    if not (server.call and server.call.done()):
         return job
+    call, server.call = server.call, None
+    try:
+        following = job.under(call.result())
+    except (Undecided, InputError) as error:
+        _warn(f"The contract could not be read again, so version {job.contract.version} stays. {error}")
+        return job
+    if following is not job:
+        server.unsent += job.end_run()
+    return following
 
 
 def _refuse_unusable(options: dict[str, Any], route: Route) -> None:

@@ -35,6 +35,7 @@ class Run(models.Model):
     reported_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")  # null if measured
     loaded = models.PositiveBigIntegerField(null=True, blank=True)  # of a measured table's rows, the latest load's
     is_timed = models.BooleanField(default=True, db_default=True)  # false where it can say nothing of freshness
+    partial = models.BooleanField(default=False, db_default=False)  # a stretch of a stream, and no whole load
 
     class Meta:
         ordering = ["-at", "-id"]

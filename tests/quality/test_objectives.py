@@ -156,6 +156,18 @@ def test_a_failed_validation_alerts_the_readers_of_each_field_once(orders, analy
     assert told(Kind.INCIDENT_OPENED) == told(Kind.INCIDENT_RECOVERED) == [None, "total", "note"]
 
 
+def test_stretches_of_a_stream_have_no_volume_and_do_not_alert_for_each_stray_message(owner, clock):
+    orders = promise(owner, "{property: volume, value: 5000, unit: rows}")
+    for said in (bad_rows("total"), {"quarantined": 0}, bad_rows("total"), {"quarantined": 0}):
+        clock.advance(minutes=40)
+        report(orders, partial=True, **said)
+    assert states() == [("validation", "open")]
+    clock.advance(minutes=20)
+    report(orders, partial=True, quarantined=0)
+    report(orders)
+    assert states() == [("validation", "recovered"), ("volume", "open")]
+
+
 def test_pagerduty_is_resolved_for_the_team_that_was_paged(owner, admin, checkout, finance, clock, slack):
     channels.add(checkout, kind="pagerduty", target="a" * 32, actor=owner)
     orders = promise(owner, FRESH)

@@ -48,7 +48,7 @@ def message_class(text, references=()):
     from governance.engine.formats import descriptors
 
     pool = descriptor_pool.DescriptorPool()
-    for file in descriptors.compiled(text, references).file:
+    for file in descriptors.compiled(text, references).file:  # its own is the last
         file.ClearField("source_code_info")
         pool.AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Hit"))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{file.package}.Hit".lstrip(".")))

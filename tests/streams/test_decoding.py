@@ -17,6 +17,7 @@ from governance.connectors.streams.decoding import ID_HEADER, Decoder
 from governance.connectors.streams.registry import Registry, RegistryDown
 from governance.engine import formats
 from governance.engine.errors import InputError
+from governance.engine.quality import streams
 from governance.engine.quality.streams import StreamValidator, Totals
 from governance.validation import Validator
 from tests.streams.clicks import CONTRACT, TOPIC, avro, json_schema, message_class, proto
@@ -70,6 +71,17 @@ def test_protobuf_has_numbers_names_and_zero_values_whichever_message_it_is(clie
     }
 
 
+def test_protobuf_passes_the_contract_that_was_made_from_it(client, decoder):
+    head = "".join(f'import "google/protobuf/{name}.proto";' for name in ("struct", "field_mask", "duration"))
+    kinds = {name.lower(): f"google.protobuf.{name}" for name in ("Value", "Struct", "FieldMask", "Duration")}
+    text = proto(head=f"package web; {head} enum Kind {{ NONE = 0; }}", kind="Kind", **kinds)
+    kind = message_class(text)
+    message = kind(value={"number_value": 1}, struct={"a": 1}, fieldmask={"paths": ["a"]}, duration={"seconds": 1})
+    validator = StreamValidator(formats.load(text, format="protobuf"))
+    totals = validator.judge([decoder.line(ProtobufSerializer(kind, client)(message, CONTEXT), None)], [], None)[1]
+    assert validator.result(totals).verdict == "passed"
+
+
 def test_a_union_of_plain_types_is_no_reason_to_reject(client, decoder):
     schema = avro(either=["string", "long"])
     value = AvroSerializer(client, schema)(CLICK | {"either": 5}, CONTEXT)
@@ -93,6 +105,7 @@ def test_the_frame_may_be_in_a_header(client, decoder):
         (b'{"id": "a", "id": "b", "count": 1}', "same key twice"),
         (b"\0\0", "nor framed"),
         (b"\0\0\0\0\x09", "schema 9 cannot be used: the registry does not have it"),
+        (b"\0\xff\0\0\0", "negative id"),
         (b"\0\0\0\0\x01\x20", "does not fit schema 1"),
         (b"\0\0\0\0\x01\x02a\x02\0more", "left over"),
     ],
@@ -107,11 +120,24 @@ def test_json_over_several_lines_is_one_record(decoder):
     assert reasons(decoder, json.dumps(CLICK, indent=2).encode("utf-8-sig")) == []
 
 
-@pytest.mark.parametrize("failure", [(503, {}, b""), (401, {}, b"{}"), (404, {}, b"<html>"), (200, {}, b"<html>")])
+NO_ROUTE = (404, {}, b'{"error_code": 404, "message": "HTTP 404 Not Found"}')
+
+
+@pytest.mark.parametrize(
+    "failure", [(503, {}, b""), (401, {}, b"{}"), (404, {}, b"<html>"), (200, {}, b"<html>"), NO_ROUTE]
+)
 def test_only_the_registrys_own_word_makes_a_schema_unknown(registry, decoder, failure):
     registry.failure = failure
     with pytest.raises(RegistryDown):
-        decoder.line(b"\0\0\0\0\x01", None)
+        decoder.lines([b"\0\0\0\0\x01"], [None])
+
+
+@pytest.mark.parametrize("known", ["/subjects?limit=1", "/schemas/ids/1"])
+def test_a_plain_404_counts_from_what_shows_itself_to_be_a_registry(registry, decoder, known):
+    registry.add("any", avro())
+    answer = registry.answer
+    registry.answer = lambda *call: answer(*call) if call[1] == known else (404, {"error_code": 404})
+    assert "does not have it" in decoder.lines([b"\0\0\0\0\x09", b"\0\0\0\0\x01"], [None, None])[0]
 
 
 def test_a_topic_of_avro_with_no_registry_stops_the_command():
@@ -120,11 +146,43 @@ def test_a_topic_of_avro_with_no_registry_stops_the_command():
         Decoder(None, needs_registry=True).line(b"\0\0\0\0\x01\x02a", None)
 
 
+def keyed():
+    return StreamValidator(formats.load(CONTRACT.replace("required: true}", "primaryKey: true}", 1)))
+
+
+def rejected(validator, *messages):
+    """Each message is a record's name and what differs from CLICK."""
+    lines = [json.dumps(CLICK | change) for _, change in messages]
+    return list(validator.judge(lines, [record for record, _ in messages], None)[0])
+
+
 def test_a_repeated_key_is_rejected_unless_the_message_updates_that_record():
-    validator = StreamValidator(formats.load(CONTRACT.replace("required: true}", "primaryKey: true}", 1)))
-    rejects, totals = validator.judge([json.dumps(CLICK)] * 4, [b"a", b"a", b"b", None], None)
+    validator = keyed()
+    rejects, totals = validator.judge([json.dumps(CLICK)] * 4, [b"a", b"a", b"b", (0, 3)], None)
     result = validator.result(totals)
     assert (list(rejects), result.valid, [each.rows for each in result.violations]) == ([2, 3], 2, [2])
+
+
+def test_a_key_is_remembered_from_batch_to_batch_for_a_while(monkeypatch):
+    monkeypatch.setattr(streams, "REMEMBERED", 1)
+    validator = keyed()
+    assert rejected(validator, (b"a", {})) == []
+    assert rejected(validator, (b"b", {}), (b"c", {"id": "c"})) == [0]
+    assert rejected(validator, (b"d", {"id": "d"})) == []
+    assert rejected(validator, (b"b", {})) == []
+
+
+def test_a_rejected_message_can_be_mended_and_sent_again():
+    validator = keyed()
+    assert rejected(validator, ((0, 1), {"count": -1})) == [0]
+    assert rejected(validator, ((0, 2), {})) == []
+
+
+def test_a_stretch_of_a_topic_has_no_number_of_rows_to_reach():
+    totals = OF_STREAMS.judge([json.dumps(CLICK)], [], None)[1]
+    assert OF_STREAMS.result(totals).as_report()["verdict"] == "failed"
+    report = OF_STREAMS.result(totals, is_partial=True).as_report()
+    assert (report["verdict"], report["partial"], report["not_run"][0]["rule"]) == ("incomplete", True, "rowCount")
 
 
 WITH_TOTALS = formats.load(f"{CONTRACT}    quality: [{{metric: rowCount, mustBeGreaterThan: 3}}]\n")

@@ -95,6 +95,7 @@ class NewRunSerializer(Strict):
     quarantined = count(allow_null=True)
     expected_rows = count(allow_null=True)
     passed = serializers.BooleanField(required=False, allow_null=True, help_text="By default, if nothing was violated.")
+    partial = serializers.BooleanField(required=False, help_text="It is a stretch of a stream, and no whole load.")
     violations = ViolationSerializer(many=True, max_length=MAX_VIOLATIONS, required=False)  # type: ignore[call-arg]
     not_run = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Only their number is kept."
@@ -156,7 +157,7 @@ class ListedRunSerializer(serializers.ModelSerializer):
     class Meta:
         model = Run
         fields = ["id", "contract", "major", "table", "run_id", "at", "data_time", "backfill", "passed", "rows"]
-        fields += ["rules_not_run", "measured", "loaded"]
+        fields += ["rules_not_run", "measured", "loaded", "partial"]
         fields += ["valid", "quarantined", "expected_rows", "violations", "latency", "drift"]
 
 

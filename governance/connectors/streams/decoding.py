@@ -3,13 +3,14 @@
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from io import BytesIO
 from typing import Any
 from uuid import UUID
 
 from governance.connectors.streams import protobuf_records
-from governance.connectors.streams.registry import Registry, RegistryDown
+from governance.connectors.streams.registry import MaybeNoRegistry, Registry, RegistryDown
 from governance.engine.errors import InputError, MissingExtra
 from governance.engine.formats import descriptors
 from governance.engine.formats.registered import Registered
@@ -18,22 +19,32 @@ from governance.engine.quality.batches import as_line, broken_line
 ID_HEADER = "__value_schema_id"  # newer serializers can put the frame here
 NO_REGISTRY = "Give --registry, or set FOREWARN_REGISTRY_URL."
 _FRAME_LENGTHS = {0: 5, 1: 17}  # by its first byte: an id follows, or a GUID
-_RETRY_SECONDS = 30  # for an id that the registry did not have
+_RETRY_SECONDS = 1  # for an id that the registry did not have, as a replica may not for a moment
 _MOST_SCHEMAS = 1000
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
+Headers = list[tuple[str, bytes]] | None
 Reader = Callable[[bytes], str]
 
 
 class Decoder:
-    """`line` raises RegistryDown while it cannot tell what a message holds."""
+    """It raises RegistryDown while it cannot tell what a message holds."""
 
     def __init__(self, registry: Registry | None, *, context: str = "", needs_registry: bool = False) -> None:
         self.registry, self.context, self.needs_registry = registry, context, needs_registry
         self._readers: dict[bytes, Reader] = {}
         self._unknown: dict[bytes, tuple[float, str]] = {}
 
-    def line(self, value: bytes, headers: list[tuple[str, bytes]] | None) -> str:
+    def lines(self, values: Sequence[bytes], headers: Sequence[Headers]) -> list[str]:
+        try:
+            return list(map(self.line, values, headers))
+        except MaybeNoRegistry:  # it is one if it has the schema of any other message
+            for frame in {value[:5] for value in values}:
+                with suppress(MaybeNoRegistry):
+                    self.line(frame, None)
+            return list(map(self.line, values, headers))
+
+    def line(self, value: bytes, headers: Headers) -> str:
         if headers and (frame := dict(headers).get(ID_HEADER)):
             value = frame + value
         elif not value.startswith(b"\0"):
@@ -76,6 +87,8 @@ class Decoder:
 
     def _schema(self, registry: Registry, frame: bytes) -> Registered:
         query = f"subject=:.{self.context}:" if self.context else ""
+        if _id(frame).startswith("-"):  # some registries answer it with an error, which would be waited out for ever
+            raise InputError("no schema has a negative id")
         body = registry.get("schemas", "guids" if frame[0] else "ids", _id(frame), query=query)
         if body is None:
             raise InputError("the registry does not have it")

@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 _WRAPPERS = "google/protobuf/wrappers.proto"
+# A contract has these as Protobuf's JSON writes them, and any other message as an object of its fields.
+_AS_IN_JSON = ("google.protobuf.Timestamp", "google.protobuf.Duration", "google.protobuf.Struct")
 
 Convert = Callable[[Any], Any]
 
@@ -72,8 +74,9 @@ def _fields(descriptor: Any) -> list[tuple[str, bool, Convert | None]]:
 
 def _of_field(field: Any) -> Convert | None:
     if field.message_type and field.message_type.GetOptions().map_entry:
-        convert = _of_value(field.message_type.fields_by_name["value"])
-        return (lambda entries: {key: convert(entries[key]) for key in entries}) if convert else dict
+        if of_entry := _of_value(field.message_type.fields_by_name["value"]):
+            return lambda entries: {key: of_entry(entries[key]) for key in entries}
+        return dict
     convert = _of_value(field)
     if field.has_presence or field.default_value != []:  # the second tells a repeated field in every release
         return convert
@@ -90,6 +93,4 @@ def _of_value(field: Any) -> Convert | None:
         return None
     if field.message_type.file.name == _WRAPPERS:
         return lambda wrapper: wrapper.value
-    if field.message_type.full_name == "google.protobuf.Any":  # what it holds may be in no file that is known
-        return _record
-    return MessageToDict if field.message_type.full_name.startswith("google.protobuf.") else _record
+    return MessageToDict if field.message_type.full_name in _AS_IN_JSON else _record

@@ -2,13 +2,13 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from governance.connectors.base import CONNECT_SECONDS
 from governance.connectors.streams.brokers import Brokers
@@ -23,20 +23,29 @@ REASONS_HEADER, ORIGIN_HEADER = "forewarn-reasons", "forewarn-origin"
 MOST_REASONS = 20
 BATCH, BATCH_SECONDS = 50_000, 0.25
 _FEW = 2_000
-_LONGEST_PAUSE = 10  # seconds, between calls to a registry that is down
+_LONGEST_PAUSE = 10  # seconds, between calls to a registry or a broker that is away
 _WARN_EVERY = 60  # seconds
-_Code = kafka.KafkaError
+_Code, _Message = kafka.KafkaError, kafka.Message
 # The group is sharing its partitions out again. Whoever gets them starts from the last commit.
 _REBALANCING = (
     _Code.REBALANCE_IN_PROGRESS, _Code.ILLEGAL_GENERATION, _Code.UNKNOWN_MEMBER_ID, _Code._ASSIGNMENT_LOST,
     _Code._MAX_POLL_EXCEEDED,
 )  # fmt: skip
+_BROKER_AWAY = (
+    _Code._TIMED_OUT, _Code._TIMED_OUT_QUEUE, _Code._TRANSPORT, _Code._WAIT_COORD, _Code.REQUEST_TIMED_OUT,
+    _Code.NOT_COORDINATOR, _Code.COORDINATOR_NOT_AVAILABLE, _Code.COORDINATOR_LOAD_IN_PROGRESS,
+)  # fmt: skip
 
+T = TypeVar("T")
 Parts = tuple[bytes | None, bytes | None, Any, int]  # a message's value, key, headers and timestamp
 
 
 class Stopped(Exception):
     """In the middle of a batch, which is not committed, and so is read again next time."""
+
+
+class _BrokerAway(Exception):
+    """As while it restarts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +173,7 @@ class Relay:
         totals = self._pass_on(messages, valid, quarantine) if messages else Totals()
         totals.fingerprint = f"{self.route.source.topic}{sorted(following.items())}"
         if following and self.route.commits:
-            self._commit(consumer, following)
+            self._patiently(lambda: self._commit(consumer, following))
         elif self._ends and self.route.commits:
             following = self._committed(consumer)
         self._ends = {number: end for number, end in self._ends.items() if following.get(number, -1) < end}
@@ -189,9 +198,11 @@ class Relay:
         return messages, following
 
     def _pass_on(self, messages: list[Any], valid: _Output | None, quarantine: _Output | None) -> Totals:
-        parts = [(each.value(), each.key(), each.headers(), max(each.timestamp()[1], 0)) for each in messages]
-        rejects, totals = self._judge(parts)
+        values, headers = list(map(_Message.value, messages)), list(map(_Message.headers, messages))
+        rejects, totals = self._judge(messages, values, headers)
         if valid:
+            times = [max(moment, 0) for _, moment in map(_Message.timestamp, messages)]
+            parts = zip(values, map(_Message.key, messages), headers, times, strict=True)
             valid.send([each for at, each in enumerate(parts) if at not in rejects])
         if quarantine:
             quarantine.send(_explained(messages[at], reasons) for at, reasons in rejects.items())
@@ -199,19 +210,24 @@ class Relay:
             output.flush()
         return totals
 
-    def _judge(self, parts: list[Parts]) -> tuple[dict[int, tuple[Reason, ...]], Totals]:
-        filled, line = [at for at, each in enumerate(parts) if each[0] is not None], self.decoder.line
-        lines = self._patiently(lambda: [line(value, headers) for value, _, headers, _ in parts if value is not None])
-        rejects, totals = self.validator.judge(lines, [parts[at][1] for at in filled], datetime.now(UTC))
-        totals.tombstones = len(parts) - len(filled)
+    def _judge(
+        self, messages: list[Any], values: list[Any], headers: list[Any]
+    ) -> tuple[dict[int, tuple[Reason, ...]], Totals]:
+        filled = [at for at, value in enumerate(values) if value is not None]
+        if len(filled) < len(messages):
+            values, headers = [values[at] for at in filled], [headers[at] for at in filled]
+        lines = self._patiently(lambda: self.decoder.lines(values, headers))
+        records = [_record(messages[at]) for at in filled] if self.validator.has_keys else []
+        rejects, totals = self.validator.judge(lines, records, datetime.now(UTC))
+        totals.tombstones = len(messages) - len(filled)
         return {filled[line]: reasons for line, reasons in rejects.items()}, totals
 
-    def _patiently(self, decode: Callable[[], list[str]]) -> list[str]:
+    def _patiently(self, attempt: Callable[[], T]) -> T:
         pause = 0.25
         while True:
             try:
-                return decode()
-            except RegistryDown as error:
+                return attempt()
+            except (RegistryDown, _BrokerAway) as error:
                 self._warn_sometimes(f"{error} Waiting for it.")
             if self.stop.wait(pause):
                 raise Stopped
@@ -225,10 +241,11 @@ class Relay:
             failure = next((each.error for each in done if each.error), None)
         except kafka.KafkaException as error:
             failure = error.args[0]
-        if failure and failure.code() not in _REBALANCING:
-            raise self.clients.error(f"The group {self.route.group_id} could not commit its offsets", failure)
-        if failure:
+        if failure and failure.code() in _REBALANCING:
             self._warn_sometimes("The group's partitions were shared out again, so some messages may go on twice.")
+        elif failure:
+            problem = self.clients.error(f"The group {self.route.group_id} could not commit its offsets", failure)
+            raise _BrokerAway(problem) if failure.code() in _BROKER_AWAY else problem
 
     def _committed(self, consumer: Any) -> dict[int, int]:
         """How far the whole group has come."""
@@ -242,6 +259,11 @@ class Relay:
         if time.monotonic() - self._warned_at >= _WARN_EVERY:
             self._warned_at = time.monotonic()
             self._warn(message)
+
+
+def _record(message: Any) -> Hashable:
+    """Messages under one key are states of one record. One with no key may still be read again, after a rebalance."""
+    return message.key() or (message.partition(), message.offset())
 
 
 def _explained(message: Any, reasons: Sequence[Reason]) -> Parts:

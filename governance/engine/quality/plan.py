@@ -32,6 +32,9 @@ from governance.engine.quality.sql import FALSE, TRUE, Bindings, literal, litera
 if TYPE_CHECKING:
     from governance.engine.quality.database import Connection
 
+# Custom properties that say how a message is named or encoded, and ask nothing of its values.
+_NO_RULES = ("subject", "namespace", "typeName", "enumNumbers", "reserved", "storedAs", "unknownValue", "acceptsNull")
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:
@@ -124,7 +127,8 @@ def _root_rules(index: keys.Index, context: Context) -> Iterator[Finding]:
 def _not_understood(element: Element) -> Iterator[NotRun]:
     """The reader keeps constraints that it does not know. They must not pass for checked."""
     for key in element.extra:
-        yield not_run(element, str(key), "It is not a rule that Forewarn knows.")
+        if str(key).removeprefix("customProperties.") not in _NO_RULES:
+            yield not_run(element, str(key), "It is not a rule that Forewarn knows.")
 
 
 def _layout(index: keys.Index, source: Source, strict: bool) -> Iterator[Check]:

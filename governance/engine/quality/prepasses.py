@@ -22,9 +22,9 @@ def set_mark(db: Connection, name: str, mark: Prepass, plan: Plan, source: Sourc
         return
     relation = source.relation
     if mark.is_wide:
-        _remember(db, "suspects", _sharing_a_hash(_keyed(mark, plan, relation), source.rows), source)
+        _remember(db, "suspects", _sharing_a_hash(keys_of(mark, plan, relation), source.rows), source)
         relation = f"(FROM {relation} WHERE get_bit(getvariable('suspects'), n::INTEGER) = 1)"
-    ordered = f"{_keyed(mark, plan, relation)} ORDER BY key, n"
+    ordered = f"{keys_of(mark, plan, relation)} ORDER BY key, n"
     _remember(db, name, f"SELECT n FROM ({ordered}) QUALIFY key = lag(key) OVER ()", source)
 
 
@@ -32,7 +32,8 @@ def _remember(db: Connection, name: str, positions: str, source: Source) -> None
     execute(db, f"SET VARIABLE {name} = (SELECT bitstring_agg(n, 0, {max(source.rows, 1)}) FROM ({positions}))")
 
 
-def _keyed(mark: Repeats, plan: Plan, relation: str) -> str:
+def keys_of(mark: Repeats, plan: Plan, relation: str) -> str:
+    """A query of `n` and `key`, for the rows that have one."""
     parts = ", ".join(mark.parts)
     filled = all_of(f"{part} IS NOT NULL" for part in mark.parts)
     key = parts if len(mark.parts) == 1 else f"row({parts})"

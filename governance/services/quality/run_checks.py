@@ -13,6 +13,7 @@ from governance.services.quality import incidents, objectives
 from governance.services.quality.incidents import Breach
 
 AROUND_A_WEEK = timedelta(hours=12)
+CALM = timedelta(hours=1)  # for which a stream must pass, or each stray message would alert everyone twice
 RHYTHM = 2  # runs on each side of this time last week
 
 
@@ -23,10 +24,14 @@ def judge_validation(run: Run) -> None:
         incidents.alert(incidents.note(run.track, _failure(run, key)))
     elif run.passed and run.rows != 0:
         for incident in incidents.running(run.track).filter(key=key):
-            if objectives.supersedes(run, incident):
+            if objectives.supersedes(run, incident) and not _is_too_soon(run, incident):
                 incidents.end(
                     incident, "A later measurement was good." if run.is_measured else "A later run passed validation."
                 )
+
+
+def _is_too_soon(run: Run, incident: Incident) -> bool:
+    return run.partial and incident.run is not None and run.at - incident.run.at < CALM
 
 
 def _key(kind: str, run: Run) -> str:
@@ -58,11 +63,14 @@ def compare(run: Run) -> list[drift.Comparison]:
     if run.backfill:
         return []
     earlier = run.track.runs.filter(table=run.table, backfill=False, reported_by__isnull=run.is_measured)
+    earlier = earlier.filter(partial=run.partial)
     if run.is_measured:
         earlier = earlier.filter(rows__isnull=False)
     recent = list(_samples(earlier[: drift.HISTORY]))
     sample = drift.Sample(at=timezone.localtime(run.at), rows=run.rows, fields=run.measurements)
-    volume = drift.compare_volume(sample, recent, _week_ago(earlier.filter(rows__isnull=False), run))
+    volume = None
+    if not run.partial:
+        volume = drift.compare_volume(sample, recent, _week_ago(earlier.filter(rows__isnull=False), run))
     # The average of a key or a counter means nothing.
     keys = {format_path(each.path) for each in run.track.current.parsed.walk() if each.primary_key or each.unique}
     found = drift.compare_fields(sample, recent)

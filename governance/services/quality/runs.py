@@ -42,6 +42,7 @@ class Report:
     data_time: datetime | None = None  # now by default
     newest: datetime | None = None  # as found in the data, so it may be any row's mistake
     rules_not_run: int = 0
+    partial: bool = False  # a stretch of a stream, and no whole load
     rows: int | None = None
     quarantined: int | None = None
     expected_rows: int | None = None
@@ -166,7 +167,7 @@ def _table(parsed: engine.Contract, text: str) -> str:
 def _keys(report: Report, table: str, now: datetime) -> list[str]:
     """This run's key; then, for a report with nothing to tell it from the next load's, the key of a minute ago."""
     said = asdict(report) | {"table": table, "data_time": report.data_time and report.data_time.timestamp()}
-    del said["newest"], said["rules_not_run"]  # the counts and the fingerprint already tell such runs apart
+    del said["newest"], said["rules_not_run"], said["partial"]  # counts and fingerprints tell such runs apart
     if report.run_id:  # a scheduler's retry keeps the id, and another outcome must not be lost
         said = {name: said[name] for name in OUTCOME} | {"passed": report.verdict}
     # Every empty file has the same fingerprint.
@@ -225,6 +226,7 @@ def _build(track: Track, table: str, report: Report, names: _Names, now: datetim
         backfill=bool(data_time and data_time < (newest.first() or data_time)),
         passed=report.verdict,
         rules_not_run=report.rules_not_run,
+        partial=report.partial,
         rows=report.rows,
         valid=report.valid,
         expected_rows=report.expected_rows,

@@ -45,6 +45,7 @@ class Load:
     at: datetime
     data_time: datetime | None = None  # None where it brought no data
     backfill: bool = False
+    partial: bool = False  # a stretch of a stream, whose size is that of no load
     valid: int | None = None
     loaded: int | None = None  # where a whole table was measured, the rows of its latest load
     expected_rows: int | None = None
@@ -128,7 +129,7 @@ class Terms:
         if self.kind is Kind.VOLUME and load.loaded is not None:
             words = f"{load.loaded:,} row{'s' * (load.loaded != 1)} in the table's latest load"
             return Observation(load.loaded, load.loaded >= self.target, words)
-        if self.kind is Kind.VOLUME and load.valid is not None and not load.backfill:
+        if self.kind is Kind.VOLUME and load.valid is not None and not (load.backfill or load.partial):
             return Observation(
                 load.valid, load.valid >= self.target, f"{load.valid:,} valid row{'s' * (load.valid != 1)}"
             )
