@@ -79,6 +79,8 @@ def command(
         print_json({"tables": rows, "written": files, "warnings": warnings})
         return
     click.echo("\n".join(_lines(slugs)))
+    if warnings:
+        click.echo("Readers may be missing. See the warnings above.")
     if folder:
         click.echo(f"Wrote {len(files):,} {'contract' if len(files) == 1 else 'contracts'} to {folder}.")
 

@@ -234,6 +234,10 @@ def _about_measuring(notice: Notice) -> str:
     return "" if notice.key.startswith(f"measuring:{table.pk}:{table.problem}:") else "That was mended."
 
 
+def _about_shared_tables(notice: Notice) -> str:
+    return "They have contracts now." if notice.overtaken_at else ""
+
+
 def _about_a_digest(notice: Notice) -> str:
     return "Its week is over." if timezone.now() - notice.created_at >= timedelta(weeks=1) else ""
 
@@ -246,5 +250,6 @@ _BY_CAUSE: dict[str, Callable[[Notice], str]] = {
     "contact-left": _about_a_contact,
     "connection": _about_a_connection,
     "measuring": _about_measuring,
+    "shared": _about_shared_tables,
     "digest": _about_a_digest,
 }

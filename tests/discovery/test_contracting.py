@@ -6,9 +6,12 @@ from html import unescape
 import pytest
 
 from governance.models import Connection, Consumer, Contract, DiscoveredTable, Notice, Team
-from governance.services.connections import syncs
+from governance.notices import overtaken
+from governance.services.accounts import teams
+from governance.services.connections import registry, syncs
+from governance.services.usage import sources
 from tests.support.api import api_client
-from tests.support.orders import add_consumer
+from tests.support.orders import ORDERS, add_consumer, register
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +50,41 @@ def test_a_sync_lists_every_table_with_its_readers_and_writers(connected, admin,
     later = discovered(admin)
     assert list(later) == ["sales.orders", "sales.customers", "sales.buyers"]
     assert (later["sales.orders"]["id"], later["sales.orders"]["reads"]) == (rows["sales.orders"]["id"], 3)
+
+
+def test_a_list_that_may_lack_readers_says_so(shop, admin, client):
+    shop.add_logins("latecomer")
+    registry.add(actor=admin, url=shop.server.url(shop.name, "latecomer"))
+    client.force_login(admin)
+    assert "Its first sync has not finished" in client.get("/discovery/").text
+    syncs.run_due()
+    assert "readers may be missing" in client.get("/discovery/").text
+    assert "lacks a grant" in discovered(admin)["sales.orders"]["caveat"]
+
+    shop.run("GRANT pg_read_all_stats TO latecomer")
+    registry.sync_soon(Connection.objects.all())
+    syncs.run_due()
+    assert "may be missing" not in client.get("/discovery/").text
+    row = discovered(admin)["sales.orders"]
+    assert (row["caveat"], row["readers"]) == ("", ["bi", "finance_ro"])
+
+
+def test_news_that_still_waits_is_dropped_once_every_shared_table_has_a_contract(connected, owner):
+    news = Notice.objects.filter(kind="shared_tables")
+    make(owner, "sales.orders", team="checkout")
+    assert overtaken.reason(news.get()) == ""
+    make(owner, "sales.customers", team="checkout")
+    assert overtaken.reason(news.get()) == "They have contracts now."
+
+
+def test_a_namesake_can_get_its_own_contract_once_its_connection_is_unbound(connected, owner):
+    contract = register(owner, ORDERS)
+    registry.sync_soon(Connection.objects.all())
+    syncs.run_due()
+    assert discovered(owner)["sales.orders"]["contract"] == "orders"
+    sources.unbind(connected.source, contract, actor=owner, reason="Ours is on another server.")
+    assert make(owner, "sales.orders", team="checkout").status_code == 201
+    assert discovered(owner)["sales.orders"]["contract"] == "sales-orders"
 
 
 def test_a_contract_has_its_real_place_types_keys_and_comments(connected, owner, shop):
@@ -98,13 +136,23 @@ def test_on_an_empty_installation_one_form_makes_teams_contracts_and_consumers(c
     url, form = form_for(client, "sales.orders", "sales.customers")
     finance_team = re.search(r'name="(team-\w+)"[^>]*aria-label="Team of finance_ro"', client.get(url).text)[1]
     answer = client.post(url, form | {finance_team: "Finance"}, follow=True)
-    assert "Made 2 contracts, with 2 consumers." in answer.text
+    assert "Made 2 contracts, with 2 consumers. Nobody is warned for 1 of them" in answer.text
     assert set(Contract.objects.values_list("slug", "team__name")) == {("orders", "shop"), ("customers", "shop")}
     assert set(Team.objects.filter(members=admin).values_list("slug", flat=True)) == {"shop"}
     consumers = {each.slug: each for each in Consumer.objects.all()}
     assert consumers["bi"].unclaimed and consumers["bi"].known_as("login") == ["bi"]
     assert {each.cadence for each in consumers.values()} == {"monthly"}
     assert (consumers["finance_ro"].team.name, consumers["finance_ro"].subscriptions.count()) == ("Finance", 2)
+
+
+def test_a_reader_gets_the_team_with_its_name_and_a_contact_needs_none(connected, admin, client):
+    teams.create(name="Finance", actor=admin)
+    client.force_login(admin)
+    url, form = form_for(client, "sales.orders")
+    contact = re.search(r'name="(contact-\w+)"[^>]*aria-label="Contact for bi"', client.get(url).text)[1]
+    assert "Nobody is warned" not in client.post(url, form | {contact: "bi@example.com"}, follow=True).text
+    told = {each.slug: (each.team.name, each.contact_address) for each in Consumer.objects.filter(unclaimed=False)}
+    assert told == {"bi": ("bi", "bi@example.com"), "finance_ro": ("Finance", "")}
 
 
 def test_a_database_that_cannot_be_reached_is_named_and_the_form_is_kept(connected, admin, client, shop):

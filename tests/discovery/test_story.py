@@ -19,7 +19,7 @@ PROMISES = "slaProperties: [{property: latency, value: 1, unit: d, element: orde
 
 def _unless_polling(route):
     """The tests' SQLite is in memory, where a page that polls during a job fails instead of waiting."""
-    if "hx-request" in route.request.headers:
+    if route.request.method == "GET" and "hx-request" in route.request.headers:
         route.fulfill(status=204)
     else:
         route.continue_()
@@ -80,9 +80,16 @@ def connect(story):
     page.goto("/")
     story.shows("Get started", picture="1-first-run")
     story.follow("Connect a database")
+    mistyped = shop.server.url(shop.name, "newcommer:hunter2")
+    page.get_by_label("Address").fill(mistyped)
+    story.press("Test and connect")
+    story.shows("Cannot connect", picture="1-refused")
+    expect(page.get_by_label("Address")).to_have_value(mistyped)
+    assert "hunter2" not in page.content()
     page.get_by_label("Address").fill(shop.server.url(shop.name, "newcomer"))
     story.press("Test and connect")
     story.shows("GRANT pg_read_all_stats TO newcomer", picture="1-missing-grant")
+    assert_accessible(page)
     story.later()
     shop.run(page.locator("pre", has_text="GRANT pg_read_all_stats").first.inner_text())
     page.reload()

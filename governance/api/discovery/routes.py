@@ -1,5 +1,6 @@
 """The tables that sources hold, and making contracts for them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.urls import path
@@ -14,7 +15,7 @@ from governance.api import fields
 from governance.api.access import actor
 from governance.api.bodies import asked, valid
 from governance.engine.usage.discovery.tables import Login
-from governance.models import Consumer, Contract, Team
+from governance.models import Consumer, Contract, Source, Team
 from governance.services.discovery import contracting, listing
 from governance.services.discovery.listing import Row, Show
 from governance.services.discovery.suggestions import Suggestions
@@ -56,12 +57,13 @@ class DiscoveredSerializer(serializers.Serializer):
     last_read_at = serializers.DateTimeField(allow_null=True)
     activity = TableActivitySerializer(many=True)
     suggested_team = serializers.CharField(allow_null=True, help_text="Its writer's, for a table with no contract.")
+    caveat = serializers.CharField(allow_blank=True, help_text="Why its connection may have missed readers.")
 
     def get_fields(self) -> dict[str, Any]:
         return {**super().get_fields(), "source": serializers.CharField()}
 
 
-def _described(row: Row, suggestions: Suggestions) -> dict[str, Any]:
+def _described(row: Row, suggestions: Suggestions, caveats: Mapping[Source, str]) -> dict[str, Any]:
     team = None if row.contract else suggestions.owner_of(row)
     return {
         "id": row.table.pk,
@@ -76,6 +78,7 @@ def _described(row: Row, suggestions: Suggestions) -> dict[str, Any]:
         "last_read_at": row.last_read_at,
         "activity": [*_activity("read", row.readers), *_activity("write", row.writers)],
         "suggested_team": team and team.slug,
+        "caveat": caveats.get(row.table.source, ""),
     }
 
 
@@ -95,8 +98,8 @@ class Discovered(GenericAPIView):
         ids = self.paginate_queryset(
             listing.find(words=given["q"], source=source, kind=given["kind"], show=given["show"])
         )
-        suggestions = Suggestions()
-        rows = [_described(row, suggestions) for row in listing.rows(ids or ())]
+        suggestions, caveats = Suggestions(), listing.caveats()
+        rows = [_described(row, suggestions, caveats) for row in listing.rows(ids or ())]
         return self.get_paginated_response(DiscoveredSerializer(rows, many=True).data)
 
 

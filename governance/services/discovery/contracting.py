@@ -28,7 +28,7 @@ from governance.services.discovery.suggestions import Suggestions, consuming_log
 from governance.services.errors import Invalid, Refused
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.quality import measuring
-from governance.services.usage import readers
+from governance.services.usage import discovered, readers
 
 MOST_TABLES = 100  # at once
 
@@ -134,6 +134,9 @@ def make(
     for new in new_consumers:
         _subscribe(new, made, actor)
     connections.sync_soon(Connection.objects.filter(source__in=list(schemas)))
+    for source in {row.table.source for row in rows}:
+        if not listing.find(source=source, show=listing.Show.SHARED):
+            discovered.withdraw_news(source)
     return made
 
 

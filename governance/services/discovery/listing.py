@@ -11,7 +11,8 @@ from django.db.models import QuerySet
 from governance.engine.usage.discovery.covering import contract_of
 from governance.engine.usage.discovery.tables import Login
 from governance.engine.usage.schema.reports import Relation
-from governance.models import DiscoveredTable, Source
+from governance.models import Connection, DiscoveredTable, Source
+from governance.services.connections import troubles
 from governance.services.text_search import Query, fold
 from governance.services.usage import discovered, scan_catalog
 
@@ -53,12 +54,13 @@ class _Contracts:
     """Says which contract a table has now."""
 
     def __init__(self) -> None:
-        self._catalog = scan_catalog.current()
+        self._catalog = scan_catalog.of_contracts()
+        self._unbound = discovered.unbound_contracts()
         platforms = Source.objects.values_list("pk", "connection__platform", "platform")
         self._platforms = {pk: connected or logged for pk, connected, logged in platforms}
 
     def of(self, source_id: int, relation: Relation) -> str | None:
-        return contract_of(relation, self._platforms.get(source_id, ""), self._catalog)
+        return contract_of(relation, self._platforms.get(source_id, ""), self._catalog, self._unbound[source_id])
 
 
 def find(*, words: str = "", source: Source | None = None, kind: str = "", show: str = Show.ALL) -> list[int]:
@@ -94,6 +96,22 @@ def writers_of_contracts() -> Iterator[tuple[str, str]]:
     for source_id, writers, *relation in written.values_list("source", "writers", *discovered.RELATION):
         if slug := contracts.of(source_id, Relation(*relation)):
             yield from ((slug, writer.login) for writer in discovered.logins_in(writers))
+
+
+def caveats() -> dict[Source, str]:
+    """Why the list may lack tables or readers, for each source whose connection is not doing its job."""
+    connections = Connection.objects.select_related("source").defer("cursor")
+    return {each.source: caveat for each in connections if (caveat := _caveat(each))}
+
+
+def _caveat(connection: Connection) -> str:
+    if connection.failure:
+        return "It is failing, so tables and readers may be missing."
+    if troubles.unmet(connection):
+        return "It lacks a grant or a setting, so readers may be missing."
+    if connection.last_synced_at is None:
+        return "Its first sync has not finished."
+    return ""
 
 
 def sources() -> Sequence[Source]:

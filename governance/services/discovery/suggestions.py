@@ -59,7 +59,10 @@ class Suggestions:
                 return consumer.team
         if owners := self._owners_by_writer.get(login):
             return self._teams.get(owners.most_common(1)[0][0])
-        # The login checkout_app is of the team Checkout.
+        return self.team_by_name(login)
+
+    def team_by_name(self, login: str) -> Team | None:
+        """The login checkout_app is taken to be of the team Checkout."""
         names = (login, login.replace("_", "-"), login.rpartition("_")[0].replace("_", "-"))
         return next((self._teams[name] for name in map(_folded, names) if name in self._teams), None)
 

@@ -1,18 +1,20 @@
 """Writing the rows of Discovery from a source's catalog and traffic. The caller holds the readers' lock."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from governance.engine.usage.discovery.covering import contract_of
 from governance.engine.usage.discovery.tables import Login, Table, discover
 from governance.engine.usage.schema.remembered import KEPT, RememberedCatalog
 from governance.engine.usage.schema.reports import Relation, Report
-from governance.models import Connection, DiscoveredTable, Source, User, bulk
+from governance.models import Binding, Connection, DiscoveredTable, Notice, Source, User, bulk
 from governance.notices import outbox
 from governance.notices.kinds import Kind
 from governance.notices.texts import discovery as texts
@@ -121,14 +123,29 @@ def platform_of(source: Source) -> str:
     return Connection.objects.filter(source=source).values_list("platform", flat=True).first() or source.platform
 
 
+def unbound_contracts() -> defaultdict[int, set[str]]:
+    """By the id of a source: the slugs of the contracts whose owners have unbound its connection."""
+    found = defaultdict(set)
+    unbound = Binding.objects.filter(unbound_at__isnull=False, source__connection__isnull=False)
+    for source_id, slug in unbound.values_list("source", "contract__slug"):
+        found[source_id].add(slug)
+    return found
+
+
 def _tell_administrators(source: Source, newly_shared: Sequence[Table]) -> None:
     if not newly_shared:
         return
-    contracts, platform = scan_catalog.current(), platform_of(source)
-    if news := [table for table in newly_shared if not contract_of(table.relation, platform, contracts)]:
+    contracts, platform, unbound = scan_catalog.of_contracts(), platform_of(source), unbound_contracts()[source.pk]
+    if news := [table for table in newly_shared if not contract_of(table.relation, platform, contracts, unbound)]:
         administrators = User.objects.filter(is_active=True, is_admin=True).values_list("email", flat=True)
         message = texts.shared_without_contract(source, news)
         outbox.notify(f"shared:{source.pk}:{uuid4()}", Kind.SHARED_TABLES, message, people=administrators)
+
+
+def withdraw_news(source: Source) -> None:
+    """Its shared tables all have contracts now. The news may still be waiting, as for a mail server."""
+    waiting = Notice.objects.filter(key__startswith=f"shared:{source.pk}:", sent_at=None, overtaken_at=None)
+    waiting.update(overtaken_at=timezone.now())
 
 
 def merge(gone: Source, kept: Source) -> None:

@@ -13,9 +13,11 @@ from governance import connectors
 from governance.models import Connection, Source
 from governance.services.connections import registry, troubles
 from governance.services.permissions import require_admin
-from governance.services.usage import catalog_contents, sources
+from governance.services.usage import sources
 from governance.web.forms import errors_on
 from governance.web.shortcuts import Request, done, page, paged, posted
+
+PROBLEMS = "connections/_problems.html"
 
 
 class AddressField(forms.CharField):
@@ -60,10 +62,10 @@ def new(request: Request) -> HttpResponse:
         with errors_on(form, atomic=False):
             needed = registry.try_out(form.cleaned_data["url"], actor=request.user)
             connection = registry.add(**form.cleaned_data, requirements=needed, actor=request.user)
-            return done(request, f"Connected to {connection.place}.", connection)
+            return done(request, f"Connected {connection}.", connection)
     unconnected = Source.objects.filter(connection=None).values_list("name", flat=True)
     context = {"form": form, "examples": connectors.EXAMPLES, "sources": unconnected[:200]}
-    return page(request, "connections/new.html", context)
+    return page(request, "connections/new.html", context, fragment=PROBLEMS)
 
 
 @require_safe
@@ -76,7 +78,6 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "unmet": troubles.unmet(connection),
         "troubles": troubles.recent(connection),
         "overview": overview,
-        "catalog": catalog_contents.summary(connection.source),
         "may_sync": not connection.is_pulled and registry.may_sync(request.user, connection),
     }
     return page(request, "connections/detail.html", context, fragment="connections/_status.html")
@@ -93,7 +94,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
                 registry.try_out(form.cleaned_data["url"], actor=request.user)
             registry.update(connection, **form.cleaned_data, actor=request.user)
             return done(request, f"Saved {connection}.", connection)
-    return page(request, "connections/settings.html", {"form": form, "connection": connection})
+    return page(request, "connections/settings.html", {"form": form, "connection": connection}, fragment=PROBLEMS)
 
 
 @require_POST

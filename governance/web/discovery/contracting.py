@@ -37,21 +37,24 @@ class ContractsForm(forms.Form):
     def __init__(self, request: Request, rows: Sequence[Row]) -> None:
         super().__init__(posted(request))
         self._user, self.rows, suggestions = request.user, rows, Suggestions()
-        self.offered = suggestions.readers_of(rows)[:MOST_READERS]
+        readers = suggestions.readers_of(rows)
+        self.offered, self.not_offered = readers[:MOST_READERS], readers[MOST_READERS:]
         usual = _usual_team(self._user, rows)
         for row in rows:
-            team = suggestions.owner_of(row)
-            initial = team.name if team and acts_for(self._user, team.pk) else usual
+            initial = self._suggested(suggestions.owner_of(row)) or usual
             self.fields[f"owner-{row.table.pk}"] = _team_field(f"Team that owns {row.table.label}", initial=initial)
         for reader in self.offered:
-            self._add_reader(reader, is_ticked=not reader.only_reads_its_own)
+            self._add_reader(reader, self._suggested(suggestions.team_by_name(reader.login)))
 
-    def _add_reader(self, reader: OfferedReader, *, is_ticked: bool) -> None:
-        login = reader.login
+    def _suggested(self, team: Team | None) -> str:
+        return team.name if team and acts_for(self._user, team.pk) else ""
+
+    def _add_reader(self, reader: OfferedReader, team: str) -> None:
+        login, is_ticked = reader.login, not reader.only_reads_its_own
         tick = forms.CheckboxInput({"aria-label": f"Subscribe {login}"})
         self.fields[f"reader-{_key(login)}"] = forms.BooleanField(required=False, initial=is_ticked, widget=tick)
         if not reader.consumers:
-            self.fields[f"team-{_key(login)}"] = _team_field(f"Team of {login}", required=False)
+            self.fields[f"team-{_key(login)}"] = _team_field(f"Team of {login}", required=False, initial=team)
             contact = forms.EmailInput({"aria-label": f"Contact for {login}", "placeholder": "name@example.com"})
             self.fields[f"contact-{_key(login)}"] = forms.EmailField(required=False, max_length=254, widget=contact)
             self.fields[f"cadence-{_key(login)}"] = forms.ChoiceField(
@@ -71,7 +74,9 @@ class ContractsForm(forms.Form):
 
     @transaction.atomic
     def save(self, schemas: contracting.Schemas) -> list[Made]:
-        owners = {row.table.pk: self._team(f"owner-{row.table.pk}", join=True) for row in self.rows}
+        owners = {}
+        for row, field in self.table_lines():
+            owners[row.table.pk] = self._team(self.cleaned_data[field.name], field.name, join=True)
         ticked = [each.login for each in self.offered if self.cleaned_data[f"reader-{_key(each.login)}"]]
         return contracting.make(
             self.rows,
@@ -87,15 +92,12 @@ class ContractsForm(forms.Form):
         if field not in self.fields:
             return NewConsumer(login)
         contact, team = self.cleaned_data[f"contact-{_key(login)}"], None
-        if self.cleaned_data[field]:
-            team = self._team(field, join=False)
-        elif contact:
-            raise Invalid("Name its team too. A new one will do.", field=field)
+        if self.cleaned_data[field] or contact:  # A contact is told only as part of a team.
+            team = self._team(self.cleaned_data[field] or login[:100], field, join=False)
         return NewConsumer(login, team, contact, self.cleaned_data[f"cadence-{_key(login)}"])
 
-    def _team(self, field: str, *, join: bool) -> Team:
+    def _team(self, name: str, field: str, *, join: bool) -> Team:
         """An administrator stays out of a consumer's new team, or a notice to them would count as telling it."""
-        name = self.cleaned_data[field]
         try:
             team = team_named(name) or teams.create(
                 name=name, slug=naming.slug_of(name, "team"), join=join, actor=self._user
@@ -146,10 +148,13 @@ def new(request: Request) -> HttpResponse:
 
 def _summary(made: Sequence[Made]) -> str:
     what = f"the contract {made[0].contract}" if len(made) == 1 else f"{len(made)} contracts"
-    subscribed = len({consumer for each in made for consumer in each.consumers})
+    subscribed = {consumer for each in made for consumer in each.consumers}
     if not subscribed:
         return f"Made {what}."
-    return f"Made {what}, with {subscribed} consumer{pluralize(subscribed)}."
+    summary = f"Made {what}, with {len(subscribed)} consumer{pluralize(len(subscribed))}."
+    if unclaimed := sum(consumer.unclaimed for consumer in subscribed):
+        summary += f" Nobody is warned for {unclaimed} of them until a team claims {pluralize(unclaimed, 'it,them')}."
+    return summary
 
 
 urlpatterns = [path("discovery/contracts/", new, name="discovery-contracts")]

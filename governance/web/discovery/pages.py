@@ -6,7 +6,6 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from governance.models import Connection
 from governance.services.discovery import listing
 from governance.services.discovery.listing import Show
 from governance.web.shortcuts import Request, page, paged
@@ -39,7 +38,7 @@ def index(request: Request) -> HttpResponse:
         "kinds": kinds,
         "shows": SHOWS.items(),
         "unprotected": len(listing.find(source=wanted["source"], show=Show.SHARED)),
-        "first_syncs": Connection.objects.filter(last_synced_at=None).select_related("source"),
+        "caveats": [each for each in listing.caveats().items() if wanted["source"] in (None, each[0])],
     }
     return page(request, "discovery/index.html", context)
 

@@ -1,6 +1,6 @@
 """Which contract a discovered table has."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from governance.engine.contract import Contract
 from governance.engine.usage import topics
@@ -21,15 +21,19 @@ def catalog_of(contracts: Sequence[Contract]) -> Catalog:
     return catalog
 
 
-def contract_of(relation: Relation, platform: str, catalog: Catalog) -> str | None:
+def contract_of(relation: Relation, platform: str, catalog: Catalog, besides: Collection[str] = ()) -> str | None:
     """Its slug. A namesake on another platform or in another database is not this table."""
+    return next((slug for slug in _contracts_of(relation, platform, catalog) if slug not in besides), None)
+
+
+def _contracts_of(relation: Relation, platform: str, catalog: Catalog) -> Iterator[str]:
     if relation.kind in STREAMS:
-        names = topics.names_for(relation.kind, relation.name, is_in_glue=bool(relation.database))
-        return next((table.contract for name in names for table in catalog.listed(name)), None)
+        for name in topics.names_for(relation.kind, relation.name, is_in_glue=bool(relation.database)):
+            yield from (table.contract for table in catalog.listed(name))
+        return
     for table in catalog.find(relation[:3], Place()).tables:
         if any(_is_at(relation, platform, home) for home in catalog.states[table.contract].homes):
-            return table.contract
-    return None
+            yield table.contract
 
 
 def _is_at(relation: Relation, platform: str, home: Home) -> bool:
