@@ -12,6 +12,9 @@ class RouteSerializer(serializers.Serializer):
     table = serializers.CharField()
     column = serializers.CharField(allow_null=True, help_text="Null where the field decides the table's rows.")
     through = fields.texts(help_text="The tables and views in between, from the field's side.")
+    evidence = serializers.CharField(source="use.evidence", help_text="named, star, possible or subscribed")
+    last_read_at = serializers.DateTimeField(source="use.last_read_at", allow_null=True)
+    places = fields.texts(help_text="The dbt models, dashboards and applications behind its reads.")
 
     def get_reader(self, route: Route) -> str | None:
         return route.use.login or None

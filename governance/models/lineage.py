@@ -52,7 +52,7 @@ class SourceLineage(models.Model):
 
 
 class DerivedRead(models.Model):
-    """One reader's reads, in one batch, of a column of a view or a derived table."""
+    """One reader's reads, in one batch, of a column of a view, or of a table that may be derived."""
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="derived_reads")
     reader = models.ForeignKey(Reader, models.PROTECT, related_name="derived_reads")

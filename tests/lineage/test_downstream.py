@@ -51,7 +51,8 @@ def bi(etl, owner, analyst):
 
 
 def listed(deprecation, user):
-    return api_client(user).get(f"/api/v1/deprecations/{deprecation.pk}/downstream/").json()["results"]
+    rows = api_client(user).get(f"/api/v1/deprecations/{deprecation.pk}/downstream/").json()["results"]
+    return [{key: row[key] for key in ("consumer", "reader", "table", "column", "through")} for row in rows]
 
 
 def pass_to(moment, clock, orders, *logins):
@@ -112,6 +113,42 @@ def test_it_gets_no_final_notice_once_the_step_has_moved(bi, deprecate, orders, 
     send(owner, reading("bi", "marts.sales.buyer"))
     escalation.sweep()
     assert (told("final"), assessed(deprecation).ready) == ([], True)  # and that bi was not reached blocks nothing
+
+
+def test_a_step_that_runs_on_has_not_moved_whatever_it_answered(
+    etl, deprecate, orders, owner, teammate, analyst, clock
+):
+    add_consumer(analyst, "bi")
+    deprecation = deprecate()
+    replies.reply(deprecation, actor=teammate, consumer=etl, kind="not_needed")
+    pass_to(deprecation.final_at, clock, orders, "etl")
+    send(owner, reading("bi", "marts.sales.*", "star"))
+    escalation.sweep()
+    assert (statuses(deprecation), told("final")) == ({"etl": "migrated"}, ["bi"])
+
+
+def test_one_that_read_it_two_months_ago_is_told_once(etl, deprecate, orders, owner, analyst, clock):
+    add_consumer(analyst, "bi")
+    send(owner, reading("bi", "marts.sales.buyer", days_ago=60))
+    deprecation = deprecate()
+    pass_to(deprecation.final_at, clock, orders, "etl")
+    escalation.sweep()
+    assert (told("announcement"), told("final")) == (["etl", "bi"], ["etl"])
+
+
+def test_it_hears_when_the_owner_goes_ahead_without_the_step(bi, deprecate, orders, owner, clock):
+    deprecation = deprecate()
+    pass_to(deprecation.sunset_at, clock, orders, "etl")
+    send(owner, reading("bi", "marts.sales.buyer"))
+    lifecycle.override(deprecation, actor=owner, reason="We cannot wait.")
+    assert "The step in between has not moved" in said_to("bi", "overridden")
+
+
+def test_every_step_that_feeds_it_is_named(bi, deprecate, owner):
+    send(owner, build("marts.sales", edge("orders.user_id", "buyer"), by="backfill", replaces=False, job="b"))
+    deprecate()
+    steps = "the job that builds marts.sales (backfill) and the job that builds staging.orders (etl)"
+    assert f"The change belongs in {steps}." in said_to("bi", "announcement")
 
 
 def test_one_that_appears_later_is_told_once(etl, deprecate, owner, analyst):

@@ -1,5 +1,6 @@
 """From logs, dumps, events and manifests to those who are downstream."""
 
+import itertools
 import json
 from datetime import timedelta
 
@@ -7,13 +8,16 @@ import pytest
 from click.testing import CliRunner
 
 from governance.cli import usage
+from governance.engine.usage.sql.flows import derived
+from governance.models import DerivedRead
 from governance.services.accounts import tokens
 from governance.services.consumers import replies
 from governance.services.deprecations import escalation
+from tests.lineage.conftest import WITH_ACCOUNT
 from tests.lineage.helpers import assessed, dbt, fed, logged, reach, said_to, statuses
 from tests.support.api import api_client
-from tests.support.orders import add_consumer, ago, told
-from tests.usage.logs import log
+from tests.support.orders import add_consumer, ago, register, told
+from tests.usage.logs import log, upload
 
 
 def dbt_run(model, kind, query):
@@ -64,6 +68,83 @@ def test_a_dashboard_that_names_a_copied_column_undoes_the_answer_for_the_copy(b
     assert statuses(deprecation) == {"models": "active"}
 
 
+STORY = [
+    ("etl", "create table staging.copy as select * from public.orders"),
+    ("etl", "insert into marts.sales (buyer, spent) select user_id, total from staging.copy"),
+    ("bi", "select buyer, name from marts.sales join marts.shops using (shop) -- Metabase:: userID: 1 dashboardID: 9"),
+    ("other", "select spent from marts.sales"),
+]
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_logs_may_be_pushed_in_any_order(orders, owner, order):
+    for number in order:
+        logged(owner, *[STORY[:1], STORY[1:2], STORY[2:]][number])
+    [route] = reach(orders).listed
+    assert (route.label, route.end, route.through, route.names_it) == (
+        "bi",
+        "marts.sales.buyer",
+        ("staging.copy",),
+        True,
+    )
+
+
+def test_where_the_columns_of_a_copy_are_not_known_its_readers_are_told_that_it_may_be_derived(
+    bi, orders, deprecate, owner
+):
+    copy = ("etl", "insert into lake.copy select * from public.orders")
+    logged(owner, copy, ("bi", "select total from lake.copy"), ("ml", "select user_id from lake.copy"))
+    deprecate()
+    assert listed(orders) == [("bi", "lake.copy", None, ()), ("ml", "lake.copy", "user_id", ())]
+    assert "bi uses lake.copy, possibly derived from orders.user_id" in said_to("bi", "announcement")
+
+
+def test_a_mart_may_share_its_name_with_the_contracted_table(owner):
+    server = "servers: [{server: production, type: postgres, database: shop, schema: public}]\n"
+    orders = register(owner, WITH_ACCOUNT + server)
+    build = "create table marts.orders as select user_id as buyer from public.orders"
+    logged(owner, ("bi", "select buyer from marts.orders"), ("etl", build))
+    assert listed(orders) == [("bi", "marts.orders", "buyer", ())]
+
+
+def test_past_the_limit_of_texts_a_reader_is_still_listed(orders, owner, monkeypatch):
+    monkeypatch.setattr(derived, "MAX_TEXTS", 0)
+    logged(owner, ("other", "select spent from marts.sales"), *STORY[:2])
+    assert [(route.label, route.how) for route in reach(orders).listed] == [("other", "may read it")]
+
+
+def test_no_read_of_a_temporary_a_system_or_a_contracted_table_is_stored(orders, owner):
+    queries = ["create temp table t1 as select id from orders", "select id from t1", "select relname from pg_class"]
+    logged(owner, *[("bi", query) for query in queries])
+    assert not DerivedRead.objects.exists()
+
+
+def test_the_longest_gap_in_one_log_lengthens_the_window(bi, orders, owner):
+    logged(owner, *STORY[:2])
+    times = [ago(days=days, seconds=second) for days in (40, 20) for second in range(30, 0, -1)]
+    upload(owner, log(times, "bi", "select buyer from marts.sales"))
+    assert [(route.use.window.days, route.names_it) for route in reach(orders).listed] == [(26, True)]
+
+
+def test_a_downstream_consumer_is_told_which_of_its_dashboards(bi, deprecate, owner):
+    looker = """-- Looker Query Context '{"user_id":7,"dashboard_id":42}'\nselect buyer from marts.sales"""
+    logged(owner, *STORY[:2], ("bi", looker))
+    deprecate()
+    assert "staging.copy → marts.sales.buyer, read by Looker dashboard 42" in said_to("bi", "announcement")
+
+
+def test_a_step_that_reads_and_writes_under_different_tags_is_one_step(bi, deprecate, owner, teammate):
+    logged(
+        owner,
+        ("dbt", "create temp table t as select * from public.orders /*task='extract'*/"),
+        ("dbt", "create table marts.copy as select * from t /*task='load'*/"),
+        ("bi", "select user_id from marts.copy"),
+    )
+    deprecation = deprecate()
+    replies.reply(deprecation, actor=teammate, consumer=assessed(deprecation).parties[0].consumer, kind="not_needed")
+    assert statuses(deprecation) == {"models": "active"}
+
+
 def test_a_reader_of_a_view_in_a_dump_is_downstream_and_is_told_once(bi, orders, deprecate, owner):
     logged(owner, ("bi", "select buyer from bi.v"), views="CREATE VIEW bi.v AS SELECT user_id AS buyer FROM orders;")
     deprecate()
@@ -107,6 +188,18 @@ def test_openlineage_gives_every_hop_and_a_later_run_replaces_its_job(orders, ow
     post("copy", "COMPLETE", "shop.public.orders.account_id", "shop.stg.orders_copy")
     post("copy", "COMPLETE", "shop.public.orders.user_id", "shop.stg.orders_copy", days_ago=1)
     assert fed(orders) == []
+
+
+def test_events_may_come_in_any_order_and_a_start_feeds_no_other_column(orders, owner):
+    def post(body):
+        assert api_client(owner).post("/api/v1/lineage", body, format="json").status_code == 200
+
+    post(event("mart", "COMPLETE", "shop.stg.copy.buyer", "shop.marts.sales", days_ago=1))
+    post(event("copy", "COMPLETE", "shop.public.orders.user_id", "shop.stg.copy", days_ago=1))
+    start = event("copy", "START", "shop.public.orders.user_id", "shop.stg.copy")
+    del start["outputs"][0]["facets"]
+    post(start)
+    assert (listed(orders), fed(orders, "total")) == ([("mart", "stg.copy", "buyer", ())], [])
 
 
 def test_a_manifest_that_is_pushed_with_a_log_finds_the_readers_of_its_models(orders, owner, live_server, tmp_path):

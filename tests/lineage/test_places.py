@@ -92,6 +92,15 @@ def test_one_that_also_names_the_field_is_told_to_move(bi, deprecate, owner, que
     assert reads() == len(queries)
 
 
+@pytest.mark.parametrize("column", ["buyer", "total"])
+def test_behind_a_view_on_a_view_the_change_belongs_in_the_one_that_names_the_field(bi, deprecate, owner, column):
+    outer = f"CREATE VIEW bi.top AS SELECT {column} FROM bi.buyers"
+    logged(owner, ("dba", VIEW), ("other", outer), ("bi", f"SELECT {column} FROM bi.top"))
+    deprecate()
+    said = said_to("bi", "announcement")
+    assert "Through the view bi.top, bi depends" in said and "The change belongs in the view bi.buyers (dba)," in said
+
+
 def test_a_view_that_dbt_made_under_another_name_goes_by_its_last(bi, deprecate, owner):
     made = "CREATE VIEW bi.stg__dbt_tmp AS SELECT user_id FROM public.orders"
     steps = [("bi", dbt("stg", sql)) for sql in (made, "ALTER TABLE bi.stg__dbt_tmp RENAME TO stg")]
@@ -121,10 +130,11 @@ def test_the_files_of_the_latest_check_are_listed(bi, deprecate, owner, analyst)
 
 
 @pytest.mark.parametrize("replacement", [[], ["total"], ["account_id", "note"]])
-def test_no_command_is_shown_where_no_fix_can_apply(bi, orders, owner, clock, replacement):
+def test_where_no_fix_can_apply_the_command_only_finds_the_lines(bi, orders, owner, clock, replacement):
     logged(owner, ("bi", "SELECT user_id FROM orders"))
     deprecation = lifecycle.deprecate(orders, field="user_id", replacement=replacement, actor=owner)
-    assert FIX not in escalated(deprecation, clock)
+    said = escalated(deprecation, clock)
+    assert "To find each line, run in your repository: forewarn consumer check ." in said and "--fix" not in said
 
 
 @pytest.mark.parametrize(
@@ -166,6 +176,11 @@ def test_kept_queries_are_seen_only_by_the_two_teams(keeping, owner, analyst, ou
     assert seen_by(owner) == [BARE, "SELECT user_id FROM orders WHERE total = ?"]
     assert [seen_by(user) for user in (analyst, outsider, admin)] == [[BARE], [], []]
     assert "SELECT" not in json.dumps(list(Notice.objects.values_list("message")))
+
+
+def test_claiming_another_teams_login_does_not_show_its_queries(keeping, outsider):
+    add_consumer(outsider, "nosy", logins=["b*"])
+    assert api_client(outsider).get(f"/api/v1/deprecations/{keeping.pk}/queries/").json()["results"] == []
 
 
 @pytest.mark.parametrize("how", ["cancelled", "completed", "turned off"])

@@ -76,13 +76,21 @@ def test_retention_keeps_the_build_that_holds_and_no_other(orders, owner, clock,
     assert fed(orders) == ["marts.other.buyer", "marts.sales.buyer"]
 
 
-def test_old_reads_shrink_to_the_last_and_keep_their_longest_gap(orders, owner, analyst):
+def test_reads_shrink_to_the_last_few_and_keep_their_longest_gap(orders, owner, analyst):
     add_consumer(analyst, "bi")
     send(owner, build("marts.sales", USER))
-    for days in (60, 40, 39, 20):
+    for days in (60, 40, 39, 38, 37, 36, 20):
         send(owner, reading("bi", "marts.sales.buyer", days_ago=days))
     [route] = reach(orders).listed
-    assert (DerivedRead.objects.count(), route.use.window.days, route.names_it) == (1, 27, True)
+    assert (DerivedRead.objects.count(), route.use.window.days, route.names_it) == (4, 27, True)
+
+
+def test_taking_a_batch_back_leaves_the_read_before_it(orders, owner, clock):
+    send(owner, build("marts.sales", USER), reading("bi", "marts.sales.buyer"))
+    earlier = clock.now
+    clock.advance(minutes=1)
+    taking_back.take_back_batch(send(owner, reading("bi", "marts.sales.buyer")), actor=owner)
+    assert [route.use.last_read_at for route in reach(orders).listed] == [earlier]
 
 
 def test_a_later_dump_replaces_a_view_and_keeps_who_made_it(orders, owner, clock):

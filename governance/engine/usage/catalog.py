@@ -166,7 +166,7 @@ class Catalog:
 
     def _named(self, name: str) -> list[tuple[Location, Contracted]]:
         found = self._by_name.get(name, [])
-        if (stem := _SHARD.sub("", name)) != name:
+        if (stem := without_shard(name)) != name:
             found = found + self._by_name.get(stem, [])
         if name.endswith("*"):
             found = found + [each for key, all_ in self._by_name.items() if key.startswith(name[:-1]) for each in all_]
@@ -213,6 +213,10 @@ def _states(written: Iterable[Any]) -> dict[str, ContractState]:
         other = states.get(slug, ContractState(0, frozenset()))
         states[slug] = ContractState(max(revision, other.revision), other.homes.union(map(Home._make, homes)))
     return states
+
+
+def without_shard(name: str) -> str:
+    return _SHARD.sub("", name)
 
 
 def key_word(name: str) -> str:

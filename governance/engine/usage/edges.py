@@ -58,7 +58,7 @@ class Build:
 
 
 class TableRead(NamedTuple):
-    """One reader's reads of a column of a derived table or a view."""
+    """One reader's reads of a column of a view, or of a table that may be derived."""
 
     table: Location  # as written, so parts may be empty
     column: str  # "*" for every column; empty for only the rows
@@ -67,6 +67,7 @@ class TableRead(NamedTuple):
     count: int  # type: ignore[assignment]
     first_at: datetime
     last_at: datetime
+    longest_gap: int = 0  # in days, between two of them
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,18 +136,20 @@ def _build(data: Any) -> Build:
 
 
 def _write_read(read: TableRead) -> list[Any]:
-    times = [read.first_at.isoformat(), read.last_at.isoformat()]
-    return [list(read.table), read.column, _write_names(read.reader), read.evidence.value, read.count, *times]
+    about = [list(read.table), read.column, _write_names(read.reader), read.evidence.value]
+    return [*about, read.count, read.first_at.isoformat(), read.last_at.isoformat(), read.longest_gap]
 
 
 def _read(data: Any) -> TableRead:
-    table, column, reader, evidence, count, first_at, last_at = data
-    if not isinstance(count, int) or not 0 <= count < 2**62:
-        raise ValueError(count)
-    location = Location(*_texts(table))
-    return TableRead(
-        location, _text(column), _names(reader), Evidence(evidence), count, _time(first_at), _time(last_at)
-    )
+    table, column, reader, evidence, count, first_at, last_at, gap = data
+    about = (Location(*_texts(table)), _text(column), _names(reader), Evidence(evidence))
+    return TableRead(*about, _number(count, 2**62), _time(first_at), _time(last_at), _number(gap, 10**6))
+
+
+def _number(data: Any, limit: int) -> int:
+    if not isinstance(data, int) or not 0 <= data < limit:
+        raise ValueError(data)
+    return data
 
 
 def _write_names(names: Names) -> list[Any]:

@@ -33,6 +33,7 @@ class ReadPlace(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class ReadPlaces:
     places: tuple[ReadPlace, ...] = ()
+    to_change: tuple[str, ...] = ()  # for the reads through views: those of them that name the field itself
 
     @property
     def ways(self) -> list[str]:

@@ -54,12 +54,13 @@ def _task(deprecation: Deprecation, stake: Stake) -> str:
     replacement = _replacement(deprecation)
     if stake.is_downstream:
         step = in_a_line(stake.steps) or "what builds the tables that you read"
-        return f"You have nothing to change yet. The change belongs in {step}. Ask whether what you read will stay."
+        ask = "Ask whoever maintains that whether what you read will stay."
+        return f"You have nothing to change yet. The change belongs in {step}. {ask}"
     if deprecation.field_stays:
         return "Prepare for the change, then mark it as ready."
     if stake.places.only_through_views:
         change = f"move it to {replacement}" if replacement else "take the field out of it"
-        where = in_a_line(stake.places.ways)
+        where = in_a_line(stake.places.to_change)
         return f"The change belongs in {where}, not in your queries. Ask whoever maintains that to {change}."
     return (
         f"Move to {replacement}, then mark it as migrated."
@@ -97,8 +98,11 @@ def _to_consumer(
 def _depends(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> str:
     name = name_of(deprecation)
     if stake.is_downstream:
-        return f"{consumer} uses {in_a_line(stake.ends) or 'data'}, derived from {name}"
-    return f"{consumer} depends{stake.through} on {name}"
+        derived = "possibly derived" if stake.is_possible else "derived"
+        return f"{consumer} uses {in_a_line(stake.ends) or 'data'}, {derived} from {name}"
+    if stake.through:
+        return f"Through {in_a_line(stake.places.ways)}, {consumer} depends on {name}"
+    return f"{consumer} depends on {name}"
 
 
 def announcement(deprecation: Deprecation, consumer: Consumer, stake: Stake = NO_STAKE) -> Message:
@@ -181,8 +185,12 @@ def cancelled(deprecation: Deprecation, consumer: Consumer, reason: str, other: 
 def overridden(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> Message:
     name = name_of(deprecation)
     lead = f"{deprecation.contract.team} is no longer waiting for {consumer}. {name} {_fate(deprecation)}."
-    message = _to_consumer(deprecation, consumer, stake, f"Override: {name} goes ahead without {consumer}", lead)
-    return replace(message, detail=deprecation.override_reason)
+    subject = f"Override: {name} goes ahead without {consumer}"
+    if stake.is_downstream:
+        subject = f"Override: {name} goes ahead, and what {consumer} reads is still built from it"
+        lead = f"{_depends(deprecation, consumer, stake)}, which {_fate(deprecation)}."
+        lead += f" The step in between has not moved, and {deprecation.contract.team} is no longer waiting for it."
+    return replace(_to_consumer(deprecation, consumer, stake, subject, lead), detail=deprecation.override_reason)
 
 
 def _to_owner(deprecation: Deprecation, subject: str, lead: str, action: str, items: Sequence[str] = ()) -> Message:

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from governance.engine.usage.read_places import ReadPlaces
 
 MOST_LISTED = 10
-FIX_COMMAND = "forewarn consumer check . --fix"
+CHECK_COMMAND = "forewarn consumer check ."
+FIX_COMMAND = f"{CHECK_COMMAND} --fix"
 
 
 @dataclass(frozen=True, slots=True)
 class Stake:
     places: ReadPlaces = field(default_factory=ReadPlaces)
     feeds: str = ""  # why it counts as a reader, whatever it answered
-    can_fix: bool = False  # the fix command may be able to make its change
+    command: str = ""  # that may make its change, or find the lines to change
     is_downstream: bool = False  # it uses only what is derived from the field
+    is_possible: bool = False  # the queries in between were not fully understood
     ends: tuple[str, ...] = ()  # those derived columns
     paths: tuple[str, ...] = ()  # from the field to each
     steps: tuple[str, ...] = ()  # what must change, and whose that is
@@ -37,8 +39,9 @@ class Stake:
         found = []
         if self.feeds:
             found.append(("Why it still counts", f"It feeds {self.feeds}."))
-        if self.can_fix:
-            found.append(("To fix it, run in your repository", FIX_COMMAND))
+        if self.command:
+            purpose = "fix it" if self.command == FIX_COMMAND else "find each line"
+            found.append((f"To {purpose}, run in your repository", self.command))
         if len(lines) == 1:
             found.append((label, lines[0]))
         elif lines:

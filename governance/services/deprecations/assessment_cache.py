@@ -162,7 +162,7 @@ def _values(assessment: Assessment) -> tuple[Any, ...] | None:
     """As STORED lists them. None where what takes no lock could change them: a notice's arrival, a read downstream."""
     if assessment.stage is Stage.SUNSET and any(map(_awaits_notice, assessment.remaining)):
         return None
-    if may_turn_on_downstream(assessment.reach, assessment.parties):
+    if may_turn_on_downstream(assessment.deprecation, assessment.reach, assessment.parties):
         return None
     outline = Outline.of(assessment)
     return outline.places, outline.overdue, outline.covered, _lapses_at(assessment)

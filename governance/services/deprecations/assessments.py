@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.engine.changes.verdict import Announcement
-from governance.engine.deprecations import removal
+from governance.engine.deprecations import removal, statuses
 from governance.engine.deprecations.coverage import Coverage
 from governance.engine.deprecations.doubts import Doubt
 from governance.engine.paths import parse_path
@@ -24,7 +24,7 @@ from governance.notices.kinds import STAGES
 from governance.services.deprecations import doubts, usage_rows
 from governance.services.deprecations.doubts import DoubtRow
 from governance.services.deprecations.usage_rows import Facts, NoticeRecord, UsageRow
-from governance.services.usage.downstream import NOWHERE, Reach, Route, by_consumer
+from governance.services.usage.downstream import NOWHERE, Reach, Route, Step, by_consumer
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,24 @@ class Assessment:
         """The consumers that are told of a path. One that reads the field through views has its own row and notices."""
         if not self.reach.routes:
             return {}
-        with_rows = {party.consumer for party in self.parties}
+        reading = {party.consumer for party in self.parties if party.uses}
         routes = self.reach.listed
-        return by_consumer(it for it in routes if not (it.consumer in with_rows and it.is_through_views_only))
+        return by_consumer(it for it in routes if not (it.consumer in reading and it.is_through_views_only))
+
+    def unmoved(self, routes: Iterable[Route]) -> list[Route]:
+        """Those that are still used, and still fed. A step that was rebuilt without the field has no route at all."""
+        return [route for route in routes if route.is_recent and not all(map(self._has_moved, route.first_steps))]
+
+    def _has_moved(self, step: Step) -> bool:
+        """To say that a SELECT * does not need the field moves nothing: the column goes all the same."""
+        runners = [party for party in self.parties if any(each.build is step.build for each in party.steps)]
+        if not runners or any(party.status.remains for party in runners):
+            return False
+        if self.deprecation.field_stays:
+            return True
+        end = statuses.window_end(self.counted, self.now)
+        has_run = any(party.last_read_at and party.last_read_at >= end - party.window for party in runners)
+        return not (step.build.is_view or has_run)
 
     @property
     def reached(self) -> set[int]:

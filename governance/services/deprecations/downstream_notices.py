@@ -28,8 +28,7 @@ def due(assessment: Assessment) -> Iterator[DownstreamDue]:
         notices = assessment.told_downstream.get(consumer.pk, [])
         standing = [each for each in notices if each.kind in STAGES and not was_dropped(each)]
         dropped = sum(map(was_dropped, notices))
-        unmoved = [route for route in routes if not _has_moved(route, assessment)]
-        if unmoved and assessment.stage >= Stage.FINAL:
+        if assessment.stage >= Stage.FINAL and (unmoved := assessment.unmoved(routes)):
             final = _prefix(deprecation, Kind.FINAL, consumer)
             if not any(each.key.startswith(final) for each in standing):
                 yield DownstreamDue(consumer, Kind.FINAL, f"{final}{dropped}{DOWNSTREAM}", unmoved)
@@ -40,15 +39,6 @@ def due(assessment: Assessment) -> Iterator[DownstreamDue]:
 
 def _prefix(deprecation: Deprecation, kind: Kind, consumer: Consumer) -> str:
     return f"deprecation:{deprecation.pk}:{kind}:{deprecation.round}:{deprecation.revision}:{consumer.pk}:"
-
-
-def _has_moved(route: Route, assessment: Assessment) -> bool:
-    """A step that is rebuilt without the field has no route. This one is still there, but may no longer run."""
-    step = route.steps[0]
-    if step.build.is_view and not assessment.deprecation.field_stays:
-        return False
-    runners = [party for party in assessment.parties if step.table in party.builds]
-    return bool(runners) and not any(party.status.remains for party in runners)
 
 
 def write(assessment: Assessment, dues: Sequence[DownstreamDue]) -> None:

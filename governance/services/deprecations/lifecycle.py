@@ -241,7 +241,7 @@ def override(deprecation: Deprecation, *, actor: User, reason: str) -> None:
     deprecation.overridden_by, deprecation.overridden_at = actor, assessment.now
     deprecation.ready_told_at = None if dependents else assessment.now
     deprecation.save()
-    remaining = stakes.of_parties(deprecation, assessment.remaining)
+    remaining = stakes.of_remaining(assessment)
     _tell(deprecation, Kind.OVERRIDDEN, remaining, partial(texts.overridden, deprecation))
     data = {"override": True, "blockers": assessment.blockers}
     summary = f"overrode what blocked {deprecation.subject}"

@@ -33,8 +33,17 @@ def of(entries: Sequence[Entry]) -> list[ReadPlaces]:
     for deprecation, party in entries:
         own = files[deprecation.track_id, party.consumer.pk] if party.consumer else []
         places = [*_built(party, readers), *_in_logs(party, ways, readers), *_in_code(deprecation, own)]
-        found.append(ReadPlaces(tuple(sorted(places, key=lambda place: bool(place.through)))))
+        places.sort(key=lambda place: bool(place.through))
+        found.append(ReadPlaces(tuple(places), _to_change(party, places)))
     return found
+
+
+def _to_change(party: UsageRow, places: Iterable[ReadPlace]) -> tuple[str, ...]:
+    """The view that a query names may only be built on the one that names the field."""
+    labels = []
+    for view, way in {place.through: place.way for place in places if place.through}.items():
+        labels += [step.label for step in party.reach.views_behind(view)] or [way]
+    return tuple(dict.fromkeys(labels))
 
 
 def _ways(parties: Sequence[UsageRow]) -> dict[int, list[_Way]]:
@@ -67,7 +76,7 @@ def _built(party: UsageRow, readers: dict[int, Names]) -> list[ReadPlace]:
     """The views that it defines on the field, and the tables that it builds from it, unless dbt's tags name them."""
     found = {}
     for step in party.steps:
-        for use in filter(step.is_run_by, party.uses):
+        for use in step.reads_among(party.consumer, party.uses):
             reading = use.reading
             is_live = step.build.is_view or reading.last_read_at >= _window_start(party)
             if step.is_first and is_live and describe(readers[use.reader_id]).kind is not PlaceKind.DBT:

@@ -57,10 +57,7 @@ class UsageRow(NamedTuple):
     doubt: Doubt | None = None  # about a statement of its own whose tables cannot be told
     steps: tuple[Step, ...] = ()  # the tables and views that it builds from the field
     feeds: str = ""  # what one of those feeds and who names that, where this alone keeps it active
-
-    @property
-    def builds(self) -> list[str]:
-        return [step.table for step in self.steps]
+    reach: Reach = downstream.NOWHERE  # all that the field feeds
 
     @property
     def label(self) -> str:
@@ -169,7 +166,7 @@ def everyone(deprecation: Deprecation, facts: Facts) -> list[UsageRow]:
         if reach.steps:
             party = _as_step(party, deprecation, member, window_end, facts)
         if party:
-            parties.append(party)
+            parties.append(party._replace(reach=reach) if reach.steps else party)
     return parties
 
 
@@ -183,14 +180,14 @@ def _as_step(
     """
     reach, path = facts.reach[deprecation.pk], deprecation.path
     uses = member.uses_of(path) + [use for use in member.ignored if overlaps(path, use.path) and not use.sighting]
-    steps = tuple(step for step in reach.steps if any(map(step.is_run_by, uses)))
+    steps = tuple(step for step in reach.steps if step.reads_among(member.consumer, uses))
     if not steps:
         return party
     if deprecation.field_stays or (party and party.status is Status.ACTIVE):
         return party and party._replace(steps=steps)
     whole = _party(deprecation, member, member.subscribes_to(path), uses, window_end, facts)
     for step in steps:
-        last_read_at = max(use.reading.last_read_at for use in uses if step.is_run_by(use))
+        last_read_at = max(use.reading.last_read_at for use in step.reads_among(member.consumer, uses))
         is_live = step.build.is_view or last_read_at >= window_end - whole.window
         route = next((each for each in reach.naming(step) if not _has_left(each, deprecation, facts)), None)
         if is_live and route:
@@ -207,10 +204,17 @@ def _has_left(route: Route, deprecation: Deprecation, facts: Facts) -> bool:
     return migrated_at is not None and route.use.last_read_at <= migrated_at
 
 
-def may_turn_on_downstream(reach: Reach, parties: Iterable[UsageRow]) -> bool:
+def may_turn_on_downstream(deprecation: Deprecation, reach: Reach, parties: Iterable[UsageRow]) -> bool:
     """Whether a read or a subscription downstream, which locks nothing here, could change who is active."""
-    active = {id(step) for row in parties if row.status is Status.ACTIVE and not row.feeds for step in row.steps}
-    return any(step.builder and id(step) not in active for step in reach.steps)
+    if deprecation.field_stays:
+        return False
+    settled = set()
+    for row in parties:
+        for step in row.steps:
+            has_stopped = row.status is Status.QUIET and not step.build.is_view
+            if has_stopped or (row.status is Status.ACTIVE and not row.feeds):
+                settled.add(id(step))
+    return any(step.builder and id(step) not in settled for step in reach.steps)
 
 
 def listed(parties: list[UsageRow]) -> list[UsageRow]:

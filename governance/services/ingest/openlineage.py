@@ -1,6 +1,7 @@
 """OpenLineage events as reads. A run is one batch, and each field that it read counts once."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
@@ -14,6 +15,7 @@ from governance.engine.usage.results import Evidence
 from governance.models import DailyRead, User
 from governance.services.errors import Invalid
 from governance.services.ingest import batches, lineage
+from governance.services.lineage import builds
 from governance.services.locks import lock_named
 from governance.services.usage import readers, scan_catalog, sources
 
@@ -41,7 +43,10 @@ def _store(run: LineageRun, actor: User) -> None:
     stored = batches.record(
         actor=actor, source=source, batch=batch, reads=reads, label=run.job, replace=True, quietly=True
     )
-    lineage.store(stored, run.lineage, actor)
+    found = run.lineage
+    if run.event_type != "COMPLETE":
+        found = replace(found, builds=builds.news_in(stored.source, found.builds))
+    lineage.store(stored, found, actor)
 
 
 def _source_of(actor: User) -> str:

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from governance.engine.usage import edges
 from governance.engine.usage.catalog import Location
-from governance.engine.usage.edges import Build
+from governance.engine.usage.edges import Build, Edge, EdgeKind
 from governance.engine.usage.lineage.builds import current
 from governance.engine.usage.names import Names
 from governance.engine.usage.rollup import storable
@@ -42,6 +42,25 @@ def store(batch: Batch, builds: Sequence[Build], readers: Mapping[Names, Reporte
         _settle([*_runs(source, names, is_current=True), *added])
     if project or _holding(source, names) != before or SourceCatalog.objects.filter(source=source).exists():
         documents.write(source)
+
+
+def news_in(source: Source, started: Sequence[Build]) -> list[Build]:
+    """Of a run that has not ended, the builds that say more than its job's earlier runs do.
+
+    Most runs begin by naming only their tables. Until they ended, every column would seem to feed every other.
+    """
+    rows = source.builds.filter(is_current=True, name__in={build.table.name for build in started})
+    rows = rows.filter(reader__fingerprint__in={build.reader.fingerprint for build in started})
+    known = defaultdict(list)
+    for *table, document in rows.values_list("database", "schema", "name", "edge_set__document"):
+        known[Location(*table)].append(edges.read_edges(json.loads(document)["edges"]))
+    return [build for build in started if not _repeats(build, known[build.table])]
+
+
+def _repeats(build: Build, known: Sequence[frozenset[Edge]]) -> bool:
+    tables = {edge.table for each in known for edge in each}
+    is_guessed = all(edge.kind is EdgeKind.POSSIBLE and edge.table in tables for edge in build.edges)
+    return is_guessed or build.edges in known
 
 
 def take_back(batch: Batch) -> None:

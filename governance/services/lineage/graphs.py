@@ -21,12 +21,17 @@ class KnownLineage:
     def __init__(self, by_source: Sequence[Sequence[Step]]) -> None:
         self._by_source = by_source
         self._builders = {id(build): builder for steps in by_source for build, builder in steps}
-        self._graph = Graph(build for steps in by_source for build, _ in steps)
-        self.label = lru_cache(maxsize=None)(self._graph.label)
-        self._follow = lru_cache(maxsize=REMEMBERED_FIELDS)(self._graph.follow)
+        self.follow = lru_cache(maxsize=REMEMBERED_FIELDS)(self._follow)
 
-    def follow(self, places: Sequence[Location], column: Column) -> list[Hop]:
-        return self._follow(tuple(places), column)
+    @cached_property
+    def _graph(self) -> Graph:
+        return Graph(build for steps in self._by_source for build, _ in steps)
+
+    def _follow(self, places: tuple[Location, ...], column: Column) -> list[Hop]:
+        return self._graph.follow(places, column)
+
+    def label(self, table: Location) -> str:
+        return self._graph.label(table)
 
     def builder_of(self, build: Build) -> Builder | None:
         return self._builders[id(build)]

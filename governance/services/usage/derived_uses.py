@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from governance.engine.deprecations import statuses
 from governance.engine.paths import ROWS, FieldPath
-from governance.engine.usage.catalog import Contracted, Location, Place
-from governance.engine.usage.schema.objects import EVERY, may_be, parts_of
+from governance.engine.usage.catalog import Contracted, Location
+from governance.engine.usage.names import Names
+from governance.engine.usage.schema.objects import EVERY, may_be
+from governance.engine.usage.tag_words import PlaceKind, describe
 from governance.models import Consumer, Contract, IgnoredLogin, Reader, Track
 from governance.services.lineage import derived_reads, scopes
-from governance.services.usage import dependents, scan_catalog
+from governance.services.usage import contracted_tables, dependents
 from governance.services.usage.dependents import Member
 
 SUBSCRIBED = "subscribed"  # in place of a read's evidence
@@ -40,6 +42,7 @@ class _Reader(NamedTuple):
     login: str
     owners: list[Consumer | None]  # with None if it counts as an unregistered login
     kept: statuses.KeptWindow | None
+    place: str  # its dbt model, dashboard or application, if it shows any
 
 
 class DerivedUses:
@@ -47,11 +50,12 @@ class DerivedUses:
 
     def __init__(self, tables: set[Location], contract_ids: Collection[int], builder_ids: set[int]) -> None:
         reads = derived_reads.of_tables({table.name for table in tables})
-        self._readers = _readers(builder_ids | {read.reader_id for some in reads.values() for read in some})
         self._teams = dict(Contract.objects.filter(pk__in=contract_ids).values_list("pk", "team"))
         self._ignored = set(IgnoredLogin.objects.filter(contract__in=contract_ids).values_list("contract", "login"))
-        self._contracted = _contracted(tables)
+        self._contracted = contracted_tables.on(tables)
         members = dependents.audiences(_paths(self._contracted)) if self._contracted else {}
+        seen = {use.reader_id for some in members.values() for member in some for use in member.uses}
+        self._readers = _readers(builder_ids | seen | {read.reader_id for some in reads.values() for read in some})
         self._uses: dict[Location, list[DerivedUse]] = {}
         for table in tables:
             uses = [use for read in reads[table.name] if may_be(read.table, table) for use in self._as_uses(read)]
@@ -60,7 +64,7 @@ class DerivedUses:
             self._uses[table] = sorted(uses, key=_latest_first)
 
     def _as_uses(self, read: derived_reads.LastRead) -> Iterator[DerivedUse]:
-        login, owners, kept = self._readers[read.reader_id]
+        login, owners, kept, _ = self._readers[read.reader_id]
         for owner in owners:
             window = statuses.quiet_window(owner.cadence if owner else None, None)
             window = max(window, timedelta(days=read.longest_gap + statuses.GAP_MARGIN_DAYS))
@@ -68,9 +72,14 @@ class DerivedUses:
                 window = max(window, timedelta(days=kept.days))
             yield DerivedUse(owner, login, read.column, read.evidence, read.at, window, read.reader_id, read.teams)
 
-    def of(self, table: Location, origin: Track, team_id: int) -> Iterator[DerivedUse]:
-        """Those that count for a field of `origin`. Its owner's decision to ignore a login holds downstream too."""
+    def of(self, table: Location, column: str | None, origin: Track, team_id: int) -> Iterator[DerivedUse]:
+        """Of one column or, with none, of any, as they count for a field of `origin`.
+
+        Its owner's decision to ignore a login holds downstream too.
+        """
         for use in self._uses[table]:
+            if column not in (None, EVERY) and use.column not in (column, EVERY):
+                continue
             is_ignored = use.consumer is None and (origin.contract_id, use.login.lower()) in self._ignored
             if use.track != origin and scopes.includes(use.teams, team_id) and not is_ignored:
                 yield use
@@ -81,6 +90,9 @@ class DerivedUses:
     def consumers_of(self, reader_id: int) -> list[Consumer | None]:
         return self._readers[reader_id].owners if reader_id in self._readers else []
 
+    def place_of(self, use: DerivedUse) -> str:
+        return self._readers[use.reader_id].place if use.reader_id else ""
+
     def team_of(self, contract_id: int) -> int:
         return int(self._teams[contract_id])
 
@@ -90,31 +102,19 @@ def _latest_first(use: DerivedUse) -> float:
 
 
 def _readers(ids: set[int]) -> dict[int, _Reader]:
-    columns = ("pk", "login", "stray", "consumers", "kept_at", "kept_days")
+    columns = ("pk", "login", "stray", "consumers", "kept_at", "kept_days", "application", "tags")
     rows = list(Reader.objects.filter(pk__in=ids).values_list(*columns))
     consumers = Consumer.objects.select_related("team").in_bulk({row[3] for row in rows} - {None})
     found: dict[int, _Reader] = {}
-    for pk, login, stray, consumer_id, kept_at, kept_days in rows:
+    for pk, login, stray, consumer_id, kept_at, kept_days, application, tags in rows:
         if pk not in found:
             kept = statuses.KeptWindow(kept_at, kept_days) if kept_at else None
-            found[pk] = _Reader(login, [None] if stray or consumer_id is None else [], kept)
+            kind, _, label = describe(Names(login, application, tuple(tags)))
+            place = "" if kind is PlaceKind.LOGIN else label
+            found[pk] = _Reader(login, [None] if stray or consumer_id is None else [], kept, place)
         if consumer_id:
             found[pk].owners.append(consumers[consumer_id])
     return found
-
-
-def _contracted(tables: set[Location]) -> dict[Location, list[tuple[Track, Contracted]]]:
-    catalog = scan_catalog.of_contracts()
-    nodes = {table: catalog.find(parts_of(table), Place()).tables for table in tables}
-    slugs = {node.contract for some in nodes.values() for node in some}
-    served = Track.objects.filter(contract__slug__in=slugs, retired_at=None).select_related("contract")
-    tracks = {(track.contract.slug, track.major): track for track in served}
-    found = defaultdict(list)
-    for table, some in nodes.items():
-        for node in some:
-            if track := tracks.get((node.contract, node.major)):
-                found[table].append((track, node))
-    return dict(found)
 
 
 def _paths(contracted: dict[Location, list[tuple[Track, Contracted]]]) -> dict[Track, list[FieldPath]]:

@@ -5,7 +5,7 @@ Any number of fields take the same few queries, and only one where no source has
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from governance.engine.paths import FieldPath, format_path
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import Build, EdgeKind
 from governance.engine.usage.lineage.graph import Hop
-from governance.engine.usage.schema.objects import EVERY
+from governance.engine.usage.schema.objects import EVERY, location_of, may_be
 from governance.models import Consumer, Contract, Track
 from governance.services.lineage import graphs, scopes
 from governance.services.lineage.documents import Builder
@@ -24,7 +24,9 @@ from governance.services.usage import scan_catalog, stored_places
 from governance.services.usage.dependents import Use
 from governance.services.usage.derived_uses import SUBSCRIBED, DerivedUse, DerivedUses
 
-LISTED_FOR = timedelta(days=statuses.UNREGISTERED_QUIET_DAYS)  # at least, after a last read
+# After a last read, unless the reader's quiet window is longer. It may read less often than it says, or has shown.
+LISTED_FOR = timedelta(days=max(statuses.QUIET_DAYS.values()))
+RECENT_FOR = timedelta(days=statuses.UNREGISTERED_QUIET_DAYS)
 HOW = {"named": "by name", "star": "SELECT *", "possible": "may read it", SUBSCRIBED: "subscribes"}
 
 
@@ -40,10 +42,25 @@ class Step(NamedTuple):
     build: Build
     table: str
     builder: Builder | None
+    owners: Sequence[Consumer | None]  # of the builder, with None if it counts as an unregistered login
     is_first: bool  # it names the field's own table
 
-    def is_run_by(self, use: Use) -> bool:
-        return self.builder is not None and self.builder.reader_id == use.reader_id
+    @property
+    def label(self) -> str:
+        """`the view bi.buyers (analytics-dbt)`"""
+        what = f"the view {self.table}" if self.build.is_view else f"the job that builds {self.table}"
+        owners = [str(each) for each in self.owners if each]
+        return f"{what} ({owners[0] if owners else self.builder.login})" if self.builder else what
+
+    def reads_among(self, consumer: Consumer | None, uses: Sequence[Use]) -> list[Use]:
+        """Those of one consumer's, or one login's, reads of the field that are this step's.
+
+        A job may read the field under one tag, into a temporary table, and write its table under another.
+        """
+        if self.builder is None or consumer not in self.owners:
+            return []
+        same = [use for use in uses if use.reader_id == self.builder.reader_id]
+        return same or [use for use in uses if use.login == self.builder.login and not use.sighting]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +71,13 @@ class Route:
     use: DerivedUse
     hop: Hop
     table: str
+    column: str | None  # None where the field decides the table's rows, or where the column cannot be told
     through: tuple[str, ...]
     steps: tuple[Step, ...]
     names_it: bool  # within its quiet window, or by subscribing
+    is_recent: bool
     is_own: bool  # it runs one of the steps itself
+    places: tuple[str, ...]  # the dbt models, dashboards and applications behind it
 
     @property
     def consumer(self) -> Consumer | None:
@@ -68,8 +88,8 @@ class Route:
         return str(self.use.consumer or self.use.login)
 
     @property
-    def column(self) -> str | None:
-        return self.hop.column
+    def is_possible(self) -> bool:
+        return self.hop.kind is EdgeKind.POSSIBLE
 
     @property
     def end(self) -> str:
@@ -81,6 +101,11 @@ class Route:
     @property
     def how(self) -> str:
         return HOW[self.use.evidence]
+
+    @property
+    def first_steps(self) -> list[Step]:
+        """Those that name the field itself, where the change belongs."""
+        return [step for step in self.steps if step.is_first]
 
     @property
     def is_through_views_only(self) -> bool:
@@ -96,16 +121,28 @@ class Reach:
     steps: Sequence[Step] = ()
     labels: dict[Location, str] = field(default_factory=dict)
     contracts: dict[Location, list[Contract]] = field(default_factory=dict)  # on the derived tables
+    known: KnownLineage | None = None
+
+    def views_behind(self, name: str) -> list[Step]:
+        """The views that name the field, and that a query on this view goes through. It may be one of them."""
+        table, found = location_of(name.split(".")), []
+        for step in self.steps:
+            if self.known and step.is_first and step.build.is_view:
+                above = self.known.follow((step.build.table,), ())
+                views = [hop.table for hop in above if all(each.build.is_view for each in chain_of(hop))]
+                if any(may_be(table, view) for view in (step.build.table, *views)):
+                    found.append(step)
+        return found
 
     @cached_property
     def listed(self) -> list[Route]:
         """One for each reader, table and column, or for a table of which it uses no column that the field feeds."""
-        best: dict[tuple[object, str, str | None], Route] = {}
-        for route in sorted(self.routes, key=lambda each: (not each.names_it, len(each.through))):
+        alike = defaultdict(list)
+        for route in self.routes:
             if not route.is_own:
-                best.setdefault((route.use.who, route.table, route.column), route)
-        with_columns = {key[:2] for key in best if key[2]}
-        found = [route for key, route in best.items() if key[2] or key[:2] not in with_columns]
+                alike[route.use.who, route.table, route.column].append(route)
+        with_columns = {key[:2] for key in alike if key[2]}
+        found = [_as_one(routes) for key, routes in alike.items() if key[2] or key[:2] not in with_columns]
         return sorted(found, key=lambda route: (route.consumer is None, route.label, route.table, route.column or ""))
 
     @cached_property
@@ -122,6 +159,14 @@ class Reach:
 
 
 NOWHERE = Reach()
+
+
+def _as_one(routes: list[Route]) -> Route:
+    """The most telling, with the places and the steps of all. Each way begins with its own first step."""
+    routes = sorted(routes, key=lambda each: (not each.is_recent, not each.names_it, len(each.through)))
+    places = dict.fromkeys(place for route in routes for place in route.places)
+    steps = {id(step.build): step for route in routes for step in route.steps}
+    return replace(routes[0], places=tuple(places), steps=tuple(steps.values()))
 
 
 def chain_of(hop: Hop) -> list[Hop]:
@@ -143,7 +188,7 @@ def reaches(subjects: Sequence[Subject]) -> list[Reach]:
     catalogs, followed = scan_catalog.of_tracks({each.track for each in subjects}), []
     for track, path, _ in subjects:
         targets = stored_places.targets(catalogs[track.pk], path)
-        followed.append([hop for target in targets for hop in known.follow(target.places, target.column)])
+        followed.append([hop for target in targets for hop in known.follow(tuple(target.places), target.column)])
     if not any(followed):
         return [NOWHERE] * len(subjects)
     every_hop = [hop for hops in followed for hop in hops]
@@ -170,38 +215,50 @@ class _Follower:
         tables = {hop.table for hop in self._hops}
         labels = {table: self._known.label(table) for table in tables}
         contracts = {table: self._uses.contracts_on(table, track) for table in tables}
-        return Reach(self._hops, routes, list(steps.values()), labels, contracts)
+        return Reach(self._hops, routes, list(steps.values()), labels, contracts, self._known)
 
     def _steps_to(self, end: Hop) -> Iterator[Step]:
         for hop in chain_of(end):
             builder = self._known.builder_of(hop.build)
             if builder and not scopes.includes(builder.teams, self._team_id):
                 builder = None
-            yield Step(hop.build, self._known.label(hop.table), builder, is_first=hop.before is None)
+            owners = self._uses.consumers_of(builder.reader_id) if builder else []
+            yield Step(hop.build, self._known.label(hop.table), builder, owners, is_first=hop.before is None)
             if not hop.build.is_view:
                 return
 
     def _routes(self, hop: Hop, steps: tuple[Step, ...]) -> Iterator[Route]:
         table, through = self._known.label(hop.table), tuple(map(self._known.label, hop.through))
-        for use in self._uses.of(hop.table, self._subject.track, self._team_id):
-            is_fed = hop.column in (None, EVERY) or use.column in (hop.column, EVERY)
-            if is_fed and use.is_within(max(use.window, LISTED_FOR), self._subject.until):
-                names_it = self._names(use, hop) and use.is_within(use.window, self._subject.until)
-                yield Route(self._origin, use, hop, table, through, steps, names_it, self._is_own(use, steps))
+        until = self._subject.until
+        for use in self._uses.of(hop.table, hop.column, self._subject.track, self._team_id):
+            if use.is_within(max(use.window, LISTED_FOR), until):
+                column, place = self._column(use, hop), self._uses.place_of(use)
+                yield Route(
+                    *(self._origin, use, hop, table, column, through, steps),
+                    names_it=_names(use, hop, column) and use.is_within(use.window, until),
+                    is_recent=use.is_within(max(use.window, RECENT_FOR), until),
+                    is_own=self._is_own(use, steps),
+                    places=(place,) if place else (),
+                )
 
-    def _names(self, use: DerivedUse, hop: Hop) -> bool:
-        """Where it is not known which column a possible edge feeds, only the field's own name counts."""
-        if use.evidence not in ("named", SUBSCRIBED) or (use.column == EVERY and use.evidence == SUBSCRIBED):
-            return False
-        if hop.column is None and hop.kind is EdgeKind.POSSIBLE:
-            return use.column == "".join(self._subject.path[1:2]).lower()
-        return True
+    def _column(self, use: DerivedUse, hop: Hop) -> str | None:
+        """Where any column may be fed, one with the field's own name is taken to be."""
+        if hop.column is None and hop.kind is EdgeKind.POSSIBLE and use.column:
+            return use.column if use.column == "".join(self._subject.path[1:2]).lower() else None
+        return hop.column
 
     def _is_own(self, use: DerivedUse, steps: Iterable[Step]) -> bool:
-        builders = [step.builder for step in steps if step.builder]
         if use.consumer:
-            return any(use.consumer in self._uses.consumers_of(builder.reader_id) for builder in builders)
-        return use.reader_id in self._building and any(builder.login == use.login for builder in builders)
+            return any(use.consumer in step.owners for step in steps)
+        logins = [step.builder.login for step in steps if step.builder]
+        return use.reader_id in self._building and use.login in logins
+
+
+def _names(use: DerivedUse, hop: Hop, column: str | None) -> bool:
+    """A possible read of that very column counts: a scan that did not know the table could not place a bare name."""
+    if use.column == EVERY or (column is None and hop.kind is EdgeKind.POSSIBLE):
+        return False
+    return use.evidence in ("named", SUBSCRIBED) or use.column == column
 
 
 def by_consumer(routes: Iterable[Route]) -> dict[Consumer, list[Route]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from django.db.models import Max, Q
+from django.db.models import Exists, Max, OuterRef, Q
 
 from governance.engine.paths import overlaps, parse_path
 from governance.engine.usage import batch
@@ -56,10 +56,15 @@ def drop_unless_wanted(source: Source) -> None:
 
 
 def visible_to(viewer: User, deprecation: Deprecation, consumer: Consumer | None = None) -> list[dict[str, object]]:
-    """The latest first. The contract's team sees all, and another team its own consumers'. Nobody else sees any."""
+    """The latest first. The contract's team sees all, and another team those that are its own consumers' alone.
+
+    Anyone can claim another team's login or tag, and its reads then count for both. That must not show them its text.
+    """
     found = deprecation.kept_queries.all()
     whose = Q(reader__consumers=consumer) if consumer else Q()
     if deprecation.contract.team_id not in viewer.team_ids:
-        whose &= Q(reader__consumers__team__in=viewer.team_ids, reader__consumers__unclaimed=False)
+        owners = Consumer.objects.filter(readers=OuterRef("reader"), unclaimed=False)
+        found = found.filter(Exists(owners.filter(team__in=viewer.team_ids)), reader__stray=False)
+        found = found.exclude(Exists(owners.exclude(team__in=viewer.team_ids)))
     rows = found.filter(whose).values_list("text", "reader__login").annotate(at=Max("last_at")).order_by("-at", "text")
     return [{"text": text, "reader": login, "last_read_at": at} for text, login, at in rows]

@@ -64,7 +64,7 @@ def _context(assessment: Assessment, consumer: Consumer, viewer: User) -> dict[s
     own = [(deprecation, party) for party in assessment.parties if party.consumer == consumer]
     line = next(iter(progress.lines([assessment], own, viewer)), None)
     routes = assessment.downstream.get(consumer)
-    can_fix = line and stakes.can_fix(deprecation, line.row.party, line.row.places)
+    command = line and stakes.command_for(deprecation, line.row.party, line.row.places)
     return {
         "deprecation": deprecation,
         "contract": deprecation.contract,
@@ -73,7 +73,8 @@ def _context(assessment: Assessment, consumer: Consumer, viewer: User) -> dict[s
         "progress": progress.Progress.of(assessment),
         "line": line,
         "downstream": routes and stakes.of_routes(assessment, routes),
-        "fix_command": FIX_COMMAND if can_fix else "",
+        "command": command,
+        "fixes": command == FIX_COMMAND,
         "queries": kept_queries.visible_to(viewer, deprecation, consumer)[:MOST_QUERIES],
         "may_answer": speaks_for(viewer, consumer),
         "has_claimed": any(usage_rows.standing_claims(party.replies) for _, party in own),

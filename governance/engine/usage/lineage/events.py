@@ -11,8 +11,9 @@ from governance.engine.usage.lineage.history import History, Run
 from governance.engine.usage.lineage.steps import steps_in
 from governance.engine.usage.names import Names
 from governance.engine.usage.results import Evidence
-from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, may_be
+from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, TEMPORARY, may_be
 from governance.engine.usage.sql import scripts
+from governance.engine.usage.sql.flows.derived import is_uncontracted
 from governance.engine.usage.sql.flows.tables import Tables
 from governance.engine.usage.sql.sqltext import Sql
 
@@ -92,13 +93,13 @@ def _reads(event: Event, in_query: Reads, catalog: Catalog) -> list[TableRead]:
     for edge in (edge for output in event.outputs for edge in output.edges):
         found[edge.table, edge.column[0]] = Evidence.NAMED
     found |= in_query
-    for table in event.inputs:
-        if not any(may_be(table, each) for each, _ in found):
-            found[table, EVERY] = Evidence.POSSIBLE
     derived = {table.name for table in catalog.derived}
+    for table in event.inputs:
+        if table.name in derived and not any(may_be(table, each) for each, _ in found):
+            found[table, EVERY] = Evidence.POSSIBLE
     has_failed = event.kind in ("FAIL", "ABORT")
     return [
         TableRead(table, column, event.job, Evidence.POSSIBLE if has_failed else evidence, 1, event.at, event.at)
         for (table, column), evidence in found.items()
-        if table.name in derived
+        if table.schema != TEMPORARY and (table.name in derived or is_uncontracted(catalog, table))
     ]

@@ -9,6 +9,7 @@ from governance.engine.usage.edges import Lineage
 from governance.engine.usage.lineage.history import History, Run
 from governance.engine.usage.lineage.steps import Act, Step, steps_in
 from governance.engine.usage.results import DailyReads
+from governance.engine.usage.schema.objects import TEMPORARY
 from governance.engine.usage.sql.ddl.journal import Ran
 from governance.engine.usage.sql.flows.derived import Derived
 from governance.engine.usage.sql.sqltext import Sql
@@ -28,4 +29,5 @@ def lineage_of(statements: Iterable[Ran], notes: Iterable[DailyReads], derived: 
     builds = history.builds()
     derived.tables.temporary = {}
     names = derived.known_names | {build.table.name for build in builds if build.edges}
-    return Lineage(builds, derived.table_reads(notes, names))
+    temporary = {step.table.name for _, step in taken if step.table.schema == TEMPORARY}
+    return Lineage(builds, derived.table_reads(notes, names, temporary))

@@ -92,7 +92,7 @@ def test_a_write_that_is_not_understood_is_possible():
 
 def test_reads_of_a_derived_table_are_found_before_it_is_built_and_in_later_pushes():
     pushes = Pushes().push("SELECT buyer FROM stg.o WHERE id = 7", "SELECT x FROM other.t", STAGE)
-    assert pushes.reads == {("o", "buyer", "named"), ("o", "id", "named")}
+    assert pushes.reads == {("o", "buyer", "named"), ("o", "id", "named"), ("t", "x", "named")}
     assert pushes.push("SELECT * FROM stg.o", "SELECT count(*) FROM stg.o").reads == {
         ("o", "*", "star"),
         ("o", "", "named"),

@@ -1,21 +1,22 @@
-"""What a scan notes for lineage: the statements that may write, and the reads of the columns of derived tables.
+"""What a scan notes for lineage: the statements that may write, and the reads of tables that may be derived.
 
-The reads travel as notes, which are dated by reader and day. A log may read a table before it shows the table being
-built. So a query on other tables is noted as its text, without literals, and is resolved at the end of the scan if one
-of its tables has turned out to be derived.
+The reads travel as notes, which are dated by reader and day. Any table with no contract may turn out to be derived,
+later in this log or in one that is sent another day, so the reads of all of them are kept. A query on a table that is
+not known to be derived is noted as its text, without literals, and is resolved at the end, when most is known.
 """
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Set
-from functools import cache
+from functools import cache, lru_cache, partial
 
-from governance.engine.usage.catalog import Catalog, Location, Place, key_word
+from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.edges import TableRead
 from governance.engine.usage.names import Names
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead
-from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, Kind
+from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, Kind, parts_of
 from governance.engine.usage.sql import accesses
+from governance.engine.usage.sql.built_ins import is_system
 from governance.engine.usage.sql.flows.results import Parse, flows_of
 from governance.engine.usage.sql.flows.tables import Tables
 from governance.engine.usage.sql.objects import Accessed
@@ -52,6 +53,7 @@ class Derived:
         self.names = set(self.tables.derived_names)  # of the tables whose reads are resolved at once
         self.known_names = set(self.names)  # of those that were known to be derived before the scan
         self._texts: set[str] = set()
+        self._is_uncontracted = lru_cache(maxsize=10_000)(partial(is_uncontracted, contracts))
         for table, columns in contracts.derived.items():
             self.tables.remember(table, columns)
 
@@ -84,16 +86,14 @@ class Derived:
 
     def matter(self, tables: Iterable[Location]) -> bool:
         """Whether a query on these tables may get a note."""
-        has_room = len(self._texts) < MAX_TEXTS
-        contracted = self.tables.contracts.key_words
-        return any(table.name in self.names or (has_room and table.name not in contracted) for table in tables)
+        return any(table.name in self.names or self._is_uncontracted(table) for table in tables)
 
     def notes(self, sql: Sql, place: Place, tables: Iterable[Location]) -> list[FieldRead]:
         if any(table.name in self.names for table in tables):
             return self._resolved(sql, place)
         text = json.dumps([*place, sql.code])
         if len(text) > _MAX_TEXT or (len(self._texts) >= MAX_TEXTS and text not in self._texts):
-            return []
+            return [_note(table, EVERY, Evidence.POSSIBLE) for table in tables]
         self._texts.add(text)
         return [FieldRead("", _TEXT, text, Evidence.NAMED)]
 
@@ -110,27 +110,36 @@ class Derived:
             for column in columns or [""] * (columns is not None):
                 yield _note(table, column.lower().partition(".")[0], Evidence.NAMED)
 
-    def table_reads(self, rows: Iterable[DailyReads], derived: Set[str]) -> list[TableRead]:
-        """From a scan's notes, the reads of the tables with these names."""
+    def table_reads(self, rows: Iterable[DailyReads], derived: Set[str], temporary: Set[str]) -> list[TableRead]:
+        """From a scan's notes. `derived` and `temporary` are the names of the tables that are known to be so."""
 
         @cache
-        def resolve(text: str) -> list[FieldRead]:
-            dialect, database, path, code = json.loads(text)
-            sql = Sql.read(code, dialect)
-            if sql.words().isdisjoint(words):
-                return []
-            return self._resolved(sql, Place(dialect, database, None if path is None else tuple(path)))
+        def columns_in(major: int, written: str, evidence: Evidence) -> list[tuple[Location, str, Evidence]]:
+            found = []
+            for note in self._in_text(written) if major == _TEXT else [FieldRead("", major, written, evidence)]:
+                *parts, column = json.loads(note.field)
+                table = Location(*parts)
+                is_open = table.name not in temporary and self._is_uncontracted(table)
+                if table.schema != TEMPORARY and (table.name in derived or is_open):
+                    found.append((table, column, evidence if evidence is Evidence.POSSIBLE else note.evidence))
+            return found
 
-        words = set(map(key_word, derived))
-        found: dict[tuple[Location, str, Names, Evidence], TableRead] = {}
-        for row in rows:
-            for note in resolve(row.field) if row.major == _TEXT else [FieldRead(*row[:3], row.evidence)]:
-                *table, column = json.loads(note.field)
-                if table[2] in derived and table[1] != TEMPORARY:
-                    evidence = row.evidence if row.evidence is Evidence.POSSIBLE else note.evidence
-                    key = (Location(*table), column, Names(row.login, row.application, row.tags), evidence)
-                    found[key] = _added(found.get(key) or TableRead(*key, 0, row.first_at, row.last_at), row)
-        return list(found.values())
+        reads: dict[tuple[Location, str, Names, Evidence], TableRead] = {}
+        for row in sorted(rows, key=lambda each: each.first_at):
+            reader = Names(row.login, row.application, row.tags)
+            for table, column, evidence in columns_in(row.major, row.field, row.evidence):
+                key = (table, column, reader, evidence)
+                reads[key] = _added(reads.get(key) or TableRead(*key, 0, row.first_at, row.last_at), row)
+        return list(reads.values())
+
+    def _in_text(self, text: str) -> list[FieldRead]:
+        dialect, database, path, code = json.loads(text)
+        return self._resolved(Sql.read(code, dialect), Place(dialect, database, None if path is None else tuple(path)))
+
+
+def is_uncontracted(contracts: Catalog, table: Location) -> bool:
+    """The reads of a table with a contract are kept as reads of its fields."""
+    return not (is_system(table) or contracts.find(parts_of(table), Place()).tables)
 
 
 def _note(table: Location, column: str, evidence: Evidence) -> FieldRead:
@@ -141,8 +150,9 @@ def _note(table: Location, column: str, evidence: Evidence) -> FieldRead:
 
 
 def _added(read: TableRead, row: DailyReads) -> TableRead:
-    first_at, last_at = min(read.first_at, row.first_at), max(read.last_at, row.last_at)
-    return read._replace(count=read.count + row.count, first_at=first_at, last_at=last_at)
+    """The rows come in the order of their times."""
+    gap = max(read.longest_gap, (row.first_at - read.last_at).days)
+    return read._replace(count=read.count + row.count, last_at=max(read.last_at, row.last_at), longest_gap=gap)
 
 
 def is_note(read: FieldRead | DailyReads) -> bool:
