@@ -18,5 +18,5 @@
   description: Fails on SQL that uses a field which is gone or about to go.
   entry: forewarn consumer check
   language: python
-  files: \.sql$|(^|/)models/.*\.ya?ml$
+  files: (?i)\.(p?sql|pgsql|mysql|bq|bqsql|hql|ddl|dml|sqlx)(\.(j2|jinja2?|tpl))?$|(^|/)(dbt_project|(models|snapshots|seeds)/.*)\.ya?ml$
   require_serial: true

@@ -4,18 +4,20 @@ import difflib
 import os
 import re
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from governance.cli import Undecided, client
+from governance.cli.environment import setting
 from governance.cli.options import contract_encoding_option, json_option, print_warnings
 from governance.cli.reports import chosen_output, output_option
 from governance.cli.reports.result import one_line
 from governance.engine.errors import InputError
 from governance.engine.files import text
+from governance.engine.files.moments import find_zone
 from governance.engine.usage.catalog import DIALECTS, Place
 
 if TYPE_CHECKING:
@@ -48,7 +50,9 @@ def command() -> None:
     help="Fail on a field that goes within this many days.",
 )
 @click.option("--consumer", metavar="SLUG", help="Keep this consumer's subscriptions in step with the code.")
-@click.option("--repository", metavar="NAME", help="For --consumer. The name of the repository's folder by default.")
+@click.option(
+    "--repository", metavar="NAME", help="For --consumer. By default the name of its git remote, or its folder."
+)
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out these files or folders. May be repeated.")
 @click.option(
     "--dialect",
@@ -91,8 +95,8 @@ def check_command(paths: Sequence[Path], fix: bool, diff: bool, consumer: str | 
     click.echo(render(report, output), err=diff and output == "text")
     if server and consumer:
         # Contracts that were given as files may be only some of the server's.
-        may_shrink = not report.problems and not given["contracts"]
-        subscribing.report(server, consumer, given["repository"], paths, checked, may_shrink=may_shrink)
+        catalog = None if given["contracts"] else endings.catalog
+        subscribing.report(server, consumer, given["repository"], paths, checked, catalog)
     raise SystemExit(report.exit_code)
 
 
@@ -106,7 +110,7 @@ def _endings(contracts: Sequence[Path], url: str | None, token: str | None) -> t
         endings = Endings.written_in([load_path(file) for file in find_contracts(contracts)])
         if not endings.catalog.tables:
             raise InputError("No contract with a table was found.", file=", ".join(map(str, contracts)))
-        return endings, datetime.now(UTC).date()
+        return endings, datetime.now(find_zone(setting("FOREWARN_TIME_ZONE") or "UTC")).date()
     if not client.is_configured(url, token):
         raise Undecided("Give the contracts with --contracts, or set FOREWARN_URL and FOREWARN_TOKEN to ask a server.")
     server = client.connect(url, token)

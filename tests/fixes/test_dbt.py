@@ -50,6 +50,9 @@ MACROS = {
         "select {{ dbt_utils.star(source('shop', 'raw'), except=['user_id']) }} from SOURCE",
         "{{ config(materialized='table') }} with s as (select * from SOURCE) select id from s",
         "select [user_id|orders.account_id as user_id] from SOURCE join {{ ref('people') }} p on p.id = orders.id",
+        "select {{ dateadd('day', 1, 'id') }} as day, [user_id|account_id as user_id] from SOURCE",
+        "select {% for n in dbt_utils.get_column_values(source('shop', 'raw'), 'note') %} "
+        "count([user_id|account_id]) filter (where note = '{{ n }}') as by_{{ n }}, {% endfor %} 1 from SOURCE",
         "with s as (select id from SOURCE) select {{ some_package.tidy('id') }} as user_id from s",
     ],
 )  # fmt: skip
@@ -103,9 +106,8 @@ def test_text_that_a_loop_gives_to_two_tables_is_left(project):
         "select user_id from SOURCE {% if %}",
         "select user_id frum SOURCE where (",
         "select {% for c in adapter.get_columns_in_relation(source('shop', 'raw')) %} {{ c.name }}, {% endfor %} 1",
-        "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %} select user_id from SOURCE",
-        "select user_id, {{ 'x' * 10 ** 10 }} from SOURCE",
-        "select user_id, {{ ''.__class__.__mro__[1].__subclasses__() }} from SOURCE",
+        "select id {% if var('more', false) %} , {{ some_package.columns() }} {% endif %} from SOURCE",
+        "select user_id from {{ var('table') | upper }}",
     ],
 )
 def test_a_model_that_may_hide_a_use_is_named_and_left_untouched(project, model):
@@ -187,6 +189,18 @@ def test_a_changed_macro_brings_in_the_models_that_call_it(project):
         (MODEL, "select 1\n{% do run_query('select user_id from ' ~ source('shop', 'raw')) %}", "named"),
         ("models/sources.yml", "sources: [{name: sales, tables: [{name: orders,\n"
          " columns: [{name: user_id, tests: [not_null]}]}]}]", "named"),
+        ("models/sources.yml", "sources: [{name: sales, tables: [{name: orders,\n"
+         " data_tests: [unique_combination_of_columns: {columns: [id, user_id]}]}]}]", "named"),
+        ("models/sources.yml", "sources: [{name: sales, tables: [{name: orders}],\n"
+         " freshness: {filter: user_id > 0}}]", "named"),
+        ("models/a.yml", "models: [{name: a, columns: [{name: buyer, tests: [relationships:\n"
+         " {to: \"source('shop', 'raw')\", field: user_id}]}]}]", "named"),
+        ("models/a.yml", "# ééééééééééééééééé😀\nunit_tests: [{given: [{input: \"source('shop', 'raw')\","
+         " rows: [{user_id: 1}]}]}]", "named"),
+        ("snapshots/s.yml", "snapshots:\n- {name: s, relation: \"source('shop', 'raw')\"}", "star"),
+        ("dbt_project.yml", "name: shop\non-run-end: [select user_id from sales.orders]", "possible"),
+        (MODEL, "select id from SOURCE {% if var('a', 0) %}\n"
+         "{{ (1 / var('a', 0)) ~ 'user_id' }} {% endif %}", "possible"),
     ],
 )  # fmt: skip
 def test_uses_outside_a_models_own_query_are_found(project, file, text, evidence):
@@ -206,3 +220,83 @@ def test_a_changed_source_brings_in_the_models_that_read_it_and_a_folder_does_no
     project.write({"models/other.sql": f"select user_id from {SOURCE}"})
     assert project.check("models/sources/a.yml") == [(MODEL, 1, "named")]
     assert project.check("models/sources") == []
+
+
+def test_properties_that_only_describe_the_field_or_test_another_table_pass(project):
+    project.write(
+        {
+            "models/a.yml": """
+                sources:
+                - name: sales
+                  tables:
+                  - name: orders
+                    description: Once had user_id.
+                    columns:
+                    - {name: user_id, description: The buyer.}
+                    - name: account_id
+                      tests: [relationships: {to: ref('people'), field: user_id}, accepted_values: {values: [user_id]}]
+                models: [{name: people, columns: [{name: user_id, tests: [unique]}]}]
+            """
+        }
+    )
+    assert (project.check("."), project.exit_code) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "{% if target.name == 'prod' %} SOURCE {% else %} {{ ref('sample') }} {% endif %}",
+        "{% if var('sampled', false) %} {{ ref('sample') }} {% else %} SOURCE {% endif %}",
+    ],
+)
+def test_a_name_that_another_branch_reads_from_another_table_is_left(project, table):
+    model = f"select user_id from {table}".replace("SOURCE", SOURCE)
+    assert (project.fix(model, file=MODEL), project.exit_code) == (model, 1)
+
+
+@pytest.mark.parametrize(
+    ("place", "found"),
+    [
+        ("""schema: '"SALES"', tables: [{name: raw, identifier: '"ORDERS"'}]""", ["named"]),
+        ("schema: shop.sales, tables: [{name: raw, identifier: orders}]", ["named"]),
+        ("""schema: "{{ env_var('S', 'sales') }}", tables: [{name: raw, identifier: orders}]""", ["named"]),
+        ("""schema: "{{ env_var('S', 'dev') }}", tables: [{name: raw, identifier: orders}]""", ["possible"]),
+        ("schema: dev, tables: [{name: raw, identifier: orders}]", []),
+    ],
+)
+def test_a_source_is_found_however_its_place_is_written(project, place, found):
+    project.write({"models/sources.yml": f"sources: [{{name: shop, {place}}}]", MODEL: f"select user_id from {SOURCE}"})
+    assert [evidence for _, _, evidence in project.check(".")] == found
+
+
+@pytest.mark.parametrize(
+    ("files", "found"),
+    [
+        ({"seeds/orders.csv": "id,user_id,account_id,total,note\n"}, ["named"]),
+        ({"seeds/orders.csv": "id,user_id,total,note\n"}, ["possible"]),
+        ({"seeds/orders.csv": "user_id,dish\n"}, []),
+        ({"models/orders.sql": "select id, user_id, account_id, total, note from raw.bought"}, ["named"]),
+        ({"models/orders.sql": "select id, user_id, total, note from raw.bought"}, ["possible"]),
+        ({"models/orders.sql": "select * from {{ ref('a') }}", "models/a.sql": "select user_id, dish from meals"}, []),
+        ({"dbt_packages/p/dbt_project.yml": "name: p", "dbt_packages/p/models/orders.sql": "select 1"}, ["possible"]),
+    ],
+)
+def test_a_table_that_the_project_builds_is_the_contracted_one_only_with_all_its_columns(code, files, found):
+    code.write({"dbt_project.yml": "name: shop", MODEL: "select user_id from {{ ref('orders') }}", **files})
+    assert [evidence for _, _, evidence in code.check(".")] == found
+
+
+def test_the_columns_of_other_models_are_not_taken_for_the_tables(project):
+    project.write({"models/people.sql": "select * from {{ ref('a') }}", "models/a.sql": "select user_id, name from t"})
+    before, after = sides(
+        f"with s as (select [*|id, account_id] from {SOURCE}) select name from s, {{{{ ref('people') }}}} p "
+        "where id > 0 and s.[user_id|account_id] in (select user_id from {{ ref('people') }})"
+    )
+    assert (project.fix(before, file=MODEL), project.exit_code) == (after, 0)
+
+
+def test_a_ref_means_the_version_that_the_properties_call_latest(project):
+    project.write({"models/base_v1.sql": "select 1 as user_id", "models/base_v2.sql": f"select * from {SOURCE}"})
+    project.write({"models/base.yml": "models: [{name: base, latest_version: 1, versions: [{v: 1}, {v: 2}]}]"})
+    project.write({MODEL: "select user_id from {{ ref('base') }};\nselect user_id from {{ ref('base', v=2) }}"})
+    assert project.check(MODEL) == [(MODEL, 2, "named")]

@@ -105,6 +105,15 @@ def test_generated_scripts_are_fixed_and_none_wrongly(database, tmp_path):
     assert share_fixed(verdicts) >= 0.95
 
 
+def test_awkward_scripts_are_neither_fixed_wrongly_nor_missed(database, tmp_path):
+    database.execute(SCHEMA)
+    write(tmp_path, {"orders.odcs.yaml": CONTRACT})
+    scripts = Path(__file__).with_name("awkward.sql").read_text().splitlines()
+    verdicts = judge(database, tmp_path / "code", scripts, tmp_path / "orders.odcs.yaml", "user_id", "account_id")
+    assert len(verdicts) > 0.9 * len(scripts)
+    assert share_fixed(verdicts) >= 0.6
+
+
 @pytest.mark.parametrize(("old", "new"), [("amount", "unit_total"), ("customer_id", "buyer_id")])
 def test_the_corpus_of_hard_queries_is_never_fixed_wrongly(database, tmp_path, old, new):
     database.execute((CORPUS / "schema.sql").read_text() + ROWS)

@@ -49,6 +49,14 @@ FIXED = [
     "create view v as select total from (select [o.*|o.total] from orders o) s",
     "create view v as select 1 as one from people where exists (select [*|1] from orders)",
     "select [user_id|account_id as user_id] from orders where note = '{{ ds }}' and total > {{ params.least }}",
+    "\\copy (select [user_id|account_id as user_id] from orders) to 'a' -- why\n"
+    "select max([user_id|account_id]) from orders",
+    "\\echo it's\nselect max([user_id|account_id]) from orders \\watch 5\n\\echo that's all",
+    "copy people from stdin;\nit's\n\\.\nselect max([user_id|account_id]) from orders",
+    "\\set user_id 5\nselect id from orders where [user_id|account_id] = :user_id",
+    "select id from orders where [user_id|account_id] in (@user_id, ${user_id}, {user_id}, #{user_id}, %(user_id)s)",
+    "create temp view orders as select 1; drop view pg_temp.orders; select max([user_id|account_id]) from orders",
+    "create table p (user_id int); select 1 from orders where [user_id|account_id] in (select user_id from p)",
 ]
 
 LEFT = {
@@ -75,9 +83,28 @@ LEFT = {
     "select * from dblink('shop', 'select user_id from sales.orders') t (a int)": "not a plain query",
     "create view v as select * from orders; select user_id from v": "`*` in v",
     "create view v as select size from (select * from orders) o, people": "may give size",
+    "create index on orders (id) where user_id > 1": "index",
+    "create policy p on orders using (user_id = 1)": "policy",
+    "create policy p on people using (id in (select user_id from orders))": "policy",
+    "grant select (user_id) on sales.orders to bi": "definition",
+    "comment on column sales.orders.user_id is 'x'": "definition",
+    "alter table only orders add check (user_id > 0)": "definition",
+    "create publication p for table orders (id, user_id)": "definition",
+    "copy orders (id, user_id) from '/a.csv'": "definition",
+    "create table t (like sales.orders)": "every column",
+    "create function f(o sales.orders) returns int language sql as 'select o.user_id'": "definition",
+    "create function f() returns trigger as $$ begin perform new.user_id; end $$;"
+    "create trigger t after insert on orders for each row execute function f()": "definition",
+    "\\set query 'select user_id from sales.orders'\n:query;": "psql",
+    "select 'select user_id from sales.orders' \\gexec": "psql",
 }
 
 UNTOUCHED = [
+    "create temp table t as select 1 as user_id; alter table t rename to orders; select user_id from orders",
+    "alter table orders add account_id int, drop column user_id; comment on table orders is 'user_id'",
+    "alter table people add foreign key (user_id) references orders (id); grant select on orders to bi",
+    "create function f(orders int, user_id int) returns int language sql as 'select user_id'",
+    r"select note from orders where note like '%\_%' or note = '{user_id}'",
     "select user_id from crm.people",
     "select user_id from archive.orders",
     "select count(*), max(account_id) from orders where note = 'user_id' -- user_id",
@@ -159,6 +186,9 @@ def test_the_replacement_is_written_as_the_database_stores_it(code, stored, writ
         ("bigquery", "select [user_id|account_id] + 1 as user_id from sales.orders where [user_id|account_id] > 1"),
         ("bigquery", "select * except (user_id) from sales.orders"),
         ("databricks", "select 1 as account_id, [user_id|orders.account_id] + 1 as next from sales.orders"),
+        ("databricks", "select struct(id, user_id) as buyer from sales.orders"),
+        ("databricks", "select named_struct('buyer', [user_id|account_id]) as buyer from sales.orders"),
+        ("mysql", "delimiter $$\nselect [user_id|account_id] as buyer from sales.orders$$\ndelimiter ;\nselect 1"),
         ("mysql", "select [`user_id`|`account_id` as `user_id`] from sales.orders # user_id"),
     ],
 )
@@ -185,3 +215,32 @@ def test_a_long_list_of_columns_gets_a_line_for_each(code):
     names = [f"a_column_with_a_long_name_{number}" for number in range(4)]
     fixed = code.fix(f"create view v as with s as (\r\n  select * from orders\r\n) select {', '.join(names)} from s")
     assert "\r\n  select " + ",\r\n      ".join(names) + "\r\n  from orders\r\n" in fixed
+
+
+@pytest.mark.parametrize(
+    "sql", ["select user_id from ${table}", "select user_id from sales.{table}", "select {columns} from orders"]
+)
+def test_a_table_or_a_column_that_a_tool_fills_in_is_undecided(code, sql):
+    assert (code.fix(sql), code.exit_code) == (sql, 2)
+
+
+def test_a_bare_name_that_another_file_gives_to_its_own_table_is_not_certain(code):
+    code.write({"a.sql": "create table bi.orders as select 1 as user_id", "b.sql": "select user_id from orders"})
+    assert code.check(".", "--fix") == [("b.sql", 1, "possible")]
+    assert code.check(".", "--search-path", "sales") == [("b.sql", 1, "named")]
+    assert code.check(".", "--search-path", "bi,sales") == []
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "create function f() returns int language sql as $$ select remark from sales.orders $$",
+        "create index on orders (remark)",
+        "\\set column remark\nselect :column from orders",
+    ],
+)
+def test_a_column_that_is_gone_is_found_outside_plain_queries_too(code, sql):
+    renamed = "{name: note, customProperties: [{property: renamedFrom, value: remark}],"
+    code.contract.write_text(CONTRACT.replace("{name: note,", renamed))
+    code.fix(sql)
+    assert (code.exit_code, code.answer["findings"][0]["field"]) == (1, "orders.remark")

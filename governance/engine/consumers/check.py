@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import partial
@@ -17,10 +18,12 @@ from governance.engine.consumers.reading import Reader
 from governance.engine.consumers.templates.project import PROJECT_FILE, PROPERTIES, Project, files_under, project_of
 from governance.engine.errors import InputError
 from governance.engine.files.rewriting import Editable
+from governance.engine.files.text import read_text
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.evidence import Evidence
 
-SQL = (".sql", ".psql", ".pgsql", ".sql.j2", ".sql.jinja")
+SQL = (".sql", ".psql", ".pgsql", ".mysql", ".bq", ".bqsql", ".hql", ".ddl", ".dml", ".sqlx")
+SQL += (".sql.j2", ".sql.jinja", ".sql.jinja2", ".sql.tpl")
 _NOT_ASKED = "Only a file that it depends on was given. Check this one to fix it."
 
 
@@ -38,6 +41,7 @@ class Checked:
     findings: list[Finding] = field(default_factory=list)
     uses: list[LineUse] = field(default_factory=list)
     problem: InputError | None = None  # it may use a contract, and was not understood
+    is_complete: bool = True  # false where it may use more than it shows, though nothing that is going
     unlisted: set[str] = field(default_factory=set)  # the columns that it names, and that no contract ever had
     before: Editable | None = None  # these three are set where there is a fix
     after: Editable | None = None
@@ -58,7 +62,11 @@ class Check:
         affected = {os.path.realpath(model): model for file in given for model in self._affected_by(file)}
         files = [(file, True) for file in asked.values()]
         files += [(file, False) for real, file in affected.items() if real not in asked]
-        return [self._check(file, may_fix) for file, may_fix in files if not self._is_excluded(file)]
+        files = [(file, may_fix) for file, may_fix in files if not self._is_excluded(file)]
+        for file, _ in files:
+            with suppress(InputError):  # It is named when it is checked.
+                self._contracts.note_tables_made_in(read_text(file))
+        return [self._check(file, may_fix) for file, may_fix in files]
 
     def _files(self, path: Path) -> Iterator[Path]:
         if not path.exists():
@@ -70,7 +78,7 @@ class Check:
             if file.suffix in PROPERTIES:
                 is_wanted = bool(kind) or file.name == PROJECT_FILE
             elif file.suffix == ".py":
-                is_wanted = kind == "model"
+                is_wanted = kind == "model" or not path.is_dir()
             else:
                 is_wanted = not (project and project.is_output(file) and not project.is_output(_absolute(path)))
             if is_wanted:
@@ -91,15 +99,16 @@ class Check:
         project, reader = self._project_of(file)
         if project and file.suffix in PROPERTIES:
             names = {source for (source, _), table in project.sources.items() if table.file == file}
-            models = project.models.values()
-            return [each for each in models if file.name == PROJECT_FILE or reader.models.sources_of(each) & names]
+            if file.name == PROJECT_FILE:
+                return list(project.models.values())
+            return [path for name, path in project.models.items() if reader.models.sources_of(name) & names]
         if project and project.kind_of(file) == "macro":
-            return [model for model in project.models.values() if file in reader.models.macro_files_of(model)]
+            return [path for name, path in project.models.items() if file in reader.models.macro_files_of(name)]
         return []
 
     def _check(self, file: Path, may_fix: bool) -> Checked:
         reader = self._project_of(file)[1]
-        read = partial(reader.tests_of_sources if file.suffix in PROPERTIES else reader.read, file)
+        read = partial(reader.properties if file.suffix in PROPERTIES else reader.read, file)
         try:
             original = Editable.read(file)
             reading = read(original.text)
@@ -108,7 +117,7 @@ class Check:
             return Checked(file, problem=error if error.file in ("", str(file)) else InputError(str(error)))
         except Exception as error:  # SQL of a shape that nobody foresaw must not look like a finding, nor a pass.
             return Checked(file, problem=InputError(f"It could not be followed ({type(error).__name__})."))
-        checked = Checked(file, uses=all_uses(reading))
+        checked = Checked(file, uses=all_uses(reading), is_complete=reading.is_complete)
         for use in (use for part in reading.parts for use in part.uses):
             is_unknown = use.unlisted and not self._endings.removed_from(use.node, use.unlisted)
             if is_unknown and self._endings.knows_history and use.evidence is Evidence.NAMED:

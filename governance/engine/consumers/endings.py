@@ -156,11 +156,12 @@ class Endings:
         obstacle = "The next major version does not have it."
         return [replace(each, field=node.text, column=node.stored_name, obstacle=obstacle) for each in majors]
 
+    def removed_columns(self, table: Contracted) -> dict[str, Ending]:
+        """By their stored names, in lower case."""
+        return {each.column.lower(): each for each in self._of(table) if each.gone and len(each.path) == 2}
+
     def removed_from(self, table: Contracted, column: str) -> Ending | None:
-        for each in self._of(table):
-            if each.gone and len(each.path) == 2 and each.column.lower() == column.lower():
-                return each
-        return None
+        return self.removed_columns(table).get(column.lower())
 
     def _of(self, node: Contracted) -> list[Ending]:
         return self._by_table.get((node.contract, node.path[0]), [])

@@ -5,31 +5,37 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from governance.engine.consumers.queries.contracts import Contracts
-from governance.engine.consumers.queries.script import Script, passed_on
+from governance.engine.consumers.queries.script import Part, Script, passed_on
 from governance.engine.consumers.templates.project import Project
-from governance.engine.consumers.templates.rendering import MODELS
+from governance.engine.consumers.templates.rendering import CALL, MODELS, UNKNOWN_PREFIX
 from governance.engine.errors import InputError
 from governance.engine.files.text import read_text
 from governance.engine.usage.catalog import Contracted
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
 
 if TYPE_CHECKING:
+    from governance.engine.consumers.templates.compiled import Compiled
     from governance.engine.consumers.templates.names import Names
     from governance.engine.consumers.templates.variants import Variants
 
+_REF = re.compile(rf"{MODELS}\.\W?(\w+)")
+_DEEPEST = 20  # of the parents that are read only to learn a model's columns
 _REBUILT = {"view", "table", "ephemeral"}
 
 
 @dataclass(slots=True)
 class _Model:
-    variants: Variants | None  # None where it cannot be rendered
+    source: str = ""
+    variants: Variants | None = None  # None where it cannot be rendered
     tables: set[Contracted] = field(default_factory=set)  # those that it reads, itself or through other models
     passes_on: Relation | None = None  # None until it has been read
+    columns: Relation | None = None  # only their names; None until they are asked for
 
 
 class Models:
@@ -40,6 +46,7 @@ class Models:
         self._models: dict[str, _Model] = {}
         self._rendered_texts: dict[str, Variants] = {}
         self._names: Names | None = None
+        self._compiled: Compiled | None = None
 
     @property
     def names(self) -> Names:
@@ -55,27 +62,41 @@ class Models:
             self._rendered_texts[source] = variants_of(source, self.names)
         return self._rendered_texts[source]
 
-    def macro_files_of(self, model: Path) -> set[Path]:
-        variants = self._rendered(model.stem).variants
+    def macro_files_of(self, model: str) -> set[Path]:
+        variants = self._rendered(model).variants
         return variants.macro_files if variants else set()
 
-    def sources_of(self, model: Path) -> set[str]:
-        variants = self._rendered(model.stem).variants
+    def sources_of(self, model: str) -> set[str]:
+        variants = self._rendered(model).variants
         return variants.sources if variants else set()
 
     def spelled_out(self, code: str) -> str:
         text = self.names.spelled_out(code)
-        self.read(re.findall(rf"{MODELS}\.\W?(\w+)", text))
+        self.read(_REF.findall(text))
         return text
 
-    def materializations(self, file: Path, variants: Variants) -> set[str]:
+    def compiled(self, file: Path, source: str) -> str | None:
+        from governance.engine.consumers.templates.compiled import Compiled
+
+        if not self._project:
+            return None
+        self._compiled = self._compiled or Compiled(self._project, self.names)
+        sql = self._compiled.sql_of(file, source)
+        self.read(_REF.findall(sql or ""))
+        return sql
+
+    def materializations(self, file: Path, source: str) -> set[str]:
         """Empty for what dbt does not build, such as a test."""
         kind = self._project.kind_of(file) if self._project else ""
-        if self._project and kind == "model":
-            return variants.materialized or {self._project.materialization(file)}
         if kind == "snapshot":
             return {"snapshot"}
-        return variants.materialized
+        try:
+            stated = self.variants(source).materialized
+        except InputError:
+            stated = set()
+        if self._project and kind == "model":
+            return stated or {self._project.materialization(file)}
+        return stated
 
     def lookup(self, parts: tuple[str, ...]) -> Relation | None:
         """What `ref` names. A seed, or another project's model, is known only by its name."""
@@ -83,9 +104,54 @@ class Models:
             return None
         name = self._model_name(parts[1]) if parts[0] == MODELS else None
         if name is None:
-            return self._contracts.relation(parts[1], certain=True)
+            return self._by_name(parts[1].lower())
         model = self._models.get(name)
         return model.passes_on or UNKNOWN if model else UNKNOWN
+
+    def with_columns(self, parts: tuple[str, ...]) -> Relation | None:
+        """As `lookup`. A model far from any contract is parsed too, so that its columns are not taken for fields."""
+        relation = self.lookup(parts)
+        if relation and not (relation.columns or relation.rest):
+            return replace(self._parent(parts, depth=0) or relation, open=True)
+        return relation
+
+    def _parent(self, parts: tuple[str, ...], depth: int) -> Relation | None:
+        name = self._model_name(parts[1]) if len(parts) == 2 and parts[0] == MODELS else None
+        return self._columns(name, depth + 1) if name else self.lookup(parts)
+
+    def _columns(self, name: str, depth: int) -> Relation:
+        """Those that the model has in every branch."""
+        model = self._rendered(name)
+        if model.columns is None and model.variants and depth < _DEEPEST:
+            model.columns = UNKNOWN  # It stays so for a circle.
+            with suppress(InputError):
+                results = []
+                for rendering in (*model.variants.renderings, *model.variants.forced):
+                    script = Script(rendering, self._contracts, partial(self._parent, depth=depth))
+                    results.append(_result_of(list(script.parts())))
+                names = [each for each, _ in results[0].columns if all(r.find(each) is not None for r in results)]
+                is_open = any(each.open or len(each.columns) != len(names) for each in results)
+                model.columns = Relation([(each, ()) for each in names], open=is_open or model.variants.has_gaps)
+        return model.columns or UNKNOWN
+
+    def _by_name(self, name: str) -> Relation:
+        relation = self._contracts.relation(name, certain=True)
+        if not (relation.rest and self._project):
+            return relation
+        if (seed := self._project.seed_columns(name)) is not None:
+            return self._namesake(name, Relation([(each, ()) for each in seed])) or UNKNOWN
+        return self._contracts.relation(name, certain=name not in self._project.unread_models)
+
+    def _namesake(self, name: str, own: Relation) -> Relation | None:
+        """The schema of a table that dbt builds depends on the target, so it is told by its columns.
+
+        With all of a contract's it is that table, and with most of them it may be.
+        """
+        contracted = self._contracts.relation(name, certain=True)
+        lacked = [column for column, _ in contracted.columns if own.find(column) is None]
+        if not own.open and 2 * len(lacked) >= len(contracted.columns):
+            return None
+        return self._contracts.relation(name, certain=not (own.open or lacked))
 
     def _model_name(self, written: str) -> str | None:
         return self._project.model_names.get(written.lower()) if self._project else None
@@ -93,10 +159,11 @@ class Models:
     def _rendered(self, name: str) -> _Model:
         assert self._project is not None
         if name not in self._models:
-            self._models[name] = _Model(None)
+            model = self._models[name] = _Model()
             with suppress(InputError):
                 file = self._project.models[name]
-                self._models[name].variants = self.variants(read_text(file)) if file.suffix == ".sql" else None
+                model.source = read_text(file)
+                model.variants = self.variants(model.source) if file.suffix == ".sql" else None
         return self._models[name]
 
     def read(self, names: Iterable[str]) -> None:
@@ -116,32 +183,29 @@ class Models:
 
     def _passed_on(self, name: str, model: _Model) -> Relation:
         assert self._project is not None
-        namesake = self._contracts.relation(name, certain=True)
         for parent in self._parents(model):
             model.tables |= self._models[parent].tables
-        relation, ways = UNKNOWN, set()
-        if model.variants:
-            ways = self.materializations(self._project.models[name], model.variants)
-            relation = self._result(model, is_wanted=bool(namesake.rest))
-        if namesake.rest and "ephemeral" not in ways and self._may_be_contracted(namesake, relation, model):
-            return self._contracts.relation(name, certain=not relation.open)
-        is_rebuilt = ways <= _REBUILT and model.variants and len(model.variants.renderings) == 1
+        ways = self.materializations(self._project.models[name], model.source)
+        relation, namesake = self._result(model), self._contracts.relation(name, certain=True)
+        may_be_it = namesake.rest and "ephemeral" not in ways and not self._is_read(namesake, model)
+        if may_be_it and (contracted := self._namesake(name, self._columns(name, depth=0))):
+            return contracted
+        is_rebuilt = ways <= _REBUILT and model.variants and model.variants.is_single
         return passed_on(relation, "" if is_rebuilt else f"It comes through a `*` in {name}. List the columns there.")
 
-    def _result(self, model: _Model, *, is_wanted: bool) -> Relation:
-        assert model.variants is not None
-        rendering = model.variants.renderings[0]
-        if not is_wanted and not self._contracts.named_in(rendering.text, self.lookup):
+    def _result(self, model: _Model) -> Relation:
+        if not model.variants or not self._contracts.named_in(model.variants.renderings[0].text, self.lookup):
             return UNKNOWN
         try:
-            parts = list(Script(rendering, self._contracts, self.lookup).parts())
+            parts = list(Script(model.variants.renderings[0], self._contracts, self.lookup).parts())
         except InputError:  # It is named when it is checked itself.
             return UNKNOWN
         model.tables.update(use.node for part in parts for use in part.uses if len(use.node.path) == 1)
-        return parts[-1].statement.output if parts and parts[-1].statement else UNKNOWN
+        result = _result_of(parts)
+        return result if model.variants.is_single else replace(result, open=True)
 
-    def _may_be_contracted(self, namesake: Relation, result: Relation, model: _Model) -> bool:
-        """A model's schema depends on the target. One that is named as a contracted table is may be that table."""
+    def _is_read(self, namesake: Relation, model: _Model) -> bool:
+        """A contracted table that the project reads is not one that it builds."""
         assert self._project is not None
         tables = {ref.node for ref in namesake.rest}
         sources = (str(self.names.source(*key)).replace('"', "").replace("`", "") for key in self._project.sources)
@@ -150,7 +214,13 @@ class Models:
             for name in sources
             for each in self._contracts.catalog.find(name.split("."), self._contracts.place).tables
         }
-        if tables & (model.tables | read):
-            return False
-        lacked = [name for name, _ in namesake.columns if result.find(name) is None]
-        return result.open or 2 * len(lacked) < len(namesake.columns)
+        return bool(tables & (model.tables | read))
+
+
+def _result_of(parts: list[Part]) -> Relation:
+    """A macro or a variable that stands for one column here may really give several."""
+    if not parts or not parts[-1].statement:
+        return UNKNOWN
+    result = parts[-1].statement.output
+    is_unclear = any(name == CALL or UNKNOWN_PREFIX in name for name, _ in result.columns)
+    return replace(result, open=True) if is_unclear else result

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from governance.engine.consumers.models import Models
+from governance.engine.consumers.properties import Properties
+from governance.engine.consumers.queries.clients import filled_in
 from governance.engine.consumers.queries.contracts import Contracts
-from governance.engine.consumers.queries.script import Part, Script
+from governance.engine.consumers.queries.mentions import mentions
+from governance.engine.consumers.queries.script import MACRO_NOT_RUN, Part, Script
 from governance.engine.consumers.queries.uses import Use
 from governance.engine.consumers.templates.project import Project
-from governance.engine.consumers.templates.rendering import THIS, UNKNOWN_PREFIX, VALUE, Rendering
+from governance.engine.consumers.templates.rendering import CODE, THIS, UNKNOWN_PREFIX, Rendering
 from governance.engine.errors import InputError
-from governance.engine.usage.catalog import WORD, Contracted
-from governance.engine.usage.evidence import Evidence
+from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.scopes import Relation
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, Sql
-
-if TYPE_CHECKING:
-    from governance.engine.consumers.templates.variants import Variants
 
 _STORED = {"table", "incremental", "snapshot"}  # any other way of building a model may make a view
 _BINDS_STARS = ("postgres", "redshift", "mysql")
@@ -29,6 +26,9 @@ _COMMENT = re.compile(r"(?s)\{#.*?#\}|--[^\n]*")
 _DEFINITION = re.compile(r"(?s)\{%[-+]?\s*(macro|test|materialization)\s.*?\{%[-+]?\s*end\1")
 _MAY_BE_A_TABLE = re.compile(rf"(?i)(?:\b(?:from|join|update|using)\s+|(?<![\w.])(?={NAME}\.))({DOTTED_NAME})")
 _SHARDS = re.compile(r"\w\*|\*`|_\d{8}\b")  # a table's name may be one of these without being a contract's own
+_BRANCHES = re.compile(r"\bif\b")
+_TABLE_FROM_JINJA = re.compile(r"(?i)\b(?:from|join)\s+[\w.]*\{\{(?!-?\s*(?:source|ref)\s*\([^(){}~]*['\"]\s*\))")
+_COMPILED = "It was found in the SQL that dbt compiled, since a macro here needs dbt."
 _JINJA = re.compile(r"\{[{%#]")
 
 
@@ -39,6 +39,10 @@ class Reading:
     is_template: bool = False
     is_model: bool = False
     has_gaps: bool = False  # a branch of its Jinja is in none of the parts
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.has_gaps and not any(part.has_unknown_table for part in self.parts)
 
 
 class Reader:
@@ -54,15 +58,35 @@ class Reader:
             return self._unreadable(source, InputError("Python models cannot be read. Leave it out with --exclude."))
         if kind == "macro" or (kind == "test" and re.search(r"\{%-?\s*test\b", source)):
             macros = _DEFINITION.finditer(source)
-            return Reading(source, [self._in_loose_text(source, each[0], {each.start(): each[0]}) for each in macros])
+            uses = [self._in_loose_text(each[0], {each.start(): each[0]}) for each in macros]
+            return Reading(source, [Part(Rendering(source), None, each) for each in uses])
         if not kind and not self._has_jinja(source):
-            return Reading(source, list(Script(Rendering(source), self._contracts, self.models.lookup).parts()))
+            rendering = filled_in(source, self._contracts.place.dialect)
+            return Reading(source, list(Script(rendering, self._contracts, self.models.lookup).parts()))
         try:
-            variants = self.models.variants(source)
-        except InputError as error:
-            return self._unreadable(source, error)
-        self.models.read(variants.refs)
-        return self._template(file, source, variants)
+            return self._template(file, source)
+        except InputError:
+            if reading := self._as_compiled(file, source):
+                return reading
+            raise
+
+    def _as_compiled(self, file: Path, source: str) -> Reading | None:
+        """It shows uses and no places, so nothing is fixed. It shows one branch, so names in the source count too."""
+        sql = self.models.compiled(file, source)
+        if sql is None:
+            return None
+        is_view = self._is_view(self.models.materializations(file, source))
+        part = Part(Rendering(source), None)
+        for compiled in Script(Rendering(sql), self._contracts, self.models.lookup, is_view=is_view).parts():
+            for use in compiled.uses:
+                word = re.search(rf"(?i)(?<!\w){re.escape(use.unlisted or use.node.stored_name)}(?!\w)", source)
+                offset = word.start() if word else 0
+                part.uses.append(replace(use, offset=offset, obstacle=_COMPILED, reference=None, star=None))
+        known = {(use.node, use.unlisted) for use in part.uses}
+        if _BRANCHES.search(source):
+            loose = self._in_loose_text(source, {0: source})
+            part.uses += [use for use in loose if (use.node, use.unlisted) not in known]
+        return Reading(source, [part], has_gaps=True)
 
     def _has_jinja(self, source: str) -> bool:
         return bool(_JINJA.search(source) and _JINJA.search(Sql.read(source, self._contracts.place.dialect).code))
@@ -70,94 +94,88 @@ class Reader:
     def _unreadable(self, source: str, error: InputError) -> Reading:
         if self._names_a_contract(source):
             raise error
-        return Reading(source)
+        return Reading(source, has_gaps=bool(_TABLE_FROM_JINJA.search(source)))
 
     def _names_a_contract(self, code: str) -> bool:
         return bool(self._contracts.named_in(self.models.spelled_out(code), self.models.lookup))
 
-    def _template(self, file: Path, source: str, variants: Variants) -> Reading:
-        ways = self.models.materializations(file, variants)
+    def _is_view(self, ways: set[str]) -> bool:
+        return bool(ways - _STORED) and self._contracts.place.dialect in _BINDS_STARS
+
+    def _template(self, file: Path, source: str) -> Reading:
+        try:
+            variants = self.models.variants(source)
+        except InputError as error:
+            return self._unreadable(source, error)
+        self.models.read(variants.refs)
+        ways = self.models.materializations(file, source)
         if not ways and not self._project and re.search(r"\b(?:source|ref)\s*\(", source):
             ways = {"view"}  # a model that was taken out of its project
-        is_view = bool(ways - _STORED) and self._contracts.place.dialect in _BINDS_STARS
-        reading = Reading(source, is_template=True, is_model=bool(ways))
         if self._contracts.named_in(" ".join(variants.handed), self.models.lookup):
-            raise InputError("It hands a contracted table to a macro that is not installed, or needs a database.")
-        for rendering in variants.renderings:
-            reading.parts += self._parts(rendering, is_view)
-        unread = dict(variants.unreached)
-        for rendering in variants.forced:
-            try:
-                reading.parts += self._parts(rendering, is_view)
-            except InputError:  # No real setting may take its branches together.
-                unread |= _only_in(rendering, variants.renderings)
+            raise InputError(f"It hands a contracted table to a macro. {MACRO_NOT_RUN}")
+        reading = Reading(source, is_template=True, is_model=bool(ways), has_gaps=variants.has_gaps)
+        read = list(variants.renderings)
+        # A fix must hold in every text that the file gives, also in one that reads another table.
+        if any(self._may_matter(each.text) for each in (*variants.renderings, *variants.forced)):
+            for rendering in (*variants.renderings, *variants.forced):
+                try:
+                    parts = self._parts(rendering, self._is_view(ways))
+                except InputError:
+                    if rendering in variants.renderings or CODE in rendering.text:
+                        raise
+                    reading.has_gaps = True  # No real setting may take its branches together.
+                    continue
+                read.append(rendering)
+                reading.parts += parts
+                reading.has_gaps |= bool(parts) and not any(part.statement for part in parts)
+        else:
+            read += variants.forced
         for rendering in variants.side_queries:
-            reading.parts += self._parts(rendering, is_view=False)
-        reading.has_gaps = bool(unread)
-        if unread:
-            reading.parts.append(self._in_loose_text(source, source, unread))
+            if self._may_matter(rendering.text):
+                reading.parts += self._parts(rendering, is_view=False)
+        if reading.has_gaps:
+            unread = _not_in(source, [*read, *variants.side_queries])
+            reading.parts.append(Part(Rendering(source), None, self._in_loose_text(source, unread)))
         return reading
 
     def _parts(self, rendering: Rendering, is_view: bool) -> list[Part]:
-        if not self._may_matter(rendering.text):
-            return []
-        parts = list(Script(rendering, self._contracts, self.models.lookup, is_view=is_view).parts())
+        parts = list(Script(rendering, self._contracts, self.models.with_columns, is_view=is_view).parts())
         if THIS not in rendering.text or not parts or not parts[-1].statement:
             return parts
         own = Relation([(name, ()) for name, _ in parts[-1].statement.output.columns], open=True)
 
         def lookup(name: tuple[str, ...]) -> Relation | None:
-            return own if name[-1] == THIS else self.models.lookup(name)
+            return own if name[-1] == THIS else self.models.with_columns(name)
 
         return list(Script(rendering, self._contracts, lookup, is_view=is_view).parts())
 
     def _may_matter(self, text: str) -> bool:
         """Most models of a large project are far from any contract, and are not parsed."""
-        if UNKNOWN_PREFIX in text or _SHARDS.search(text):
+        if UNKNOWN_PREFIX in text.lower() or _SHARDS.search(text):
             return True
         return bool(self._contracts.named_in(text, self.models.lookup))
 
-    def _in_loose_text(self, source: str, around: str, texts: dict[int, str]) -> Part:
-        """In a macro, or a branch that was not read: a field's name, where the code around it reads its table."""
+    def _in_loose_text(self, around: str, texts: dict[int, str]) -> list[Use]:
+        """In a macro, a hook or an unread branch: a field's name, where the code around it reads its table."""
         names = " ; ".join(_MAY_BE_A_TABLE.findall(self.models.spelled_out(around)))
-        columns = defaultdict(list)
-        for column in (
-            each for table in self._contracts.named_in(names, self.models.lookup) for each in table.children
-        ):
-            columns[column.stored_name].append(column)
-        part, obstacle = Part(Rendering(source), None), "It is in Jinja that cannot be run here."
+        tables = [Ref(table, certain=False) for table in self._contracts.named_in(names, self.models.lookup)]
+        uses: list[Use] = []
         for offset, text in texts.items():
-            for word in WORD.finditer(_COMMENT.sub(lambda comment: " " * len(comment[0]), text)):
-                place = offset + word.start()
-                part.uses += [Use(each, Evidence.POSSIBLE, place, obstacle) for each in columns[word[0].lower()]]
-        return part
+            code = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+            uses += mentions(code, offset, tables, self._contracts.endings, "It is in Jinja that cannot be run here.")
+        return uses
 
-    def tests_of_sources(self, file: Path, source: str) -> Reading:
-        """dbt's own queries of a source's columns: its tests, and the column that shows its freshness."""
+    def properties(self, file: Path, source: str) -> Reading:
         assert self._project is not None
-        part = Part(Rendering(source), None)
-        for (source_name, name), written in self._project.sources.items():
-            if written.file != file or not written.tested:
-                continue
-            parts = [each.strip('"`').lower() for each in str(self.models.names.source(source_name, name)).split(".")]
-            is_sure = not any(VALUE in each for each in parts[-2:])
-            start = re.search(rf"name\W+{re.escape(name)}\b", source)
-            for table in self._contracts.catalog.find(parts if is_sure else parts[-1:], self._contracts.place).tables:
-                for column in written.tested:
-                    place = re.compile(rf"\b{re.escape(column)}\b").search(source, start.end() if start else 0)
-                    part.uses.append(_tested(table, column, is_sure, place.start() if place else 0))
-        return Reading(source, [part])
+        uses = Properties(source, self._project, self._contracts, self.models).uses(self._in_loose_text)
+        return Reading(source, [Part(Rendering(source), None, list(uses))])
 
 
-def _only_in(rendering: Rendering, others: list[Rendering]) -> dict[int, str]:
-    seen = {offset for each in others for offset in each.copied}
-    return {offset: text for offset, text in rendering.copied.items() if offset not in seen and text.strip()}
-
-
-def _tested(table: Contracted, name: str, is_sure: bool, offset: int) -> Use:
-    evidence = Evidence.NAMED if is_sure else Evidence.POSSIBLE
-    use = Use(table, evidence, offset, "A test or a freshness check of the source names it.", unlisted=name.lower())
-    for column in table.children:
-        if column.stored_name == name.lower():
-            return replace(use, node=column, unlisted="")
-    return replace(use, may_be_elsewhere=True)
+def _not_in(source: str, renderings: list[Rendering]) -> dict[int, str]:
+    """The parts of a template that none of these has copied, by offset: its other branches, and all its Jinja."""
+    copied = {offset: len(text) for each in renderings for offset, text in each.copied.items()}
+    found, position = {}, 0
+    for offset, size in [*sorted(copied.items()), (len(source), 0)]:
+        found[position] = source[position:offset]
+        position = offset + size
+    return found

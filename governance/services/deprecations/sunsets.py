@@ -48,14 +48,23 @@ def _ending(track: Track, element: engine.Element | None, deprecation: Deprecati
 
 
 def _is_unfilled(track: Track, old: engine.Field, new: str) -> bool:
-    """Whether the replacement was null more often than the field itself, when it was last measured."""
-    runs = track.runs.filter(table=old.path[0]).exclude(rows=0)[:_RECENT_RUNS]
-    for measurements in runs.values_list("measurements", flat=True):
-        rate = measurements.get(new, {}).get("null_rate")
-        if rate is not None:
-            before = measurements.get(format_path(old.path), {}).get("null_rate", 0 if old.required else None)
-            return bool(rate == 1 if before is None else rate > before)
+    """Whether the replacement was null more often than the field itself, when it was last measured.
+
+    Where no run gives the field's own rate, nothing shows that any null of the replacement is right.
+    """
+    is_gone = not track.current.parsed.find(old.path)
+    runs = track.runs.filter(table=old.path[0]).exclude(rows=0).exclude(measurements={})[:_RECENT_RUNS]
+    measured = list(runs.values_list("measurements", flat=True))
+    for position, measurements in enumerate(measured):
+        if (rate := _null_rate(measurements, new)) is not None:
+            own = (_null_rate(each, format_path(old.path)) for each in measured[position:])
+            before = next((each for each in own if each is not None), 0)
+            return rate == 1 if is_gone else rate > before
     return False
+
+
+def _null_rate(measurements: dict[str, dict[str, float]], path: str) -> float | None:
+    return measurements.get(path, {}).get("null_rate")
 
 
 def _add_removed(contract: Contract, found: Sunsets) -> None:

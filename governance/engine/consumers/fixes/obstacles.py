@@ -10,8 +10,10 @@ from governance.engine.consumers.queries.statement import Statement
 from governance.engine.consumers.queries.uses import Use, renames_by_position
 from governance.engine.usage.evidence import Evidence
 
-MAY_BE_ANOTHERS = "The name may belong to another table. Write the table's schema, and its alias before the name."
-_NAMES_ITS_ARGUMENTS = re.compile(r"(?i)\bxml(?:forest|attributes)\s*\(")
+MAY_BE_ANOTHERS = (
+    "The name may belong to another table. Write the table's alias before it, and its schema (or give --search-path)."
+)
+_NAMES_ITS_ARGUMENTS = re.compile(r"(?i)\b(?:xmlforest|xmlattributes|arrays_zip)\s*\(")
 _SEE_ALIASES = (exp.Group, exp.Having, exp.Qualify, exp.Order)  # where some dialects prefer an alias to a column
 _FIXED_NAMES = ("postgres", "redshift", "bigquery")  # elsewhere a column with no alias is named after its whole text
 
@@ -66,7 +68,7 @@ def _groups_by_an_expression(reference: Reference, name: str) -> bool:
 
 def _in_its_name(reference: Reference, ending: Ending, statement: Statement) -> str:
     node, dialect = reference.node, statement.dialect
-    if isinstance(node.parent, exp.Struct) or _NAMES_ITS_ARGUMENTS.search(statement.sql.mask):
+    if _names_a_field(node) or _NAMES_ITS_ARGUMENTS.search(statement.sql.mask):
         return "Its name becomes part of the result. Give it an alias."
     if dialect == "postgres":
         return ""
@@ -81,6 +83,16 @@ def _in_its_name(reference: Reference, ending: Ending, statement: Statement) -> 
                 if not is_named and is_inside(node, item) and not select.find_ancestor(exp.Predicate, exp.Insert):
                     return "The result's column is named after this expression. Give it an alias."
     return ""
+
+
+def _names_a_field(node: exp.Expr) -> bool:
+    """`struct(user_id)` has a field of that name. Spark's parser writes it out, as `struct(user_id AS user_id)`."""
+    parent = node.parent
+    while isinstance(parent, exp.Paren):
+        parent = parent.parent
+    if isinstance(parent, exp.PropertyEQ) and (parent is not node.parent or parent.name == node.name):
+        parent = parent.parent
+    return isinstance(parent, exp.Struct)
 
 
 def _beside_its_replacement(reference: Reference, ending: Ending, statement: Statement) -> str:

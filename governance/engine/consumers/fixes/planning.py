@@ -50,9 +50,8 @@ class _Renaming:
     def __init__(self, reading: Reading, fix: Fix, read: Reader) -> None:
         self._reading, self._fix, self._read = reading, fix, read
         self._groups: dict[_Group, list[Hit]] = defaultdict(list)
-        self.stars: set[tuple[int, int]] = (
-            set()
-        )  # those that a renamed reference comes through, as `_numbered` has them
+        # Those that a renamed reference comes through, as `_numbered` has them.
+        self.stars: set[tuple[int, int]] = set()
         for hit in fix.hits:
             if _is_all_that_a_subquery_selects(hit):
                 fix.obstacles[hit] = hit.ending.obstacle or MAY_BE_ANOTHERS
@@ -83,6 +82,8 @@ class _Renaming:
             if obstacle := obstacle_to(hit.use, hit.ending, self._reading.parts[hit.part].statement):
                 is_own = hit.ending.obstacle or len({each.line for each in hits}) == 1
                 raise Unfixable(obstacle if is_own else f"Line {hit.line}: {obstacle}")
+        if self._reading.has_gaps:
+            raise Unfixable("A branch of the Jinja could not be read, and may give the name another meaning.")
         edits = list(self._edits(hits))
         source = self._reading.source
         if any(

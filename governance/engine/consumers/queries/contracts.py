@@ -12,13 +12,14 @@ from governance.engine.paths import format_path
 from governance.engine.usage.catalog import WORD, Contracted, Place
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.findings import Ref
-from governance.engine.usage.sql.scopes import Relation, children
+from governance.engine.usage.sql.scopes import UNKNOWN, Relation, children
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, name_parts
 
 _MODEL = re.compile(rf"{MODELS}\w*\.({DOTTED_NAME})")
 _UNKNOWN_SCHEMA = re.compile(
     rf"""(?<![\w-])(?:[\w-]++["`]?\.["`]?)?(?:\w*?{UNKNOWN_PREFIX}\w++|[:$&@]"?\w++)["`]?\.+"""
 )
+_MADE = re.compile(rf"(?im)^\s*CREATE\s+(?:\w+\s+){{0,3}}?(?:VIEW|TABLE)\s+(?:IF\s+NOT\s+EXISTS\s+)?({DOTTED_NAME})")
 _QUOTES = re.compile('["`]')
 
 
@@ -28,6 +29,33 @@ class Contracts:
     def __init__(self, endings: Endings, place: Place) -> None:
         self.endings, self.catalog, self.place = endings, endings.catalog, place
         self.analyser = Analyser(endings.catalog)
+        self._namesakes: dict[str, set[str]] = {}  # the other schemas that have a table of a contracted one's name
+        for table in endings.catalog.derived:
+            self._note_table(table.schema, table.name)
+
+    def note_tables_made_in(self, text: str) -> None:
+        """Another file may read one by its bare name."""
+        for name in _MADE.findall(text):
+            self._note_table(*("", *name_parts(name))[-2:])
+
+    def _note_table(self, schema: str, name: str) -> None:
+        if (
+            schema
+            and self.catalog.find([name], Place()).tables
+            and not self.catalog.find([schema, name], Place()).tables
+        ):
+            self._namesakes.setdefault(name, set()).add(schema)
+
+    def namesake(self, name: str, search_path: tuple[str, ...] | None) -> Relation | None:
+        """What a bare name means, where that may be an uncontracted table of the same name."""
+        if name not in self._namesakes:
+            return None
+        for schema in search_path or ("public",):
+            if self.catalog.find([schema, name], Place()).tables:
+                return None
+            if search_path and schema in self._namesakes[name]:
+                return UNKNOWN
+        return None if search_path else self.relation(name, certain=False)
 
     @cached_property
     def nodes(self) -> dict[tuple[str, int, str], Contracted]:

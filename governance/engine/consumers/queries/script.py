@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from governance.engine.consumers.queries.clients import sent_by_client
 from governance.engine.consumers.queries.contracts import Contracts
+from governance.engine.consumers.queries.definitions import Definitions
+from governance.engine.consumers.queries.mentions import mentions
 from governance.engine.consumers.queries.references import Reference, Star, passed_through, stars_of
 from governance.engine.consumers.queries.statement import Lookup, NotUnderstood, Statement, word_offset
 from governance.engine.consumers.queries.uses import Use, uses_in
@@ -17,8 +20,9 @@ from governance.engine.errors import InputError
 from governance.engine.usage.catalog import WORD, Contracted, Place
 from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.sql import scripts, sessions
+from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
-from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
+from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, Sql, name_parts
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _QUERY = re.compile(r"[\s(]*(?:SELECT|WITH|VALUES|INSERT|UPDATE|DELETE|MERGE)\b", _FLAGS)
@@ -31,9 +35,12 @@ _INTO = re.compile(
     rf"\bINTO\s+(?P<kind>TEMP(?:ORARY)?\s+)?(?:UNLOGGED\s+)?(?:TABLE\s+)?(?P<name>{DOTTED_NAME})", _FLAGS
 )
 _DROP = re.compile(rf"DROP\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?({DOTTED_NAME}(?:\s*,\s*{DOTTED_NAME})*)", _FLAGS)
-_KEY = re.compile(
-    rf"\b(?:REFERENCES|INDEX\b[^(;]{{0,200}}?\bON(?:\s+ONLY)?)\s+({DOTTED_NAME})\s*(?:USING\s+\w+\s*)?\(", _FLAGS
+_RENAME = re.compile(
+    rf"ALTER\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?({DOTTED_NAME})\s+RENAME\s+TO\s+({DOTTED_NAME})", _FLAGS
 )
+_READS = re.compile(rf"\b(?:FROM|JOIN|UPDATE|INTO|USING)\s+(?:ONLY\s+)?({DOTTED_NAME})", _FLAGS)
+_COMMENT = re.compile(r"COMMENT\b", _FLAGS)
+_UNKNOWN_TABLE = re.compile(rf"\b(?:FROM|JOIN)\s+[\w.]*{UNKNOWN_PREFIX}\w+\b(?!\.)", _FLAGS)
 _BEFORE_QUERY = {
     "create": r"\bAS\b",
     "prepare": r"\bAS\b",
@@ -41,7 +48,8 @@ _BEFORE_QUERY = {
     "explain": r"(?=\b(?:SELECT|WITH|INSERT|UPDATE|DELETE|MERGE)\b)",
 }
 _AFTER_QUERY = re.compile(r"\bWITH\s+(?:(?:NO\s+)?DATA|(?:\w+\s+)?CHECK\s+OPTION|NO\s+SCHEMA\s+BINDING)\s*$", _FLAGS)
-_FOR_CLIENTS = re.compile(r"(?m)^[ \t]*\\(?!copy\b)[a-z].*|\\(?:gset|gx|g)\b.*|:(?<!::)(?=')|^[ \t]*\\(?=copy\b)")
+MACRO_NOT_RUN = "A macro here is not installed, or needs a database. Run `dbt deps`, or else `dbt compile`."
+_INDIRECT = "It is in text that psql may put into a query."
 _NOT_A_QUERY = "It is in a function, a procedure or another statement that is not a plain query."
 
 
@@ -52,6 +60,7 @@ class Part:
     rendering: Rendering
     statement: Statement | None  # None where it is not a plain query
     uses: list[Use] = field(default_factory=list)
+    has_unknown_table: bool = False  # it shows nothing that is going, and may use any other field
 
 
 def passed_on(output: Relation, obstacle: str) -> Relation:
@@ -69,30 +78,38 @@ class Script:
         self._rendering, self._contracts, self._models, self._is_view = rendering, contracts, models, is_view
         self._place = contracts.place
         self._made: dict[tuple[str, ...], Relation] = {}
+        self._definitions = Definitions(contracts.endings, self._find)
 
     def parts(self) -> Iterator[Part]:
         """Raises InputError at a statement that may use a contract and is not understood."""
-        whole = Sql.read(self._rendering.text, self._place.dialect)
-        for command in reversed(list(_FOR_CLIENTS.finditer(whole.mask))):
-            whole = whole.replace(*command.span(), _blanked(command, whole))
+        whole, indirect = sent_by_client(self._rendering.text, self._place.dialect)
         self._variables = {name.lower() for name in re.findall(r"(?i)\bDECLARE\s+(\w+)", whole.code)}
         offset = 0
         for sql in scripts.statements(whole):
             offset = whole.text.index(sql.text, offset)
             yield self._part(sql, offset)
             offset += len(sql.text)
+        for offset, text in indirect.items():
+            named = self._contracts.named_in(f"{whole.code} ; {' ; '.join(indirect.values())}", self._models)
+            uses = mentions(text, offset, _perhaps(named), self._contracts.endings, _INDIRECT)
+            yield Part(self._rendering, None, list(uses))
 
     def _part(self, sql: Sql, offset: int) -> Part:
         if isinstance(effect := sessions.effect_of(sql, self._place.dialect), sessions.SetPath):
             self._place = self._place._replace(search_path=effect.path_within_record)
         created = _CREATE.match(sql.code)
         part = Part(self._rendering, self._statement(sql, offset))
+        part.has_unknown_table = bool(_UNKNOWN_TABLE.search(sql.code))
         if part.statement:
+            part.has_unknown_table = part.statement.has_dynamic_table
             self._refuse_hidden_uses(part.statement)
             is_view = self._is_view or bool(created and created["kind"].lower().endswith("view"))
             part.uses = [use for use in uses_in(part.statement, is_view=is_view) if use.unlisted not in self._variables]
         part.uses += self._scanned(sql, offset, part)
-        part.uses += self._in_keys(sql, offset)
+        if not _QUERY.match(sql.mask):
+            part.uses += self._definitions.uses_in(sql, offset)
+        if part.has_unknown_table:
+            self._refuse_unknown_table(sql, offset)
         self._note_tables(sql, created, part.statement)
         return part
 
@@ -109,9 +126,19 @@ class Script:
             return None
 
     def _lookup(self, parts: tuple[str, ...]) -> Relation | None:
-        if len(parts) > 1 and UNKNOWN_PREFIX in parts[-2]:
+        if len(parts) > 1 and UNKNOWN_PREFIX in parts[-2].lower():
             return self._contracts.relation(parts[-1], certain=False)
-        return self._made.get(tuple(part.lower() for part in parts)) or self._models(parts)
+        if made := self._made.get(_key(parts)):
+            return made
+        if len(parts) == 1 and (namesake := self._contracts.namesake(parts[0].lower(), self._place.search_path)):
+            return namesake
+        return self._models(parts)
+
+    def _find(self, name: str) -> list[Ref]:
+        if relation := self._lookup(name_parts(name)):
+            return [ref for ref in relation.rest if not stars_of(ref.node)]
+        match = self._contracts.catalog.find(name_parts(name), self._place)
+        return [Ref(table, match.certain) for table in match.tables]
 
     def _may_use_a_contract(self, sql: Sql) -> bool:
         words = sql.words()
@@ -121,14 +148,12 @@ class Script:
 
     def _doubt(self, cause: str, offset: int, sql: Sql) -> InputError:
         if CODE in sql.code:
-            cause = "A macro here is not installed, or needs a database. Run `dbt deps` if you have not."
+            cause = MACRO_NOT_RUN
             offset += sql.code.index(CODE)
         return InputError(cause, line=self._rendering.line(offset))
 
     def _refuse_hidden_uses(self, statement: Statement) -> None:
-        """What Jinja could not give may be a table's name, or a column's."""
-        if statement.has_dynamic_table:
-            self._refuse_unknown_table(statement.sql, statement.offset)
+        """What Jinja could not give may be a column's name."""
         for reference in statement.references:
             reaches = any(each.rest or each.row() for level in reference.levels for each in level)
             if reaches and (CODE in reference.name or (VALUE in reference.name and _may_be_a_column(reference))):
@@ -160,8 +185,7 @@ class Script:
         if not analysis.understood:
             if self._may_use_a_contract(sql):
                 raise self._doubt("This statement was not understood.", offset, sql)
-            if analysis.tables_unknown and _strings(sql, self._place):
-                self._refuse_unknown_table(sql, offset)
+            part.has_unknown_table |= analysis.tables_unknown and bool(_strings(sql, self._place))
         known, found = {use.node for use in part.uses}, []
         for read in sorted(analysis.reads):
             node = self._contracts.nodes.get((read.contract, read.major, read.field))
@@ -171,37 +195,54 @@ class Script:
                     found.append(Use(node, read.evidence, place, _NOT_A_QUERY))
                 table = self._contracts.table_of(node)
                 found.append(Use(table, read.evidence, offset + word_offset(sql, table.stored_name)))
-        return found
-
-    def _in_keys(self, sql: Sql, offset: int) -> Iterator[Use]:
-        """A foreign key or an index reads nothing, and still needs its columns."""
-        for key in _KEY.finditer(sql.code):
-            names = set(WORD.findall(sql.code[key.end() : sql.closing(key.end() - 1)].lower()))
-            parts = name_parts(key[1])
-            tables = () if self._lookup(parts) else self._contracts.catalog.find(parts, self._place).tables
-            for column in (each for table in tables for each in table.children if each.stored_name in names):
-                yield Use(column, Evidence.NAMED, offset + key.end(), "A key or an index is built on it.")
+        tables = _perhaps(self._contracts.named_in(" ; ".join(_READS.findall(sql.text)), self._models))
+        if _COMMENT.match(sql.mask):
+            tables = []
+        named = mentions(sql.text, offset, tables, self._contracts.endings, _NOT_A_QUERY)
+        return found + [use for use in named if use.unlisted]  # A scan knows no column that was removed.
 
     def _note_tables(self, sql: Sql, created: re.Match[str] | None, statement: Statement | None) -> None:
         if dropped := _DROP.match(sql.code):
             for name in dropped[1].split(","):
-                self._made.pop(name_parts(name), None)
+                self._made.pop(_key(name_parts(name)), None)
+        if renamed := _RENAME.match(sql.code):
+            old = _key(name_parts(renamed[1]))
+            if old in self._made:
+                self._made[(*old[:-1], name_parts(renamed[2])[-1])] = self._made.pop(old)
         if statement and statement.tree.args.get("into"):
             created = _INTO.search(sql.code)
         if not created:
             return
-        name = name_parts(created["name"])
+        name = _key(name_parts(created["name"]))
+        is_temporary = "temp" in (created["kind"] or "").lower() or name != name_parts(created["name"])
         relation = UNKNOWN
-        if statement and not created.groupdict().get("columns"):
+        if created.groupdict().get("columns"):
+            relation = _declared(sql, created.end() - 1)
+        elif statement:
             relation = passed_on(statement.output, f"It comes through a `*` in {name[-1]}. List the columns there.")
         is_contracted = self._contracts.catalog.find(name, self._place).tables
-        if not is_contracted or "temp" in (created["kind"] or "").lower():
+        if not is_contracted or is_temporary:
             self._made[name] = relation
         if name[-1:] not in self._made and (len(name) == 1 or not is_contracted):
             # The search path decides whether the bare name means this table or a contracted one.
             namesake = self._contracts.relation(name[-1], certain=False)
             if namesake.rest:
                 self._made[name[-1:]] = namesake
+
+
+def _key(parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.lower() for part in parts if part.lower() != "pg_temp")
+
+
+def _perhaps(tables: Iterable[Contracted]) -> list[Ref]:
+    return [Ref(table, certain=False) for table in tables]
+
+
+def _declared(sql: Sql, opening: int) -> Relation:
+    """A table of the script's own, with the columns in its brackets. It may be given more."""
+    inside = sql[opening + 1 : sql.closing(opening)]
+    names = re.findall(rf"(?:^|,)\s*({NAME})", re.sub(r"\([^()]*\)", "", inside.code))
+    return Relation([(name_parts(name)[0], ()) for name in names], open=True)
 
 
 def _odd_names(statement: Statement) -> set[str]:
@@ -212,11 +253,6 @@ def _odd_names(statement: Statement) -> set[str]:
 
 def _strings(sql: Sql, place: Place) -> list[str]:
     return [each.lower() for each in sql.strings(place.dialect)] if "'" in sql.mask else []
-
-
-def _blanked(command: re.Match[str], sql: Sql) -> str:
-    """psql's commands end a statement, as a semicolon does. Its `\\copy` is SQL's COPY, and `:'x'` a string."""
-    return (" " if command[0] == ":" else ";").ljust(len(command[0]))
 
 
 def _query_in(sql: Sql) -> tuple[int, int]:

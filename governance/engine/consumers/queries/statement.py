@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from governance.engine.consumers.queries.references import Recorder, Reference, Star, stars_of
 from governance.engine.consumers.templates.rendering import OMITTED, UNKNOWN_PREFIX, VALUE, Rendering, Span
-from governance.engine.usage.catalog import Catalog, Place
+from governance.engine.usage.catalog import WORD, Catalog, Place
 from governance.engine.usage.sql.expressions import Expressions, is_star
 from governance.engine.usage.sql.findings import Findings, Ref, Trace
 from governance.engine.usage.sql.parsing import keywords, parse_rewritten
@@ -23,6 +23,7 @@ from governance.engine.usage.sql.views import View, Views
 Lookup = Callable[[tuple[str, ...]], Relation | None]
 """A table that the consumer's own code makes or names indirectly, by the parts of its name."""
 
+_PARAMETER = re.compile(r"(?<![\w\])\"`:])[:@$]\w+")
 _TOKEN = re.compile(rf"{NAME}|\*")
 
 
@@ -54,7 +55,7 @@ class Statement:
         self.tree = tree
         self.name = Expressions(place.dialect, Findings(), lambda node, scope: UNKNOWN, None).name
         self.tables: list[tuple[list[Ref], int]] = []  # the contracted ones that each name may mean, and its place
-        has_unknown_name = any(UNKNOWN_PREFIX in each.name for each in tree.find_all(exp.Table))
+        has_unknown_name = any(UNKNOWN_PREFIX in each.name.lower() for each in tree.find_all(exp.Table))
         own, recorder = self._own_tables(catalog, lookup), Recorder(self.name, place.dialect)
         self.trace = Trace(watcher=recorder)
         resolver = Resolver(catalog, own, place, recorder, self.trace)
@@ -68,7 +69,8 @@ class Statement:
         self.unnamed_reads = recorder.unnamed_reads
         self.has_dynamic_table = has_unknown_name or resolver.sources.has_dynamic_table
         called = set(re.findall(r"\b(\w++)\s*+\(", sql.code.lower()))
-        self.lost_words = sql.words() - resolver.names_accounted_for(tree) - keywords(place.dialect) - called
+        words = set(WORD.findall(_PARAMETER.sub(" ", sql.code).lower()))
+        self.lost_words = words - resolver.names_accounted_for(tree) - keywords(place.dialect) - called
 
     @cached_property
     def shows_every_name(self) -> bool:

@@ -52,6 +52,10 @@ def _pivot(column: Any, *_: Any, **named: Any) -> str:
     return _call([column, named.get("then_value", 1), named.get("else_value", 0)])
 
 
+def _listagg(measure: Any, delimiter_text: Any = "", order_by_clause: Any = "", limit_num: Any = None) -> str:
+    return f"({_call([measure])} within group ({order_by_clause}))" if order_by_clause else _call([measure])
+
+
 def _deduplicate(relation: Any, partition_by: Any, order_by: Any) -> str:
     return f"select distinct * from {relation} order by {partition_by}, {order_by}"
 
@@ -68,8 +72,15 @@ KNOWN: dict[str, Callable[..., str]] = {
     "except": lambda: "except",
     "group_by": lambda n: f"group by {', '.join(str(each + 1) for each in range(min(n, 2_000)))}",
     "intersect": lambda: "intersect",
+    "listagg": _listagg,
     "pivot": _pivot,
     "star": _star,
     "string_literal": lambda value: "''",
     "union_relations": _union,
 }
+# dbt's own macros need no `dbt.` before them.
+_BARE = (
+    "any_value bool_or cast cast_bool_to_text concat current_timestamp date_trunc dateadd datediff hash last_day "
+    "listagg safe_cast split_part string_literal"
+)
+GLOBAL = {*_BARE.split(), *(f"type_{name}" for name in _TYPES.split())}

@@ -9,23 +9,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Template, TemplateError, nodes
+from jinja2 import Template, nodes
 
 from governance.engine.consumers.spelling import identifier
 from governance.engine.consumers.templates import known_macros
-from governance.engine.consumers.templates.project import Macro, Project
-from governance.engine.consumers.templates.rendering import MODELS, THIS, VALUE
-from governance.engine.consumers.templates.sandbox import Returned, Sandbox, Unknown, give
+from governance.engine.consumers.templates.limits import TooMuch
+from governance.engine.consumers.templates.project import Macro, Project, SourceTable
+from governance.engine.consumers.templates.rendering import MODELS, THIS, UNKNOWN_PREFIX, VALUE
+from governance.engine.consumers.templates.sandbox import Exposed, Returned, Sandbox, Unknown, give
 from governance.engine.usage.catalog import Catalog, Place
 
 _SETTINGS = {"target", "run_started_at", "invocation_id", "flags", "model", "modules", "is_incremental", "execute"}
 _RELATION = re.compile(r"\b(source|ref)\s*\(([^()]*)\)")
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
+_SETTING = re.compile(r"""var\s*\(\s*['"](\w+)""")
 _UNSET = object()
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class Table(Exposed):
     """What dbt calls a relation."""
 
     text: str
@@ -43,6 +45,10 @@ class Table:
         return self.identifier
 
     table = name
+
+    @property
+    def is_placed(self) -> bool:
+        return UNKNOWN_PREFIX not in f"{self.schema}.{self.identifier}"
 
     def render(self, **_: Any) -> Table:
         return self
@@ -89,6 +95,8 @@ class Names:
             return Unknown(self.sandbox)
         if macro := self._macros.get((package, name)) or self._macros.get((self._package, name)):
             return partial(self._run, macro)
+        if name in known_macros.GLOBAL:
+            return known_macros.KNOWN[name]
         if name in self._packages:
             return _Namespace(partial(self._in_package, name))
         if name == "adapter":
@@ -117,7 +125,7 @@ class Names:
         self.effects.sources.add(str(source_name))
         written = self._project.sources.get((str(source_name), str(table_name))) if self._project else None
         if written:
-            parts = [self._setting(each) for each in written[:3]]
+            parts = self._place_of(written)
         else:  # By default a source's name is its schema's, but its properties may lie in a package.
             parts = ["", str(source_name), str(table_name)]
             if not self._catalog.find(parts, Place()).tables:
@@ -125,14 +133,25 @@ class Names:
         text = ".".join(identifier(part, self._dialect) for part in parts if part)
         return Table(text, parts[2], parts[1], parts[0] or VALUE)
 
+    def _place_of(self, written: SourceTable) -> list[str]:
+        """Its database, schema and name. A default that leads to no contract may be only for development."""
+        database, schema, name = (str(self._setting(each)).replace('"', "").replace("`", "") for each in written[:3])
+        if "." in schema:
+            database, _, schema = schema.rpartition(".")
+        if not self._catalog.find([schema, name], Place()).tables and self._rests_on_a_default(written.schema):
+            schema = VALUE
+        return [database, schema, name]
+
+    def _rests_on_a_default(self, written: str) -> bool:
+        variables = self._project.variables if self._project else {}
+        return any(name not in variables for name in _SETTING.findall(written))
+
     def ref(self, *names: Any, **named: Any) -> Table:
-        name, version = str(names[-1]), named.get("v", named.get("version"))
-        models = self._project.models if self._project else {}
+        name = str(names[-1])
         if len(names) > 1 and names[0] != self._package:
             return Table(f"{MODELS}_other.{identifier(name, self._dialect)}", name)
-        if name not in models or version:
-            versions = sorted(each for each in models if re.fullmatch(rf"{re.escape(name)}_v{version or '.+'}", each))
-            name = versions[-1] if versions else name
+        if self._project:
+            name = self._project.model_of(name, named.get("v", named.get("version")))
         self.effects.refs.add(name)
         return Table(f"{MODELS}.{identifier(name, self._dialect)}", name)
 
@@ -158,7 +177,7 @@ class Names:
             if tree.find(nodes.If) or tree.find(nodes.CondExpr):
                 return VALUE
             return self.sandbox.compiled(tree).render(self.values(names_in(tree))).strip()
-        except (TemplateError, TypeError, ValueError, RecursionError):
+        except (Exception, Returned, TooMuch):  # A template can fail in any way that Python can.
             return VALUE
 
     def _var(self, name: Any, default: Any = _UNSET) -> Any:
@@ -171,7 +190,13 @@ class Names:
         self.effects.queries.append(str(sql))
         return Unknown(self.sandbox)
 
+    def _column_values(self, table: Any, column: Any, *_: Any, **named: Any) -> Unknown:
+        where, order = named.get("where") or "true", named.get("order_by") or "1"
+        return self._query(f"select {column} from {table} where {where} group by 1 order by {order}")
+
     def _in_package(self, package: str, name: str) -> Any:
+        if (package, name) == ("dbt_utils", "get_column_values"):
+            return self._column_values
         if package in known_macros.PACKAGES and name in known_macros.KNOWN:
             return known_macros.KNOWN[name]
         if macro := self._macros.get((package, name)):
@@ -205,7 +230,7 @@ class Names:
             return self.sandbox.not_run([*arguments, *named.values(), self.spelled_out(macro.text)])
 
 
-class _Config:
+class _Config(Exposed):
     def __init__(self, names: Names) -> None:
         self._names = names
 

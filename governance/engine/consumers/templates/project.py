@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +18,10 @@ from governance.engine.files.text import read_text
 PROJECT_FILE = "dbt_project.yml"
 PROPERTIES = (".yml", ".yaml")
 _MACRO = re.compile(r"\{#.*?#\}|\{%[-+]?\s*macro\s+(\w+).*?\{%[-+]?\s*endmacro\s*[-+]?%\}", re.S)
+_SNAPSHOT = re.compile(r"\{%[-+]?\s*snapshot\s+(\w+)")
 _DEFAULT_PATHS = {"model": "models", "snapshot": "snapshots", "analysis": "analyses", "test": "tests"}
-_DEFAULT_PATHS |= {"macro": "macros"}
-_OLDER_KEYS = {"model": "source-paths"}
+_DEFAULT_PATHS |= {"macro": "macros", "seed": "seeds"}
+_OLDER_KEYS = {"model": "source-paths", "seed": "data-paths"}
 
 
 class SourceTable(NamedTuple):
@@ -27,7 +29,6 @@ class SourceTable(NamedTuple):
     schema: str
     identifier: str
     file: Path
-    tested: tuple[str, ...]  # the columns that dbt itself queries, in tests and for freshness
 
 
 class Macro(NamedTuple):
@@ -68,14 +69,15 @@ class Project:
         self.folder = folder
         self._settings = _mapping(_yaml(folder / PROJECT_FILE))
         self.name = str(self._settings.get("name", ""))
+        self.target = folder / str(self._settings.get("target-path") or "target")
+        self._installed = folder / str(self._settings.get("packages-install-path") or "dbt_packages")
 
     def kind_of(self, file: Path) -> str:
-        """Model, snapshot, analysis, test or macro. Empty for a file that dbt does not read."""
+        """Model, snapshot, analysis, test, macro or seed. Empty for a file that dbt does not read."""
         return next((kind for kind, folders in self._folders.items() if any(map(file.is_relative_to, folders))), "")
 
     def is_output(self, file: Path) -> bool:
-        folders = (self._settings.get("target-path") or "target", self._settings.get("packages-install-path"))
-        return any(file.is_relative_to(self.folder / str(each)) for each in folders if each)
+        return file.is_relative_to(self.target) or file.is_relative_to(self._installed)
 
     @cached_property
     def _folders(self) -> dict[str, list[Path]]:
@@ -91,8 +93,47 @@ class Project:
 
     @cached_property
     def models(self) -> dict[str, Path]:
-        """By the name that `ref` takes."""
-        return {file.stem: file for file in self.files("snapshot", "model", suffixes=(".sql", ".py"))}
+        """By the name that `ref` takes. A snapshot's is in its tag."""
+        found = {file.stem: file for file in self.files("model", suffixes=(".sql", ".py"))}
+        for file in self.files("snapshot"):
+            with suppress(InputError):  # It is named when it is checked.
+                found |= dict.fromkeys(_SNAPSHOT.findall(read_text(file)), file)
+        return found
+
+    @cached_property
+    def unread_models(self) -> set[str]:
+        """The other tables that the project builds, in lower case: its packages' models, and snapshots in YAML."""
+        names = [name for package in self._packages for name in package.models]
+        for properties in self._properties.values():
+            names += [each["name"] for each in _named(properties.get("snapshots"))]
+        return {str(name).lower() for name in names}
+
+    def seed_columns(self, name: str) -> set[str] | None:
+        """In lower case. None if the project has no such seed."""
+        if name not in self._seeds:
+            return None
+        with self._seeds[name].open(encoding="utf-8-sig", errors="replace") as file:
+            return {each.strip().strip('"').lower() for each in re.split("[,;|\t]", file.readline(100_000))}
+
+    @cached_property
+    def _seeds(self) -> dict[str, Path]:
+        return {file.stem.lower(): file for file in self.files("seed", suffixes=(".csv",))}
+
+    def model_of(self, name: str, version: Any) -> str:
+        """The name of the file that defines that version of a model, by default the latest."""
+        entry = self._entries.get(name, {})
+        versions = {str(each.get("v")): each for each in map(_mapping, _listed(entry.get("versions") or []))}
+        latest = entry.get("latest_version") or max(versions, key=lambda each: (len(each), each), default=None)
+        version = version or latest
+        if version is None:
+            return name
+        defined_in = str(versions.get(str(version), {}).get("defined_in") or f"{name}_v{version}")
+        return defined_in if defined_in in self.models else name
+
+    @cached_property
+    def _entries(self) -> dict[str, dict[str, Any]]:
+        """What the properties say of each model."""
+        return {str(each["name"]): each for file in self._properties.values() for each in _named(file.get("models"))}
 
     @cached_property
     def model_names(self) -> dict[str, str]:
@@ -117,15 +158,13 @@ class Project:
                 database = source.get("database") or source.get("project") or ""
                 for table in _named(source.get("tables")):
                     place = (str(database), str(schema), str(table.get("identifier") or table["name"]))
-                    found[str(source["name"]), str(table["name"])] = SourceTable(*place, file, _tested(source, table))
+                    found[str(source["name"]), str(table["name"])] = SourceTable(*place, file)
         return found
 
     def materialization(self, model: Path) -> str:
         """As the project's settings and properties give it. The model's own `config` has the last word."""
-        for properties in self._properties.values():
-            for entry in _named(properties.get("models")):
-                if entry["name"] == model.stem and (stated := _mapping(entry.get("config")).get("materialized")):
-                    return str(stated)
+        if stated := _mapping(self._entries.get(model.stem, {}).get("config")).get("materialized"):
+            return str(stated)
         folder = next(each for each in self._folders["model"] if model.is_relative_to(each))
         found, level = "view", self._settings
         for name in ("models", self.name, *model.relative_to(folder).with_suffix("").parts):
@@ -134,12 +173,14 @@ class Project:
         return str(found)
 
     @cached_property
+    def _packages(self) -> list[Project]:
+        return [Project(each.parent) for each in sorted(self._installed.glob(f"*/{PROJECT_FILE}"))]
+
+    @cached_property
     def macros(self) -> dict[tuple[str, str], Macro]:
         """By package and name, with those of the packages that `dbt deps` has installed."""
-        installed = self.folder / str(self._settings.get("packages-install-path") or "dbt_packages")
-        packages = [Project(each.parent) for each in sorted(installed.glob(f"*/{PROJECT_FILE}"))]
         found = {}
-        for package in (*packages, self):
+        for package in (*self._packages, self):
             for file in package.files("macro"):
                 for match in _MACRO.finditer(read_text(file)):
                     if match[1]:
@@ -147,14 +188,18 @@ class Project:
         return found
 
 
-def _yaml(file: Path) -> Any:
+def parsed_yaml(text: str, parse: Callable[..., Any] = yaml.load, file: str = "") -> Any:
     """As dbt reads it, which lets a key be written twice."""
     try:
-        return yaml.load(read_text(file), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"This is not valid YAML: {getattr(error, 'problem', error)}."
-        raise InputError(cause, file=str(file), line=mark and mark.line + 1) from error
+        raise InputError(cause, file=file, line=mark and mark.line + 1) from error
+
+
+def _yaml(file: Path) -> Any:
+    return parsed_yaml(read_text(file), file=str(file))
 
 
 def _mapping(value: Any) -> dict[Any, Any]:
@@ -167,12 +212,3 @@ def _listed(value: Any) -> list[Any]:
 
 def _named(entries: Any) -> list[dict[str, Any]]:
     return [each for each in _listed(entries) if isinstance(each, dict) and each.get("name")]
-
-
-def _tested(source: dict[str, Any], table: dict[str, Any]) -> tuple[str, ...]:
-    names = [each["name"] for each in _named(table.get("columns")) if each.get("tests") or each.get("data_tests")]
-    for level in (_mapping(table.get("config")), table, _mapping(source.get("config")), source):
-        if "loaded_at_field" in level:
-            names += re.findall(r"\w+", str(level["loaded_at_field"]))
-            break
-    return tuple(map(str, names))

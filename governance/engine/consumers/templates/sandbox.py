@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
+from functools import wraps
 from typing import Any, NoReturn
 
-from jinja2 import Template, nodes
+from jinja2 import Template, Undefined, nodes, pass_context
 from jinja2.ext import Extension
 from jinja2.parser import Parser
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import Cycler, Namespace
 
+from governance.engine.consumers.templates.limits import Budget
 from governance.engine.consumers.templates.rendering import CODE, VALUE
 
-MAX_STEPS = 200_000  # calls and turns of a loop, in one rendering
-MAX_SIZE = 5_000_000  # of a text or a list
+
+class Exposed:
+    """Templates may use its public attributes."""
+
+    __slots__ = ()
 
 
-class TooMuch(BaseException):
-    """Not an `Exception`, so that it ends the whole rendering and not just one macro."""
+_WITH_ATTRIBUTES = (Exposed, str, int, float, list, tuple, dict, date, LoopContext, Namespace, Cycler, Undefined)
 
 
 class Returned(BaseException):
@@ -32,7 +38,7 @@ def give(value: Any = "") -> NoReturn:
     raise Returned(value)
 
 
-class Unknown:
+class Unknown(Exposed):
     """Whatever only dbt or the database knows. Anything may be done with it, and the result is unknown too."""
 
     def __init__(self, sandbox: Sandbox, text: str = VALUE, *, calls_code: bool = False) -> None:
@@ -87,49 +93,74 @@ class _Snapshots(Extension):
 
 
 class Sandbox(SandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**", "+"})
+    intercepted_binops = frozenset({"*", "**", "+", "%"})
 
     def __init__(self) -> None:
         extensions = ["jinja2.ext.do", "jinja2.ext.loopcontrols", _Snapshots]
         super().__init__(extensions=extensions, keep_trailing_newline=True, optimized=False)
+        del self.globals["lipsum"]
+        self.filters = {name: self._limited(name, each) for name, each in self.filters.items()}
+        self.tests = {name: self._limited(name, each) for name, each in self.tests.items()}
         self.filters |= dict.fromkeys(("as_bool", "as_number", "as_text", "as_native"), lambda value: value)
-        self.filters["counted"] = self._counted
+        # A filter that takes the context is run each time, and not just once for a constant.
+        self.filters |= {"counted": self._counted, "weighed": pass_context(lambda _, value: self._weighed(value))}
         self.restart(assumed=True)
 
     def restart(self, *, assumed: bool) -> None:
         self.assumed = assumed  # the answer to any question about something unknown
         self.handed: list[str] = []  # the arguments of the macros that could not be run
-        self._steps = 0
+        self._budget = Budget()
 
     def not_run(self, arguments: Iterable[Any]) -> Unknown:
         self.handed += map(str, arguments)
         return Unknown(self, CODE, calls_code=True)
 
     def compiled(self, tree: nodes.Template) -> Template:
-        for loop in list(tree.find_all(nodes.For)):
-            loop.iter = nodes.Filter(loop.iter, "counted", [], [], None, None, lineno=loop.lineno)
+        """Every value that is printed, joined or compared is weighed first, and every turn of a loop is counted."""
+        for node in list(tree.find_all((nodes.For, nodes.Output, nodes.Concat, nodes.Compare, nodes.Operand))):
+            if isinstance(node, nodes.For):
+                node.iter = _through("counted", node.iter)
+            elif isinstance(node, nodes.Output | nodes.Concat):
+                node.nodes = [_through("weighed", each) for each in node.nodes]
+            else:
+                node.expr = _through("weighed", node.expr)
         return self.from_string(tree.set_environment(self))  # type: ignore[arg-type]
 
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Jinja hides only what is private. A public attribute could lead to a path, and from there to the disk."""
+        return isinstance(obj, _WITH_ATTRIBUTES) and super().is_safe_attribute(obj, attr, value)
+
     def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
-        self._step()
+        owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
+        given = [value for name, value in named.items() if name not in ("_loop_vars", "_block_vars")]
+        text = [owner] if isinstance(owner, str | bytes) else []
+        self._budget.allow(getattr(function, "__name__", "") if owner is not None else "", [*text, *arguments, *given])
         return super().call(context, function, *arguments, **named)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(each) if isinstance(each, Sized) else each for each in (left, right)]
-        if all(isinstance(each, int) for each in sizes):
-            is_long = isinstance(left, Sized) or isinstance(right, Sized)
-            if operator == "**" and (sizes[1] > 64 or abs(sizes[0]) > MAX_SIZE):
-                raise TooMuch
-            if is_long and super().call_binop(context, operator, *sizes) > MAX_SIZE:
-                raise TooMuch
-        return super().call_binop(context, operator, left, right)
+        self._budget.allow(operator, (left, right))
+        return self._weighed(super().call_binop(context, operator, left, right))
+
+    def _limited(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        own = 1 if hasattr(function, "jinja_pass_arg") else 0  # Jinja puts its context before the arguments.
+
+        @wraps(function)
+        def limited(*arguments: Any, **named: Any) -> Any:
+            self._budget.allow(name, [*arguments[own:], *named.values()])
+            result = function(*arguments, **named)
+            return [self._weighed(each) for each in result] if isinstance(result, Iterator) else result
+
+        return limited
+
+    def _weighed(self, value: Any) -> Any:
+        self._budget.weigh(value)
+        return value
 
     def _counted(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:
-            self._step()
+            self._budget.step()
             yield item
 
-    def _step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
-            raise TooMuch
+
+def _through(name: str, node: nodes.Expr) -> nodes.Expr:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)

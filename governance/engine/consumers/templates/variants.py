@@ -10,9 +10,10 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
 
+from governance.engine.consumers.templates.limits import MAX_SIZE, TooMuch
 from governance.engine.consumers.templates.names import Effects, Names, names_in
 from governance.engine.consumers.templates.rendering import Rendering, copied_from, made_at
-from governance.engine.consumers.templates.sandbox import MAX_SIZE, Returned, TooMuch
+from governance.engine.consumers.templates.sandbox import Returned
 from governance.engine.errors import InputError
 
 MAX_VARIANTS = 32
@@ -26,12 +27,16 @@ class Variants:
     renderings: list[Rendering] = field(default_factory=list)
     forced: list[Rendering] = field(default_factory=list)  # with a branch that no known setting takes
     side_queries: list[Rendering] = field(default_factory=list)  # hooks, and what it runs while it is rendered
-    unreached: dict[int, str] = field(default_factory=dict)  # the parts of the file that are in none, by offset
+    has_gaps: bool = False  # a branch is in none of them
     handed: list[str] = field(default_factory=list)  # the arguments of the macros that could not be run
     materialized: set[str] = field(default_factory=set)
     refs: set[str] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
     macro_files: set[Path] = field(default_factory=set)
+
+    @property
+    def is_single(self) -> bool:
+        return len(self.renderings) == 1 and not self.forced and not self.has_gaps
 
 
 def variants_of(source: str, names: Names) -> Variants:
@@ -53,7 +58,7 @@ class _Template:
         self._needs: dict[int, Answers] = {}  # what leads into each branch, by its number
         self._answers: Answers = {}
         self._taken: set[int] = set()
-        self._texts: dict[int, str] = {}
+        self._texts: dict[int, str] = {}  # those of the file's own that no rendering has given yet
         tree = self._sandbox.parse(source)
         self._values = names.values(names_in(tree)) | {"_branch": self._branch}
         self._mark(tree, {})
@@ -68,8 +73,8 @@ class _Template:
                 try:
                     self._render(found.forced, answers, assumed=True)
                 except Exception:  # The branch may use what only its own condition makes sure of.
-                    self._taken.add(branch)
-        found.unreached = {offset: text for offset, text in self._texts.items() if text.strip()}
+                    found.has_gaps = True
+        found.has_gaps |= any(map(str.strip, self._texts.values())) or len(found.forced) == MAX_VARIANTS
         return found
 
     def _render(self, into: list[Rendering], answers: Answers, *, assumed: bool) -> None:
@@ -77,7 +82,7 @@ class _Template:
         self._names.effects = effects = Effects()
         self._sandbox.restart(assumed=assumed)
         marked = self._output()
-        queries = [self._at_line_of(r"run_query|statement") + each for each in effects.queries]
+        queries = [self._at_line_of(r"run_query|statement|get_column_values") + each for each in effects.queries]
         hooks = [self._hook(each) for name in _HOOKS for each in _listed(effects.config.get(name))]
         for text, known in ((marked, into), *((each, found.side_queries) for each in (*queries, *hooks))):
             rendering = Rendering.of_marked(text, self._source)
