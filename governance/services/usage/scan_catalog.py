@@ -133,7 +133,7 @@ def _of_entry(tables: str, homes: str) -> Catalog:
 
 def current() -> Catalog:
     """With the tables that are derived, whose readers a scan must note too."""
-    return _with_derived(_built(*state()), graphs.current())
+    return _with_derived(of_contracts(), graphs.current())
 
 
 @lru_cache(maxsize=1)
@@ -143,6 +143,11 @@ def _with_derived(contracts: Catalog, known: KnownLineage | None) -> Catalog:
     return catalog
 
 
+def of_contracts() -> Catalog:
+    """Built once in each process, and again when a publish has changed it."""
+    return _built(*state())
+
+
 def state() -> tuple[int | None, ...]:
     """It changes with any publish that changes what a scan looks for."""
     return tuple(_served().aggregate(Count("pk"), Max("pk"), Sum("catalog_entry__checksum")).values())
@@ -150,7 +155,6 @@ def state() -> tuple[int | None, ...]:
 
 @lru_cache(maxsize=1)
 def _built(*revision: int | None) -> Catalog:
-    """Once in each process, and again when a publish has changed it."""
     return Catalog.from_json(json.loads(_contracts_as_text()))
 
 
