@@ -1,5 +1,6 @@
 """The `forewarn` command. A subcommand's module is imported only when it runs, so that each starts fast."""
 
+import re
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +22,8 @@ COMMANDS = (
     "lineage",
     "consumer",
 )
+_PASSWORD = re.compile(r"(?>(?:[^@/]*:/+)?)[^:/@]*:(.+)@(?!\{)", re.DOTALL)  # but not git's main@{1}
+_SETTING = re.compile(r"(?:pass\w*|pwd|secret|token|key|credentials\w*)=([^&;]+)", re.IGNORECASE)
 
 
 class Undecided(click.ClickException):
@@ -37,10 +40,25 @@ class Commands(click.Group):
         return import_module(f"governance.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        arguments = list(ctx.args)
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise Undecided(str(error)) from error
+            raise Undecided(_without_secrets(str(error), arguments)) from error
+        except click.ClickException as error:
+            error.message = _without_secrets(error.message, arguments)
+            raise
+
+
+def _without_secrets(message: str, arguments: list[str]) -> str:
+    """An address that is mistyped, or stands where a file belongs, would be repeated with its password."""
+    for argument in arguments:
+        if found := _PASSWORD.match(argument):
+            as_in_a_path = "/+".join(map(re.escape, re.split("/+", found[1])))  # which has no doubled slash
+            message = re.sub(f":{as_in_a_path}@", ":***@", message)
+        for value in _SETTING.findall(argument):
+            message = message.replace(f"={value}", "=***")
+    return message
 
 
 @click.group(cls=Commands)

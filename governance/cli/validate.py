@@ -24,7 +24,7 @@ from governance.engine.files import text
 from governance.engine.quality.result import Result, Verdict
 
 EXIT_CODES = {Verdict.FAILED: 1, Verdict.UNDECIDED: 2}
-_ADDRESS = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]+://")
+_ADDRESS = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.:_-]+://")
 _WORST_FIRST = (Verdict.FAILED, Verdict.UNDECIDED, Verdict.INCOMPLETE, Verdict.EMPTY, Verdict.PASSED)
 _TOPICS = ("kafka://", "kafkas://", "kafka+ssl://")
 
