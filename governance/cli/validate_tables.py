@@ -75,10 +75,19 @@ def _check_each(
 def _unread(contract: Contract, table: Table, error: InputError) -> Result:
     rule = "missingTable" if isinstance(error, NoSuchTable) else "unreadableTable"
     violation = Unfinished(format_path(table.path), rule, 0, error.message, quarantined=False)
-    nothing: dict[str, Any] = {"not_run": (), "warnings": (), "measurements": (), "newest": None, "fingerprint": ""}
-    counts = {"rows": 0, "valid": 0, "quarantined": 0}
     return Result(
-        contract=contract.slug, version=contract.version, table=table.name, violations=(violation,), **counts, **nothing
+        contract=contract.slug,
+        version=contract.version,
+        table=table.name,
+        rows=0,
+        valid=0,
+        quarantined=0,
+        violations=(violation,),
+        not_run=(),
+        warnings=(),
+        measurements=(),
+        newest=None,
+        fingerprint="",
     )
 
 

@@ -1,6 +1,6 @@
 """A database's tables, printed as DDL, as a contract that says where they live."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from governance.engine.errors import InputError
 from governance.engine.formats import sql
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.selection import Selection
+from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS
 
 
 def contract_of(
@@ -32,6 +33,18 @@ def contract_of(
         tables.append(replace(table, shows_keys=kind == "table"))  # Views and foreign tables can have no key.
     warnings = tuple(replace(each, line=None) for each in imported.warnings)
     return replace(contract, tables=tuple(tables), format="sql", warnings=warnings)
+
+
+def with_exact_paths(
+    contract: Contract, paths: Sequence[tuple[str, str]], spelled: Callable[[str], str] = str
+) -> Contract:
+    """The reader of DDL leaves out a default schema such as `main`, and has each name as `spelled` gives it."""
+    exact = {}
+    for schema, name in sorted(paths, key=lambda path: path[0].lower() == "public"):
+        parts = [name] if schema.lower() in DEFAULT_SCHEMAS else [schema, name]
+        exact[".".join(map(spelled, parts))] = (schema, name)
+    tables = (replace(each, exact_path=exact.get(each.stored_name, ())) for each in contract.tables)
+    return replace(contract, tables=tuple(tables))
 
 
 def _with_server(document: Mapping[str, Any], server: Mapping[str, Any]) -> dict[str, Any]:

@@ -163,6 +163,7 @@ class Table(Element):
     foreign_keys: tuple[ForeignKey, ...] = ()
     unique_keys: tuple[tuple[str, ...], ...] = ()  # custom property `uniqueKeys`: those of several columns
     shows_keys: bool = field(default=False, compare=False)  # it is a live table, which has no key but those listed
+    exact_path: tuple[str, ...] = field(default=(), compare=False)  # a live table's schema and name, in their own case
 
 
 @dataclass(frozen=True, slots=True)

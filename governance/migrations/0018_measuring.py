@@ -62,6 +62,7 @@ class Migration(migrations.Migration):
                             ("no_grant", "No Grant"),
                             ("too_slow", "Too Slow"),
                             ("failed", "Failed"),
+                            ("not_held", "Not Held"),
                         ],
                         max_length=20,
                     ),
@@ -72,7 +73,9 @@ class Migration(migrations.Migration):
                 (
                     "connection",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="measured_tables",
                         to="governance.connection",
                     ),

@@ -29,11 +29,11 @@ class Run(models.Model):
     valid = models.PositiveBigIntegerField(null=True, blank=True)
     expected_rows = models.PositiveBigIntegerField(null=True, blank=True)
     violations = models.JSONField(default=list)  # field, rule, rows, message, quarantined
-    measurements = models.JSONField(default=dict)  # by path: null_rate, min, max, mean, stddev
+    measurements = models.JSONField(default=dict)  # by path: null_rate, min, max, mean, stddev, load_null_rate
     latency = models.JSONField(default=dict)  # seconds, by percentile: {"p99": 41.5}
     drift = models.JSONField(default=list)  # kind, field, message
     reported_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")  # null if measured
-    loaded = models.PositiveBigIntegerField(null=True, blank=True)  # of a measured table's rows, the latest load's
+    loaded = models.PositiveBigIntegerField(null=True, blank=True)  # of a whole table's rows, the latest load's
     is_timed = models.BooleanField(default=True, db_default=True)  # false where it can say nothing of freshness
     partial = models.BooleanField(default=False, db_default=False)  # a stretch of a stream, and no whole load
 

@@ -1,16 +1,22 @@
 """Forewarn measures a contract's tables through its connection, and the existing objectives judge the figures."""
 
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 
-from governance.models import Event, Incident, MeasuredTable, Notice, Run
+from governance.cli.validate_tables import check_tables
+from governance.engine.formats import load
+from governance.engine.quality.exports import export
+from governance.engine.quality.service_levels import drift
+from governance.models import Connection, Event, Incident, MeasuredTable, Notice, Run
 from governance.services import documents
-from governance.services.connections import measurements, syncs
+from governance.services.connections import measurements, registry, syncs, troubles
 from governance.services.deprecations import lifecycle
 from governance.services.errors import Refused
 from governance.services.publishing import from_ci
 from governance.services.quality import measuring, objectives, runs, service_levels
+from tests.connections.support import statuses
 from tests.support.api import api_client
 from tests.support.orders import register
 
@@ -127,6 +133,69 @@ def test_nulls_and_missed_dual_writes_open_an_incident_that_a_reported_run_does_
     assert incidents() == [("validation", "recovered")]
 
 
+def test_a_load_of_nulls_is_noticed_however_many_older_rows_there_are(shop):
+    events = Events(shop)
+    events.add(rows=5000, days=30)
+    events.add(rows=50)
+    events.start()
+    for _ in range(drift.LEAST_HISTORY):
+        copy = Run.objects.first()
+        copy.pk, copy.key = None, uuid4().hex
+        copy.save()
+    events.measure()
+    assert incidents() == []
+
+    shop.clock.advance(hours=1)
+    events.add(rows=50, values="NULL, 'a', 'a'")
+    events.measure()
+    assert Incident.objects.get().summary.startswith("events.old is null in 49.0% of the latest load's rows")
+
+
+def test_neither_measuring_nor_validating_is_a_read(shop):
+    events = Events(shop).start()
+    deprecation = lifecycle.deprecate(events.contract, field="old", replacement=["new"], actor=shop.owner)
+    check_tables(shop.database.url, load(EVENTS.replace("1 / 0", "count(old) FROM {object}")), {"tolerate": "0"})
+    events.measure()
+    shop.sync()
+    assert statuses(deprecation) == {}
+
+    shop.database.run("SELECT old FROM sales.events", user="watcher")
+    shop.sync()
+    assert statuses(deprecation) == {"watcher": "active"}
+
+
+STOPS = {
+    "no_grant": lambda shop: (shop.database.run("REVOKE SELECT ON sales.events FROM watcher"), shop.sync(minutes=61)),
+    "failed": lambda shop: troubles.fail(shop.connection, "The password is wrong."),
+    "not_held": lambda shop: registry.remove(Connection.objects.get(), actor=shop.admin),
+}
+
+
+@pytest.mark.parametrize("problem", STOPS)
+def test_a_table_that_can_be_measured_no_more_is_not_shown_as_healthy(shop, client, problem):
+    events = Events(shop).start()
+    STOPS[problem](shop)
+    client.force_login(shop.owner)
+
+    assert (events.health, measuring.state(events.contract).tables[0].problem) == ("partly_measured", problem)
+    assert "Next at the first sync" not in client.get("/contracts/events/health/").text
+    assert Notice.objects.filter(key__startswith="measuring:").exists() == (problem != "failed")
+    shop.clock.advance(hours=3)
+    objectives.sweep()
+    assert "it may hold newer data" in Incident.objects.get().summary
+
+
+def test_a_table_that_goes_is_measured_again_when_it_is_back(shop):
+    events = Events(shop).start()
+    events.run("ALTER TABLE sales.events RENAME TO away")
+    shop.sync()
+    assert MeasuredTable.objects.get().problem == "not_held"
+
+    events.run("ALTER TABLE sales.away RENAME TO events")
+    shop.sync()
+    assert (events.health, Run.objects.count()) == ("healthy", 2)
+
+
 def test_a_table_that_no_field_dates_starts_no_deadline(shop):
     events = Events(shop, EVENTS.replace(", element: events.at", "")).start()
     shop.sync(hours=5)
@@ -197,3 +266,12 @@ def test_turning_it_off_through_the_api_leaves_no_deadline_and_no_incident(shop)
     shop.sync(hours=5)
     objectives.sweep()
     assert sorted(incidents()) == [("freshness", "closed"), ("validation", "closed")]
+
+
+def test_exported_views_are_named_as_dependents_of_a_deprecated_field(shop):
+    shop.database.run(export(shop.contract.latest.parsed, "quarantine-sql").text)
+    shop.connect()
+    deprecation = lifecycle.deprecate(shop.contract, field="note", actor=shop.owner)
+    shop.sync()
+    blockers = api_client(shop.owner).get(f"/api/v1/deprecations/{deprecation.pk}/").text
+    assert ("sales.orders_valid" in blockers, "sales.orders_quarantine" in blockers) == (True, True)

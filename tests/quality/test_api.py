@@ -172,3 +172,9 @@ def test_a_run_reads_as_passed_only_if_every_rule_ran_on_some_rows(client, owner
     client.force_login(owner)
     page = client.get(f"/runs/{run['id']}/").text
     assert (shown in page, "Passed" in page) == (True, shown == "Passed")
+
+
+def test_volume_is_held_against_the_latest_load_of_a_whole_table(owner):
+    promise(owner, "{property: volume, value: 100, unit: rows}")
+    api_client(owner).post(RUNS, {"contract": "orders", "rows": 5000, "loaded": 99})
+    assert "99 rows in the table's latest load" in Incident.objects.get().summary

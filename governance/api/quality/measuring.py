@@ -21,7 +21,7 @@ class MeasuredTableSerializer(serializers.Serializer):
     connection = serializers.IntegerField(source="last.connection_id", default=None, allow_null=True)
     measured_at = serializers.DateTimeField(source="last.measured_at", default=None, allow_null=True)
     problem = serializers.CharField(help_text=f"Empty, {', '.join(MeasuredTable.Problem.values)}.")
-    message = serializers.CharField(source="last.message", default="")
+    message = serializers.CharField()
     grant = serializers.CharField(source="last.statement", default="", help_text="The statement that is missing.")
     notes = serializers.ListField(source="last.notes", child=serializers.CharField(), default=list)
 

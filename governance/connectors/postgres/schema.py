@@ -6,7 +6,7 @@ The catalog is printed as DDL and read as any script is, so a database and the m
 from collections.abc import Mapping
 from typing import Any
 
-from governance.connectors.ddl import contract_of
+from governance.connectors.ddl import contract_of, with_exact_paths
 from governance.connectors.postgres.catalog import KINDS
 from governance.connectors.postgres.session import Session
 from governance.engine.contract import Contract
@@ -88,7 +88,8 @@ def read_schema(session: Session, only: Selection | None, place: str) -> Contrac
     for schema, name, kind in relations:
         kinds[name if schema == "public" else f"{schema}.{name}"] = _OTHER_KINDS.get(kind, "table")
     schemas = {schema for schema, name, _ in relations if only is None or only.has(name)}
-    return contract_of(statements, kinds, _server(session, schemas), only, place)
+    contract = contract_of(statements, kinds, _server(session, schemas), only, place)
+    return with_exact_paths(contract, [(schema, name) for schema, name, _ in relations])
 
 
 def _server(session: Session, schemas: set[str]) -> Mapping[str, Any]:

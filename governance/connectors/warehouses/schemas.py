@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from governance.connectors.ddl import contract_of
+from governance.connectors.ddl import contract_of, with_exact_paths
 from governance.connectors.warehouses.catalogs import Column, Inventory, Stored, TableName
 from governance.connectors.warehouses.client import literal
 from governance.engine.contract import Contract
@@ -26,7 +26,8 @@ def read_schema(inventory: Inventory, only: Selection | None) -> Contract:
     keys = sorted(inventory.keys(schemas) if schemas else (), key=lambda key: key[1].startswith("FOREIGN"))
     script = [statements[name] for name in sorted(statements)]
     script += [f"ALTER TABLE {inventory.client.quoted(*name)} ADD {key}" for name, key in keys if name in statements]
-    return contract_of(script, kinds, _server(inventory, schemas), only, inventory.client.place)
+    contract = contract_of(script, kinds, _server(inventory, schemas), only, inventory.client.place)
+    return with_exact_paths(contract, list(statements), inventory.in_contracts)
 
 
 def _server(inventory: Inventory, schemas: set[str]) -> dict[str, str]:

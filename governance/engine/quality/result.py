@@ -73,6 +73,7 @@ class Result:
     newest: datetime | None  # the freshness element's latest value among valid rows, in UTC
     fingerprint: str  # of the content alone: the same data gives the same key
     tolerance: Decimal = Decimal(0)
+    loaded: int | None = None  # of a whole table's valid rows, those of its latest load
 
     @property
     def verdict(self) -> Verdict:
@@ -108,4 +109,5 @@ class Result:
             "fields": {each.field: each.as_dict() for each in self.measurements},
             "newest": self.newest.isoformat().replace("+00:00", "Z") if self.newest else None,
             "fingerprint": self.fingerprint,
+            **({} if self.loaded is None else {"loaded": self.loaded}),
         }

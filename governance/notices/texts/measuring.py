@@ -6,6 +6,7 @@ from governance.notices.message import Message
 _ACTIONS: dict[str, str] = {
     MeasuredTable.Problem.NOT_ALLOWED: "An administrator can allow it on the contract's Health tab.",
     MeasuredTable.Problem.NO_GRANT: "Give the connection's login the access. The next sync then measures it.",
+    MeasuredTable.Problem.NOT_HELD: "It is measured again once a connection holds it. If none will, turn it off.",
 }
 
 

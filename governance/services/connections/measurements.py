@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from governance.connectors.base import Connector, Database, NotPermitted, TimedOut
@@ -37,7 +38,7 @@ MOST_SECONDS = 300  # after one sync. The tables that are left come first after 
 AHEAD = timedelta(minutes=2)  # of a deadline, for the last look at a table's newest row
 LEAST_FRESHNESS = timedelta(minutes=10)  # a shorter promise would need a sync every few minutes
 _UNMETERED = ("postgres", "mysql")  # elsewhere each scan costs money
-_NOT_ALLOWED = "An administrator has not yet allowed Forewarn to measure this table."
+_NOT_HELD = "Its connection no longer holds it: the table is gone, the contract moved, or the source was unbound."
 _TOO_SLOW = "It is tried again in a day. For a table this large, run `forewarn validate DATABASE --report` instead."
 _UNEXPECTED = "Forewarn failed to measure it. An administrator can find the cause in the worker's log."
 
@@ -85,8 +86,16 @@ def after_sync(connection: Connection, connector: Connector) -> None:
     _sync_before_deadlines(connection)
 
 
+def stop(connection: Connection) -> None:
+    """Before it is removed."""
+    for row in connection.measured_tables.select_related("track"):
+        _store(row, Outcome(problem=Problem.NOT_HELD, message=f'The connection "{connection}" was removed.'))
+
+
 def _jobs(connection: Connection) -> Iterator[Job]:
-    settings = list(Measuring.objects.filter(is_on=True, contract__bindings__source=connection.source_id))
+    is_bound = Q(contract__bindings__source=connection.source_id)
+    was_measured = Q(contract__in=connection.measured_tables.values("track__contract"))
+    settings = list(Measuring.objects.filter(is_bound | was_measured, is_on=True).distinct())
     if not settings:
         return
     held = {slug: Holding(*each).tables for slug, each in json.loads(connection.cursor).get("held", {}).items()}
@@ -95,24 +104,33 @@ def _jobs(connection: Connection) -> Iterator[Job]:
         able = [each.pk for each in measuring.connections_of(setting.contract)]
         shapes = held.get(setting.contract.slug, {}) if connection.pk in able else {}
         for track in setting.contract.tracks.filter(retired_at=None, head__isnull=False).select_related("head"):
-            for table in measuring.tables_of(track):
-                if shapes.get(table_key(track.major, table.name), GONE) == GONE:
-                    continue
+            for table in _held_tables(track, connection, shapes):
                 row = _claim(track, table, connection, able)
                 if row is None:
                     continue
                 if not measuring.is_allowed(setting, track, table):
-                    _store(row, Outcome(problem=Problem.NOT_ALLOWED, message=_NOT_ALLOWED))
+                    _store(row, Outcome(problem=Problem.NOT_ALLOWED, message=measuring.NOT_ALLOWED))
                 elif row.due_at is None or row.due_at <= now:
                     yield Job(row, table, is_whole=True)
                 elif not row.problem and _is_pressing(row, connection):
                     yield Job(row, table, is_whole=False)
 
 
+def _held_tables(track: Track, connection: Connection, shapes: dict[str, str]) -> list[engine.Table]:
+    """One that the connection measured, and holds no more, must not go on showing as measured."""
+    tables = measuring.tables_of(track)
+    track.measured_tables.exclude(table__in=[each.name for each in tables]).delete()
+    held = [each for each in tables if shapes.get(table_key(track.major, each.name), GONE) != GONE]
+    lost = track.measured_tables.filter(connection=connection).exclude(table__in=[each.name for each in held])
+    for row in lost.exclude(problem=Problem.NOT_HELD):
+        _store(row, Outcome(problem=Problem.NOT_HELD, message=_NOT_HELD))
+    return held
+
+
 def _claim(track: Track, table: engine.Table, connection: Connection, able: list[int]) -> MeasuredTable | None:
     """Of several connections that hold a table, the oldest measures it, so that its figures are of one database."""
     row, _ = track.measured_tables.get_or_create(table=table.name, defaults={"connection": connection})
-    if row.connection_id in able[: able.index(connection.pk)]:
+    if row.connection_id in able[: able.index(connection.pk)] and row.problem != Problem.NOT_HELD:
         return None
     if row.connection_id != connection.pk:
         row.connection, row.due_at = connection, None
@@ -175,8 +193,9 @@ def _notes(row: MeasuredTable, gauge: Gauge) -> Iterator[str]:
 def _store(began: MeasuredTable, outcome: Outcome) -> None:
     lock_contracts([began.track.contract_id])
     rows = MeasuredTable.objects.filter(pk=began.pk, track__retired_at=None, track__head=began.track.head_id)
-    row = rows.filter(track__contract__measuring__is_on=True).select_related("track__head").first()
-    if row is None:  # it was turned off meanwhile, or another version was published
+    rows = rows.filter(track__contract__measuring__is_on=True, connection=began.connection_id)
+    row = rows.select_related("track__head").first()
+    if row is None:  # it was turned off meanwhile, its connection was removed, or another version was published
         return
     now, is_news = timezone.now(), outcome.problem not in ("", row.problem)
     row.problem, row.message, row.statement = outcome.problem, outcome.message, outcome.statement

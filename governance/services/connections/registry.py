@@ -14,7 +14,7 @@ from governance.engine.errors import InputError
 from governance.models import Connection, Source, User
 from governance.notices import vault
 from governance.services import audit
-from governance.services.connections import watching
+from governance.services.connections import measurements, watching
 from governance.services.errors import Forbidden, Invalid, Refused
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.permissions import require_admin
@@ -130,6 +130,7 @@ def remove(connection: Connection, *, actor: User) -> None:
     connection = held(connection)
     lock_contracts(connection.source.bindings.values_list("contract", flat=True))
     watching.stop(connection)
+    measurements.stop(connection)
     _record(actor, connection, "removed", f'removed the connection of "{connection}"')
     connection.delete()
 

@@ -22,6 +22,7 @@ from governance.services.tracks import served
 from governance.services.usage import readers
 
 NO_CONNECTION = "Measuring needs a connection to the contract's database. An administrator can add one."
+NOT_ALLOWED = "An administrator has not yet allowed Forewarn to measure this table."
 CHANGED = "The contract's tables changed after you saw them. Look again before you allow them."
 
 
@@ -37,9 +38,23 @@ class TableState:
     def problem(self) -> str:
         if not self.is_allowed:
             return MeasuredTable.Problem.NOT_ALLOWED
+        if self._is_cut_off:
+            return MeasuredTable.Problem.FAILED
         if self.last is None or self.last.problem == MeasuredTable.Problem.NOT_ALLOWED:
             return ""
         return self.last.problem
+
+    @property
+    def message(self) -> str:
+        if not self.is_allowed:
+            return NOT_ALLOWED
+        if self._is_cut_off:
+            return "Its connection is failing. It is measured again once that is mended."
+        return self.last.message if self.last and self.problem else ""
+
+    @property
+    def _is_cut_off(self) -> bool:
+        return bool(self.last and self.last.connection and self.last.connection.failing_since)
 
 
 @dataclass(frozen=True)
@@ -57,8 +72,8 @@ class State:
 def state(contract: Contract) -> State:
     setting = Measuring.objects.filter(contract=contract).first() or Measuring()
     tracks = list(served(contract))
-    rows = MeasuredTable.objects.filter(track__in=tracks).select_related("connection__source") if setting.is_on else ()
-    last = {(row.track_id, row.table): row for row in rows}
+    rows = MeasuredTable.objects.filter(track__in=tracks).select_related("connection__source")
+    last = {(row.track_id, row.table): row for row in rows.defer("connection__cursor")} if setting.is_on else {}
     tables = []
     for track in tracks:
         for table in tables_of(track):

@@ -12,7 +12,7 @@ from django.utils import timezone
 from governance.engine.changes.result import Diff
 from governance.engine.quality.service_levels.attainment import Attainment, attain, window_start
 from governance.engine.quality.service_levels.objectives import Kind, Load, Terms, promised
-from governance.models import Incident, Objective, Run, Track
+from governance.models import Incident, MeasuredTable, Objective, Run, Track
 from governance.notices.texts.incidents import moment
 from governance.services.locks import lock_contracts
 from governance.services.quality import incidents
@@ -94,6 +94,8 @@ def _lapse(objective: Objective, load: Load, due: datetime) -> Breach:
     else:
         newest = f"The newest data is from {moment(load.data_time)}" if load.data_time else "No run has brought data"
         summary = f"{newest}, and data is promised {terms.promise}."
+    if objective.track.measured_tables.filter(MeasuredTable.IS_STALLED, table=terms.table).exists():
+        summary += " Forewarn cannot measure the table now, so it may hold newer data."
     since = max(due, load.at, objective.since)
     return Breach(key=objective.key, kind=terms.kind, table=terms.table, summary=summary, since=since)
 

@@ -46,6 +46,7 @@ class Report:
     rows: int | None = None
     quarantined: int | None = None
     expected_rows: int | None = None
+    loaded: int | None = None  # where `rows` are a whole table's, the valid ones of its latest load
     passed: bool | None = None  # by default, whether nothing was quarantined or violated
     violations: Sequence[Mapping[str, Any]] | None = None  # field, rule, rows, message, quarantined
     fields: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
@@ -104,7 +105,7 @@ def record_measured(
     if measured:
         run.rows, run.passed = measured.rows, not measured.violations
         run.violations = [asdict(each) for each in measured.violations]
-        run.measurements = {path: {"null_rate": rate} for path, rate in measured.null_rates.items()}
+        run.measurements = measured.fields
         # A job that reports its loads knows their size better.
         if not own.filter(reported_by__isnull=False, rows__isnull=False, at__gte=now - REPORTING).exists():
             run.loaded = measured.loaded
@@ -167,7 +168,8 @@ def _table(parsed: engine.Contract, text: str) -> str:
 def _keys(report: Report, table: str, now: datetime) -> list[str]:
     """This run's key; then, for a report with nothing to tell it from the next load's, the key of a minute ago."""
     said = asdict(report) | {"table": table, "data_time": report.data_time and report.data_time.timestamp()}
-    del said["newest"], said["rules_not_run"], said["partial"]  # counts and fingerprints tell such runs apart
+    for name in ("newest", "rules_not_run", "partial", "loaded"):  # counts and fingerprints tell such runs apart
+        del said[name]
     if report.run_id:  # a scheduler's retry keeps the id, and another outcome must not be lost
         said = {name: said[name] for name in OUTCOME} | {"passed": report.verdict}
     # Every empty file has the same fingerprint.
@@ -230,6 +232,7 @@ def _build(track: Track, table: str, report: Report, names: _Names, now: datetim
         rows=report.rows,
         valid=report.valid,
         expected_rows=report.expected_rows,
+        loaded=report.loaded,
         violations=[_violation(each, names) for each in report.violations or ()],
         measurements=measurements,
         latency=dict(report.latency),

@@ -13,7 +13,7 @@ from django.utils import timezone
 from governance.engine.paths import overlaps
 from governance.engine.quality.service_levels.attainment import Attainment
 from governance.engine.quality.service_levels.objectives import WINDOW_DAYS, Kind, Terms, roughly, span
-from governance.models import Contract, Incident, Objective, Run, Subscription, Track
+from governance.models import Contract, Incident, MeasuredTable, Objective, Run, Subscription, Track
 from governance.models.compiled import compiled
 from governance.notices.texts.incidents import moment
 from governance.services.quality import incidents, objectives
@@ -33,6 +33,7 @@ def _state(now: datetime, recently: datetime, **mine: OuterRef) -> Case:
     """A deadline that has passed counts before the sweep finds it, so a stopped sweep hides nothing."""
     running, promises = Incident.objects.filter(state=Incident.State.OPEN, **mine), Objective.objects.filter(**mine)
     reporting = Exists(Run.objects.filter(at__gte=recently, judged=True, track__retired_at=None, **mine))
+    stalled = MeasuredTable.objects.filter(MeasuredTable.IS_STALLED, track__retired_at=None, **mine)
     return Case(
         When(Exists(running.exclude(kind__in=Incident.DRIFT)), then=Value(Health.BREACHED.value)),
         When(Exists(promises.filter(due_at__lt=now)), then=Value(Health.BREACHED.value)),
@@ -42,6 +43,7 @@ def _state(now: datetime, recently: datetime, **mine: OuterRef) -> Case:
             Exists(promises.filter(due_at=None).exclude(measured_until__gte=now)),
             then=Value(Health.PARTLY_MEASURED.value),
         ),
+        When(Exists(stalled), then=Value(Health.PARTLY_MEASURED.value)),
         default=Value(Health.HEALTHY.value),
     )
 

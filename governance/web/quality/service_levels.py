@@ -81,15 +81,21 @@ def run(request: Request, pk: int) -> HttpResponse:
         "run": found,
         "health_url": tab_url(found.track, "health/"),
         "latency": [(name, span(seconds)) for name, seconds in sorted(found.latency.items())],
-        "page": paged(request, [_measured(*each) for each in sorted(found.measurements.items())], 200),
+        "page": paged(request, [_measured(found, *each) for each in sorted(found.measurements.items())], 200),
     }
     return page(request, "service_levels/run.html", context)
 
 
-def _measured(field: str, figures: dict[str, float]) -> tuple[str, list[tuple[str, str]]]:
-    nulls = f"{figures['null_rate']:.1%}" if "null_rate" in figures else ""
+def _measured(run: Run, field: str, figures: dict[str, float]) -> tuple[str, list[tuple[str, str]]]:
+    nulls = ("Null", _share(figures.get("null_rate")))
+    if run.is_measured:
+        return field, [nulls, ("Null in the latest load", _share(figures.get("load_null_rate")))]
     names = {"min": "Lowest", "mean": "Mean", "max": "Highest", "stddev": "Deviation"}
-    return field, [("Null", nulls), *((label, _figure(figures.get(name))) for name, label in names.items())]
+    return field, [nulls, *((label, _figure(figures.get(name))) for name, label in names.items())]
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.1%}"
 
 
 def _figure(value: float | None) -> str:

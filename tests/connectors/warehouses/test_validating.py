@@ -1,6 +1,9 @@
 """`validate DATABASE` through each maker's driver."""
 
 from governance.cli.validate_tables import check_tables
+from governance.connectors import connector_for
+from governance.engine.quality.tables.dialects import DIALECTS
+from governance.engine.quality.tables.finding import Finder
 from tests.engine.quality.support import contract, field
 
 
@@ -16,3 +19,16 @@ def test_a_table_is_checked_where_it_is(warehouse, monkeypatch):
 
     assert (result.rows, result.not_run) == (3, ())
     assert [(each.rule, each.rows) for each in result.violations] == [("minimum", 1), ("unique", 2), ("few", 2)]
+
+
+def test_snowflake_is_asked_for_each_name_in_its_own_case(snowflake):
+    snowflake.insert("usage_tables", table_name="events", table_type="BASE TABLE")
+    for at, name in enumerate(["lower", "UPPER", "Mixed"]):
+        snowflake.insert("sys_columns", table_name="events", column_name=name, ordinal_position=at, data_type="TEXT")
+    with connector_for(snowflake.url) as database:
+        schema = database.read_schema()
+    promise = contract([field("string", name) for name in ("lower", "upper", "mixed")], {"physicalName": "events"})
+    stored = Finder(promise, schema, DIALECTS["snowflake"]).stored(promise.tables[0])
+
+    assert stored.name == '"SALES"."events"'
+    assert [each.sql for each in stored.columns] == ['"lower"', '"UPPER"', '"Mixed"']

@@ -30,6 +30,15 @@ def reason_column(table: Table) -> str:
     return unused(REASON, {field.stored_name.lower() for field in table.fields})
 
 
+def about(contract: Contract) -> Iterator[str]:
+    """For the heading of an export that splits rows."""
+    yield f"TABLE_valid has the rows that keep the contract. TABLE_quarantine has the others, with {REASON}."
+    for table in tables_of(contract):
+        if (reason := reason_column(table)) != REASON:
+            yield one_line(f"{table.name} has a {REASON} of its own, so its reasons are in {reason}.")
+    yield "Of rows that share a key, one is valid and the rest are quarantined."
+
+
 def left_out(plan: Plan) -> Iterator[NotRun]:
     """By an export that splits rows."""
     yield from plan.not_run

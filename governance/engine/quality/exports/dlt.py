@@ -15,10 +15,6 @@ from governance.engine.quality.tables.translation import Translation
 
 # An expectation names a column without its table.
 _DIALECT = replace(DATABRICKS, forms={**DATABRICKS.forms, "column": "{1}"})
-_ABOUT = (
-    "TABLE_valid has the rows that keep the contract. TABLE_quarantine has the others, with violation_reason.",
-    "Of rows that share a key, one is valid and the rest are quarantined.",
-)
 # The contract's names and values are only ever the data in TABLES.
 _PIPELINE = """def define(name, query, expectations, reason, flags):
     @dlt.table(name=f"{name}_checked", temporary=True)
@@ -48,7 +44,8 @@ def write(contract: Contract, dialect: str | None) -> Exported:
         definition = _definition(table, taken=defined)
         defined[definition["name"]] = definition
     # Python takes "coding:" in a comment on the first two lines for the file's encoding, so those hold no contract.
-    head = '"""Checks for a Delta Live Tables pipeline."""\n\n' + common.heading(contract, _ABOUT, missing, mark="#")
+    heading = common.heading(contract, list(common.about(contract)), missing, mark="#")
+    head = f'"""Checks for a Delta Live Tables pipeline."""\n\n{heading}'
     text = f"{head}\n\nimport dlt\n\nTABLES = {_as_python(list(defined.values()))}\n\n\n{_PIPELINE}"
     return Exported(text, missing)
 
@@ -65,7 +62,8 @@ def _definition(table: Translation, taken: Collection[str]) -> dict[str, Any]:
         expectations[unused(f"{check.field} {check.rule}", expectations)] = f"NOT {broken}"
     reason = common.reason_column(table.plan.table)
     columns = [f"{ROW}.*", *(f"{sql} AS {flag}" for flag, sql in flags.items()), f"{table.reasons()} AS {reason}"]
-    query = "SELECT " + ",\n  ".join(columns) + f"\nFROM {table.rows()}"
+    selected = ",\n  ".join(columns)
+    query = f"SELECT {selected}\nFROM {table.rows(selected)}"
     name = unused(re.sub(r"\W", "_", table.plan.table.stored_name.rpartition(".")[2], flags=re.ASCII), taken)
     return {"name": name, "query": query, "expectations": expectations, "reason": reason, "flags": list(flags)}
 

@@ -47,7 +47,8 @@ def write(contract: Contract, dialect: str | None) -> Exported:
     missing = [
         NotRun(each.field, each.rule, _NONE_FITS) if each.rule == "foreignKey" else each for each in plan.not_run
     ]
-    for finding in (*plan.checks, *plan.thresholds):
+    findings: list[Check | Threshold] = [*plan.checks, *plan.thresholds]
+    for finding in findings:
         check = finding.counted if isinstance(finding, Threshold) else finding
         try:
             found = list(_of_the_whole(finding) if isinstance(finding, Threshold) else _of_rows(check.fault, check))

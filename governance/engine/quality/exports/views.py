@@ -11,11 +11,8 @@ from governance.engine.quality.tables.columns import ROW
 from governance.engine.quality.tables.dialects import DIALECTS, Dialect
 from governance.engine.quality.tables.translation import Translation
 
-_LONGEST_POSTGRES_NAME = 63  # bytes. It cuts a longer one short, and then one view would replace the other
+_LONGEST_POSTGRES_NAME = 63  # bytes. It cuts a longer one short, wherever it is written
 _ABOUT = (
-    "TABLE_valid has the rows that keep the contract. TABLE_quarantine has the others, with violation_reason.",
-    "Of rows that share a key, one is valid and the rest are quarantined.",
-    "",
     "The views depend on every column of their table, and whoever queries one reads every checked column.",
     "To remove or retype a column: drop both views, alter the table, and run a new export, in one migration.",
 )
@@ -25,8 +22,10 @@ def write(contract: Contract, dialect: str | None) -> Exported:
     sql = _dialect(contract, dialect)
     tables = list(common.translations(contract, sql))
     missing = tuple(rule for table in tables for rule in common.left_out(table.plan))
+    _refuse_clashes(contract, sql)
     views = [view for table in tables for view in _views(table)]
-    heading = common.heading(contract, [f"It is SQL for {sql.title}.", *_ABOUT], missing, mark="--")
+    about = [f"It is SQL for {sql.title}.", *common.about(contract), "", *_ABOUT]
+    heading = common.heading(contract, about, missing, mark="--")
     return Exported("\n\n".join([heading, *views]) + "\n", missing)
 
 
@@ -55,9 +54,26 @@ def _views(table: Translation) -> Iterator[str]:
 def _name(table: Translation, suffix: str) -> str:
     spelling = Spelling(table.dialect.name, table.plan.contract)
     *schema, own = spelling.location(table.plan.table)
-    name = f"{own}_{suffix}"
-    if table.dialect.name == "postgres" and len(name.encode()) > _LONGEST_POSTGRES_NAME:
-        raise InputError(
-            f"The name {name[:100]} is too long for PostgreSQL, which allows {_LONGEST_POSTGRES_NAME} bytes."
-        )
-    return spelling.qualified([*schema, name])
+    return spelling.qualified([*schema, f"{own}_{suffix}"])
+
+
+def _refuse_clashes(contract: Contract, sql: Dialect) -> None:
+    """One view would replace another, or a view that the contract describes."""
+    spelling = Spelling(sql.name, contract)
+    taken = {_as_kept(spelling.location(table), sql) for table in contract.tables}
+    for table in common.tables_of(contract):
+        *schema, own = spelling.location(table)
+        for name in (f"{own}_valid", f"{own}_quarantine"):
+            kept = _as_kept([*schema, name], sql)
+            if kept in taken and len(kept[-1]) < len(name.encode()):
+                limit = f"which allows {_LONGEST_POSTGRES_NAME} bytes"
+                raise InputError(f"The name {name[:100]} is too long for PostgreSQL, {limit}.")
+            if kept in taken:
+                raise InputError(f"The view {name[:100]} would replace another of that name.")
+            taken.add(kept)
+
+
+def _as_kept(parts: list[str], sql: Dialect) -> tuple[bytes, ...]:
+    if sql.name != "postgres":
+        return tuple(part.lower().encode() for part in parts)
+    return tuple(part.encode()[:_LONGEST_POSTGRES_NAME].decode(errors="ignore").encode() for part in parts)

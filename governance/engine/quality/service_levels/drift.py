@@ -31,7 +31,7 @@ class Kind(StrEnum):
 class Sample:
     at: datetime  # in local time, which decides what a weekend is
     rows: int | None
-    fields: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by path: null_rate, mean, stddev
+    fields: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by path, as a run keeps them
     drifted: frozenset[tuple[str, str]] = frozenset()  # the kind and field of its own findings
 
 
@@ -73,12 +73,21 @@ def compare_volume(run: Sample, recent: Sequence[Sample], week_ago: Sequence[Sam
 
 
 def _nulls(path: str, run: Sample, peers: Sequence[Mapping[str, float]]) -> Comparison:
-    rate, rates = run.fields[path]["null_rate"], [each["null_rate"] for each in peers]
+    """A measured table is compared as a whole, and then by its latest load."""
+    figures = run.fields[path]
+    whole = _rise(path, figures["null_rate"], [each["null_rate"] for each in peers], run.rows, "rows")
+    loads = [each["load_null_rate"] for each in peers if "load_null_rate" in each]
+    if whole.drifted or "load_null_rate" not in figures or len(loads) < LEAST_HISTORY:
+        return whole
+    return _rise(path, figures["load_null_rate"], loads, figures["load_rows"], "the latest load's rows")
+
+
+def _rise(path: str, rate: float, rates: Sequence[float], rows: float | None, among: str) -> Comparison:
     low, high = _usual(rates)
     between = (rate + high) / 2
-    chance = sqrt(between * (1 - between) / run.rows) if run.rows else 0
+    chance = sqrt(between * (1 - between) / rows) if rows else 0
     drifted = rate - high > max(SPREADS * max(_spread(rates), chance), LEAST_NULL_RISE)
-    words = f"{path} is null in {rate:.1%} of rows; {low:.1%} to {high:.1%} is usual."
+    words = f"{path} is null in {rate:.1%} of {among}; {low:.1%} to {high:.1%} is usual."
     return Comparison(Kind.NULL_SPIKE, path, drifted, words)
 
 

@@ -126,7 +126,7 @@ class Terms:
             share = Decimal(100 * load.valid) / load.expected_rows if load.expected_rows else Decimal(100)
             words = f"{load.valid:,} of {load.expected_rows:,} expected rows ({int(share * 100) / 100:g}%)"
             return Observation(float(share), share >= Decimal(str(self.target)), words)
-        if self.kind is Kind.VOLUME and load.loaded is not None:
+        if self.kind is Kind.VOLUME and load.loaded is not None and not load.backfill:
             words = f"{load.loaded:,} row{'s' * (load.loaded != 1)} in the table's latest load"
             return Observation(load.loaded, load.loaded >= self.target, words)
         if self.kind is Kind.VOLUME and load.valid is not None and not (load.backfill or load.partial):

@@ -10,8 +10,9 @@ from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEMPORAL, TEXTUAL, Kind, Shape
 from governance.engine.quality.sql import FALSE, TRUE, when
 from governance.engine.quality.tables import columns, regexes
-from governance.engine.quality.tables.columns import JSON, NUMBER, ROW, WHOLE, ZONED
+from governance.engine.quality.tables.columns import JSON, MONEY, NUMBER, ROW, WHOLE, ZONED
 from governance.engine.quality.tables.dialects import Dialect, Inexpressible
+from governance.engine.quality.tables.laterals import Laterals
 from governance.engine.quality.times import CLOCK, OFFSET
 from governance.engine.quality.values import may_hold
 
@@ -30,6 +31,9 @@ _JSON_TYPES = {
     Kind.BOOLEAN: "boolean",
     Kind.ARRAY: "array",
 }
+# PostgreSQL takes these names for fixed offsets, with no summer time.
+_ZONES = {"CET": "Europe/Brussels", "MET": "Europe/Brussels", "EET": "Europe/Athens", "WET": "Europe/Lisbon"}
+_CHEAP = 160  # characters of SQL for a value that is not parsed from text
 _LONGEST = 200_000  # characters of SQL for one value, which grow by a factor with each level of nesting
 
 
@@ -62,16 +66,25 @@ class Cell:
 
 
 class Cells:
-    def __init__(self, contract: Contract, nodes: Sequence[BoundField], dialect: Dialect) -> None:
-        self._contract, self._sql = contract, dialect
+    def __init__(
+        self, contract: Contract, nodes: Sequence[BoundField], dialect: Dialect, laterals: Laterals | None = None
+    ) -> None:
+        self._contract, self._sql, self._laterals = contract, dialect, laterals
         self._nodes = {node.field.path: node for node in nodes}
         self._cells: dict[FieldPath, Cell] = {}
 
     def of(self, node: BoundField) -> Cell:
         path = node.field.path
         if path not in self._cells:
-            self._cells[path] = self._column(node) if len(path) == 2 else self._nested(node, self._nodes[path[:-1]])
+            cell = self._column(node) if len(path) == 2 else self._nested(node, self._nodes[path[:-1]])
+            self._cells[path] = self._once_a_row(node, cell)
         return self._cells[path]
+
+    def _once_a_row(self, node: BoundField, cell: Cell) -> Cell:
+        is_costly = cell.value != cell.text and (node.shape.kind in NESTED or len(cell.value) > _CHEAP)
+        if self._laterals is None or cell.loops or not cell.value or not is_costly:
+            return cell
+        return replace(cell, value=self._laterals.let(cell.value, label=node.label, depth=len(node.field.path) - 1))
 
     def matches(self, text: str, pattern: str) -> str:
         """Anywhere in the text."""
@@ -106,6 +119,8 @@ class Cells:
     def _text(self, column: str, stored: str, shape: Shape) -> str:
         if stored == "BOOLEAN" and self._sql.name == "redshift":  # which cannot cast one
             return f"CASE WHEN {column} THEN 'true' WHEN NOT {column} THEN 'false' END"
+        if stored == MONEY and self._sql.has("money_text"):
+            return self._sql("money_text", column)
         return self._sql("time_text" if shape.kind in TEMPORAL and self._sql.has("time_text") else "text", column)
 
     def _native(self, column: str, stored: str, shape: Shape) -> str | None:
@@ -130,7 +145,7 @@ class Cells:
 
     def _local(self, moment: str, shape: Shape) -> str:
         if shape.zone:
-            return self._sql("in_zone", moment, self._sql.literal(shape.zone))
+            return self._sql("in_zone", moment, self._sql.literal(_ZONES.get(shape.zone, shape.zone)))
         return self._sql("from_naive", moment)
 
     def _from_text(self, text: str, shape: Shape) -> Cell:
@@ -145,7 +160,8 @@ class Cells:
         if shape.kind in TEXTUAL:
             return text
         if shape.kind is Kind.INTEGER:
-            return when(self.is_all(text, _WHOLE_NUMBER), self._sql("whole", text))
+            is_unbounded = shape.is_huge and self._sql.name == "postgres"
+            return when(self.is_all(text, _WHOLE_NUMBER), self._sql("number" if is_unbounded else "whole", text))
         if shape.kind is Kind.NUMBER:
             return when(self.is_all(text, arrays.NUMBER), self._sql("number", text))
         if shape.kind is Kind.BOOLEAN:
@@ -167,7 +183,9 @@ class Cells:
             midnight = rf" *{REAL_DAY}(?:[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00(?::?00)?)?)? *"
             yield self.is_all(text, midnight), sql("from_naive", sql("parse_naive", f"LEFT({trimmed}, 10)"))
         else:
-            yield self.is_all(text, rf" *{REAL_DAY}(?:[T ]{CLOCK})? *"), self._local(sql("parse_naive", trimmed), shape)
+            if sql.has("to_microseconds"):
+                trimmed = sql("to_microseconds", trimmed)
+            yield self.is_all(text, rf" *{REAL_DAY}(?:[T ]{CLOCK} *)?"), self._local(sql("parse_naive", trimmed), shape)
             zoned = self.is_all(text, rf" *{REAL_DAY}[Tt ]{CLOCK}{_REAL_OFFSET} *")
             yield zoned, sql("from_zoned", sql("parse_zoned", trimmed))
         if shape.may_be_infinite and sql.has("infinity"):

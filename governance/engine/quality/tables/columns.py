@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from governance.engine.contract import Contract, Element, Field, Table
+from governance.engine.contract import Contract, Field, Table
 from governance.engine.formats.portable import custom, portable
 from governance.engine.formats.sql.writing.spelling import Spelling
 from governance.engine.quality.references import links
@@ -15,6 +15,7 @@ ROW = "forewarn_row"  # the table's name within a query
 
 # Types have DuckDB's names, as the plan knows them. It reads any other through its text.
 TEXT, WHOLE, NUMBER, JSON, ZONED, OTHER = "VARCHAR", "BIGINT", "DOUBLE", "JSON", "TIMESTAMPTZ", "OTHER"
+MONEY = "MONEY"  # which prints with its currency
 _TYPES = {
     **dict.fromkeys(("int16", "int32", "int64"), WHOLE),
     **dict.fromkeys(("float64", "decimal"), NUMBER),
@@ -56,7 +57,7 @@ def type_of(field: Field, contract: Contract, dialect: Dialect) -> str:
     if name == "boolean" and dialect.name == "mysql":
         return WHOLE
     if physical == "money":
-        return OTHER
+        return MONEY
     if name == "decimal" and dialect.name == "snowflake" and physical.replace(" ", "").endswith(",0)"):
         return WHOLE
     return _TYPES.get(name, OTHER)
@@ -64,18 +65,19 @@ def type_of(field: Field, contract: Contract, dialect: Dialect) -> str:
 
 def as_found(table: Table, live: Table, schema: Contract, path: list[str], dialect: Dialect) -> Stored:
     """With the columns that it really has. `live` is that table in `schema`, which was read from the database."""
-    names = [_real_name(field.stored_name, dialect, field) for field in live.fields]
+    names = [_real_name(field, dialect) for field in live.fields]
     matched = match_columns(names, [type_of(field, schema, dialect) for field in live.fields], table)
     columns = [
         Column(each.name, dialect.identifier(names[int(each.sql[1:])]), each.type, each.field) for each in matched
     ]
-    parts = [dialect.identifier(_real_name(part, dialect, live)) for part in path]
+    parts = [dialect.identifier(part) for part in path]
     return Stored(table, ".".join(parts), tuple(columns), live.physical_type == "view", ".".join(parts[:-1]))
 
 
-def _real_name(name: str, dialect: Dialect, element: Element) -> str:
+def _real_name(field: Field, dialect: Dialect) -> str:
     """A schema that is read from Snowflake has its upper-case names in lower case."""
-    if dialect.name == "snowflake" and name == name.lower() and not custom(element, "caseSensitive"):
+    name = field.stored_name
+    if dialect.name == "snowflake" and name == name.lower() and not custom(field, "caseSensitive"):
         return name.upper()
     return name
 
@@ -101,6 +103,8 @@ def assumed_type(field: Field, contract: Contract, dialect: Dialect) -> str:
         return TEXT
     if shape.kind in NESTED or (shape.kind is Kind.ANY and declared == JSON):
         return JSON
+    if declared == MONEY and dialect.name == "postgres":
+        return MONEY
     if shape.kind in TEMPORAL and shape.layout:
         return TEXT if is_text else declared
     if dialect.name in ("postgres", "duckdb") or shape.kind is Kind.STRING:

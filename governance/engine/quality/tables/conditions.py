@@ -51,6 +51,8 @@ class Conditions:
             return self._sql("exact", f"LOWER({cell.typed})" if node.is_uuid else cell.typed)
         if node.shape.kind is Kind.NUMBER and self._sql.name == "bigquery":  # which cannot partition by a float
             return self._sql("text", cell.typed)
+        if node.shape.kind is Kind.TIMESTAMP and self._sql.has("finer"):
+            return f"({cell.typed} + {self._sql('finer', cell.text)})"
         return cell.typed
 
     def key_against(self, node: BoundField, other: BoundField) -> str:
@@ -155,7 +157,8 @@ class Conditions:
 
     def _is_no_multiple(self, node: BoundField, cell: Cell, step: Decimal) -> str:
         places = len(plain(step).partition(".")[2])
-        remainder = f"MOD({self._sql('decimal', cell.typed, places)}, {self._sql('decimal', plain(step), places)})"
+        size = f"ABS({self._sql('decimal', cell.typed, places)})"  # MariaDB would leave a -0, which is not its 0
+        remainder = f"MOD({size}, {self._sql('decimal', plain(step), places)})"
         uneven = any_of([self._has_more_places(node, cell, places), f"COALESCE({remainder}, 1) <> 0"])
         return f"{cell.typed} IS NOT NULL AND {uneven}"
 
@@ -169,4 +172,5 @@ def _moment(text: str, shape: Shape) -> str:
         return f"'{time.fromisoformat(text):%H%M%S%f}000'"
     moment = datetime.fromisoformat(text)
     zone = ZoneInfo(shape.zone) if shape.zone and shape.kind is Kind.TIMESTAMP else UTC
-    return str(microseconds(moment if moment.tzinfo else moment.replace(tzinfo=zone)))
+    # Where the clocks change, databases take the later of a local time's two readings.
+    return str(max(microseconds(moment.replace(tzinfo=moment.tzinfo or zone, fold=fold)) for fold in (0, 1)))

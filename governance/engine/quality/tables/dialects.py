@@ -80,12 +80,17 @@ _POSTGRES = _STANDARD | {
     "text": 'CAST({0} AS text) COLLATE "C"',
     "time_text": """(to_jsonb({0}) #>> '{{}}') COLLATE "C\"""",  # a cast would follow the session's DateStyle
     "matches": "{0} ~ {1}",
-    "whole": "CAST({0} AS numeric)",
-    "number": "CAST({0} AS numeric)",
+    # Its numbers have no end, but those of `validate` end at 128 bits and at the largest double.
+    "whole": f"CASE WHEN abs(CAST({{0}} AS numeric) + 0.5) < {2**127} THEN CAST({{0}} AS numeric) END",
+    "number": "CASE WHEN abs(CAST({0} AS numeric)) < 1.7976931348623158e308 THEN CAST({0} AS numeric) END",
+    "money_text": "CASE WHEN pg_typeof({0}) = 'money'::regtype THEN {0}::text::money::numeric::text "
+    'ELSE {0}::text END COLLATE "C"',
     "double": "CAST({0} AS numeric)",
     "decimal": "CAST({0} AS numeric)",
     "parse_naive": "CAST({0} AS timestamp)",
     "parse_zoned": "CAST({0} AS timestamptz)",
+    "to_microseconds": r"regexp_replace({0}, '([.][0-9]{{6}})[0-9]+', E'\\1')",  # a cast would round
+    "finer": "COALESCE(CAST('0.' || substring({0} FROM '[.][0-9]{{6}}([0-9]+)') AS numeric), 0)",
     "from_naive": "(extract(epoch FROM {0}) * 1000000)",
     "from_zoned": "(extract(epoch FROM {0}) * 1000000)",
     "in_zone": "(extract(epoch FROM CAST({0} AS timestamp) AT TIME ZONE {1}) * 1000000)",

@@ -65,12 +65,7 @@ class Finder:
         return not schemas or not own or own[-1].lower() in schemas
 
     def _path(self, live: Table) -> list[str]:
-        parts = live.stored_name.split(".")
-        if len(parts) > 1 or self.dialect.name == "mysql":
-            return parts
-        if self.dialect.name == "postgres":
-            return ["public", *parts]
-        return [server.schema for server in self.schema.servers[:1] if server.schema] + parts
+        return list(live.exact_path) or live.stored_name.split(".")
 
 
 def names_needed(contract: Contract) -> set[str]:

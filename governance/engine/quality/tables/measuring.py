@@ -1,19 +1,21 @@
 """Freshness, volume, nulls and dual-writes of a table. Of a contract, only names reach these queries, and as names."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
+from typing import Any
 
 from governance.engine.contract import Contract
 from governance.engine.paths import format_path
 from governance.engine.quality import checks, metrics
 from governance.engine.quality.result import CLOCK_SKEW, NotRun, Violation
+from governance.engine.quality.service_levels.drift import LEAST_ROWS
 from governance.engine.quality.service_levels.objectives import load_period
 from governance.engine.quality.shapes import TEXTUAL
-from governance.engine.quality.sql import TRUE, any_of, when
+from governance.engine.quality.sql import TRUE, when
 from governance.engine.quality.tables.columns import ROW, ZONED, Stored
 from governance.engine.quality.tables.conditions import microseconds
 from governance.engine.quality.tables.dialects import Dialect
-from governance.engine.quality.tables.totals import Ask, Totals, latest_of, row_times
+from governance.engine.quality.tables.totals import Ask, Totals, in_latest_load, latest_of, row_times
 from governance.engine.quality.tables.translation import translate
 
 _MEASURED = (checks.Null, checks.Unreplaced, checks.Always)
@@ -25,7 +27,7 @@ class Measured:
     rows: int
     loaded: int  # the rows of the latest load: those dated within one period of the newest, or all where none is dated
     newest: datetime | None
-    null_rates: dict[str, float]  # by path
+    fields: dict[str, dict[str, float]]  # by path: null_rate and, if the latest load is large enough, load_null_rate
     violations: list[Violation]
 
 
@@ -68,17 +70,21 @@ class Gauge:
             greatest.append(cells.read(f"MAX({ROW}.{node.column.sql})", node.column.type, node.shape).value)
         if not all(greatest):
             return None
-        [row] = ask(f"SELECT {', '.join(greatest)} FROM {self._translation.rows()}")
+        [row] = ask(f"SELECT {', '.join(greatest)} FROM {self._translation.stored.name} AS {ROW}")
         return None if None in row else latest_of(list(row))
 
     def measure(self, ask: Ask, now: datetime) -> Measured:
         newest, plan = self.newest(ask, now), self._translation.plan
         totals = Totals(self._translation)
         totals.count("rows", TRUE)
-        totals.count("loaded", self._is_loaded(newest))
+        is_loaded = in_latest_load(self._times, newest, self.period) if self.is_dated else TRUE
+        totals.count("loaded", is_loaded)
         totals.count_checks()
-        fields = {at: format_path(node.field.path) for at, node, cell in totals.count_nulls() if not cell.is_missing}
-        found = totals.found(ask)
+        found, rates = _with_null_rates(totals, ask)
+        fields = {path: {"null_rate": rate} for path, rate in rates.items()}
+        if self.is_dated and found["loaded"] >= LEAST_ROWS:  # among all the older rows, a bad load would not show
+            for path, rate in _with_null_rates(Totals(self._translation, where=is_loaded), ask)[1].items():
+                fields.setdefault(path, {}).update(load_null_rate=rate, load_rows=found["loaded"])
         violations = [
             Violation(check.field, check.rule, found["check", at], check.message, quarantined=False)
             for at, check in enumerate(plan.checks)
@@ -87,23 +93,18 @@ class Gauge:
         for at, threshold in enumerate(plan.thresholds):
             if violation := metrics.judge(threshold, found["threshold", at], found["rows"]):
                 violations.append(violation)
-        rates = {
-            path: min(found["field", at, "nulls"] / found["field", at, "held"], 1.0)
-            for at, path in fields.items()
-            if found["field", at, "held"]
-        }
-        return Measured(
-            rows=found["rows"], loaded=found["loaded"], newest=newest, null_rates=rates, violations=violations
-        )
+        return Measured(rows=found["rows"], loaded=found["loaded"], newest=newest, fields=fields, violations=violations)
 
-    def _is_loaded(self, newest: datetime | None) -> str:
-        if not self.is_dated:
-            return TRUE
-        if newest is None:
-            return any_of([])
-        end = microseconds(newest)
-        start = end - self.period // timedelta(microseconds=1)
-        return any_of(f"{moment} > {start} AND {moment} <= {end}" for moment in self._times)
+
+def _with_null_rates(totals: Totals, ask: Ask) -> tuple[dict[Any, Any], dict[str, float]]:
+    """The totals, and each field's share of nulls."""
+    paths = {at: format_path(node.field.path) for at, node, cell in totals.count_nulls() if not cell.is_missing}
+    found = totals.found(ask)
+    rates = {}
+    for at, path in paths.items():
+        if held := found["field", at, "held"]:
+            rates[path] = min(found["field", at, "nulls"] / held, 1.0)
+    return found, rates
 
 
 def _is_measured(check: checks.Check) -> bool:

@@ -28,6 +28,7 @@ _POSIX = {
 _POSIX_CLASS = re.compile(rf"\[:({'|'.join(_POSIX)}):\]")
 _UNICODE_CLASS = re.compile(r"\\[pP](?:\{\^?\w+\}|[A-Z])")
 _NOT_IN_RE2 = re.compile(r"\(\?(?:[=!>#(]|<[=!]|P=|[a-z]*[xauL])|\\[1-9kuUNZ]|(?<!\\)[*+?}]\+|[{,]\d{4,}[,}]")
+_LITERAL_IN_RE2 = re.compile(r"(\\[dswDSW])(-)|\\.|(\{,)", re.DOTALL)  # Python sees a range there, and a repeat
 _WORD = "[0-9A-Z_a-z]"
 _BOUNDARIES = {
     "AT_BOUNDARY": f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))",
@@ -84,6 +85,8 @@ def translate(pattern: str, engine: Engine) -> str:
 
 def _parsed(pattern: str) -> Any:
     spelled_out = _POSIX_CLASS.sub(lambda found: _POSIX[found[1]], pattern)
+    if not _NOT_IN_RE2.search(pattern):
+        spelled_out = _LITERAL_IN_RE2.sub(_escaped, spelled_out)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -93,6 +96,12 @@ def _parsed(pattern: str) -> Any:
     except (re.error, OverflowError, RecursionError, ValueError):
         pass
     raise Inexpressible("Its pattern is not valid, or uses a Unicode class or other syntax that is not translated.")
+
+
+def _escaped(token: re.Match[str]) -> str:
+    if token[2]:
+        return token[1] + r"\-"
+    return r"\{," if token[3] else token[0]
 
 
 def _unsupported(engine: Engine) -> Inexpressible:
@@ -142,9 +151,16 @@ class _Writer:
         text = self.sequence(inside)
         if len(inside) != 1 or str(inside[0][0]) not in ("LITERAL", "NOT_LITERAL", "ANY", "IN", "SUBPATTERN", "BRANCH"):
             text = f"{self.engine.group}{text})"
-        is_open = most == _parser.MAXREPEAT
-        if (least if is_open else most) > self.engine.most_repeats:
-            raise Inexpressible(f"{self.engine.title} repeats nothing over {self.engine.most_repeats} times.")
+        return self._times(text, least, most)
+
+    def _times(self, text: str, least: int, most: int) -> str:
+        is_open, limit = most == _parser.MAXREPEAT, self.engine.most_repeats
+        count = least if is_open else most
+        if count > limit:
+            if count > RE2.most_repeats or text.startswith("("):
+                raise Inexpressible(f"{self.engine.title} cannot repeat a part of its pattern that often.")
+            first = min(least, limit)
+            return self._times(text, first, limit) + self._times(text, least - first, most if is_open else most - limit)
         if is_open:
             return text + {0: "*", 1: "+"}.get(least, f"{{{least},}}")
         if least == most:

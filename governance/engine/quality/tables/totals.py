@@ -9,9 +9,9 @@ from governance.engine.paths import format_path
 from governance.engine.quality.nodes import BoundField
 from governance.engine.quality.result import NotRun
 from governance.engine.quality.shapes import TEXTUAL, Kind, Shape
-from governance.engine.quality.sql import FALSE, TRUE, all_of, when
+from governance.engine.quality.sql import FALSE, TRUE, all_of, any_of, when
 from governance.engine.quality.tables.cells import Cell
-from governance.engine.quality.tables.conditions import EPOCH, is_finite
+from governance.engine.quality.tables.conditions import EPOCH, is_finite, microseconds
 from governance.engine.quality.tables.dialects import Inexpressible
 from governance.engine.quality.tables.translation import Translation
 
@@ -22,12 +22,12 @@ _MOST_AT_ONCE = 1500  # PostgreSQL allows 1,664 columns in a query
 
 
 class Totals:
-    def __init__(self, translation: Translation) -> None:
-        self.translation = translation
+    def __init__(self, translation: Translation, *, where: str = TRUE) -> None:
+        self.translation, self._where = translation, where
         self._wanted: dict[Any, tuple[str, tuple[str, ...]]] = {}
 
     def add(self, key: Any, aggregate: str, *values: str) -> None:
-        """`aggregate` has a {0}, {1}... for the values, each of which is worked out once a row."""
+        """`aggregate` has a {0}, {1}... for the values."""
         self._wanted[key] = (aggregate, values)
 
     def count(self, key: Any, condition: str) -> None:
@@ -73,7 +73,10 @@ class Totals:
             named = [names.setdefault(value, f"x{len(names)}") for value in values]
             totals.append(f"{aggregate.format(*named)} AS total{at}")
         values_of_a_row = ",\n".join(f"{value} AS {name}" for value, name in names.items())
-        return f"SELECT {', '.join(totals)}\nFROM (SELECT {values_of_a_row}\nFROM {self.translation.rows()}) AS judged"
+        rows = self.translation.rows(f"{values_of_a_row} {self._where}")
+        if self._where != TRUE:
+            rows += f"\nWHERE {self._where}"
+        return f"SELECT {', '.join(totals)}\nFROM (SELECT {values_of_a_row}\nFROM {rows}) AS judged"
 
 
 def _as_number(value: Any) -> Any:
@@ -95,6 +98,15 @@ def row_times(translation: Translation) -> tuple[list[str], list[NotRun]]:
         except Inexpressible as error:
             left_out.append(NotRun(format_path(node.field.path), "freshness", str(error)))
     return times, left_out
+
+
+def in_latest_load(times: list[str], newest: datetime | None, period: timedelta) -> str:
+    """SQL for whether a row is dated within one period of the newest."""
+    if newest is None:
+        return FALSE
+    end = microseconds(newest)
+    start = end - period // timedelta(microseconds=1)
+    return any_of(f"{moment} BETWEEN {start + 1} AND {end}" for moment in times)
 
 
 def latest_of(found: list[Any]) -> datetime | None:

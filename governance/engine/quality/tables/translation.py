@@ -16,7 +16,8 @@ from governance.engine.quality.tables import regexes
 from governance.engine.quality.tables.cells import Cells
 from governance.engine.quality.tables.columns import JSON, ROW, TEXT, Stored
 from governance.engine.quality.tables.conditions import Conditions
-from governance.engine.quality.tables.dialects import DUCKDB, Dialect, Inexpressible
+from governance.engine.quality.tables.dialects import DUCKDB, POSTGRES, Dialect, Inexpressible
+from governance.engine.quality.tables.laterals import Laterals
 
 
 def translate(
@@ -56,7 +57,9 @@ class Translation:
             allow_undeclared=allow_undeclared,
             others=self._others,
         )
-        self.conditions = Conditions(Cells(contract, self.plan.nodes, dialect), dialect)
+        self._laterals = Laterals()
+        cells = Cells(contract, self.plan.nodes, dialect, self._laterals if dialect is POSTGRES else None)
+        self.conditions = Conditions(cells, dialect)
         self.broken: dict[Check, str] = {}
         self._joins: list[str] = []
         left_out = list(self._write([*self.plan.checks, *(each.counted for each in self.plan.thresholds)]))
@@ -67,9 +70,10 @@ class Translation:
             not_run=(*self.plan.not_run, *left_out),
         )
 
-    def rows(self, needed: str = "") -> str:
+    def rows(self, needed: str) -> str:
         """What follows FROM, for a query that holds the SQL `needed`."""
-        return "\n".join([f"{self.stored.name} AS {ROW}", *self._joins])
+        laterals = self._laterals.joins("\n".join([needed, *self._joins]))
+        return "\n  ".join([f"{self.stored.name} AS {ROW}", *laterals, *self._joins])
 
     def reasons(self) -> str:
         """SQL for every reason that a row is quarantined. It is empty text for a valid row."""
@@ -139,7 +143,7 @@ class Translation:
 class _InDuckDB(Translation):
     """DuckDB runs the SQL that `validate` runs, but for what that finds in a pass of its own."""
 
-    def rows(self, needed: str = "") -> str:
+    def rows(self, needed: str) -> str:
         every = "\n".join([needed, *self._joins])
         relation = self.plan.bindings.over(self._source(self.stored).relation, every)
         return "\n".join([f"{relation} AS forewarn_values", *self._joins])
@@ -175,4 +179,4 @@ def _as_assumed(column: str, assumed: str) -> str:
     if assumed == JSON:  # text that is no JSON becomes a string, which has the wrong type
         from_text = f"coalesce(TRY_CAST({text} AS JSON), to_json({text}))"
         return f"CASE WHEN typeof({column}) IN ('VARCHAR', 'JSON') THEN {from_text} ELSE to_json({column}) END"
-    return text if assumed == TEXT else column
+    return f'{text} COLLATE "C"' if assumed == TEXT else column  # a column's own collation may ignore case

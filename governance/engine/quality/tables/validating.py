@@ -18,6 +18,7 @@ from governance.engine.formats.sql import dialects
 from governance.engine.paths import format_path
 from governance.engine.quality.checks import Query
 from governance.engine.quality.result import CLOCK_SKEW, NotRun, Result
+from governance.engine.quality.service_levels.objectives import Kind, load_period, promised
 from governance.engine.quality.shapes import NUMERIC
 from governance.engine.quality.sql import TRUE, any_of, when
 from governance.engine.quality.sql_rules.answers import SECONDS, CannotRun, Stopped, filled_in, one_number, outcomes
@@ -25,7 +26,7 @@ from governance.engine.quality.tables import access
 from governance.engine.quality.tables.columns import Stored
 from governance.engine.quality.tables.conditions import microseconds
 from governance.engine.quality.tables.finding import Finder, NoSuchTable
-from governance.engine.quality.tables.totals import Totals, latest_of, row_times
+from governance.engine.quality.tables.totals import Totals, in_latest_load, latest_of, row_times
 from governance.engine.quality.tables.translation import Translation, translate
 from governance.engine.quality.verdict import conclude
 
@@ -57,7 +58,22 @@ def validate_table(
     answers = outcomes(plan.queries, _SqlRules(stored, finder, run, sql_seconds).answer, source.rows)
     hidden = _hidden_rows(stored, finder, run)
     result = conclude(plan, source, found, [*answers, *undated, *hidden], fingerprint="", tolerance=tolerance)
-    return replace(result, fingerprint=_fingerprint(found))
+    return replace(result, fingerprint=_fingerprint(found), loaded=_loaded(translation, times, found["newest"], run))
+
+
+def _loaded(translation: Translation, times: list[str], newest: datetime | None, run: Run) -> int | None:
+    """Only for a promise of volume, which a whole table's rows would always keep."""
+    contract, name = translation.plan.contract, translation.plan.table.name
+    if not times or not any((each.kind, each.table) == (Kind.VOLUME, name) for each in promised(contract).values()):
+        return None
+    totals, is_loaded = Totals(translation), in_latest_load(times, newest, load_period(contract, name))
+    totals.add("loaded", "COUNT(CASE WHEN {0} IS NULL THEN {1} END)", _bad(translation), when(is_loaded, "1"))
+    return int(totals.found(lambda query: run(query, SCAN_SECONDS))["loaded"])
+
+
+def _bad(translation: Translation) -> str:
+    """NULL for a valid row."""
+    return when(any_of(translation.broken[check] for check in translation.plan.checks), "1")
 
 
 def _hidden_rows(stored: Stored, finder: Finder, run: Run) -> list[NotRun]:
@@ -68,8 +84,7 @@ def _hidden_rows(stored: Stored, finder: Finder, run: Run) -> list[NotRun]:
 
 def _found(translation: Translation, times: list[str], now: datetime, run: Run) -> dict[Any, Any]:
     """What `conclude` reads."""
-    totals = Totals(translation)
-    bad = when(any_of(translation.broken[check] for check in translation.plan.checks), "1")
+    totals, bad = Totals(translation), _bad(translation)
     totals.count("rows", TRUE)
     totals.add("quarantined", "COUNT({0})", bad)
     totals.count_checks()
@@ -100,8 +115,9 @@ def _settle_figures(found: dict[Any, Any], at: int) -> None:
     """As plain numbers. A field with one that a float cannot hold has no summary."""
     found.setdefault(("field", at, "held"), 0)
     figures = {name: found.get(("field", at, name)) for name in ("min", "max", "mean", "stddev")}
-    if not all(each is None or math.isfinite(each) for each in figures.values()):
+    if not all(each is None or math.isfinite(Decimal(each)) for each in figures.values()):
         found["field", at, "min"] = None
+        return
     for name in ("mean", "stddev"):
         if (figure := figures[name]) is not None:
             found["field", at, name] = float(figure)
@@ -144,7 +160,8 @@ class _SqlRules:
             for named in list(trees[0].find_all(exp.Table)):
                 if not named.db and named.name.lower() not in own_names:
                     self._point_at_its_place(named)
-            return trees[0].sql(self.finder.dialect.name, comments=False)
+            is_bounded = trees[0].args.get("limit") is not None  # two rows show that it gives more than one
+            return (trees[0] if is_bounded else trees[0].limit(2)).sql(self.finder.dialect.name, comments=False)
         except (sqlglot.errors.SqlglotError, RecursionError):
             raise CannotRun(f"Its query is not understood as {dialect} SQL.") from None
 

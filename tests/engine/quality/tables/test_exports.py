@@ -95,7 +95,43 @@ def test_databricks_is_given_no_variable_to_fill_in():
 
 def test_two_views_whose_names_postgres_would_cut_to_one_are_refused():
     with pytest.raises(InputError, match="too long for PostgreSQL"):
-        export(contract(ORDERS, {"physicalName": "o" * 62}), "quarantine-sql")
+        export(contract(ORDERS, {"physicalName": "é" * 31}), "quarantine-sql")
+
+
+def test_a_long_name_that_postgres_cuts_and_still_tells_apart_is_used(pg):
+    name = "o" * 60
+    pg.execute(f"CREATE TABLE {name} AS SELECT 1 AS id, 'a' AS name, -1 AS total_cents")
+    pg.execute(export(contract(ORDERS, {"physicalName": name}), "quarantine-sql").text)
+    assert pg.execute(f"SELECT id FROM {name}_quarantine EXCEPT SELECT id FROM {name}_valid").fetchall() == [(1,)]
+
+
+def test_a_view_that_the_contract_describes_is_never_replaced():
+    tables = [{"name": name, "properties": ORDERS} for name in ("orders", "orders_valid")]
+    with pytest.raises(InputError, match="orders_valid would replace another"):
+        export(contract(schema=tables), "quarantine-sql", dialect="duckdb")
+
+
+def test_a_column_named_like_the_reasons_is_kept_and_the_heading_says_where_they_are(database):
+    session, dialect = database
+    session.execute("CREATE TABLE orders AS SELECT 'own' AS violation_reason")
+    text = export(contract([field("string", "violation_reason", enum=["a"])]), "quarantine-sql", dialect=dialect).text
+    session.execute(text)
+
+    found = session.execute("SELECT violation_reason, violation_reason2 FROM orders_quarantine").fetchall()
+    assert found == [("own", "violation_reason is not one of a")]
+    assert "its reasons are in violation_reason2" in text
+
+
+def test_a_collation_that_ignores_case_changes_no_verdict(database):
+    session, dialect = database
+    if dialect == "postgres":
+        session.execute("CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+    session.execute("CREATE TABLE orders (x text COLLATE nocase); INSERT INTO orders VALUES ('A'), ('a')")
+    session.execute(
+        export(contract([field("string", enum=["a"], unique=True)]), "quarantine-sql", dialect=dialect).text
+    )
+
+    assert session.execute("SELECT * FROM orders_quarantine").fetchall() == [("A", "x is not one of a")]
 
 
 @pytest.mark.parametrize(

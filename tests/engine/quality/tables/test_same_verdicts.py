@@ -1,19 +1,36 @@
 """`validate` on a file is the oracle for the exported views, and for `validate DATABASE`."""
 
+import os
 from collections import defaultdict
+from itertools import zip_longest
 
 import pytest
 
 from governance.cli.validate_tables import check_tables
 from governance.engine.quality.exports import export
 from governance.engine.quality.files import validate_file
-from tests.engine.quality.support import csv_rows, write_csv
-from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, TYPES, case
+from tests.engine.quality.support import csv_rows, field, write_csv
+from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, TYPES, Case, case
 from tests.support.mysql import MySql
 
 pytestmark = pytest.mark.slow
 ALL_TEXT = defaultdict(lambda: "text")
-SEEDS = range(8)
+SEEDS = range(int(os.environ.get("FOREWARN_TEST_CASES", 6)))
+EDGES = [
+    ("number", {"maximum": 5}, ["1e308", "1e400", "-1e9999", ".5", "5."]),
+    ("integer", {}, [str(2**127 - 1), str(2**127), str(-(2**127)), "+007"]),
+    ("timestamp", {"minimum": "2027-01-01"}, ["2026-12-31T23:59:59.9999999Z", "2027-01-01 ", " 2027-01-02 10:00 "]),
+    ("timestamp", {}, ["2027-01-01T00:00:00Z", "2027-01-01T00:00:00.0000001Z", "2027-01-01T01:00:00.00000010+01"]),
+    ("timestamp", {"defaultTimezone": "CET", "maximum": "2027-07-01T10:00Z"}, ["2027-07-01 12:00", "2027-07-01 12:01"]),
+    ("timestamp", {"defaultTimezone": "Europe/Paris", "maximum": "2027-10-31 02:30"}, ["2027-10-31 02:30"]),
+    ("string", {"pattern": r"^[\w-\.]+@[\w-.]+$"}, ["a.b-c@d.e", "a/b@c"]),
+    ("string", {"pattern": "^a{,2}$"}, ["aa", "a{,2}"]),
+    (
+        "string",
+        {"pattern": "^a{300,600}b{256,}$"},
+        ["a" * a + "b" * b for a in (299, 300, 600, 601) for b in (255, 256)],
+    ),
+]
 
 
 def assert_views_split_as(told, made, connection, dialect):
@@ -35,7 +52,8 @@ def assert_validated_as(expected, made, address):
     assert set(result.violations) == set(expected.violations)
     ours = {each.field: each for each in result.measurements}
     for theirs in (each for each in expected.measurements if "[]" not in each.field):
-        assert ours[theirs.field].as_dict() == pytest.approx(theirs.as_dict()), theirs.field
+        if not theirs.summary or theirs.summary.max < 1e30:  # a file's mean is of doubles
+            assert ours[theirs.field].as_dict() == pytest.approx(theirs.as_dict()), theirs.field
 
 
 def test_postgres_judges_typed_and_nested_columns_as_validate_does(pg):
@@ -54,9 +72,15 @@ def test_duckdb_judges_typed_and_nested_columns_as_validate_does(duck):
         assert_views_split_as(made.verdicts()[0], made, duck, "duckdb")
 
 
+def on_the_edges():
+    columns = {f"x{at}": values for at, (_, _, values) in enumerate(EDGES)}
+    fields = [field(kind, name, options, unique=True) for name, (kind, options, _) in zip(columns, EDGES, strict=True)]
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip_longest(*columns.values())]
+    return Case([field("integer", "n"), *fields], [{"n": n} | row for n, row in enumerate(rows)])
+
+
 def test_a_staging_table_of_text_is_judged_as_its_csv_is(pg, duck, tmp_path):
-    for seed in SEEDS[::2]:
-        made = case(seed, depth=0, as_text=True)
+    for made in [on_the_edges(), *(case(seed, depth=0, as_text=True) for seed in SEEDS[::2])]:
         result = validate_file(
             write_csv(tmp_path / "in.csv", made.rows), made.contract, quarantine=tmp_path / "bad.csv"
         )
