@@ -87,7 +87,7 @@ def command(
 
 def _address_and_logs(first: str, logs: Sequence[Path]) -> tuple[str, list[Path]]:
     """No message repeats an address, which may hold a password."""
-    if any(re.match(r"\w[\w+.-]+:[/\\]", str(log)) for log in logs):
+    if any(re.match(r"\w[\w+.:-]+:[/\\]", str(log)) or is_address(str(log)) for log in logs):
         raise click.UsageError("Give one database, and give it before the logs.")
     if is_address(first):
         return first, list(logs)

@@ -12,7 +12,7 @@ from tests.support.cast import PASSWORD
 from tests.support.deployment import DOCKERFILE, SERVICES, Deployment, Proxy
 from tests.support.mail import MailServer, text_of
 from tests.support.orders import ORDERS
-from tests.support.postgres import Postgres
+from tests.support.postgres import COUNTING, Postgres, Watched
 from tests.support.programs import wait_until
 from tests.support.redis import Redis
 from tests.support.server import ROOT
@@ -31,7 +31,7 @@ def session(proxy, **headers):
 def site(tmp_path_factory):
     with ExitStack() as stack:
         proxy = Proxy(tmp_path_factory.mktemp("proxy"))
-        postgres, redis, mail = (stack.enter_context(part()) for part in (Postgres, Redis, MailServer))
+        postgres, redis, mail = map(stack.enter_context, (Postgres(**COUNTING), Redis(), MailServer()))
         settings = {"FOREWARN_URL": proxy.url, "EMAIL_URL": mail.url}
         deployment = stack.enter_context(Deployment(tmp_path_factory.mktemp("site"), postgres, redis, **settings))
         deployment.run("migrate")
@@ -52,6 +52,10 @@ def post(site, route, **body):
     answer = site.api.post(f"{site.url}/api/v1/{route}", json=body)
     assert answer.ok, answer.text
     return answer.json()
+
+
+def get(site, route):
+    return site.api.get(f"{site.url}/api/v1/{route}").json()
 
 
 def announce(site, name):
@@ -81,6 +85,26 @@ def test_a_person_signs_in_over_tls_and_follows_the_link_in_a_notice(site):
         assert http.get(f"{site.url}/static/forewarn.css").headers["Content-Type"].startswith("text/css")
     assert "/password/[redacted]" in site.proxy.log
     assert site.link.split("/")[-2] not in site.proxy.log + site.deployment.output("web-1")
+
+
+def test_a_worker_syncs_a_connection_and_a_script_gets_from_its_address_to_an_incident(site):
+    shop = Watched(site.postgres)
+    shop.run("CREATE TABLE parcels (id int PRIMARY KEY, carrier text, weight int)")
+    shop.add_logins("tracker", can_use_tables=True)
+    shop.run("SELECT carrier FROM parcels", user="tracker")
+    connection = post(site, "connections/", name="shop", url=shop.url)
+    [row] = wait_until(lambda: get(site, "discovered/")["results"], "the first sync")
+    assert (row["table"], row["readers"], row["contract"]) == ("public.parcels", ["tracker"], None)
+
+    post(site, "teams/", slug="shipping", name="Shipping")
+    reader = {"login": "tracker", "team": "shipping", "contact": "tracker@example.com"}
+    post(site, "discovered/contracts/", tables=[row["id"]], team="shipping", consumers=[reader])
+    usage = f"deprecations/{post(site, 'deprecations/', contract='parcels', field='carrier')['id']}/usage/"
+    wait_until(lambda: [each["status"] for each in get(site, usage)["results"]] == ["active"], "the next sync")
+
+    shop.run("ALTER TABLE parcels DROP COLUMN weight")
+    post(site, f"connections/{connection['id']}/sync/")
+    wait_until(lambda: "parcels.weight" in "".join(map(text_of, site.mail.to(reader["contact"]))), "the alert")
 
 
 def test_no_request_fails_and_notices_go_on_once_postgresql_has_restarted(site):

@@ -43,6 +43,16 @@ def test_an_address_among_the_logs_is_not_repeated(log):
     assert "hunter2" not in run("discover", log, "postgresql://me:hunter2@127.0.0.1:1/shop", code=2).output
 
 
+@pytest.mark.parametrize("command", ["discover", "convert"])
+@pytest.mark.parametrize(
+    "address",
+    ["me:hunter2@127.0.0.1/shop", "host=127.0.0.1 password=hunter2", "jdbc:postgresql://me:hunter2@127.0.0.1"],
+)
+def test_a_mistyped_address_is_not_repeated_as_a_missing_file(command, address):
+    output = run(command, address, code=2).output
+    assert "hunter2" not in output and "postgresql://" in output
+
+
 def test_logs_add_their_readers_to_the_databases(shop, log):
     rows = found(shop.url, log)
     assert list(rows) == ["sales.orders", "sales.customers", "public.jobs", "sales.buyers"]
@@ -92,6 +102,7 @@ def test_the_command_that_discovery_gives_writes_a_contract_that_covers_its_tabl
 
 def test_convert_takes_only_the_tables_that_are_named(shop):
     document = run("convert", shop.url, "--table", "sales.buyers").stdout
+    assert run("convert", shop.url, "--table", f"{shop.name}.sales.buyers").stdout == document
     assert "physicalType: view" in document and "schema: sales" in document and "email" not in document
 
 

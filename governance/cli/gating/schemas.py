@@ -1,5 +1,6 @@
 """Reading what `--schema` names."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,8 @@ from governance.engine.formats.detection import is_manifest
 from governance.engine.formats.selection import Selection
 from governance.engine.gate.real_schema import RealSchema
 
-_ADDRESS = re.compile(r"([a-z][\w+.-]*)://", re.I)
+_ADDRESS = re.compile(r"\s*[a-z][\w+.:-]*://", re.I)
+_HOLDS_PASSWORD = re.compile(r"^[^/\\:]+:[^/\\].*@|\bpassword\s*=", re.I)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def _fills_a_new_column(problem: Problem, migrations: Migrations | None) -> bool
 
 
 def is_address(place: str) -> bool:
-    return bool(_ADDRESS.match(place))
+    """A mistyped one counts too, or the message about a missing file would repeat its password."""
+    return bool(_ADDRESS.match(place) or (_HOLDS_PASSWORD.search(place) and not os.path.exists(place)))
 
 
 def read_address(place: str, only: Selection | None) -> Contract:

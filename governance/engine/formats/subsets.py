@@ -15,8 +15,8 @@ _OF_THE_WHOLE = ("views", "viewColumns")  # custom properties that describe ever
 def chosen(contract: Contract, names: Sequence[str]) -> list[Table]:
     """The tables that go by these names, with or without their schemas. With no names, all of them."""
     wanted = {name.lower(): name for name in names}
-    found = [table for table in contract.tables if not wanted or wanted.keys() & _spellings(table)]
-    known = {spelling for table in found for spelling in _spellings(table)}
+    found = [table for table in contract.tables if not wanted or wanted.keys() & _spellings(table, contract)]
+    known = {spelling for table in found for spelling in _spellings(table, contract)}
     if missing := [name for key, name in wanted.items() if key not in known]:
         raise InputError(f"There is no table {missing[0]} in this.", file=contract.file)
     return found
@@ -27,11 +27,14 @@ def only(contract: Contract, name: str | None) -> Contract:
     return with_tables(contract, [chosen(contract, [name])])[0] if name else contract
 
 
-def _spellings(table: Table) -> set[str]:
+def _spellings(table: Table, contract: Contract) -> set[str]:
     parts = table.stored_name.lower().split(".")
+    found = {table.name.lower(), *(".".join(parts[start:]) for start in range(len(parts)))}
     if len(parts) == 1:
-        return {table.name.lower(), parts[0], f"public.{parts[0]}"}
-    return {table.name.lower(), *(".".join(parts[start:]) for start in range(len(parts)))}
+        schemas = {"public", *(server.schema.lower() for server in contract.servers if server.schema)}
+        found |= {f"{schema}.{parts[0]}" for schema in schemas}
+    databases = {server.database.lower() for server in contract.servers if server.database}
+    return found | {f"{database}.{name}" for database in databases for name in found}
 
 
 def with_tables(contract: Contract, groups: Sequence[Sequence[Table]]) -> list[Contract]:

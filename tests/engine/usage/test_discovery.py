@@ -178,6 +178,12 @@ def test_temporary_and_dropped_tables_are_not_listed():
     assert found(etl=work) == {}
 
 
+def test_a_temporary_table_is_not_put_in_the_sessions_schema_and_hides_no_shared_namesake():
+    work = ["SET search_path = s", "CREATE TEMP TABLE t AS SELECT 1 AS a", "SELECT a FROM t"]
+    assert found(etl=work) == {}
+    assert "bi" in found(etl=work, bi=["SELECT a FROM s.t"])["s.t"][0]
+
+
 def test_a_table_that_is_built_under_another_name_keeps_its_writer():
     build = ["CREATE TABLE m.t__tmp AS SELECT 1", "ALTER TABLE m.t__tmp RENAME TO t"]
     assert found(dbt=build, bi=["SELECT * FROM m.t"]) == {"m.t": (["bi"], ["dbt"])}

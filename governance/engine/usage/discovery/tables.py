@@ -134,13 +134,23 @@ class _Schema:
         return [Relation(*location, kind) for named in kinds.values() for location, kind in _distinct(named).items()]
 
     def _only_in_queries(self, uses: Sequence[TableUse]) -> Iterator[Location]:
+        logins = defaultdict(set)
+        for use in uses:
+            logins[use.table].add(use.login)
         for use in uses:
             name = self.renamed(use.table)
             if use.access is Access.CALL or self.definitions(Kind.TABLE, name) or is_system_schema(name):
                 continue
+            # A read of a temporary table is noted in the session's schema. A real namesake shows by its other logins.
+            if len(logins[use.table]) == 1 and self._was_temporary(name.name):
+                continue
             ended = self._ended.get(name.name, {})
             if not any(ended[each].at >= use.last_at or each.schema == TEMPORARY for each in _meant(name, ended)):
                 yield name
+
+    def _was_temporary(self, name: str) -> bool:
+        known = [*self._standing.get((Kind.TABLE, name), ()), *self._ended.get(name, ())]
+        return any(location.schema == TEMPORARY for location in known)
 
 
 def _distinct(named: dict[Location, str]) -> dict[Location, str]:
