@@ -66,10 +66,10 @@ class Session:
         self._seconds = seconds or base.STATEMENT_SECONDS
         begin = (
             "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL standard_conforming_strings = on; "
-            f"SET LOCAL statement_timeout = {math.ceil(self._seconds * 1000)}"
+            f"SET LOCAL jit = off; SET LOCAL statement_timeout = {math.ceil(self._seconds * 1000)}"
         )
         if of_catalog:
-            begin += "; SET LOCAL search_path = pg_catalog; SET LOCAL jit = off; SET LOCAL quote_all_identifiers = off"
+            begin += "; SET LOCAL search_path = pg_catalog; SET LOCAL quote_all_identifiers = off"
         self._is_in_transaction = True
         try:
             with self._guarded():

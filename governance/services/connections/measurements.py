@@ -38,6 +38,7 @@ MOST_SECONDS = 300  # after one sync. The tables that are left come first after 
 AHEAD = timedelta(minutes=2)  # of a deadline, for the last look at a table's newest row
 LEAST_FRESHNESS = timedelta(minutes=10)  # a shorter promise would need a sync every few minutes
 _UNMETERED = ("postgres", "mysql")  # elsewhere each scan costs money
+_NO_GRANT = "The connection's login may not read this table."
 _NOT_HELD = "Its connection no longer holds it: the table is gone, the contract moved, or the source was unbound."
 _TOO_SLOW = "It is tried again in a day. For a table this large, run `forewarn validate DATABASE --report` instead."
 _UNEXPECTED = "Forewarn failed to measure it. An administrator can find the cause in the worker's log."
@@ -166,8 +167,8 @@ def _take(job: Job, database: Database, schema: engine.Contract) -> Outcome:
             return Outcome(newest=gauge.newest(ask, timezone.now()), is_dated=gauge.is_dated)
         measured = gauge.measure(ask, timezone.now())
     except NotPermitted:
-        message = "The connection's login may not read this table."
-        return Outcome(problem=Problem.NO_GRANT, message=message, statement=access.grant_for(stored, dialect, ask))
+        grant = access.grant_for(stored, database.database, dialect, ask)
+        return Outcome(problem=Problem.NO_GRANT, message=_NO_GRANT, statement=grant)
     least = HOUR if dialect.name in _UNMETERED else min(max(gauge.period, HOUR), DAY)
     wait = max(least, REST * timedelta(seconds=time.monotonic() - began))
     outcome = Outcome(newest=measured.newest, measured=measured, is_dated=gauge.is_dated, wait=wait)

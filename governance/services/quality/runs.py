@@ -107,7 +107,8 @@ def record_measured(
         run.violations = [asdict(each) for each in measured.violations]
         run.measurements = measured.fields
         # A job that reports its loads knows their size better.
-        if not own.filter(reported_by__isnull=False, rows__isnull=False, at__gte=now - REPORTING).exists():
+        sized = own.filter(reported_by__isnull=False, rows__isnull=False, backfill=False, partial=False)
+        if not sized.filter(at__gte=now - REPORTING).exists():
             run.loaded = measured.loaded
     if measured or is_new:
         _store(run)

@@ -18,17 +18,18 @@ def hides_rows(stored: Stored, dialect: Dialect, ask: Ask) -> bool:
     return dialect.name == "postgres" and ask(f"SELECT row_security_active({dialect.literal(stored.name)})")[0][0]
 
 
-def grant_for(stored: Stored, dialect: Dialect, ask: Ask) -> str:
+def grant_for(stored: Stored, database: str, dialect: Dialect, ask: Ask) -> str:
     """The statements that let the connected login read this table."""
     login = str(ask(f"SELECT {_WHO.get(dialect.name, 'CURRENT_USER()')}")[0][0]).strip()
+    home = "" if dialect.name in ("postgres", "redshift") else f"{dialect.identifier(database)}."
+    table = home + stored.name
     if dialect.name == "bigquery":
         kind = "serviceAccount" if login.endswith(".gserviceaccount.com") else "user"
-        return f"GRANT `roles/bigquery.dataViewer` ON TABLE {stored.name} TO {dialect.literal(f'{kind}:{login}')};"
+        return f"GRANT `roles/bigquery.dataViewer` ON TABLE {table} TO {dialect.literal(f'{kind}:{login}')};"
     if dialect.name == "mysql":
         user, _, host = login.rpartition("@")
-        return f"GRANT SELECT ON {stored.name} TO {dialect.identifier(user)}@{dialect.identifier(host)};"
+        return f"GRANT SELECT ON {table} TO {dialect.identifier(user)}@{dialect.identifier(host)};"
     to = "ROLE " * (dialect.name == "snowflake") + dialect.identifier(login)
     kind = "VIEW" if stored.is_view and dialect.name == "snowflake" else "TABLE"
     use = "USE SCHEMA" if dialect.name == "databricks" else "USAGE"
-    of_schema = [f"GRANT {use} ON SCHEMA {stored.schema} TO {to};"] if stored.schema else []
-    return " ".join([*of_schema, f"GRANT SELECT ON {kind} {stored.name} TO {to};"])
+    return f"GRANT {use} ON SCHEMA {home}{stored.schema} TO {to}; GRANT SELECT ON {kind} {table} TO {to};"

@@ -15,6 +15,7 @@ ROW = "forewarn_row"  # the table's name within a query
 
 # Types have DuckDB's names, as the plan knows them. It reads any other through its text.
 TEXT, WHOLE, NUMBER, JSON, ZONED, OTHER = "VARCHAR", "BIGINT", "DOUBLE", "JSON", "TIMESTAMPTZ", "OTHER"
+BYTES = "BLOB"
 MONEY = "MONEY"  # which prints with its currency
 _TYPES = {
     **dict.fromkeys(("int16", "int32", "int64"), WHOLE),
@@ -22,6 +23,7 @@ _TYPES = {
     **dict.fromkeys(("json", "array", "map", "struct"), JSON),
     "float32": "FLOAT",
     "boolean": "BOOLEAN",
+    "bytes": BYTES,
     "date": "DATE",
     "time": "TIME",
     "timestamp": "TIMESTAMP",
@@ -107,7 +109,7 @@ def assumed_type(field: Field, contract: Contract, dialect: Dialect) -> str:
         return MONEY
     if shape.kind in TEMPORAL and shape.layout:
         return TEXT if is_text else declared
-    if dialect.name in ("postgres", "duckdb") or shape.kind is Kind.STRING:
+    if dialect.name in ("postgres", "duckdb") or (shape.kind is Kind.STRING and declared != BYTES):
         return TEXT
     return NUMBER if (shape.kind, declared) == (Kind.NUMBER, WHOLE) else declared
 

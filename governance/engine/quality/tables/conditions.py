@@ -11,6 +11,7 @@ from governance.engine.quality.rules import as_number
 from governance.engine.quality.shapes import NESTED, NUMERIC, TEXTUAL, Kind, Shape
 from governance.engine.quality.sql import FALSE, TRUE, all_of, any_of, when
 from governance.engine.quality.tables.cells import FALSE_WORDS, REAL_DAY, TRUE_WORDS, Cell, Cells
+from governance.engine.quality.tables.columns import BYTES, ROW
 from governance.engine.quality.tables.dialects import Dialect, Inexpressible
 from governance.engine.quality.times import DAY
 
@@ -47,6 +48,8 @@ class Conditions:
             return self._sql("text", "NULL")
         if node.shape.kind in NESTED:
             return self._sql("json_key", cell.typed)
+        if node.column and node.column.type == BYTES and self._sql.has("bytes_key"):
+            return self._sql("bytes_key", self._sql("column", ROW, node.column.sql))
         if node.shape.kind in TEXTUAL:
             return self._sql("exact", f"LOWER({cell.typed})" if node.is_uuid else cell.typed)
         if node.shape.kind is Kind.NUMBER and self._sql.name == "bigquery":  # which cannot partition by a float

@@ -128,6 +128,7 @@ _REDSHIFT = _STANDARD | {
 _MYSQL = _STANDARD | {
     "text": "CAST({0} AS CHAR CHARACTER SET utf8mb4) COLLATE utf8mb4_bin",
     "exact": "SHA2({0}, 256)",  # trailing spaces would not count, and a sort looks at the start of long text only
+    "bytes_key": "SHA2({0}, 256)",  # as text, every byte that is no UTF-8 would be a question mark
     "matches": "{0} REGEXP {1}",
     "characters": "CHAR_LENGTH({0})",
     "whole": "CAST(TRIM({0}) AS DECIMAL(65, 0))",
@@ -165,6 +166,7 @@ _SNOWFLAKE = _STANDARD | {
 _BIGQUERY = _STANDARD | {
     "text": "SAFE_CAST({0} AS STRING)",
     "exact": "COLLATE({0}, '')",
+    "bytes_key": "{0}",  # as text, what is no UTF-8 would be a null
     "matches": "REGEXP_CONTAINS(COLLATE({0}, ''), {1})",
     "bytes": "BYTE_LENGTH({0})",
     "whole": "SAFE_CAST(TRIM({0}) AS BIGNUMERIC)",

@@ -2,12 +2,14 @@
 
 import json
 import math
+import os
 import random
 from dataclasses import dataclass
 
 from governance.engine.quality.batches import BatchValidator
 from tests.engine.quality.support import contract, custom, field
 
+SEEDS = range(int(os.environ.get("FOREWARN_TEST_TABLES", 6)))  # more for a long run
 PATTERNS = [
     "^a",
     "^[a-z]+$",

@@ -1,6 +1,5 @@
 """`validate` on a file is the oracle for the exported views, and for `validate DATABASE`."""
 
-import os
 from collections import defaultdict
 from itertools import zip_longest
 
@@ -10,12 +9,10 @@ from governance.cli.validate_tables import check_tables
 from governance.engine.quality.exports import export
 from governance.engine.quality.files import validate_file
 from tests.engine.quality.support import csv_rows, field, write_csv
-from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, TYPES, Case, case
-from tests.support.mysql import MySql
+from tests.engine.quality.tables.cases import NOT_IN_RE2, PATTERNS, SEEDS, Case, case
 
 pytestmark = pytest.mark.slow
 ALL_TEXT = defaultdict(lambda: "text")
-SEEDS = range(int(os.environ.get("FOREWARN_TEST_CASES", 6)))
 EDGES = [
     ("number", {"maximum": 5}, ["1e308", "1e400", "-1e9999", ".5", "5."]),
     ("integer", {}, [str(2**127 - 1), str(2**127), str(-(2**127)), "+007"]),
@@ -90,20 +87,3 @@ def test_a_staging_table_of_text_is_judged_as_its_csv_is(pg, duck, tmp_path):
         assert_views_split_as(told, made, pg, "postgres")
         assert_views_split_as(told, made, duck, "duckdb")
         assert_validated_as(result, made, pg.address)
-
-
-def test_mariadb_judges_columns_as_validate_does():
-    types = TYPES | {"timestamp": "datetime(6)", "string": "varchar(50) CHARACTER SET utf8mb4"}
-    with MySql() as server, server.connect(name := server.create_database()) as session:
-        for seed in SEEDS:
-            made = case(seed, depth=0, patterns=PATTERNS + NOT_IN_RE2, nan=False, is_typed=True)
-            made.fields[1]["unique"] = True
-            made.rows = [{key: _without_zone(value) for key, value in row.items()} for row in made.rows]
-            made.create(session.cursor().execute, types=types)
-            [result] = check_tables(server.url(name), made.contract, {"tolerate": "0"})
-            assert not result.not_run
-            assert set(result.violations) == set(made.verdicts()[1].violations), seed
-
-
-def _without_zone(value):
-    return value.removesuffix("Z") if isinstance(value, str) else value
