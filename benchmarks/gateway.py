@@ -1,35 +1,51 @@
 """Times what the registry gateway adds to a call: `forewarn up` on SQLite, in front of a stand-in registry.
 
-python benchmarks/gateway.py [--calls 300] [--contracts 200]
+python benchmarks/gateway.py [--calls 100] [--contracts 200]
 """
 
 import argparse
 import sys
 import tempfile
 import time
+from base64 import b64encode
 from pathlib import Path
 from statistics import median, quantiles
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from governance.engine.formats import descriptors
 from tests.streams.clicks import CONTRACT, SUBJECT, avro, json_schema, proto
 from tests.support.registry import StandInRegistry
 from tests.support.server import Server
 
-MORE = [f"field_{number}" for number in range(40)]
+MORE = dict.fromkeys([f"field_{number}" for number in range(40)], "string")
+COMPILED = descriptors.compiled(proto(**MORE), ()).file[-1]
+COMPILED.ClearField("source_code_info")
+
+
+def new_fields(call: int) -> dict[str, str]:
+    return MORE | {f"new_{call}": "string"}
+
+
+def new_descriptor(call: int) -> dict[str, str]:
+    """As confluent-kafka's serializer sends Protobuf. Java's sends text."""
+    last = COMPILED.message_type[0].field[-1]
+    last.name = last.json_name = f"new{call}"
+    return {"schema": b64encode(COMPILED.SerializeToString()).decode(), "schemaType": "PROTOBUF"}
+
+
 KINDS = {
     "A read": lambda call: None,
-    "The same Avro schema again": lambda call: {"schema": avro(**dict.fromkeys(MORE, "string"))},
-    "A new Avro schema": lambda call: {"schema": avro(**dict.fromkeys([*MORE, f"new_{call}"], "string"))},
+    "The same Avro schema again": lambda call: {"schema": avro(**MORE)},
+    "A new Avro schema": lambda call: {"schema": avro(**new_fields(call))},
     "A new JSON Schema": lambda call: {
-        "schema": json_schema(**{name: {"type": "string"} for name in [*MORE, f"new_{call}"]}),
+        "schema": json_schema(**{name: {"type": "string"} for name in new_fields(call)}),
         "schemaType": "JSON",
     },
-    "The same Protobuf text again": lambda call: {
-        "schema": proto(**dict.fromkeys(MORE, "string")),
-        "schemaType": "PROTOBUF",
-    },
-    "A refusal": lambda call: {"schema": avro("page", **dict.fromkeys([*MORE, f"new_{call}"], "string"))},
+    "A new Protobuf descriptor": new_descriptor,
+    "The same Protobuf text again": lambda call: {"schema": proto(**MORE), "schemaType": "PROTOBUF"},
+    "A new Protobuf text": lambda call: {"schema": proto(**new_fields(call)), "schemaType": "PROTOBUF"},
+    "A refusal": lambda call: {"schema": avro("page", **new_fields(call))},
 }
 
 
@@ -55,7 +71,7 @@ def measure(server: Server, registry: StandInRegistry, calls: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--calls", type=int, default=300)
+    parser.add_argument("--calls", type=int, default=100)
     parser.add_argument("--contracts", type=int, default=200)
     options = parser.parse_args()
     with (

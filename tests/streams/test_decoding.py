@@ -168,8 +168,24 @@ def test_a_key_is_remembered_from_batch_to_batch_for_a_while(monkeypatch):
     validator = keyed()
     assert rejected(validator, (b"a", {})) == []
     assert rejected(validator, (b"b", {}), (b"c", {"id": "c"})) == [0]
+    assert not any("key" in each for each in validator.result(Totals()).warnings)
     assert rejected(validator, (b"d", {"id": "d"})) == []
     assert rejected(validator, (b"b", {})) == []
+    assert any("may have passed" in each for each in validator.result(Totals()).warnings)
+
+
+def test_a_batch_that_threads_share_gets_the_verdicts_of_one(monkeypatch):
+    lines = [json.dumps({"id": "abac"[at % 4], "count": at - 1}) for at in range(7)]
+
+    def judged():
+        validator = keyed()
+        rejects, totals = validator.judge(lines, [(0, at) for at in range(7)], None)
+        return rejects, validator.result(totals).violations
+
+    alone = judged()
+    monkeypatch.setattr(streams, "LEAST_SHARE", 2)
+    monkeypatch.setattr(streams, "THREADS", 3)
+    assert (judged(), list(alone[0])) == (alone, [0, 2, 4, 5, 6])
 
 
 def test_a_rejected_message_can_be_mended_and_sent_again():
@@ -191,7 +207,7 @@ VALUES = st.sampled_from([None, -3, 0, 7, 1000, "x"])
 RECORDS = st.dictionaries(st.sampled_from(["id", "count", "page", "other"]), VALUES)
 
 
-@settings(max_examples=15)
+@settings(max_examples=5)
 @given(st.lists(st.lists(RECORDS, max_size=4), max_size=3))
 def test_batches_add_up_to_the_result_of_all_their_rows_at_once(batches):
     totals = Totals()

@@ -133,6 +133,7 @@ def test_a_schema_whose_messages_are_no_records_is_a_break(producer, kind, schem
         "subjects;a=1/web.clicks-value;b/versions;c=2?normalize=true",
         "subjects/web.clicks-value%2Fversions",
         "subjects/:.:web.clicks-value/versions",
+        "subjects/:.::.:web.clicks-value/versions",
         "subjects/%3A.eu%3Aweb.clicks-value/versions",
         "contexts/.eu/subjects/web.clicks-value/versions",
         "contexts/:.eu:/subjects/web.clicks-value/versions",
@@ -231,6 +232,7 @@ def test_protobuf_references_are_judged_as_text_or_in_base64(owner, registry):
 def test_a_missing_reference_and_too_many_are_refused(producer, registry):
     registry.add("part", '"string"')
     assert "does not have" in producer.register(avro(), references=[reference("a", "none")]).json()["message"]
+    assert producer.register(avro(), references=[reference("a", "\ud800")]).status_code == 422
     many = [reference(f"a{number}") for number in range(client_module.MAX_REFERENCES + 1)]
     assert "more than 100 references" in producer.register(avro(), references=many).json()["message"]
 

@@ -224,4 +224,6 @@ class _References:
 def _is_reference(value: Any) -> bool:
     if not (isinstance(value, dict) and isinstance(value.get("name"), str) and isinstance(value.get("subject"), str)):
         return False
+    if not value["subject"].isprintable():
+        return False
     return str(value.get("version")).removeprefix("-").isdecimal() or value.get("version") == "latest"

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
+from itertools import compress
 from threading import Event
 from typing import Any, TypeVar
 
@@ -203,7 +204,7 @@ class Relay:
         if valid:
             times = [max(moment, 0) for _, moment in map(_Message.timestamp, messages)]
             parts = zip(values, map(_Message.key, messages), headers, times, strict=True)
-            valid.send([each for at, each in enumerate(parts) if at not in rejects])
+            valid.send(compress(parts, [at not in rejects for at in range(len(messages))]))
         if quarantine:
             quarantine.send(_explained(messages[at], reasons) for at, reasons in rejects.items())
         for output in filter(None, (valid, quarantine)):

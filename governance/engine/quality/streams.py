@@ -1,11 +1,16 @@
 """Validates a stream, batch by batch. The batches add up to the result that one file of all their rows would give."""
 
 import hashlib
+import os
 from collections import Counter
-from collections.abc import Container, Hashable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
+from functools import reduce
+from itertools import pairwise
+from operator import or_
 from typing import Any
 
 from governance.engine.contract import Contract
@@ -14,18 +19,20 @@ from governance.engine.quality import measure
 from governance.engine.quality.batches import SOURCE, BatchValidator, Reason, holding
 from governance.engine.quality.checks import Repeats
 from governance.engine.quality.database import Connection, skip_costly_optimizer
+from governance.engine.quality.plan import Plan
 from governance.engine.quality.prepasses import keys_of, set_mark
 from governance.engine.quality.result import NotRun, Result
-from governance.engine.quality.run import run
-from governance.engine.quality.source import Source
+from governance.engine.quality.run import Extras, run
 from governance.engine.quality.verdict import conclude
 
 REMEMBERED = 100_000  # values of each key, at the least
+THREADS = os.cpu_count() or 1
+LEAST_SHARE = 8_000  # lines for one thread, since each query has a fixed cost
 _MOST_UNDECLARED = 1000  # different sets of undeclared fields that are counted
-_RECENT_KEYS = f"On a topic, a key is compared only with the last {REMEMBERED:,} or so that this command passed on."
+_RECENT_KEYS = f"A key that repeats one from over {REMEMBERED:,} messages before may have passed."
 _NO_END = "A topic that is followed has no end, at which its rows could be counted."
 
-Keyed = Sequence[tuple[int, str]]  # the position and the key of each message that has one
+Keys = dict[int, str]  # by position, in order, of the messages that have one
 
 
 @dataclass
@@ -94,29 +101,67 @@ class _Owners:
     def __init__(self) -> None:
         self._newer: dict[str, Hashable] = {}
         self._older: dict[str, Hashable] = {}
+        self.has_forgotten = False
 
-    def repeats(self, keyed: Keyed, records: Sequence[Hashable]) -> bytes:
-        """A bit for each message, which is set if another record came first with its key."""
-        bits, in_batch = bytearray(len(records) // 8 + 1), dict[str, Hashable]()
-        for at, key in keyed:
+    def repeats(self, keys: Keys, records: Sequence[Hashable]) -> list[int]:
+        """The positions of the messages with whose key another record came first."""
+        found, in_batch = [], dict[str, Hashable]()
+        for at, key in keys.items():
             owner = self._newer.get(key) or self._older.get(key) or in_batch.setdefault(key, records[at])
             if owner != records[at]:
+                found.append(at)
+        return found
+
+    def remember(self, keys: Keys, records: Sequence[Hashable], rejects: Container[int]) -> None:
+        """Only of valid messages, so that a rejected one can be mended and sent again."""
+        if keys and len(self._newer) >= REMEMBERED:
+            self.has_forgotten = bool(self._older)
+            self._older, self._newer = self._newer, {}
+        self._newer.update({key: records[at] for at, key in keys.items() if at not in rejects})
+
+
+class _Share:
+    """The lines of a batch that one thread judges. It takes and gives positions in the whole batch."""
+
+    def __init__(self, db: Connection, plan: Plan, lines: Sequence[str], start: int) -> None:
+        self.db, self.plan, self.lines, self.start = db, plan, lines, start
+        self.source = replace(SOURCE, rows=len(lines))
+        self.keys: dict[Repeats, Keys] = {}
+
+    def load(self) -> None:
+        skip_costly_optimizer(self.db, columns=len(self.plan.nodes), rows=len(self.lines))
+        holding(self.db, "\n".join(self.lines), len(self.lines))
+        for mark in self.plan.marks:
+            if isinstance(mark, Repeats):
+                keyed = keys_of(mark, self.plan, self.source.relation)
+                query = f"SELECT list(n + {self.start}), list(md5(to_json(key)::VARCHAR)) FROM ({keyed})"
+                [(positions, keys)] = self.db.execute(query).fetchall()
+                self.keys[mark] = dict(zip(positions or (), keys or (), strict=True))
+
+    def judge(self, repeats: Mapping[Repeats, list[int]], extras: Extras, now: datetime | None) -> dict[Any, Any]:
+        """As `run`, but with the repeats that were found in the whole batch, and in earlier ones."""
+        for number, mark in enumerate(self.plan.marks):
+            if isinstance(mark, Repeats):
+                self.db.execute(f"SET VARIABLE mark{number} = $1::BLOB::BIT", [self._bits(repeats[mark])])
+            else:
+                set_mark(self.db, f"mark{number}", mark, self.plan, self.source)
+        return run(self.db, replace(self.plan, marks=()), self.source, extras, now)
+
+    def _bits(self, positions: list[int]) -> bytes:
+        bits = bytearray(len(self.lines) // 8 + 1)
+        for at in (position - self.start for position in positions):
+            if 0 <= at < len(self.lines):
                 bits[at // 8] |= 0x80 >> at % 8
         return bytes(bits)
 
-    def remember(self, keyed: Keyed, records: Sequence[Hashable], rejects: Container[int]) -> None:
-        """Only of valid messages, so that a rejected one can be mended and sent again."""
-        if len(self._newer) >= REMEMBERED:
-            self._older, self._newer = self._newer, {}
-        self._newer.update((key, records[at]) for at, key in keyed if at not in rejects)
-
 
 class StreamValidator(BatchValidator):
-    """It remembers keys from one batch to the next, so it serves one thread."""
+    """It remembers keys from one batch to the next, so it takes one batch at a time."""
 
     def __init__(self, contract: Contract, **options: Any) -> None:
         super().__init__(contract, **options)
         self._owners = {mark: _Owners() for mark in self._plan.marks if isinstance(mark, Repeats)}
+        self._with_counts = replace(self._extras, over_all=measure.counts_of_numbers(self._plan))
 
     @property
     def has_keys(self) -> bool:
@@ -129,29 +174,28 @@ class StreamValidator(BatchValidator):
 
         Where it `has_keys`, `records` says which record each line is. A record that comes again repeats no key.
         """
-        extras = replace(self._extras, over_all=measure.counts_of_numbers(self._plan))
-        with closing(self._db.cursor()) as db:
-            skip_costly_optimizer(db, columns=len(self._plan.nodes), rows=len(lines))
-            held, source = holding(db, "\n".join(lines), len(lines)), replace(SOURCE, rows=len(lines))
-            keys = self._set_marks(held, source, records)
-            found = run(held, replace(self._plan, marks=()), source, extras, now)
-        rejects = {row["n"]: self._reasons(row["reasons"]) for row in found.pop("rejects") or ()}
-        for mark, keyed in keys.items():
-            self._owners[mark].remember(keyed, records, rejects)
-        return rejects, Totals(found)
+        with self._shares(lines) as shares, ThreadPoolExecutor(len(shares)) as threads:
+            list(threads.map(_Share.load, shares))
+            keys = {mark: reduce(or_, (share.keys[mark] for share in shares)) for mark in self._owners}
+            repeats = {mark: owners.repeats(keys[mark], records) for mark, owners in self._owners.items()}
+            counted = list(threads.map(lambda share: share.judge(repeats, self._with_counts, now), shares))
+        rejects, totals = {}, Totals()
+        for share, found in zip(shares, counted, strict=True):
+            rejects |= {share.start + row["n"]: self._reasons(row["reasons"]) for row in found.pop("rejects") or ()}
+            totals.add(Totals(found))
+        for mark, owners in self._owners.items():
+            owners.remember(keys[mark], records, rejects)
+        return rejects, totals
 
-    def _set_marks(self, db: Connection, source: Source, records: Sequence[Hashable]) -> dict[Repeats, Keyed]:
-        """As `run` would, but repeats are looked for in earlier batches too. It gives the keys that it read."""
-        keys = {}
-        for number, mark in enumerate(self._plan.marks):
-            if isinstance(mark, Repeats):
-                keyed = keys_of(mark, self._plan, source.relation)
-                keys[mark] = db.execute(f"SELECT n, md5(to_json(key)::VARCHAR) FROM ({keyed}) ORDER BY n").fetchall()
-                bits = self._owners[mark].repeats(keys[mark], records)
-                db.execute(f"SET VARIABLE mark{number} = $1::BLOB::BIT", [bits])
-            else:
-                set_mark(db, f"mark{number}", mark, self._plan, source)
-        return keys
+    @contextmanager
+    def _shares(self, lines: Sequence[str]) -> Iterator[list[_Share]]:
+        count = max(min(len(lines) // LEAST_SHARE, THREADS), 1)
+        bounds = [len(lines) * number // count for number in range(count + 1)]
+        with ExitStack() as stack:
+            yield [
+                _Share(stack.enter_context(closing(self._db.cursor())), self._plan, lines[start:end], start)
+                for start, end in pairwise(bounds)
+            ]
 
     def result(self, totals: Totals, *, is_partial: bool = False) -> Result:
         """A tombstone is a valid row that has no fields to measure."""
@@ -162,7 +206,7 @@ class StreamValidator(BatchValidator):
         ]
         source = replace(SOURCE, rows=found["rows"])
         result = conclude(self._plan, source, found, answers, fingerprint=totals.fingerprint, tolerance=self._tolerance)
-        if self.has_keys:
+        if any(each.has_forgotten for each in self._owners.values()):
             result = replace(result, warnings=(*result.warnings, _RECENT_KEYS))
         result = replace(result, rows=totals.messages, valid=result.valid + totals.tombstones)
         if not is_partial:

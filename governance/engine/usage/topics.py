@@ -16,8 +16,10 @@ class Subject(NamedTuple):
     @classmethod
     def parse(cls, text: str, context: str = "") -> Self:
         """From `orders-value` or `:.eu:orders-value`. `context` is that of a name which states none."""
-        if qualified := _QUALIFIED.fullmatch(text):
-            return cls(qualified[1] or "", qualified[2])
+        while qualified := _QUALIFIED.fullmatch(text):
+            context, text = qualified[1] or "", qualified[2]
+            if context:  # the default one is not written out, so a registry may take what follows for another
+                break
         return cls(context, text)
 
     def __str__(self) -> str:
