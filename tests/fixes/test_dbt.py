@@ -1,5 +1,6 @@
 """dbt projects, with no dbt and no target folder."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,10 @@ MACROS = {
         "select {{ dbt_utils.star(source('shop', 'raw'), except=['user_id']) }} from SOURCE",
         "{{ config(materialized='table') }} with s as (select * from SOURCE) select id from s",
         "select [user_id|orders.account_id as user_id] from SOURCE join {{ ref('people') }} p on p.id = orders.id",
+        "select {{ dbt_utils.generate_surrogate_key(('id', 'note')) }} as a, "
+        "{{ dbt.safe_cast('[user_id|account_id]', 'text') }} as user_id from SOURCE",
+        "select {{ dbt_utils.generate_surrogate_key([\n'id', 'coalesce([user_id|orders.account_id], 0)',\n]) }} as a "
+        "from SOURCE, people",
         "select {{ dateadd('day', 1, 'id') }} as day, [user_id|account_id as user_id] from SOURCE",
         "select {% for n in dbt_utils.get_column_values(source('shop', 'raw'), 'note') %} "
         "count([user_id|account_id]) filter (where note = '{{ n }}') as by_{{ n }}, {% endfor %} 1 from SOURCE",
@@ -73,7 +78,7 @@ def test_findings_give_the_lines_of_the_models_source(project):
     [
         "{{ buyer() }}",
         "{{ dollars('user_id') }}",
-        "{{ dbt_utils.generate_surrogate_key(['id', 'user_id']) }}",
+        "{{ dbt.hash('user_id') }} as a, {{ dollars('user_id') }} as b",
         "{% for name in ['id', 'user_id'] %}{{ name }}, {% endfor %} 1",
         "{{ var('buyer', 'user') }}_id",
         "{{ buyer() }}, user_id as again",
@@ -85,6 +90,11 @@ def test_a_name_that_jinja_writes_is_reported_and_left(project, select):
     assert project.fix(model, file=MODEL) == model
     assert project.check(MODEL) == [(MODEL, 2, "named")]
     assert "Jinja writes it" in project.reasons
+
+
+def test_a_macro_with_no_alias_may_name_its_column_after_the_field(project):
+    model = f"select {{{{ dbt.cast('user_id', 'text') }}}} from {SOURCE}"
+    assert (project.fix(model, file=MODEL), "alias" in project.reasons) == (model, True)
 
 
 def test_text_that_a_loop_gives_to_two_tables_is_left(project):
@@ -300,3 +310,31 @@ def test_a_ref_means_the_version_that_the_properties_call_latest(project):
     project.write({"models/base.yml": "models: [{name: base, latest_version: 1, versions: [{v: 1}, {v: 2}]}]"})
     project.write({MODEL: "select user_id from {{ ref('base') }};\nselect user_id from {{ ref('base', v=2) }}"})
     assert project.check(MODEL) == [(MODEL, 2, "named")]
+
+
+def compiled(model, sql, macro):
+    """As much of dbt's manifest as is read."""
+    node = {"package_name": "shop", "original_file_path": MODEL, "raw_code": model, "compiled_code": sql}
+    node["depends_on"] = {"macros": ["macro.shop.listed"], "nodes": ["source.shop.shop.raw"]}
+    source = {"source_name": "shop", "name": "raw", "relation_name": '"dev"."copy"."orders"'}
+    macro = {"package_name": "shop", "name": "listed", "macro_sql": macro, "depends_on": {"macros": []}}
+    manifest = {
+        "nodes": {"m": node},
+        "sources": {"source.shop.shop.raw": source},
+        "macros": {"macro.shop.listed": macro},
+    }
+    return {"target/manifest.json": json.dumps(manifest)}
+
+
+@pytest.mark.parametrize(
+    ("column", "edited", "exit_code"), [("id", "", 0), ("user_id", "", 1), ("id", MODEL, 2), ("id", "macros/m.sql", 2)]
+)
+def test_compiled_sql_decides_a_model_that_needs_dbt_until_the_code_changes(project, column, edited, exit_code):
+    model = f"select {{{{ listed() }}}} from {SOURCE}"
+    macro = "{% macro listed() %}{{ some_package.columns() }}{% endmacro %}"
+    files = {MODEL: model, "macros/m.sql": macro}
+    project.write(files | compiled(model, f'select {column} from "dev"."copy"."orders"', macro))
+    if edited:
+        project.write({edited: files[edited].replace("() }}", "()}}")})
+    assert project.run(".", "--fix").exit_code == exit_code
+    assert "account_id" not in Path(MODEL).read_text()

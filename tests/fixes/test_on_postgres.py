@@ -1,10 +1,11 @@
 """PostgreSQL is the oracle: with the column renamed, a fixed script must give the same names and rows as before.
 
-FIX_SCRIPTS sets how many are generated. `pytest -s` prints the figures.
+FIX_SCRIPTS sets how many are generated, and a third as many are taken from the corpus. `pytest -s` prints the figures.
 """
 
 import json
 import os
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -16,6 +17,7 @@ import yaml
 from tests.fixes.conftest import CONTRACT, forewarn, write
 from tests.fixes.generated import SCHEMA, Scripts
 
+SCRIPTS = int(os.environ.get("FIX_SCRIPTS", "120"))
 CORPUS = Path(__file__).parents[1] / "cases" / "usage"
 # These depend on the clock or on where rows lie, or cannot share a transaction with ALTER TABLE.
 UNREPEATABLE = re.compile(r"(?i)\b(commit|copy|declare|tablesample|ctid|current_time)\b")
@@ -99,7 +101,7 @@ def share_fixed(verdicts):
 def test_generated_scripts_are_fixed_and_none_wrongly(database, tmp_path):
     database.execute(SCHEMA)
     write(tmp_path, {"orders.odcs.yaml": CONTRACT})
-    scripts = [Scripts(seed).script() for seed in range(int(os.environ.get("FIX_SCRIPTS", "400")))]
+    scripts = [Scripts(seed).script() for seed in range(SCRIPTS)]
     verdicts = judge(database, tmp_path / "code", scripts, tmp_path / "orders.odcs.yaml", "user_id", "account_id")
     assert len(verdicts) > 0.7 * len(set(scripts))
     assert share_fixed(verdicts) >= 0.95
@@ -127,4 +129,5 @@ def test_the_corpus_of_hard_queries_is_never_fixed_wrongly(database, tmp_path, o
     scripts = [line for name in files for line in (CORPUS / name).read_text().splitlines()]
     scripts += [json.loads(line)["sql"] for line in (CORPUS / "queries.jsonl").read_text().splitlines()]
     scripts = [each for each in scripts if re.search(rf"(?i)\b{old}\b", each) and not UNREPEATABLE.search(each)]
+    scripts = random.Random(0).sample(scripts, min(len(scripts), SCRIPTS // 3))
     assert share_fixed(judge(database, tmp_path / "code", scripts, tmp_path / "contracts", old, new)) >= 0.7

@@ -144,3 +144,34 @@ def test_one_repository_leaves_what_another_uses_and_what_no_code_ever_used(orde
         use = {"contract": "orders", "field": f"orders.{field}", "file": "a.sql", "line": 1}
         api_client(analyst).post("/api/v1/consumers/reports/code/", {"repository": repository, "uses": [use]})
     assert subscribed() == {"events": [], "orders": ["orders.id", "orders.note"]}
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        ({"b.sql": "select note from {{ var('table') }}"}, True),
+        ({"job.py": 'read_sql("select note from sales.orders\\n")'}, True),
+        ({"job.py": "from orders import note"}, False),
+    ],
+)
+def test_code_that_may_use_more_than_was_read_takes_no_field_off(served, orders, analyst, files, kept):
+    add_consumer(analyst, "reports", orders, ["orders.note"])
+    served.write({"a.sql": "select total from orders", **files})
+    done = served.run(".", "--consumer", "reports")
+    assert (done.exit_code, "orders.note" in subscribed()["orders"], min(files) in done.stderr) == (0, kept, kept)
+
+
+def test_repositories_that_ci_checks_out_into_one_folder_are_told_apart_by_their_remotes(served, orders, analyst):
+    add_consumer(analyst, "reports")
+    for remote, column in (("git@example.com:bi/one.git", "total"), ("https://example.com/bi/two", "note")):
+        served.write({".git/config": f'[remote "origin"]\n\turl = {remote}\n', "a.sql": f"select {column} from orders"})
+        served.run(".", "--consumer", "reports")
+    assert subscribed() == {"orders": ["orders.note", "orders.total"]}
+
+
+@pytest.mark.parametrize(("own", "new_column"), [({}, ""), ({"note": {"null_rate": 0.6}}, "account_id")])
+def test_nulls_in_a_replacement_are_right_only_if_the_field_has_as_many(orders, owner, own, new_column):
+    deprecate(orders, "orders.note")
+    run = {"contract": "orders", "table": "orders", "rows": 9, "fields": {"account_id": {"null_rate": 0.6}, **own}}
+    assert api_client(owner).post("/api/v1/runs/", run).status_code == 201
+    assert sunsets(owner)["orders.note"]["new_column"] == new_column

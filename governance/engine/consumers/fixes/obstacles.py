@@ -5,9 +5,11 @@ import re
 from sqlglot import exp
 
 from governance.engine.consumers.endings import Ending
+from governance.engine.consumers.fixes.edits import MADE_BY_JINJA
 from governance.engine.consumers.queries.references import Reference, is_inside, stars_of, unmarked
 from governance.engine.consumers.queries.statement import Statement
 from governance.engine.consumers.queries.uses import Use, renames_by_position
+from governance.engine.consumers.templates.rendering import CALL
 from governance.engine.usage.evidence import Evidence
 
 MAY_BE_ANOTHERS = (
@@ -24,8 +26,21 @@ def obstacle_to(use: Use, ending: Ending, statement: Statement | None) -> str:
         return ending.obstacle or use.obstacle
     if use.evidence is not Evidence.NAMED or not (use.reference and statement):
         return MAY_BE_ANOTHERS
-    checks = (_on_the_way, _in_its_clause, _in_its_name, _beside_its_replacement)
+    checks = (_in_jinja, _on_the_way, _in_its_clause, _in_its_name, _beside_its_replacement)
     return next(filter(None, (check(use.reference, ending, statement) for check in checks)), "")
+
+
+def _in_jinja(reference: Reference, ending: Ending, statement: Statement) -> str:
+    span = statement.span(reference.identifier)
+    if span and not statement.in_file(span):
+        return MADE_BY_JINJA
+    node, is_in_macro = reference.node, False
+    while node.parent and not isinstance(node.parent, exp.Select):
+        node = node.parent
+        is_in_macro |= isinstance(node, exp.Anonymous) and node.name == CALL
+    if is_in_macro and node.arg_key == "expressions" and not isinstance(node, exp.Alias):
+        return "The macro may name the result's column after it. Give it an alias."
+    return ""
 
 
 def _on_the_way(reference: Reference, ending: Ending, statement: Statement) -> str:

@@ -78,6 +78,8 @@ KNOWN: dict[str, Callable[..., str]] = {
     "string_literal": lambda value: "''",
     "union_relations": _union,
 }
+# These use an argument only for its value, so a name in it can be changed as any other.
+OF_VALUES = {*_OF_EXPRESSIONS.split(), "cast", "safe_cast", "last_day", "date_trunc", "dateadd", "datediff", "listagg"}
 # dbt's own macros need no `dbt.` before them.
 _BARE = (
     "any_value bool_or cast cast_bool_to_text concat current_timestamp date_trunc dateadd datediff hash last_day "

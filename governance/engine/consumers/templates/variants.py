@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
 
+from governance.engine.consumers.templates import known_macros
 from governance.engine.consumers.templates.limits import MAX_SIZE, TooMuch
 from governance.engine.consumers.templates.names import Effects, Names, names_in
 from governance.engine.consumers.templates.rendering import Rendering, copied_from, made_at
@@ -54,13 +56,14 @@ class _Template:
     def __init__(self, source: str, names: Names) -> None:
         self._source, self._names, self._sandbox = source, names, names.sandbox
         self._found = Variants()
-        self._offsets = self._text_offsets()
+        self._offsets, self._strings = self._places()
         self._needs: dict[int, Answers] = {}  # what leads into each branch, by its number
         self._answers: Answers = {}
         self._taken: set[int] = set()
         self._texts: dict[int, str] = {}  # those of the file's own that no rendering has given yet
         tree = self._sandbox.parse(source)
         self._values = names.values(names_in(tree)) | {"_branch": self._branch}
+        self._mark_arguments(tree)
         self._mark(tree, {})
         self._template = self._sandbox.compiled(tree)
 
@@ -119,14 +122,25 @@ class _Template:
         self._taken.add(2 * number + answer)
         return answer
 
-    def _text_offsets(self) -> Iterator[int]:
-        """Where each run of plain text starts. Jinja's tree has lines, and no offsets."""
-        position = 0
-        for _, kind, value in self._sandbox.lex(self._source):
+    def _places(self) -> tuple[Iterator[int], dict[tuple[int, str], list[int]]]:
+        """Where each run of plain text starts; and each string, by its line and text. Jinja's tree has no offsets."""
+        position, texts, strings = 0, [], defaultdict(list)
+        for line, kind, value in self._sandbox.lex(self._source):
             position = self._source.index(value, position)
             if kind == "data" and value:
-                yield position
+                texts.append(position)
+            elif kind == "string":
+                strings[line, value[1:-1]].append(position + 1)
             position += len(value)
+        return iter(texts), strings
+
+    def _mark_arguments(self, tree: nodes.Template) -> None:
+        """In `dbt_utils.generate_surrogate_key(['id', 'user_id'])`, the strings are SQL of the file's own."""
+        for call in filter(_takes_values, tree.find_all(nodes.Call)):
+            for argument in (*call.args, *(each.value for each in call.kwargs)):
+                for item in argument.items if isinstance(argument, nodes.List) else [argument]:
+                    if isinstance(item, nodes.Const) and len(places := self._strings[item.lineno, item.value]) == 1:
+                        item.value = f"{copied_from(places[0])}{item.value}{made_at(item.lineno)}"
 
     def _mark(self, node: nodes.Node, answers: Answers) -> None:
         """Make the template say where each part of its output comes from, and ask before it takes a branch."""
@@ -155,6 +169,13 @@ class _Template:
         offset = next(self._offsets)
         self._texts[offset] = node.data
         return copied_from(offset)
+
+
+def _takes_values(call: nodes.Call) -> bool:
+    macro = call.node
+    if not isinstance(macro, nodes.Getattr) or not isinstance(macro.node, nodes.Name):
+        return False
+    return macro.node.name in known_macros.PACKAGES and macro.attr in known_macros.OF_VALUES
 
 
 def _listed(value: Any) -> list[Any]:
