@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from governance.cli import Undecided, push
-from governance.cli.client import Answer, Client, connect, server_options
+from governance.cli.client import Answer, Client, ServerError, connect, server_options
 from governance.connectors import connector_for
 from governance.engine.errors import InputError
 from governance.engine.usage.catalog import Catalog
@@ -18,6 +18,8 @@ from governance.engine.usage.options import Options
 if TYPE_CHECKING:
     from governance.connectors.base import Connector
     from governance.connectors.syncing import Sync
+
+_REFUSED_FOR_GOOD = (400, 413)  # unlike a pull that another overtook, so the next will fail too
 
 
 @click.command("pull")
@@ -37,8 +39,11 @@ def command(database: str, source: str, url: str | None, token: str | None, as_j
         with connector:
             receipt = _receipt(list(_pulls(connector, client, source)))
     except InputError as error:
-        with suppress(Undecided):
-            client.post("usage/pulls/failed/", {"source": source, "cause": error.message})
+        _tell_failure(client, source, error.message)
+        raise
+    except ServerError as error:
+        if error.status in _REFUSED_FOR_GOOD:
+            _tell_failure(client, source, f"The server refused a pull. {error.detail}")
         raise
     click.echo(json.dumps(receipt) if as_json else _summary(receipt))
     for trouble in receipt["troubles"]:
@@ -46,6 +51,11 @@ def command(database: str, source: str, url: str | None, token: str | None, as_j
             click.echo(f"Warning: {trouble['message']} {trouble['remedy']}", err=True)
     if receipt["error"]:
         raise Undecided(f"This pull cannot show that a field is unused. {receipt['error']}")
+
+
+def _tell_failure(client: Client, source: str, cause: str) -> None:
+    with suppress(Undecided):
+        client.post("usage/pulls/failed/", {"source": source, "cause": cause[:2_000]})
 
 
 def _pulls(connector: "Connector", client: Client, source: str) -> Iterator[tuple[int, list[Any], Answer]]:

@@ -1,5 +1,6 @@
 """One module for each outside system. They use the network, and no Django, so the commands use them too."""
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -41,13 +42,18 @@ EXAMPLES: dict[str, str] = {
 
 
 def is_address(text: str) -> bool:
-    scheme, separator, _ = text.strip().partition("://")
+    scheme, separator, _ = _without_driver(text.strip()).partition("://")
     return bool(separator) and scheme.lower() in SCHEMES
+
+
+def _without_driver(url: str) -> str:
+    """SQLAlchemy's addresses name one, as in postgresql+psycopg2://."""
+    return re.sub(r"(?i)^(postgres(?:ql)?|mysql|mariadb)\+\w+(?=://)", r"\1", url)
 
 
 def connector_for(url: str, *, use_own_settings: bool = False) -> "Connector":
     """Not yet connected. No message repeats the address, which holds a secret."""
-    url = url.strip()
+    url = _without_driver(url.strip())
     if not is_address(url):
         raise InputError(f"This is no address that Forewarn can read. It must begin with {_beginnings()}.")
     module, name = SCHEMES[url.partition("://")[0].lower()]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any
 
@@ -21,6 +21,8 @@ from governance.engine.usage.packing import SenderClaim, pack
 from governance.engine.usage.schema.reports import Report
 
 NOT_WATCHED = "not-watched"
+# Even if neither has changed, a deprecation may have been cancelled, a source bound again or a standby promoted.
+COMPARE_AGAIN = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +51,11 @@ class Sync:
     troubles: Sequence[Trouble]
     has_more: bool
 
+    @property
+    def held(self) -> list[str]:
+        """The contracts whose tables the system holds, or once held."""
+        return list(self.cursor.get("held", ()))
+
 
 def sync(connector: Connector, catalog: Catalog, options: Options, cursor: Mapping[str, Any], now: datetime) -> Sync:
     """`connector` is connected, and `cursor` is what the last stored sync gave, or empty."""
@@ -64,6 +71,9 @@ def sync(connector: Connector, catalog: Catalog, options: Options, cursor: Mappi
     before = {slug: Holding(*each) for slug, each in cursor.get("held", {}).items()}
     held = holdings.of(connector, catalog, relations, before)
     live, troubles = None, list(fetched.troubles)
+    compared_at = datetime.fromisoformat(cursor["compared_at"]) if "compared_at" in cursor else now
+    if abs(now - compared_at) >= COMPARE_AGAIN:
+        before, compared_at = {}, now
     try:
         live = _live_schema(connector, catalog, fetched, held, before)
     except InputError as error:  # The reads are still worth storing, and the next sync looks again.
@@ -84,6 +94,7 @@ def sync(connector: Connector, catalog: Catalog, options: Options, cursor: Mappi
             "dump": report.dump.digest if report.dump else cursor.get("dump", ""),
             "relations": relations,
             "held": held,
+            "compared_at": compared_at.isoformat(),
         },
         batch=batch if connector.shows_readers else None,
         report=report,

@@ -5,6 +5,11 @@ from collections.abc import Iterable
 from governance.connectors.base import Requirement, Trouble
 
 NO_CURE = "That time stays uncovered. Accept the gap, or send a log that covers it."
+FAILOVER = Trouble(
+    "failover",
+    "Another server answers at this address, or it was promoted, so the last queries were not counted.",
+    "Accept the gap only if the earlier server had the same readers, which a staging server does not.",
+)
 PARTLY_HIDDEN = Trouble("hidden", "For part of the time since the sync before, not every query could be seen.", NO_CURE)
 
 

@@ -28,7 +28,9 @@ class Connection(models.Model):
     due_at = models.DateTimeField(null=True, blank=True)
     started_at = models.DateTimeField(null=True, blank=True)  # of a sync that has not ended
     interruptions = models.PositiveIntegerField(default=0)  # syncs in a row that began and never ended
+    overdue_since = models.DateTimeField(null=True, blank=True)  # when a sweep first found it waiting for a sync
     last_synced_at = models.DateTimeField(null=True, blank=True)
+    is_held_back = models.BooleanField(default=False)  # the latest sync left `last_synced_at` for the one asked for
 
     failure = models.TextField(blank=True)  # why the latest sync stored nothing
     failing_since = models.DateTimeField(null=True, blank=True)

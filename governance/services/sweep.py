@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from governance.models import Heartbeat
 from governance.services import disk, submissions
+from governance.services.connections import overdue
 from governance.services.deprecations import escalation
 from governance.services.heartbeat import CHORES, SWEEP
 from governance.services.importing import pending
@@ -21,6 +22,7 @@ Steps = Mapping[str, Callable[[datetime], object]]  # by the label that /readyz 
 
 STEPS: Steps = {
     "channels.sweep": channels.sweep,
+    "connections.overdue.sweep": overdue.sweep,
     "deliveries.sweep": deliveries.sweep,
     "escalation.sweep": escalation.sweep,
     "objectives.sweep": objectives.sweep,

@@ -30,11 +30,11 @@ schema:
 
 
 class Shop:
-    def __init__(self, database, admin, owner, clock):
+    def __init__(self, database, admin, owner, clock, contract=CONTRACT):
         self.database, self.admin, self.owner, self.clock = database, admin, owner, clock
         database.run(SCHEMA)
         database.add_logins("finance_ro", "bi", can_use_tables=True)
-        self.contract = register(owner, CONTRACT.format(database=database.name))
+        self.contract = register(owner, contract.format(database=database.name))
 
     @property
     def connection(self):

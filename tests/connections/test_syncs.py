@@ -8,7 +8,7 @@ from django.db.models import Sum
 
 from governance.models import Batch, Connection, DailyRead, User
 from governance.services import sweep
-from governance.services.connections import registry, syncs, troubles
+from governance.services.connections import registry, storing, syncs, troubles
 from governance.services.deprecations import assessments, lifecycle
 from governance.services.ingest import taking_back, uploads
 from governance.services.usage import sources
@@ -191,6 +191,7 @@ def test_contracts_go_on_waiting_for_a_connection_that_was_removed(shop, clock):
     deprecation = deprecate(shop)
     shop.sync(days=62)
     registry.remove(shop.connection, actor=shop.admin)
+    assert "was removed" in open_doubts(deprecation)[0]
     clock.advance(days=3)
     assert not assessments.assess(deprecation).ready
     assert sources.find("shop").bindings.exists()
@@ -216,6 +217,21 @@ def test_a_bad_address_is_refused_without_being_repeated(admin, url):
     answer = api_client(admin).post("/api/v1/connections/", {"name": "shop", "url": url}, format="json")
     assert (answer.status_code, "hunter22" in answer.text) == (400, False)
     assert not Connection.objects.exists()
+
+
+def test_whoever_asks_for_a_sync_during_another_waits_for_its_own_but_not_for_ever(shop, monkeypatch):
+    def store(*args, **options):
+        registry.ask_for_sync(shop.connection, actor=shop.admin)
+        return really_store(*args, **options)
+
+    first, really_store = shop.connect().last_synced_at, storing.store
+    monkeypatch.setattr(storing, "store", store)
+    assert shop.sync().last_synced_at == first
+    assert shop.sync().last_synced_at == shop.clock.now
+
+
+def test_an_address_may_name_sqlalchemys_driver(shop):
+    assert shop.connect(shop.database.url.replace("postgresql:", "postgresql+psycopg2:")).last_synced_at
 
 
 def test_a_source_keeps_to_its_own_database(shop):

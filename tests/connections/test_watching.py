@@ -5,6 +5,7 @@ import pytest
 from governance.models import Incident
 from governance.services.connections import registry
 from governance.services.deprecations import lifecycle
+from governance.services.usage import sources
 from tests.support.orders import add_consumer, told
 
 
@@ -77,3 +78,16 @@ def test_removing_the_connection_closes_its_incidents(shop):
     alter(shop, "DROP COLUMN note")
     registry.remove(shop.connection, actor=shop.admin)
     assert incidents() == [(["orders.note"], "closed")]
+
+
+def test_unbinding_closes_an_incident_and_binding_again_opens_it_within_a_day(shop):
+    source = shop.connect().source
+    alter(shop, "DROP COLUMN note")
+    sources.unbind(source, shop.contract, actor=shop.owner, reason="It is a copy.")
+    shop.sync()
+    assert incidents() == [(["orders.note"], "closed")]
+
+    sources.bind_again(source, shop.contract, actor=shop.owner)
+    shop.sync(days=1)
+    shop.sync(days=1)
+    assert incidents() == [(["orders.note"], "closed"), (["orders.note"], "open")]

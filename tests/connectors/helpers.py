@@ -49,11 +49,12 @@ def evidence(fetched):
 
 
 def kinds(fetched):
-    return [trouble.kind for trouble in fetched.troubles]
+    """Without the doubt that every PostgreSQL from 18 on has."""
+    return [trouble.kind for trouble in fetched.troubles if trouble.kind != "lookalikes"]
 
 
 def assert_covered(fetched):
-    assert (fetched.result.covered, kinds(fetched)) == ((fetched.result.span,), [])
+    assert (fetched.result.covered, kinds(fetched)) == ((fetched.result.span,), []), fetched.troubles
 
 
 def assert_not_covered(fetched, kind):

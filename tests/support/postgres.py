@@ -21,6 +21,8 @@ class Postgres:
 
     def __init__(self, **settings):
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        if other := os.environ.get("FOREWARN_TEST_POSTGRES_BIN"):  # another version's folder of programs
+            installed = [other]
         self.bin = require_program("initdb", also_in=installed).resolve().parent
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="forewarn-pg-"))
@@ -103,6 +105,10 @@ class Watched:
             for statement in statements:
                 connection.execute(statement)
 
+    def drop(self):
+        with self.server.connect() as connection:
+            connection.execute(f"DROP DATABASE {self.name} WITH (FORCE)")
+
     def add_logins(self, *names, can_use_tables=False):
         """Roles belong to the cluster, so one may be there already."""
         from psycopg import errors, sql
@@ -116,7 +122,10 @@ class Watched:
 
 @pytest.fixture
 def watched(counting_postgres):
-    return Watched(counting_postgres)
+    """It is dropped at once, since deleting files that have reached the disk takes far longer."""
+    found = Watched(counting_postgres)
+    yield found
+    found.drop()
 
 
 def read_database(url, only=None):

@@ -65,6 +65,11 @@ class SyncSerializer(serializers.Serializer):
     troubles = serializers.ListField(child=TroubleSerializer(), max_length=MOST_LISTED)
     has_more = serializers.BooleanField()
 
+    def validate_cursor(self, cursor: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(cursor.get("held", {}), dict):
+            raise serializers.ValidationError("It is not one that `forewarn usage pull` wrote.")
+        return cursor
+
     def validate(self, attrs: dict[str, Any]) -> Sync:
         attrs["batch"] = scanned_batch(attrs["batch"]) if attrs["batch"] else None
         attrs["requirements"] = [Requirement(**each) for each in attrs["requirements"]]

@@ -14,9 +14,10 @@ _TABLES = f"""
     SELECT table_schema, table_name FROM information_schema.tables
     WHERE table_schema {_NOT_SYSTEM} AND table_type NOT IN ('VIEW', 'TEMPORARY')
 """
-_GENERATED = f"""
-    SELECT table_schema, table_name, column_name, generation_expression FROM information_schema.columns
-    WHERE table_schema {_NOT_SYSTEM} AND extra REGEXP '(VIRTUAL|STORED) GENERATED' AND generation_expression <> ''
+_COLUMNS = f"""
+    SELECT table_schema, table_name, column_name,
+        IF(extra REGEXP '(VIRTUAL|STORED) GENERATED', generation_expression, '')
+    FROM information_schema.columns WHERE table_schema {_NOT_SYSTEM} ORDER BY ordinal_position
 """
 _VIEWS = f"""
     SELECT table_schema, table_name, view_definition FROM information_schema.views
@@ -55,10 +56,11 @@ _VIEW_COLUMNS = """
 
 
 def definitions(session: Session) -> list[str]:
-    generated = defaultdict(list)
-    for schema, table, column, expression in session.rows(_GENERATED):
-        generated[schema, table].append(f"{quoted(column)} int GENERATED ALWAYS AS ({expression})")
-    found = [f"CREATE TABLE {_name(*table)} ({', '.join(sorted(generated[table]))})" for table in session.rows(_TABLES)]
+    columns = defaultdict(list)  # Lineage needs them in order, and not their types.
+    for schema, table, column, expression in session.rows(_COLUMNS):
+        generated = f" GENERATED ALWAYS AS ({expression})" if expression else ""
+        columns[schema, table].append(f"{quoted(column)} int{generated}")
+    found = [f"CREATE TABLE {_name(*table)} ({', '.join(columns[table])})" for table in session.rows(_TABLES)]
     found += [f"CREATE VIEW {_name(schema, name)} AS {query}" for schema, name, query in session.rows(_VIEWS)]
     for schema, name, kind, body in session.rows(_ROUTINES):
         # A function and a procedure may share a name, so they are given different arguments.

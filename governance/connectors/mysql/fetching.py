@@ -11,6 +11,7 @@ from governance.connectors.base import Cursor, Fetched, Request
 from governance.connectors.catalogs import CatalogReader
 from governance.connectors.mysql import catalog, intervals, texts
 from governance.connectors.mysql.intervals import Server
+from governance.connectors.mysql.peers import peers
 from governance.connectors.mysql.requirements import Setup
 from governance.connectors.mysql.session import Session
 from governance.connectors.mysql.statements import Attribution, Found, Since
@@ -59,10 +60,14 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
 
     senders = [each for each in reading.threads.values() if each.command.startswith("Binlog Dump")]
     is_standby = any(each.name.endswith(_OF_A_REPLICA) for each in reading.threads.values())
-    names = [f"{each.login} at {each.host}" for each in senders]
-    others = standbys(names, cursor.get("standbys", {}), span.end, is_standby=is_standby)
+    names = [f"{each.login} at {each.host}" for each in senders] + peers(session, setup)
+    others = standbys(names, cursor.get("standbys", {}), span.end, is_standby=is_standby, knows_cluster=False)
     clients = {ReplicationClient(storable(each.login), "", "", span.end, span.end) for each in senders}
-    outrun = [intervals.OUTRUN] if found.has_outrun_history and not (since.is_first or losses) else []
+    vague = []  # They leave the interval covered, since each login that may have read is noted.
+    if found.has_cut_texts:
+        vague.append(intervals.CUT)
+    if found.has_outrun_history and not (since.is_first or losses):
+        vague.append(intervals.OUTRUN)
     if setup.can_be_read:  # Otherwise the totals stay, so that what is only hidden does not count again when it shows.
         totals = {**_totals(reading, found), "readers": past.plus(found, span.end)}
     return Fetched(
@@ -77,7 +82,7 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
         },
         result=replace(result, replication_clients=tuple(sorted(clients))),
         relations=held.relations,
-        troubles=[*losses, *outrun, *setup.troubles(), *others.troubles],
+        troubles=[*losses, *vague, *setup.troubles(), *others.troubles],
         is_standby=is_standby,
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from governance.connectors.base import Trouble
 from governance.connectors.mysql.requirements import LONGER_TEXTS, Setup
 from governance.connectors.mysql.session import Session
-from governance.connectors.troubles import NO_CURE, PARTLY_HIDDEN, first_unmet
+from governance.connectors.troubles import FAILOVER, NO_CURE, PARTLY_HIDDEN, first_unmet
 
 _STATUS = """
     SHOW GLOBAL STATUS WHERE Variable_name
@@ -19,11 +19,6 @@ _CHANGES_SETUP = re.compile(
 )
 _CLOCK_STEP = 60  # seconds by which a server's clock may be set, so that its start seems to move
 _LOSSES = {
-    "cut": Trouble(
-        "cut",
-        "Some statements are longer than performance_schema keeps, so not all that they read is known.",
-        f"Put at least {', '.join(LONGER_TEXTS.splitlines())} in the option file, and restart.",
-    ),
     "prepared": Trouble(
         "prepared",
         "Prepared statements were run whose text the server no longer has.",
@@ -35,6 +30,11 @@ _LOSSES = {
         "Raise performance_schema_digests_size, and restart.",
     ),
 }
+CUT = Trouble(
+    "cut",
+    "Some statements are longer than performance_schema keeps, so their logins may have read anything.",
+    f"Put at least {', '.join(LONGER_TEXTS.splitlines())} in the option file, and restart.",
+)
 OUTRUN = Trouble(
     "history",
     "More statements ran than the history holds, so some reads count as possible for each login that was active.",
@@ -76,7 +76,7 @@ def losses(
     if before is None or unmet:
         return
     if before.name != now.name:
-        yield Trouble("failover", "Another server answers at this address, so some queries were missed.", NO_CURE)
+        yield FAILOVER
     elif not now.goes_on_from(before):
         yield Trouble("restart", "The database was restarted, and forgot the queries since the sync before.", NO_CURE)
     elif not before.is_complete or any(map(_CHANGES_SETUP.match, moved)):

@@ -64,8 +64,12 @@ class Since:
 class Found:
     runs: Counter[Run] = field(default_factory=Counter)
     ahead: dict[str, int] = field(default_factory=dict)  # runs that the history showed before their digest did
-    losses: set[str] = field(default_factory=set)  # "cut", "prepared" or "digests"
+    losses: set[str] = field(default_factory=set)  # "prepared" or "digests"
     has_outrun_history: bool = False  # so that it is not known which of several logins ran something
+
+    @property
+    def has_cut_texts(self) -> bool:
+        return any(run.text.hides_reads for run in self.runs)
 
 
 class Attribution:
@@ -201,8 +205,6 @@ class Attribution:
 
     def _add(self, run: Run, logins: Sequence[str], calls: int) -> None:
         """The first snapshot reaches back so far that almost anyone may have run anything."""
-        if run.text.hides_reads:
-            self._found.losses.add("cut")
         if not logins or (len(logins) > 1 and self._since.is_first):
             logins = [UNKNOWN_LOGIN]
         for login in logins:

@@ -83,5 +83,5 @@ def _parsed(url: str) -> dict[str, str]:
         pass  # libpq's message quotes the address, password and all
     raise ConnectorError(
         "This is not a PostgreSQL address.",
-        remedy=f"Write it like {EXAMPLE}, with any @, / or % in the password percent-encoded.",
+        remedy=f"Write it like {EXAMPLE}, with libpq's options, and any @, / or % in the password percent-encoded.",
     )

@@ -1,5 +1,7 @@
 """What a database holds and what depends on what, printed as the DDL that pg_dump would give."""
 
+from collections.abc import Iterator
+
 from governance.connectors.base import Relation
 from governance.connectors.postgres.session import Session
 
@@ -43,17 +45,15 @@ _VERSIONS = [
 _VERSIONS_SINCE_15 = ["SELECT concat_ws(' ', oid, xmin) FROM pg_publication_namespace"]
 
 _DEFINITIONS = [
-    """SELECT format('CREATE TABLE %s (%s)', name, generated) FROM relations LEFT JOIN (
-           SELECT attrelid, string_agg(format('%I %s GENERATED ALWAYS AS (%s) STORED',
-               attname, format_type(atttypid, atttypmod), pg_get_expr(adbin, adrelid)), ', ' ORDER BY attnum) generated
-           FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
-           WHERE attgenerated <> '' AND NOT attisdropped GROUP BY attrelid
+    # Lineage needs the columns in order, and not their types.
+    """SELECT format('CREATE TABLE %s (%s)', name, listed) FROM relations LEFT JOIN (
+           SELECT attrelid, string_agg(concat(quote_ident(attname), ' int',
+               ' GENERATED ALWAYS AS (' || pg_get_expr(adbin, adrelid) || ') STORED'), ', ' ORDER BY attnum) listed
+           FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum AND attgenerated <> ''
+           WHERE attnum > 0 AND NOT attisdropped GROUP BY attrelid
        ) columns ON attrelid = oid WHERE relkind IN ('r', 'p', 'f')""",
     """SELECT format('ALTER TABLE %s ATTACH PARTITION %s', inhparent::regclass, name)
        FROM relations JOIN pg_inherits ON inhrelid = oid""",
-    """SELECT format('CREATE %s %s AS', CASE relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END, name)
-           || pg_get_viewdef(oid)
-       FROM relations WHERE relkind IN ('v', 'm')""",
     """SELECT CASE prokind WHEN 'a' THEN (
                SELECT format('CREATE AGGREGATE %s(%s) (SFUNC = %s)', name, pg_get_function_arguments(oid), aggtransfn)
                FROM pg_aggregate WHERE aggfnoid = oid)
@@ -68,6 +68,13 @@ _DEFINITIONS = [
        FROM pg_policy JOIN relations r ON r.oid = polrelid""",
     "SELECT format('CREATE PUBLICATION %I FOR ALL TABLES', pubname) FROM pg_publication WHERE puballtables",
 ]
+_VIEWS = "SELECT oid::bigint FROM relations WHERE relkind IN ('v', 'm')"
+_VIEW_DEFINITIONS = """
+    SELECT concat('CREATE ', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, 'VIEW ', oid::regclass, ' AS')
+        || pg_get_viewdef(oid)
+    FROM pg_class WHERE oid = ANY (%(views)s::oid[])
+"""
+_VIEWS_AT_ONCE = 50
 _PUBLISHED = """
     SELECT concat_ws(' ', format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass), {more})
     FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
@@ -113,10 +120,17 @@ def fingerprint(session: Session) -> str:
 def definitions(session: Session) -> list[str]:
     published = _PUBLISHED_SINCE_15 if session.version >= 15 else [_PUBLISHED.format(more="NULL")]
     found: list[str] = []
-    with session.transaction():
-        for query in _DEFINITIONS + published:
-            found += sorted(text for (text,) in session.rows(_OURS + query) if text)  # none for what was just dropped
-    return found
+    for query in _DEFINITIONS + published:
+        found += sorted(text for (text,) in session.rows(_OURS + query) if text)  # none for what was just dropped
+    return found + sorted(_views(session))
+
+
+def _views(session: Session) -> Iterator[str]:
+    """Printing one locks its tables until the transaction ends, and the server's room for locks is everyone's."""
+    views = [oid for (oid,) in session.rows(_OURS + _VIEWS)]
+    for start in range(0, len(views), _VIEWS_AT_ONCE):
+        rows = session.rows(_VIEW_DEFINITIONS, {"views": views[start : start + _VIEWS_AT_ONCE]})
+        yield from (text for (text,) in rows if text)
 
 
 def relations(session: Session) -> list[Relation]:

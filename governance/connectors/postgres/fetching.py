@@ -1,6 +1,5 @@
 """One sync of a PostgreSQL database."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -8,16 +7,15 @@ from governance.connectors.base import Fetched, Request
 from governance.connectors.catalogs import CatalogReader
 from governance.connectors.postgres import catalog, intervals, statistics
 from governance.connectors.postgres.intervals import Counters
+from governance.connectors.postgres.old_names import OldNames, known_renames
 from governance.connectors.postgres.replication import read_replication
 from governance.connectors.postgres.requirements import Setup
 from governance.connectors.postgres.session import Session
 from governance.engine.usage.live.counting import Interval, count_reads
-from governance.engine.usage.live.renames import Rename, rename_in
 from governance.engine.usage.live.snapshots import Snapshot, interval
 from governance.engine.usage.live.sought import Sought
 
 _FORMAT = "pg_stat_statements"
-_MAX_RENAMES = 5_000
 
 
 def fetch(session: Session, request: Request, place: str) -> Fetched:
@@ -44,7 +42,8 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     moved = statistics.moved(reading.rows, difference.movements)
     counters = intervals.counters_of(session, setup, reading, before, moved)
     losses = list(intervals.losses(setup, before, reading, moved, has_lost_rows=difference.has_lost_rows))
-    renames = _renames(cursor["renames"] if goes_on else (), moved)
+    renames = known_renames(cursor["renames"] if goes_on else (), moved)
+    old_names = OldNames(session, request.catalog, renames)
     sought = Sought(request.catalog)
     counted = Interval(
         name=place,
@@ -56,9 +55,13 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
         doubts=[each.message for each in losses],
         renames=renames,
         new_fields=sought.new_since(cursor["sought"]) if cursor else frozenset(),
+        was_hidden=before is not None and not before.is_complete,
+        is_outdated=old_names.is_outdated,
     )
     result = count_reads(counted, request.catalog, request.options, held.dump)
     troubles = [*losses, *intervals.lasting_troubles(setup, counters), *replication.troubles]
+    if held.relations is None:  # Otherwise the column may just have been dropped.
+        troubles += old_names.troubles()
     return Fetched(
         cursor={
             "format": _FORMAT,
@@ -76,12 +79,3 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
         cluster=reading.cluster,
         is_standby=reading.is_standby,
     )
-
-
-def _renames(known: Iterable[Sequence[str]], moved: Sequence[statistics.Row]) -> list[Rename]:
-    """Kept until the next full reset, since the statement that renamed may be evicted before those that it outdated."""
-    found = [Rename(*each) for each in known]
-    for row in moved:
-        if row.is_here and row.text and "alter" in row.text.lower() and (rename := rename_in(row.text)):
-            found.append(rename)
-    return list(dict.fromkeys(found))[-_MAX_RENAMES:]

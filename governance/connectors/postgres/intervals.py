@@ -11,7 +11,8 @@ from governance.connectors.postgres import statistics
 from governance.connectors.postgres.requirements import Setup
 from governance.connectors.postgres.session import Session
 from governance.connectors.postgres.statistics import Reading, Row
-from governance.connectors.troubles import NO_CURE, PARTLY_HIDDEN, first_unmet
+from governance.connectors.troubles import FAILOVER, NO_CURE, PARTLY_HIDDEN, first_unmet
+from governance.engine.usage.schema.remembered import WINDOW
 
 EVICTIONS_REMEMBERED = timedelta(days=1)  # so that one which recurs is one trouble, and is told once
 _OLD_SESSIONS = """
@@ -23,8 +24,15 @@ _ALTERS = re.compile(
 )
 _WITHOUT_UTILITY = Trouble(
     "utility",
-    "pg_stat_statements.track_utility is off, so reads by COPY, cursors, procedures and pg_dump may not be counted.",
-    "Turn it on, or accept this if no consumer reads that way.",
+    "With pg_stat_statements.track_utility off, reads by COPY, cursors, procedures and pg_dump may not be counted.",
+    f"Turn it on and wait {WINDOW.days} days, or accept this if no consumer reads that way.",
+    is_doubt=True,
+)
+_LOOKALIKES = Trouble(
+    "lookalikes",
+    "From PostgreSQL 18, one login's queries of two tables count as one if they differ only in the table, and give it "
+    "the same name or alias.",
+    "Have such a reader subscribe. The source's team then accepts this once, for all contracts.",
     is_doubt=True,
 )
 
@@ -41,6 +49,7 @@ class Counters:
     is_complete: bool  # every requirement was met
     evicted_at: str = ""  # the end of the last interval in which rows were evicted
     max_rows: str = ""
+    without_utility_at: str = ""  # the last sync that found track_utility off, while its reads would still count
     # A session keeps the settings that its role had when it began. These began while a role's queries were not counted.
     hidden_sessions: Mapping[str, str] = field(default_factory=dict)
 
@@ -71,8 +80,16 @@ def counters_of(
         is_complete=all(each.is_met for each in setup.requirements()),
         evicted_at=evicted_at,
         max_rows=max_rows,
+        without_utility_at=_without_utility_at(setup, reading, before),
         hidden_sessions=_hidden_sessions(session, setup, before, moved),
     )
+
+
+def _without_utility_at(setup: Setup, reading: Reading, before: Counters | None) -> str:
+    if not setup.tracks_utility:
+        return reading.at.isoformat()
+    last = before.without_utility_at if before else ""
+    return last if last and reading.at - datetime.fromisoformat(last) < WINDOW else ""
 
 
 def _hidden_sessions(session: Session, setup: Setup, before: Counters | None, moved: Sequence[Row]) -> dict[str, str]:
@@ -82,8 +99,8 @@ def _hidden_sessions(session: Session, setup: Setup, before: Counters | None, mo
             roles.add(found["quoted"].replace('""', '"') if found["quoted"] else (found["plain"] or "").lower())
     if not (roles or known):
         return {}
-    found = {f"{pid} {began}": login for login, pid, began in session.rows(_OLD_SESSIONS)}
-    return {key: login for key, login in found.items() if key in known or login in roles or "" in roles}
+    sessions = {f"{pid} {began}": login for login, pid, began in session.rows(_OLD_SESSIONS)}
+    return {key: login for key, login in sessions.items() if key in known or login in roles or "" in roles}
 
 
 def _has_evicted(before: Counters, reading: Reading) -> bool:
@@ -117,14 +134,13 @@ def losses(
 
 def _interruption(before: Counters, reading: Reading, moved: Sequence[Row], *, has_lost_rows: bool) -> Trouble | None:
     if (before.cluster, before.is_standby) != (reading.cluster, reading.is_standby):
-        message = "Another server answers at this address, or it was promoted, so the last queries were not counted."
-        return Trouble("failover", message, NO_CURE)
-    if before.started_at != reading.started_at:
-        message = "PostgreSQL was restarted, or a standby took over, so some queries may not have been counted."
+        return FAILOVER
+    has_lost_counts = before.reset_at != reading.reset_at or (has_lost_rows and not _has_evicted(before, reading))
+    if has_lost_counts and before.started_at != reading.started_at:  # A clean restart keeps them, with their date.
+        message = "PostgreSQL was restarted and lost its counts, or a standby took over, so some queries were missed."
         return Trouble("restart", message, NO_CURE)
-    was_reset = before.reset_at != reading.reset_at or any(map(statistics.resets, moved))
-    if was_reset or (has_lost_rows and not _has_evicted(before, reading)):
-        message = "pg_stat_statements was reset, in whole or in part, so some queries were not counted."
+    if has_lost_counts or any(map(statistics.resets, moved)):
+        message = "pg_stat_statements was reset, by a call or by a crash, so some queries were not counted."
         return Trouble("reset", message, "Find what calls pg_stat_statements_reset(), such as a monitor, and stop it.")
     return None
 
@@ -143,5 +159,7 @@ def lasting_troubles(setup: Setup, counters: Counters) -> Iterator[Trouble]:
     """Those that leave this interval covered."""
     if counters.evicted_at:
         yield eviction(setup)
-    if not setup.tracks_utility:
+    if counters.without_utility_at:
         yield _WITHOUT_UTILITY
+    if setup.version >= 18:
+        yield _LOOKALIKES

@@ -21,6 +21,11 @@ _STANDBYS = """
     WHERE a.datname IS NULL AND r.state IS DISTINCT FROM 'backup'
       AND r.application_name !~ '^(pg_basebackup|pg_receivewal|barman_receive_wal|barman_streaming_backup)$'
 """
+# Aurora's replicas share its storage, and so stream nothing.
+_IS_AURORA = (
+    "SELECT has_function_privilege(oid, 'EXECUTE') FROM pg_proc WHERE oid = to_regproc('aurora_replica_status')"
+)
+_OF_AURORA = "SELECT server_id FROM aurora_replica_status() WHERE session_id <> 'MASTER_SESSION_ID'"
 
 
 class Replication(NamedTuple):
@@ -40,5 +45,13 @@ def read_replication(session: Session, before: Mapping[str, Any], at: datetime, 
     database = session.database.lower()
     clients = {ReplicationClient(login, application, database, at, at) for login, application in slots.values()}
     names = [name for (name,) in session.rows(_STANDBYS)]
+    if not is_standby:
+        names += _aurora_replicas(session)
     others = standbys(names, before.get("standbys", {}), at, is_standby=is_standby)
     return Replication(tuple(sorted(clients)), others.troubles, {"slots": slots, "standbys": others.remembered})
+
+
+def _aurora_replicas(session: Session) -> list[str]:
+    for (may_ask,) in session.rows(_IS_AURORA):
+        return [name for (name,) in session.rows(_OF_AURORA)] if may_ask else ["any Aurora replica"]
+    return []

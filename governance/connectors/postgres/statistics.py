@@ -16,12 +16,13 @@ from governance.engine.usage.sql.sqltext import Sql
 
 LONGEST_TEXT = 1_000_000  # characters
 _FLAGS = re.IGNORECASE | re.DOTALL
-# A statement in any database can reset the counts, or turn them off.
+# A statement in any database can reset the counts, or turn them off. Its row outlives its database.
 _ROWS = """
-    SELECT userid::bigint, dbid::bigint, queryid, {is_top}, rolname, datname = current_database(), calls,
+    SELECT userid::bigint, dbid::bigint, queryid, {is_top}, rolname, d.oid IS NOT NULL, calls,
         left(query, {longest} + 1)
-    FROM {schema}.pg_stat_statements(true) LEFT JOIN pg_roles r ON r.oid = userid JOIN pg_database d ON d.oid = dbid
-    WHERE queryid IS NOT NULL AND (datname = current_database() OR query ~* 'pg_stat_statements|compute_query_id')
+    FROM {schema}.pg_stat_statements(true) LEFT JOIN pg_roles r ON r.oid = userid
+    LEFT JOIN pg_database d ON d.oid = dbid AND datname = current_database()
+    WHERE queryid IS NOT NULL AND (d.oid IS NOT NULL OR query ~* 'pg_stat_statements|compute_query_id')
 """
 _INFO = "SELECT dealloc, extract(epoch FROM stats_reset)::text FROM {schema}.pg_stat_statements_info()"
 _SERVER = """
@@ -36,6 +37,9 @@ _TURNS_OFF = re.compile(
     _FLAGS,
 )
 _PREPARES = re.compile(r"\s*PREPARE\s", _FLAGS)
+# These are given a query or a table's name as a constant, which the text no longer has. dblink's runs as any other.
+_READS_BY_CONSTANT = re.compile(r"\b(?:\w+_to_xml\w*|crosstab\d?|connectby|ts_stat)\"?\s*\(", _FLAGS)
+_AFTER_A_WORD = re.compile(r"(?:(?<=[\w)\"]\s)|(?<=\bN))\$\d+")
 _CHECKS_A_KEY = re.compile(r"SELECT .* FROM (?:ONLY )?\".*OPERATOR\(.* FOR KEY SHARE OF x", re.DOTALL)
 
 
@@ -112,15 +116,37 @@ def counted(rows: Mapping[str, Row], movements: Mapping[str, Movement]) -> Itera
         yield Counted(
             row.login, _as_run(text), calls, earlier, is_nested=not row.is_top, is_cut=len(text) > LONGEST_TEXT
         )
+        if calls and _has_lost_its_query(text):
+            yield Counted(row.login, "", calls)
+
+
+def _has_lost_its_query(text: str) -> bool:
+    if not _READS_BY_CONSTANT.search(text):
+        return False
+    code = Sql.read(text, "postgres").code
+    return bool(_READS_BY_CONSTANT.search(code) and re.search(r"\$\d", code))
 
 
 def _as_run(text: str) -> str:
     """Each EXECUTE is counted under the text of its PREPARE."""
+    text = _with_constants(text)
     if "prepare" not in text.lower():
         return text
     sql = Sql.read(text, "postgres")
     start = _PREPARES.match(sql.mask) and sql.outside_brackets(r"\bAS\b")
     return sql.text[start.end() :] if start else text
+
+
+def _with_constants(text: str) -> str:
+    """`DATE $1` is no SQL, so wherever a type may come before a parameter, that is made a constant again."""
+    if not _AFTER_A_WORD.search(text):
+        return text
+    sql = Sql.read(text, "postgres")
+    pieces, start = [], 0
+    for found in _AFTER_A_WORD.finditer(sql.mask):
+        pieces.append(sql.text[start : found.start()])
+        start = found.end()
+    return "'1'".join([*pieces, sql.text[start:]])
 
 
 def moved(rows: Mapping[str, Row], movements: Mapping[str, Movement]) -> Sequence[Row]:

@@ -238,12 +238,21 @@ def _one_place(found: list[tuple[Location, Contracted]]) -> bool:
     return all(len({location[part] for location, _ in found} - {""}) < 2 for part in range(3))
 
 
+def in_production(contract: Contract) -> Sequence[Server]:
+    """Where it names none that is, all of its servers."""
+    servers = [each for each in contract.servers if not _NOT_PRODUCTION.match((each.environment or each.name).lower())]
+    return servers or contract.servers
+
+
+def platform_of(server: Server) -> str:
+    return _PLATFORMS.get(server.type.lower(), server.type.lower())
+
+
 def places_of(contract: Contract, table: Table) -> set[tuple[str, Location]]:
     """A table's places in production, each with its platform."""
-    servers = [each for each in contract.servers if not _NOT_PRODUCTION.match((each.environment or each.name).lower())]
     return {
-        (_PLATFORMS.get(server.type.lower(), server.type.lower()), location)
-        for server in servers or contract.servers or [Server("")]
+        (platform_of(server), location)
+        for server in in_production(contract) or [Server("")]
         for location in _locations([server], table)
     }
 

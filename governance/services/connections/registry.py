@@ -111,7 +111,7 @@ def update(connection: Connection, *, actor: User, url: str = "", every_minutes:
     require_admin(actor)
     connection = held(connection)
     if every_minutes and every_minutes != connection.every_minutes:
-        connection.every_minutes = every_minutes
+        connection.every_minutes, connection.overdue_since = every_minutes, None
         connection.due_at = (connection.last_synced_at or timezone.now()) + timedelta(minutes=every_minutes)
         connection.save()
         _record(actor, connection, "updated", f'set "{connection}" to sync every {every_minutes:,} minutes')

@@ -11,7 +11,7 @@ from governance.engine.deprecations.coverage import SYNCED, SYNCED_BY_LOGIN
 from governance.models import Connection, User
 from governance.services import audit
 from governance.services.connections import registry, troubles, watching
-from governance.services.errors import Refused
+from governance.services.errors import Invalid, Refused
 from governance.services.ingest import scans
 from governance.services.locks import bulk_transaction
 from governance.services.usage import source_catalogs, sources
@@ -38,6 +38,7 @@ def store(began: Connection, sync: Sync, *, actor: User) -> Connection:
                 scans.record(part, actor=actor, source=name, label="The day's syncs", synced_as=kind)
         if sync.live:
             watching.hold(connection, sync.live, actor=actor)
+        watching.release(connection, sync.held)
         _advance(connection, sync)
         troubles.note(connection, sync)
     return connection
@@ -48,18 +49,22 @@ def _advance(connection: Connection, sync: Sync) -> None:
     connection.cursor, connection.serial = json.dumps(sync.cursor, separators=(",", ":")), connection.serial + 1
     connection.cluster, connection.is_standby = sync.cluster, sync.is_standby
     connection.requirements = [list(each) for each in sync.requirements]
-    connection.started_at, connection.interruptions = None, 0
+    connection.started_at, connection.interruptions, connection.overdue_since = None, 0, None
     connection.failure, connection.failing_since = "", None
     connection.due_at = now + timedelta(minutes=connection.every_minutes)
+    # Whoever asked for a sync while this one ran waits for that one. Not twice in a row, or asking often would stop it.
+    connection.is_held_back = connection.is_wanted and not connection.is_held_back
     if sync.has_more:
         connection.is_wanted = not connection.is_pulled
-    else:
+    elif not connection.is_held_back:
         connection.last_synced_at = now
     connection.save()
 
 
 def store_pulled(sync: Sync, *, actor: User, source: str, serial: int) -> Connection:
     """`serial` is what the server gave with the cursor."""
+    if sync.report.records and sync.report.records.end > timezone.now() + scans.SYNC_AHEAD:
+        raise Invalid("The clock of the machine that pulls is ahead of the server's. Set it right. Nothing is lost.")
     with bulk_transaction():
         connection = _pulled(source, sync, actor)
         connection.serial = serial
@@ -77,6 +82,10 @@ def _pulled(name: str, sync: Sync, actor: User) -> Connection:
         connection = Connection.objects.create(source=source, added_by=actor, **about)
         summary = f'began pulling {sync.place} as "{source}"'
         audit.record(actor, "connection.added", summary, team=source.team, data={"source": source.name})
+    elif connection.is_pulled and connection.place != sync.place:
+        Connection.objects.filter(pk=connection.pk).update(place=sync.place)
+        summary = f'now pulls "{source}" from {sync.place}'
+        audit.record(actor, "connection.updated", summary, team=source.team, data={"source": source.name})
     return connection
 
 

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def run_due() -> None:
-    if not _due().exists():
+    if not due().exists():
         return
     for slot in range(AT_ONCE):
         with alone(f"sync-slot-{slot}") as is_free:
@@ -43,7 +43,7 @@ def run_due() -> None:
                 return
 
 
-def _due() -> QuerySet[Connection]:
+def due() -> QuerySet[Connection]:
     """With any whose next time is further off than its interval, as after the clock was set back."""
     now = timezone.now()
     out_of_step = now + timedelta(minutes=Connection.MOST_MINUTES)
@@ -52,9 +52,9 @@ def _due() -> QuerySet[Connection]:
 
 
 def _run_each() -> None:
-    for pk in list(_due().values_list("pk", flat=True)):
+    for pk in list(due().values_list("pk", flat=True)):
         with alone(f"sync-{pk}") as is_alone:
-            if is_alone and (connection := _due().select_related("source", "added_by").filter(pk=pk).first()):
+            if is_alone and (connection := due().select_related("source", "added_by").filter(pk=pk).first()):
                 _begin(connection)
 
 

@@ -15,8 +15,8 @@ from governance.notices.texts import connections as texts
 from governance.services import heartbeat
 from governance.services.locks import lock_contracts, lock_named
 from governance.services.usage import connection_doubts, readers
+from governance.services.usage.connection_doubts import UNMET
 
-UNMET = "unmet"  # the kind of trouble that stands for all missing grants and settings
 PAUSE = timedelta(days=7)  # A trouble that returns sooner is the same one, and is not told again.
 RETRY = timedelta(minutes=5)
 
@@ -56,14 +56,19 @@ def fail(began: Connection, cause: str) -> None:
     connection = Connection.objects.select_related("source").defer("cursor").filter(pk=began.pk).first()
     if connection is None:
         return
-    now = timezone.now()
-    is_new = connection.failing_since is None
-    connection.failure, connection.failing_since = cause, connection.failing_since or now
-    connection.started_at, connection.interruptions = None, 0
+    connection.started_at, connection.interruptions, connection.overdue_since = None, 0, None
     # Soon after the first failure, which may be a restart. Not so later: many wrong passwords can lock a login.
     wait = timedelta(minutes=connection.every_minutes)
-    connection.due_at = now + (min(wait, RETRY) if is_new else wait)
-    connection.save(update_fields=["failure", "failing_since", "started_at", "interruptions", "due_at"])
+    connection.due_at = timezone.now() + (wait if connection.failing_since else min(wait, RETRY))
+    connection.save(update_fields=["started_at", "interruptions", "overdue_since", "due_at"])
+    note_failure(connection, cause)
+
+
+def note_failure(connection: Connection, cause: str) -> None:
+    """Call it with the lock that syncs are stored with."""
+    now, is_new = timezone.now(), connection.failing_since is None
+    connection.failure, connection.failing_since = cause, connection.failing_since or now
+    connection.save(update_fields=["failure", "failing_since"])
     if is_new:
         _tell(connection, f"failed:{now.timestamp()}", texts.failed(connection))
 

@@ -1,7 +1,7 @@
 """Holding a connection's live schema against its contracts, and opening an incident where a promise is broken."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from hashlib import sha256
 
@@ -22,6 +22,7 @@ from governance.services.ingest.rights import Rights
 from governance.services.locks import lock_contracts
 from governance.services.quality import incidents
 from governance.services.quality.incidents import Breach
+from governance.services.usage import connection_hosts
 
 NOTHING = RealSchema(Contract(slug="database"), is_live=True)
 MOST_APART = 5  # Each broken field of a table is an incident of its own, so that each is told. More make one.
@@ -40,15 +41,30 @@ def hold(connection: Connection, live: LiveSchema, *, actor: User) -> None:
         running[incident.track_id].append(incident)
     for track in tracks.select_related("head", "contract__team", "contract__owner"):
         if rights.may_cover(track.contract.team_id):
+            if connection_hosts.is_for_testing(connection, track.current.parsed):
+                _close(running[track.pk], f'The contract says that "{connection}" is not its production server.')
+                continue
             breaks = _breaks(track, schema, live.tables[track.contract.slug])
             _judge(track, _breaches(connection, breaks), running[track.pk], connection)
 
 
+def release(connection: Connection, held: Collection[str]) -> None:
+    """Nothing else would end the incidents of a contract that was unbound, or has moved to another database."""
+    if running := _running(connection):
+        unbound = connection.source.bindings.exclude(unbound_at=None).values_list("contract__slug", flat=True)
+        watched = set(held).difference(unbound)
+        left = [each for each in running if each.track.contract.slug not in watched]
+        _close(left, f'"{connection}" no longer stands for this contract.')
+
+
 def stop(connection: Connection) -> None:
-    running = _running(connection)
+    _close(_running(connection), f'The connection "{connection}" was removed.')
+
+
+def _close(running: list[Incident], why: str) -> None:
     lock_contracts(each.track.contract_id for each in running)
     for incident in running:
-        incidents.end(incident, f'The connection "{connection}" was removed.', recovered=False)
+        incidents.end(incident, why, recovered=False)
 
 
 def _running(connection: Connection) -> list[Incident]:

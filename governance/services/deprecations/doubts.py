@@ -75,9 +75,9 @@ def about_sources(chosen: Sequence[Deprecation], counted: dict[int, Coverage], n
     """The doubts that are about no one reader, by deprecation. `counted` has the accepted gaps filled."""
     zone = timezone.get_default_timezone()
     found = catalog_doubts.doubts_of(chosen, now)
-    connections = connection_doubts.Connections(counted[each.pk] for each in chosen)
+    connections = connection_doubts.Connections(chosen, counted)
     for each in chosen:
         coverage = counted[each.pk]
         found[each.pk] += [connections.explained(doubt, coverage) for doubt in missing_logs.doubts(coverage, now, zone)]
-        found[each.pk] += connections.doubts(coverage) + blind_spots.doubts(coverage)
+        found[each.pk] += connections.doubts(each, now) + blind_spots.doubts(coverage)
     return found

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -16,6 +17,9 @@ from governance.services.ingest.read_targets import Targets
 from governance.services.ingest.rights import Rights
 from governance.services.locks import bulk_transaction, lock_contracts
 from governance.services.usage import coverage, kept_queries
+
+# How far a pull's clock may be ahead. Its next span begins where this one ends, so cutting one short leaves a gap.
+SYNC_AHEAD = timedelta(minutes=5)
 
 
 class Receipt(NamedTuple):
@@ -150,7 +154,7 @@ def _entries(batch: Batch, scan: Scan, rights: Rights) -> list[coverage.Entry]:
     entries = []
     for covered in scan.covered:
         if batch.server in CONNECTED:
-            times = Part(0, 0, _until_now(covered.spans))
+            times = Part(0, 0, _until_now(covered.spans, SYNC_AHEAD))
         else:
             times = Part.of(0, 0, _until_now(covered.spans), covered.gaps)._replace(holes=union(covered.holes))
         own = {bound[slug]: revisions[slug] for slug in covered.contracts if slug in bound}
@@ -158,6 +162,6 @@ def _entries(batch: Batch, scan: Scan, rights: Rights) -> list[coverage.Entry]:
     return entries
 
 
-def _until_now(spans: Iterable[Span]) -> tuple[Span, ...]:
+def _until_now(spans: Iterable[Span], ahead: timedelta = timedelta()) -> tuple[Span, ...]:
     """Nobody can speak for the future."""
-    return intersect(union(spans), (Span(slots.EARLIEST, timezone.now()),))
+    return intersect(union(spans), (Span(slots.EARLIEST, timezone.now() + ahead),))

@@ -136,10 +136,10 @@ def test_a_prepared_statement_whose_text_is_gone_is_never_silence(shop, by_drive
 
 
 @pytest.mark.parametrize("noise", [[], NOISE], ids=["in the history", "only a digest"])
-def test_a_statement_that_was_cut_is_not_covered(shop, noise):
+def test_a_statement_that_was_cut_makes_its_login_unclear(shop, noise):
     shop.run(f"SELECT {'id, ' * 400} amount FROM orders", *noise, user="bi")
     fetched = shop.sync()
-    assert_not_covered(fetched, "cut")
+    assert (bool(fetched.result.covered), kinds(fetched)) == (True, ["cut"])
     assert [each.login for each in fetched.result.unclear] == ["bi"]
 
 

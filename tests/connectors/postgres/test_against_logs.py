@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import suppress
+from dataclasses import replace
 
 import psycopg
 import pytest
@@ -56,7 +57,8 @@ def logging_cluster():
 def watched(logging_cluster):
     found = Watched(logging_cluster)
     found.run((CASES / "schema.sql").read_text())
-    return found
+    yield found
+    found.drop()
 
 
 def dumped(watched):
@@ -117,20 +119,27 @@ def fields_in(result, logins):
 def test_the_catalog_is_what_pg_dump_gives_before_and_after_a_change(watched):
     watched.run(OBJECTS)
     sync = Syncs(watched.url, shop())
-    assert sync().result.dump.objects == Analyser(shop()).read_dump([dumped(watched)], Place()).objects
+    assert_is_as_dumped(sync().result.dump.objects, watched)
     watched.run(
         "ALTER TABLE sales.events DETACH PARTITION sales.events_2027",
         "ALTER TABLE sales.orders RENAME amount TO total",
         "DROP MATERIALIZED VIEW scratch.totals",
     )
-    assert sync().result.dump.objects == Analyser(shop()).read_dump([dumped(watched)], Place()).objects
+    assert_is_as_dumped(sync().result.dump.objects, watched)
+
+
+def assert_is_as_dumped(objects, watched):
+    """A dump does not list the columns that a table inherits."""
+    [heir] = [key for key in objects if key.location.name == "old_orders"]
+    objects = {**objects, heir: replace(objects[heir], columns=())}
+    assert objects == Analyser(shop()).read_dump([dumped(watched)], Place()).objects
 
 
 @pytest.mark.parametrize(
     ("change", "has_dump", "has_relations"),
     [
         ("TRUNCATE sales.orders; CREATE TEMP TABLE passing (id int); GRANT SELECT ON sales.orders TO watcher", 0, 0),
-        ("ALTER TABLE sales.products DROP COLUMN category", 0, 1),
+        ("ALTER TABLE sales.products DROP COLUMN category", 1, 1),
         ("ALTER TABLE sales.products ALTER name SET NOT NULL", 0, 1),
         ("ALTER TABLE sales.products DROP CONSTRAINT products_pkey", 0, 1),
         ("ALTER TABLE sales.orders RENAME amount TO total", 1, 1),

@@ -19,7 +19,8 @@ ONE_READ = {("bi", "orders.amount"): 1}
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Postgres(**COUNTING, wal_level="logical", **{"pg_stat_statements.max": 300}) as server:
+    small = {"pg_stat_statements.max": 300, "max_connections": 10, "max_locks_per_transaction": 10}
+    with Postgres(**COUNTING, wal_level="logical", **small) as server:
         yield server
 
 
@@ -27,7 +28,8 @@ def cluster():
 def watched(cluster):
     found = Watched(cluster)
     found.run("SELECT pg_stat_statements_reset()")
-    return found
+    yield found
+    found.drop()
 
 
 def mend(watched, url=None):
@@ -75,6 +77,17 @@ def test_a_partial_reset_from_another_database_of_a_row_that_no_sync_saw_is_a_ga
     assert_recovers(watched, sync)
 
 
+def test_dropping_another_database_is_no_gap_unless_it_reset_the_counts(watched, sync):
+    one, other = Watched(watched.server), Watched(watched.server)
+    sync()
+    watched.run(f"DROP DATABASE {one.name}")
+    assert_recovers(watched, sync)
+    watched.run(AMOUNT, user="finance")
+    other.run("SELECT pg_stat_statements_reset('finance'::regrole)")
+    watched.run(f"DROP DATABASE {other.name}")
+    assert_not_covered(sync(), "reset")
+
+
 def test_evictions_are_gaps_and_one_trouble_until_a_day_passes_without_one(watched, sync):
     watched.run(*(f"SELECT 1{', 1' * number}" for number in range(320)))
     evicted = sync()
@@ -88,10 +101,17 @@ def test_evictions_are_gaps_and_one_trouble_until_a_day_passes_without_one(watch
         assert_recovers(watched, sync)
 
 
-def test_a_restart_is_a_gap_and_counts_nothing_twice(watched, sync):
+def test_a_clean_restart_loses_nothing_and_a_crash_is_a_gap(watched, sync):
     watched.run(AMOUNT, user="bi")
-    sync()
     watched.server.stop()
+    watched.server.start()
+    fetched = sync()
+    assert_covered(fetched)
+    assert reads(fetched) == ONE_READ
+
+    watched.run(AMOUNT, user="bi")
+    watched.server.stop()
+    (watched.server.data / "pg_stat" / "pg_stat_statements.stat").unlink()  # A crash saves none.
     watched.server.start()
     fetched = sync()
     assert_not_covered(fetched, "restart")
@@ -112,6 +132,7 @@ def test_lost_texts_are_a_gap_and_their_readers_are_unclear(watched, sync):
 def test_a_login_that_cannot_see_others_covers_nothing_until_a_whole_interval_after_the_grant(watched):
     watched.add_logins('odd"; name')
     sync = shop_in(watched)
+    watched.run("CREATE VIEW made_long_ago AS SELECT id FROM sales.orders")
     sync.url, sync.cursor = watched.server.url(watched.name, "odd%22%3B%20name"), None
     sync()
     watched.run(AMOUNT, user="bi")
@@ -172,11 +193,29 @@ def test_a_session_that_turns_counting_off_makes_only_its_own_login_unclear(watc
     assert [each.login for each in fetched.result.unclear] == ["postgres"]
 
 
-def test_uncounted_utility_statements_are_a_doubt_that_can_be_accepted(watched, sync):
+def test_uncounted_utility_statements_are_a_doubt_for_as_long_as_their_reads_would_count(watched, sync):
     watched.run(f"ALTER DATABASE {watched.name} SET pg_stat_statements.track_utility = off")
     fetched = sync()
     assert fetched.result.covered
     assert [(each.kind, each.is_doubt) for each in fetched.troubles] == [("utility", True)]
+    watched.run(f"ALTER DATABASE {watched.name} RESET ALL")
+    assert kinds(sync()) == ["utility"]
+    with time_machine.travel(fetched.result.span.end + timedelta(days=36)):
+        assert_recovers(watched, sync)
+
+
+def test_replicas_that_share_its_storage_are_a_doubt(watched, sync):
+    """A function stands in for Aurora's."""
+    watched.run(
+        """CREATE FUNCTION pg_catalog.aurora_replica_status() RETURNS TABLE (server_id text, session_id text)
+           LANGUAGE sql AS $$VALUES ('writer', 'MASTER_SESSION_ID'), ('reader', '4f0c')$$"""
+    )
+    assert [(each.kind, each.names) for each in sync().troubles] == [("standby", ("reader",))]
+
+
+def test_more_views_than_the_server_has_locks_for_are_read(watched, sync):
+    watched.run(*map("CREATE VIEW v{} AS SELECT 1".format, range(1_500)), "SELECT pg_stat_statements_reset()")
+    assert len(sync().result.dump.objects) == 1_501
 
 
 def test_an_extension_that_is_old_or_in_a_closed_schema_is_mended_step_by_step(watched, sync):

@@ -162,6 +162,58 @@ def test_a_statement_first_run_under_an_old_name_still_counts(watched, sync, awa
     assert evidence(sync())["bi", "orders.amount"] == "possible"
 
 
+def test_a_rename_in_a_do_block_is_followed(watched, sync):
+    watched.run("ALTER TABLE sales.orders RENAME TO buys", "SELECT amount FROM sales.buys")
+    watched.run("DO $$ BEGIN IF true THEN ALTER TABLE sales.buys RENAME TO orders; END IF; END $$")
+    sync()
+    watched.run(AMOUNT)
+    assert evidence(sync())["postgres", "orders.amount"] == "possible"
+
+
+def test_after_a_rename_that_was_not_seen_a_statement_may_read_any_column(watched, sync):
+    watched.run("ALTER TABLE sales.orders ADD extra int", "ALTER TABLE sales.orders RENAME amount TO total")
+    watched.run("SELECT total FROM sales.orders", user="bi")
+    watched.run("DO $$ BEGIN EXECUTE 'ALTER TABLE sales.orders RENAME total TO ' || 'amount'; END $$")
+    assert kinds(sync()) == []
+    watched.run(AMOUNT, user="bi")
+    watched.run("SELECT extra FROM sales.orders", user="finance")
+    fetched = sync()
+    assert reads(fetched) == {("bi", f"orders.{name}"): 1 for name in ORDERS["orders"]}
+    assert (evidence(fetched)["bi", "orders.amount"], kinds(fetched)) == ("possible", ["old-names"])
+
+
+def test_a_query_that_was_given_as_a_constant_makes_its_login_unclear(watched, sync):
+    watched.run("CREATE EXTENSION tablefunc")
+    watched.run("SELECT * FROM crosstab('SELECT id, user_id, amount FROM sales.orders') t (a int, b int)", user="bi")
+    watched.run("SELECT 1 AS crosstab /* crosstab(1) */", user="finance")
+    assert [each.login for each in sync().result.unclear] == ["bi"]
+
+
+def test_constants_with_a_type_hide_nothing(watched, sync):
+    times = "DATE '2027-01-05' < timestamp(3) with time zone '2027-01-06' - interval '1' day"
+    watched.run(f"{AMOUNT} WHERE {times} AND now() AT TIME ZONE 'UTC' > timestamp '2027-01-05'", user="bi")
+    watched.run(f"{AMOUNT} WHERE point '(0,0)' <@ box '(1,1),(0,0)' AND N'a' > '' FETCH FIRST 3 ROWS ONLY", user="bi")
+    assert [(row.field, row.evidence) for row in sync().result.rows] == [("orders.amount", "named")]
+
+
+def test_queries_of_two_tables_under_one_alias_are_told_apart_or_are_a_doubt(watched, sync):
+    watched.run("CREATE TABLE others (a int, b int, c int)")
+    watched.run("SELECT t.c FROM others t", "SELECT t.amount FROM sales.orders t", user="bi")
+    fetched = sync()
+    doubts = [each.kind for each in fetched.troubles if each.is_doubt]
+    assert (reads(fetched), doubts) in [({("bi", "orders.amount"): 1}, []), ({}, ["lookalikes"])]
+
+
+def test_the_reads_of_a_role_that_was_dropped_count_once(watched, sync):
+    for _ in range(2):
+        watched.run("CREATE ROLE passing LOGIN SUPERUSER")
+        watched.run(AMOUNT, user="passing")
+        watched.run("DROP ROLE passing")
+        fetched = sync()
+        assert_covered(fetched)
+        assert reads(fetched) == {("(unknown)", "orders.amount"): 1}
+
+
 def test_a_field_added_later_shows_its_earlier_readers_once_and_dated_then(watched, sync):
     query = "SELECT id, amount FROM sales.orders"
     sync.catalog = catalog_of({"orders": ["id"]}, database=watched.name, schema="sales")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,16 +10,17 @@ from itertools import count
 from typing import NamedTuple
 
 from governance.engine.deprecations.coverage import Span
-from governance.engine.usage.catalog import WORD, Catalog, Location, key_word
+from governance.engine.usage.catalog import WORD, Catalog, Location, Place, key_word
 from governance.engine.usage.live.renames import Rename, Renames
 from governance.engine.usage.live.scanning import scan_live
 from governance.engine.usage.live.snapshots import Total, short_key
 from governance.engine.usage.live.sought import Field
 from governance.engine.usage.logs.base import Details, Format, Outcome, Runs, ScanStats, Statement
 from governance.engine.usage.options import Options
-from governance.engine.usage.results import DailyReads, FieldRead, LogResult
+from governance.engine.usage.results import DailyReads, Evidence, FieldRead, LogResult
+from governance.engine.usage.schema.objects import parts_of
 from governance.engine.usage.schema.reports import Dump
-from governance.engine.usage.sql import kept_queries, through_views
+from governance.engine.usage.sql import kept_queries, notes, through_views
 from governance.engine.usage.sql.findings import only_possible
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
 from governance.engine.usage.times import Times
@@ -60,12 +61,20 @@ class Interval:
     doubts: Sequence[str] = ()  # why some runs may not have been counted
     renames: Sequence[Rename] = ()
     new_fields: frozenset[Field] = frozenset()  # that the last sync did not look for
+    was_hidden: bool = False  # the last snapshot did not show everything, so that calls may be of any age
+    # Asked of a column that a statement names and a contracted table lacks: whether it may now be any of the table's.
+    is_outdated: Callable[[Location, str], bool] | None = None
+
+    @property
+    def has_only_new_calls(self) -> bool:
+        """Older ones may name definitions and columns that went long ago."""
+        return self.span.start < self.span.end and not self.was_hidden
 
 
 def count_reads(interval: Interval, catalog: Catalog, options: Options, dump: Dump | None) -> LogResult:
     indirect = _built_on_tables(options, dump) if interval.renames or interval.new_fields else set()
     leading = _leading_to_new_fields(interval, catalog, indirect)
-    statements = _Statements(interval, _renames(interval, catalog, indirect), leading)
+    statements = _Statements(interval, catalog, _renames(interval, catalog, indirect), leading)
     passing = tuple((interval.dialect, text) for text in statements.definitions_needed())
     options = replace(options, keep_times=False, dialect="", contract_views=(*passing, *options.contract_views))
     kind = Format(interval.format, interval.dialect, statements.read)
@@ -125,8 +134,8 @@ def _past_matters(each: Counted, leading: set[str]) -> bool:
 class _Statements:
     """In the order in which they are analysed: definitions, then what clients sent, then what that ran."""
 
-    def __init__(self, interval: Interval, renames: Renames, leading: set[str]) -> None:
-        self._interval, self._renames = interval, renames
+    def __init__(self, interval: Interval, catalog: Catalog, renames: Renames, leading: set[str]) -> None:
+        self._interval, self._catalog, self._renames = interval, catalog, renames
         self._sessions = count()  # each has its own, since a SET says nothing of any other statement
         self._at_top: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)  # what each login is seen to read
         self._as_written: set[tuple[object, ...]] = set()  # by the latest statement
@@ -138,7 +147,7 @@ class _Statements:
                 self._definitions[key_word(name_parts(made[2])[-1])].append(each.text)
             if not made or made[1].lower() == "table":
                 others.append(each)
-            elif each.calls and interval.span.start < interval.span.end:
+            elif each.calls and interval.has_only_new_calls:
                 defining.append(each._replace(earlier=None))  # An older definition may no longer hold.
         if leading:
             leading = leading | self._definitions.keys()
@@ -186,6 +195,8 @@ class _Statements:
             self._as_written.update(read[:3] for read in kept)
         else:
             self._as_written = {read[:3] for read in kept}
+            if not is_past and self._interval.has_only_new_calls:
+                kept |= {read for read in self._under_old_names(reads) if read[:3] not in self._as_written}
         if is_past:
             kept = frozenset(read for read in kept if read[:3] in self._interval.new_fields)
         seen = self._at_top[each.login]
@@ -196,6 +207,14 @@ class _Statements:
         fields = {(read.contract, read.field) for read in kept}
         kept |= {read for read in reads if _field_of_note(read) in fields}
         return kept if each.is_sure else only_possible(kept)
+
+    def _under_old_names(self, reads: Reads) -> Iterator[FieldRead]:
+        is_outdated = self._interval.is_outdated
+        for place, column in notes.unlisted_columns(reads):
+            if is_outdated and is_outdated(place, column):
+                for table in self._catalog.find(parts_of(place), Place()).tables:
+                    for each in table.children:
+                        yield FieldRead(each.contract, each.major, each.text, Evidence.POSSIBLE)
 
 
 def _field_of_note(read: FieldRead) -> tuple[str, str] | None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from governance.engine.usage.sql import scripts
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, Sql, name_parts
 
 _FLAGS = re.IGNORECASE | re.DOTALL
@@ -24,8 +25,18 @@ class Rename(NamedTuple):
     beside: str = ""  # a name that a statement must also hold: a column's table, or the table that changed schema
 
 
-def rename_in(text: str) -> Rename | None:
-    found = _CHANGE.fullmatch(Sql.read(text, "postgres").code.strip(" \t\r\n;"))
+def renames_in(text: str) -> list[Rename]:
+    """In an ALTER statement, or in those of a DO block."""
+    sql = Sql.read(text, "postgres").strip()
+    statements = [sql]
+    if sql.mask[:2].lower() == "do":
+        pieces = [piece for body in sql.strings("postgres") for piece in Sql.read(body, "postgres").statements()]
+        statements = [query for piece in pieces for query in scripts.queries(piece)]
+    return [rename for rename in map(_rename, statements) if rename]
+
+
+def _rename(sql: Sql) -> Rename | None:
+    found = _CHANGE.fullmatch(sql.code.strip(" \t\r\n;"))
     if not found:
         return None
     *schemas, name = name_parts(found["object"])

@@ -71,7 +71,7 @@ class Snapshot:
 
     @classmethod
     def from_json(cls, written: Mapping[str, Any]) -> Snapshot:
-        totals = {}
+        totals: dict[str, Total] = {}
         for text, rows in written.items():
             at = datetime.fromisoformat(text)
             totals.update((key, Total(calls, at)) for key, calls in rows.items())

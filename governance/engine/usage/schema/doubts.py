@@ -17,7 +17,7 @@ def dependent(source: str, source_id: int, kind: str, name: str, need: Need, sub
     """`source` is empty for a view that the contract holds. `stays` is for a change of type."""
     where = f' in "{source}"' if source else ", which the contract holds,"
     lead = f"The {kind} {name}{where}"
-    remedy = f"Change or drop it, and send the logs or a schema dump that show so; {_OR_SAME_MIGRATION}"
+    remedy = f"Change or drop it, and let a sync, the logs or a schema dump show so; {_OR_SAME_MIGRATION}"
     if not source:
         remedy = f"Publish a version in which it is changed or gone, {_OR_SAME_MIGRATION}"
     if need is Need.MAYBE and kind == Kind.PUBLICATION:

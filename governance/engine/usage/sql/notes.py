@@ -35,6 +35,14 @@ def tables_read(reads: Iterable[FieldRead]) -> list[Location]:
     return [Location(*name) for *name, access in noted if access == Access.READ]
 
 
+def unlisted_columns(reads: Iterable[FieldRead]) -> Iterator[tuple[Location, str]]:
+    """Those that the notes among one statement's reads show it to name, and that their contracted table lacks."""
+    for read in reads:
+        if not read.contract and read.major == Seen.UNLISTED_COLUMN:
+            database, schema, name, column = read.field.split(_APART, 3)
+            yield Location(database, schema, name), column
+
+
 def is_known(name: Location, catalog: Catalog, in_source: Callable[[Location], bool]) -> bool:
     return in_source(name) or bool(catalog.find(parts_of(name), Place()).tables)
 
