@@ -148,7 +148,8 @@ class Incident(models.Model):
     @property
     def subject(self) -> str:
         slug = self.track.contract.slug
-        return slug if self.table in ("", slug) else f"{slug} ({self.table})"
+        part = self.fields[0] if self.kind == self.Kind.SCHEMA and len(self.fields) == 1 else self.table
+        return (part or slug) if self.table in ("", slug) else f"{slug} ({part})"
 
     @property
     def paths(self) -> list[FieldPath]:
