@@ -1,17 +1,39 @@
+import os
+import socket
 from importlib import import_module
 
 import pytest
 
+from governance.connectors.hosts import is_loopback
+
 PLATFORMS = {"snowflake": "Snowflake", "bigquery": "BigQuery", "databricks": "Databricks", "redshift": "Redshift"}
+_SETTINGS_OF_DRIVERS = ("AWS_", "SNOWFLAKE_", "GOOGLE_", "GCE_", "BIGQUERY_", "DATABRICKS_", "PGPASSWORD")
 
 
 @pytest.fixture(autouse=True)
 def _only_loopback(monkeypatch, tmp_path):
-    """No driver may find this machine's own credentials, or ask a cloud where it runs."""
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
+    """No driver may find this machine's own credentials, ask a cloud where it runs, or reach any other host."""
+    for name in list(os.environ):
+        if name.upper().startswith(_SETTINGS_OF_DRIVERS) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for name in ("AWS_EC2_METADATA_DISABLED", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "NO_GCE_CHECK"):
+        monkeypatch.setenv(name, "true")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "dummy")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG", "SNOWFLAKE_HOME", "NETRC"):
+        monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "google.json"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    others, look_up = [], socket.getaddrinfo
+
+    def only_loopback(host, *more, **named):
+        if not is_loopback(host):
+            others.append(host)
+            raise socket.gaierror(f"A test tried to reach {host}.")
+        return look_up(host, *more, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    yield
+    assert others == []  # A driver may have swallowed the error.
 
 
 def _stand_in(name, request):
