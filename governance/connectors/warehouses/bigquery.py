@@ -40,6 +40,7 @@ class BigQuery(Warehouse):
 
 class BigQueryClient(Client):
     title = "BigQuery"
+    driver = "google.cloud.bigquery"
     loggers = ("google.cloud.bigquery", "google.api_core", "google.auth", "google.oauth2")
     quote = "`"  # The only names that are sent are the project and the location, and both are checked.
 
@@ -55,6 +56,7 @@ class BigQueryClient(Client):
         self._email = ""
 
     def _connect(self, uses_own_settings: bool) -> Any:
+        from google.api_core.exceptions import GoogleAPICallError
         from google.auth.transport.requests import Request
         from google.cloud import bigquery
 
@@ -62,7 +64,10 @@ class BigQueryClient(Client):
         self._email = getattr(credentials, "service_account_email", "")
         if not credentials.valid:  # A key that was revoked is named now, and not as a failed query.
             credentials.refresh(lambda *given, **named: Request()(*given, **{**named, "timeout": CONNECT_SECONDS}))
-        return bigquery.Client(self.project, credentials, client_options={"api_endpoint": self._endpoint})
+        connection = bigquery.Client(self.project, credentials, client_options={"api_endpoint": self._endpoint})
+        with suppress(GoogleAPICallError):  # It has no login, so this shows whether it answers at all.
+            list(connection.list_datasets(max_results=1, retry=None, timeout=CONNECT_SECONDS))
+        return connection
 
     def _credentials(self, uses_own_settings: bool) -> Any:
         import google.auth
@@ -161,9 +166,9 @@ class BigQueryClient(Client):
 
 
 class BigQueryHistory(History):
-    layout = Layout("bigquery-jobs", "bigquery", has_whole_texts=True, is_complete=True)
+    layout = Layout("bigquery-jobs", "bigquery", has_whole_texts=True)
     retention = timedelta(days=180) - _LONGEST_JOB
-    end = "h.end_time"
+    hour = "TIMESTAMP_TRUNC({}, HOUR)"
     clock = "CURRENT_TIMESTAMP()"
     client: BigQueryClient
 

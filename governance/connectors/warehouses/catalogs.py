@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 from governance.connectors.base import Relation, Requirement, Trouble
 from governance.connectors.warehouses.client import Client, literal
-from governance.engine.usage.catalog import Catalog, Location
+from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.live.scanning import dump_of
 from governance.engine.usage.schema.objects import Definition, Key, Kind, location_of
 from governance.engine.usage.schema.reports import Dump
 
 _WHOLE_STATEMENT = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+CREATE\b", re.IGNORECASE | re.DOTALL)
+_NAMES_SHOWN = 5
 
 TableName = tuple[str, str]  # its schema and its own name
 
@@ -31,10 +32,15 @@ class Stored(NamedTuple):
     definition: str = ""  # a view's query or a whole CREATE statement. Empty for a table, and where it is hidden
     comment: str = ""
     is_listed: bool = True  # False for one that no contract can be made of: a stream, or one that may be gone
+    is_sql: bool = True  # False for a routine in a language that reads tables only by queries of its own
 
     @property
     def is_view(self) -> bool:
-        return self.kind in (Kind.VIEW, Kind.MATERIALIZED_VIEW)
+        return self.kind.is_view
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.kind is not Kind.TABLE and self.is_sql and not self.definition
 
 
 class Column(NamedTuple):
@@ -56,8 +62,7 @@ class Inventory(ABC):
     """The queries that tell what one platform holds."""
 
     show_views = ""  # how to let the connection see the definitions of views
-    # How to mend it that queries use a database whose views are not listed. Empty where the history sees through those.
-    show_databases = ""
+    show_unlisted = ""  # and whatever it does not list, where that may hide readers
 
     def __init__(self, client: Client, database: str) -> None:
         self.client, self.database = client, database
@@ -79,6 +84,10 @@ class Inventory(ABC):
     @abstractmethod
     def server(self, schema: str) -> dict[str, Any]:
         """The keys that ODCS has for this platform."""
+
+    def may_hide(self, database: str) -> bool:
+        """Whether a view in this database may be unlisted, and its readers unseen. It is empty if not known."""
+        return False
 
     def keys(self, schemas: Collection[str]) -> Iterator[tuple[TableName, str]]:
         """Those in these schemas at least, each as a clause of CREATE TABLE."""
@@ -134,19 +143,24 @@ class Inventory(ABC):
         return replace(definition, kind=stored.kind, search_path=path)
 
     def hidden_views(self, contents: Contents) -> Iterator[Trouble]:
-        hidden = [each for each in contents.objects if each.is_view and not each.definition]
-        names = sorted(".".join(Location(*each[:3])) for each in hidden)
+        names = sorted({".".join(each[:3]) for each in contents.objects if each.is_hidden})
         if names:
-            others = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-            message = f"It cannot see what these views read: {', '.join(names[:3])}{others}."
+            message = f"It cannot see what these views or routines read: {some_of(names)}."
             yield Trouble("hidden-views", message, self.show_views, is_doubt=True, names=tuple(names))
+
+
+def some_of(names: Sequence[str]) -> str:
+    listed = ", ".join(name[:100] for name in names[:_NAMES_SHOWN])
+    if len(names) > _NAMES_SHOWN:
+        listed += f" and {len(names) - _NAMES_SHOWN:,} more"
+    return listed
 
 
 def routine(database: str, schema: str, name: str, language: str | None, body: str | None) -> Stored:
     """For a platform that gives only the body. Whoever calls one whose body is hidden may have read anything."""
     word = re.sub(r"\W", "", language or "") or "SQL"
     statement = f"CREATE FUNCTION f() LANGUAGE {word} AS {literal(body)}" if body else ""
-    return Stored(database, schema, name, Kind.FUNCTION, statement)
+    return Stored(database, schema, name, Kind.FUNCTION, statement, is_sql=word.upper() in ("SQL", "PLPGSQL"))
 
 
 def sized(name: str, length: int | None, precision: int | None, scale: int | None) -> str:

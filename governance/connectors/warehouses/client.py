@@ -1,18 +1,23 @@
 """A maker's driver, held to our rules: a time limit, a mark on each query, and errors that keep secrets."""
 
 import logging
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
+from importlib import import_module
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
-from governance.connectors.base import STATEMENT_SECONDS, ConnectorError, NotPermitted
+from governance.connectors.base import CONNECT_SECONDS, STATEMENT_SECONDS, ConnectorError, NotPermitted, TimedOut
 from governance.connectors.warehouses.addresses import Address
 from governance.engine.errors import InputError, MissingExtra
 from governance.engine.usage.sql.own import with_own_comment
 
 LONG_SECONDS = 300  # for the history and the catalog, which a warehouse may have to wake up for
+GRACE_SECONDS = 10  # for the platform to report its own time limit first
+THREAD_NAME = "warehouse-driver"
 _LONGEST_CAUSE = 400  # characters
 
 T = TypeVar("T")
@@ -38,6 +43,8 @@ class Answer(NamedTuple):
 
 class Client(ABC):
     title: ClassVar[str]  # the platform, as its makers write it. In lower case it is the extra, and sqlglot's dialect
+    driver: ClassVar[str]  # its module
+    login_seconds: ClassVar[float] = CONNECT_SECONDS
     loggers: ClassVar[tuple[str, ...]]  # the driver's own, which print whole queries, results and keys
     quote: ClassVar[str] = '"'  # round a name
 
@@ -47,6 +54,7 @@ class Client(ABC):
         self.address = address
         self.secrets = address.secrets
         self.connection: Any = None
+        self._hung: TimedOut | None = None  # A driver that is still waiting cannot be asked again.
 
     @abstractmethod
     def _connect(self, uses_own_settings: bool) -> Any: ...
@@ -66,26 +74,49 @@ class Client(ABC):
         for logger in map(logging.getLogger, self.loggers):
             logger.handlers = [logging.NullHandler()]
             logger.propagate, logger.disabled = False, True
+        try:
+            import_module(self.driver)
+        except ImportError:
+            raise MissingExtra(self.title.lower(), f"Reading {self.title}") from None
         with self._errors(f"Cannot connect to {self.title}"):
-            try:
-                self.connection = self._connect(uses_own_settings)
-            except ImportError:
-                raise MissingExtra(self.title.lower(), f"Reading {self.title}") from None
+            self._within(self.login_seconds, lambda: self._log_in(uses_own_settings))
+
+    def _log_in(self, uses_own_settings: bool) -> None:
+        self.connection = self._connect(uses_own_settings)
+        if self._hung:  # It came too late, and nobody else will close it.
+            self.close()
 
     def close(self) -> None:
         connection, self.connection = self.connection, None
         if connection is not None:
+            closing = _in_background(connection.close)
             with suppress(Exception):  # It may be broken already, and that has been reported.
-                connection.close()
+                closing.result(0 if self._hung else GRACE_SECONDS)
+
+    def _within(self, seconds: float, ask: Callable[[], T]) -> T:
+        """The drivers try again for minutes where a server says nothing, whatever time limit they are given."""
+        if self._hung:
+            raise self._hung
+        answer = _in_background(ask)
+        with suppress(TimeoutError):
+            answer.exception(seconds + GRACE_SECONDS)
+        if not answer.done():
+            message = f"{self.title} did not answer within {seconds:g} seconds."
+            self._hung = TimedOut(message, remedy="Check its status, and the network's way to it.", place=self.place)
+            raise self._hung
+        return answer.result()
+
+    def _ask(self, sql: str, seconds: float = LONG_SECONDS) -> Answer:
+        return self._within(seconds, lambda: self._run(with_own_comment(sql), seconds))
 
     def rows(self, sql: str, seconds: float = LONG_SECONDS) -> Iterator[tuple[Any, ...]]:
         with self.querying():
-            yield from map(tuple, self._run(with_own_comment(sql), seconds).rows)
+            yield from map(tuple, self._ask(sql, seconds).rows)
 
     def records(self, sql: str) -> Iterator[dict[str, Any]]:
         """Rows by their columns' names, in lower case."""
         with self.querying():
-            answer = self._run(with_own_comment(sql), LONG_SECONDS)
+            answer = self._ask(sql)
             names = [name.lower() for name in answer.columns]
             for row in answer.rows:
                 yield dict(zip(names, row, strict=True))
@@ -99,7 +130,7 @@ class Client(ABC):
         """Empty if the table may not be read."""
         try:
             with self.querying():
-                answer = self._run(with_own_comment(f"SELECT * FROM {table} WHERE {where} LIMIT 0"), LONG_SECONDS)
+                answer = self._ask(f"SELECT * FROM {table} WHERE {where} LIMIT 0")
                 return {name.lower() for name in answer.columns}
         except NotPermitted:
             return set()
@@ -127,6 +158,20 @@ class Client(ABC):
                 cause = cause.replace(secret, "***")
             cause = " ".join(cause.split())[:_LONGEST_CAUSE]
             raise self._kind_of(error)(f"{lead}: {cause}", place=self.place) from None
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    """Unlike a pool's thread, this one does not keep a command from ending."""
+    outcome = Future[T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name=THREAD_NAME, daemon=True).start()
+    return outcome
 
 
 def literal(text: str) -> str:

@@ -27,10 +27,11 @@ from governance.engine.usage.schema.objects import Kind
 _EXAMPLE = EXAMPLES["Databricks"]
 _PARAMETERS = ("http_path", "catalog", "schema", "client_id", "client_secret", "protocol", *SHARED_PARAMETERS)
 _SCHEMA = "system.information_schema"
+_MAKERS_OWN = "('system', 'samples')"
 _NOT_PERMITTED = re.compile(r"INSUFFICIENT_PERMISSIONS|PERMISSION_DENIED|(?:VIEW|SCHEMA|CATALOG)_NOT_FOUND")
 _WAKING_SECONDS = 300  # a stopped warehouse asks its clients to try again while it starts
 _ROWS_AT_ONCE = 5_000
-_MOST_SHOWN = 200  # views whose definitions are asked for one by one
+_MOST_SHOWN = 1_000  # views whose definitions are asked for one by one
 _KINDS = {"VIEW": Kind.VIEW, "METRIC_VIEW": Kind.VIEW, "MATERIALIZED_VIEW": Kind.MATERIALIZED_VIEW}
 
 
@@ -44,6 +45,8 @@ class Databricks(Warehouse):
 
 class DatabricksClient(Client):
     title = "Databricks"
+    driver = "databricks.sql"
+    login_seconds = _WAKING_SECONDS
     loggers = ("databricks.sql", "databricks.sql.unsafe", "thrift")
     quote = "`"
 
@@ -137,26 +140,30 @@ def _fetched(cursor: Any) -> Iterator[Any]:
 
 
 class DatabricksHistory(History):
-    layout = Layout("databricks-query-history", "databricks", is_complete=True)
+    layout = Layout("databricks-query-history", "databricks")
     retention = timedelta(days=365)
     table = "system.query.history"
+    end = "COALESCE(h.end_time, h.start_time)"  # It lists no query that is still running.
     client: DatabricksClient
 
     def requirements(self) -> list[Requirement]:
         grants = self.client.grant(
             "USE CATALOG ON CATALOG system", "USE SCHEMA ON SCHEMA system.query", f"SELECT ON TABLE {self.table}"
         )
-        group = f"Have an account admin add {self.client.user} to the account's group databricks_pii_access."
+        group = (
+            f"Have an account admin add {self.client.user} to the account's group databricks_pii_access, and let the "
+            "system catalog use any key of your own that encrypts the texts."
+        )
         return [
             Requirement("Read the query history", bool(self.columns), "Run this as a metastore admin.", grants),
-            Requirement("See the text of queries", bool(self.columns) and not self._is_redacted(), group),
+            Requirement("See the text of queries", bool(self.columns) and not self._hides_texts(), group),
         ]
 
-    def _is_redacted(self) -> bool:
-        sql = f"""
-            SELECT LOWER(statement_text) = '<redacted>' FROM {self.table}
-            WHERE executed_by <> CURRENT_USER() AND statement_text <> '' LIMIT 200"""
-        return {bool(is_redacted) for (is_redacted,) in self.client.rows(sql)} == {True}
+    def _hides_texts(self) -> bool:
+        sql = f"SELECT 1 FROM {self.table} WHERE executed_by <> CURRENT_USER()"
+        if self.client.value(f"{sql} AND LOWER(statement_text) NOT IN ('', '<redacted>') LIMIT 1"):
+            return False
+        return bool(self.client.value(f"{sql} LIMIT 1"))
 
     def delay(self) -> timedelta:
         return timedelta(hours=2)
@@ -180,8 +187,8 @@ class DatabricksHistory(History):
 
 
 class DatabricksInventory(Inventory):
-    show_views = "Grant it USE CATALOG, USE SCHEMA and SELECT on them."
-    show_databases = "Grant it BROWSE on them, or accept this if no view there reads a contracted table."
+    show_views = "Grant it USE CATALOG, USE SCHEMA and SELECT on the views, or accept this once you have checked them."
+    show_unlisted = "Grant it BROWSE on their catalogs, or accept this if none is a view of a contracted table."
     client: DatabricksClient
 
     def requirements(self) -> list[Requirement]:
@@ -190,6 +197,10 @@ class DatabricksInventory(Inventory):
             is_met = self.client.value(f"SELECT 1 FROM {_SCHEMA}.tables t WHERE {self._own('t')} LIMIT 1") is not None
         grant = self.client.grant(f"USE CATALOG, USE SCHEMA, BROWSE ON CATALOG {self.client.quoted(self.database)}")
         return [Requirement("List the tables", is_met, "Run this as the catalog's owner.", grant)]
+
+    def may_hide(self, database: str) -> bool:
+        """It lists only what the login has a grant on, and nothing of hive_metastore."""
+        return True
 
     def _own(self, alias: str) -> str:
         return f"{alias}.table_catalog = {literal(self.database)} AND {alias}.table_schema <> 'information_schema'"
@@ -210,13 +221,14 @@ class DatabricksInventory(Inventory):
         return found
 
     def contents(self) -> Contents:
-        found = sorted(self._tables("t.table_catalog <> 'system' AND t.table_schema <> 'information_schema'"))
+        found = sorted(self._tables(f"t.table_catalog NOT IN {_MAKERS_OWN} AND t.table_schema <> 'information_schema'"))
+        found.sort(key=lambda each: each.database != self.database)
         hidden = [index for index, each in enumerate(found) if each.is_view and not each.definition]
         for index in hidden[:_MOST_SHOWN]:
             found[index] = found[index]._replace(definition=self._shown(found[index]))
         sql = f"""
             SELECT routine_catalog, routine_schema, routine_name, external_language, routine_definition
-            FROM {_SCHEMA}.routines WHERE routine_catalog <> 'system'"""
+            FROM {_SCHEMA}.routines WHERE routine_catalog NOT IN {_MAKERS_OWN}"""
         return Contents([*found, *(routine(*row) for row in self.client.rows(sql))])
 
     def _shown(self, view: Stored) -> str:

@@ -13,7 +13,6 @@ from governance.connectors.warehouses.paging import floored
 from governance.engine.deprecations.coverage import Span
 from governance.engine.usage.live.scanning import scan_live
 from governance.engine.usage.logs import exports
-from governance.engine.usage.logs.base import ScanStats, Statement
 from governance.engine.usage.logs.layouts import Layout
 from governance.engine.usage.logs.rows import Row, by_role
 from governance.engine.usage.results import LogResult
@@ -26,7 +25,8 @@ class History(ABC):
     layout: ClassVar[Layout]
     retention: ClassVar[timedelta]
     table: str  # which queries call `h`
-    end = "COALESCE(h.end_time, h.start_time)"  # where the history lists no query that is still running
+    end = "h.end_time"  # null while a query runs
+    hour = "DATE_TRUNC('hour', {})"
     clock = "CURRENT_TIMESTAMP"
 
     def __init__(self, client: Client) -> None:
@@ -74,23 +74,22 @@ class History(ABC):
         chosen = f"FROM {self.table} h WHERE {self.ended_in(span)}"
         return self.time(f"SELECT {self.end} {chosen} ORDER BY 1 {order} LIMIT 1 OFFSET {skipped}")
 
+    def ends_by_hour(self, span: Span) -> dict[datetime, int]:
+        chosen = f"FROM {self.table} h WHERE {self.ended_in(span)}"
+        rows = self.client.rows(f"SELECT {self.hour.format(self.end)}, COUNT(*) {chosen} GROUP BY 1")
+        return {in_utc(hour): int(count) for hour, count in rows}
+
     def time(self, sql: str) -> datetime | None:
         found = self.client.value(sql)
         return in_utc(found) if found else None
 
     def scan(self, span: Span | None, request: Request, dump: Dump | None) -> LogResult:
-        """The span is complete however little ran in it, so the only doubts are those that its rows raise."""
+        """The span is complete however little ran in it. A query with no text is a doubt about whoever ran it."""
         export = exports.format_of(self.layout, lambda _: self._rows(span))
-        doubts: list[str] = []
-
-        def read(blocks: Iterator[str], stats: ScanStats) -> Iterator[Statement]:
-            yield from export.read(blocks, stats)
-            doubts.extend(stats.doubts)
-
         options = replace(request.options, keep_times=True, dialect=self.layout.dialect)
-        result = scan_live(self.client.place, export._replace(read=read), request.catalog, options, dump)
+        result = scan_live(self.client.place, export, request.catalog, options, dump)
         fingerprint = sha256(f"{self.client.place} {span}".encode()).hexdigest()
-        return replace(result, span=span, quiet=(), doubts=tuple(doubts), fingerprint=fingerprint)
+        return replace(result, span=span, quiet=(), doubts=(), fingerprint=fingerprint)
 
     def _rows(self, span: Span | None) -> Iterator[Row]:
         if span is None:

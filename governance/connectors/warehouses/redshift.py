@@ -20,7 +20,16 @@ from governance.connectors.base import (
 )
 from governance.connectors.hosts import is_loopback
 from governance.connectors.warehouses.addresses import Address, read_address
-from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine, sized
+from governance.connectors.warehouses.catalogs import (
+    Column,
+    Contents,
+    Inventory,
+    Stored,
+    TableName,
+    routine,
+    sized,
+    some_of,
+)
 from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.paging import floored
@@ -50,6 +59,7 @@ class Redshift(Warehouse):
 
 class RedshiftClient(Client):
     title = "Redshift"
+    driver = "redshift_connector"
     loggers = ("redshift_connector",)
 
     def __init__(self, address: Address) -> None:
@@ -137,10 +147,9 @@ def _fields(error: Exception) -> dict[str, str]:
 
 
 class RedshiftHistory(History):
-    layout = Layout("redshift-query-history", "redshift", is_complete=True)
+    layout = Layout("redshift-query-history", "redshift")
     retention = timedelta(days=7)
     table = "sys_query_history"
-    end = "h.end_time"
     clock = "GETDATE()"
     client: RedshiftClient
 
@@ -199,10 +208,13 @@ class RedshiftInventory(Inventory):
     """Every user may read the catalog's tables, whatever their grants."""
 
     show_views = "Connect as a user who may see their definitions."
-    show_databases = "Accept this if no view or external schema there reads this database."
+    show_unlisted = "Accept this if no view or external schema there reads this database."
 
     def requirements(self) -> list[Requirement]:
         return []
+
+    def may_hide(self, database: str) -> bool:
+        return database not in ("", self.database.lower())
 
     def tables(self) -> list[Stored]:
         sql = f"""
@@ -228,14 +240,19 @@ class RedshiftInventory(Inventory):
         return Contents([*self.tables(), *routines], list(self._shares()))
 
     def _shares(self) -> Iterator[Trouble]:
+        """Only a superuser is shown them all."""
         sql = "SELECT share_name, source_database FROM svv_datashares WHERE share_type = 'OUTBOUND'"
         names = sorted(
             name.strip() for name, source in self.client.rows(sql) if (source or "").strip() == self.database
         )
         if names:
-            message = f"Other clusters can read this database through a datashare: {', '.join(names)[:200]}."
-            remedy = "Their queries are not in this history. Have those readers subscribe, and accept this."
-            yield Trouble("datashare", message, remedy, is_doubt=True, names=tuple(names))
+            message = f"Other clusters can read this database through a datashare: {some_of(names)}."
+        elif not self.client.value("SELECT superuser FROM svv_user_info WHERE user_name = CURRENT_USER"):
+            message = "It may not list the datashares, through which other clusters could read this database."
+        else:
+            return
+        remedy = "Their queries are not in this history. Have any such reader subscribe, and accept this."
+        yield Trouble("datashare", message, remedy, is_doubt=True, names=tuple(names))
 
     def in_contracts(self, name: str) -> str:
         return name.lower()

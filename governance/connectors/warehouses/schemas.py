@@ -37,7 +37,7 @@ def _server(inventory: Inventory, schemas: set[str]) -> dict[str, str]:
 
 
 def _statements(inventory: Inventory, tables: dict[TableName, Stored]) -> dict[TableName, str]:
-    """The tables are chosen here and not by the platform, so that no table's name is ever sent to it."""
+    """The tables are chosen here and not by the platform, so that no name from a contract is ever sent to it."""
     printed = {name: statement for name, statement in inventory.statements() if name in tables}
     columns: defaultdict[TableName, list[Column]] = defaultdict(list)
     if len(printed) < len(tables):

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import groupby
 from math import ceil
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermi
 from governance.connectors.hosts import is_loopback
 from governance.connectors.warehouses.addresses import Address, read_address, require_encrypted
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine, sized
-from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client, asked_once
+from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client, asked_once, literal
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.warehouse import SHARED_PARAMETERS, Warehouse
 from governance.engine.deprecations.coverage import Span
@@ -35,9 +36,21 @@ _AUTHENTICATORS = ("snowflake", "snowflake_jwt", "programmatic_access_token", "o
 _USAGE = "snowflake.account_usage"
 _NOT_PERMITTED = (606, 2003, 2043, 3001)  # no warehouse, no such object (two ways), and too few privileges
 _TIMED_OUT = (604, 630)
-_LONGEST_QUERY = timedelta(days=7)
+_TOO_MUCH = 90_030
+_TABLES_AT_ONCE = 200
+_LONGEST_QUERY = timedelta(days=8)  # none may run for more than seven
 _LONGEST_TEXT = 100_000
+_GRANTS = (
+    ("USAGE", "SCHEMAS"),
+    *(("REFERENCES", kinds) for kinds in ("TABLES", "EXTERNAL TABLES", "VIEWS")),
+    ("MONITOR", "DYNAMIC TABLES"),
+)
+_USERS_OWN = "table_schema <> 'INFORMATION_SCHEMA'"
 _KINDS = {"VIEW": Kind.VIEW, "MATERIALIZED VIEW": Kind.MATERIALIZED_VIEW}
+
+
+class _TooMuch(ConnectorError):
+    """The information schema refuses a query whose answer is very large."""
 
 
 class Snowflake(Warehouse):
@@ -50,6 +63,7 @@ class Snowflake(Warehouse):
 
 class SnowflakeClient(Client):
     title = "Snowflake"
+    driver = "snowflake.connector"
     loggers = ("snowflake.connector",)
 
     def __init__(self, address: Address) -> None:
@@ -124,6 +138,8 @@ class SnowflakeClient(Client):
         number = getattr(error, "errno", None)
         if number in _NOT_PERMITTED:
             return NotPermitted
+        if number == _TOO_MUCH:
+            return _TooMuch
         return TimedOut if number in _TIMED_OUT else ConnectorError
 
     def grant(self, *privileges: str) -> str:
@@ -149,7 +165,7 @@ def _private_key(text: str, passphrase: str) -> Any:
 
 
 class SnowflakeHistory(History):
-    layout = Layout("snowflake-query-history", "snowflake", has_whole_texts=True, is_complete=True)
+    layout = Layout("snowflake-query-history", "snowflake", has_whole_texts=True)
     retention = timedelta(days=365)
     table = f"{_USAGE}.query_history"
     client: SnowflakeClient
@@ -168,6 +184,16 @@ class SnowflakeHistory(History):
     def delay(self) -> timedelta:
         """The query history is up to 45 minutes late, and the access history up to three hours."""
         return timedelta(hours=3, minutes=15) if self._has_access_history else timedelta(hours=1)
+
+    @property
+    def end(self) -> str:  # type: ignore[override]
+        """It lists no query that is still running. An emulator's may have no such column."""
+        return "COALESCE(h.end_time, h.start_time)" if "end_time" in self.columns else "h.start_time"
+
+    def ended_in(self, span: Span) -> str:
+        """With no bound on the start, each query would scan a year."""
+        began = f"BETWEEN {self.moment(span.start - _LONGEST_QUERY)} AND {self.moment(span.end)}"
+        return f"h.start_time {began} AND {super().ended_in(span)}"
 
     def moment(self, at: datetime) -> str:
         return f"CAST('{at:%Y-%m-%d %H:%M:%S.%f}+00:00' AS TIMESTAMP_TZ)"
@@ -201,17 +227,16 @@ class SnowflakeInventory(Inventory):
         client, database = self.client, f"DATABASE {self.client.quoted(self.database)}"
         warehouse = client.connection.warehouse or _folded(client.address.get("warehouse", "forewarn"))
         grants = [f"USAGE ON WAREHOUSE {client.quoted(warehouse)}", f"USAGE ON {database}"]
-        for privilege, kinds in (("USAGE", "SCHEMAS"), ("REFERENCES", "TABLES"), ("REFERENCES", "VIEWS")):
+        for privilege, kinds in _GRANTS:
             grants += [f"{privilege} ON {which} {kinds} IN {database}" for which in ("ALL", "FUTURE")]
         is_met = False
         with suppress(NotPermitted):
-            chosen = f"FROM {self._own}.columns WHERE table_schema <> 'INFORMATION_SCHEMA'"
-            is_met = client.value(f"SELECT 1 {chosen} LIMIT 1") is not None
+            is_met = client.value(f"SELECT 1 FROM {self._own}.tables WHERE {_USERS_OWN} LIMIT 1") is not None
         remedy = "Name a warehouse in the address, and run this as SECURITYADMIN."
         return [Requirement("List the tables", is_met, remedy, client.grant(*grants))]
 
     def tables(self) -> list[Stored]:
-        return self._tables(self._own, "table_schema <> 'INFORMATION_SCHEMA'")
+        return self._tables(self._own, _USERS_OWN)
 
     def _tables(self, schema: str, where: str) -> list[Stored]:
         found = {}
@@ -229,13 +254,14 @@ class SnowflakeInventory(Inventory):
         """ACCOUNT_USAGE lists the whole account whatever the role may see, but up to two hours late."""
         found = {each[:3]: each for each in self.tables()}
         try:
-            account = self._tables(_USAGE, "deleted IS NULL AND table_schema <> 'INFORMATION_SCHEMA'")
+            account = self._tables(_USAGE, f"deleted IS NULL AND table_catalog <> 'SNOWFLAKE' AND {_USERS_OWN}")
             routines = [*self._routines("function"), *self._routines("procedure")]
             streams = list(self._streams())
         except NotPermitted:
             message = "It cannot see the views and routines of the whole account, which may read this database."
             remedy = f"Run this as ACCOUNTADMIN: {self.client.grant('DATABASE ROLE SNOWFLAKE.OBJECT_VIEWER')}"
-            return Contents(list(found.values()), [Trouble("partial-catalog", message, remedy, is_doubt=True)])
+            partial = Trouble("partial-catalog", message, remedy, is_doubt=True)
+            return Contents(self._with_dynamic_tables(list(found.values())), [partial])
         unlisted = [each for each in account if each[:3] not in found]
         for each in account:
             own = found.get(each[:3])
@@ -247,7 +273,8 @@ class SnowflakeInventory(Inventory):
 
     def _routines(self, kind: str) -> Iterator[Stored]:
         columns = ", ".join(f"{kind}_{part}" for part in ("catalog", "schema", "name", "language", "definition"))
-        for row in self.client.rows(f"SELECT {columns} FROM {_USAGE}.{kind}s WHERE deleted IS NULL"):
+        chosen = f"FROM {_USAGE}.{kind}s WHERE deleted IS NULL AND {kind}_catalog <> 'SNOWFLAKE'"
+        for row in self.client.rows(f"SELECT {columns} {chosen}"):
             yield routine(*row)
 
     def _streams(self) -> Iterator[Stored]:
@@ -275,11 +302,20 @@ class SnowflakeInventory(Inventory):
         return name.lower() if name.isupper() else name
 
     def columns(self) -> Iterator[Column]:
+        try:
+            yield from self._columns(_USERS_OWN)
+        except _TooMuch:
+            for schema, tables in groupby(sorted(self.tables()), attrgetter("schema")):
+                names = [literal(each.name) for each in tables]
+                for start in range(0, len(names), _TABLES_AT_ONCE):
+                    some = ", ".join(names[start : start + _TABLES_AT_ONCE])
+                    yield from self._columns(f"table_schema = {literal(schema)} AND table_name IN ({some})")
+
+    def _columns(self, where: str) -> Iterator[Column]:
         sql = f"""
             SELECT table_schema, table_name, column_name, is_nullable, comment,
                    data_type, character_maximum_length, numeric_precision, numeric_scale
-            FROM {self._own}.columns WHERE table_schema <> 'INFORMATION_SCHEMA'
-            ORDER BY table_schema, table_name, ordinal_position"""
+            FROM {self._own}.columns WHERE {where} ORDER BY table_schema, table_name, ordinal_position"""
         for schema, table, name, is_nullable, comment, kind, *sizes in self.client.rows(sql):
             written = sized("VARCHAR" if kind == "TEXT" else kind, *sizes)
             yield Column(schema, table, name, written, is_nullable == "NO", comment or "")

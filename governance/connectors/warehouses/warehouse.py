@@ -1,5 +1,6 @@
 """The connector that all four platforms share. Each brings its client, its history and its inventory."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -10,27 +11,38 @@ from governance.connectors.base import (
     ConnectorError,
     Database,
     Fetched,
+    NotPermitted,
     Relation,
     Request,
     Requirement,
     Trouble,
 )
 from governance.connectors.holdings import on_platform
-from governance.connectors.warehouses import elsewhere, schemas
+from governance.connectors.troubles import first_unmet
+from governance.connectors.warehouses import schemas
 from governance.connectors.warehouses.catalogs import Contents, Inventory, digest_of
 from governance.connectors.warehouses.client import Client, asked_once
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.paging import Page, Position, next_page
+from governance.connectors.warehouses.unlisted import Unlisted
 from governance.engine.contract import Contract
+from governance.engine.deprecations.coverage import Span
 from governance.engine.formats.selection import Selection
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.logs.writes import is_write
-from governance.engine.usage.results import LogResult
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.sqltext import Sql
 
 HISTORY_DAYS = 40  # a little more than the time for which a field must have gone unread
 SHARED_PARAMETERS = ("history_days",)
+# What begins as a query and can go on to write: a chain of statements, a procedure of its own, a system function.
+_MAY_WRITE = {
+    "snowflake": re.compile(r"->>|\bAS\s+PROCEDURE\b|\bSYSTEM\$(?!TYPEOF\b)", re.IGNORECASE),
+    "bigquery": re.compile(r"\|>\s*(?:CREATE|EXPORT)\b", re.IGNORECASE),
+}
+_NO_CATALOG = Trouble(
+    "no-catalog", "It may not list the tables, so its views are not known.", "Give it the grants.", is_doubt=True
+)
 
 
 class _Catalog(NamedTuple):
@@ -66,32 +78,43 @@ class Warehouse(Database):
         return self._history.requirements()
 
     def read_schema(self, only: Selection | None = None) -> Contract:
+        for need in self._for_catalog:
+            if not need.is_met:  # or the tables would seem to have been dropped
+                remedy = f"{need.remedy} {need.statement}"
+                raise NotPermitted("No table of this database can be seen.", remedy=remedy, place=self.place)
         return schemas.read_schema(self._inventory, only)
 
     def rows(self, sql: str, *, seconds: float = STATEMENT_SECONDS) -> Iterator[tuple[Any, ...]]:
         """Only Redshift has read-only transactions, so whatever is not a single query is refused here."""
         statements = list(Sql.read(sql, self.dialect).statements())
         is_query = len(statements) == 1 and statements[0].mask.lstrip("( \t\r\n").lower().startswith(("select", "with"))
-        if not is_query or is_write(sql, self.dialect):
+        may_write = _MAY_WRITE.get(self.dialect)
+        if not is_query or is_write(sql, self.dialect) or (may_write and may_write.search(statements[0].mask)):
             raise ConnectorError("Only one SELECT can be run, since a connection never writes.", place=self.place)
         return self._client.read_only(statements[0].text, seconds)
 
     def fetch(self, request: Request) -> Fetched:
         cursor = dict(request.cursor or {})
-        troubles = [_unmet(each) for each in self.requirements() if not each.is_met]
+        unmet = first_unmet(self.requirements())
+        troubles = [unmet] if unmet else []
         catalog = self._catalog(request)
         # While a grant is missing the cursor stands still, so that the time is made up afterwards.
-        page = None if troubles else self._page(request)
+        page = None if unmet else self._page(request)
         result = self._history.scan(page.span if page else None, request, catalog.dump)
-        if self._inventory.show_databases:
-            cursor["elsewhere"] = elsewhere.noted(cursor.get("elsewhere", {}), result, catalog.contents)
-            troubles += elsewhere.troubles(cursor["elsewhere"], self._inventory.show_databases)
+        if self._inventory.show_unlisted and catalog.digest:
+            before = request.options.known.objects() if request.options.known else {}
+            listed = catalog.dump.objects if catalog.dump else before
+            unlisted = Unlisted(cursor.get("unlisted", {}), listed, self._inventory.may_hide)
+            unlisted.take_in(result, before, datetime.now(UTC))
+            cursor["unlisted"] = unlisted.remembered()
+            troubles += unlisted.troubles(self._inventory.show_unlisted)
         if page:
             cursor |= page.after.as_cursor()
         if page and page.span:  # The history covers this database, even while nobody uses it.
             holes = (page.lost,) if page.lost else ()
             result = replace(result, databases={self.database.lower(): page.span}, holes=holes)
-        troubles += [*catalog.contents.troubles, *self._inventory.hidden_views(catalog.contents), *_of_history(result)]
+        troubles += [*catalog.contents.troubles, *self._inventory.hidden_views(catalog.contents)]
+        troubles += map(_lost, result.holes)
         return Fetched(
             cursor={**cursor, "catalog": catalog.digest},
             result=result,
@@ -102,7 +125,7 @@ class Warehouse(Database):
 
     def _catalog(self, request: Request) -> _Catalog:
         if not all(each.is_met for each in self._for_catalog):
-            return _Catalog(Contents([]), "")
+            return _Catalog(Contents([], [_NO_CATALOG]), "")
         contents = self._inventory.contents()
         contents.objects.sort()
         relations = self._inventory.relations(contents)
@@ -124,16 +147,6 @@ class Warehouse(Database):
         return digest_of((slug, catalog.states[slug].revision) for slug in sorted(on_platform(self, catalog)))[:16]
 
 
-def _unmet(requirement: Requirement) -> Trouble:
-    kind = "-".join(requirement.what.lower().split())
-    message = f"It may not {requirement.what[0].lower()}{requirement.what[1:]}, so it covers no time."
-    return Trouble(kind, message, requirement.remedy)
-
-
-def _of_history(result: LogResult) -> Iterator[Trouble]:
-    for hole in result.holes:
-        message = f"The history from {hole.start:%d %b %Y %H:%M} to {hole.end:%d %b %Y %H:%M} UTC is no longer kept."
-        yield Trouble("history-lost", message, "Push logs of that time if you have them, or accept the gap.")
-    if result.doubts:
-        message = "The platform hides the text of some queries, so their time is not covered."
-        yield Trouble("hidden-text", message, "Connect with a role that may see the text of every query.")
+def _lost(hole: Span) -> Trouble:
+    message = f"The history from {hole.start:%d %b %Y %H:%M} to {hole.end:%d %b %Y %H:%M} UTC is no longer kept."
+    return Trouble("history-lost", message, "Push logs of that time if you have them, or accept the gap.")

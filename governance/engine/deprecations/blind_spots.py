@@ -5,7 +5,9 @@ from governance.engine.deprecations.doubts import Doubt, doubt_id
 
 HIDDEN = {
     "snowflake": "readers of a share, or short queries on hybrid tables",
-    "bigquery": "reads by the Storage Read API or tabledata.list, or jobs in other projects and regions",
+    "bigquery": (
+        "reads by the Storage Read API or tabledata.list, continuous queries, or jobs in other projects and regions"
+    ),
     "databricks": "queries on classic clusters, or in other regions",
     "kafka": "readers that commit no offsets, such as Spark Structured Streaming and share groups",
 }

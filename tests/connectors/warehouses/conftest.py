@@ -8,21 +8,20 @@ from governance.connectors.hosts import is_loopback
 
 PLATFORMS = {"snowflake": "Snowflake", "bigquery": "BigQuery", "databricks": "Databricks", "redshift": "Redshift"}
 _SETTINGS_OF_DRIVERS = ("AWS_", "SNOWFLAKE_", "GOOGLE_", "GCE_", "BIGQUERY_", "DATABRICKS_", "PGPASSWORD")
+_SETTINGS = {
+    **dict.fromkeys(("AWS_EC2_METADATA_DISABLED", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "NO_GCE_CHECK"), "true"),
+    **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy"),
+    "no_proxy": "127.0.0.1",
+}
+_MISSING_FILES = (
+    *("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS"),
+    *("SNOWFLAKE_HOME", "NETRC", "SSL_CERT_FILE"),
+)
 
 
-@pytest.fixture(autouse=True)
-def _only_loopback(monkeypatch, tmp_path):
+@pytest.fixture(autouse=True, scope="module")
+def _only_loopback(tmp_path_factory):
     """No driver may find this machine's own credentials, ask a cloud where it runs, or reach any other host."""
-    for name in list(os.environ):
-        if name.upper().startswith(_SETTINGS_OF_DRIVERS) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    for name in ("AWS_EC2_METADATA_DISABLED", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "NO_GCE_CHECK"):
-        monkeypatch.setenv(name, "true")
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(name, "dummy")
-    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG", "SNOWFLAKE_HOME", "NETRC"):
-        monkeypatch.setenv(name, str(tmp_path / name))
-    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "google.json"))
     others, look_up = [], socket.getaddrinfo
 
     def only_loopback(host, *more, **named):
@@ -31,8 +30,15 @@ def _only_loopback(monkeypatch, tmp_path):
             raise socket.gaierror(f"A test tried to reach {host}.")
         return look_up(host, *more, **named)
 
-    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
-    yield
+    folder = tmp_path_factory.mktemp("settings")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.upper().startswith(_SETTINGS_OF_DRIVERS) or name.lower().endswith("_proxy"):
+                patch.delenv(name)
+        for name, value in (_SETTINGS | {name: str(folder / name) for name in _MISSING_FILES}).items():
+            patch.setenv(name, value)
+        patch.setattr(socket, "getaddrinfo", only_loopback)
+        yield
     assert others == []  # A driver may have swallowed the error.
 
 
@@ -45,6 +51,12 @@ def _stand_in(name, request):
 @pytest.fixture(params=PLATFORMS)
 def warehouse(request):
     """Each platform in turn."""
+    yield from _stand_in(request.param, request)
+
+
+@pytest.fixture(params=PLATFORMS, scope="module")
+def shared_warehouse(request):
+    """For tests that change nothing in it."""
     yield from _stand_in(request.param, request)
 
 

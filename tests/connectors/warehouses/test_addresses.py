@@ -76,7 +76,16 @@ def test_a_wrong_secret_is_named_and_only_a_command_takes_one_from_its_environme
         assert list(connector.rows("SELECT 1")) == [(1,)]
 
 
-def test_a_missing_driver_names_its_extra(snowflake, monkeypatch):
-    monkeypatch.setitem(sys.modules, "snowflake.connector", None)
-    with pytest.raises(MissingExtra, match=r"\[snowflake\]"):
-        connector_for(snowflake.url).connect()
+@pytest.mark.parametrize(
+    ("url", "driver"),
+    [
+        ("snowflake://ann:x@127.0.0.1:1/shop", "snowflake.connector"),
+        ("bigquery://shop?endpoint=http://127.0.0.1:1", "google.cloud.bigquery"),
+        ("databricks://token:x@127.0.0.1:1?http_path=/x&catalog=shop", "databricks.sql"),
+        ("redshift://ann:x@127.0.0.1:1/shop", "redshift_connector"),
+    ],
+)
+def test_a_missing_driver_names_its_extra_in_one_line(url, driver, monkeypatch):
+    monkeypatch.setitem(sys.modules, driver, None)
+    with pytest.raises(MissingExtra, match=rf"\A.*\[{url.partition(':')[0]}\].*\Z"):
+        connector_for(url).connect()

@@ -42,6 +42,13 @@ def test_a_copy_or_an_extract_may_read_every_field_and_one_that_cannot_be_looked
     assert_covered(fetched)
 
 
+def test_a_view_in_another_project_may_read_every_field_of_the_tables_behind_it(bigquery):
+    tables = [{"project_id": "shop", "dataset_id": "sales", "table_id": "orders"}]
+    bigquery.ran("bi", "SELECT who FROM `marts.finance.people`", ago(days=1), referenced_tables=tables)
+
+    assert evidence(syncs_of(bigquery)()) == {("bi", field): Evidence.POSSIBLE for field in FIELDS}
+
+
 def test_a_revoked_key_is_named_on_connecting(bigquery):
     bigquery.is_revoked = True
     with pytest.raises(InputError, match=r"Cannot connect to BigQuery.*Invalid JWT Signature"):
@@ -58,7 +65,8 @@ def test_only_a_command_reads_a_key_file(bigquery, tmp_path):
         assert list(connector.rows("SELECT 1")) == [(1,)]
 
 
-def test_only_a_command_uses_the_machines_own_credentials(bigquery, tmp_path):
+def test_only_a_command_uses_the_machines_own_credentials(bigquery, tmp_path, monkeypatch):
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "google.json"))
     (tmp_path / "google.json").write_text(json.dumps(bigquery.key))
     url = f"bigquery://shop?endpoint=https://127.0.0.1:{bigquery.port}"
 

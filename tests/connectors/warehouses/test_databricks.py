@@ -4,31 +4,35 @@ from urllib.parse import quote
 import pytest
 
 from governance.connectors import connector_for
+from governance.connectors.warehouses import unlisted
 from governance.engine.errors import InputError
-from tests.connectors.helpers import assert_covered, kinds, reads, unmet
+from tests.connectors.helpers import assert_covered, reads
 from tests.connectors.warehouses.helpers import AMOUNT, USER_ID, ago, syncs_of
 from tests.connectors.warehouses.stand_ins import shop
 
 
-def test_redacted_text_covers_nothing_until_the_group_is_joined(databricks):
+@pytest.mark.parametrize("text", ["<REDACTED>", ""])
+def test_nothing_is_covered_until_texts_can_be_seen(databricks, text):
     databricks.ran("forewarn", "SELECT 1", ago(days=2))
-    databricks.ran("bi", "<REDACTED>", ago(days=1))
+    databricks.ran("bi", text, ago(days=1))
     sync = syncs_of(databricks)
 
-    assert (sync().result.covered, "databricks_pii_access" in unmet(databricks.url)[0].remedy) == ((), True)
+    blind = sync()
+    assert (blind.result.covered, "databricks_pii_access" in blind.troubles[0].remedy) == ((), True)
 
     databricks.db.execute("UPDATE sys_history SET statement_text = ? WHERE executed_by = 'bi'", [USER_ID])
     assert reads(sync()) == {("bi", "orders.user_id"): 1}
 
 
-def test_one_hidden_text_among_others_leaves_its_time_uncovered(databricks):
+def test_one_missing_text_among_others_is_a_doubt_about_whoever_ran_it(databricks):
     databricks.ran("bi", USER_ID, ago(days=2), query_tags={"team": "finance"})
     databricks.ran("ml", "", ago(days=1))
 
     fetched = syncs_of(databricks)()
 
     assert [row.tags for row in fetched.result.rows] == [("label:team=finance",)]
-    assert (fetched.result.covered, kinds(fetched)) == ((), ["hidden-text"])
+    assert [each.login for each in fetched.result.unclear] == ["ml"]
+    assert_covered(fetched)
 
 
 def test_a_history_that_has_stalled_is_not_taken_for_silence(databricks):
@@ -45,29 +49,65 @@ def test_a_view_of_another_owner_is_asked_for_by_its_quoted_name(databricks):
     databricks.add_view("to`tals", None)
     databricks.shown["`shop`.`sales`.`to``tals`"] = f"CREATE VIEW sales.totals (amount) AS {AMOUNT}"
     databricks.add_view("private", None)
+    for name, language in (("in_sql", None), ("in_python", "Python")):
+        function = {"routine_catalog": "shop", "routine_schema": "sales", "routine_name": name}
+        databricks.insert("sys_routines", external_language=language, **function)
 
     fetched = syncs_of(databricks)()
 
     objects = {key.location.name: definition for key, definition in fetched.result.dump.objects.items()}
     assert ("amount",) in {use.column for use in objects["to`tals"].uses}
-    assert [(each.names, each.is_doubt) for each in fetched.troubles] == [(("shop.sales.private",), True)]
+    assert [(each.names, each.is_doubt) for each in fetched.troubles] == [
+        (("shop.sales.in_sql", "shop.sales.private"), True)
+    ]
 
 
-def test_a_catalog_that_queries_use_and_it_cannot_see_is_a_doubt_until_it_can(databricks):
-    databricks.ran("bi", "SELECT * FROM marts.finance.totals, system.billing.usage, shop.sales.gone", ago(days=1))
+def doubted(fetched):
+    return [name for trouble in fetched.troubles if trouble.is_doubt for name in trouble.names]
+
+
+def test_what_queries_or_views_read_and_it_cannot_see_is_a_doubt_until_it_can(databricks):
+    databricks.insert("sys_tables", table_catalog="half", table_schema="seen", table_name="a", table_type="MANAGED")
+    databricks.add_view("gold", "SELECT * FROM silver.clean.orders_view")
+    names = ("marts.finance.totals", "half.seen.b", "legacy.totals", "sales.in_hive", "bare")
+    databricks.ran("bi", f"SELECT * FROM {', '.join(names)}", ago(days=1))
+    databricks.ran("dbt", "CREATE VIEW made.here.v AS SELECT amount FROM shop.sales.orders", ago(days=1))
     sync = syncs_of(databricks)
-    sync()
+    assert doubted(sync()) == ["bare", "half.seen.b", "legacy", "made", "marts", "sales.in_hive", "silver"]
 
-    assert [(each.names, each.is_doubt) for each in sync().troubles] == [(("marts",), True)]
+    databricks.insert(
+        "sys_tables", table_catalog="marts", table_schema="finance", table_name="totals", table_type="MANAGED"
+    )
+    assert doubted(sync()) == ["bare", "half.seen.b", "legacy", "made", "sales.in_hive", "silver"]
 
-    databricks.insert("sys_tables", table_catalog="marts", table_name="totals", table_type="MANAGED")
-    databricks.ran("bi", "SELECT 1", ago(hours=5))
+
+def test_what_is_temporary_a_table_or_dropped_raises_no_doubt(databricks):
+    statements = [
+        "CREATE TEMPORARY VIEW scratch AS SELECT 1",
+        "CREATE TABLE other.etl.draft AS SELECT 1",
+        "ALTER TABLE other.etl.draft RENAME TO other.etl.copy",
+        "SELECT place FROM sales.lines LATERAL VIEW posexplode(items) t AS place, item",
+        "SELECT * FROM system.billing.usage, samples.tpch.orders_2, sales.old, range(3)",
+        "DROP VIEW shop.sales.old",
+        "SELECT * FROM sales.typo",
+    ]
+    for minutes, sql in enumerate(statements):
+        status = "FAILED" if "typo" in sql else "FINISHED"
+        databricks.ran("etl", sql, ago(hours=30, minutes=-minutes), execution_status=status)
+    sync = syncs_of(databricks)
+    assert_covered(sync())
+
+    databricks.ran("etl", "WITH w AS (SELECT 1) SELECT * FROM w, scratch, other.etl.copy, sales.lines", ago(hours=5))
+    databricks.db.execute("DELETE FROM sys_tables WHERE table_name = 'lines'")
     assert_covered(sync())
 
 
-def test_a_schema_that_no_catalog_lists_is_a_doubt(databricks):
-    databricks.ran("bi", "SELECT * FROM legacy.totals, sales.gone", ago(days=1))
-    assert [(each.names, each.is_doubt) for each in syncs_of(databricks)().troubles] == [(("legacy",), True)]
+def test_names_for_which_the_cursor_has_no_room_stay_a_doubt(databricks, monkeypatch):
+    monkeypatch.setattr(unlisted, "_MOST", 1)
+    databricks.ran("bi", "SELECT * FROM marts.finance.totals", ago(days=2))
+    databricks.ran("bi", "SELECT * FROM other.finance.costs", ago(days=1))
+
+    assert doubted(syncs_of(databricks)()) == ["marts", "other"]
 
 
 def test_an_oauth_client_logs_in(databricks):

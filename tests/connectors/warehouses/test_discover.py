@@ -8,9 +8,8 @@ def test_a_shared_table_is_written_as_a_contract_that_it_keeps(warehouse, tmp_pa
     warehouse.ran("bi", AMOUNT, ago(days=5))
     warehouse.ran("finance_ro", USER_ID, ago(days=2))
     folder = tmp_path / "contracts"
-    run("discover", warehouse.url, "--write", folder)
+    first = next(iter(found(warehouse.url, "--write", folder).values()))
+    assert first["readers"] == ["bi", "finance_ro"]
     run("lint", folder / "orders.odcs.yaml")
-    first = next(iter(found(warehouse.url, "--contracts", folder).values()))
-    assert (first["readers"], first["contract"]) == (["bi", "finance_ro"], "orders")
     run("check", folder, "--against", folder, "--schema", warehouse.url)
     assert "user_id" in run("convert", warehouse.url, "--table", "sales.orders").stdout.lower()

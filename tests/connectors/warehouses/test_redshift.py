@@ -7,7 +7,7 @@ from governance.connectors.base import ConnectorError, NotPermitted
 from governance.connectors.warehouses import redshift as module
 from governance.engine.formats.selection import Selection
 from governance.engine.usage.results import Evidence
-from tests.connectors.helpers import evidence, kinds, reads
+from tests.connectors.helpers import evidence, reads
 from tests.connectors.warehouses.helpers import AMOUNT, USER_ID, ago, syncs_of
 
 LONG = f"{USER_ID} WHERE '{'x' * 9_000}' = ''"
@@ -49,15 +49,28 @@ def test_a_history_that_a_restore_lost_is_a_hole(redshift):
     assert sync().result.holes == ((end, restored),)
 
 
-def test_a_datashare_and_a_view_in_another_database_are_doubts(redshift):
-    redshift.db.execute("INSERT INTO svv_datashares VALUES ('out', 'shop', 'OUTBOUND'), ('in', 'shop', 'INBOUND')")
-    redshift.ran("bi", "SELECT * FROM totals", ago(days=1))
-    redshift.db.execute("UPDATE all_history SET database_name = 'marts'")
+def test_datashares_are_a_doubt_unless_it_sees_that_there_is_none(redshift):
+    def doubts():
+        return [(each.kind, each.names) for each in syncs_of(redshift)().troubles if each.is_doubt]
 
-    fetched = syncs_of(redshift)()
+    redshift.db.execute("INSERT INTO all_datashares VALUES ('in', 'shop', 'INBOUND'), ('other', 'dev', 'OUTBOUND')")
+    assert doubts() == []
 
-    assert kinds(fetched) == ["other-databases", "datashare"]
-    assert [(each.names, each.is_doubt) for each in fetched.troubles] == [(("marts",), True), (("out",), True)]
+    redshift.db.execute("INSERT INTO all_datashares VALUES ('out', 'shop', 'OUTBOUND')")
+    assert doubts() == [("datashare", ("out",))]
+
+    redshift.db.execute("UPDATE rights SET is_superuser = false")
+    assert doubts() == [("datashare", ())]
+
+
+def test_another_database_whose_relations_are_read_is_a_doubt_whatever_their_names(redshift):
+    redshift.ran("bi", "SELECT * FROM sales.lines", ago(days=1), database="marts")
+    redshift.ran("bi", "SELECT * FROM lake.raw.clicks, sales.dropped_since", ago(days=1))
+    redshift.ran("bi", "SELECT 1 FROM pg_class, svv_tables, shop.sales.lines", ago(days=1), database="dev")
+
+    [trouble] = syncs_of(redshift)().troubles
+
+    assert (trouble.kind, trouble.names, trouble.is_doubt) == ("unlisted", ("lake", "marts"), True)
 
 
 def test_an_external_table_has_its_columns(redshift):

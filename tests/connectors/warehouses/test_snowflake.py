@@ -47,9 +47,22 @@ def test_only_a_text_at_the_limit_counts_as_cut(snowflake):
     assert found["cut", "orders.amount"] is Evidence.POSSIBLE
 
 
-def test_its_own_housekeeping_has_no_text_and_leaves_no_gap(snowflake):
+def test_a_query_with_no_text_is_a_doubt_about_its_user_unless_it_is_housekeeping(snowflake):
     snowflake.ran("SYSTEM", "", ago(days=1))
-    assert_covered(syncs_of(snowflake)())
+    snowflake.ran("app", "<redacted>", ago(days=1))
+
+    fetched = syncs_of(snowflake)()
+
+    assert [each.login for each in fetched.result.unclear] == ["app"]
+    assert_covered(fetched)
+
+
+def test_columns_that_are_too_many_for_one_answer_are_asked_for_by_table(snowflake, monkeypatch):
+    with connector_for(snowflake.url) as connector:
+        whole = connector.read_schema()
+        snowflake.most_rows = 3
+        monkeypatch.setattr("governance.connectors.warehouses.snowflake._TABLES_AT_ONCE", 1)
+        assert connector.read_schema().document == whole.document
 
 
 def test_views_and_dynamic_tables_in_other_databases_are_followed_but_not_listed(snowflake):
@@ -101,7 +114,7 @@ def test_a_key_pair_signs_the_login(snowflake, written):
     with connector_for(snowflake.url_with(more=f"&{written()}")):
         [login] = snowflake.logins
 
-    claims = jwt.decode(login["TOKEN"], private_key().public_key(), algorithms=["RS256"])
+    claims = jwt.decode(login["TOKEN"], private_key(2048).public_key(), algorithms=["RS256"])
     assert claims["sub"] == "ACME-MAIN.FOREWARN"
 
 

@@ -140,7 +140,7 @@ class _Export:
             self._counts.skip(Skipped.NO_QUERY)
             return False
         self._lost["hidden" if is_hidden or self._layout.dialect == "databricks" else "empty"] += 1
-        if self._layout.dialect == "snowflake" and text_of(row, "user") == "SYSTEM":  # its own housekeeping
+        if self._layout.dialect == "snowflake" and text_of(row, "user") == "SYSTEM" and not is_hidden:  # housekeeping
             self._counts.skip(Skipped.NO_QUERY)
             return False
         self._counts.statements += 1
@@ -192,14 +192,14 @@ class _Export:
         if lost["cut"]:
             stats.warnings.append(f"Queries cut short by the source: {lost['cut']:,}. Reads past the cut are not seen.")
         # A warehouse's own housekeeping leaves a few rows with no text.
-        if lost["hidden"] or (lost["empty"] > stats.counts.records / 20 and not self._layout.is_complete):
+        if lost["hidden"] or lost["empty"] > stats.counts.records / 20:
             hidden = lost["hidden"] + lost["empty"]
             stats.doubt(f"The text of {hidden:,} queries is hidden. Export with a role that may see all of it.")
         elif lost["empty"]:
             stats.warnings.append(f"Queries with no text: {lost['empty']:,}.")
         if self._layout.is_a_sample:
             stats.doubt(_IS_A_SAMPLE)
-        elif stats.counts.statements and not (self._has_reads or stats.doubts or self._layout.is_complete):
+        elif stats.counts.statements and not (self._has_reads or stats.doubts):
             stats.doubt(_ONLY_WRITES)
 
     def _login(self, row: Row) -> str:

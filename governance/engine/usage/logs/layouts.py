@@ -37,7 +37,6 @@ class Layout:
     any_of: tuple[str, ...] = ()  # and one of these
     has_whole_texts: bool = False  # never cut short or escaped
     is_a_sample: bool = False
-    is_complete: bool = False  # a connection fetched it, so nobody has left rows or texts out
 
 
 _REDSHIFT = ("userid", "usename", "querylabel", "elapsedtime", "resultcachehit", "returnedrows")

@@ -56,6 +56,8 @@ def names_in(sql: Sql) -> Names:
         elif word in ("from", "join") or (word == "table" and before in ("", "(", ";") and token["call"] is None):
             expects_table = word != "from" or (level.is_query and before != "distinct")
             level.lists_tables |= expects_table
+        elif word == "view" and before == "lateral":  # Its commas part the names of columns.
+            level.lists_tables = False
         elif word == ",":
             expects_table = level.lists_tables
         elif word not in _BEFORE_TABLE:

@@ -1,9 +1,12 @@
 """An HTTP server in front of DuckDB, to which sqlglot translates a platform's SQL."""
 
+import itertools
 import json
+import re
 import threading
 import uuid
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import duckdb
@@ -11,6 +14,9 @@ import sqlglot
 from sqlglot import exp
 
 from tests.connectors.warehouses.stand_ins import shop
+
+_TIME = re.compile(r"(?<=')\d{4}-\d\d-\d\d [\d:.]{15}")
+_MARK = re.compile(r"<(\w+)>")
 
 
 class Refused(Exception):
@@ -32,11 +38,14 @@ class StandIn:
         self.db.execute("CREATE TABLE sales.orders AS SELECT range AS id, '50%?' AS user_id FROM range(3)")
         self.create_system_views()
         self.sent, self.refused, self.behind, self.hangs = [], set(), timedelta(), False
+        self.answers = threading.Event()  # while it is clear, requests are taken and left waiting
+        self.answers.set()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.answers.set()
         self._server.shutdown()
         self._server.server_close()
         self.db.close()
@@ -60,21 +69,33 @@ class StandIn:
     def run(self, sql):
         """The columns, as names with DuckDB's types, and the rows."""
         self.sent.append(sql)
-        tree = sqlglot.parse_one(sql, read=self.dialect).transform(self._local)
+        marks = {"now": f"{datetime.now(UTC) - self.behind:%Y-%m-%d %H:%M:%S.%f}"}
+        marks |= {f"time{at}": text for at, text in enumerate(_TIME.findall(sql))}
+        numbers = itertools.count()
+        local, views = self._translated(_TIME.sub(lambda _: f"<time{next(numbers)}>", sql))
+        if refused := views & self.refused:
+            raise Refused(refused)
         with self._lock:
-            answer = self.db.execute(tree.sql("duckdb", comments=False))
+            answer = self.db.execute(_MARK.sub(lambda mark: marks.get(mark[1], mark[0]), local))
             return [(name, str(kind)) for name, kind, *_ in answer.description], answer.fetchall()
 
-    def _local(self, node):
-        if isinstance(node, exp.CurrentTimestamp):
-            return sqlglot.parse_one(f"TIMESTAMP '{datetime.now(UTC) - self.behind:%Y-%m-%d %H:%M:%S.%f}'")
-        if isinstance(node, exp.CurrentUser):
-            return exp.Literal.string(self.login)
-        if isinstance(node, exp.Table) and (name := self.system_view(".".join(part.name for part in node.parts))):
-            if name in self.refused:
-                raise Refused(name)
-            return exp.Table(this=exp.to_identifier(name), alias=node.args.get("alias"))
-        return node
+    @classmethod
+    @cache
+    def _translated(cls, sql):
+        """With the system views that it names. Times are left out, so that each query is parsed once."""
+        views = set()
+
+        def local(node):
+            if isinstance(node, exp.CurrentTimestamp):
+                return exp.cast(exp.Literal.string("<now>"), "TIMESTAMP")
+            if isinstance(node, exp.CurrentUser):
+                return exp.Literal.string(cls.login)
+            if isinstance(node, exp.Table) and (name := cls.system_view(".".join(part.name for part in node.parts))):
+                views.add(name)
+                return exp.Table(this=exp.to_identifier(name), alias=node.args.get("alias"))
+            return node
+
+        return sqlglot.parse_one(sql, read=cls.dialect).transform(local).sql("duckdb", comments=False), views
 
 
 def as_json(value, status=200):
@@ -89,6 +110,7 @@ def columns_of_shop():
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        self.server.stand_in.answers.wait()
         status, content_type, content = self.server.stand_in.answer(self.path, self.headers, body)
         self.send_response(status)
         self.send_header("Content-Type", content_type)

@@ -39,13 +39,13 @@ _AT_ONCE = 4  # rows in an answer, so that the driver has to ask for more
 
 
 @cache
-def private_key():
-    return rsa.generate_private_key(65537, 2048)
+def private_key(bits):
+    return rsa.generate_private_key(65537, bits)
 
 
-def pem(encryption=None):
+def pem(encryption=None, bits=2048):
     kind = (serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8)
-    return private_key().private_bytes(*kind, encryption or serialization.NoEncryption()).decode()
+    return private_key(bits).private_bytes(*kind, encryption or serialization.NoEncryption()).decode()
 
 
 class BigQuery(StandIn):
@@ -55,7 +55,8 @@ class BigQuery(StandIn):
     @property
     def key(self):
         token_uri = f"http://127.0.0.1:{self.port}/token"
-        return {"type": "service_account", "client_email": self.login, "private_key": pem(), "token_uri": token_uri}
+        key = pem(bits=1024)  # The driver checks it at each connection, which a long one makes slow.
+        return {"type": "service_account", "client_email": self.login, "private_key": key, "token_uri": token_uri}
 
     @property
     def url(self):
@@ -93,7 +94,8 @@ class BigQuery(StandIn):
         job = {"job_id": query_id, "job_type": "QUERY", "statement_type": "SELECT", "query": text}
         return {**job, "user_email": user, "creation_time": start, "end_time": end, "referenced_tables": []}
 
-    def system_view(self, name):
+    @staticmethod
+    def system_view(name):
         found = re.fullmatch(r"shop\.region-eu\.INFORMATION_SCHEMA\.(\w+)", name)
         return found and f"sys_{found[1].lower()}"
 
@@ -107,6 +109,8 @@ class BigQuery(StandIn):
             return _failure(401, "authError", "Request is missing required authentication credential.")
         if route == ["datasets", "sales"]:
             return as_json({"datasetReference": {"projectId": "shop", "datasetId": "sales"}, "location": "EU"})
+        if route == ["datasets"]:
+            return as_json({"datasets": []})
         if route == ["queries"]:
             return self._query(json.loads(body))
         if route[0] == "queries":

@@ -78,7 +78,8 @@ class Databricks(StandIn):
         times = {"start_time": start, "end_time": end, "execution_status": "FINISHED"}
         return {"statement_id": query_id, "executed_by": user, "statement_text": text, **times}
 
-    def system_view(self, name):
+    @staticmethod
+    def system_view(name):
         return name.startswith(("system.query.", "system.information_schema.")) and f"sys_{name.split('.')[-1]}"
 
     def answer(self, path, headers, body):

@@ -20,17 +20,18 @@ from tests.connectors.warehouses.stand_ins import shop
 _PIECE = 4_000
 _VERSION = re.compile(rb"(?<=server_version\0)[^\0]+")
 _VIEWS = f"""
-    CREATE TABLE rights (is_unrestricted bool, behind interval);
-    INSERT INTO rights VALUES (true, '0');
+    CREATE TABLE rights (is_superuser bool, is_unrestricted bool, behind interval);
+    INSERT INTO rights VALUES (true, true, '0');
     CREATE TABLE all_history (user_id int, query_id bigint, query_label char(320), session_id int,
         database_name char(128), status char(10), start_time timestamp, end_time timestamp, query_text char(4000));
     CREATE VIEW sys_query_history AS SELECT h.* FROM all_history h, rights
         WHERE is_unrestricted OR user_id = current_user::regrole::oid::int;
     CREATE TABLE sys_query_text (query_id bigint, sequence int, text char(4000));
-    CREATE VIEW svv_user_info AS SELECT current_user::text AS user_name, false AS superuser,
+    CREATE VIEW svv_user_info AS SELECT current_user::text AS user_name, is_superuser AS superuser,
         CASE WHEN is_unrestricted THEN 'UNRESTRICTED' ELSE 'RESTRICTED' END AS syslog_access FROM rights;
     CREATE TABLE svv_external_tables (schemaname text, tablename text);
-    CREATE TABLE svv_datashares (share_name varchar(128), source_database varchar(128), share_type varchar(8));
+    CREATE TABLE all_datashares (share_name varchar(128), source_database varchar(128), share_type varchar(8));
+    CREATE VIEW svv_datashares AS SELECT d.* FROM all_datashares d, rights WHERE is_superuser;
     CREATE TABLE svv_columns (table_schema text, table_name text, column_name text, ordinal_position int, remarks text,
         data_type text, character_maximum_length int, numeric_precision int, numeric_scale int);
     CREATE FUNCTION getdate() RETURNS timestamp LANGUAGE sql AS 'SELECT localtimestamp - behind FROM rights';
@@ -80,11 +81,11 @@ class Redshift:
             self.db.execute(sql.SQL("CREATE ROLE {} LOGIN").format(sql.Identifier(name)))
         return self.db.execute("SELECT oid FROM pg_roles WHERE rolname = %s", [name]).fetchone()[0]
 
-    def ran(self, user, text, start, end=None):
+    def ran(self, user, text, start, end=None, database="shop"):
         query_id, text = next(self._ids), text.replace("\\", "\\\\").replace("\n", "\\n")
         times = [at.replace(tzinfo=None) for at in (start, end or start)]
-        row = [self._user_id(user), query_id, query_id, *times, text[:_PIECE]]
-        self.db.execute("INSERT INTO all_history VALUES (%s, %s, 'default', %s, 'shop', 'success', %s, %s, %s)", row)
+        row = [self._user_id(user), query_id, query_id, database, *times, text[:_PIECE]]
+        self.db.execute("INSERT INTO all_history VALUES (%s, %s, 'default', %s, %s, 'success', %s, %s, %s)", row)
         for number, at in enumerate(range(0, len(text), _PIECE)):
             self.db.execute(
                 "INSERT INTO sys_query_text VALUES (%s, %s, %s)", [query_id, number, text[at : at + _PIECE]]
@@ -97,7 +98,7 @@ class Redshift:
     behind = property(fset=_set_behind)
 
     def hide_history(self, is_hidden=True):
-        self.db.execute("UPDATE rights SET is_unrestricted = %s", [not is_hidden])
+        self.db.execute("UPDATE rights SET is_superuser = false, is_unrestricted = %s", [not is_hidden])
 
     def drop_column(self, name):
         self.db.execute(f"ALTER TABLE sales.orders DROP COLUMN {name} CASCADE")

@@ -52,7 +52,7 @@ class Snowflake(StandIn):
         return f"snowflake://forewarn{password}@acme-main/shop?warehouse=small&role=watcher&{place}{more}"
 
     def create_system_views(self):
-        self.logins = []
+        self.logins, self.most_rows = [], 1_000
         self.db.execute(_VIEWS)
         for name, comment in shop.TABLES.items():
             self.insert("usage_tables", table_name=name.upper(), table_type="BASE TABLE", comment=comment)
@@ -79,7 +79,8 @@ class Snowflake(StandIn):
         times = {"start_time": start, "end_time": end, "execution_status": "SUCCESS"}
         return {"query_id": query_id, "user_name": user, "query_text": text, "database_name": "SHOP", **times}
 
-    def system_view(self, name):
+    @staticmethod
+    def system_view(name):
         prefixes = {"snowflake.account_usage": "usage", "shop.information_schema": "sys"}
         schema, _, view = name.lower().rpartition(".")
         return schema in prefixes and f"{prefixes[schema]}_{view}"
@@ -109,6 +110,8 @@ class Snowflake(StandIn):
             columns, rows = self.run(sql) if sql != "COMMIT" else ([], [])
         except Refused:
             return _failure("002003", "Schema 'SNOWFLAKE.ACCOUNT_USAGE' does not exist or not authorized.")
+        if "information_schema.columns" in sql and len(rows) > self.most_rows:
+            return _failure("090030", "Information schema query returned too much data.")
         sizes = {"length": None, "precision": None, "scale": 0, "nullable": True}
         kinds = [{"name": name.upper(), "type": _TYPES.get(kind, "text"), **sizes} for name, kind in columns]
         for kind in kinds:
