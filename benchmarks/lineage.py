@@ -1,7 +1,7 @@
 """Column lineage: `python -m benchmarks.lineage [accuracy] [speed] [scale] [--scripts PATH...]`.
 
-Needs PostgreSQL and the dev extra, and exits 1 if a target is missed. The scripts are generated, unless `--scripts` names
-files or folders of PostgreSQL's SQL. Those must also make the tables that they read, which are then given a contract.
+Needs PostgreSQL and the dev extra, and exits 1 if a target is missed. The scripts are generated, unless `--scripts`
+names files or folders of PostgreSQL's SQL. Those must also make the tables that they read, which are given a contract.
 """
 
 import argparse
@@ -75,6 +75,8 @@ def built(scripts: dict[str, str], search_path: str) -> Project:
     building = {name: scripts[name] for name, statements in waiting.items() if any(map(BUILDS.fullmatch, statements))}
     queries: list[str] = []
     with Postgres() as server, server.connect() as connection:
+        for name in search_path.split(","):
+            connection.execute(f"CREATE SCHEMA IF NOT EXISTS {name}")
         while True:
             left = {}
             for name, statements in waiting.items():
@@ -86,6 +88,8 @@ def built(scripts: dict[str, str], search_path: str) -> Project:
         oracle = Oracle(connection)
     refused = sum(bool(BUILDS.fullmatch(each)) for statements in waiting.values() for each in statements)
     print(f"PostgreSQL made {len(queries):,} views from {len(building):,} scripts, and refused {refused:,}.")
+    if not queries:
+        sys.exit("Give the scripts that make the tables too, and --search-path if they need one.")
     schema = ";\n".join(text for name, text in scripts.items() if name not in building)
     return Project(building, schema, queries, oracle, search_path)
 

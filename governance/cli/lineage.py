@@ -17,12 +17,14 @@ from governance.engine.limits import MAX_DUMP_BYTES
 from governance.engine.paths import ITEMS, contains, parse_path
 from governance.engine.usage.catalog import DIALECTS, Catalog, Contracted, Place
 from governance.engine.usage.edges import EdgeKind
-from governance.engine.usage.lineage.files import Reading, read_steps, steps_of_file
+from governance.engine.usage.lineage.files import Reading, read_steps
 from governance.engine.usage.lineage.graph import Graph, Hop, columns_of
+from governance.engine.usage.lineage.scripts import steps_of_file
 from governance.engine.usage.schema.objects import Column
 from governance.engine.usage.sql.sessions import split_path
 
 _EXISTING = click.Path(exists=True, path_type=Path)
+_SQL_SUFFIXES = (".sql", ".ddl", ".psql", ".pgsql")
 _DEEPEST_INDENT = 30
 
 
@@ -69,7 +71,7 @@ def command(
     place = Place(
         dialect or catalog.dialect or "postgres", search_path=split_path(search_path) if search_path else None
     )
-    readings = list(_readings(paths, catalog, place, dialect or ""))
+    readings = _readings(paths, catalog, place, dialect or "")
     graph = Graph(build for reading in readings for build in reading.builds)
     unparsed = [problem for reading in readings for problem in reading.unparsed]
     followed = _followed(graph, catalog, fields)
@@ -107,32 +109,40 @@ def _fields(catalog: Catalog, wanted: Sequence[str]) -> list[_Field]:
     return list(chosen) or fields
 
 
-def _readings(paths: Sequence[Path], catalog: Catalog, place: Place, dialect: str) -> Iterator[Reading]:
-    files: dict[Path, Path] = {}
-    for path in paths:
-        if manifest := manifest_at(path):
-            yield read_manifest(manifest, catalog, dialect).reading
-        else:
-            files.update((file.resolve(), file) for file in _sql_files(path))
+def _readings(paths: Sequence[Path], catalog: Catalog, place: Place, dialect: str) -> list[Reading]:
+    files = sorted({file.resolve(): file for path in paths for file in _files(path)}.values())
+    readings = [read_manifest(file, catalog, dialect).reading for file in files if manifest_at(file)]
     steps = [
         step
-        for file in sorted(files.values())
+        for file in files
+        if not manifest_at(file)
         for step in steps_of_file(str(file), read_text(file, limit=MAX_DUMP_BYTES), place)
     ]
-    yield read_steps(steps, catalog)
+    beside = [build for reading in readings for build in reading.builds]
+    return [*readings, read_steps(steps, catalog, beside=beside)]
 
 
-def _sql_files(path: Path) -> list[Path]:
+def _files(path: Path) -> list[Path]:
+    """SQL files and manifests. A dbt project stands for its manifest, wherever in the folder it is."""
+    if manifest := manifest_at(path):
+        return [manifest]
     if not path.is_dir():
         return [path]
-    files = [file for file in path.rglob("*.[sS][qQ][lL]") if file.is_file() and not _is_hidden(file.relative_to(path))]
+    files, folders, met = [], [path], {path.resolve()}
+    while folders:
+        for each in folders.pop().iterdir():
+            if each.name.startswith("."):
+                continue
+            if each.suffix.lower() in _SQL_SUFFIXES and each.is_file():
+                files.append(each)
+            elif (each / "dbt_project.yml").is_file():
+                files += _files(each)
+            elif each.is_dir() and each.resolve() not in met:
+                met.add(each.resolve())
+                folders.append(each)
     if not files:
         raise InputError("This folder holds no .sql files.", file=str(path))
     return files
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
 
 
 Followed = Iterator[tuple[Contracted, list[Hop]]]

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import IN_DOUBT, Build, Edge, EdgeKind
-from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, may_be
+from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, Kind, may_be
 from governance.engine.usage.schema.remembered import RememberedCatalog
+from governance.engine.usage.sql.flows.routines import Routines
 
 
 def current(builds: Iterable[Build]) -> list[Build]:
@@ -38,10 +39,14 @@ def derived_tables(builds: Iterable[Build]) -> dict[Location, tuple[str, ...]]:
 
 def views_in(catalog: RememberedCatalog) -> list[Build]:
     """One build for each view and materialized view that the source has now."""
-    builds = []
-    for key, definition in catalog.objects().items():
+    objects, routines, builds = catalog.objects(), Routines(), []
+    for key, definition in objects.items():
+        if definition.kind is Kind.FUNCTION:
+            routines.learn_definition(key.location.name, definition)
+    for key, definition in objects.items():
         if definition.kind.is_view and key.location.schema != TEMPORARY:
             edges = frozenset(_guessed_edges(definition)) if definition.edges is None else definition.edges
+            edges |= routines.edges_of(call.name for call in definition.calls)
             at = catalog.changed_at(key)
             builds.append(Build(table=key.location, at=at, edges=edges, is_view=True, columns=definition.columns))
     return builds

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.edges import IN_DOUBT, Build, Edge, EdgeKind, Lineage, TableRead
-from governance.engine.usage.lineage.history import History, Run
+from governance.engine.usage.lineage.history import History
+from governance.engine.usage.lineage.ledger import Run
 from governance.engine.usage.lineage.steps import steps_in
 from governance.engine.usage.names import Names
 from governance.engine.usage.results import Evidence

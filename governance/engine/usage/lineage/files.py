@@ -4,24 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import PurePath
 
 from governance.engine.errors import NOT_UNDERSTOOD, Problem, Severity
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.edges import Build
+from governance.engine.usage.lineage.builds import derived_tables
 from governance.engine.usage.lineage.graph import Graph
-from governance.engine.usage.lineage.history import History, Run
+from governance.engine.usage.lineage.history import History
+from governance.engine.usage.lineage.ledger import Run
 from governance.engine.usage.lineage.ordering import Located, in_order
-from governance.engine.usage.lineage.steps import Act, Step, steps_in
+from governance.engine.usage.lineage.scripts import lacks_a_semicolon
+from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.entries import LONG_AGO
 from governance.engine.usage.schema.objects import TEMPORARY, may_be, parts_of, written
-from governance.engine.usage.sql import accesses, scripts, sessions
-from governance.engine.usage.sql.analyser import with_conditional_code
-from governance.engine.usage.sql.ddl.dumps import by_database
+from governance.engine.usage.sql import accesses
 from governance.engine.usage.sql.flows.results import Flows
 from governance.engine.usage.sql.flows.tables import Columns, Tables
-from governance.engine.usage.sql.sqltext import Sql
-from governance.engine.usage.sql.unclear import only_inserts_values
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,46 +29,20 @@ class Reading:
     warnings: Sequence[Problem]
 
 
-def steps_of_file(name: str, text: str, place: Place) -> list[Located]:
-    """A file that holds just a SELECT builds the table that it is named after, as a dbt model does."""
-    found = []
-    for _, script in by_database(with_conditional_code(text, place)):
-        whole, position, line = Sql.read(script, place.dialect), 0, 1
-        for statement in scripts.statements(whole):
-            start = max(position, whole.mask.find(statement.mask, position))
-            line += script.count("\n", position, start)
-            if isinstance(effect := sessions.effect_of(statement, place.dialect), sessions.SetPath):
-                place = place._replace(search_path=effect.path_within_record or None)
-            elif not only_inserts_values(statement):
-                found += [Located(name, line, step) for step in steps_in(statement, place)]
-            position = start + len(statement.mask)
-            line += script.count("\n", start, position)
-    if len(found) == 1 and (step := found[0].step).act is Act.QUERY and not accesses.tables_written(step.sql):
-        return [found[0]._replace(step=replace(step, act=Act.BUILD, table=_named_after(name, step)))]
-    return found
-
-
-def _named_after(file: str, step: Step) -> Location:
-    """With its ending where the name alone would be taken for a table that it reads."""
-    path = PurePath(file.lower())
-    table = Location("", "", path.stem)
-    is_taken = any(may_be(table, each) for each in accesses.names_read(step.sql).tables)
-    return table._replace(name=path.name) if is_taken else table
-
-
 def read_steps(
     steps: Sequence[Located],
     contracts: Catalog,
     columns: Mapping[Location, Columns] | None = None,
     at: datetime = LONG_AGO,
+    beside: Sequence[Build] = (),
 ) -> Reading:
-    """`columns` are those of tables that no step makes."""
+    """`columns` are those of tables that no step makes, and `beside` the builds of such tables."""
     tables = Tables(contracts)
-    for table, names in (columns or {}).items():
+    for table, names in {**derived_tables(beside), **(columns or {})}.items():
         tables.remember(table, names)
     history, unclear = History(tables), []
     twice = _Definitions()
-    for located in in_order(steps):
+    for located in in_order(_sharing_temporary_tables(steps, tables)):
         file, _, step = located
         if twice.note(located):
             step = replace(step, is_sure=False)
@@ -78,7 +50,28 @@ def read_steps(
         if not flows.is_understood:
             unclear.append((located, flows))
     builds = history.builds()
-    return Reading(builds, list(_unparsed(unclear, builds, contracts)), list(twice.warnings()))
+    return Reading(builds, list(_unparsed(unclear, [*beside, *builds], contracts)), list(twice.warnings()))
+
+
+def _sharing_temporary_tables(steps: Sequence[Located], tables: Tables) -> Sequence[Located]:
+    """Files may run in one session. A temporary table counts as any other if a file uses it that does not make it."""
+    made = {(file, step.table.name) for file, _, step in steps if step.table.schema == TEMPORARY}
+    if not made:
+        return steps
+    lasting = {step.table.name for _, _, step in steps if step.table.schema != TEMPORARY and step.act is not Act.DROP}
+    shared = {name for _, name in made if name not in lasting and not tables.knows(Location("", "", name))}
+    shared &= {
+        table.name
+        for file, _, step in steps
+        for table in (*accesses.names_read(step.sql).tables, *accesses.tables_written(step.sql))
+        if not table.schema and (file, table.name) not in made
+    }
+    return [
+        each._replace(step=replace(each.step, table=Location("", "", each.step.table.name)))
+        if each.step.table.schema == TEMPORARY and each.step.table.name in shared
+        else each
+        for each in steps
+    ]
 
 
 class _Definitions:
@@ -107,14 +100,19 @@ class _Definitions:
                 yield Problem("defined-twice", message, file=file, line=line)
 
 
+def tables_reached(builds: Iterable[Build], contracts: Catalog) -> set[Location]:
+    """Those that are derived from any contracted table."""
+    graph, places = Graph(builds), contracts.places_by_major.values()
+    return {hop.table for each in places for hop in graph.follow(each, (), by_first_step=False)}
+
+
 def _unparsed(unclear: list[tuple[Located, Flows]], builds: Iterable[Build], contracts: Catalog) -> Iterator[Problem]:
     """Those that name a contracted table, or one that is derived from it."""
     if not unclear:
         return
-    graph, derived = Graph(builds), defaultdict[str, set[Location]](set)
-    for places in contracts.places_by_major.values():
-        for hop in graph.follow(places, (), by_first_step=False):
-            derived[hop.table.name].add(hop.table)
+    derived = defaultdict[str, set[Location]](set)
+    for table in tables_reached(builds, contracts):
+        derived[table.name].add(table)
     for (file, line, step), flows in sorted(unclear, key=lambda each: (each[0].file, each[0].line or 0)):
         is_contracted = any(contracts.find(parts_of(table), Place()).tables for table in flows.tables)
         is_derived = any(may_be(table, each) for table in flows.tables for each in derived[table.name])
@@ -133,4 +131,6 @@ def _has_jinja(step: Step) -> bool:
 def _why(step: Step) -> str:
     if _has_jinja(step):
         return "This is a template, and may use a contract. For dbt, run dbt compile and give target/manifest.json."
+    if lacks_a_semicolon(step.sql):
+        return "This may use a contract, and seems to run on into the next statement. End it with a semicolon."
     return f"This may use a contract, and was not understood as {step.place.dialect} SQL. Mend it, or give its dialect."

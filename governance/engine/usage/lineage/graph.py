@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from governance.engine.usage.catalog import Contracted, Location
 from governance.engine.usage.edges import Build, Edge, EdgeKind, composed
 from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, Column, may_be, written
+
+_DEFAULT_SCHEMA = "public"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,7 +32,8 @@ class Hop:
     @property
     def through(self) -> list[Location]:
         """The tables between the field's and this one, from the field's side."""
-        tables, hop = [], self.before
+        tables: list[Location] = []
+        hop = self.before
         while hop:
             if hop.table != (tables[-1] if tables else self.table):  # A table may be updated from itself.
                 tables.append(hop.table)
@@ -51,6 +55,8 @@ class Graph:
         self._outgoing: defaultdict[str, dict[Location, _Outgoing]] = defaultdict(dict)
         self._built: defaultdict[str, set[Location]] = defaultdict(set)
         self._labels: dict[Location, str] = {}
+        self._namesakes_fed_by = cache(self._find_namesakes)
+        self._readings: dict[Location, list[tuple[Location, bool]]] = {}
         for build in builds:
             if build.edges:
                 self._built[build.table.name].add(build.table)
@@ -85,7 +91,8 @@ class Graph:
         its own, since each must move before the field can go.
         """
         waiting: deque[Hop] = deque()
-        for name, is_sure in self._spellings_of(places):
+        origins = dict(self._spellings_of(places))
+        for name, is_sure in origins.items():
             for build, path, kind in self._steps(name, column or EVERY_COLUMN, EdgeKind.VALUE, is_sure):
                 if not may_be(build.table, name) or build.table.schema != name.schema:
                     waiting.append(Hop(build.table, path, kind, build, None, build))
@@ -95,14 +102,26 @@ class Graph:
             key = (hop.table, hop.path, hop.kind, id(hop.first) if by_first_step else 0)
             if key not in found:
                 found[key] = hop
-                waiting.extend(self._next(hop))
+                waiting.extend(self._next(hop, origins))
         return [hop for key, hop in found.items() if not _is_outweighed(key, found)]
 
-    def _next(self, hop: Hop) -> Iterator[Hop]:
-        for name in self._outgoing.get(hop.table.name, ()):
-            if may_be(name, hop.table):
-                for build, path, kind in self._steps(name, hop.path, hop.kind, self._is_plain(name)):
+    def _next(self, hop: Hop, origins: dict[Location, bool]) -> Iterator[Hop]:
+        for name, is_sure in self._names_for(hop.table):
+            is_rival = name in origins and name.schema != hop.table.schema  # It may be the field's own table instead.
+            if not (is_rival and origins[name]):
+                for build, path, kind in self._steps(name, hop.path, hop.kind, is_sure and not is_rival):
                     yield Hop(build.table, path, kind, build, hop, hop.first)
+
+    def _names_for(self, table: Location) -> list[tuple[Location, bool]]:
+        """The names under which builds may read a table, each with whether it can mean nothing else."""
+        if table not in self._readings:
+            names = [name for name in self._outgoing.get(table.name, ()) if self._may_mean(name, table)]
+            self._readings[table] = [(name, self._is_plain(name)) for name in names]
+        return self._readings[table]
+
+    def _may_mean(self, name: Location, table: Location) -> bool:
+        """A table is not the one that it is made from: `orders` is not `staging.orders` where it feeds that."""
+        return may_be(name, table) and (name.schema == table.schema or table[1:] not in self._namesakes_made_from(name))
 
     def _steps(
         self, table: Location, column: Column, kind: EdgeKind, is_sure: bool
@@ -124,7 +143,7 @@ class Graph:
         built = self._built.get(name.name, ())
         if len(built) < 2:
             return True
-        candidates = [each for each in built if may_be(each, name)]
+        candidates = [each for each in built if self._may_mean(name, each)]
         return all(len({each[part] for each in candidates} - {""}) < 2 for part in range(2))
 
     def _spellings_of(self, places: Sequence[Location]) -> Iterator[tuple[Location, bool]]:
@@ -133,27 +152,37 @@ class Graph:
             schemas = {place.schema for place in places if place.name == table}
             names = [name for name in self._outgoing.get(table, ()) if _may_be_in(name, schemas)]
             if "" in schemas:
-                copies = self._built_from(names) if len(names) > 1 else set()
+                copies = {each for name in names for each in self._namesakes_fed_by(name)} if len(names) > 1 else set()
                 originals = [name for name in names if name[1:] not in copies] or names
                 yield from ((name, len({each.schema for each in originals} - {""}) < 2) for name in originals)
             else:
-                has_namesake = any(each.schema not in (*schemas, "") for each in self._built.get(table, ()))
-                yield from ((name, bool(name.schema) or not has_namesake) for name in names)
+                yield from ((name, bool(name.schema) or not self._has_namesake(name, schemas)) for name in names)
 
-    def _built_from(self, names: Sequence[Location]) -> set[tuple[str, str]]:
+    def _has_namesake(self, name: Location, schemas: set[str]) -> bool:
+        """Whether a name with no schema may mean a table that is built here, rather than the one in these schemas."""
+        qualified = (each for each in self._outgoing[name.name] if each.schema in schemas)
+        if any(name[1:] in self._namesakes_made_from(each) for each in qualified):
+            return True
+        others = (each for each in self._built.get(name.name, ()) if each.schema not in (*schemas, ""))
+        return _DEFAULT_SCHEMA not in schemas and any(self._may_mean(name, each) for each in others)
+
+    def _namesakes_made_from(self, origin: Location) -> set[tuple[str, str]]:
+        """Those that are created from it. A table may well be updated from itself, under another spelling."""
+        return self._namesakes_fed_by(origin, only_created=True)
+
+    def _find_namesakes(self, origin: Location, *, only_created: bool = False) -> set[tuple[str, str]]:
         """`staging.orders` is not the table of a contract that names no schema, if it is made from `sales.orders`."""
-        copies: set[tuple[str, str]] = set()
-        for origin in names:
-            met, waiting = {origin}, [origin]
-            while waiting:
-                table = waiting.pop()
-                for name, outgoing in self._outgoing.get(table.name, {}).items():
-                    if name == table or (table != origin and may_be(name, table)):
-                        new = {build.table for build in outgoing.builds} - met
-                        met |= new
-                        waiting += new
-            copies.update(table[1:] for table in met if table[1:] != origin[1:])
-        return copies
+        if all(each[1:] == origin[1:] for each in self._built.get(origin.name, ())):
+            return set()
+        met, waiting = {origin}, [origin]
+        while waiting:
+            table = waiting.pop()
+            for name, outgoing in self._outgoing.get(table.name, {}).items():
+                if name == table or (table != origin and may_be(name, table)):
+                    new = {build.table for build in outgoing.builds if build.replaces or not only_created} - met
+                    met |= new
+                    waiting += new
+        return {table[1:] for table in met if table.name == origin.name and table.schema != origin.schema}
 
 
 def columns_of(table: Contracted) -> Iterator[tuple[Contracted, Column]]:

@@ -1,48 +1,21 @@
 """Statements in the order in which they ran, turned into the builds that are left at the end."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import IN_DOUBT, NOBODY, Build, Edge, EdgeKind
 from governance.engine.usage.lineage import jobs
 from governance.engine.usage.lineage.inlining import passing_by
+from governance.engine.usage.lineage.ledger import Ledger, Run
 from governance.engine.usage.lineage.steps import Act, Step
-from governance.engine.usage.names import Names
 from governance.engine.usage.schema.entries import LONG_AGO
 from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, TEMPORARY, may_be, parts_of
 from governance.engine.usage.sql.flows.results import Flows, RememberedFlows, Written, guessed_flows
+from governance.engine.usage.sql.flows.routines import called_in
 from governance.engine.usage.sql.flows.tables import Columns, Tables, in_session
 
 _NO_EDGES = frozenset[Edge]()
-
-
-class Run(NamedTuple):
-    """Who ran a step, and when."""
-
-    at: datetime
-    session: Hashable = None  # which has its own temporary tables
-    reader: Names = NOBODY
-    script: str = ""  # Scripts run in no known order, so one never replaces what another wrote.
-
-
-@dataclass(slots=True, eq=False)
-class _Job:
-    build: Build  # without its edges
-    runs: jobs.Runs = field(default_factory=jobs.Runs)
-    lost_sources: dict[Location, frozenset[Edge]] = field(default_factory=dict)  # each with the edges that it had
-
-
-@dataclass(slots=True, eq=False)
-class _Table:
-    location: Location
-    script: str
-    jobs: dict[str, _Job] = field(default_factory=dict)
-    cleared: Run | None = None  # the last time that all of its edges were replaced
-    is_dropped: bool = False
 
 
 @dataclass(slots=True)
@@ -54,8 +27,7 @@ class _Session:
 class History:
     def __init__(self, tables: Tables) -> None:
         self._tables, self._flows = tables, RememberedFlows(tables)
-        self._by_name: defaultdict[str, list[_Table]] = defaultdict(list)
-        self._readers: defaultdict[str, dict[_Job, _Table]] = defaultdict(dict)  # by the name of what they read
+        self._ledger = Ledger(tables)
         self._sessions: dict[Hashable, _Session] = {}
         self._session, self._run = _Session(), Run(LONG_AGO)
         self._made: set[str] = set()  # the names of tables that were made here, rather than found
@@ -74,6 +46,8 @@ class History:
             flows = guessed_flows(step.sql, step.place, self._tables)
         elif step.act in (Act.BUILD, Act.QUERY):
             flows = self._flows.of(step.sql, step.place, step.columns)
+            if self._tables.routines:
+                flows = flows.with_edges(self._tables.routines.edges_of(called_in(step.sql)))
         else:
             self._change(step)
             return Flows()
@@ -88,6 +62,10 @@ class History:
         match step.act:
             case Act.DECLARE:
                 self._declare(step)
+            case Act.ROUTINE:
+                reads = self._flows.of(step.sql, step.place, ()).reads
+                columns = [(source, (column,)) for source, column in reads if column]
+                self._tables.routines.learn(step.table.name, columns, called_in(step.sql))
             case Act.RESHAPE:
                 self._reshape(table, step)
             case Act.RENAME | Act.SWAP if not step.is_sure:
@@ -104,23 +82,6 @@ class History:
     def _existing(self, name: Location, step: Step) -> Location:
         return self._tables.locate(parts_of(name), step.place)
 
-    def _find(self, location: Location) -> _Table | None:
-        for table in self._by_name.get(location.name, ()):
-            if (
-                table.script == self._run.script
-                and table.location.schema == location.schema
-                and may_be(table.location, location)
-            ):
-                return table
-        return None
-
-    def _table(self, location: Location) -> _Table:
-        table = self._find(location)
-        if table is None:
-            table = _Table(location, self._run.script)
-            self._by_name[location.name].append(table)
-        return table
-
     def _declare(self, step: Step) -> None:
         table = in_session(step.table, step.place)
         columns = self._tables.columns(self._existing(step.other, step)) if step.other.name else step.columns
@@ -131,8 +92,7 @@ class History:
 
     def _learn(self, table: Location, columns: Columns) -> None:
         """Where two scripts give a table different columns, none are taken as known."""
-        rivals = (each for each in self._by_name.get(table.name, ()) if each.script != self._run.script)
-        is_disputed = any(each.cleared and not each.is_dropped and each.location[1:] == table[1:] for each in rivals)
+        is_disputed = self._ledger.is_made_by_another_script(table, self._run)
         self._tables.learn(table, () if is_disputed and self._tables.columns(table) != columns else columns)
         self._made.add(table.name)
 
@@ -185,96 +145,52 @@ class History:
     def _add(self, location: Location, key: str, edges: frozenset[Edge], *, is_view: bool = False) -> None:
         if location.schema == TEMPORARY:
             self._session.edges[location.name] = edges | self._session.edges.get(location.name, _NO_EDGES)
-            return
-        table, (at, session, reader, _) = self._table(location), self._run
-        build = Build(table=table.location, at=at, replaces=False, job=key, reader=reader, is_view=is_view)
-        job = table.jobs.pop(key, None) or _Job(build)
-        job.build, job.lost_sources, table.jobs[key], table.is_dropped = build, {}, job, False
-        job.runs.add(edges, at, session)
-        for name in {edge.table.name for edge in edges}:
-            self._readers[name][job] = table
+        else:
+            self._ledger.add(location, self._run, key, edges, is_view=is_view)
 
     def _clear(self, location: Location) -> None:
         if location.schema == TEMPORARY:
             self._session.edges.pop(location.name, None)
-            return
-        table = self._table(location)
-        table.jobs, table.cleared, table.is_dropped = {}, self._run, False
+        else:
+            self._ledger.clear(location, self._run)
 
     def _edges_of(self, location: Location) -> frozenset[Edge] | None:
-        """None where the table may have edges from before this history."""
-        table = self._find(location)
-        if table is None or table.cleared is None or table.is_dropped:
-            return None
-        edges = _NO_EDGES.union(*map(self._edges, table.jobs.values()))
-        for name in {edge.table for edge in edges if edge.table[1:] == location[1:]}:  # It was updated from itself.
-            edges = passing_by(name, frozenset(edge for edge in edges if edge.table != name), edges)
-        return edges
-
-    def _edges(self, job: _Job) -> frozenset[Edge]:
-        """Where a table that it read is gone for good, what fed that table feeds this one."""
-        edges = job.runs.edges()
-        for source, into_it in job.lost_sources.items():
-            if source[1:] == job.build.table[1:] or not self._stands(source):
-                edges = passing_by(source, into_it, edges)
-        return edges
-
-    def _stands(self, name: Location) -> bool:
-        return any(may_be(table.location, name) and not table.is_dropped for table in self._by_name[name.name])
+        return self._ledger.edges_of(location, self._run)
 
     def _drop(self, first: Location, *, cascades: bool = False) -> None:
         waiting = [first]
         while waiting:
             location = waiting.pop()
-            if location.schema != TEMPORARY:
-                readers = self._tell_readers(location)
-                waiting += [table.location for job, table in readers if cascades and job.build.is_view]
-            self._clear(location)
             self._tables.forget(location)
-            if location.schema != TEMPORARY:
-                self._table(location).is_dropped = True
-
-    def _tell_readers(self, location: Location) -> list[tuple[_Job, _Table]]:
-        """Let the jobs that read a table keep its edges, before it goes."""
-        edges, told = self._edges_of(location), []
-        for job, table in list(self._readers[location.name].items()):
-            if table.jobs.get(job.build.job) is not job:
-                del self._readers[location.name][job]
-            elif table.script == self._run.script and table.location != location:
-                names = {edge.table for edge in job.runs.edges() if may_be(edge.table, location)}
-                told += [(job, table)] if names else []
-                if edges:
-                    job.lost_sources = dict.fromkeys(names, edges) | job.lost_sources
-        return told
+            if location.schema == TEMPORARY:
+                self._clear(location)
+                continue
+            views = self._ledger.drop(location, self._run)
+            if cascades:
+                waiting += views
 
     def _rename(self, old: Location, new: Location) -> None:
-        columns, table = self._tables.columns(old), self._find(old)
+        columns = self._tables.columns(old)
         if old.schema == TEMPORARY:
             self._session.edges[new.name] = self._session.edges.get(old.name, _NO_EDGES)
             self._drop(old)
-        elif table is None or self._edges_of(old) is None:  # Its edges are stored under the old name.
+        elif self._edges_of(old) is None:  # Its edges are stored under the old name.
             if self._was_derived(old):
                 self._clear(new)
             self._copy(old, new)
         elif old != new:
-            moved = list(table.jobs.values())
-            self._drop(old)
-            self._move_in(moved, new)
+            self._move(old, new)
         self._learn(new, columns)
 
-    def _move_in(self, moved: list[_Job], new: Location) -> None:
-        found = []
-        for job in moved:
-            job.build = replace(job.build, table=new)
-            found.append((job.build, *self._without_itself(new, self._edges(job), None)))
-        self._clear(new)
-        if not all(is_whole for _, _, is_whole in found):  # It was made from the table whose place it takes.
-            self._table(new).cleared = None
-        run = self._run
-        for build, edges, is_whole in found:
-            self._run = run._replace(reader=build.reader)
-            self._add(new, build.job if is_whole else build.job + IN_DOUBT, edges, is_view=build.is_view)
-        self._run = run
+    def _move(self, old: Location, new: Location) -> None:
+        """It may have been made from the table whose place it takes. Then that one's edges still hold."""
+        moved = self._ledger.builds_of(old, self._run, moving_to=new)
+        self._drop(old)
+        are_whole = [self._without_itself(new, build.edges, None)[1] for build in moved]
+        self._ledger.clear(new, self._run, keeps_older=not all(are_whole))
+        for build, is_whole in zip(moved, are_whole, strict=True):
+            job = build.job if is_whole else build.job + IN_DOUBT
+            self._ledger.add(new, self._run._replace(reader=build.reader), job, build.edges, is_view=build.is_view)
 
     def _swap(self, one: Location, other: Location) -> None:
         """A table's edges from before this history cannot move with it, so it keeps them."""
@@ -308,17 +224,7 @@ class History:
 
     def builds(self) -> list[Build]:
         """Oldest first."""
-        found = [build for tables in self._by_name.values() for table in tables for build in self._builds(table)]
-        return sorted(found, key=lambda build: build.at)
-
-    def _builds(self, table: _Table) -> Iterator[Build]:
-        columns = self._tables.columns(table.location)
-        builds = [replace(job.build, edges=self._edges(job), columns=columns) for job in table.jobs.values()]
-        if table.cleared and builds and builds[0].at == table.cleared.at:
-            builds[0] = replace(builds[0], replaces=True)
-        elif table.cleared and (builds or table.location.name not in self._made or self._was_derived(table.location)):
-            yield Build(table=table.location, at=table.cleared.at, reader=table.cleared.reader, columns=columns)
-        yield from builds
+        return sorted(self._ledger.builds(self._made - self._tables.derived_names), key=lambda build: build.at)
 
     def _was_derived(self, table: Location) -> bool:
         return table.name in self._tables.derived_names

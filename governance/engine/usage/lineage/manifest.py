@@ -8,7 +8,7 @@ from typing import Any
 from governance.engine.errors import NOT_UNDERSTOOD, InputError, Problem, Severity
 from governance.engine.usage.catalog import DIALECTS, Catalog, Location, Place
 from governance.engine.usage.edges import Build, Edge, EdgeKind
-from governance.engine.usage.lineage.files import Reading, read_steps
+from governance.engine.usage.lineage.files import Reading, read_steps, tables_reached
 from governance.engine.usage.lineage.ordering import Located
 from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.entries import LONG_AGO
@@ -19,6 +19,8 @@ from governance.engine.usage.sql.sqltext import Sql, name_parts
 Node = dict[str, Any]
 _ADAPTERS = {"spark": "databricks", "mariadb": "mysql"}
 _BUILT = ("model", "snapshot")
+_NOT_COMPILED = "The manifest has no compiled SQL for this model. Run dbt compile, and give its manifest."
+_IN_PYTHON = "This model is Python, so any column of its parents may feed any of its own."
 
 
 def builds_in(
@@ -27,20 +29,22 @@ def builds_in(
     """One build for each model. Any column of a parent may feed one that has no compiled SQL."""
     try:
         project = _Project(manifest, dbt_catalog or {}, dialect, catalog.dialect)
-        steps, guessed, missing = project.steps(), project.guessed(at), project.not_compiled()
-        columns = project.columns()
+        steps, guessed, columns = project.steps(), project.guessed(at), project.columns()
+        missing, in_python = project.not_compiled(), project.in_python()
     except (AttributeError, LookupError, TypeError) as error:
         raise InputError("This is not a dbt manifest. Make one with dbt compile.") from error
-    reading = read_steps(steps, catalog, columns, at)
+    reading = read_steps(steps, catalog, columns, at, beside=guessed)
     builds = [replace(build, replaces=True, job="") for build in (*reading.builds, *guessed) if build.edges]
-    return Reading(builds, [*missing, *reading.unparsed], reading.warnings)
+    reached = tables_reached(builds, catalog) if in_python else set()
+    warnings = [Problem("python-model", _IN_PYTHON, file=file) for table, file in in_python if table in reached]
+    return Reading(builds, [*missing, *reading.unparsed], [*reading.warnings, *warnings])
 
 
 class _Project:
     def __init__(self, manifest: Node, dbt_catalog: Node, dialect: str, contracts_dialect: str) -> None:
         self._nodes: dict[str, Node] = manifest["nodes"] | (manifest.get("sources") or {})
         self._catalogued: dict[str, Node] = (dbt_catalog.get("nodes") or {}) | (dbt_catalog.get("sources") or {})
-        adapter = (manifest.get("metadata") or {}).get("adapter_type")
+        adapter = (manifest.get("metadata") or {}).get("adapter_type") or ""
         adapter = _ADAPTERS.get(adapter, adapter)
         self._place = Place(dialect or (adapter if adapter in DIALECTS else contracts_dialect) or "postgres")
         self._models = [
@@ -79,14 +83,11 @@ class _Project:
                         yield _table(parent)
 
     def not_compiled(self) -> Sequence[Problem]:
-        problems = []
-        for model in self._models:
-            if not _compiled(model):
-                message = "The manifest has no compiled SQL for this model. Run dbt compile, and give its manifest."
-                if model.get("language") == "python":
-                    message = "This model is Python, so any column of its parents may feed any of its own."
-                problems.append(Problem(NOT_UNDERSTOOD, message, Severity.ERROR, _file(model)))
-        return problems
+        models = (model for model in self._models if not _compiled(model) and not _is_python(model))
+        return [Problem(NOT_UNDERSTOOD, _NOT_COMPILED, Severity.ERROR, _file(model)) for model in models]
+
+    def in_python(self) -> list[tuple[Location, str]]:
+        return [(_table(model), _file(model)) for model in self._models if _is_python(model)]
 
     def columns(self) -> dict[Location, Columns]:
         """Of the tables that no SQL here makes. BigQuery's catalog lists a struct's fields too, with dots."""
@@ -106,9 +107,13 @@ def _is_ephemeral(node: Node) -> bool:
     return _materialized(node) == "ephemeral"
 
 
+def _is_python(node: Node) -> bool:
+    return node.get("language") == "python"
+
+
 def _compiled(node: Node) -> str:
     """dbt has put the SQL of its ephemeral parents in it."""
-    if node.get("language") == "python":
+    if _is_python(node):
         return ""
     return str(node.get("compiled_code") or node.get("compiled_sql") or "")
 

@@ -8,6 +8,7 @@ from governance.engine.usage.catalog import Location
 from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.objects import TEMPORARY, may_be
 from governance.engine.usage.sql import accesses
+from governance.engine.usage.sql.flows.routines import called_in
 
 
 class Located(NamedTuple):
@@ -18,6 +19,7 @@ class Located(NamedTuple):
 
 def in_order(steps: Sequence[Located]) -> list[Located]:
     """What one file does to one table keeps its order. A cycle is cut where it is met."""
+    steps = _made_before_filled(steps)
     needs = _needs(steps)
     ordered, met = [], set[int]()
     for first in range(len(steps)):
@@ -35,11 +37,30 @@ def in_order(steps: Sequence[Located]) -> list[Located]:
     return ordered
 
 
+def _made_before_filled(steps: Sequence[Located]) -> list[Located]:
+    """A CREATE that follows an INSERT, with no DROP between them, cannot have been meant to run after it."""
+    filled: dict[tuple[str, Location], int | None] = {}  # where a file first fills a table that it has not yet made
+    places: list[float] = []
+    for number, (file, _, step) in enumerate(steps):
+        first = filled.get((file, step.table))
+        is_made = step.act in (Act.BUILD, Act.DECLARE) and not step.replaces
+        places.append(first - 0.5 if is_made and first is not None else number)
+        if step.act is Act.QUERY:
+            for table in accesses.tables_written(step.sql):
+                filled.setdefault((file, table), number)
+        else:
+            filled[file, step.table] = None
+    return [steps[number] for number in sorted(range(len(steps)), key=places.__getitem__)]
+
+
 def _needs(steps: Sequence[Located]) -> list[list[int]]:
     """For each step, those that must come before it."""
     makers: defaultdict[str, list[tuple[Location, int]]] = defaultdict(list)
+    routines: defaultdict[str, list[int]] = defaultdict(list)
     for number, (_, _, step) in enumerate(steps):
-        if step.act in (Act.BUILD, Act.DECLARE, Act.RESHAPE, Act.RENAME) and step.table.schema != TEMPORARY:
+        if step.act is Act.ROUTINE:
+            routines[step.table.name].append(number)
+        elif step.act in (Act.BUILD, Act.DECLARE, Act.RESHAPE, Act.RENAME) and step.table.schema != TEMPORARY:
             made = step.other if step.act is Act.RENAME and step.other.name else step.table
             makers[made.name].append((made, number))
     changed: defaultdict[tuple[str, str], list[tuple[Location, int]]] = defaultdict(list)  # by file and name
@@ -48,6 +69,8 @@ def _needs(steps: Sequence[Located]) -> list[list[int]]:
     for number, (file, _, step) in enumerate(steps):
         written, read = _tables(step)
         needed = []
+        if routines:
+            needed += [each for name in sorted(called_in(step.sql)) for each in routines.get(name, ())]
         for table in (*written, *read):
             if earlier := next(_about(table, changed[file, table.name]), None):
                 needed.append(earlier[1])
@@ -72,6 +95,8 @@ def _about(table: Location, among: list[tuple[Location, int]]) -> Iterator[tuple
 
 def _tables(step: Step) -> tuple[list[Location], list[Location]]:
     """Those that it changes, and those that it reads."""
+    if step.act is Act.ROUTINE:
+        return [], []
     if step.act in (Act.BUILD, Act.QUERY, Act.UNCLEAR):
         written = [step.table] * bool(step.table.name) + accesses.tables_written(step.sql)
         return written, sorted(accesses.names_read(step.sql).tables)

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.edges import Lineage
-from governance.engine.usage.lineage.history import History, Run
+from governance.engine.usage.lineage.history import History
+from governance.engine.usage.lineage.ledger import Run
 from governance.engine.usage.lineage.steps import Act, Step, steps_in
 from governance.engine.usage.results import DailyReads
 from governance.engine.usage.schema.objects import TEMPORARY

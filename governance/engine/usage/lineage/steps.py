@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from governance.engine.usage.catalog import Location, Place
-from governance.engine.usage.schema.objects import NOWHERE, Kind, written
+from governance.engine.usage.schema.objects import NOWHERE, TEMPORARY, Kind, written
 from governance.engine.usage.sql import accesses, mentions, scripts, unclear
 from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
 from governance.engine.usage.sql.ddl.columns import column_name
 from governance.engine.usage.sql.ddl.signatures import split_list
 from governance.engine.usage.sql.search_paths import widest
 from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
-from governance.engine.usage.sql.statements import QUERY_VERBS, READ_NOTHING, SCRIPT_VERBS, verb_of
+from governance.engine.usage.sql.verbs import QUERY_VERBS, READ_NOTHING, SCRIPT_VERBS, verb_of
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _MAX_DEPTH = 4  # of SQL inside strings inside SQL
@@ -21,6 +21,8 @@ _TABLE = mentions.OBJECT_NAME
 _RUN_STRINGS = ("do", "execute")
 _WRITE_NOTHING = {"call", "copy", "unload", "export", "explain", "refresh", "cache", "raise", "exit", "null"}
 _WRITES_IN_TEXT = re.compile(r"\b(?:INSERT|UPDATE|MERGE|CREATE)\s", _FLAGS)
+_OTHER_LANGUAGE = re.compile(r"\bLANGUAGE\s+(?:javascript|js|java|scala|python|pl(?!pgsql)\w+)\b", _FLAGS)
+_WRITE_IN_CODE = re.compile(r"\b(?:(?:INSERT|MERGE)\s+INTO|CREATE\s[\w\s]{0,30}\b(?:TABLE|VIEW))\s[^;`]*", _FLAGS)
 _COLUMN_CHANGE = re.compile(
     rf"(?P<add>ADD)\s+(?:COLUMNS?\b\s*)?(?:IF\s+NOT\s+EXISTS\s+)?"
     rf"|RENAME\s+(?:COLUMN\s+)?(?P<old>{NAME})\s+TO\s+(?P<new>{NAME})"
@@ -39,6 +41,7 @@ class Act(Enum):
     RENAME = auto()
     SWAP = auto()
     RESHAPE = auto()  # one of its columns is added, renamed or dropped
+    ROUTINE = auto()  # one of the queries that a function runs, which has the function's name as its table
     UNCLEAR = auto()
 
 
@@ -58,6 +61,8 @@ class Step:
 
 def steps_in(sql: Sql, place: Place, depth: int = 0) -> Iterator[Step]:
     """For one statement."""
+    if place.dialect == "redshift":
+        sql = _with_temporary_schema(sql)
     verb = verb_of(sql)
     if unclear.has_open_quote(sql):
         yield Step(Act.UNCLEAR, sql, place)
@@ -84,6 +89,13 @@ def steps_in(sql: Sql, place: Place, depth: int = 0) -> Iterator[Step]:
         yield Step(Act.UNCLEAR, sql, place)
 
 
+def _with_temporary_schema(sql: Sql) -> Sql:
+    """Redshift's `#name` is a temporary table."""
+    for sign in reversed(list(re.finditer(r"(?<=[\s(,])#(?=[a-zA-Z_])", sql.mask))):
+        sql = sql.replace(*sign.span(), f"{TEMPORARY}.")
+    return sql
+
+
 def _is_whole(truncate: Sql) -> bool:
     return not re.search(r"\bPARTITION\b", truncate.mask, _FLAGS)
 
@@ -103,6 +115,9 @@ def _ddl(verb: str, sql: Sql, place: Place, depth: int) -> Iterator[Step]:
     ddl = Ddl(sql, place)
     if ddl.kind in (Kind.FUNCTION, Kind.TRIGGER, Kind.RULE) and verb == "create":
         yield from _in_routine(ddl.rest, place, depth)
+        if ddl.kind is Kind.FUNCTION:
+            queries = _queries_of_function(ddl.rest, place.dialect)
+            yield from (Step(Act.ROUTINE, query, place, ddl.new_location) for query in queries)
     elif not ddl.word or (ddl.word == "schema" and re.search(r"\bSELECT\b", sql.mask, _FLAGS)):
         yield Step(Act.UNCLEAR, sql, place)
     elif not ddl.kind or ddl.kind.namespace is not Kind.TABLE:
@@ -165,8 +180,22 @@ def _in_routine(rest: Sql, place: Place, depth: int) -> Iterator[Step]:
     start = rest.outside_brackets(r"\b(?=BEGIN\b)|\b(?:AS|ROW|ALSO|INSTEAD|DO)\s+(?=(?:INSERT|MERGE|UPDATE|CREATE)\b)")
     if start:
         yield from _in_script(rest[start.end() :], place, depth)
+    elif _OTHER_LANGUAGE.search(rest.mask):
+        code = " ".join(rest.strings(place.dialect))
+        for write in _WRITE_IN_CODE.finditer(code):
+            yield Step(Act.UNCLEAR, Sql.read(write[0], place.dialect), place, is_sure=False)
     else:
         yield from _in_strings(rest, place, depth)
+
+
+def _queries_of_function(rest: Sql, dialect: str) -> Iterator[Sql]:
+    bodies = [Sql.read(string, dialect) for string in rest.strings(dialect)]
+    if start := rest.outside_brackets(r"\b(?=BEGIN\b|RETURN\b)|\bAS\s*(?=\(|SELECT\b|WITH\b)"):
+        bodies = [rest[start.end() :]]
+    for piece in (piece for body in bodies for piece in body.statements()):
+        for query in scripts.queries(piece):
+            if verb_of(query) in ("select", "with") and not accesses.tables_written(query):
+                yield query
 
 
 def _in_strings(sql: Sql, place: Place, depth: int) -> Iterator[Step]:

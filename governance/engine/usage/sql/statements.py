@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from sqlglot import exp
 
-from governance.engine.usage.catalog import WORD, Catalog, Location, Place
+from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.sql import notes, scripts, sessions, unclear
@@ -23,22 +23,11 @@ from governance.engine.usage.sql.scopes import UNKNOWN, Relation
 from governance.engine.usage.sql.shortcuts.trees import Trees
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql
 from governance.engine.usage.sql.suspects import Suspects
+from governance.engine.usage.sql.verbs import QUERY_VERBS, READ_NOTHING, RUNS_STRINGS, SCRIPT_VERBS, verb_of
 from governance.engine.usage.sql.views import Views
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _MAX_DEPTH = 8  # of SQL inside strings inside SQL
-QUERY_VERBS = {"select", "with", "table", "values", "from", "insert", "update", "delete", "merge", "replace"}
-READ_NOTHING = re.compile(
-    r"abort|analy[sz]e|checkpoint|close|cluster|comment|commit|deallocate|desc|describe|discard|end|fetch|flush"
-    r"|get|grant|import|kill|list|listen|load|lock|ls|move|msck|notify|optimize|put|reassign|reindex|release|remove"
-    r"|reset|revoke|rollback|savepoint|security|show|start|truncate|uncache|undrop|unlisten|unlock|unset|use|vacuum"
-    r"|xa"
-)
-SCRIPT_VERBS = {"begin", "if", "else", "elseif", "for", "while", "loop", "repeat", "let", "return", "assert", "set"}
-_RUNS_STRINGS = re.compile(
-    r"\w+_to_xml\w*|dblink\w*|crosstab\d?|ts_stat|ts_rewrite|connectby|external_query|to_query|table_changes|procedure"
-    r"|query_reference"
-)
 _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SET\s+STATEMENT\b.*?\bFOR\b", _FLAGS)
 _MAKES_VIEW = re.compile(r"\s*CREATE\s[\w\s]{0,40}\bVIEW\s.*\bFROM\b", _FLAGS)
 _PLACEHOLDER = re.compile(r"%(?:\d+\$)?[IsL]")
@@ -132,7 +121,7 @@ class RecordAnalysis:
         self.uses_strings |= sql.has_names_in_strings
         sql = sql.with_names_unquoted(self.place.dialect).with_escapes_decoded()
         words = sql.words()
-        if any(map(_RUNS_STRINGS.fullmatch, words)):
+        if any(map(RUNS_STRINGS.fullmatch, words)):
             self.strings(sql)
         if self._noting and not unclear.only_inserts_values(sql):
             self.notes.update(notes.unknown_objects(sql, self.place.dialect, self._is_known))
@@ -336,11 +325,6 @@ class RecordAnalysis:
 
     def _is_known(self, name: Location) -> bool:
         return notes.is_known(name, self._catalog, self.views.knows)
-
-
-def verb_of(sql: Sql) -> str:
-    word = WORD.search(sql.mask)
-    return word[0].lower() if word else ""
 
 
 _HANDLERS: dict[str, Callable[[RecordAnalysis, Sql], None]] = {

@@ -8,8 +8,9 @@ import re
 from collections import defaultdict
 
 from governance.engine.usage.catalog import Catalog, Location, Place
-from governance.engine.usage.lineage.files import read_steps, steps_of_file
+from governance.engine.usage.lineage.files import read_steps
 from governance.engine.usage.lineage.graph import Graph
+from governance.engine.usage.lineage.scripts import steps_of_file
 
 _TOKEN = re.compile(r"[(){}]|(?:\\.|[^\s(){}\\])+")
 RELATION, SUBQUERY, JOIN, FUNCTION, TABLE_FUNCTION, VALUES, CTE = "0123456"

@@ -59,6 +59,8 @@ class Derived:
 
     def learn(self, table: Location, definition: Definition) -> None:
         """Take in an object of the source's catalog."""
+        if definition.kind is Kind.FUNCTION:
+            self.tables.routines.learn_definition(table.name, definition)
         if definition.kind.is_view:
             self.names.add(table.name)
             self.known_names.add(table.name)

@@ -13,11 +13,13 @@ from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, location
 from governance.engine.usage.sql import accesses, unclear
 from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.flows.flow import Stored, edges_into, without
+from governance.engine.usage.sql.flows.routines import called_in
 from governance.engine.usage.sql.flows.tables import Columns, Tables
 from governance.engine.usage.sql.flows.writes import WriteFlows
 from governance.engine.usage.sql.parsing import keywords, parse
 from governance.engine.usage.sql.scopes import Relation
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
+from governance.engine.usage.sql.verbs import RUNS_STRINGS
 
 Parse = Callable[[Sql, str], exp.Expr | None]
 _MAX_REMEMBERED = 2_000
@@ -42,6 +44,13 @@ class Flows:
     is_understood: bool = True
     tables_unknown: bool = False  # it may read others
 
+    def with_edges(self, more: frozenset[Edge]) -> "Flows":
+        """Into its output, and into all that it writes."""
+        if not more:
+            return self
+        written = [replace(each, edges=each.edges | more) for each in self.written]
+        return replace(self, edges=self.edges | more, written=written)
+
 
 class RememberedFlows:
     """Jobs run the same statements again and again, on tables whose columns seldom change."""
@@ -51,7 +60,7 @@ class RememberedFlows:
         self._known: dict[Hashable, tuple[Flows, list[object]]] = {}
 
     def of(self, sql: Sql, place: Place, names: tuple[str, ...]) -> Flows:
-        key = (sql.code, sql.has_names_in_strings and sql.text, place, names)
+        key = (sql.code, (sql.has_names_in_strings or _runs_strings(sql)) and sql.text, place, names)
         known = self._known.get(key)
         if known is None or known[1] != self._state(known[0]):
             if len(self._known) >= _MAX_REMEMBERED:
@@ -81,7 +90,7 @@ def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), 
         return replace(guessed_flows(sql, place, tables), tables_unknown=True)
     if names:
         output = output.renamed(names)
-    lost = frozenset(_lost(sql, tree, resolver, tables, place))
+    lost = frozenset([*_lost(sql, tree, resolver, tables, place), *_in_strings(sql, place, tables)])
     written = []
     for each in resolver.writings:
         for table, filled in (each.filled or {each.table: []}).items():
@@ -114,6 +123,16 @@ def _lost(sql: Sql, tree: exp.Expr, resolver: WriteFlows, tables: Tables, place:
             columns = tables.columns(table)
             if not columns or word in columns:
                 yield Edge(table, (word,), "", EdgeKind.POSSIBLE)
+
+
+def _runs_strings(sql: Sql) -> bool:
+    return "'" in sql.mask and any(map(RUNS_STRINGS.fullmatch, called_in(sql)))
+
+
+def _in_strings(sql: Sql, place: Place, tables: Tables) -> Iterator[Edge]:
+    """Functions such as `crosstab` and `dblink` are given a query as text."""
+    for string in sql.strings(place.dialect) if _runs_strings(sql) else ():
+        yield from guessed_flows(Sql.read(string, place.dialect), place, tables).edges
 
 
 def _reads(resolver: WriteFlows) -> dict[tuple[Location, str], Evidence]:

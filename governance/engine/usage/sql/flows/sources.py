@@ -10,7 +10,7 @@ from governance.engine.usage.results import Evidence
 from governance.engine.usage.schema.objects import EVERY
 from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.flows.expressions import FlowExpressions, column_of
-from governance.engine.usage.sql.flows.flow import Role, stored, uncertain
+from governance.engine.usage.sql.flows.flow import Role, stored, uncertain, without
 from governance.engine.usage.sql.flows.tables import Tables
 from governance.engine.usage.sql.scopes import Refs, Relation, Scope, joined
 from governance.engine.usage.sql.sources import Sources, identifier_of
@@ -128,10 +128,35 @@ class FlowSources(Sources):
         return replace(relation, columns=columns)
 
     def _pivoted(self, node: exp.Expr, relation: Relation, scope: Scope) -> Relation:
-        """Which of the columns that it names goes into which new one is not told apart."""
+        """The names of a PIVOT's new columns differ by platform, so what goes into which is not told apart."""
+        [pivot, *more] = node.args["pivots"]
+        if not more and (unpivoted := self._unpivoted(pivot, relation, scope)):
+            return self._aliased(unpivoted, pivot)
         named = self._value([list(pivot.args.values()) for pivot in node.args["pivots"]], Scope(scope, [relation]))
         self._flow.use(named, Role.MINOR)
         self._flow.use(relation.row(), Role.MINOR)
         with self._flow.gathering():
             relation = super()._pivoted(node, relation, scope)
-        return replace(relation, columns=[*relation.columns, (EVERY, uncertain(named))])
+        taken = {column.name.lower() for column in pivot.find_all(exp.Column)}
+        return replace(relation, columns=[*_other_columns(relation, taken), (EVERY, uncertain(named))])
+
+    def _unpivoted(self, pivot: exp.Expr, relation: Relation, scope: Scope) -> Relation | None:
+        """For `UNPIVOT (value FOR name IN (a, b))`, which takes `a` and `b` away. None for any other form."""
+        fields = pivot.args.get("fields") or []
+        if not pivot.args.get("unpivot") or len(fields) != 1 or len(pivot.expressions) != 1:
+            return None
+        label, value = fields[0].this, pivot.expressions[0]
+        taken = [each.this if isinstance(each, exp.Alias) else each for each in fields[0].expressions]
+        if not all(isinstance(each, exp.Column | exp.Identifier) for each in (label, value, *taken)):
+            return None
+        names = {each.name.lower() for each in taken}
+        self._expressions.seen.update((id(label), id(value)))
+        refs = self._value(taken, Scope(scope, [relation]))
+        new = [(self._expressions.name(identifier_of(label)), ()), (self._expressions.name(identifier_of(value)), refs)]
+        if self._place.dialect == "bigquery":
+            new.reverse()
+        return replace(relation, columns=[*_other_columns(relation, names), *new], rest=without(relation.rest, names))
+
+
+def _other_columns(relation: Relation, names: set[str]) -> list[tuple[str, Refs]]:
+    return [(name, without(refs, names)) for name, refs in relation.columns if name.lower() not in names]

@@ -16,6 +16,7 @@ from governance.engine.usage.schema.objects import (
 )
 from governance.engine.usage.sql.findings import Ref
 from governance.engine.usage.sql.flows.flow import Stored, stored
+from governance.engine.usage.sql.flows.routines import Routines
 from governance.engine.usage.sql.scopes import Relation
 from governance.engine.usage.sql.search_paths import widest
 
@@ -26,6 +27,7 @@ class Tables:
     def __init__(self, contracts: Catalog) -> None:
         self.contracts = contracts
         self.temporary: dict[str, Columns] = {}  # by name, those of the session whose statement is being read
+        self.routines = Routines()
         self._from_before: set[Location] = set()
         self._known: defaultdict[str, dict[Location, Columns]] = defaultdict(dict)
         self._relations: defaultdict[str, dict[Location, Relation]] = defaultdict(dict)
@@ -95,6 +97,12 @@ class Tables:
     def _contracted(self, name: Location) -> tuple[Contracted, ...]:
         return self.contracts.find(parts_of(name), Place()).tables
 
+    def is_contracted(self, name: Location) -> bool:
+        """Whether it is spelled as a contract spells it, or with no schema. `staging.orders` may be only a namesake."""
+        tables = self._contracted(name)
+        places = (place for table in tables for place in self._places[table.contract, table.major, table.path[0]])
+        return any(name.schema in ("", place.schema) for place in places)
+
     def columns(self, table: Location) -> Columns:
         return self._listed(table)[0]
 
@@ -104,11 +112,20 @@ class Tables:
             return self.temporary.get(table.name, ()), False
         candidates = self._candidates(table)
         contracted, is_certain = self.contracts.find(parts_of(table), Place())
-        if len(candidates) == 1 and (not contracted or self._contracted(candidates[0])):
-            return self._known[table.name][candidates[0]], candidates[0] in self._from_before
-        if candidates or not is_certain:
+        promised = tuple(dict.fromkeys(field.stored_name for each in contracted for field in each.children))
+        if len(candidates) == 1:
+            [known] = candidates
+            names, is_partial = self._known[table.name][known], known in self._from_before
+            missing = tuple(name for name in promised if name not in names)
+            if known.schema == table.schema:
+                if names and known.schema and self.is_contracted(known):  # Its DDL may be older than its contract.
+                    return names + missing, is_partial
+                return names, is_partial
+            if not contracted or (self._contracted(known) and not missing):
+                return names, is_partial
+        if not contracted or not is_certain:
             return (), False
-        return tuple(dict.fromkeys(field.stored_name for each in contracted for field in each.children)), True
+        return promised, True  # Other tables of that name, such as `staging.orders`, say nothing of the contracted one.
 
     def relation(self, table: Location) -> Relation:
         if table.schema == TEMPORARY:
