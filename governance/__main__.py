@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-_BRIEF_COMMANDS = ("lint", "convert", "diff", "check", "publish", "usage")
+_BRIEF_COMMANDS = ("lint", "convert", "diff", "check", "publish", "usage", "lineage")
 
 
 def main() -> None:
