@@ -25,6 +25,7 @@ def lineage(tmp_path):
 
     def run(files, *options, field="orders.user_id"):
         for name, text in files.items():
+            (tmp_path / "sql" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "sql" / name).write_text(text)
         paths = [str(tmp_path / "sql"), "--contracts", str(tmp_path / "orders.yaml")]
         return CliRunner().invoke(main, ["lineage", *paths, "--field", field, *options], catch_exceptions=False)
@@ -140,3 +141,106 @@ def test_a_chain_deeper_than_the_recursion_limit_is_followed(lineage):
     views = [f"CREATE VIEW v{number + 1} AS SELECT x FROM v{number};" for number in reversed(range(1_200))]
     files = {"a.sql": "\n".join([*views, "CREATE VIEW v0 AS SELECT user_id AS x FROM sales.orders"])}
     assert lineage(files).stdout.endswith("-> v1200.x\n")
+
+
+VIEW = "CREATE VIEW v AS SELECT user_id AS b FROM sales.orders;"
+EVERYTHING = "CREATE VIEW v AS SELECT * FROM sales.orders"
+NAMESAKES = {
+    "a file": ({"orders.sql": "SELECT 1 AS id FROM x", "v.sql": EVERYTHING}, {("v", "user_id", "value")}),
+    "a narrower copy": (
+        {"a.sql": "CREATE TABLE orders AS SELECT id FROM sales.orders", "v.sql": EVERYTHING},
+        {("v", "user_id", "value")},
+    ),
+    "older DDL": ({"a.sql": "CREATE TABLE sales.orders (id int)", "v.sql": EVERYTHING}, {("v", "user_id", "value")}),
+    "what is made from the bare name": (
+        {"a.sql": "CREATE VIEW stg.orders AS SELECT user_id AS id FROM orders; CREATE VIEW v AS SELECT id FROM orders"},
+        {("stg.orders", "id", "value")},
+    ),
+    "a bare name that may mean either": (
+        {"a.sql": STAGING, "v.sql": "CREATE VIEW v AS SELECT user_id FROM orders"},
+        {("staging.orders", "user_id", "value"), ("v", "user_id", "possible")},
+    ),
+    "a dropped scratch table": (
+        {
+            "a.sql": "CREATE TABLE tmp.orders AS SELECT 1 AS user_id FROM x;"
+            "CREATE TABLE v AS SELECT user_id FROM orders; DROP TABLE tmp.orders"
+        },
+        {("v", "user_id", "value")},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NAMESAKES)
+def test_a_contracted_table_is_told_from_its_namesakes(lineage, name):
+    files, expected = NAMESAKES[name]
+    assert ends(lineage(files, "--json")) == expected
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"\\set ON_ERROR_STOP on\n{VIEW}",
+        f"-- migrate:up\n{VIEW}\n-- migrate:down\nDROP VIEW v;",
+        "CREATE VIEW ${target}.v AS SELECT user_id AS b FROM ${source}.orders",
+        "CREATE VIEW v AS SELECT user_id AS b FROM :source.orders WHERE id > :'least'",
+        "INSERT INTO v SELECT user_id FROM sales.orders; CREATE TABLE v (b int)",
+        f"GRANT SELECT,\nUPDATE ON t TO x; WITH a AS (SELECT 1)\nINSERT INTO t SELECT * FROM a;\n{VIEW}",
+    ],
+)
+def test_a_script_is_read_as_people_write_it(lineage, script):
+    result = lineage({"a.sql": script}, "--json")
+    assert (result.exit_code, ends(result)) == (0, {("v", "b", "value")})
+
+
+@pytest.mark.parametrize("first", ["DROP VIEW IF EXISTS v", "CREATE TABLE t (a int)", "SET search_path TO x"])
+def test_a_missing_semicolon_hides_no_statement(lineage, first):
+    result = lineage({"a.sql": f"{first}\n{VIEW}"})
+    assert (result.exit_code, "End it with a semicolon" in result.stderr) == (2, True)
+
+
+def test_a_temporary_table_that_another_file_reads_is_followed(lineage):
+    files = {"a.sql": "CREATE TABLE v AS TABLE t", "b.sql": "CREATE TEMP TABLE t AS SELECT user_id FROM sales.orders"}
+    assert ends(lineage(files, "--json")) == {("t", "user_id", "value"), ("v", "user_id", "value", "t")}
+
+
+@pytest.mark.parametrize(("column", "expected"), [("user_id", {("v", None, "possible")}), ("id", set())])
+def test_what_a_function_reads_may_feed_its_callers(lineage, column, expected):
+    inner = f"CREATE FUNCTION f() RETURNS SETOF int AS $$ BEGIN RETURN QUERY SELECT {column} FROM sales.orders; END $$"
+    files = {
+        "a.sql": "CREATE VIEW v AS SELECT g()",
+        "b.sql": "CREATE FUNCTION g() RETURNS int RETURN f()",
+        "c.sql": inner,
+    }
+    assert ends(lineage(files, "--json")) == expected
+
+
+def test_a_procedure_in_another_language_is_named_if_it_writes(lineage):
+    body = "run(`INSERT INTO t SELECT user_id FROM sales.orders`)"
+    files = {"a.sql": f"CREATE PROCEDURE p() RETURNS FLOAT LANGUAGE JAVASCRIPT AS $$ {body} $$"}
+    result = lineage(files, "--json", "--dialect", "snowflake")
+    assert (result.exit_code, ends(result)) == (2, {("t", None, "possible")})
+
+
+def test_redshifts_temporary_tables_are_passed_by(lineage):
+    script = "CREATE TABLE #t AS SELECT user_id AS b FROM sales.orders; CREATE TABLE v AS SELECT * FROM #t"
+    assert ends(lineage({"a.sql": script}, "--json", "--dialect", "redshift")) == {("v", "b", "value")}
+
+
+def test_a_dbt_project_in_a_folder_is_read_with_the_scripts_beside_it(lineage):
+    files = {
+        "dbt/dbt_project.yml": "name: shop",
+        "dbt/models/m.sql": "SELECT user_id FROM {{ source('sales', 'orders') }}",
+        "dbt/target/manifest.json": manifest(m=model("m", "SELECT user_id FROM sales.orders"))["manifest.json"],
+        "report.psql": "CREATE VIEW v AS SELECT user_id AS b FROM marts.m JOIN other ON true",
+    }
+    result = lineage(files, "--json")
+    assert (result.exit_code, ends(result)) == (0, {("marts.m", "user_id", "value"), ("v", "b", "value", "marts.m")})
+    assert lineage({"bad.sql": "CREATE VIEW w AS SELECT (x FROM marts.m"}).exit_code == 2
+
+
+def test_a_python_model_is_possible_and_is_mentioned_only_where_a_contract_reaches_it(lineage):
+    python = {"language": "python"}
+    files = manifest(a=model("a", "x", parents=["source.orders"]) | python, b=model("b", "x") | python)
+    result = lineage(files, "--json")
+    assert (result.exit_code, ends(result)) == (0, {("marts.a", None, "possible")})
+    assert ("models/a.sql" in result.stderr, "models/b.sql" in result.stderr) == (True, False)

@@ -128,6 +128,8 @@ class History:
 
     def _write(self, written: Written, *, is_sure: bool) -> None:
         edges = self._without_temporary(written.edges)
+        if any(jobs.DBT_STAGING in edge.table.name and edge.table.name not in self._made for edge in edges):
+            is_sure = False  # dbt staged the rows before this history began, so where they came from is not known.
         if written.overwrites and is_sure and all(edge.table != written.table for edge in edges):
             self._clear(written.table)
         job = ""

@@ -41,6 +41,10 @@ CASES = {
         "SELECT e.value AS v FROM stg s, jsonb_each(s.doc) e",
         "stg.doc > v",
     ),
+    "a query in a string is possible": (
+        f"SELECT * FROM crosstab('SELECT id, user_id FROM {O}') AS t (a int)",
+        "orders.* ? rows",
+    ),
     "an insert goes by its list": (
         f"INSERT INTO m (a, b) SELECT id, user_id FROM {O}",
         "orders.id > a, orders.user_id > b",
@@ -74,6 +78,7 @@ DIALECTS = [
     ),
     ("snowflake", "SELECT f.value:sku AS sku FROM stg s, LATERAL FLATTEN(input => s.lines) f", "stg.lines > sku"),
     ("snowflake", f"INSERT ALL INTO m (a) VALUES (u) SELECT user_id u FROM {O}", "orders.user_id > a"),
+    ("snowflake", f"SELECT v FROM {O} UNPIVOT (v FOR k IN (id, user_id))", "orders.id > v, orders.user_id > v"),
     ("bigquery", "SELECT l.sku FROM `p-1.d.stg` s, UNNEST(s.lines) l", "stg.lines > sku"),
     (
         "bigquery",

@@ -62,6 +62,15 @@ def test_a_dbt_model_has_its_final_name():
     assert pushes.push(*dbt_run("user_id"), *dbt_run("account_id")).ends() == set()
 
 
+def test_an_increment_replaces_a_models_edges_unless_it_was_staged_in_another_log():
+    tag = '/* {"app": "dbt", "node_id": "model.shop.r"} */ '
+    stage = tag + "CREATE TEMP TABLE r__dbt_tmp093000 AS SELECT {} AS who FROM sales.orders"
+    add = tag + "INSERT INTO marts.r (who) SELECT who FROM r__dbt_tmp093000"
+    pushes = Pushes().push(stage.format("user_id"), add).push(stage.format("user_id")).push(add)
+    assert pushes.ends() == ONE
+    assert pushes.push(stage.format("account_id"), add).ends() == set()
+
+
 def test_a_temporary_or_dropped_table_is_passed_by():
     fill = "INSERT INTO marts.r (who) SELECT u FROM t"
     assert Pushes().push("CREATE TEMP TABLE t AS SELECT user_id u FROM sales.orders", fill).ends() == ONE
@@ -115,3 +124,18 @@ def test_a_catalogs_views_give_edges_until_they_are_dropped():
     assert ends(views_in(source.catalog)) == {"bi.v.b value"}
     source.push(2, "DROP TABLE sales.orders CASCADE")
     assert (views_in(source.catalog), [build.table.name for build in dropped_views_in(source.catalog)]) == ([], ["v"])
+
+
+def test_a_log_that_ends_between_a_contracted_tables_drop_and_its_rebuild_keeps_its_readers_edges():
+    load = "CREATE TABLE sales.orders AS SELECT id, who AS user_id FROM raw.orders"
+    assert Pushes().push(load, STAGE, "DROP TABLE sales.orders").ends() == {"stg.o.buyer value"}
+
+
+FUNCTION = "CREATE FUNCTION buyers() RETURNS SETOF int LANGUAGE sql AS 'SELECT user_id FROM sales.orders';"
+
+
+def test_a_function_of_the_catalog_or_the_log_may_feed_a_table_or_a_view():
+    call = "CREATE TABLE marts.r AS SELECT * FROM buyers()"
+    assert Pushes().push(call, dump=FUNCTION).ends() == Pushes().push(FUNCTION, call).ends() == {"marts.r possible"}
+    views = views_in(Source().push(1, dump=f"{FUNCTION} CREATE VIEW bi.v AS SELECT buyers();").catalog)
+    assert (ends(views), ends(views, "amount")) == ({"bi.v possible"}, set())

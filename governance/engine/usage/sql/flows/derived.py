@@ -41,7 +41,7 @@ _MAY_HOLD_WRITES = {
     "loop",
     "from",
 }
-_OF_TABLES = re.compile(r"\b(?:TABLE|VIEW|STREAM|INSERT|MERGE|UPDATE)\b", _FLAGS)
+_OF_TABLES = re.compile(r"\b(?:TABLE|VIEW|STREAM|FUNCTION|INSERT|MERGE|UPDATE)\b", _FLAGS)
 _JOINS = re.compile(r"\b(?:FROM|JOIN)\b|^UPDATE\s[^=]*,[^=]*\sSET\s", _FLAGS)
 _READS_ANOTHER = re.compile(r"\b(?:SELECT|USING|JOIN|TABLE)\b", _FLAGS)
 _WRITES_INSIDE = re.compile(r"\b(?:INTO|INSERT|DELETE|MERGE|CREATE|(?<!FOR\s)(?<!KEY\s)UPDATE)\b", _FLAGS)
