@@ -32,6 +32,10 @@ def sync(api, connection):
     return api.get(f"/api/v1/connections/{connection['id']}/").json()
 
 
+def user_id_reads():
+    return DailyRead.objects.filter(use__field="orders.user_id").aggregate(all=Sum("count"))["all"]
+
+
 def export_of(at, user, query):
     text = io.StringIO()
     csv.writer(text).writerows([("time", "user", "query"), (at.isoformat(), user, query)])
@@ -39,7 +43,7 @@ def export_of(at, user, query):
 
 
 def test_a_contract_made_after_connecting_gets_its_readers_dependents_and_incidents(warehouse, admin, owner, analyst):
-    at = ago(days=2)
+    at = ago(days=1)
     warehouse.ran("bi", AMOUNT, ago(days=5))
     warehouse.ran("finance_ro", USER_ID, at)
     warehouse.ran("bi", AMOUNT, ago(minutes=1))
@@ -55,7 +59,7 @@ def test_a_contract_made_after_connecting_gets_its_readers_dependents_and_incide
     assert sweep.read_uploads() == []
 
     assert (connection["troubles"], "s3cret" in str(connection)) == ([], False)
-    assert DailyRead.objects.filter(use__field="orders.user_id").aggregate(all=Sum("count"))["all"] == 1
+    assert user_id_reads() == 1
     first = api.get("/api/v1/discovered/").json()["results"][0]
     assert (first["table"].lower(), first["readers"]) == ("sales.orders", ["bi", "finance_ro"])
     deprecation = lifecycle.deprecate(contract, field="user_id", actor=owner)
@@ -66,5 +70,9 @@ def test_a_contract_made_after_connecting_gets_its_readers_dependents_and_incide
     assert not Incident.objects.exists()
 
     warehouse.drop_column("amount")
+    warehouse.ran("late", f"{USER_ID}, marts.finance.totals", ago(days=1, hours=2))
     sync(api, connection)
+    assert user_id_reads() == 2  # The hours since are read again, and count once.
+    is_doubted = "does not list, which may be views: marts" in " ".join(open_doubts(deprecation))
+    assert is_doubted == (warehouse.dialect in ("databricks", "redshift"))
     assert Incident.objects.get().fields == ["orders.amount"]
