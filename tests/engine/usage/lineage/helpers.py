@@ -28,9 +28,7 @@ def edges(sql, dialect="postgres"):
     return {
         f"{'.'.join((edge.table.name, *edge.column))} {'?' if edge.kind == 'possible' else '>'} {edge.target or 'rows'}"
         for edge in found
-        if edge.table.name != "orders"
-        or edge.kind == "possible"
-        or set(edge.column) <= {"id", "user_id", "account_id", "amount"}
+        if not edge.left_out or edge.table.name != "orders"
     }
 
 

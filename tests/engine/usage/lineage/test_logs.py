@@ -64,11 +64,11 @@ def test_a_dbt_model_has_its_final_name():
 
 def test_an_increment_replaces_a_models_edges_unless_it_was_staged_in_another_log():
     tag = '/* {"app": "dbt", "node_id": "model.shop.r"} */ '
-    stage = tag + "CREATE TEMP TABLE r__dbt_tmp093000 AS SELECT {} AS who FROM sales.orders"
+    stage = tag + "CREATE TEMP TABLE r__dbt_tmp093000 AS SELECT user_id AS who FROM sales.orders"
     add = tag + "INSERT INTO marts.r (who) SELECT who FROM r__dbt_tmp093000"
-    pushes = Pushes().push(stage.format("user_id"), add).push(stage.format("user_id")).push(add)
+    pushes = Pushes().push(stage, add).push(stage).push(add)
     assert pushes.ends() == ONE
-    assert pushes.push(stage.format("account_id"), add).ends() == set()
+    assert pushes.push(stage.replace("user_id", "account_id"), add).ends() == set()
 
 
 def test_a_temporary_or_dropped_table_is_passed_by():
