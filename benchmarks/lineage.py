@@ -5,6 +5,7 @@ names files or folders of PostgreSQL's SQL. Those must also make the tables that
 """
 
 import argparse
+import compileall
 import json
 import re
 import resource
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 
+import governance
 from governance.engine.files.text import read_text
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql
 from tests.engine.usage.lineage.layers import Layers
@@ -206,19 +208,23 @@ def scale(sizes: list[int]) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["accuracy", "speed", "scale"])
+    parser.add_argument("parts", nargs="*", help="accuracy and scale by default, or with --scripts accuracy and speed")
     parser.add_argument("--scripts", type=Path, nargs="+", metavar="PATH")
     parser.add_argument("--search-path", default="public")
     parser.add_argument("--models", type=int, default=500, help="how many to generate")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 5_000])
     given = parser.parse_args()
+    if not set(given.parts) <= {"accuracy", "speed", "scale"}:
+        parser.error("The parts are accuracy, speed and scale.")
+    wanted = given.parts or ["accuracy", "speed" if given.scripts else "scale"]
+    compileall.compile_dir(Path(governance.__file__).parent, quiet=1)  # as `pip install` does, and did for sqlglot
     results = []
-    if parts := [part for part in (accuracy, speed) if part.__name__ in given.parts]:
+    if parts := [part for part in (accuracy, speed) if part.__name__ in wanted]:
         scripts = in_files(given.scripts) if given.scripts else generated(given.models, given.seed)
         project = built(scripts, given.search_path)
         results += [part(project) for part in parts]
-    if "scale" in given.parts:
+    if "scale" in wanted:
         results.append(scale(given.sizes))
     sys.exit(0 if all(results) else 1)
 

@@ -13,6 +13,7 @@ from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.schema.objects import Change
 from governance.engine.usage.sql import notes, scripts, sessions, unclear
 from governance.engine.usage.sql.accesses import Accesses
+from governance.engine.usage.sql.commands import HANDLERS
 from governance.engine.usage.sql.ddl import running
 from governance.engine.usage.sql.ddl.definitions import Definer
 from governance.engine.usage.sql.findings import Findings, Trace
@@ -21,7 +22,7 @@ from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.resolver import Resolver
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
 from governance.engine.usage.sql.shortcuts.trees import Trees
-from governance.engine.usage.sql.sqltext import DOTTED_NAME, NAME, QUERY_START, Sql
+from governance.engine.usage.sql.sqltext import Sql
 from governance.engine.usage.sql.suspects import Suspects
 from governance.engine.usage.sql.verbs import QUERY_VERBS, READ_NOTHING, RUNS_STRINGS, SCRIPT_VERBS, verb_of
 from governance.engine.usage.sql.views import Views
@@ -49,7 +50,7 @@ class RecordAnalysis:
     ) -> None:
         self._catalog, self.views, self.place, self._trees = catalog, views, place, trees
         self._noting, self._trace = noting, trace
-        self._depth = 0
+        self.depth = 0  # of SQL inside strings
         self.in_script = False  # where a bare name may be a variable, and a statement may never run
         self.findings = Findings()
         self.notes: set[FieldRead] = set()
@@ -95,11 +96,11 @@ class RecordAnalysis:
         self._session(sql)
         verb = verb_of(sql)
         if verb in QUERY_VERBS:
-            return UNKNOWN if is_own(sql.code) else self._query(sql)
+            return UNKNOWN if is_own(sql.code) else self.query(sql)
         if self.accesses:
             self.accesses.in_command(sql, self.place)
-        if verb in _HANDLERS:
-            _HANDLERS[verb](self, sql)
+        if verb in HANDLERS:
+            HANDLERS[verb](self, sql)
         elif wrapper := _INNER_QUERY.match(sql.mask):
             self.statement(sql[wrapper.end() :])
         elif verb in SCRIPT_VERBS:
@@ -117,7 +118,7 @@ class RecordAnalysis:
                 self.place = self.place._replace(search_path=effect.path_within_record)
         self.uses_strings |= "set_config" in sql.mask.lower()
 
-    def _query(self, sql: Sql) -> Relation:
+    def query(self, sql: Sql) -> Relation:
         self.uses_strings |= sql.has_names_in_strings
         sql = sql.with_names_unquoted(self.place.dialect).with_escapes_decoded()
         words = sql.words()
@@ -236,7 +237,7 @@ class RecordAnalysis:
     def _script(self, sql: Sql) -> None:
         for query in scripts.queries(sql):
             verb = query.mask.split(maxsplit=1)[0].lower()
-            if verb in QUERY_VERBS or (verb in _HANDLERS and verb != "declare"):
+            if verb in QUERY_VERBS or (verb in HANDLERS and verb != "declare"):
                 self.statement(query)
             else:
                 self._session(query)
@@ -255,67 +256,21 @@ class RecordAnalysis:
         """DO, UNLOAD, EXECUTE IMMEDIATE and function bodies."""
         self.uses_strings = True
         strings = sql.strings(self.place.dialect)
-        if self._depth >= _MAX_DEPTH or not strings or re.search(r"(?i)\|\||\b(?:format|concat)\s*\(", sql.mask):
+        if self.depth >= _MAX_DEPTH or not strings or re.search(r"(?i)\|\||\b(?:format|concat)\s*\(", sql.mask):
             self.give_up(sql)
             self.findings.tables_unknown |= unclear.builds_table_names(strings)
             self._views_in_templates(strings)
             return
-        self._depth += 1
+        self.depth += 1
         for string in strings:
             for piece in Sql.read(string, self.place.dialect).statements():
                 self.script(piece)
-        self._depth -= 1
+        self.depth -= 1
 
     def _views_in_templates(self, strings: list[str]) -> None:
         """`EXECUTE format('CREATE VIEW %I AS ...')` makes a view, though its name cannot be told."""
         for string in filter(_MAKES_VIEW.match, strings):
             self.script(Sql.read(_PLACEHOLDER.sub("unnamed", string), self.place.dialect))
-
-    def _inner_query(self, sql: Sql) -> None:
-        """EXPLAIN, EXPORT DATA and CACHE TABLE wrap a query."""
-        options = re.match(rf"\w+\s*\((?!{QUERY_START})[^()]*\)", sql.mask, _FLAGS)
-        sql = sql[options.end() if options else 1 :]
-        if start := sql.outside_brackets(QUERY_START if options else rf"\bAS\b(?={QUERY_START})|{QUERY_START}"):
-            self.statement(sql[start.end() if start[0].lower() == "as" else start.start() :])
-        else:
-            self.give_up(sql)
-
-    def _declare(self, sql: Sql) -> None:
-        if cursor := re.match(rf"DECLARE\s+{NAME}[\w\s]*?\bCURSOR\b[\w\s]*?\bFOR\b", sql.mask, _FLAGS):
-            self.statement(sql[cursor.end() :])
-        else:
-            self.script(sql)
-
-    def _prepare(self, sql: Sql) -> None:
-        name = re.match(rf"PREPARE\s+({NAME})", sql.code, _FLAGS)
-        if name and (start := sql.outside_brackets(r"\b(?:AS|FROM)\b")):
-            with self.apart() as findings:
-                (self.statement if start[0].lower() == "as" else self.code_in_strings)(sql[start.end() :])
-            self.effects.append(sessions.Prepare(name[1].lower(), findings.reads()))
-
-    def _execute(self, sql: Sql) -> None:
-        name = re.fullmatch(rf"EXECUTE\s+(?!IMMEDIATE|format)({NAME})\s*(?:\(.*|USING\b.*|WITH\b.*)?", sql.code, _FLAGS)
-        if name and not self._depth:
-            self.effects.append(sessions.Execute(name[1].lower()))
-        else:
-            self.code_in_strings(sql)
-
-    def _call(self, sql: Sql) -> None:
-        self._query(sql[4:].after("SELECT"))
-        self.strings(sql)
-
-    def _copy(self, sql: Sql) -> None:
-        into = re.match(r"COPY\s+INTO\b", sql.mask, _FLAGS) and sql.outside_brackets(r"\bFROM\b")
-        if not into and (direction := sql.outside_brackets(r"\b(?:TO|FROM)\b")) and direction[0].lower() == "from":
-            return
-        source = sql[into.end() if into else 4 :].strip()
-        if source.mask.startswith("("):
-            self.statement(source[1 : source.closing(0)])
-        elif table := re.match(rf"(?:BINARY\s+)?({DOTTED_NAME})\s*(?:\(([^()]*)\))?", source.mask, _FLAGS):
-            columns = source.text[slice(*table.span(2))] if table[2] else "*"
-            self.read(f"SELECT {columns} FROM {source.text[slice(*table.span(1))]}")
-        elif not source.mask.startswith(("@", "'")):  # Those are files, which Snowflake loads.
-            self.give_up(sql)
 
     def new_definer(self) -> Definer:
         return Definer(self._catalog, self.place, self._is_known, self._tracing, self._trees.parse)
@@ -325,21 +280,3 @@ class RecordAnalysis:
 
     def _is_known(self, name: Location) -> bool:
         return notes.is_known(name, self._catalog, self.views.knows)
-
-
-_HANDLERS: dict[str, Callable[[RecordAnalysis, Sql], None]] = {
-    "alter": running.alter,
-    "cache": RecordAnalysis._inner_query,
-    "call": RecordAnalysis._call,
-    "copy": RecordAnalysis._copy,
-    "create": running.create,
-    "declare": RecordAnalysis._declare,
-    "do": RecordAnalysis.code_in_strings,
-    "drop": running.drop,
-    "execute": RecordAnalysis._execute,
-    "explain": RecordAnalysis._inner_query,
-    "export": RecordAnalysis._inner_query,
-    "prepare": RecordAnalysis._prepare,
-    "refresh": running.refresh,
-    "unload": RecordAnalysis.code_in_strings,
-}
