@@ -72,6 +72,18 @@ def test_a_reader_of_a_derived_column_is_listed_and_told_the_path(bi, deprecate,
     assert "Move to" not in said and "--fix" not in said
 
 
+def test_it_counts_as_told_only_once_its_notice_has_arrived(bi, deprecate, owner, client):
+    def shown():
+        [row] = api_client(owner).get(f"/api/v1/deprecations/{deprecation.pk}/downstream/").json()["results"]
+        return row["told"], "Not told yet" in client.get("/contracts/orders/downstream/?field=user_id").text
+
+    deprecation = deprecate()
+    client.force_login(owner)
+    assert shown() == (False, True)
+    arrive()
+    assert shown() == (True, False)
+
+
 def test_a_reader_of_another_column_is_not_downstream_and_nor_is_the_step_itself(etl, deprecate, owner, analyst):
     add_consumer(analyst, "bi")
     send(owner, reading("bi", "marts.sales.amount"), reading("etl", "staging.orders.user_id"))
@@ -269,6 +281,30 @@ def test_more_deprecations_take_no_more_queries(bi, deprecate, orders, owner):
     few = queries()
     for field in ("total", "note"):
         lifecycle.deprecate(orders, field=field, actor=owner)
+    assert queries() == few
+
+
+def test_pages_the_gate_and_uploads_take_no_more_queries_with_more_lineage(bi, deprecate, orders, owner, client):
+    def queries():
+        found = []
+        for act in acts:
+            act()
+            with CaptureQueriesContext(connection) as made:
+                act()
+            found.append(len(made))
+        return found
+
+    client.force_login(owner)
+    page, api = deprecate().get_absolute_url(), api_client(owner)
+    acts = [
+        lambda: client.get(page),
+        lambda: client.get(bi.get_absolute_url()),
+        lambda: api.post("/api/v1/checks/", {"document": orders.latest.document}, format="json"),
+        lambda: read(orders, "etl", "*"),
+    ]
+    few = queries()
+    marts = [build(f"marts.m{number}", edge("staging.orders.user_id", "buyer")) for number in range(5)]
+    send(owner, *marts, *(reading(login, f"marts.m{number}.buyer") for number in range(5) for login in ("bi", "x")))
     assert queries() == few
 
 

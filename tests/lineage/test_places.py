@@ -60,8 +60,21 @@ def test_a_consumer_claimed_by_login_is_told_its_models_and_dashboards(bi, depre
     ]
     for text in shown:
         assert "dbt model revenue" in text and "Looker dashboard 42" in text
-        assert "shop.totals" not in text and "__dbt_tmp" not in text
+        assert "__dbt_tmp" not in text
+        assert ("shop.totals" in text) == (text is shown[1])  # the consumer's page has its other fields too
     assert FIX in shown[-1]
+
+
+def test_the_consumers_page_gives_the_places_of_fields_that_are_not_deprecated(bi, orders, owner, client):
+    logged(owner, ("bi", dbt("totals", "SELECT total FROM orders")), ("bi", "SELECT total, note FROM orders"))
+    [found] = api_client(owner).get("/api/v1/consumers/bi/dependencies/").json()["results"]
+    model = "dbt model totals (model.shop.totals)"
+    assert {line["field"]: line["places"] for line in found["comparison"]} == {
+        "orders.total": [model],
+        "orders.note": [],
+    }
+    client.force_login(owner)
+    assert model in client.get(bi.get_absolute_url()).text
 
 
 @pytest.mark.parametrize(
@@ -201,6 +214,12 @@ def test_kept_queries_go_when_they_are_no_longer_wanted(keeping, owner, how):
 def test_no_literal_is_kept(dialect, literal):
     kept = without_literals(f"SELECT user_id FROM orders WHERE x = {literal}", dialect)
     assert [word for word in ("sec", "ret", "5") if word in kept] == []
+
+
+def test_a_string_in_double_quotes_is_not_kept_when_a_log_is_read_in_the_wrong_dialect():
+    query = 'SELECT "user_id", "o"."x" AS "y" FROM "orders" o WHERE note IN ("secret", "ann@example.com")'
+    kept = 'SELECT "user_id", "o"."x" AS "y" FROM "orders" o WHERE note IN (?, ?)'
+    assert without_literals(query, "postgres", {"user_id"}) == kept
 
 
 @pytest.mark.parametrize("dialect", ["mysql", "bigquery", "databricks"])

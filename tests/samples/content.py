@@ -49,7 +49,8 @@ def _run_a_pipeline(owner):
     shipments = promise(owner, FRESH, text=text)
     report(shipments, latency={"p95": 0.1 + 0.2}, **bad_rows("shipments.total"))
     scorecard.note_blocked(shipments, documents.read(text), ["A service level was dropped."], actor=owner)
-    log = f"time,user,query\n{ago(hours=1).isoformat()},courier_ro,SELECT note FROM shipments\n"
+    queries = ["CREATE TABLE marts.notes AS SELECT note FROM shipments", "SELECT note FROM marts.notes"]
+    log = "time,user,query\n" + "".join(f"{ago(hours=1).isoformat()},courier_ro,{query}\n" for query in queries)
     uploads.submit(actor=owner, source="depot", files=[SimpleUploadedFile("queries.csv", log.encode())])
 
 

@@ -109,6 +109,7 @@ class ComparedFieldSerializer(serializers.Serializer):
     match = serializers.ChoiceField([each.value for each in dependencies.Match])
     last_read_at = serializers.DateTimeField(allow_null=True)
     evidence = serializers.CharField(allow_null=True)
+    places = fields.texts(help_text="The dbt models, dashboards and applications behind its reads.")
 
 
 class DependencySerializer(serializers.Serializer):

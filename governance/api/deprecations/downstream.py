@@ -18,17 +18,26 @@ from governance.models import Contract
 from governance.services import tracks
 from governance.services.deprecations import assessments
 from governance.services.usage import downstream, kept_queries
+from governance.services.usage.downstream import Route
+
+
+class ToldRouteSerializer(RouteSerializer):
+    told = serializers.SerializerMethodField(help_text="A notice has reached its consumer.")
+
+    def get_told(self, route: Route) -> bool:
+        return route.consumer is not None and route.consumer.pk in self.context["reached"]
 
 
 class OfDeprecation(GenericAPIView):
     filter_backends = ()
 
-    @extend_schema(responses=RouteSerializer(many=True))
+    @extend_schema(responses=ToldRouteSerializer(many=True))
     def get(self, request: Request, pk: int) -> Response:
         """Who uses a table, a view or another contract that is derived from the field. Empty once it is closed."""
         assessment = assessments.assess(get_object_or_404(assessments.deprecations(), pk=pk))
         page = self.paginate_queryset(assessment.reach.listed)
-        return self.get_paginated_response(RouteSerializer(page, many=True).data)
+        rows = ToldRouteSerializer(page, many=True, context={"reached": assessment.reached})
+        return self.get_paginated_response(rows.data)
 
 
 class FieldQuery(serializers.Serializer):

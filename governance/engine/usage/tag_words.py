@@ -50,6 +50,12 @@ def describe(names: Names) -> Described:
     return Described(PlaceKind.LOGIN, names.login, f"queries as {names.login}")
 
 
+def place_of(names: Names) -> str:
+    """Empty for a bare login, which says nothing of where."""
+    kind, _, label = describe(names)
+    return "" if kind is PlaceKind.LOGIN else label
+
+
 def _dbt_node(node: str) -> Described:
     """An id is `model.PACKAGE.NAME`. A model's may end in its version, and a test's in a hash."""
     parts = node.split(".")

@@ -13,7 +13,9 @@ from django.utils import timezone
 
 from governance.engine.deprecations.statuses import QUIET_DAYS
 from governance.engine.paths import FieldPath, contains, format_path, overlaps, parse_path
-from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Sighting, Subscription, Track, User
+from governance.engine.usage.names import Names
+from governance.engine.usage.tag_words import place_of
+from governance.models import Consumer, Deprecation, FieldEntry, FieldUse, Reader, Sighting, Subscription, Track, User
 from governance.models.compiled import compiled
 from governance.notices.kinds import DOWNSTREAM
 from governance.services.deprecations import assessment_cache, assessments
@@ -34,6 +36,7 @@ class Seen(NamedTuple):
     at: datetime
     evidence: str
     listed: bool  # among the track's present fields, which spares parsing its document
+    places: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,7 @@ class Line:
     match: Match
     last_read_at: datetime | None = None
     evidence: str | None = None
+    places: tuple[str, ...] = ()  # the dbt models, dashboards and applications behind its reads, the latest first
 
 
 @dataclass(frozen=True)
@@ -154,15 +158,31 @@ def _served(track_ids: Collection[int]) -> QuerySet[Track]:
 @compiled
 def _uses(consumer_id: int) -> QuerySet[FieldUse, Any]:
     entry = FieldEntry.objects.filter(track=OuterRef("track"), path=OuterRef("field"), removed=False)
-    uses = FieldUse.objects.filter(reader__consumers=consumer_id).order_by("last_read_at")
-    return uses.values_list("track", "field", "last_read_at", "last_evidence", Exists(entry))
+    uses = FieldUse.objects.filter(reader__consumers=consumer_id).order_by("-last_read_at")
+    return uses.values_list("track", "field", "reader", "last_read_at", "last_evidence", Exists(entry))
 
 
 def _latest_reads(consumer: Consumer) -> defaultdict[int, dict[FieldPath, Seen]]:
+    """A place that had stopped a whole quiet window before the last read is left out."""
+    by_field = defaultdict(list)
+    for track_id, field, *row in _uses(consumer.pk):
+        by_field[track_id, field].append(row)
+    places, window = _places(consumer.pk) if by_field else {}, timedelta(days=QUIET_DAYS[consumer.cadence])
     reads: defaultdict[int, dict[FieldPath, Seen]] = defaultdict(dict)
-    for track_id, field, *seen in _uses(consumer.pk):
-        reads[track_id][parse_path(field)] = Seen(*seen)
+    for (track_id, field), rows in by_field.items():
+        _, last_at, evidence, listed = rows[0]
+        labels = dict.fromkeys(places.get(reader) for reader, at, _, _ in rows if at >= last_at - window)
+        reads[track_id][parse_path(field)] = Seen(last_at, evidence, listed, tuple(filter(None, labels)))
     return reads
+
+
+def _places(consumer_id: int) -> dict[int, str]:
+    return {pk: place_of(Names(login, name, tuple(tags))) for pk, login, name, tags in _readers(consumer_id)}
+
+
+@compiled
+def _readers(consumer_id: int) -> QuerySet[Reader, Any]:
+    return Reader.objects.filter(consumers=consumer_id).values_list("pk", "login", "application", "tags")
 
 
 def _compare(
@@ -175,6 +195,7 @@ def _compare(
             Match.CONFIRMED if any(contains(own, path) for own in declared) else Match.UNDECLARED,
             read.at,
             read.evidence,
+            read.places,
         )
         for path, read in reads.items()
         if not path or read.listed or track.current.parsed.find(path)  # reads of a field since removed are history

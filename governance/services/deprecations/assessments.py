@@ -71,7 +71,7 @@ class Assessment:
         for pk, notices in self.told_downstream.items():
             if any(each.kind in STAGES and (each.sent_at or each.read_at) for each in notices):
                 found.add(pk)
-        return found
+        return found - {consumer.pk for consumer in self.downstream if consumer.unclaimed}  # those go to the owner
 
     @property
     def ready(self) -> bool:

@@ -8,13 +8,14 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import TableRead
 from governance.engine.usage.names import Names
 from governance.engine.usage.rollup import storable
+from governance.engine.usage.schema.objects import EVERY
 from governance.models import Batch, DerivedRead, bulk
 from governance.services import heartbeat
 from governance.services.lineage.scopes import ReportedReader
@@ -99,11 +100,14 @@ def _key(read: TableRead, reader: ReportedReader) -> Key:
     return database, schema, name, storable(read.column), reader.id, read.evidence.value, reader.teams
 
 
-def of_tables(names: Collection[str]) -> defaultdict[str, list[LastRead]]:
-    """By the table's name, from every source."""
+def of_columns(wanted: Collection[tuple[str, str | None]]) -> defaultdict[str, list[LastRead]]:
+    """From every source, by the table's name. Each is a table's name and one column or, with None, any."""
+    whole = {name for name, column in wanted if column in (None, EVERY)}
+    columns = {EVERY, *(column for _, column in wanted if column)}
     found: defaultdict[str, list[LastRead]] = defaultdict(list)
-    for some in bulk.chunks(names):
-        rows = DerivedRead.objects.filter(name__in=some).values_list(*_SAME)
-        for database, schema, name, *rest in rows.annotate(Max("last_at"), Max("longest_gap")):
-            found[name].append(LastRead(Location(database, schema, name), *rest))
+    for names, narrowed in ((whole, Q()), ({name for name, _ in wanted} - whole, Q(column__in=columns))):
+        for some in bulk.chunks(names):
+            rows = DerivedRead.objects.filter(narrowed, name__in=some).values_list(*_SAME)
+            for database, schema, name, *rest in rows.annotate(Max("last_at"), Max("longest_gap")):
+                found[name].append(LastRead(Location(database, schema, name), *rest))
     return found

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from governance.engine.deprecations import statuses
 from governance.engine.paths import ROWS, FieldPath
 from governance.engine.usage.catalog import Contracted, Location
+from governance.engine.usage.lineage.graph import Hop
 from governance.engine.usage.names import Names
 from governance.engine.usage.schema.objects import EVERY, may_be
-from governance.engine.usage.tag_words import PlaceKind, describe
+from governance.engine.usage.tag_words import place_of
 from governance.models import Consumer, Contract, IgnoredLogin, Reader, Track
 from governance.services.lineage import derived_reads, scopes
 from governance.services.usage import contracted_tables, dependents
@@ -48,8 +49,9 @@ class _Reader(NamedTuple):
 class DerivedUses:
     """`contract_ids` are those of the fields that are followed, and `builder_ids` the readers that build the tables."""
 
-    def __init__(self, tables: set[Location], contract_ids: Collection[int], builder_ids: set[int]) -> None:
-        reads = derived_reads.of_tables({table.name for table in tables})
+    def __init__(self, hops: Collection[Hop], contract_ids: Collection[int], builder_ids: set[int]) -> None:
+        tables = {hop.table for hop in hops}
+        reads = derived_reads.of_columns({(hop.table.name, hop.column) for hop in hops})
         self._teams = dict(Contract.objects.filter(pk__in=contract_ids).values_list("pk", "team"))
         self._ignored = set(IgnoredLogin.objects.filter(contract__in=contract_ids).values_list("contract", "login"))
         self._contracted = contracted_tables.on(tables)
@@ -109,8 +111,7 @@ def _readers(ids: set[int]) -> dict[int, _Reader]:
     for pk, login, stray, consumer_id, kept_at, kept_days, application, tags in rows:
         if pk not in found:
             kept = statuses.KeptWindow(kept_at, kept_days) if kept_at else None
-            kind, _, label = describe(Names(login, application, tuple(tags)))
-            place = "" if kind is PlaceKind.LOGIN else label
+            place = place_of(Names(login, application, tuple(tags)))
             found[pk] = _Reader(login, [None] if stray or consumer_id is None else [], kept, place)
         if consumer_id:
             found[pk].owners.append(consumers[consumer_id])

@@ -46,11 +46,15 @@ class Step(NamedTuple):
     is_first: bool  # it names the field's own table
 
     @property
+    def maker(self) -> str:
+        """The consumer that runs it, or else the login. Empty where that is not known."""
+        return next((str(each) for each in self.owners if each), self.builder.login if self.builder else "")
+
+    @property
     def label(self) -> str:
         """`the view bi.buyers (analytics-dbt)`"""
         what = f"the view {self.table}" if self.build.is_view else f"the job that builds {self.table}"
-        owners = [str(each) for each in self.owners if each]
-        return f"{what} ({owners[0] if owners else self.builder.login})" if self.builder else what
+        return f"{what} ({self.maker})" if self.maker else what
 
     def reads_among(self, consumer: Consumer | None, uses: Sequence[Use]) -> list[Use]:
         """Those of one consumer's, or one login's, reads of the field that are this step's.
@@ -165,8 +169,16 @@ def _as_one(routes: list[Route]) -> Route:
     """The most telling, with the places and the steps of all. Each way begins with its own first step."""
     routes = sorted(routes, key=lambda each: (not each.is_recent, not each.names_it, len(each.through)))
     places = dict.fromkeys(place for route in routes for place in route.places)
-    steps = {id(step.build): step for route in routes for step in route.steps}
-    return replace(routes[0], places=tuple(places), steps=tuple(steps.values()))
+    return replace(routes[0], places=tuple(places), steps=_each_once(step for route in routes for step in route.steps))
+
+
+def _each_once(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """One that reads the field both itself and through a view is a first step."""
+    found: dict[int, Step] = {}
+    for step in steps:
+        if step.is_first or id(step.build) not in found:
+            found[id(step.build)] = step
+    return tuple(found.values())
 
 
 def chain_of(hop: Hop) -> list[Hop]:
@@ -194,7 +206,7 @@ def reaches(subjects: Sequence[Subject]) -> list[Reach]:
     every_hop = [hop for hops in followed for hop in hops]
     builders = filter(None, (known.builder_of(hop.build) for hop in every_hop))
     contract_ids = {each.track.contract_id for each in subjects}
-    uses = DerivedUses({hop.table for hop in every_hop}, contract_ids, {each.reader_id for each in builders})
+    uses = DerivedUses(every_hop, contract_ids, {each.reader_id for each in builders})
     return [_Follower(subject, hops, known, uses).reach() for subject, hops in zip(subjects, followed, strict=True)]
 
 
@@ -206,16 +218,16 @@ class _Follower:
         self._building = {builder.reader_id for hop in hops if (builder := known.builder_of(hop.build))}
 
     def reach(self) -> Reach:
-        track, steps = self._subject.track, {}
+        track, steps = self._subject.track, list[Step]()
         routes: list[Route] = []
         for hop in self._hops:
             own_steps = tuple(self._steps_to(hop))
-            steps.update({id(step.build): step for step in own_steps})
+            steps += own_steps
             routes += self._routes(hop, own_steps)
         tables = {hop.table for hop in self._hops}
         labels = {table: self._known.label(table) for table in tables}
         contracts = {table: self._uses.contracts_on(table, track) for table in tables}
-        return Reach(self._hops, routes, list(steps.values()), labels, contracts, self._known)
+        return Reach(self._hops, routes, _each_once(steps), labels, contracts, self._known)
 
     def _steps_to(self, end: Hop) -> Iterator[Step]:
         for hop in chain_of(end):

@@ -76,6 +76,14 @@ class Picture:
     tables: int
     is_whole: bool
 
+    @property
+    def has_contracts(self) -> bool:
+        return any(node.kind == "contract" for node in self.nodes)
+
+    @property
+    def has_guesses(self) -> bool:
+        return any(node.is_possible for node in self.nodes)
+
 
 def draw(name: str, reach: Reach, most: int = IN_A_CARD) -> Picture | None:
     if not reach.hops:

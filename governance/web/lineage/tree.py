@@ -51,11 +51,15 @@ def of(name: str, reach: Reach) -> Node:
     by_table: defaultdict[str, list[Hop]] = defaultdict(list)
     for hop in reach.hops:  # nearest first, so a table's parent comes before it
         by_table[reach.labels[hop.table]].append(hop)
+    makers = defaultdict(set)  # of the steps where the change belongs
+    for step in reach.steps:
+        if step.is_first and step.maker:
+            makers[step.table].add(step.maker)
     nodes: dict[str, Node] = {}
     for label, hops in by_table.items():
         before = hops[0].before
         parent = nodes.get(reach.labels[before.table], root) if before else root
-        nodes[label] = parent.add(_table(label, hops, reach, name))
+        nodes[label] = parent.add(_table(label, hops, reach, name, sorted(makers[label])))
     readers: defaultdict[tuple[str, object], list[Route]] = defaultdict(list)
     for route in reach.listed:
         readers[route.table, route.use.who].append(route)
@@ -66,13 +70,15 @@ def of(name: str, reach: Reach) -> Node:
     return root
 
 
-def _table(label: str, hops: Sequence[Hop], reach: Reach, origin: str) -> Node:
+def _table(label: str, hops: Sequence[Hop], reach: Reach, origin: str, makers: list[str]) -> Node:
     def source_of(table: Location | None) -> str:
         return reach.labels[table] if table else origin
 
     contracts = [contract.slug for contract in reach.contracts[hops[0].table]]
     kind = "view" if hops[0].build.is_view else "table"
     notes = [f"{kind.capitalize()}: {_what_is_fed(hops)}"]
+    if makers:
+        notes.append(f"Built by {in_a_line(makers)}")
     if contracts:
         notes.append(f"Contract {in_a_line(contracts)}")
     sources = list(dict.fromkeys(source_of(hop.before.table if hop.before else None) for hop in hops))
@@ -102,14 +108,18 @@ def pruned(root: Node, most: int) -> Node:
         path = node.path
         if len(path) <= DEEPEST and len(kept.union(path)) <= most:
             kept.update(path)
-    copies = {root: Node(root.kind, root.name, root.notes)}
+    copies = {root: _alone(root)}
     for node in every:
         if node in kept and node.parent:
-            copies[node] = copies[node.parent].add(Node(node.kind, node.name, node.notes, node.is_possible))
+            copies[node] = copies[node.parent].add(_alone(node))
     for node, copy in copies.items():
         if left := [below for child in node.children if child not in kept for below in child.walk()]:
-            copy.add(_more(left))
+            copy.add(_more(left) if len(left) > 1 else _alone(left[0]))
     return copies[root]
+
+
+def _alone(node: Node) -> Node:
+    return Node(node.kind, node.name, node.notes, node.is_possible)
 
 
 def _in_turns(root: Node) -> Iterator[Node]:

@@ -21,6 +21,8 @@ _FOR_EACH_READER = 5  # and field
 _NUMBER = re.compile(r"(?<![\w$])\d\w*")  # the lexer leaves 0x1F and 1e5
 _CLOSED_NAME = re.compile(r'"(?:[^"]|"")*+"|`[^`]*`')
 
+_BEFORE_A_NAME = re.compile(r"(?i)(?:\.|\b(?:AS|JOIN|WITH|INTO|TABLE|(?<!DISTINCT\s)FROM)\s+)\Z")
+
 
 class Keeper:
     def __init__(self, wanted: Iterable[tuple[str, str]]) -> None:
@@ -35,7 +37,10 @@ class Keeper:
         if not self._paths:
             return []
         wanted = [read for read in reads if self._is_wanted(read.contract, read.field)]
-        text = without_literals(query, dialect) if wanted else ""
+        if not wanted:
+            return []
+        names = {part.lower() for read in reads if read.contract for part in parse_path(read.field)}
+        text = without_literals(query, dialect, names)
         if not text or (len(self._texts) >= _MAX_TEXTS and text not in self._texts):
             return []
         self._texts.add(text)
@@ -57,8 +62,11 @@ def field_of(read: FieldRead) -> tuple[str, str] | None:
     return contract, field
 
 
-def without_literals(query: str, dialect: str) -> str:
-    """Empty where a quote or a comment is not closed, since nothing after it can be told from a literal."""
+def without_literals(query: str, dialect: str, names: Collection[str] = ()) -> str:
+    """Empty where a quote or a comment is not closed, since nothing after it can be told from a literal.
+
+    `names` are those of the fields that it reads, in lower case.
+    """
     pieces, end = [], 0
     for match in lexer(dialect).finditer(query):
         pieces.append(_NUMBER.sub("?", query[end : match.start()]))
@@ -68,12 +76,20 @@ def without_literals(query: str, dialect: str) -> str:
         elif match["kept"] is None or (dialect == "mysql" and match[0][0] == '"'):
             pieces.append("?")
         elif _CLOSED_NAME.fullmatch(match[0]):
-            pieces.append(match[0])
+            pieces.append(match[0] if _is_a_name(match, names) else "?")
         else:
             return ""
     pieces.append(_NUMBER.sub("?", query[end:]))
     text = " ".join("".join(pieces).replace("?.?", "?").split())
     return "".join(filter(str.isprintable, text))[:MAX_QUERY_LENGTH]
+
+
+def _is_a_name(quoted: re.Match[str], names: Collection[str]) -> bool:
+    """A log may not say its dialect, and in some, double quotes make a string."""
+    if quoted[0][0] == "`" or quoted[0][1:-1].lower() in names:
+        return True
+    before = quoted.string[max(quoted.start() - 40, 0) : quoted.start()]
+    return quoted.string.startswith(".", quoted.end()) or bool(_BEFORE_A_NAME.search(before))
 
 
 def split(rows: Iterable[DailyReads]) -> tuple[list[DailyReads], tuple[KeptQuery, ...]]:
