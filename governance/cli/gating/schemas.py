@@ -66,7 +66,7 @@ def _fills_a_new_column(problem: Problem, migrations: Migrations | None) -> bool
 
 
 def is_address(place: str) -> bool:
-    """A mistyped one counts too, or the message about a missing file would repeat its password."""
+    """A mistyped one counts too, so that the error says how to write it, and not that a file is missing."""
     return bool(_ADDRESS.match(place) or (_HOLDS_PASSWORD.search(place) and not os.path.exists(place)))
 
 

@@ -54,7 +54,7 @@ class _Contracts:
     """Says which contract a table has now."""
 
     def __init__(self) -> None:
-        self._catalog = scan_catalog.current()
+        self._catalog = scan_catalog.of_contracts()
         self._unbound = discovered.unbound_contracts()
         platforms = Source.objects.values_list("pk", "connection__platform", "platform")
         self._platforms = {pk: connected or logged for pk, connected, logged in platforms}

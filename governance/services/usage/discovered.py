@@ -135,7 +135,7 @@ def unbound_contracts() -> defaultdict[int, set[str]]:
 def _tell_administrators(source: Source, newly_shared: Sequence[Table]) -> None:
     if not newly_shared:
         return
-    contracts, platform, unbound = scan_catalog.current(), platform_of(source), unbound_contracts()[source.pk]
+    contracts, platform, unbound = scan_catalog.of_contracts(), platform_of(source), unbound_contracts()[source.pk]
     if news := [table for table in newly_shared if not contract_of(table.relation, platform, contracts, unbound)]:
         administrators = User.objects.filter(is_active=True, is_admin=True).values_list("email", flat=True)
         message = texts.shared_without_contract(source, news)

@@ -120,14 +120,12 @@ def _team_field(label: str, **options: Any) -> forms.CharField:
 
 
 def _usual_team(user: User, rows: Sequence[Row]) -> str:
-    """For a table whose writer's team is not known: the person's own, or a new one named after the busiest writer."""
-    own = list(teams.live().filter(members=user))
-    if own:
-        return own[0].name
-    writers = [writer for row in rows for writer in row.writers]
-    if not writers:
-        return ""
-    return max(writers, key=lambda writer: writer.statements).login[:100]
+    """Where the writer's team is not known: the person's own, or one named after the busiest writer or the source."""
+    if own := teams.live().filter(members=user).first():
+        return own.name
+    if writers := [writer for row in rows for writer in row.writers]:
+        return max(writers, key=lambda writer: writer.statements).login[:100]
+    return rows[0].table.source.name if rows else ""
 
 
 def new(request: Request) -> HttpResponse:

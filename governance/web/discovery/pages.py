@@ -28,7 +28,9 @@ def index(request: Request) -> HttpResponse:
         "show": next((each for each in Show if each == request.GET.get("show")), Show.ALL),
     }
     shown = paged(request, listing.find(**wanted))
-    rows = listing.rows(shown)
+    rows, unprotected = listing.rows(shown), 0
+    if wanted["show"] is not Show.SHARED:
+        unprotected = len(listing.find(source=wanted["source"], show=Show.SHARED))
     context = {
         "wanted": wanted,
         "page": shown,
@@ -37,7 +39,7 @@ def index(request: Request) -> HttpResponse:
         "sources": sources,
         "kinds": kinds,
         "shows": SHOWS.items(),
-        "unprotected": len(listing.find(source=wanted["source"], show=Show.SHARED)),
+        "unprotected": unprotected,
         "caveats": [each for each in listing.caveats().items() if wanted["source"] in (None, each[0])],
     }
     return page(request, "discovery/index.html", context)
