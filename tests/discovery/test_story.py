@@ -1,5 +1,7 @@
 """From an empty installation to a watched contract, in Chromium, on a real PostgreSQL that logs no statement."""
 
+import os
+
 import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -26,11 +28,11 @@ def _unless_polling(route):
 
 
 class Story:
-    """Runs the jobs that Celery would, and leaves a picture of each step in `folder`."""
+    """Runs the jobs that Celery would, and leaves a picture of each step in the folder that STORY_PICTURES names."""
 
-    def __init__(self, page, sign_in, admin, clock, shop, smtp, folder):
+    def __init__(self, page, sign_in, admin, clock, shop, smtp):
         self.page, self.admin, self.shop, self.smtp = page, admin, shop, smtp
-        self._sign_in, self._clock, self._folder = sign_in, clock, folder
+        self._sign_in, self._clock = sign_in, clock
         page.route("**/connections/*/", _unless_polling)
         self.later()
 
@@ -54,13 +56,13 @@ class Story:
     def shows(self, *texts, picture=""):
         for text in texts:
             expect(self.page.locator("main")).to_contain_text(text, timeout=20_000)
-        if picture:
-            self.page.screenshot(path=self._folder / f"{picture}.png", full_page=True)
+        if picture and (folder := os.environ.get("STORY_PICTURES")):
+            self.page.screenshot(path=f"{folder}/{picture}.png", full_page=True)
 
 
 @pytest.fixture
-def story(page, sign_in, admin, clock, shop, smtp, tmp_path):
-    return Story(page, sign_in, admin, clock, shop, smtp, tmp_path)
+def story(page, sign_in, admin, clock, shop, smtp):
+    return Story(page, sign_in, admin, clock, shop, smtp)
 
 
 def test_one_address_leads_to_contracts_readers_incidents_and_measurements(story):
