@@ -16,7 +16,7 @@ from governance.engine.formats import registered
 from governance.engine.gate import subjects as rules
 from governance.engine.gate.schemas import SchemaCheck
 from governance.engine.usage.topics import Subject
-from governance.models import Deprecation, Track, User
+from governance.models import Track, User
 from governance.services.deprecations import assessments
 from governance.services.errors import Refused
 from governance.services.reports import scorecard
@@ -114,7 +114,8 @@ def _lacks_what_is_required(check: SchemaCheck) -> bool:
 
 
 def _reasons(track: Track, check: SchemaCheck) -> list[str]:
-    assessed = assessments.assess_all(assessments.deprecations().filter(track=track, state=Deprecation.State.OPEN))
+    announced = [each for each in assessments.open_in([track.contract_id]) if each.track_id == track.pk]
+    assessed = assessments.assess_all(announced) if announced else []
     members, users = audience(track), {}
     for change in check.shortfalls[:MOST_REASONS]:
         users[change.path] = tuple(member.name for member in members if member.depends_on(change.path))

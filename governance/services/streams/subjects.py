@@ -1,7 +1,7 @@
 """Finding the served majors that govern a subject."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
 
@@ -9,6 +9,7 @@ from django.db.models import Count, Max, Q, QuerySet, Sum
 
 from governance.engine.usage.topics import Subject, subjects_of
 from governance.models import Track
+from governance.models.compiled import compiled
 
 _OF_VERSION: dict[tuple[int, datetime], set[str]] = {}  # so that one publish does not have every contract parsed again
 
@@ -21,7 +22,12 @@ def index() -> dict[str, list[int]]:
 def governing(subjects: Iterable[Subject], known: dict[str, list[int]]) -> list[Track]:
     """`known` is the index."""
     ids = {pk for subject in subjects for name in subject.governing_names for pk in known.get(name, ())}
-    return list(_served().filter(pk__in=ids).select_related("contract", "head"))
+    return _by_ids(ids)
+
+
+@compiled
+def _by_ids(ids: Collection[int]) -> QuerySet[Track]:
+    return _served().filter(pk__in=ids).select_related("contract__team", "head")
 
 
 @lru_cache(maxsize=1)
