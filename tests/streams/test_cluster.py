@@ -13,7 +13,7 @@ from governance.connectors.base import ConnectorError
 from governance.connectors.streams import clients
 from governance.connectors.streams.cluster import Kafka
 from governance.connectors.streams.positions import Position
-from governance.models import Connection, FieldUse
+from governance.models import Connection, FieldUse, Notice
 from governance.services import sweep
 from governance.services.connections import registry, syncs
 from governance.services.deprecations import lifecycle
@@ -125,6 +125,7 @@ def test_a_lagging_group_is_escalated_and_one_that_has_stopped_is_not(stream, an
     sweep.run()
     assert statuses(deprecation)["lagging"] == "active"
     assert [each for each in told("escalation") if each] == ["lagging"]
+    assert "in whole messages" in str(Notice.objects.filter(kind="escalation").values())
     assert any("readers that commit no offsets" in doubt for doubt in open_doubts(deprecation))
     assert not any("catalog" in doubt for doubt in open_doubts(deprecation)), open_doubts(deprecation)
 

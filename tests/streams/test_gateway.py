@@ -370,6 +370,14 @@ def test_calls_count_against_the_tokens_rate(producer, settings, clock):
     assert [producer.send("GET", "subjects").status_code for _ in range(2)] == [200, 429]
 
 
+def test_the_contracts_page_says_which_subject_is_guarded_and_whether_it_is(clicks, owner, client, settings):
+    client.force_login(owner)
+    page = client.get(clicks.get_absolute_url()).text
+    assert all(each in page for each in (SUBJECT, f"{settings.FOREWARN_URL}/registry", "kafka://HOST/web.clicks "))
+    settings.FOREWARN_REGISTRY_URL = ""
+    assert "It is off" in client.get(clicks.get_absolute_url()).text
+
+
 def test_without_the_setting_it_says_how_to_turn_it_on(producer, settings):
     settings.FOREWARN_REGISTRY_URL = ""
     answer = producer.send("GET", "subjects")

@@ -1,74 +1,33 @@
-"""`forewarn validate kafka://...` as a process, on librdkafka's mock cluster."""
+"""`forewarn validate kafka://...`, on librdkafka's mock cluster."""
 
 import json
-import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from threading import Event
 
 import pytest
+from click.testing import CliRunner
+from confluent_kafka import Consumer, KafkaError, KafkaException
 
+from governance.cli import Undecided, topics, validate
 from governance.connectors.base import ConnectorError
 from governance.connectors.streams.brokers import Brokers
 from governance.connectors.streams.decoding import Decoder
 from governance.connectors.streams.relay import Relay, Route
 from governance.engine import formats
-from governance.engine.quality.streams import StreamValidator
+from governance.engine.quality.streams import StreamValidator, Totals
 from tests.streams.clicks import CONTRACT, avro
+from tests.streams.jobs import click
 from tests.support.programs import wait_until
-from tests.support.server import environment
 
 pytestmark = pytest.mark.slow
-
-
-class Job:
-    def __init__(self, cluster, folder):
-        self.cluster, self.folder, self.contract = cluster, folder, "clicks.yaml"
-        self.topic, self.valid, self.dead = (cluster.new_topic() for _ in range(3))
-        self.outputs = ("--valid", self.valid, "--quarantine", f"kafka://{cluster.host}/{self.dead}")
-        (folder / self.contract).write_text(CONTRACT)
-
-    @contextmanager
-    def running(self, *options, **settings):
-        address = f"kafka://{self.cluster.host}/{self.topic}?session.timeout.ms=4000"
-        command = [sys.executable, "-m", "governance", "validate", address, "--contract", self.contract, *options]
-        env = environment(self.folder, **settings)
-        with (self.folder / "errors").open("w") as errors:
-            process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=subprocess.PIPE, stderr=errors)
-        with process:
-            try:
-                yield process
-            finally:
-                process.kill()
-
-    def run(self, *options, **settings):
-        with self.running("--json", *options, **settings) as process:
-            output = process.communicate(timeout=180)[0]
-        return process.returncode, json.loads(output) if process.returncode < 2 else self.errors
-
-    @property
-    def errors(self):
-        return (self.folder / "errors").read_text()
-
-    def passed_on(self):
-        return [*self.cluster.messages(self.valid), *self.cluster.messages(self.dead)]
-
-
-@pytest.fixture
-def job(cluster, tmp_path):
-    return Job(cluster, tmp_path)
-
-
-def click(number, count=1):
-    return json.dumps({"id": str(number), "count": count, "page": "/"}).encode()
 
 
 def test_messages_go_on_unchanged_and_rejects_carry_their_reasons(job, cluster):
     headers = [("trace", b"\xff"), ("trace", None)]
     values = [click(1), None, click(2, count=-1), b"\xff\0"]
     cluster.send(job.topic, values, key=b"\0key", headers=headers, timestamp=1_800_000_000_000)
-    code, report = job.run(*job.outputs)
+    code, report = job.run(*job.outputs, "--group", "checker")
     assert (code, report["rows"], report["valid"], report["quarantined"]) == (1, 4, 2, 2)
     passed_on = job.passed_on()
     assert [(each.key(), each.value(), each.headers()[:2]) for each in passed_on] == [
@@ -80,17 +39,61 @@ def test_messages_go_on_unchanged_and_rejects_carry_their_reasons(job, cluster):
         {"field": "clicks.count", "rule": "minimum", "message": "count is below 0"}
     ]
     assert added["forewarn-origin"].decode().startswith(f"{job.topic}/")
-    assert job.run(*job.outputs)[1]["rows"] == 0
+    with closing(cluster.consumer("checker")) as consumer:
+        assert max(each.offset for each in consumer.committed(cluster.partitions(job.topic), 30)) == 4
 
 
-def test_with_no_output_it_only_looks_and_ends(job, cluster):
+def test_with_no_output_it_only_looks_and_ends(job, cluster, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
     cluster.send(job.topic, [click(1)])
-    assert [job.run()[1]["valid"] for _ in range(2)] == [1, 1]
+    arguments = [f"kafka://{cluster.host}/{job.topic}", "--contract", str(job.folder / job.contract)]
+    for _ in range(2):
+        assert "1 valid" in CliRunner().invoke(validate.command, arguments).output
+    refused = CliRunner().invoke(validate.command, [*arguments, "--valid", job.topic])
+    assert (refused.exit_code, "three different topics" in refused.output) == (2, True)
 
 
-def test_a_topic_cannot_be_its_own_output(job):
-    code, errors = job.run("--valid", job.topic)
-    assert (code, "three different topics" in errors) == (2, True)
+def test_a_run_that_could_not_be_reported_is_sent_again_as_it_was():
+    contract, tried = formats.load(CONTRACT), []
+
+    def report(result):
+        tried.append(result.rows)
+        if len(tried) < 3:
+            raise Undecided("The server is away.")
+
+    route = Route(source=Brokers.parse("kafka://127.0.0.1/web.clicks"), valid=None, quarantine=None)
+    job = topics._Job(contract, route, {"tolerate": 0, "strict": False, "allow_undeclared": False})
+    server = topics._Server(lambda: contract, report, seconds=0)
+    for count in (1, 2, 3):
+        job.count(Totals(tombstones=count))
+        topics._kept_up(job, server, has_caught_up=True)
+        if server.call:
+            server.call.result()
+            topics._kept_up(job, server, has_caught_up=True)
+    server.finish(job.end_run())
+    assert tried == [1, 1, 1, 5]
+
+
+def test_a_commit_waits_for_a_broker_that_restarts(job, cluster, monkeypatch):
+    failures = [KafkaException(KafkaError(KafkaError.NOT_COORDINATOR))]
+
+    class Restarting(Consumer):
+        def subscribe(self, topics):  # the mock takes seconds to let a member in
+            self.assign(cluster.partitions(job.topic))
+
+        def commit(self, **options):
+            if failures:
+                raise failures.pop()
+            return super().commit(**options)
+
+    monkeypatch.setattr("confluent_kafka.Consumer", Restarting)
+    cluster.send(job.topic, [click(1)], partition=0)
+    source, valid = (Brokers.parse(f"kafka://{cluster.host}/{each}") for each in (job.topic, job.valid))
+    route, warnings = Route(source=source, valid=valid, quarantine=None, to_end=True), []
+    list(Relay(route, StreamValidator(formats.load(CONTRACT)), Decoder(None), Event(), warnings.append).batches())
+    assert "Waiting for it" in warnings[0]
+    with closing(cluster.consumer(route.group_id)) as consumer:
+        assert consumer.committed(cluster.partitions(job.topic)[:1], 30)[0].offset == 1
 
 
 def test_kills_lose_no_message(job, cluster):
@@ -121,27 +124,6 @@ def test_while_the_registry_is_down_it_waits_and_quarantines_nothing(job, cluste
         registry.failure = None
         assert json.loads(process.communicate(timeout=120)[0])["valid"] == 1
     assert "Waiting for it" in job.errors
-
-
-def test_it_reports_runs_as_it_goes_and_takes_up_a_new_version(job, cluster, start_server):
-    server = start_server()
-    server.post("teams/", slug="web", name="Web")
-    server.post("contracts/", team="web", document=CONTRACT)
-    job.contract, access = "clicks", {"FOREWARN_URL": server.url, "FOREWARN_TOKEN": server.token}
-
-    def rows():
-        return sum(run["rows"] for run in server.get("runs/")["results"])
-
-    cluster.send(job.topic, [click(1), click(2)], partition=0)
-    with job.running(*job.outputs, "--report", "--report-every", "1", **access) as process:
-        wait_until(lambda: rows() == 2, "the first run", seconds=120)
-        later = CONTRACT.replace("1.0.0", "1.1.0") + "      - {name: seen, logicalType: boolean}\n"
-        server.post("contracts/clicks/versions/", document=later)
-        wait_until(lambda: "held against 1.1.0" in job.errors, "the new version", seconds=60)
-        cluster.send(job.topic, [b'{"id": "3", "count": 1, "seen": 5}'])
-        wait_until(lambda: rows() == 3, "the second run", seconds=60)
-        process.terminate()
-        assert b"0 valid and 1 quarantined" in process.communicate(timeout=60)[0]
 
 
 def test_a_message_that_is_not_delivered_is_not_committed(cluster):

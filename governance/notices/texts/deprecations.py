@@ -132,7 +132,8 @@ def amended(deprecation: Deprecation, consumer: Consumer, stake: Stake) -> Messa
 
 def _still(deprecation: Deprecation, consumer: Consumer, reads: OwnReads, stake: Stake, prefix: str) -> Message:
     claim = f"{consumer} {'still reads' if reads.active else 'may still read'} {name_of(deprecation)}"
-    how = {"star": ", through SELECT *", "possible": ", in a query that may use it"}.get(reads.evidence, "")
+    whole = ", in whole messages" if deprecation.is_on_a_topic else ", through SELECT *"
+    how = {"star": whole, "possible": ", in a query that may use it"}.get(reads.evidence, "")
     unseen = "" if reads.active else " seen; the logs may not show them all"
     facts = (("Your reads, 30 days", f"{reads.count:,}{unseen}"), ("Last read", moment(reads.last_read_at) + how))
     lead = f"{claim}, which {_fate(deprecation)}."

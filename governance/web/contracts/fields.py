@@ -20,6 +20,7 @@ from governance.services.contracts import fields as field_facts
 from governance.services.quality import service_levels
 from governance.services.usage import downstream
 from governance.web import plain_words
+from governance.web.contracts import topics
 from governance.web.contracts.tabs import opened, tab_page, tab_url
 from governance.web.forms import errors_on
 from governance.web.lineage import picture
@@ -65,6 +66,7 @@ def fields(request: Request, slug: str) -> HttpResponse:
         "rows": _rows(track, list(found)),
         "levels": [plain_words.service_level(level) for level in parsed.service_levels],
         "policy": list(plain_words.policy(parsed.policy)),
+        "topics": topics.enforcement(track),
     }
     return tab_page(request, track, "Fields", "contracts/fields.html", context)
 
