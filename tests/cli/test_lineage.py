@@ -214,6 +214,12 @@ def test_what_a_function_reads_may_feed_its_callers(lineage, column, expected):
     assert ends(lineage(files, "--json")) == expected
 
 
+@pytest.mark.parametrize(("column", "expected"), [("user_id", {("t", None, "possible")}), ("id", set())])
+def test_what_passes_through_a_variable_is_possible(lineage, column, expected):
+    loop = f"FOR r IN SELECT {column} AS x FROM sales.orders LOOP INSERT INTO t (a) VALUES (r.x); END LOOP"
+    assert ends(lineage({"a.sql": f"DO $$ DECLARE r record; BEGIN {loop}; END $$"}, "--json")) == expected
+
+
 def test_a_procedure_in_another_language_is_named_if_it_writes(lineage):
     body = "run(`INSERT INTO t SELECT user_id FROM sales.orders`)"
     files = {"a.sql": f"CREATE PROCEDURE p() RETURNS FLOAT LANGUAGE JAVASCRIPT AS $$ {body} $$"}

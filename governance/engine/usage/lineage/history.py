@@ -12,7 +12,6 @@ from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.entries import LONG_AGO
 from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, TEMPORARY, may_be, parts_of
 from governance.engine.usage.sql.flows.results import Flows, RememberedFlows, Written, guessed_flows
-from governance.engine.usage.sql.flows.routines import called_in
 from governance.engine.usage.sql.flows.tables import Columns, Tables, in_session
 
 _NO_EDGES = frozenset[Edge]()
@@ -47,7 +46,7 @@ class History:
         elif step.act in (Act.BUILD, Act.QUERY):
             flows = self._flows.of(step.sql, step.place, step.columns)
             if self._tables.routines:
-                flows = flows.with_edges(self._tables.routines.edges_of(called_in(step.sql)))
+                flows = flows.with_edges(self._tables.routines.edges_of(step.routines))
         else:
             self._change(step)
             return Flows()
@@ -65,7 +64,7 @@ class History:
             case Act.ROUTINE:
                 reads = self._flows.of(step.sql, step.place, ()).reads
                 columns = [(source, (column,)) for source, column in reads if column]
-                self._tables.routines.learn(step.table.name, columns, called_in(step.sql))
+                self._tables.routines.learn(step.table.name, columns, step.routines)
             case Act.RESHAPE:
                 self._reshape(table, step)
             case Act.RENAME | Act.SWAP if not step.is_sure:

@@ -8,7 +8,6 @@ from governance.engine.usage.catalog import Location
 from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.objects import TEMPORARY, may_be
 from governance.engine.usage.sql import accesses
-from governance.engine.usage.sql.flows.routines import called_in
 
 
 class Located(NamedTuple):
@@ -70,7 +69,7 @@ def _needs(steps: Sequence[Located]) -> list[list[int]]:
         written, read = _tables(step)
         needed = []
         if routines:
-            needed += [each for name in sorted(called_in(step.sql)) for each in routines.get(name, ())]
+            needed += [each for name in sorted(step.routines) for each in routines.get(name, ())]
         for table in (*written, *read):
             if earlier := next(_about(table, changed[file, table.name]), None):
                 needed.append(earlier[1])

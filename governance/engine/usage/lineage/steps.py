@@ -11,6 +11,7 @@ from governance.engine.usage.sql import accesses, mentions, scripts, unclear
 from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
 from governance.engine.usage.sql.ddl.columns import column_name
 from governance.engine.usage.sql.ddl.signatures import split_list
+from governance.engine.usage.sql.flows.routines import called_in
 from governance.engine.usage.sql.search_paths import widest
 from governance.engine.usage.sql.sqltext import NAME, Sql, name_parts
 from governance.engine.usage.sql.verbs import QUERY_VERBS, READ_NOTHING, SCRIPT_VERBS, verb_of
@@ -41,7 +42,7 @@ class Act(Enum):
     RENAME = auto()
     SWAP = auto()
     RESHAPE = auto()  # one of its columns is added, renamed or dropped
-    ROUTINE = auto()  # one of the queries that a function runs, which has the function's name as its table
+    ROUTINE = auto()  # one of the queries that a routine runs, which has the routine's name as its table
     UNCLEAR = auto()
 
 
@@ -57,6 +58,12 @@ class Step:
     is_sure: bool = True  # False where it may never have run
     replaces: bool = False  # it says OR REPLACE
     cascades: bool = False
+    routine: str = ""  # the one whose body it is in, and whose variables it may use
+
+    @property
+    def routines(self) -> set[str]:
+        """The names of those whose reads may reach it."""
+        return called_in(self.sql).union(filter(None, [self.routine]))
 
 
 def steps_in(sql: Sql, place: Place, depth: int = 0) -> Iterator[Step]:
@@ -79,7 +86,8 @@ def steps_in(sql: Sql, place: Place, depth: int = 0) -> Iterator[Step]:
         for old, new in re.findall(rf"({_TABLE})\s+TO\s+({_TABLE})", sql.code, _FLAGS):
             yield Step(Act.RENAME, sql, place, mentions.location_in(old), other=mentions.location_in(new))
     elif verb in _RUN_STRINGS:
-        yield from _in_strings(sql, place, depth)
+        block = Location("", "", f"block {hash(sql.text)}")
+        yield from _with_variables(block, sql, place, _in_strings(sql, place, depth))
     elif verb == "prepare" and (start := sql.outside_brackets(r"\bAS\b")):
         yield from _in_script(sql[start.end() :], place, depth)
     elif verb in SCRIPT_VERBS or verb == "declare":
@@ -114,10 +122,7 @@ def _query(sql: Sql, place: Place) -> Step:
 def _ddl(verb: str, sql: Sql, place: Place, depth: int) -> Iterator[Step]:
     ddl = Ddl(sql, place)
     if ddl.kind in (Kind.FUNCTION, Kind.TRIGGER, Kind.RULE) and verb == "create":
-        yield from _in_routine(ddl.rest, place, depth)
-        if ddl.kind is Kind.FUNCTION:
-            queries = _queries_of_function(ddl.rest, place.dialect)
-            yield from (Step(Act.ROUTINE, query, place, ddl.new_location) for query in queries)
+        yield from _with_variables(ddl.new_location, ddl.rest, place, _in_routine(ddl.rest, place, depth))
     elif not ddl.word or (ddl.word == "schema" and re.search(r"\bSELECT\b", sql.mask, _FLAGS)):
         yield Step(Act.UNCLEAR, sql, place)
     elif not ddl.kind or ddl.kind.namespace is not Kind.TABLE:
@@ -188,7 +193,13 @@ def _in_routine(rest: Sql, place: Place, depth: int) -> Iterator[Step]:
         yield from _in_strings(rest, place, depth)
 
 
-def _queries_of_function(rest: Sql, dialect: str) -> Iterator[Sql]:
+def _with_variables(routine: Location, code: Sql, place: Place, writes: Iterator[Step]) -> Iterator[Step]:
+    """What a routine's queries read may reach all that it writes, and what it returns."""
+    yield from (Step(Act.ROUTINE, query, place, routine) for query in _queries_of_routine(code, place.dialect))
+    yield from (replace(step, routine=routine.name) for step in writes)
+
+
+def _queries_of_routine(rest: Sql, dialect: str) -> Iterator[Sql]:
     bodies = [Sql.read(string, dialect) for string in rest.strings(dialect)]
     if start := rest.outside_brackets(r"\b(?=BEGIN\b|RETURN\b)|\bAS\s*(?=\(|SELECT\b|WITH\b)"):
         bodies = [rest[start.end() :]]
