@@ -50,7 +50,7 @@ def test_a_failure_is_told_once_and_the_next_good_sync_makes_it_up(shop, client)
 
     [notice] = notices()
     assert [each.address for each in notice.addressees.all()] == [shop.admin.email]
-    assert "may not log in" in failing.failure and "The last sync failed" in page(shop, client)
+    assert "may not log in" in failing.failure and "It is failing" in page(shop, client)
     assert "Connections that are failing" in client.get("/").text
     assert statuses(shop.deprecation) == {"dashboard": "unknown"}
     assert "may not log in" in open_doubts(shop.deprecation)[0]
