@@ -8,6 +8,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEPENDENCIES := pyproject.toml requirements.txt
 
+# Many images set this. The tests start hundreds of processes, and each would compile Forewarn afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help run demo test test-quick test-postgres test-fakesnow test-exports lint format clean
 
 help: ## List the targets
