@@ -4,6 +4,7 @@ python benchmarks/gateway.py [--calls 100] [--contracts 200]
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -60,13 +61,22 @@ def milliseconds(server: Server, base: str, body: dict | None, status: int) -> f
     return 1000 * (time.perf_counter() - started)
 
 
+def cpu_milliseconds(server: Server) -> float:
+    """Of the server, and of the programs that it ran. It needs Linux."""
+    ticks = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return 1000 * sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(server: Server, registry: StandInRegistry, calls: int) -> None:
     for name, body_of in KINDS.items():
-        added = []
+        status = 409 if "refusal" in name else 200
+        milliseconds(server, f"{server.url}/registry", body_of(calls), status)  # loads the code for it
+        added, before = [], cpu_milliseconds(server)
         for call in range(calls):
-            through = milliseconds(server, f"{server.url}/registry", body_of(call), 409 if "refusal" in name else 200)
+            through = milliseconds(server, f"{server.url}/registry", body_of(call), status)
             added.append(through - milliseconds(server, registry.url, body_of(call), 200))
-        print(f"{name}: adds {median(added):.0f} ms at the median, {quantiles(added, n=20)[-1]:.0f} ms at the 95th")
+        times = f"{median(added):.0f} ms at the median and {quantiles(added, n=20)[-1]:.0f} ms at the 95th percentile"
+        print(f"{name}: adds {times}, with {(cpu_milliseconds(server) - before) / calls:.0f} ms of CPU", flush=True)
 
 
 def main() -> None:

@@ -1,17 +1,15 @@
-"""A cluster as a connection. Offsets are the mock cluster's own, and the listing of groups is stood in for."""
+"""A cluster as a connection. The client is real, and the broker is a stand-in."""
 
-from concurrent.futures import Future
+import ssl
 from datetime import timedelta
-from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import KafkaError
 
 from governance.connectors import connector_for
 from governance.connectors.base import ConnectorError
 from governance.connectors.streams import clients
-from governance.connectors.streams.cluster import Kafka
 from governance.connectors.streams.positions import Position
 from governance.models import Connection, FieldUse, Notice
 from governance.services import sweep
@@ -19,56 +17,26 @@ from governance.services.connections import registry, syncs
 from governance.services.deprecations import lifecycle
 from governance.services.usage.coverage import coverage_of
 from tests.connections.support import open_doubts, statuses
+from tests.streams.broker import StandInBroker
 from tests.streams.clicks import CONTRACT, TOPIC
 from tests.support.api import api_client
 from tests.support.orders import add_consumer, arrive, register, told, with_policy
+from tests.support.tls import self_signed
 
-
-def done(**result):
-    future = Future()
-    future.set_result(SimpleNamespace(**result))
-    return future
+SECRET = "Endpoint=sb://shop.example.com/;SharedAccessKeyName=read;SharedAccessKey=a+b/c="
 
 
 class Stream:
-    def __init__(self, cluster, admin, owner, clock, request):
-        self.cluster, self.admin, self.owner, self.clock = cluster, admin, owner, clock
-        self.topic = cluster.new_topic(f"web.{request.node.originalname}")
-        self.contract = register(owner, with_policy(CONTRACT.replace(TOPIC, self.topic), noticeDays=2))
-        self.groups, self.members, self.errors, self.rights = set(), set(), [], ["DESCRIBE"]
-        cluster.send(self.topic, [b"1", b"2"], partition=0)
+    def __init__(self, broker, admin, owner, clock):
+        self.broker, self.admin, self.owner, self.clock = broker, admin, owner, clock
+        self.contract = register(owner, with_policy(CONTRACT, noticeDays=2))
+        broker.ends[TOPIC] = 2
 
-    def stand_in(self, monkeypatch):
-        real = AdminClient.list_consumer_group_offsets
+    def commit(self, group, offset, topic=TOPIC, note=""):
+        self.broker.offsets[group][topic] = (offset, note and f"{note}\0")  # as confluent-kafka ends a note
 
-        def offsets(admin, asked, **options):
-            topics = admin.list_topics(timeout=30).topics
-            every = [TopicPartition(name, 0) for name in topics if name.startswith(self.topic)]
-            return real(admin, [ConsumerGroupTopicPartitions(asked[0].group_id, every)], **options)
-
-        def described(group):
-            assignment = SimpleNamespace(topic_partitions=[TopicPartition(self.topic, 0)])
-            return done(members=[SimpleNamespace(assignment=assignment)] * (group in self.members))
-
-        def listed(*_, **options):
-            return done(valid=[SimpleNamespace(group_id=each) for each in self.groups], errors=self.errors)
-
-        def cluster(*_, **options):
-            return done(authorized_operations=[SimpleNamespace(name=each) for each in self.rights])
-
-        monkeypatch.setattr(AdminClient, "list_consumer_groups", listed)
-        monkeypatch.setattr(AdminClient, "describe_cluster", cluster)
-        monkeypatch.setattr(AdminClient, "list_consumer_group_offsets", offsets)
-        monkeypatch.setattr(
-            AdminClient, "describe_consumer_groups", lambda _, ids, **__: {i: described(i) for i in ids}
-        )
-
-    def commit(self, group, offset, topic=None, note=None):
-        self.groups.add(group)
-        self.cluster.commit(group, topic or self.topic, offset, note)
-
-    def connect(self, query=""):
-        registry.add(actor=self.admin, name="events", url=f"kafka://{self.cluster.host}{query}")
+    def connect(self, url=None):
+        registry.add(actor=self.admin, name="events", url=url or f"kafka://{self.broker.host}")
         self.sync(seconds=0)
 
     def sync(self, **later):
@@ -86,14 +54,9 @@ class Stream:
 
 
 @pytest.fixture
-def unlisted(cluster, admin, owner, clock, request):
-    return Stream(cluster, admin, owner, clock, request)
-
-
-@pytest.fixture
-def stream(unlisted, monkeypatch):
-    unlisted.stand_in(monkeypatch)
-    return unlisted
+def stream(admin, owner, clock):
+    with StandInBroker() as broker:
+        yield Stream(broker, admin, owner, clock)
 
 
 def troubles():
@@ -103,7 +66,7 @@ def troubles():
 def test_a_group_reads_while_it_moves_has_members_or_has_a_backlog(stream):
     for group, offset in (("moving", 1), ("lagging", 1), ("finished", 2), ("waiting", 2)):
         stream.commit(group, offset)
-    stream.members.add("waiting")
+    stream.broker.members["waiting"] = TOPIC
     stream.connect()
     stream.commit("moving", 2)
     assert stream.sync() == {"moving", "lagging", "waiting"}
@@ -146,19 +109,28 @@ def test_a_running_group_can_say_that_it_does_not_need_a_field(stream, analyst, 
 def test_a_partial_listing_covers_nothing_and_still_shows_use(stream):
     stream.commit("lagging", 1)
     stream.connect()
-    stream.errors = [KafkaError(KafkaError._TIMED_OUT)]
+    stream.broker.errors = {"list_groups": KafkaError.COORDINATOR_LOAD_IN_PROGRESS}
     assert stream.sync() == {"lagging"}
-    assert (stream.covered, troubles()) == (timedelta(), {"partial-listing"})
-    stream.errors = []
+    for request in ("describe_groups", "fetch_offsets", "list_offsets", "metadata"):
+        assert (stream.covered, troubles()) == (timedelta(), {"partial-listing"})
+        stream.broker.errors = {request: KafkaError.TOPIC_AUTHORIZATION_FAILED}
+        stream.sync()
+    stream.broker.errors = {}
     stream.sync()
     assert (stream.covered, troubles()) == (timedelta(minutes=5), set())
 
 
 def test_a_login_that_may_see_only_some_groups_covers_nothing(stream):
-    stream.rights = []
+    stream.broker.rights = 0
     stream.connect()
     stream.sync()
     assert (stream.covered, troubles()) == (timedelta(), {"unmet"})
+
+
+def test_a_note_that_another_client_wrote_does_no_harm(stream):
+    stream.commit("streams-app", 1, note="\udcff")
+    stream.connect()
+    assert stream.sync() == {"streams-app"}
 
 
 def test_a_sync_covers_no_longer_than_offsets_are_kept(stream):
@@ -167,18 +139,30 @@ def test_a_sync_covers_no_longer_than_offsets_are_kept(stream):
     assert stream.covered == timedelta(days=1)
 
 
-def test_a_topic_that_goes_out_of_sight_is_a_doubt(stream, monkeypatch):
+def test_a_topic_that_goes_out_of_sight_is_a_doubt(stream):
     stream.connect()
-    connect = Kafka.connect
-    monkeypatch.setattr(Kafka, "connect", lambda self: (connect(self), self._partitions.pop(stream.topic)))
+    del stream.broker.ends[TOPIC]
     stream.sync()
     stream.sync()
     deprecation = lifecycle.deprecate(stream.contract, actor=stream.owner, field="page")
     assert any("no longer shows the topic" in doubt for doubt in open_doubts(deprecation))
 
 
-def test_a_validator_is_no_reader_but_those_behind_it_are(stream, cluster):
-    valid = cluster.new_topic(f"{stream.topic}.valid")
+def test_a_topic_that_was_never_in_sight_is_a_doubt_though_the_contracts_other_topic_is(stream):
+    other = "  - {name: views, physicalName: web.Views, properties: [{name: seen, logicalType: boolean}]}\n"
+    both = register(stream.owner, CONTRACT.replace("id: clicks", "id: both") + other)
+    stream.connect()
+    deprecation = lifecycle.deprecate(both, actor=stream.owner, field="views.seen")
+    stream.sync()
+    hidden = open_doubts(deprecation)
+    stream.broker.ends["web.Views"] = 0
+    stream.sync()
+    assert len(open_doubts(deprecation)) < len(hidden), hidden
+
+
+def test_a_validator_is_no_reader_but_those_behind_it_are(stream):
+    valid = f"{TOPIC}.valid"
+    stream.broker.ends[valid] = 0
     stream.commit("checker", 1, note=f"forewarn-validate:{valid}")
     stream.commit("exporter", 1, note="forewarn-copy")
     stream.connect()
@@ -198,14 +182,14 @@ def test_a_group_that_a_reader_took_over_from_a_validator_is_a_reader():
 
 
 def test_topics_are_discovered_and_a_namesake_table_is_left_alone(stream, owner):
-    table = CONTRACT.replace("id: clicks", "id: stored").replace(TOPIC, stream.topic).replace("kafka", "custom")
+    table = CONTRACT.replace("id: clicks", "id: stored").replace("kafka", "custom")
     stored = register(owner, table)
     stream.commit("lagging", 1)
     stream.connect()
     stream.sync()
-    [row] = api_client(owner).get("/api/v1/discovered/", {"q": stream.topic}).json()["results"]
+    [row] = api_client(owner).get("/api/v1/discovered/", {"q": TOPIC}).json()["results"]
     assert (row["table"], row["kind"], row["readers"], row["contract"]) == (
-        stream.topic,
+        TOPIC,
         "topic",
         ["lagging"],
         "clicks",
@@ -213,16 +197,38 @@ def test_topics_are_discovered_and_a_namesake_table_is_left_alone(stream, owner)
     assert not stored.bindings.exists()
 
 
-@pytest.mark.slow
-def test_where_groups_cannot_be_listed_named_ones_show_use_and_never_silence(unlisted):
-    unlisted.commit("named", 1)
-    unlisted.connect("?groups=named,absent")
-    assert unlisted.sync() == {"named"}
-    assert (unlisted.covered, troubles()) == (timedelta(), {"partial-listing"})
+def test_on_the_mock_cluster_which_lists_no_groups_named_ones_show_use_and_never_silence(stream, cluster):
+    valid = cluster.new_topic()
+    cluster.send(cluster.new_topic(TOPIC), [b"1", b"2"], partition=0)
+    cluster.send(valid, [b"1"], partition=0)
+    cluster.commit("named", TOPIC, 1)
+    cluster.commit("checker", TOPIC, 1, f"forewarn-validate:{valid}")
+    cluster.commit("behind", valid, 0)
+    stream.connect(f"kafka://{cluster.host}?groups=named,checker,behind,absent")
+    assert stream.sync() == {"named", "behind"}
+    assert (stream.covered, troubles()) == (timedelta(), {"partial-listing"})
 
 
-def test_a_login_goes_over_tls_and_a_failure_does_not_show_it(cluster, monkeypatch):
-    monkeypatch.setattr(clients, "CONNECT_SECONDS", 1)
+@pytest.fixture
+def guarded(tmp_path):
+    """The end of the address of a broker that takes one login, over TLS."""
+    certificate, key = self_signed(tmp_path)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with StandInBroker(("$ConnectionString", SECRET), tls) as broker:
+        broker.ends[TOPIC], broker.members["app"] = 0, TOPIC
+        yield f"{broker.host}?ssl.ca.pem={quote(certificate.read_text())}"
+
+
+def test_it_logs_in_over_tls_with_a_connection_string(guarded):
+    with connector_for(f"kafka://$ConnectionString:{SECRET}@{guarded}") as connector:
+        assert list(connector.listing().positions) == [("app", TOPIC)]
+
+
+@pytest.mark.parametrize("cause", ["Wrong login", "certificate verify failed"])
+def test_a_wrong_password_or_an_unknown_certificate_is_named_and_the_password_is_not(guarded, monkeypatch, cause):
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 3)
+    place = guarded if cause == "Wrong login" else guarded.partition("?")[0]
     with pytest.raises(ConnectorError, match="could not be reached") as failure:
-        connector_for(f"kafka://me:hunter2@{cluster.host}?sasl.mechanism=scram-sha-512").connect()
-    assert "hunter2" not in str(failure.value)
+        connector_for(f"kafka://me:hunter2@{place}").connect()
+    assert ("hunter2" in str(failure.value), cause in str(failure.value)) == (False, True), failure.value

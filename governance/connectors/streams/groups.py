@@ -20,8 +20,8 @@ def may_see_all(admin: Any) -> bool | None:
         rights = future.result().authorized_operations
     except kafka.KafkaException as error:
         return False if error.args[0].code() == kafka.KafkaError.CLUSTER_AUTHORIZATION_FAILED else None
-    # A cluster that names no rights at all has none to withhold.
-    return rights is None or any(each.name in ("DESCRIBE", "ALL") for each in rights)
+    # A login without Describe is told of no rights, which comes as None. A cluster with no ACLs names them all.
+    return any(each.name in ("DESCRIBE", "ALL") for each in rights or ())
 
 
 def list_groups(admin: Any, partitions: Mapping[str, Collection[int]], named: Collection[str]) -> Listing:
@@ -29,6 +29,14 @@ def list_groups(admin: Any, partitions: Mapping[str, Collection[int]], named: Co
     survey = _Survey(admin, partitions)
     survey.run(named)
     return Listing(dict(survey.positions), survey.failures)
+
+
+def _note(partition: Any) -> str:
+    """confluent-kafka reads past the end of a note that another client wrote, as Kafka Streams does. Ours end well."""
+    try:
+        return partition.metadata or ""
+    except UnicodeDecodeError:
+        return ""
 
 
 class _Survey:
@@ -89,7 +97,7 @@ class _Survey:
                 elif partition.offset >= 0:
                     position = self.positions[group, partition.topic]
                     position.offsets[partition.partition] = partition.offset
-                    position.notes.add(partition.metadata or "")
+                    position.notes.add(_note(partition))
 
     def _add_backlogs(self) -> None:
         """Messages that retention has deleted are no backlog."""
