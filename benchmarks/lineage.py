@@ -124,7 +124,7 @@ def command(folder: Path, scripts: dict[str, str], tables: dict[str, list[str]],
     ]
     contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "base", "version": "1.0.0", "status": "active"}
     (folder / "base.yaml").write_text(json.dumps(contract | {"schema": listed}))
-    options = ["--contracts", folder / "base.yaml", "--search-path", search_path, "--json"]
+    options: list[str | Path] = ["--contracts", folder / "base.yaml", "--search-path", search_path, "--json"]
     return ["-m", "governance", "lineage", folder / "sql", *options]
 
 
