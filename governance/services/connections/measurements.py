@@ -178,8 +178,8 @@ def _take(job: Job, database: Database, schema: engine.Contract) -> Outcome:
 def _notes(row: MeasuredTable, gauge: Gauge) -> Iterator[str]:
     terms = [each.terms for each in objectives.of_table(row.track, row.table)]
     kinds = {each.kind for each in terms}
-    if not gauge.is_dated and any(kind.is_timed for kind in kinds):
-        yield "Freshness and delivery are not measured. Give the freshness promise a timestamp as its element."
+    if not gauge.is_dated:
+        yield "Freshness and delivery are not measured. They need a latency promise with a timestamp as its element."
     elif any(each.kind is Kind.FRESHNESS and each.target < LEAST_FRESHNESS.total_seconds() for each in terms):
         yield "Freshness is seen only at each sync, so a promise this short may seem breached between two."
     if Kind.VOLUME in kinds and gauge.is_dated:

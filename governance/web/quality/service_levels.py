@@ -89,7 +89,8 @@ def run(request: Request, pk: int) -> HttpResponse:
 def _measured(run: Run, field: str, figures: dict[str, float]) -> tuple[str, list[tuple[str, str]]]:
     nulls = ("Null", _share(figures.get("null_rate")))
     if run.is_measured:
-        return field, [nulls, ("Null in the latest load", _share(figures.get("load_null_rate")))]
+        in_load = ("Null in the latest load", _share(figures.get("load_null_rate")))
+        return field, [nulls, in_load] if run.is_timed else [nulls]
     names = {"min": "Lowest", "mean": "Mean", "max": "Highest", "stddev": "Deviation"}
     return field, [nulls, *((label, _figure(figures.get(name))) for name, label in names.items())]
 

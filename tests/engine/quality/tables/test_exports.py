@@ -9,6 +9,7 @@ import sqlglot
 from click.testing import CliRunner
 
 from governance.cli.convert import command as convert
+from governance.cli.validate_tables import check_tables
 from governance.engine.errors import InputError
 from governance.engine.quality import rules
 from governance.engine.quality.checks import check
@@ -16,7 +17,7 @@ from governance.engine.quality.exports import CHECK_EXPORTS, VIEW_DIALECTS, expo
 from tests.engine.quality.support import ORDERS, contract, custom, document, field
 from tests.engine.quality.tables.cases import case
 
-HOSTILE = 'x\'"`\\; DROP TABLE orders; -- */ """ %s {0}\n import os \\'
+HOSTILE = 'x\'"`\\; DROP TABLE orders; -- */ """ %s {0} $$ :a\n import os \\'
 CUSTOMERS = {"name": "customers", "properties": [field("integer", "id", primaryKey=True)]}
 
 
@@ -75,6 +76,9 @@ def test_hostile_names_and_values_stay_data_in_a_database(database):
     session.execute(export(hostile_contract(), "quarantine-sql", dialect=dialect).text)
 
     assert session.execute("""SELECT * FROM "o'""`; --_valid" """).fetchall() == [(HOSTILE,)]
+    if dialect == "postgres":
+        [result] = check_tables(session.address, hostile_contract(), {"tolerate": "0"})
+        assert (result.valid, result.quarantined) == (1, 1)
 
 
 @pytest.mark.parametrize("dialect", VIEW_DIALECTS)
