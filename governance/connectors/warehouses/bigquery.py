@@ -142,12 +142,10 @@ class BigQueryClient(Client):
         return []
 
     def _kind_of(self, error: Exception) -> type[ConnectorError]:
-        from requests import Timeout
-
         reasons = {each.get("reason") for each in getattr(error, "errors", ())}
         if reasons & {"accessDenied", "notFound"}:
             return NotPermitted
-        if isinstance(error, TimeoutError | Timeout) or reasons & {"timeout", "stopped"}:
+        if isinstance(error, TimeoutError) or reasons & {"timeout", "stopped"}:
             return TimedOut
         return ConnectorError
 

@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
+from requests import Timeout
+
 from governance.connectors.base import CONNECT_SECONDS, STATEMENT_SECONDS, ConnectorError, NotPermitted, TimedOut
 from governance.connectors.warehouses.addresses import Address
 from governance.engine.errors import InputError, MissingExtra
@@ -18,6 +20,7 @@ from governance.engine.usage.sql.own import with_own_comment
 LONG_SECONDS = 300  # for the history and the catalog, which a warehouse may have to wake up for
 GRACE_SECONDS = 10  # for the platform to report its own time limit first
 THREAD_NAME = "warehouse-driver"
+_IF_SILENT = "Check its status, and that no firewall is in the way."
 _LONGEST_CAUSE = 400  # characters
 
 T = TypeVar("T")
@@ -102,7 +105,7 @@ class Client(ABC):
             answer.exception(seconds + GRACE_SECONDS)
         if not answer.done():
             message = f"{self.title} did not answer within {seconds:g} seconds."
-            self._hung = TimedOut(message, remedy="Check its status, and the network's way to it.", place=self.place)
+            self._hung = TimedOut(message, remedy=_IF_SILENT, place=self.place)
             raise self._hung
         return answer.result()
 
@@ -152,6 +155,8 @@ class Client(ABC):
             yield
         except InputError:
             raise
+        except Timeout:
+            raise TimedOut(f"{lead}: it said nothing in time.", remedy=_IF_SILENT, place=self.place) from None
         except Exception as error:  # The drivers let through the errors of the libraries under them.
             cause = self._cause(error) or type(error).__name__
             for secret in sorted(self.secrets, key=len, reverse=True):

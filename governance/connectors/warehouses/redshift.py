@@ -30,7 +30,7 @@ from governance.connectors.warehouses.catalogs import (
     sized,
     some_of,
 )
-from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client
+from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client, literal
 from governance.connectors.warehouses.history import History
 from governance.connectors.warehouses.paging import floored
 from governance.connectors.warehouses.warehouse import SHARED_PARAMETERS, Warehouse
@@ -227,7 +227,8 @@ class RedshiftInventory(Inventory):
             if definition and definition.lower().split(maxsplit=2)[:2] == ["create", "materialized"]:
                 kind = Kind.MATERIALIZED_VIEW
             found.append(Stored(self.database, schema, name, kind, definition or "", comment or ""))
-        for schema, name in self.client.rows("SELECT schemaname, tablename FROM svv_external_tables"):
+        own = f"redshift_database_name = {literal(self.database)}"  # It lists those of other databases too.
+        for schema, name in self.client.rows(f"SELECT schemaname, tablename FROM svv_external_tables WHERE {own}"):
             found.append(Stored(self.database, schema, name, Kind.TABLE))
         return found
 

@@ -4,6 +4,7 @@ from urllib.parse import quote
 import pytest
 
 from governance.connectors import connector_for
+from governance.connectors.base import TimedOut
 from governance.connectors.warehouses import unlisted
 from governance.engine.errors import InputError
 from tests.connectors.helpers import assert_covered, reads
@@ -108,6 +109,13 @@ def test_names_for_which_the_cursor_has_no_room_stay_a_doubt(databricks, monkeyp
     databricks.ran("bi", "SELECT * FROM other.finance.costs", ago(days=1))
 
     assert doubted(syncs_of(databricks)()) == ["marts", "other"]
+
+
+def test_a_host_that_says_nothing_is_not_waited_for_as_a_starting_warehouse_is(databricks, monkeypatch):
+    monkeypatch.setattr("governance.connectors.warehouses.databricks.CONNECT_SECONDS", 0.05)
+    databricks.answers.clear()
+    with pytest.raises(TimedOut, match="said nothing in time"):
+        connector_for(databricks.url).connect()
 
 
 def test_an_oauth_client_logs_in(databricks):

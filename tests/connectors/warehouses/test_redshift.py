@@ -74,12 +74,13 @@ def test_another_database_whose_relations_are_read_is_a_doubt_whatever_their_nam
 
 
 def test_an_external_table_has_its_columns(redshift):
-    redshift.db.execute("INSERT INTO svv_external_tables VALUES ('lake', 'clicks')")
+    redshift.db.execute("INSERT INTO svv_external_tables VALUES ('lake', 'clicks', 'shop'), ('far', 'x', 'dev')")
     redshift.db.execute("INSERT INTO svv_columns VALUES ('lake', 'clicks', 'url', 1, 'Where.', 'character varying', 9)")
 
     with connector_for(redshift.url) as connector:
         [[url]] = (table.fields for table in connector.read_schema(Selection.of(["clicks"])).tables)
 
+    assert "far" not in {each.schema for each in syncs_of(redshift)().relations}
     assert (url.name, url.physical_type.lower(), url.description) == ("url", "character varying(9)", "Where.")
 
 

@@ -1,5 +1,6 @@
 """An HTTP server in front of DuckDB, to which sqlglot translates a platform's SQL."""
 
+import contextlib
 import itertools
 import json
 import re
@@ -112,13 +113,14 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
         self.server.stand_in.answers.wait()
         status, content_type, content = self.server.stand_in.answer(self.path, self.headers, body)
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
+        with contextlib.suppress(ConnectionError):  # The driver may have given up.
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
 
-    do_GET = do_POST
+    do_GET = do_HEAD = do_POST
 
     def log_message(self, *_):
         pass

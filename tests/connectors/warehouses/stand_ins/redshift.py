@@ -29,7 +29,7 @@ _VIEWS = f"""
     CREATE TABLE sys_query_text (query_id bigint, sequence int, text char(4000));
     CREATE VIEW svv_user_info AS SELECT current_user::text AS user_name, is_superuser AS superuser,
         CASE WHEN is_unrestricted THEN 'UNRESTRICTED' ELSE 'RESTRICTED' END AS syslog_access FROM rights;
-    CREATE TABLE svv_external_tables (schemaname text, tablename text);
+    CREATE TABLE svv_external_tables (schemaname text, tablename text, redshift_database_name text);
     CREATE TABLE all_datashares (share_name varchar(128), source_database varchar(128), share_type varchar(8));
     CREATE VIEW svv_datashares AS SELECT d.* FROM all_datashares d, rights WHERE is_superuser;
     CREATE TABLE svv_columns (table_schema text, table_name text, column_name text, ordinal_position int, remarks text,
