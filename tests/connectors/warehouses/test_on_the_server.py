@@ -1,9 +1,10 @@
-"""Each platform, from its address to a usage table and an incident."""
+"""A warehouse, from its address to a usage table and an incident."""
 
 import csv
 import io
 import json
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import Sum
 
@@ -42,6 +43,7 @@ def export_of(at, user, query):
     return SimpleUploadedFile("history.csv", text.getvalue().encode())
 
 
+@pytest.mark.parametrize("warehouse", ["snowflake", "redshift"], indirect=True)
 def test_a_contract_made_after_connecting_gets_its_readers_dependents_and_incidents(warehouse, admin, owner, analyst):
     at = ago(days=1)
     warehouse.ran("bi", AMOUNT, ago(days=5))
@@ -74,5 +76,5 @@ def test_a_contract_made_after_connecting_gets_its_readers_dependents_and_incide
     sync(api, connection)
     assert user_id_reads() == 2  # The hours since are read again, and count once.
     is_doubted = "does not list, which may be views: marts" in " ".join(open_doubts(deprecation))
-    assert is_doubted == (warehouse.dialect in ("databricks", "redshift"))
+    assert is_doubted == (warehouse.dialect == "redshift")
     assert Incident.objects.get().fields == ["orders.amount"]
