@@ -128,7 +128,7 @@ def _place(given: dict[str, Any], endings: "Endings") -> Place:
 def _report(checked: Sequence["Checked"], today: date, within: int, *, writes: bool) -> "Report":
     from governance.cli.reports.consumer import Report, Row
 
-    report = Report(len(checked))
+    report = Report(len(checked), any(each.uses for each in checked))
     for each in checked:
         is_fixed = writes and _write(each)
         if each.problem:

@@ -76,6 +76,17 @@ def test_a_file_with_one_statement_that_is_not_understood_is_left_and_the_others
     assert "a.sql:5" in done.stderr
 
 
+@pytest.mark.parametrize(("schema", "words"), [("sales", "nothing in use is"), ("sale", "no contracted table")])
+def test_a_pass_says_whether_any_contract_was_met(code, schema, words):
+    code.write({"a.sql": f"select total from {schema}.orders"})
+    assert words in code.run(".").stdout
+
+
+def test_a_program_that_is_given_by_name_is_not_passed_over(code):
+    code.write({"job.py": 'read_sql("select user_id from sales.orders")'})
+    assert code.run("job.py").exit_code == 2
+
+
 @pytest.mark.parametrize("path", ["missing.sql", "."])
 def test_a_path_with_no_sql_is_no_pass(code, path):
     assert code.run(path).exit_code == 2

@@ -55,6 +55,7 @@ MACROS = {
         "{{ dbt.safe_cast('[user_id|account_id]', 'text') }} as user_id from SOURCE",
         "select {{ dbt_utils.generate_surrogate_key([\n'id', 'coalesce([user_id|orders.account_id], 0)',\n]) }} as a "
         "from SOURCE, people",
+        "{{ dbt_utils.union_relations([source('shop', 'raw')], exclude=['user_id']) }}",
         "select {{ dateadd('day', 1, 'id') }} as day, [user_id|account_id as user_id] from SOURCE",
         "select {% for n in dbt_utils.get_column_values(source('shop', 'raw'), 'note') %} "
         "count([user_id|account_id]) filter (where note = '{{ n }}') as by_{{ n }}, {% endfor %} 1 from SOURCE",
@@ -95,6 +96,12 @@ def test_a_name_that_jinja_writes_is_reported_and_left(project, select):
 def test_a_macro_with_no_alias_may_name_its_column_after_the_field(project):
     model = f"select {{{{ dbt.cast('user_id', 'text') }}}} from {SOURCE}"
     assert (project.fix(model, file=MODEL), "alias" in project.reasons) == (model, True)
+
+
+def test_a_branch_may_name_a_column_of_the_table_that_another_brings_in(project):
+    table = f"{{% if var('b', 0) %}} {SOURCE} {{% else %}} people {{% endif %}}"
+    project.write({MODEL: "select id {% if var('a', 0) %}, user_id {% endif %} from " + table})
+    assert project.check(".") == [(MODEL, 1, "named")]
 
 
 def test_text_that_a_loop_gives_to_two_tables_is_left(project):

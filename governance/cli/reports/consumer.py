@@ -89,6 +89,7 @@ class Row:
 @dataclass(slots=True)
 class Report:
     files: int = 0
+    uses_contracts: bool = True  # if not, the code may look for the tables in another schema than the contracts do
     rows: list[Row] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)  # one for each file that was not understood or written
     diff: str | None = None
@@ -110,7 +111,8 @@ class Report:
         found = [f"{_counted(count, 'use')} {words}" for words, count in counts.items() if count]
         if self.problems:
             found.append(f"{_counted(len(self.problems), 'file')} left undecided")
-        return f"Checked {_counted(self.files, 'file')}: {', '.join(found) or 'nothing in use is deprecated'}."
+        clear = "nothing in use is deprecated" if self.uses_contracts else "no contracted table is used"
+        return f"Checked {_counted(self.files, 'file')}: {', '.join(found) or clear}."
 
 
 def _counted(count: int, noun: str) -> str:

@@ -55,7 +55,7 @@ class Reader:
     def read(self, file: Path, source: str) -> Reading:
         kind = self._project.kind_of(file) if self._project else ""
         if file.suffix == ".py":
-            return self._unreadable(source, InputError("Python models cannot be read. Leave it out with --exclude."))
+            return self._unreadable(source, InputError("Python cannot be read. Leave it out with --exclude."))
         if kind == "macro" or (kind == "test" and re.search(r"\{%-?\s*test\b", source)):
             macros = _DEFINITION.finditer(source)
             uses = [self._in_loose_text(each[0], {each.start(): each[0]}) for each in macros]
@@ -112,7 +112,7 @@ class Reader:
         if not ways and not self._project and re.search(r"\b(?:source|ref)\s*\(", source):
             ways = {"view"}  # a model that was taken out of its project
         if self._contracts.named_in(" ".join(variants.handed), self.models.lookup):
-            raise InputError(f"It hands a contracted table to a macro. {MACRO_NOT_RUN}")
+            raise InputError(MACRO_NOT_RUN)
         reading = Reading(source, is_template=True, is_model=bool(ways), has_gaps=variants.has_gaps)
         read = list(variants.renderings)
         # A fix must hold in every text that the file gives, also in one that reads another table.

@@ -74,7 +74,8 @@ class _Renaming:
                 self._leave(group, _NOT_CONFIRMED)
 
     def _leave(self, group: _Group, reason: str) -> None:
-        self._fix.obstacles.update(dict.fromkeys(self._groups.pop(group), reason))
+        for hit in self._groups.pop(group):
+            self._fix.obstacles[hit] = hit.ending.obstacle or hit.use.obstacle or reason
 
     def _check(self, group: _Group) -> None:
         hits = self._groups[group]

@@ -44,8 +44,11 @@ def _star(*arguments: Any, **named: Any) -> str:
     return f"{owner}* except ({omitted})" if omitted else f"{owner}*"
 
 
-def _union(relations: Iterable[Any], *_: Any, **__: Any) -> str:
-    return " union all ".join(f"select * from {each}" for each in relations)
+def _union(
+    relations: Iterable[Any], *_: Any, include: Iterable[Any] = (), exclude: Iterable[Any] = (), **__: Any
+) -> str:
+    columns = ", ".join(map(str, include)) or _star(None, None, exclude)
+    return " union all ".join(f"select {columns} from {each}" for each in relations)
 
 
 def _pivot(column: Any, *_: Any, **named: Any) -> str:

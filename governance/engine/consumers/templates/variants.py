@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -71,14 +72,27 @@ class _Template:
         found = self._found
         self._render(found.renderings, {}, assumed=True)
         self._render(found.renderings, {}, assumed=False)
+        forced, with_new_tables = [], []
         for branch, answers in self._needs.items():
-            if branch not in self._taken and len(found.forced) < MAX_VARIANTS:
-                try:
-                    self._render(found.forced, answers, assumed=True)
-                except Exception:  # The branch may use what only its own condition makes sure of.
-                    found.has_gaps = True
+            if branch not in self._taken:
+                tables = len(found.sources), len(found.refs)
+                self._force(answers)
+                forced.append(answers)
+                if tables != (len(found.sources), len(found.refs)):
+                    with_new_tables.append(answers)
+        # One branch may name a column of the table that another brings in.
+        for one, other in product(with_new_tables, forced):
+            if one is not other and one | other == other | one:
+                self._force(one | other)
         found.has_gaps |= any(map(str.strip, self._texts.values())) or len(found.forced) == MAX_VARIANTS
         return found
+
+    def _force(self, answers: Answers) -> None:
+        if len(self._found.forced) < MAX_VARIANTS:
+            try:
+                self._render(self._found.forced, answers, assumed=True)
+            except Exception:  # The branch may use what only its own condition makes sure of.
+                self._found.has_gaps = True
 
     def _render(self, into: list[Rendering], answers: Answers, *, assumed: bool) -> None:
         found, self._answers = self._found, answers
