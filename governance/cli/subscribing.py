@@ -16,8 +16,7 @@ from governance.engine.consumers.templates.project import files_under, project_o
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.sql.sqltext import name_parts
 
-_PROGRAMS = (".py", ".ipynb", ".r", ".rmd", ".scala", ".java", ".kt", ".go", ".rb", ".php", ".cs", ".js", ".ts")
-_PROGRAMS += (".sh", ".lkml")
+_PROGRAMS = ".py .ipynb .r .rmd .scala .java .kt .go .rb .php .cs .js .ts .sh .lkml"
 # After FROM or JOIN, though not in Python's `from orders import`; or as LookML and Spark name one.
 _TABLE = re.compile(r"""(?i)(?:\b(?:from|join|sql_table_name:)\s++|\btable\(\s*['"])([\w."`\\-]++)(?!\s+import\b)""")
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\burl\s*=\s*\S*?([^/:\s]+)/?$', re.MULTILINE)
@@ -83,7 +82,7 @@ def _why_more_may_be_used(
         if each.problem or not each.is_complete:
             return f"{_relative(each.file, root)} may use more than could be read"
     seen = {os.path.realpath(each.file) for each in checked}
-    for file in files_under(root, (*SQL, *_PROGRAMS)):
+    for file in files_under(root, (*SQL, *_PROGRAMS.split())):
         if os.path.realpath(file) in seen:
             continue
         if file.name.lower().endswith(SQL):

@@ -22,8 +22,8 @@ from governance.engine.files.text import read_text
 from governance.engine.usage.catalog import Place
 from governance.engine.usage.evidence import Evidence
 
-SQL = (".sql", ".psql", ".pgsql", ".mysql", ".bq", ".bqsql", ".hql", ".ddl", ".dml", ".sqlx")
-SQL += (".sql.j2", ".sql.jinja", ".sql.jinja2", ".sql.tpl")
+_PLAIN = (".sql", ".psql", ".pgsql", ".mysql", ".bq", ".bqsql", ".hql", ".ddl", ".dml", ".sqlx")
+SQL = (*_PLAIN, ".sql.j2", ".sql.jinja", ".sql.jinja2", ".sql.tpl")
 _NOT_ASKED = "Only a file that it depends on was given. Check this one to fix it."
 
 

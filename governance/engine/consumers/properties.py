@@ -54,7 +54,7 @@ class Properties:
         tables = self._tables(str(self._models.names.source(_text(source, "name"), _text(table, "name"))))
         if not tables:
             return
-        queried = [each for key in _TESTS for each in _items(table, key)]
+        queried: list[Node | None] = [each for key in _TESTS for each in _items(table, key)]
         for column in _items(table, "columns"):
             if tests := [each for key in _TESTS for each in _items(column, key)]:
                 queried += [_value(column, "name"), *tests]

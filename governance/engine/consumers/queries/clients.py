@@ -27,7 +27,9 @@ def sent_by_client(text: str, dialect: str) -> Sent:
     """From left to right, since a quote in a command opens no string, and a backslash in a string is no command."""
     if dialect == "mysql":
         text = _with_semicolons(text)
-    pieces, indirect, kept, lexed = [], {}, 0, 0
+    pieces: list[str] = []
+    indirect: dict[int, str] = {}
+    kept = lexed = 0  # how much of the text is in the pieces, and how much is known to hold no more commands
     command = _FOR_CLIENT.search(text)
     while command:
         token = lexer(dialect).search(text, lexed)

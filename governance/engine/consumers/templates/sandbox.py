@@ -117,12 +117,12 @@ class Sandbox(SandboxedEnvironment):
 
     def compiled(self, tree: nodes.Template) -> Template:
         """Every value that is printed, joined or compared is weighed first, and every turn of a loop is counted."""
-        for node in list(tree.find_all((nodes.For, nodes.Output, nodes.Concat, nodes.Compare, nodes.Operand))):
+        for node in list(tree.find_all(nodes.Node)):
             if isinstance(node, nodes.For):
                 node.iter = _through("counted", node.iter)
             elif isinstance(node, nodes.Output | nodes.Concat):
                 node.nodes = [_through("weighed", each) for each in node.nodes]
-            else:
+            elif isinstance(node, nodes.Compare | nodes.Operand):
                 node.expr = _through("weighed", node.expr)
         return self.from_string(tree.set_environment(self))  # type: ignore[arg-type]
 
@@ -141,7 +141,7 @@ class Sandbox(SandboxedEnvironment):
         self._budget.allow(operator, (left, right))
         return self._weighed(super().call_binop(context, operator, left, right))
 
-    def _limited(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _limited(self, name: str, function: Any) -> Callable[..., Any]:
         own = 1 if hasattr(function, "jinja_pass_arg") else 0  # Jinja puts its context before the arguments.
 
         @wraps(function)
@@ -162,5 +162,5 @@ class Sandbox(SandboxedEnvironment):
             yield item
 
 
-def _through(name: str, node: nodes.Expr) -> nodes.Expr:
+def _through(name: str, node: nodes.Node) -> nodes.Expr:
     return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
