@@ -43,12 +43,15 @@ def test_messages_go_on_unchanged_and_rejects_carry_their_reasons(job, cluster):
         assert max(each.offset for each in consumer.committed(cluster.partitions(job.topic), 30)) == 4
 
 
-def test_with_no_output_it_only_looks_and_ends(job, cluster, monkeypatch):
+def test_with_no_output_it_only_looks_and_old_messages_stay_old(job, cluster, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    cluster.send(job.topic, [click(1)])
+    cluster.send(job.topic, [click(1)], timestamp=1_600_000_000_000)
+    cluster.send(job.topic, [click(2)], timestamp=9_000_000_000_000)
+    cluster.send(job.topic, [click(3, count=-1)])
     arguments = [f"kafka://{cluster.host}/{job.topic}", "--contract", str(job.folder / job.contract)]
     for _ in range(2):
-        assert "1 valid" in CliRunner().invoke(validate.command, arguments).output
+        report = json.loads(CliRunner().invoke(validate.command, [*arguments, "--json"]).stdout)
+        assert (report["valid"], report["newest"]) == (2, "2020-09-13T12:26:40Z")
     refused = CliRunner().invoke(validate.command, [*arguments, "--valid", job.topic])
     assert (refused.exit_code, "three different topics" in refused.output) == (2, True)
 

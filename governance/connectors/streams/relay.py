@@ -18,6 +18,7 @@ from governance.connectors.streams.decoding import Decoder
 from governance.connectors.streams.positions import COPIER, VALIDATOR
 from governance.connectors.streams.registry import RegistryDown
 from governance.engine.quality.batches import Reason
+from governance.engine.quality.result import CLOCK_SKEW
 from governance.engine.quality.streams import StreamValidator, Totals
 
 REASONS_HEADER, ORIGIN_HEADER = "forewarn-reasons", "forewarn-origin"
@@ -201,10 +202,12 @@ class Relay:
     def _pass_on(self, messages: list[Any], valid: _Output | None, quarantine: _Output | None) -> Totals:
         values, headers = list(map(_Message.value, messages)), list(map(_Message.headers, messages))
         rejects, totals = self._judge(messages, values, headers)
+        times = [max(moment, 0) for _, moment in map(_Message.timestamp, messages)]
+        is_valid = [at not in rejects for at in range(len(messages))]
+        totals.sent_at = _newest(compress(times, is_valid))
         if valid:
-            times = [max(moment, 0) for _, moment in map(_Message.timestamp, messages)]
             parts = zip(values, map(_Message.key, messages), headers, times, strict=True)
-            valid.send(compress(parts, [at not in rejects for at in range(len(messages))]))
+            valid.send(compress(parts, is_valid))
         if quarantine:
             quarantine.send(_explained(messages[at], reasons) for at, reasons in rejects.items())
         for output in filter(None, (valid, quarantine)):
@@ -260,6 +263,13 @@ class Relay:
         if time.monotonic() - self._warned_at >= _WARN_EVERY:
             self._warned_at = time.monotonic()
             self._warn(message)
+
+
+def _newest(times: Iterable[int]) -> datetime | None:
+    """Of these times in milliseconds. One that a producer's clock put in the future says nothing."""
+    latest = 1000 * (datetime.now(UTC) + CLOCK_SKEW).timestamp()
+    newest = max((each for each in times if each <= latest), default=0)
+    return datetime.fromtimestamp(newest / 1000, UTC) if newest else None
 
 
 def _record(message: Any) -> Hashable:

@@ -42,6 +42,7 @@ class Totals:
     found: dict[Any, Any] = field(default_factory=dict)
     tombstones: int = 0
     fingerprint: str = ""
+    sent_at: datetime | None = None  # of the newest valid message
 
     @property
     def messages(self) -> int:
@@ -49,6 +50,7 @@ class Totals:
 
     def add(self, other: "Totals") -> None:
         self.tombstones += other.tombstones
+        self.sent_at = max(filter(None, (self.sent_at, other.sent_at)), default=None)
         self.fingerprint = hashlib.sha256(f"{self.fingerprint}{other.fingerprint}".encode()).hexdigest()
         spreads = {key: _spread(key[1], self.found, other.found) for key in other.found if key[2:] == ("count",)}
         for key, value in other.found.items():
@@ -209,6 +211,8 @@ class StreamValidator(BatchValidator):
         if any(each.has_forgotten for each in self._owners.values()):
             result = replace(result, warnings=(*result.warnings, _RECENT_KEYS))
         result = replace(result, rows=totals.messages, valid=result.valid + totals.tombstones)
+        if not self._plan.freshness:  # or reading old messages would make the topic fresh
+            result = replace(result, newest=totals.sent_at)
         if not is_partial:
             return result
         counts = [each.counted for each in self._plan.thresholds if each.rule.metric == "rowCount"]
