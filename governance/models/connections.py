@@ -58,6 +58,11 @@ class Connection(models.Model):
         return not self.sealed
 
     @property
+    def is_registry(self) -> bool:
+        """A schema registry shows what topics hold, and never who reads them."""
+        return self.platform == "kafka" and not self.place.startswith("kafka://")
+
+    @property
     def is_syncing(self) -> bool:
         return self.is_wanted or self.started_at is not None
 

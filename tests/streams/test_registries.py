@@ -57,6 +57,13 @@ def test_subjects_become_contracts_that_the_gateway_then_enforces(registry, admi
     assert Caller(owner).register(avro(page="Page", count="string"), references=[reference("Page")]).status_code == 409
 
 
+def test_a_registrys_page_promises_no_readers(registry, admin, client):
+    connect(admin, registry.url)
+    client.force_login(admin)
+    page = client.get(Connection.objects.get().get_absolute_url()).text
+    assert ("See its subjects" in page, "Reads are complete" in page) == (True, False)
+
+
 def test_a_subject_of_plain_values_says_why_it_makes_no_contract(registry, admin, owner):
     registry.add("web.clicks-key", '"string"')
     connect(admin, registry.url)
