@@ -181,7 +181,8 @@ class StreamValidator(BatchValidator):
             keys = {mark: reduce(or_, (share.keys[mark] for share in shares)) for mark in self._owners}
             repeats = {mark: owners.repeats(keys[mark], records) for mark, owners in self._owners.items()}
             counted = list(threads.map(lambda share: share.judge(repeats, self._with_counts, now), shares))
-        rejects, totals = {}, Totals()
+        rejects: dict[int, tuple[Reason, ...]] = {}
+        totals = Totals()
         for share, found in zip(shares, counted, strict=True):
             rejects |= {share.start + row["n"]: self._reasons(row["reasons"]) for row in found.pop("rejects") or ()}
             totals.add(Totals(found))
