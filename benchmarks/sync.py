@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tests.support.postgres import COUNTING, Postgres, Watched
 
-MOST_SECONDS, MOST_MEGABYTES = 30, 300
+MOST_SECONDS, MOST_MEGABYTES, MOST_PAGE_SECONDS = 30, 300, 0.2
 COLUMNS, LOGINS = 20, [f"login{number}" for number in range(10)]
 PAGES = ["/", "/contracts/", "/deprecations/", "/discovery/", "/connections/"]
 QUERIES = [
@@ -72,9 +72,9 @@ def document(number: int, database: str) -> str:
 
 def set_up(database: Watched, size: int) -> Any:
     """A contract for one table in 49, and a deprecation in one contract of ten. Gives the administrator."""
-    import django
+    import governance.wsgi  # noqa: F401  It sets Django up as `forewarn up` does.
 
-    django.setup()
+    sys.setswitchinterval(0.0005)  # as governance.embedded does
     from django.core.management import call_command
 
     from governance.models import Team, User
@@ -124,8 +124,8 @@ def measure(label: str, server: Postgres, *, is_profiled: bool) -> dict[str, flo
     return {"wall": wall, "cpu": cpu}
 
 
-def time_pages(admin: Any) -> None:
-    """During a first sync in another thread, as under `forewarn up`."""
+def time_pages(admin: Any) -> float:
+    """During a first sync in another thread, as under `forewarn up`. Gives the 95th percentile."""
     from django.test import Client
 
     client, times = Client(headers={"Host": "localhost"}), []
@@ -143,6 +143,7 @@ def time_pages(admin: Any) -> None:
         syncing.result()
     median, high = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     print(f"Pages meanwhile: median {median:.2f} s, 95th percentile {high:.2f} s, slowest {max(times):.2f} s")
+    return high
 
 
 def run(database: Watched, given: argparse.Namespace) -> bool:
@@ -155,17 +156,21 @@ def run(database: Watched, given: argparse.Namespace) -> bool:
     registry.add(actor=admin, name="shop", url=database.url)
     first = timed("The first sync")
     read(database, range(0, size, 99), size)
-    database.run(f"ALTER TABLE {table(0)} ADD COLUMN added int")
-    later = timed("1% of the statements ran again, and a column was added")
-    database.run("CREATE TABLE s0.added (id int)", f"CREATE VIEW s0.also_added AS SELECT c1 FROM {table(0)}")
-    later = max(later, timed("A table and a view were added"))
+    later = timed("1% of the statements ran again")
+    read(database, range(0, size, 99), size)
+    database.run(
+        f"ALTER TABLE {table(0)} ADD COLUMN added int",
+        "CREATE TABLE s0.added (id int)",
+        f"CREATE VIEW s0.also_added AS SELECT c1 FROM {table(0)}",
+    )
+    later = max(later, timed("The same, and a column, a table and a view were added"))
     read(database, range(size), size)
     timed("Every statement ran again")
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"Peak memory: {megabytes:.0f} MB")
     registry.add(actor=admin, name="again", url=database.url)
-    time_pages(admin)
-    return first < MOST_SECONDS and later < MOST_SECONDS / 10 and megabytes < MOST_MEGABYTES
+    pages_keep_up = time_pages(admin) < MOST_PAGE_SECONDS or given.clock == "cpu"
+    return first < MOST_SECONDS and later < MOST_SECONDS / 10 and megabytes < MOST_MEGABYTES and pages_keep_up
 
 
 def main() -> None:
@@ -180,7 +185,7 @@ def main() -> None:
         database = Watched(server)
         fill(database, given.size)
         if not run(database, given):
-            sys.exit(f"The target is {MOST_SECONDS} s and {MOST_MEGABYTES} MB, and a tenth of that for few changes.")
+            sys.exit("A target in docs/benchmarks.md was missed.")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from governance.engine.usage.schema.reports import Report
 NOT_WATCHED = "not-watched"
 # Even if neither has changed, a deprecation may have been cancelled, a source bound again or a standby promoted.
 COMPARE_AGAIN = timedelta(days=1)
+AGAIN_AT_ONCE = 100  # contracts in one sync, since they are locked meanwhile
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,9 +72,9 @@ def sync(connector: Connector, catalog: Catalog, options: Options, cursor: Mappi
     before = {slug: Holding(*each) for slug, each in cursor.get("held", {}).items()}
     held = holdings.of(connector, catalog, relations, before)
     live, troubles = None, list(fetched.troubles)
-    compared_at = datetime.fromisoformat(cursor["compared_at"]) if "compared_at" in cursor else now
-    if abs(now - compared_at) >= COMPARE_AGAIN:
-        before, compared_at = {}, now
+    began, waiting = _daily_round(cursor, held, now)
+    for slug in waiting[:AGAIN_AT_ONCE]:
+        before.pop(slug, None)
     try:
         live = _live_schema(connector, catalog, fetched, held, before)
     except InputError as error:  # The reads are still worth storing, and the next sync looks again.
@@ -94,7 +95,7 @@ def sync(connector: Connector, catalog: Catalog, options: Options, cursor: Mappi
             "dump": report.dump.digest if report.dump else cursor.get("dump", ""),
             "relations": relations,
             "held": held,
-            "compared_at": compared_at.isoformat(),
+            "round": [began.isoformat(), waiting[AGAIN_AT_ONCE:]],
         },
         batch=batch if connector.shows_readers else None,
         report=report,
@@ -103,6 +104,15 @@ def sync(connector: Connector, catalog: Catalog, options: Options, cursor: Mappi
         troubles=troubles,
         has_more=fetched.has_more,
     )
+
+
+def _daily_round(cursor: Mapping[str, Any], held: Mapping[str, Holding], now: datetime) -> tuple[datetime, list[str]]:
+    """When it began, and the contracts that it has still to compare."""
+    written, waiting = cursor.get("round", (now.isoformat(), []))
+    began = datetime.fromisoformat(written)
+    if waiting or abs(now - began) < COMPARE_AGAIN:
+        return began, waiting
+    return now, sorted(held)
 
 
 def _batch(

@@ -15,6 +15,7 @@ from governance.connectors.deadlines import cut_after, timed_out
 from governance.connectors.postgres.address import Address
 from governance.engine.usage.sql.own import as_own
 
+_ROWS_AT_ONCE = 500 if psycopg.capabilities.has_stream_chunked() else 1
 _REFUSALS = (
     (r"password authentication failed", "The user or the password is wrong.", "Check both."),
     (r"no password supplied", "The server asks for a password.", "Add it to the address."),
@@ -55,7 +56,7 @@ class Session:
     def rows(self, sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         with self.transaction(), self._guarded():
             # As a stream, a text is sent as one statement, so it cannot end the transaction and go on.
-            return list(self._connection.cursor().stream(as_own(sql, "postgres"), parameters))
+            return list(self._connection.cursor().stream(as_own(sql, "postgres"), parameters, size=_ROWS_AT_ONCE))
 
     @contextmanager
     def transaction(self, *, of_catalog: bool = True, seconds: float = 0) -> Iterator[None]:
