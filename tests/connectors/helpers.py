@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from governance.connectors import connector_for
@@ -32,7 +33,9 @@ class Syncs:
         self.cursor = json.loads(json.dumps(fetched.cursor))
         report = Report(dump=fetched.result.dump, seen=fetched.result.seen, records=fetched.result.span)
         self.known.add(report, batch="sync", homes=(), now=datetime.now(UTC))
-        return fetched
+        troubles = [each for each in fetched.troubles if each.kind != "lookalikes"]  # as every PostgreSQL 18 has
+        self.has_lookalikes = troubles != list(fetched.troubles)
+        return replace(fetched, troubles=troubles)
 
 
 def reads(fetched):
@@ -49,8 +52,7 @@ def evidence(fetched):
 
 
 def kinds(fetched):
-    """Without the doubt that every PostgreSQL from 18 on has."""
-    return [trouble.kind for trouble in fetched.troubles if trouble.kind != "lookalikes"]
+    return [trouble.kind for trouble in fetched.troubles]
 
 
 def assert_covered(fetched):

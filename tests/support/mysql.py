@@ -31,12 +31,13 @@ class MySql:
     def __enter__(self):
         if self._user:
             shutil.chown(self.folder, self._user)
-        data = f"--datadir={self.folder / 'data'}"
+        # A server that starts deletes the temporary tables that it finds, which in /tmp may be another's.
+        folders = [f"--datadir={self.folder / 'data'}", f"--tmpdir={self.folder}"]
         if self.is_mariadb:
             options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--innodb-log-file-size=8M"]
-            command = [require_program("mariadb-install-db"), "--no-defaults", data, *options]
+            command = [require_program("mariadb-install-db"), "--no-defaults", *folders, *options]
         else:
-            command = [self.program, "--no-defaults", "--initialize-insecure", data]
+            command = [self.program, "--no-defaults", "--initialize-insecure", *folders]
         done = subprocess.run(command, user=self._user, cwd=self.folder, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
         self.start()
@@ -49,7 +50,7 @@ class MySql:
     def start(self):
         place = {"datadir": self.folder / "data", "socket": self.folder / "socket", "port": self.port}
         own = {"innodb_log_file_size": "8M"} if self.is_mariadb else {"mysqlx": "OFF"}
-        settings = {**_SMALL, **own, **place, "bind_address": "127.0.0.1", **self.settings}
+        settings = {**_SMALL, **own, **place, "tmpdir": self.folder, "bind_address": "127.0.0.1", **self.settings}
         lines = [name if value is None else f"{name} = {value}" for name, value in settings.items()]
         (self.folder / "my.cnf").write_text("\n".join(["[mysqld]", *lines, self.more_options, ""]))
         command = [self.program, f"--defaults-file={self.folder / 'my.cnf'}"]

@@ -31,7 +31,9 @@ _READS_NOTHING = re.compile(
     r"|sql/(?:error|begin|commit|rollback|change_db|show_|prepare_sql|dealloc_sql))"
 )
 _IS_NO_QUERY = re.compile(
-    r"(?:PREPARE|DEALLOCATE|SHOW|BEGIN|START|COMMIT|ROLLBACK|USE)\b|SET\b(?!.*(?:\(|\bSELECT\b))", _FLAGS
+    r"(?:PREPARE|DEALLOCATE|SHOW|BEGIN|START|COMMIT|ROLLBACK|USE)\b|SET\b(?!.*(?:\(|\bSELECT\b))"
+    r"|(?:EXPLAIN|DESC|DESCRIBE)(?: [.?]| `[^`]*`)+\s*\Z",
+    _FLAGS,
 )
 _NAMED = re.compile(rf"\s*(?:PREPARE|EXECUTE)\s+({NAME})\s*(?:(FROM\s*'\s*'\s*)|FROM\b.*|USING\b.*)?", _FLAGS)
 _LITERAL_AT_ONCE = re.compile(r"\s*EXECUTE\s+IMMEDIATE\s*'\s*'\s*(?:USING\b.*)?", _FLAGS)

@@ -9,8 +9,13 @@ from governance.engine.usage.sql import unclear
 from governance.engine.usage.sql.sqltext import Sql
 
 _FLAGS = re.IGNORECASE | re.DOTALL
-_TOKEN = re.compile(r"`(?:[^`]|``)*`|\(\.\.\.\)|\(unknown\)|@\?|, \.\.\.|\bSQL_TSI_| \. |\bSYSTEM_USER\b(?! \()")
+_TYPED = ("DATE ?", "TIME ?", "TIMESTAMP ?", "(_charset) ?")  # constants
+_TOKEN = re.compile(
+    r"`(?:[^`]|``)*`|\(\.\.\.\)|\(unknown\)|@\?|, \.\.\.|\bSQL_TSI_| \. |\bSYSTEM_USER\b(?! \()"
+    r"|(?:\b(?:DATE|TIME|TIMESTAMP)|\(_charset\)) \?"
+)
 _AS_SQL = {"(...)": "(?)", "(unknown)": "?", "@?": "?", ", ...": "", "SQL_TSI_": "", " . ": ".", "SYSTEM_USER": "user"}
+_AS_SQL.update(dict.fromkeys(_TYPED, "?"))
 _COUNTED_TOKEN = re.compile(r"`(?:[^`]|``)*`|\S+")
 _PREPARED = re.compile(r"EXECUTE (?=(?:SELECT|WITH|TABLE|INSERT|REPLACE|UPDATE|DELETE|CALL|SET|DO|CREATE|\()[ (])")
 _READS_NOTHING = re.compile(r"\s*(?:SHOW|GRANT|DROP|CREATE\s+TABLE\s+[^(]*\()", _FLAGS)

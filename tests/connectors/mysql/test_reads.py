@@ -69,16 +69,37 @@ def test_a_read_that_left_the_history_is_possible_for_each_active_login(shop):
     [
         (f"CREATE VIEW v AS {AMOUNT}", "SELECT * FROM v"),
         (f"CREATE PROCEDURE p() BEGIN DECLARE n int; SET n = 1; {AMOUNT}; END", "CALL p()"),
+        (f"CREATE PROCEDURE `the p`(n int) {AMOUNT}", "CALL `the p`(1)"),
         ("CREATE FUNCTION f() RETURNS int READS SQL DATA RETURN (SELECT max(amount) FROM orders)", "SELECT f()"),
     ],
 )
 def test_views_and_routines_are_followed_and_counted_once(shop, made, query):
     shop.run(made)
     shop.sync()
-    shop.run(query, user="bi")
+    for noise in ([], NOISE):  # from the history, and from its digest alone
+        shop.run(query, *noise, user="bi")
+        fetched = shop.sync()
+        assert reads(fetched) == {("bi", "orders.amount"): 1}
+        assert_covered(fetched)
+
+
+def test_what_a_procedure_prepares_is_not_lost_with_the_history(shop):
+    shop.run(
+        f"CREATE PROCEDURE fixed() BEGIN PREPARE s FROM '{AMOUNT}'; EXECUTE s; END",
+        "CREATE PROCEDURE built(q text) BEGIN SET @q = q; PREPARE s FROM @q; EXECUTE s; END",
+    )
+    shop.sync()
+    shop.run("CALL fixed()", *NOISE, user="bi")
     fetched = shop.sync()
-    assert reads(fetched) == {("bi", "orders.amount"): 1}
-    assert_covered(fetched)
+    assert (reads(fetched), fetched.result.unclear) == ({("bi", "orders.amount"): 1}, ())
+    shop.run(f"CALL built('{AMOUNT}')", *NOISE, user="bi")
+    assert [each.login for each in shop.sync().result.unclear] == ["bi"]
+
+
+def test_the_digests_of_describing_a_table_and_of_typed_constants_hide_nothing(shop):
+    query = f"{AMOUNT} WHERE now() > DATE '2027-01-05' - INTERVAL 1 DAY AND 'a' LIKE _utf8mb4'a%'"
+    shop.run("DESCRIBE orders", f"DESC {shop.name}.orders id", query, *NOISE, user="bi")
+    assert evidence(shop.sync()) == {("bi", "orders.amount"): "named"}
 
 
 def test_another_database_reads_ours_only_by_naming_it(shop):

@@ -185,7 +185,7 @@ def test_a_session_that_began_uncounted_stays_a_gap_until_it_ends(watched, sync)
 
 
 def test_a_session_that_turns_counting_off_makes_only_its_own_login_unclear(watched, sync):
-    watched.run("SHOW pg_stat_statements.track", "SET pg_stat_statements.track = 'all'")
+    watched.run("SHOW pg_stat_statements.track", "RESET pg_stat_statements.track")
     assert sync().result.unclear == ()
     watched.run("SET pg_stat_statements.track = 'none'", AMOUNT)
     fetched = sync()

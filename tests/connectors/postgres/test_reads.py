@@ -159,7 +159,7 @@ def test_a_statement_first_run_under_an_old_name_still_counts(watched, sync, awa
     watched.run(f"ALTER {back}")
     sync()
     watched.run(AMOUNT, user="bi")
-    assert evidence(sync())["bi", "orders.amount"] == "possible"
+    assert reads(sync()) == {("bi", "orders.amount"): 1}
 
 
 def test_a_rename_in_a_do_block_is_followed(watched, sync):
@@ -167,7 +167,7 @@ def test_a_rename_in_a_do_block_is_followed(watched, sync):
     watched.run("DO $$ BEGIN IF true THEN ALTER TABLE sales.buys RENAME TO orders; END IF; END $$")
     sync()
     watched.run(AMOUNT)
-    assert evidence(sync())["postgres", "orders.amount"] == "possible"
+    assert reads(sync()) == {("postgres", "orders.amount"): 1}
 
 
 def test_after_a_rename_that_was_not_seen_a_statement_may_read_any_column(watched, sync):
@@ -199,9 +199,7 @@ def test_constants_with_a_type_hide_nothing(watched, sync):
 def test_queries_of_two_tables_under_one_alias_are_told_apart_or_are_a_doubt(watched, sync):
     watched.run("CREATE TABLE others (a int, b int, c int)")
     watched.run("SELECT t.c FROM others t", "SELECT t.amount FROM sales.orders t", user="bi")
-    fetched = sync()
-    doubts = [each.kind for each in fetched.troubles if each.is_doubt]
-    assert (reads(fetched), doubts) in [({("bi", "orders.amount"): 1}, []), ({}, ["lookalikes"])]
+    assert (reads(sync()), sync.has_lookalikes) in [({("bi", "orders.amount"): 1}, False), ({}, True)]
 
 
 def test_the_reads_of_a_role_that_was_dropped_count_once(watched, sync):

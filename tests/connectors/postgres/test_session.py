@@ -1,5 +1,6 @@
 import os
 import signal
+from unittest import mock
 
 import pytest
 
@@ -81,10 +82,9 @@ def test_only_a_command_takes_credentials_from_its_surroundings(guarded, source,
         assert list(connector.rows("SELECT current_user")) == [("guarded",)]
 
 
-def test_the_servers_own_settings_do_not_change_where_or_how_it_connects(watched, monkeypatch):
-    for name, value in {"PGOPTIONS": "-c work_mem=77MB", "PGSSLMODE": "require", "PGHOSTADDR": "no address"}.items():
-        monkeypatch.setenv(name, value)
-    with connector_for(watched.url) as connector:
+def test_the_servers_own_settings_do_not_change_where_or_how_it_connects(watched):
+    settings = {"PGOPTIONS": "-c work_mem=77MB", "PGSSLMODE": "require", "PGHOSTADDR": "no address"}
+    with mock.patch.dict(os.environ, settings), connector_for(watched.url) as connector:
         assert list(connector.rows("SELECT current_setting('work_mem')")) == [("4MB",)]
 
 

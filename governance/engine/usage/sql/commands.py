@@ -47,8 +47,11 @@ def _declare(record: Record, sql: Sql) -> None:
 def _prepare(record: Record, sql: Sql) -> None:
     name = re.match(rf"PREPARE\s+({NAME})", sql.code, _FLAGS)
     if name and (start := sql.outside_brackets(r"\b(?:AS|FROM)\b")):
+        read = record.statement if start[0].lower() == "as" else record.code_in_strings
         with record.apart() as findings:
-            (record.statement if start[0].lower() == "as" else record.code_in_strings)(sql[start.end() :])
+            read(sql[start.end() :])
+        if record.in_script:  # No record of its own will show a routine's EXECUTE.
+            read(sql[start.end() :])
         record.effects.append(sessions.Prepare(name[1].lower(), findings.reads()))
 
 

@@ -33,6 +33,7 @@ _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SE
 _MAKES_VIEW = re.compile(r"\s*CREATE\s[\w\s]{0,40}\bVIEW\s.*\bFROM\b", _FLAGS)
 _PLACEHOLDER = re.compile(r"%(?:\d+\$)?[IsL]")
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
+_QUOTED_CALL = re.compile(r'(["`])_+\1\s*\(')  # in a mask
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
@@ -194,7 +195,8 @@ class RecordAnalysis:
             self.suspect.arguments(sql)
         if "::" in sql.mask:
             self.suspect.row_types(sql, words)
-        called.update(re.findall(r'"(\w+)"\s*\(', sql.code.lower()) if '"' in sql.code else ())
+        for quoted in _QUOTED_CALL.finditer(sql.mask):
+            called.update(sql[quoted.start() : quoted.end()].words())
         for name in self.views.lead_to_contracts(called):
             self.suspect.view((name,))
         if trace and self._noting:
