@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import Any, ClassVar, NamedTuple, Self
 
 from governance.engine.contract import Contract
@@ -53,6 +54,14 @@ class Trouble(NamedTuple):
     remedy: str
     is_doubt: bool = False  # it blocks "unused" by itself, beyond the time that it leaves uncovered
     names: tuple[str, ...] = ()  # what it is about, such as standbys. An accepted doubt holds until a new name joins
+
+
+class Sight(IntEnum):
+    """What it means when a system does not list a table."""
+
+    WHOLE = auto()  # there is no such table
+    BY_GRANT = auto()  # there is none, or the login has no grant on it
+    LOST = auto()  # nothing, since the login is known to lack the grant
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -121,6 +130,9 @@ class Connector(ABC):
     def location_of(self, relation: Relation) -> Location:
         """Where a contract for it would say that it lives."""
         return Location(relation.database.lower(), relation.schema.lower(), relation.name.lower())
+
+    def sight_of(self, table: Location) -> Sight:
+        return Sight.WHOLE
 
     @abstractmethod
     def read_schema(self, only: Selection | None = None) -> Contract:

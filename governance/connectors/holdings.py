@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from governance.connectors.base import Connector, Relation
+from governance.connectors.base import Connector, Relation, Sight
 from governance.engine.usage.catalog import Catalog, Home, Location
 from governance.engine.usage.schema.objects import may_be
 
-GONE = "gone"
+GONE, UNLISTED, HIDDEN = "gone", "unlisted", "hidden"
+MISSING = {Sight.WHOLE: GONE, Sight.BY_GRANT: UNLISTED, Sight.LOST: HIDDEN}
 
 
 class Holding(NamedTuple):
     """One contract in one system. When this changes, the two are compared again."""
 
     revision: int  # of the contract
-    tables: dict[str, str]  # by `table_key`: the shape of each that the system holds, or GONE for one that it once held
+    tables: dict[str, str]  # by `table_key`: the shape of each that the system holds, or one of MISSING if it once did
 
     @property
     def shows_changes(self) -> bool:
@@ -55,6 +56,8 @@ def of(
     by_name = defaultdict(list)
     for relation in relations:
         place = connector.location_of(relation)
+        if relation.kind == "view" and connector.sight_of(place) is Sight.LOST:
+            continue  # Another grant may show its name, and none of its columns.
         by_name[place.name].append((place, relation.shape))
     homed, held = at_home(connector, catalog), dict[str, Holding]()
     for (slug, major, name), places in catalog.places_by_major.items():
@@ -64,8 +67,12 @@ def of(
         shapes = [shape for place in places for found, shape in by_name.get(place.name, ()) if may_be(found, place)]
         if shapes or (slug in before and table in before[slug].tables):
             tables = held.setdefault(slug, Holding(catalog.states[slug].revision, {})).tables
-            tables[table] = "".join(shapes) if shapes else GONE
+            tables[table] = "".join(shapes) if shapes else _missing(connector, places)
     return held
+
+
+def _missing(connector: Connector, places: Iterable[Location]) -> str:
+    return MISSING[max(map(connector.sight_of, places))]
 
 
 def stored_names(catalog: Catalog, slugs: Collection[str]) -> set[str]:

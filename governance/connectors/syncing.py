@@ -156,6 +156,8 @@ def _live_schema(
     may_have_changed = fetched.relations is not None
     due = {}
     for slug, holding in held.items():
+        if holdings.HIDDEN in holding.tables.values():  # Nothing is known of it, and the missing grant is told.
+            continue
         if holding != before.get(slug) or (may_have_changed and not holding.shows_changes):
             due[slug] = holding.tables
     if not due:

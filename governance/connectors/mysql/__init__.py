@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from governance.connectors.base import STATEMENT_SECONDS, Database, Fetched, Request, Requirement
+from governance.connectors.base import STATEMENT_SECONDS, Database, Fetched, Request, Requirement, Sight
 from governance.connectors.mysql.address import Address
 from governance.engine.contract import Contract
 from governance.engine.errors import MissingExtra
 from governance.engine.formats.selection import Selection
+from governance.engine.usage.catalog import Location
 
 if TYPE_CHECKING:
+    from governance.connectors.mysql.requirements import Grants
     from governance.connectors.mysql.session import Session
 
 
@@ -23,6 +25,7 @@ class MySql(Database):
     every_minutes = 5  # The history of statements is short.
 
     _session: "Session"
+    _grants: "Grants | None" = None
 
     def __init__(self, url: str) -> None:
         self._address = Address(url)
@@ -47,6 +50,13 @@ class MySql(Database):
         from governance.connectors.mysql.fetching import fetch
 
         return fetch(self._session, request, self.place)
+
+    def sight_of(self, table: Location) -> Sight:
+        from governance.connectors.mysql.requirements import Grants
+
+        self._grants = self._grants or Grants.read(self._session)
+        is_granted = self._grants.allow("SELECT", self.database.lower(), table.name, any_case=True)
+        return Sight.WHOLE if is_granted else Sight.LOST
 
     def read_schema(self, only: Selection | None = None) -> Contract:
         from governance.connectors.mysql.catalog import read_schema

@@ -8,15 +8,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from governance.connectors.base import Cursor, Fetched, Request
-from governance.connectors.catalogs import CatalogReader
+from governance.connectors.catalogs import CatalogReader, Held
 from governance.connectors.mysql import catalog, intervals, texts
 from governance.connectors.mysql.intervals import Server
 from governance.connectors.mysql.peers import peers
-from governance.connectors.mysql.requirements import Setup
+from governance.connectors.mysql.requirements import Grants, Setup
 from governance.connectors.mysql.session import Session
 from governance.connectors.mysql.statements import Attribution, Found, Since
 from governance.connectors.mysql.statistics import Reading, read_statistics
 from governance.connectors.standbys import standbys
+from governance.connectors.unseen import Unseen
 from governance.engine.usage.live.counting import Counted, Interval, count_reads
 from governance.engine.usage.live.sessions import Work, Works
 from governance.engine.usage.live.snapshots import Snapshot, Total, interval, short_key
@@ -36,9 +37,8 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
     totals = cursor["totals"] if before and server.goes_on_from(before) else {}
     reading = read_statistics(session, totals.get("mark")) if setup.can_be_read else Reading()
     span = interval(datetime.fromisoformat(cursor["at"]) if cursor else None, datetime.now(UTC))
-    definitions, relations = catalog.definitions(session), catalog.relations(session)
-    reader = CatalogReader("mysql", short_key(definitions, relations), lambda: definitions, lambda: relations)
-    held = reader.read(request, cursor.get("catalog", {}), span.end)
+    unseen = Unseen(cursor.get("unseen", {}), request, span.end)
+    held = _catalog(session, request, cursor.get("catalog", {}), setup, unseen, span.end)
 
     since, was_reset = _since(reading, totals, is_first=not totals)
     found = Attribution(reading, since, setup).find()
@@ -78,13 +78,25 @@ def fetch(session: Session, request: Request, place: str) -> Fetched:
             "totals": totals,
             "sought": str(sought),
             "catalog": held.remembered,
+            "unseen": unseen.remembered(),
             "standbys": others.remembered,
         },
         result=replace(result, replication_clients=tuple(sorted(clients))),
         relations=held.relations,
-        troubles=[*losses, *vague, *setup.troubles(), *others.troubles],
+        troubles=[*losses, *vague, *setup.troubles(), *others.troubles, *unseen.troubles(span.end)],
         is_standby=is_standby,
     )
+
+
+def _catalog(session: Session, request: Request, before: Cursor, setup: Setup, unseen: Unseen, at: datetime) -> Held:
+    definitions, relations = catalog.definitions(session), catalog.relations(session)
+    reader = CatalogReader("mysql", short_key(definitions, relations), lambda: definitions, lambda: relations)
+    grants = short_key(str(setup.grants))  # A new one may show that what was hidden has gone.
+    dump, listed, remembered = reader.read(request, before if before.get("grants") == grants else {}, at)
+    if dump:
+        both = (setup.grants, Grants.read(session))  # One may have been revoked in between.
+        dump = unseen.kept_in(dump, lambda key: not all(it.show(key, is_mariadb=setup.is_mariadb) for it in both))
+    return Held(dump, listed, {**remembered, "grants": grants})
 
 
 def _totals(reading: Reading, found: Found) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from governance.connectors.base import NotPermitted, Requirement, Trouble
 from governance.connectors.mysql.session import Session, quoted
+from governance.engine.usage.schema.objects import Key, Kind
 
 LONGER_TEXTS = (
     "max_digest_length = 8192\nperformance_schema_max_digest_length = 8192\n"
@@ -39,7 +40,8 @@ _OTHERS_OFF = f"""
 _EVERY_USER = """DELETE FROM performance_schema.setup_actors;
 INSERT INTO performance_schema.setup_actors (HOST, USER, ROLE) VALUES ('%', '%', '%');
 UPDATE performance_schema.threads SET INSTRUMENTED = 'YES', HISTORY = 'YES';"""
-_GRANT = re.compile(r"GRANT (.+?) ON (\*|`(?:[^`]|``)+`)\.(\*|`(?:[^`]|``)+`) TO ")
+_GRANT = re.compile(r"(GRANT|REVOKE) (.+?) ON (\*|`(?:[^`]|``)+`)\.(\*|`(?:[^`]|``)+`) (?:TO|FROM) ")
+_TO_SEE = {Kind.TABLE: ("SELECT", "SHOW VIEW"), Kind.TRIGGER: ("TRIGGER",)}
 
 
 class Grants:
@@ -48,12 +50,32 @@ class Grants:
     def __init__(self, lines: list[str]) -> None:
         self._found = [found.groups() for found in map(_GRANT.match, lines) if found]
 
-    def allow(self, privilege: str, database: str = "", table: str = "") -> bool:
-        for privileges, on_database, on_table in self._found:
+    @classmethod
+    def read(cls, session: Session) -> "Grants":
+        return cls([line for (line,) in session.run("SHOW GRANTS")])
+
+    def __str__(self) -> str:
+        return str(sorted(self._found))
+
+    def allow(self, privilege: str, database: str = "", table: str = "", *, any_case: bool = False) -> bool:
+        """MySQL can revoke, for one database, what it has granted on all."""
+        spelled, verbs = str.lower if any_case else str, set()
+        for verb, privileges, on_database, on_table in self._found:
             is_named = bool({privilege, "ALL PRIVILEGES"} & {each.strip() for each in privileges.split(",")})
-            if is_named and on_table in ("*", quoted(table)) and _fits(on_database, database):
-                return True
-        return False
+            if is_named and spelled(on_table) in ("*", quoted(table)) and _fits(spelled(on_database), database):
+                verbs.add(verb)
+        return verbs == {"GRANT"}
+
+    def show_routines(self, *, is_mariadb: bool) -> bool:
+        of_routines = self.allow("SELECT", "mysql", "proc") if is_mariadb else self.allow("SHOW_ROUTINE")
+        return of_routines or self.allow("SELECT")
+
+    def show(self, key: Key, *, is_mariadb: bool) -> bool:
+        """Whether it would be listed with its definition, if it were there. A grant outlasts what it is on."""
+        if key.namespace is Kind.FUNCTION:
+            return self.show_routines(is_mariadb=is_mariadb)
+        needed = _TO_SEE.get(key.namespace, ("SELECT",))
+        return all(self.allow(each, key.location.schema, key.location.name, any_case=True) for each in needed)
 
 
 def _fits(pattern: str, database: str) -> bool:
@@ -68,6 +90,7 @@ def _fits(pattern: str, database: str) -> bool:
 class Setup:
     account: str  # these two are quoted for SQL
     database: str
+    grants: Grants
     is_mariadb: bool
     is_on: bool
     longest_text: int  # in bytes
@@ -83,7 +106,7 @@ class Setup:
     @classmethod
     def read(cls, session: Session) -> "Setup":
         [(account, is_on, longest_text, longest_digest)] = session.rows(_SETTINGS)
-        grants, database = Grants([line for (line,) in session.run("SHOW GRANTS")]), session.database
+        grants, database = Grants.read(session), session.database
         consumers_off, others_off = [], (False, False)
         sees_statements = grants.allow("SELECT", "performance_schema")
         if is_on and sees_statements:
@@ -91,17 +114,17 @@ class Setup:
                 sees_statements = False  # until it is shown, since a part of a grant can be revoked
                 consumers_off = [name for (name,) in session.rows(_CONSUMERS_OFF) if name in _CONSUMERS]
                 others_off, sees_statements = session.rows(_OTHERS_OFF)[0], True
-        of_routines = grants.allow("SELECT", "mysql", "proc") if session.is_mariadb else grants.allow("SHOW_ROUTINE")
         return cls(
             account="@".join(map(quoted, account.rsplit("@", 1))),
             database=quoted(database),
+            grants=grants,
             is_mariadb=session.is_mariadb,
             is_on=bool(is_on),
             longest_text=longest_text,
             longest_digest=longest_digest,
             sees_statements=sees_statements,
             sees_tables=grants.allow("SELECT", database) and grants.allow("SHOW VIEW", database),
-            sees_routines=of_routines or grants.allow("SELECT"),
+            sees_routines=grants.show_routines(is_mariadb=session.is_mariadb),
             sees_triggers=grants.allow("TRIGGER", database),
             consumers_off=consumers_off,
             has_instruments_off=bool(others_off[0]),

@@ -9,7 +9,8 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from governance.connectors.base import Relation, Requirement, Trouble
+from governance.connectors.base import Relation, Requirement, Sight, Trouble
+from governance.connectors.troubles import some_of
 from governance.connectors.warehouses.client import Client, literal
 from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.live.scanning import dump_of
@@ -17,7 +18,6 @@ from governance.engine.usage.schema.objects import Definition, Key, Kind, locati
 from governance.engine.usage.schema.reports import Dump
 
 _WHOLE_STATEMENT = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+CREATE\b", re.IGNORECASE | re.DOTALL)
-_NAMES_SHOWN = 5
 
 TableName = tuple[str, str]  # its schema and its own name
 
@@ -56,11 +56,13 @@ class Column(NamedTuple):
 class Contents:
     objects: list[Stored]  # with those of other databases, whose views may read this one's tables
     troubles: list[Trouble] = field(default_factory=list)
+    is_by_grant: bool = False  # it lacks any view or routine on which the login has no grant
 
 
 class Inventory(ABC):
     """The queries that tell what one platform holds."""
 
+    sight = Sight.WHOLE  # of this database's tables
     show_views = ""  # how to let the connection see the definitions of views
     show_unlisted = ""  # and whatever it does not list, where that may hide readers
 
@@ -147,13 +149,6 @@ class Inventory(ABC):
         if names:
             message = f"It cannot see what these views or routines read: {some_of(names)}."
             yield Trouble("hidden-views", message, self.show_views, is_doubt=True, names=tuple(names))
-
-
-def some_of(names: Sequence[str]) -> str:
-    listed = ", ".join(name[:100] for name in names[:_NAMES_SHOWN])
-    if len(names) > _NAMES_SHOWN:
-        listed += f" and {len(names) - _NAMES_SHOWN:,} more"
-    return listed
 
 
 def routine(database: str, schema: str, name: str, language: str | None, body: str | None) -> Stored:

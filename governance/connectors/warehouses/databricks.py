@@ -12,7 +12,7 @@ from typing import Any
 import requests
 
 from governance.connectors import EXAMPLES
-from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, TimedOut
+from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, Sight, TimedOut
 from governance.connectors.warehouses.addresses import Address, origin, read_address
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine
 from governance.connectors.warehouses.client import Answer, Client, asked_once, literal
@@ -30,6 +30,7 @@ _SCHEMA = "system.information_schema"
 _MAKERS_OWN = "('system', 'samples')"
 _NOT_PERMITTED = re.compile(r"INSUFFICIENT_PERMISSIONS|PERMISSION_DENIED|(?:VIEW|SCHEMA|CATALOG)_NOT_FOUND")
 _WAKING_SECONDS = 300  # a stopped warehouse asks its clients to try again while it starts
+_SILENT_SECONDS = 60  # for one request
 _ROWS_AT_ONCE = 5_000
 _MOST_SHOWN = 1_000  # views whose definitions are asked for one by one
 _KINDS = {"VIEW": Kind.VIEW, "METRIC_VIEW": Kind.VIEW, "MATERIALIZED_VIEW": Kind.MATERIALIZED_VIEW}
@@ -59,12 +60,22 @@ class DatabricksClient(Client):
         self.place = f"databricks://{address.host}/{self.catalog}"
 
     def _connect(self, uses_own_settings: bool) -> Any:
-        from databricks import sql
-
-        # The driver would go on trying a wrong host for as long as it waits for a warehouse to start.
+        """The driver would go on trying a silent host or warehouse for as long as it waits for one to start."""
         requests.head(self._origin, timeout=CONNECT_SECONDS)
         token = self._token(uses_own_settings)
         self.secrets.append(token)
+        began = time.monotonic()
+        with suppress(Exception):  # Any answer will do here. What is wrong with it is met again below.
+            self._session(token, retry_seconds=1).close()
+            began = time.monotonic()
+        if time.monotonic() - began >= _SILENT_SECONDS:
+            message = f"The host answers, but its SQL warehouse said nothing for {_SILENT_SECONDS:g} seconds."
+            raise TimedOut(message, remedy="Check the warehouse's status, and the http_path.", place=self.place)
+        return self._session(token, retry_seconds=_WAKING_SECONDS)
+
+    def _session(self, token: str, retry_seconds: float) -> Any:
+        from databricks import sql
+
         path = "/" + self.address.get("http_path").lstrip("/")
         return sql.connect(
             server_hostname=self._origin,
@@ -77,9 +88,9 @@ class DatabricksClient(Client):
             enable_telemetry=False,
             use_cloud_fetch=False,  # or results come from the cloud's storage, which a private network may not reach
             _connection_uri=self._origin + path,
-            _socket_timeout=6 * CONNECT_SECONDS,
+            _socket_timeout=_SILENT_SECONDS,
             _retry_stop_after_attempts_count=8,
-            _retry_stop_after_attempts_duration=_WAKING_SECONDS,
+            _retry_stop_after_attempts_duration=retry_seconds,
         )
 
     def _token(self, uses_own_settings: bool) -> str:
@@ -187,6 +198,7 @@ class DatabricksHistory(History):
 
 
 class DatabricksInventory(Inventory):
+    sight = Sight.BY_GRANT
     show_views = "Grant it USE CATALOG, USE SCHEMA and SELECT on the views, or accept this once you have checked them."
     show_unlisted = "Grant it BROWSE on their catalogs, or accept this if none is a view of a contracted table."
     client: DatabricksClient
@@ -229,7 +241,7 @@ class DatabricksInventory(Inventory):
         sql = f"""
             SELECT routine_catalog, routine_schema, routine_name, external_language, routine_definition
             FROM {_SCHEMA}.routines WHERE routine_catalog NOT IN {_MAKERS_OWN}"""
-        return Contents([*found, *(routine(*row) for row in self.client.rows(sql))])
+        return Contents([*found, *(routine(*row) for row in self.client.rows(sql))], is_by_grant=True)
 
     def _shown(self, view: Stored) -> str:
         """The information schema may give a view's query only to its owner."""

@@ -19,6 +19,7 @@ from governance.connectors.base import (
     Trouble,
 )
 from governance.connectors.hosts import is_loopback
+from governance.connectors.troubles import some_of
 from governance.connectors.warehouses.addresses import Address, read_address
 from governance.connectors.warehouses.catalogs import (
     Column,
@@ -28,7 +29,6 @@ from governance.connectors.warehouses.catalogs import (
     TableName,
     routine,
     sized,
-    some_of,
 )
 from governance.connectors.warehouses.client import LONG_SECONDS, Answer, Client, literal
 from governance.connectors.warehouses.history import History

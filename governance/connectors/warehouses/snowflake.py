@@ -14,7 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from governance.connectors import EXAMPLES
-from governance.connectors.base import CONNECT_SECONDS, ConnectorError, NotPermitted, Requirement, TimedOut, Trouble
+from governance.connectors.base import (
+    CONNECT_SECONDS,
+    ConnectorError,
+    NotPermitted,
+    Requirement,
+    Sight,
+    TimedOut,
+    Trouble,
+)
 from governance.connectors.hosts import is_loopback
 from governance.connectors.warehouses.addresses import Address, read_address, require_encrypted
 from governance.connectors.warehouses.catalogs import Column, Contents, Inventory, Stored, TableName, routine, sized
@@ -216,6 +224,7 @@ class SnowflakeHistory(History):
 
 
 class SnowflakeInventory(Inventory):
+    sight = Sight.BY_GRANT
     show_views = "Grant its role SNOWFLAKE.OBJECT_VIEWER, and MONITOR on each dynamic table."
     client: SnowflakeClient
 
@@ -261,7 +270,7 @@ class SnowflakeInventory(Inventory):
             message = "It cannot see the views and routines of the whole account, which may read this database."
             remedy = f"Run this as ACCOUNTADMIN: {self.client.grant('DATABASE ROLE SNOWFLAKE.OBJECT_VIEWER')}"
             partial = Trouble("partial-catalog", message, remedy, is_doubt=True)
-            return Contents(self._with_dynamic_tables(list(found.values())), [partial])
+            return Contents(self._with_dynamic_tables(list(found.values())), [partial], is_by_grant=True)
         unlisted = [each for each in account if each[:3] not in found]
         for each in account:
             own = found.get(each[:3])

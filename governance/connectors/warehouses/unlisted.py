@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from governance.connectors.base import Trouble
-from governance.connectors.warehouses.catalogs import some_of
+from governance.connectors.troubles import some_of
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.results import LogResult
 from governance.engine.usage.schema.objects import TEMPORARY, Action, Definition, Key, Kind, Logged, may_be, written

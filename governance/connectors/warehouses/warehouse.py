@@ -15,10 +15,12 @@ from governance.connectors.base import (
     Relation,
     Request,
     Requirement,
+    Sight,
     Trouble,
 )
 from governance.connectors.holdings import on_platform
 from governance.connectors.troubles import first_unmet
+from governance.connectors.unseen import Unseen
 from governance.connectors.warehouses import schemas
 from governance.connectors.warehouses.catalogs import Contents, Inventory, digest_of
 from governance.connectors.warehouses.client import Client, asked_once
@@ -28,7 +30,7 @@ from governance.connectors.warehouses.unlisted import Unlisted
 from governance.engine.contract import Contract
 from governance.engine.deprecations.coverage import Span
 from governance.engine.formats.selection import Selection
-from governance.engine.usage.catalog import Catalog
+from governance.engine.usage.catalog import Catalog, Location
 from governance.engine.usage.logs.writes import is_write
 from governance.engine.usage.schema.reports import Dump
 from governance.engine.usage.sql.sqltext import Sql
@@ -77,6 +79,9 @@ class Warehouse(Database):
     def _for_history(self) -> list[Requirement]:
         return self._history.requirements()
 
+    def sight_of(self, table: Location) -> Sight:
+        return self._inventory.sight
+
     def read_schema(self, only: Selection | None = None) -> Contract:
         for need in self._for_catalog:
             if not need.is_met:  # or the tables would seem to have been dropped
@@ -97,19 +102,24 @@ class Warehouse(Database):
         cursor = dict(request.cursor or {})
         unmet = first_unmet(self.requirements())
         troubles = [unmet] if unmet else []
-        catalog = self._catalog(request)
+        now = datetime.now(UTC)
+        unseen = Unseen(cursor.get("unseen", {}), request, now)
+        before = unseen.objects
+        catalog = self._catalog(request, unseen)
         # While a grant is missing the cursor stands still, so that the time is made up afterwards.
         page = None if unmet else self._page(request)
         result = self._history.scan(page.span if page else None, request, catalog.dump)
         if self._inventory.show_unlisted and catalog.digest:
-            before = request.options.known.objects() if request.options.known else {}
-            listed = catalog.dump.objects if catalog.dump else before
-            unlisted = Unlisted(cursor.get("unlisted", {}), listed, self._inventory.may_hide)
-            unlisted.take_in(result, before, datetime.now(UTC))
+            unlisted = Unlisted(cursor.get("unlisted", {}), unseen.shown, self._inventory.may_hide)
+            unlisted.take_in(result, before, now)
             cursor["unlisted"] = unlisted.remembered()
             troubles += unlisted.troubles(self._inventory.show_unlisted)
+        if catalog.digest:
+            result = replace(result, dump=unseen.without_dropped(result.changes) or result.dump)
+            cursor["unseen"] = unseen.remembered()
         if page:
             cursor |= page.after.as_cursor()
+            troubles += unseen.troubles(drops_known_until=page.after.until)
         if page and page.span:  # The history covers this database, even while nobody uses it.
             holes = (page.lost,) if page.lost else ()
             result = replace(result, databases={self.database.lower(): page.span}, holes=holes)
@@ -123,17 +133,18 @@ class Warehouse(Database):
             has_more=bool(page and page.has_more),
         )
 
-    def _catalog(self, request: Request) -> _Catalog:
+    def _catalog(self, request: Request, unseen: Unseen) -> _Catalog:
         if not all(each.is_met for each in self._for_catalog):
             return _Catalog(Contents([], [_NO_CATALOG]), "")
         contents = self._inventory.contents()
         contents.objects.sort()
         relations = self._inventory.relations(contents)
-        digest = digest_of([*contents.objects, *relations])
+        digest = digest_of([*contents.objects, *relations, contents.is_by_grant])
         is_known = request.options.known is not None and not request.wants_catalog
         if is_known and digest == (request.cursor or {}).get("catalog"):
             return _Catalog(contents, digest)
-        return _Catalog(contents, digest, self._inventory.dump(contents, request.catalog, datetime.now(UTC)), relations)
+        dump = self._inventory.dump(contents, request.catalog, datetime.now(UTC))
+        return _Catalog(contents, digest, unseen.kept_in(dump, lambda _: contents.is_by_grant), relations)
 
     def _page(self, request: Request) -> Page | None:
         kept = self._history.kept()

@@ -14,7 +14,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from governance.connectors.base import Connector, Database, NotPermitted, TimedOut
-from governance.connectors.holdings import GONE, Holding, table_key
+from governance.connectors.holdings import GONE, MISSING, Holding, table_key
 from governance.engine import contract as engine
 from governance.engine.errors import InputError
 from governance.engine.formats.selection import Selection
@@ -121,7 +121,7 @@ def _held_tables(track: Track, connection: Connection, shapes: dict[str, str]) -
     """One that the connection measured, and holds no more, must not go on showing as measured."""
     tables = measuring.tables_of(track)
     track.measured_tables.exclude(table__in=[each.name for each in tables]).delete()
-    held = [each for each in tables if shapes.get(table_key(track.major, each.name), GONE) != GONE]
+    held = [each for each in tables if shapes.get(table_key(track.major, each.name), GONE) not in MISSING.values()]
     lost = track.measured_tables.filter(connection=connection).exclude(table__in=[each.name for each in held])
     for row in lost.exclude(problem=Problem.NOT_HELD):
         _store(row, Outcome(problem=Problem.NOT_HELD, message=_NOT_HELD))

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from django.utils import timezone
 
-from governance.connectors.holdings import GONE, table_key
+from governance.connectors.holdings import GONE, UNLISTED, table_key
 from governance.connectors.syncing import LiveSchema
 from governance.engine.changes import Change, Grade
 from governance.engine.changes.shortfall import held_against
@@ -25,6 +25,7 @@ from governance.services.quality.incidents import Breach
 from governance.services.usage import connection_hosts
 
 NOTHING = RealSchema(Contract(slug="database"), is_live=True)
+_UNLISTED = "table-unlisted"
 MOST_APART = 5  # Each broken field of a table is an incident of its own, so that each is told. More make one.
 
 
@@ -79,14 +80,20 @@ def _breaks(track: Track, schema: RealSchema, shapes: Mapping[str, str]) -> list
     promised = track.current.parsed
     if promised.is_draft:
         return []
-    here, gone = list[Table](), list[Table]()
+    here, gone, unlisted = list[Table](), list[Table](), list[Table]()
     for table in promised.tables:
         if (shape := shapes.get(table_key(track.major, table.name))) is not None:
-            (gone if shape == GONE else here).append(table)
+            {GONE: gone, UNLISTED: unlisted}.get(shape, here).append(table)
     # One that has left its place is missing, even if another schema has a table of its name.
     found = _shortfalls(promised, here, schema) + _shortfalls(promised, gone, NOTHING)
+    found += tuple(map(_as_unlisted, _shortfalls(promised, unlisted, NOTHING)))
     breaks = [each for each in found if each.grade is Grade.BREAKING and each.path]
     return _unannounced(track, breaks) if breaks else []
+
+
+def _as_unlisted(removal: Change) -> Change:
+    message = f"{format_path(removal.path)} was dropped, or the connection has lost its grant on it."
+    return replace(removal, rule=_UNLISTED, message=message)
 
 
 def _shortfalls(promised: Contract, tables: list[Table], schema: RealSchema) -> tuple[Change, ...]:
@@ -125,11 +132,12 @@ def _breaches(connection: Connection, breaks: list[Change]) -> list[Breach]:
 def _breach(connection: Connection, path: FieldPath, changes: list[Change]) -> Breach:
     paths = list(dict.fromkeys(each.path for each in changes))
     more = f" And {len(changes) - 1:,} more." if len(changes) > 1 else ""
+    verdict = "no longer shows a contracted table" if changes[0].rule == _UNLISTED else "no longer keeps the contract"
     return Breach(
         key=_prefix(connection) + sha256(format_path(path).encode()).hexdigest(),
         kind=Incident.Kind.SCHEMA,
         table=path[0],
-        summary=f'"{connection}" no longer keeps the contract. {changes[0].message}{more}',
+        summary=f'"{connection}" {verdict}. {changes[0].message}{more}',
         since=timezone.now(),
         fields=[] if path[:1] in paths else list(map(format_path, paths)),
         findings=[each.message for each in changes] if more else (),

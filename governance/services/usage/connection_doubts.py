@@ -13,7 +13,7 @@ from governance.services.usage import connection_hosts
 WAIT = "Its connection covers the time from here on, so wait, or accept this with a reason."
 STANDBY, PRIMARY = "standby", "primary"
 UNMET = "unmet"  # the kind of trouble that stands for all missing grants and settings
-_LEAVE_NO_GAP = ("cut", "history", "not-watched", "old-names")
+_LEAVE_NO_GAP = ("cut", "history", "not-watched", "old-names", "unseen")
 
 
 class Connections:

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from threading import Event
 from urllib.parse import quote
 
 import pytest
@@ -116,6 +117,23 @@ def test_a_host_that_says_nothing_is_not_waited_for_as_a_starting_warehouse_is(d
     databricks.answers.clear()
     with pytest.raises(TimedOut, match="said nothing in time"):
         connector_for(databricks.url).connect()
+
+
+def test_nor_is_a_silent_warehouse_behind_a_host_that_answers(databricks, monkeypatch):
+    monkeypatch.setattr("governance.connectors.warehouses.databricks._SILENT_SECONDS", 0.1)
+    released, answer = Event(), databricks.OpenSession
+    monkeypatch.setattr(databricks, "OpenSession", lambda request: released.wait(60) and answer(request))
+    with pytest.raises(TimedOut, match="its SQL warehouse said nothing"):
+        connector_for(databricks.url).connect()
+    released.set()
+
+
+def test_a_warehouse_that_says_it_is_starting_is_waited_for(databricks, monkeypatch):
+    answer, refusals = databricks.answer, [(503, "text/plain", b"Starting")] * 2
+    monkeypatch.setattr(databricks, "answer", lambda *sent: refusals.pop() if sent[2] and refusals else answer(*sent))
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with connector_for(databricks.url) as connector:
+        assert (list(connector.rows("SELECT 1")), refusals) == ([(1,)], [])
 
 
 def test_an_oauth_client_logs_in(databricks):
