@@ -30,7 +30,8 @@ def shop(own_cluster, admin, owner, analyst, clock):
     shop.deprecation = lifecycle.deprecate(shop.contract, field="user_id", actor=owner)
     shop.sync(days=40)
     assert (statuses(shop.deprecation), open_doubts(shop.deprecation)) == ({"dashboard": "quiet"}, [])
-    return shop
+    yield shop
+    shop.database.drop()
 
 
 def notices():
