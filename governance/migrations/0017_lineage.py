@@ -75,6 +75,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=255)),
                 ("job", models.TextField(blank=True)),
                 ("at", models.DateTimeField()),
+                ("since", models.DateTimeField()),
                 ("replaces", models.BooleanField()),
                 ("is_view", models.BooleanField()),
                 ("teams", models.TextField(blank=True)),

@@ -26,6 +26,7 @@ class TableBuild(models.Model):
     name = models.CharField(max_length=255)
     job = models.TextField(blank=True)
     at = models.DateTimeField()
+    since = models.DateTimeField()  # the batch's first run of the same statement
     replaces = models.BooleanField()
     is_view = models.BooleanField()
     edge_set = models.ForeignKey(EdgeSet, models.PROTECT, related_name="builds")

@@ -45,9 +45,9 @@ def test_a_later_event_never_erases_or_weakens_an_earlier_read(orders, owner):
     assert found == {("orders.user_id", "named", 1), ("orders.total", "possible", 1)}
 
 
-def test_many_runs_make_one_event_and_runs_of_other_tables_make_nothing(orders, owner):
+def test_many_runs_make_one_event_and_runs_that_read_no_table_make_nothing(orders, owner):
     before = Event.objects.filter(action__startswith="usage").count()
-    post(owner, *(event(RunState.START, run=str(uuid4()), table=table) for table in ("orders", "other") * 3))
+    post(owner, *(event(RunState.START, run=str(uuid4()), table=table) for table in ("orders", "") * 3))
     assert (Event.objects.filter(action__startswith="usage").count() - before, Batch.objects.count()) == (1, 3)
 
 

@@ -17,6 +17,7 @@ from governance.engine.usage.names import Names
 
 NOBODY = Names("")
 IN_DOUBT = "?"  # ends the key of a job whose run may not have taken effect
+GENERATED = "generated"  # the job of a generated column
 _YEARS = range(1970, 9000)
 
 
@@ -52,7 +53,9 @@ class Build:
     edges: frozenset[Edge] = frozenset()
     replaces: bool = True  # all of the table's earlier edges. Otherwise only those of the same job
     job: str = ""  # the same for each of its runs
+    since: datetime | None = None  # the first run of this very statement, if it has run before
     reader: Names = NOBODY  # who ran it
+    made_by: str = ""  # such as `the trigger audit on orders`, where the database does it by itself
     is_view: bool = False
     columns: tuple[str, ...] = ()  # all of the table's, in order, where they are known
 
@@ -116,6 +119,8 @@ def _write_build(build: Build) -> dict[str, Any]:
         "edges": write_edges(build.edges),
         "replaces": build.replaces,
         "job": build.job,
+        "since": build.since and build.since.isoformat(),
+        "made_by": build.made_by,
         "reader": _write_names(build.reader),
         "is_view": build.is_view,
         "columns": list(build.columns),
@@ -129,6 +134,8 @@ def _build(data: Any) -> Build:
         edges=read_edges(data["edges"]),
         replaces=bool(data["replaces"]),
         job=_text(data["job"]),
+        since=_time(data["since"]) if data.get("since") else None,
+        made_by=_text(data.get("made_by", "")),
         reader=_names(data["reader"]),
         is_view=bool(data["is_view"]),
         columns=_texts(data["columns"]),

@@ -9,15 +9,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from hashlib import sha256
 
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, Max, OuterRef, Q
 from django.utils import timezone
 
 from governance.engine.usage import edges
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import Build, Edge, EdgeKind
+from governance.engine.usage.lineage import jobs
 from governance.engine.usage.lineage.builds import current
 from governance.engine.usage.names import Names
 from governance.engine.usage.rollup import storable
+from governance.engine.usage.schema.objects import TEMPORARY
 from governance.models import Batch, EdgeSet, Source, SourceCatalog, TableBuild, bulk
 from governance.services.lineage import documents
 from governance.services.lineage.scopes import ReportedReader
@@ -33,6 +35,7 @@ def store(batch: Batch, builds: Sequence[Build], readers: Mapping[Names, Reporte
     names = {row.name for row in new}
     before = _holding(source, names)
     own = [row for some in bulk.chunks(names, AT_ONCE) for row in batch.builds.filter(name__in=some).order_by("pk")]
+    _note_first_runs([*own, *new])
     kept = _latest([*own, *new])  # a batch is taken back whole, so it needs none that it has itself replaced
     _delete({row.pk for row in own} - {row.pk for row in kept})
     added = TableBuild.objects.bulk_create([row for row in kept if row.pk is None], batch_size=AT_ONCE)
@@ -40,8 +43,17 @@ def store(batch: Batch, builds: Sequence[Build], readers: Mapping[Names, Reporte
         _settle_manifests(source)
     else:
         _settle([*_runs(source, names, is_current=True), *added])
-    if project or _holding(source, names) != before or SourceCatalog.objects.filter(source=source).exists():
+    # Times count for statements that may be one another's fix, and for tables that did not last.
+    times_count = batch.builds.filter(Q(is_current=False) | Q(job__contains=jobs.PART)).exists()
+    is_new = project or times_count or _holding(source, names) != before
+    if is_new or SourceCatalog.objects.filter(source=source).exists():
         documents.write(source)
+
+
+def _note_first_runs(rows: Sequence[TableBuild]) -> None:
+    first: dict[tuple[str, ...], datetime] = {}
+    for row in sorted(rows, key=lambda each: each.since):
+        row.since = first.setdefault((row.database, row.schema, row.name, row.job), row.since)
 
 
 def news_in(source: Source, started: Sequence[Build]) -> list[Build]:
@@ -99,6 +111,7 @@ def _rows(
         row = TableBuild(source=batch.source, batch=batch, project=project, edge_set_id=digest, job=storable(build.job))
         row.database, row.schema, row.name = map(storable, build.table)
         row.at = min(build.at, now)  # or nothing could replace it until then
+        row.since = min(build.since or row.at, row.at)
         row.replaces, row.is_view = build.replaces, build.is_view
         if build.reader in readers:
             row.reader_id, row.teams = readers[build.reader]
@@ -131,7 +144,8 @@ def _latest(rows: Sequence[TableBuild]) -> list[TableBuild]:
 
 
 def _settle(rows: Sequence[TableBuild]) -> None:
-    holding = {row.pk for row in _latest(sorted(rows, key=lambda row: row.pk))}
+    """A temporary table never holds. It is kept only to be passed by."""
+    holding = {row.pk for row in _latest(sorted(rows, key=lambda row: row.pk)) if row.schema != TEMPORARY}
     changed = defaultdict(list)
     for row in rows:
         if row.is_current != (row.pk in holding):

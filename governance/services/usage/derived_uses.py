@@ -74,16 +74,20 @@ class DerivedUses:
                 window = max(window, timedelta(days=kept.days))
             yield DerivedUse(owner, login, read.column, read.evidence, read.at, window, read.reader_id, read.teams)
 
-    def of(self, table: Location, column: str | None, origin: Track, team_id: int) -> Iterator[DerivedUse]:
+    def of(
+        self, table: Location, column: str | None, origin: Track, team_id: int, *, is_beside: bool = False
+    ) -> Iterator[DerivedUse]:
         """Of one column or, with none, of any, as they count for a field of `origin`.
 
-        Its owner's decision to ignore a login holds downstream too.
+        Its owner's decision to ignore a login holds downstream too. With `is_beside`, the column is in the field's own
+        table, so whoever takes every column is no more than a reader of the field.
         """
         for use in self._uses[table]:
             if column not in (None, EVERY) and use.column not in (column, EVERY):
                 continue
             is_ignored = use.consumer is None and (origin.contract_id, use.login.lower()) in self._ignored
-            if use.track != origin and scopes.includes(use.teams, team_id) and not is_ignored:
+            is_downstream = use.column != EVERY if is_beside else use.track != origin
+            if is_downstream and scopes.includes(use.teams, team_id) and not is_ignored:
                 yield use
 
     def contracts_on(self, table: Location, origin: Track) -> list[Contract]:

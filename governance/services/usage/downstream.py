@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from governance.engine.deprecations import statuses
 from governance.engine.paths import FieldPath, format_path
-from governance.engine.usage.catalog import Location
-from governance.engine.usage.edges import Build, EdgeKind
+from governance.engine.usage.catalog import Catalog, Location
+from governance.engine.usage.edges import GENERATED, Build, EdgeKind
 from governance.engine.usage.lineage.graph import Hop
 from governance.engine.usage.schema.objects import EVERY, location_of, may_be
 from governance.models import Consumer, Contract, Track
@@ -53,6 +53,8 @@ class Step(NamedTuple):
     @property
     def label(self) -> str:
         """`the view bi.buyers (analytics-dbt)`"""
+        if self.build.made_by:
+            return self.build.made_by
         what = f"the view {self.table}" if self.build.is_view else f"the job that builds {self.table}"
         return f"{what} ({self.maker})" if self.maker else what
 
@@ -207,13 +209,21 @@ def reaches(subjects: Sequence[Subject]) -> list[Reach]:
     builders = filter(None, (known.builder_of(hop.build) for hop in every_hop))
     contract_ids = {each.track.contract_id for each in subjects}
     uses = DerivedUses(every_hop, contract_ids, {each.reader_id for each in builders})
-    return [_Follower(subject, hops, known, uses).reach() for subject, hops in zip(subjects, followed, strict=True)]
+    return [
+        _Follower(subject, catalogs[subject.track.pk], hops, known, uses).reach()
+        for subject, hops in zip(subjects, followed, strict=True)
+    ]
 
 
 class _Follower:
-    def __init__(self, subject: Subject, hops: list[Hop], known: KnownLineage, uses: DerivedUses) -> None:
+    def __init__(
+        self, subject: Subject, catalog: Catalog, hops: list[Hop], known: KnownLineage, uses: DerivedUses
+    ) -> None:
         self._subject, self._hops, self._known, self._uses = subject, hops, known, uses
         self._origin = format_path(subject.path)
+        fields = [each for table in catalog.tables if table.path == subject.path[:1] for each in table.children]
+        self._fields = {each.stored_name for each in fields}
+        self._stored_name = next((each.stored_name for each in fields if each.path == subject.path[:2]), "")
         self._team_id = uses.team_of(subject.track.contract_id)
         self._building = {builder.reader_id for hop in hops if (builder := known.builder_of(hop.build))}
 
@@ -242,12 +252,13 @@ class _Follower:
     def _routes(self, hop: Hop, steps: tuple[Step, ...]) -> Iterator[Route]:
         table, through = self._known.label(hop.table), tuple(map(self._known.label, hop.through))
         until = self._subject.until
-        for use in self._uses.of(hop.table, hop.column, self._subject.track, self._team_id):
+        is_beside = hop.before is None and hop.build.job == GENERATED
+        for use in self._uses.of(hop.table, hop.column, self._subject.track, self._team_id, is_beside=is_beside):
             if use.is_within(max(use.window, LISTED_FOR), until):
                 column, place = self._column(use, hop), self._uses.place_of(use)
                 yield Route(
                     *(self._origin, use, hop, table, column, through, steps),
-                    names_it=_names(use, hop, column) and use.is_within(use.window, until),
+                    names_it=self._names(use, hop, column) and use.is_within(use.window, until),
                     is_recent=use.is_within(max(use.window, RECENT_FOR), until),
                     is_own=self._is_own(use, steps),
                     places=(place,) if place else (),
@@ -256,7 +267,7 @@ class _Follower:
     def _column(self, use: DerivedUse, hop: Hop) -> str | None:
         """Where any column may be fed, one with the field's own name is taken to be."""
         if hop.column is None and hop.kind is EdgeKind.POSSIBLE and use.column:
-            return use.column if use.column == "".join(self._subject.path[1:2]).lower() else None
+            return use.column if use.column == self._stored_name else None
         return hop.column
 
     def _is_own(self, use: DerivedUse, steps: Iterable[Step]) -> bool:
@@ -265,12 +276,18 @@ class _Follower:
         logins = [step.builder.login for step in steps if step.builder]
         return use.reader_id in self._building and use.login in logins
 
+    def _names(self, use: DerivedUse, hop: Hop, column: str | None) -> bool:
+        """A possible read of that column counts: a scan that did not know the table could not place a bare name."""
+        if use.column == EVERY:
+            return False
+        if column is None and hop.kind is EdgeKind.POSSIBLE:
+            return bool(use.column) and not self._is_another_fields_copy(use.column, hop)
+        return use.evidence in ("named", SUBSCRIBED) or use.column == column
 
-def _names(use: DerivedUse, hop: Hop, column: str | None) -> bool:
-    """A possible read of that very column counts: a scan that did not know the table could not place a bare name."""
-    if use.column == EVERY or (column is None and hop.kind is EdgeKind.POSSIBLE):
-        return False
-    return use.evidence in ("named", SUBSCRIBED) or use.column == column
+    def _is_another_fields_copy(self, column: str, hop: Hop) -> bool:
+        """Where a `*` took the field along, any column may hold it, but for those that are named after other fields."""
+        is_named = any(edge.column[:1] == (self._stored_name,) for edge in hop.first.edges)
+        return not is_named and column in self._fields
 
 
 def by_consumer(routes: Iterable[Route]) -> dict[Consumer, list[Route]]:

@@ -42,7 +42,7 @@ def views_in(catalog: RememberedCatalog) -> list[Build]:
     objects, routines, builds = catalog.objects(), Routines(), []
     for key, definition in objects.items():
         if definition.kind is Kind.FUNCTION:
-            routines.learn_definition(key.location.name, definition)
+            routines.learn_definition(key, definition)
     for key, definition in objects.items():
         if definition.kind.is_view and key.location.schema != TEMPORARY:
             edges = frozenset(_guessed_edges(definition)) if definition.edges is None else definition.edges

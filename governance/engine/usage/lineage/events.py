@@ -96,7 +96,7 @@ def _reads(event: Event, in_query: Reads, catalog: Catalog) -> list[TableRead]:
     found |= in_query
     derived = {table.name for table in catalog.derived}
     for table in event.inputs:
-        if table.name in derived and not any(may_be(table, each) for each, _ in found):
+        if not any(may_be(table, each) for each, _ in found):
             found[table, EVERY] = Evidence.POSSIBLE
     has_failed = event.kind in ("FAIL", "ABORT")
     return [

@@ -8,6 +8,7 @@ from datetime import datetime
 from governance.engine.errors import NOT_UNDERSTOOD, Problem, Severity
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.edges import Build
+from governance.engine.usage.lineage import automatic
 from governance.engine.usage.lineage.builds import derived_tables
 from governance.engine.usage.lineage.graph import Graph
 from governance.engine.usage.lineage.history import History
@@ -16,10 +17,15 @@ from governance.engine.usage.lineage.ordering import Located, in_order
 from governance.engine.usage.lineage.scripts import lacks_a_semicolon
 from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.entries import LONG_AGO
-from governance.engine.usage.schema.objects import TEMPORARY, may_be, parts_of, written
+from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, may_be, parts_of, written
 from governance.engine.usage.sql import accesses
+from governance.engine.usage.sql.ddl import dumps
+from governance.engine.usage.sql.ddl.changes import Ddl
 from governance.engine.usage.sql.flows.results import Flows
 from governance.engine.usage.sql.flows.tables import Columns, Tables
+from governance.engine.usage.sql.shortcuts.trees import Trees
+from governance.engine.usage.sql.statements import RecordAnalysis
+from governance.engine.usage.sql.views import Views
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +47,8 @@ def read_steps(
     for table, names in {**derived_tables(beside), **(columns or {})}.items():
         tables.remember(table, names)
     history, unclear = History(tables), []
-    twice = _Definitions()
+    twice, attached = _Definitions(), [each for each in steps if each.step.act is Act.ATTACH]
+    steps = [each for each in steps if each.step.act is not Act.ATTACH]
     for located in in_order(_sharing_temporary_tables(steps, tables)):
         file, _, step = located
         if twice.note(located):
@@ -49,8 +56,23 @@ def read_steps(
         flows = history.take(step, Run(at, session=file, script=file))
         if not flows.is_understood:
             unclear.append((located, flows))
-    builds = history.builds()
+    builds = [*history.builds(), *automatic.builds_in(_objects(attached, contracts))]
     return Reading(builds, list(_unparsed(unclear, [*beside, *builds], contracts)), list(twice.warnings()))
+
+
+def _objects(steps: Sequence[Located], contracts: Catalog) -> dict[Key, Definition]:
+    """One file's DROP does not end what another file makes. Functions count only where something may set them off."""
+    if all(Ddl(step.sql, step.place).kind is Kind.FUNCTION for _, _, step in steps):
+        return {}
+    by_file, views, trees = defaultdict(list), Views(contracts), Trees(contracts)
+    for file, _, step in steps:
+        reading = RecordAnalysis(contracts, views, step.place, trees)
+        reading.read_definitions(step.sql.text)
+        by_file[file] += [("", change) for change in reading.definitions]
+    objects: dict[Key, Definition] = {}
+    for changes in by_file.values():
+        objects |= {key: each.either(objects.get(key)) for key, each in dumps.objects_after(changes).items()}
+    return objects
 
 
 def _sharing_temporary_tables(steps: Sequence[Located], tables: Tables) -> Sequence[Located]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from governance.engine.usage.catalog import Contracted, Location
-from governance.engine.usage.edges import Build, Edge, EdgeKind, composed
+from governance.engine.usage.edges import GENERATED, Build, Edge, EdgeKind, composed
 from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, Column, may_be, written
 
 _DEFAULT_SCHEMA = "public"
@@ -87,14 +87,14 @@ class Graph:
         """Every hop's end, nearest first, each by its shortest path. `places` are where the column's table lives.
 
         With no column it follows the whole table. What a table writes straight back into itself, as a backfill of
-        the field's replacement does, is not followed. With `by_first_step`, each step that reads the field has hops of
-        its own, since each must move before the field can go.
+        the field's replacement does, is not followed, but a generated column is. With `by_first_step`, each step that
+        reads the field has hops of its own, since each must move before the field can go.
         """
         waiting: deque[Hop] = deque()
         origins = dict(self._spellings_of(places))
         for name, is_sure in origins.items():
             for build, path, kind in self._steps(name, column or EVERY_COLUMN, EdgeKind.VALUE, is_sure):
-                if not may_be(build.table, name) or build.table.schema != name.schema:
+                if not may_be(build.table, name) or build.table.schema != name.schema or build.job == GENERATED:
                     waiting.append(Hop(build.table, path, kind, build, None, build))
         found: dict[tuple[Location, Column, EdgeKind, int], Hop] = {}
         while waiting:

@@ -1,26 +1,28 @@
 """Statements in the order in which they ran, turned into the builds that are left at the end."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import IN_DOUBT, NOBODY, Build, Edge, EdgeKind
 from governance.engine.usage.lineage import jobs
-from governance.engine.usage.lineage.inlining import passing_by
+from governance.engine.usage.lineage.inlining import passing_by, without_temporary
 from governance.engine.usage.lineage.ledger import Ledger, Run
 from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.entries import LONG_AGO
-from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, TEMPORARY, may_be, parts_of
+from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, TEMPORARY, TRIGGER_ROW, may_be, parts_of
 from governance.engine.usage.sql.flows.results import Flows, RememberedFlows, Written, guessed_flows
 from governance.engine.usage.sql.flows.tables import Columns, Tables, in_session
 
 _NO_EDGES = frozenset[Edge]()
+_MAX_LEFT = 500
 
 
 @dataclass(slots=True)
 class _Session:
     columns: dict[str, Columns] = field(default_factory=dict)  # of its temporary tables
     edges: dict[str, frozenset[Edge]] = field(default_factory=dict)
+    filled_by: dict[str, Run] = field(default_factory=dict)
 
 
 class History:
@@ -65,6 +67,8 @@ class History:
                 reads = self._flows.of(step.sql, step.place, ()).reads
                 columns = [(source, (column,)) for source, column in reads if column]
                 self._tables.routines.learn(step.table.name, columns, step.routines)
+            case Act.CALL:
+                self._call(step)
             case Act.RESHAPE:
                 self._reshape(table, step)
             case Act.RENAME | Act.SWAP if not step.is_sure:
@@ -73,10 +77,20 @@ class History:
                 self._rename(table, _moved(table, step.other))
             case Act.SWAP:
                 self._swap(table, self._existing(step.other, step))
+            case Act.EMPTY if step.is_sure and table.schema != TEMPORARY:
+                self._ledger.empty(table, self._run)
             case Act.EMPTY if step.is_sure:
                 self._clear(table)
             case Act.DROP if step.is_sure:
                 self._drop(table, cascades=step.cascades)
+
+    def _call(self, step: Step) -> None:
+        """The caller is the one whose reads of the field go on for as long as the routine fills its tables."""
+        job = jobs.of_call(self._run.reader, step.table.name) + ("" if step.is_sure else IN_DOUBT)
+        for table, edges in without_temporary(self._tables.routines.fills_of([step.table.name])).items():
+            if table != TRIGGER_ROW:
+                edges = frozenset(edge for edge in edges if edge.table != TRIGGER_ROW)
+                self._add(self._existing(table, step), job, edges)
 
     def _existing(self, name: Location, step: Step) -> Location:
         return self._tables.locate(parts_of(name), step.place)
@@ -111,7 +125,7 @@ class History:
             self._learn(table, ())
         job = jobs.of_dbt_model(self._run.reader)
         if not is_sure:
-            job = (job or jobs.key_of(self._run.reader, "create", edges)) + IN_DOUBT
+            job = (job or jobs.key_of(self._run.reader, "create")) + IN_DOUBT
         self._add(table, job, edges, is_view=step.is_view)
 
     def _without_itself(
@@ -134,18 +148,21 @@ class History:
         job = ""
         if jobs.adds_a_dbt_increment(written.verb, (edge.table for edge in written.edges)):
             job = jobs.of_dbt_model(self._run.reader)
-        job = job or jobs.key_of(self._run.reader, written.verb, edges)
+        job = job or jobs.key_of(self._run.reader, written.verb, written.columns)
         if any(edge.target or edge.table != written.table for edge in edges):
             self._add(written.table, job if is_sure else job + IN_DOUBT, edges)
 
     def _without_temporary(self, edges: frozenset[Edge]) -> frozenset[Edge]:
+        """One that this history did not make stays, to be joined to what an earlier log left."""
         for table in {edge.table for edge in edges if edge.table.schema == TEMPORARY}:
-            edges = passing_by(table, self._session.edges.get(table.name, _NO_EDGES), edges)
+            if table.name in self._session.columns or table.name in self._session.edges:
+                edges = passing_by(table, self._session.edges.get(table.name, _NO_EDGES), edges)
         return edges
 
     def _add(self, location: Location, key: str, edges: frozenset[Edge], *, is_view: bool = False) -> None:
         if location.schema == TEMPORARY:
             self._session.edges[location.name] = edges | self._session.edges.get(location.name, _NO_EDGES)
+            self._session.filled_by[location.name] = self._run
         else:
             self._ledger.add(location, self._run, key, edges, is_view=is_view)
 
@@ -173,7 +190,8 @@ class History:
     def _rename(self, old: Location, new: Location) -> None:
         columns = self._tables.columns(old)
         if old.schema == TEMPORARY:
-            self._session.edges[new.name] = self._session.edges.get(old.name, _NO_EDGES)
+            self._clear(new)
+            self._add(new, "", self._session.edges.get(old.name, _NO_EDGES))
             self._drop(old)
         elif self._edges_of(old) is None:  # Its edges are stored under the old name.
             if self._was_derived(old):
@@ -208,10 +226,9 @@ class History:
             self._add(target, "" if is_whole else IN_DOUBT, edges)
 
     def _copy(self, old: Location, new: Location) -> None:
-        is_dbt_scratch = "__dbt_" in new.name or ("__dbt_" in old.name and not self._was_derived(old))
-        if old != new and not is_dbt_scratch:
+        if old != new and "__dbt_" not in new.name:
             edges = self._without_temporary(frozenset([Edge(old, EVERY_COLUMN, EVERY, EdgeKind.VALUE)]))
-            self._add(new, jobs.key_of(NOBODY, "rename", edges), edges)
+            self._add(new, jobs.key_of(NOBODY, "rename"), edges)
 
     def _reshape(self, table: Location, step: Step) -> None:
         old, new = step.columns or ("", "")
@@ -221,11 +238,22 @@ class History:
         self._tables.learn(table, tuple(filter(None, columns)) if step.columns and step.is_sure else ())
         if old and new and old != new:
             edges = frozenset([Edge(table, (old,), new, EdgeKind.VALUE)])
-            self._add(table, jobs.key_of(NOBODY, "update", edges), self._without_temporary(edges))
+            self._add(table, jobs.key_of(NOBODY, "update", [new]), self._without_temporary(edges))
 
     def builds(self) -> list[Build]:
         """Oldest first."""
         return sorted(self._ledger.builds(self._made - self._tables.derived_names), key=lambda build: build.at)
+
+    def left_in_sessions(self) -> list[Build]:
+        """The temporary tables that were filled last and are still there, since the next log may read them."""
+        builds = []
+        for session in self._sessions.values():
+            for name, edges in session.edges.items():
+                run = session.filled_by[name]
+                build = Build(table=Location("", TEMPORARY, name), at=run.at, edges=edges, reader=run.reader)
+                if edges:
+                    builds.append(replace(build, replaces=False, job=f"session {len(builds)}"))
+        return sorted(builds, key=lambda build: build.at)[-_MAX_LEFT:]
 
     def _was_derived(self, table: Location) -> bool:
         return table.name in self._tables.derived_names

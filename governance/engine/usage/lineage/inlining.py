@@ -1,11 +1,11 @@
 """Edges through a table that does not last, joined into edges that pass it by."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import Edge, EdgeKind, composed
-from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN
+from governance.engine.usage.schema.objects import EVERY, EVERY_COLUMN, TEMPORARY, Fill
 
 
 def passing_by(table: Location, into_it: frozenset[Edge], edges: frozenset[Edge]) -> frozenset[Edge]:
@@ -24,6 +24,16 @@ def passing_by(table: Location, into_it: frozenset[Edge], edges: frozenset[Edge]
             joined.update(_with_column([*by_target[edge.column[0]], *by_target[EVERY]], edge))
     unused = {edge.table for edge in into_it} - {edge.table for edge in joined}
     return frozenset(joined | {Edge(source, (), "", EdgeKind.ROWS) for source in unused})
+
+
+def without_temporary(fills: Iterable[Fill]) -> dict[Location, frozenset[Edge]]:
+    """All that a routine's statements write to each table that lasts."""
+    found: defaultdict[Location, frozenset[Edge]] = defaultdict(frozenset)
+    for table, edges in fills:
+        for source in {edge.table for edge in edges if edge.table.schema == TEMPORARY}:
+            edges = passing_by(source, found[source], edges)
+        found[table] |= edges
+    return {table: edges for table, edges in found.items() if table.schema != TEMPORARY}
 
 
 def _with_column(inner: list[Edge], outer: Edge) -> Iterator[Edge]:

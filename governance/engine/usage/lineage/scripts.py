@@ -20,6 +20,9 @@ _UNDO_STARTS = re.compile(r"^--[ \t]*(?:migrate:down|\+goose down|\+migrate down
 _SCHEMA_VARIABLE = re.compile(r"\$\{[^{}\n]*\}\.")
 _PSQL_VARIABLE = re.compile(r"(?<=[\s(,=<>]):(?:(?=')|\"?[a-zA-Z_]\w*\"?\.)")
 _STARTS_A_WRITE = rf"\n[ \t]*+(?:CREATE\s+\w+\s|(?:INSERT|MERGE)\s+INTO\s|UPDATE\s+{DOTTED_NAME}\s+SET\s)"
+_ATTACHES = re.compile(
+    r"(?:CREATE|DROP)\b[^(]*?\b(?:TRIGGER|RULE|FUNCTION|PROCEDURE)\b|(?:CREATE|ALTER)\b.*?\bALWAYS\s+AS\s*\(", _FLAGS
+)
 _HOLDS_STATEMENTS = re.compile(
     r"(?:WITH|FROM|BEGIN|DO|DECLARE|IF|ELSE\w*|FOR|WHILE|LOOP|REPEAT|EXCEPTION|WHEN|CASE|EXPLAIN|PREPARE)\b"
     r"|(?:CREATE|ALTER)\b[^(]*?\b(?:FUNCTION|PROCEDURE|TRIGGER|TASK|EVENT|RULE|ALERT)\b",
@@ -37,6 +40,8 @@ def steps_of_file(name: str, text: str, place: Place) -> list[Located]:
             place = place._replace(search_path=effect.path_within_record or None)
         elif not only_inserts_values(statement):
             found += [Located(name, line, step) for step in steps_in(statement, place)]
+            if _ATTACHES.match(statement.mask):
+                found.append(Located(name, line, Step(Act.ATTACH, statement, place)))
     if len(found) == 1 and (step := found[0].step).act is Act.QUERY and not accesses.tables_written(step.sql):
         return [found[0]._replace(step=replace(step, act=Act.BUILD, table=_named_after(name, step)))]
     return found

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.schema.objects import NOWHERE, TEMPORARY, Kind, written
 from governance.engine.usage.sql import accesses, mentions, scripts, unclear
+from governance.engine.usage.sql.ddl import bodies
 from governance.engine.usage.sql.ddl.changes import Ddl, selected_into
 from governance.engine.usage.sql.ddl.columns import column_name
 from governance.engine.usage.sql.ddl.signatures import split_list
@@ -43,6 +44,8 @@ class Act(Enum):
     SWAP = auto()
     RESHAPE = auto()  # one of its columns is added, renamed or dropped
     ROUTINE = auto()  # one of the queries that a routine runs, which has the routine's name as its table
+    CALL = auto()  # of a routine that writes, which has the routine's name as its table
+    ATTACH = auto()  # in a file: a trigger, its function, a rule or a generated column is made or dropped
     UNCLEAR = auto()
 
 
@@ -58,12 +61,12 @@ class Step:
     is_sure: bool = True  # False where it may never have run
     replaces: bool = False  # it says OR REPLACE
     cascades: bool = False
-    routine: str = ""  # the one whose body it is in, and whose variables it may use
+    routine: str = ""  # what stands for the variables that it may use, in a routine's body
 
     @property
     def routines(self) -> set[str]:
         """The names of those whose reads may reach it."""
-        return called_in(self.sql).union(filter(None, [self.routine]))
+        return called_in(self.sql.code).union(filter(None, [self.routine]))
 
 
 def steps_in(sql: Sql, place: Place, depth: int = 0) -> Iterator[Step]:
@@ -181,7 +184,7 @@ def _reshaped(item: Sql) -> tuple[str, ...] | None:
 
 
 def _in_routine(rest: Sql, place: Place, depth: int) -> Iterator[Step]:
-    """What a routine writes counts from when it is made, since a log does not show its statements running."""
+    """What a routine writes counts from when it is made, since a log may not show who calls it."""
     start = rest.outside_brackets(r"\b(?=BEGIN\b)|\b(?:AS|ROW|ALSO|INSTEAD|DO)\s+(?=(?:INSERT|MERGE|UPDATE|CREATE)\b)")
     if start:
         yield from _in_script(rest[start.end() :], place, depth)
@@ -195,15 +198,14 @@ def _in_routine(rest: Sql, place: Place, depth: int) -> Iterator[Step]:
 
 def _with_variables(routine: Location, code: Sql, place: Place, writes: Iterator[Step]) -> Iterator[Step]:
     """What a routine's queries read may reach all that it writes, and what it returns."""
-    yield from (Step(Act.ROUTINE, query, place, routine) for query in _queries_of_routine(code, place.dialect))
-    yield from (replace(step, routine=routine.name) for step in writes)
+    variables = routine._replace(name=f"variables of {routine.name}")  # A catalog's routine has its writes' reads too.
+    for query in _queries_of_routine(code, place.dialect):
+        yield from (Step(Act.ROUTINE, query, place, each) for each in (routine, variables))
+    yield from (replace(step, routine=variables.name) for step in writes)
 
 
 def _queries_of_routine(rest: Sql, dialect: str) -> Iterator[Sql]:
-    bodies = [Sql.read(string, dialect) for string in rest.strings(dialect)]
-    if start := rest.outside_brackets(r"\b(?=BEGIN\b|RETURN\b)|\bAS\s*(?=\(|SELECT\b|WITH\b)"):
-        bodies = [rest[start.end() :]]
-    for piece in (piece for body in bodies for piece in body.statements()):
+    for piece in (piece for body in bodies.of_routine(rest, dialect) for piece in body.statements()):
         for query in scripts.queries(piece):
             if verb_of(query) in ("select", "with") and not accesses.tables_written(query):
                 yield query

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from governance.engine.usage.catalog import Location
-from governance.engine.usage.edges import Edge
+from governance.engine.usage.edges import Edge, EdgeKind
 from governance.engine.usage.evidence import Evidence
 
 Column = tuple[str, ...]  # a column's name, then those of any nested fields
@@ -76,6 +76,13 @@ class Output(NamedTuple):
     sources: tuple[tuple[Location, Column], ...]
 
 
+class Fill(NamedTuple):
+    """What one statement of a routine, a trigger or a rule writes to a table."""
+
+    table: Location
+    edges: frozenset[Edge]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Definition:
     kind: Kind
@@ -83,6 +90,7 @@ class Definition:
     outputs: tuple[Output, ...] = ()
     edges: frozenset[Edge] | None = None  # a view's lineage; None where it was not worked out
     columns: tuple[str, ...] = ()  # a table's or a view's, in order, where they are known
+    fills: tuple[Fill, ...] = ()
     calls: frozenset[Location] = frozenset()
     parents: frozenset[Location] = frozenset()  # of a partition
     row_names: frozenset[str] = frozenset()  # a trigger's names for the changed rows
@@ -95,6 +103,16 @@ class Definition:
     def tables(self) -> set[Location]:
         return {use.table for use in self.uses} - {TRIGGER_ROW} | self.parents
 
+    def all_fills(self) -> list[Fill]:
+        """What it reads elsewhere, as into a variable or in a condition, may reach any other table that it writes."""
+        placed = {(edge.table.name, edge.column) for fill in self.fills for edge in fill.edges}
+        loose = frozenset(
+            Edge(use.table, use.column, "", EdgeKind.POSSIBLE)
+            for use in self.uses
+            if use.column and (use.read or use.table == TRIGGER_ROW) and (use.table.name, use.column) not in placed
+        )
+        return [fill if fill.table == TRIGGER_ROW else Fill(fill.table, fill.edges | loose) for fill in self.fills]
+
     def either(self, other: "Definition | None") -> "Definition":
         """For where it is not known which of two holds: this one, with all that the other depends on."""
         if other is None or other == self:
@@ -106,6 +124,7 @@ class Definition:
             uses=self.uses | other.uses,
             edges=self._either_edges(other),
             columns=self.columns if other.columns in ((), self.columns) else (),
+            fills=(*self.fills, *(fill for fill in other.fills if fill not in self.fills)),
             calls=self.calls | other.calls,
             parents=self.parents | other.parents,
             row_names=self.row_names | other.row_names,

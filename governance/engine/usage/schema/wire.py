@@ -11,7 +11,18 @@ from governance.engine.usage.catalog import Location
 from governance.engine.usage.edges import read_edges, write_edges
 from governance.engine.usage.evidence import Evidence
 from governance.engine.usage.schema.entries import Entry
-from governance.engine.usage.schema.objects import Action, Change, Definition, Key, Kind, Logged, Need, Output, Use
+from governance.engine.usage.schema.objects import (
+    Action,
+    Change,
+    Definition,
+    Fill,
+    Key,
+    Kind,
+    Logged,
+    Need,
+    Output,
+    Use,
+)
 from governance.engine.usage.schema.remembered import DumpRecord, RememberedCatalog
 from governance.engine.usage.schema.reports import Access, Dump, LastSeen, Relation, Report, Seen, Subject, TableUse
 
@@ -144,6 +155,7 @@ def _write_definition(definition: Definition) -> dict[str, Any]:
         "outputs": definition.outputs,
         "edges": None if definition.edges is None else write_edges(definition.edges),
         "columns": definition.columns,
+        "fills": [[table, write_edges(edges)] for table, edges in definition.fills],
         "calls": sorted(definition.calls),
         "parents": sorted(definition.parents),
         "row_names": sorted(definition.row_names),
@@ -161,6 +173,7 @@ def _read_definition(data: Any) -> Definition:
         outputs=tuple(map(_output, data["outputs"])),
         edges=None if data.get("edges") is None else read_edges(data["edges"]),
         columns=_texts(data.get("columns", ())),
+        fills=tuple(Fill(_location(table), read_edges(edges)) for table, edges in data.get("fills", ())),
         calls=frozenset(map(_location, data["calls"])),
         parents=frozenset(map(_location, data["parents"])),
         row_names=frozenset(_texts(data["row_names"])),

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from governance.engine.usage.catalog import WORD, Catalog, Location, Place
 from governance.engine.usage.results import FieldRead
-from governance.engine.usage.schema.objects import Change, location_of
+from governance.engine.usage.schema.objects import Change, Kind, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Access, Dump
 from governance.engine.usage.sql import notes, through_views
@@ -61,7 +61,7 @@ class Analyser:
         if known:
             for key, definition in known.objects().items():
                 self._views.learn(key, definition, known.changed_at(key))
-                self.derived.learn(key.location, definition)
+                self.derived.learn(key, definition)
         homes = (home for state in catalog.states.values() for home in state.homes)
         self._databases = {home.database for home in homes if home.platform in ("postgres", "")}
         self._flat = FlatQueries(catalog, self._views, self._is_plain_table, self.access_notes if known else None)
@@ -102,7 +102,7 @@ class Analyser:
             return
         for key, definition in dump.objects.items():
             self._views.learn(key, definition)
-            self.derived.learn(key.location, definition)
+            self.derived.learn(key, definition)
         self._forget()
 
     def learn_missing(self, script: str, place: Place) -> None:
@@ -170,7 +170,9 @@ class Analyser:
         revision = self._views.revision
         for change in analysis.definitions:
             self._views.apply(change, is_sure=True, at=at)
-        if revision != self._views.revision:
+            if change.definition and change.definition.kind is Kind.FUNCTION:
+                self.derived.learn(change.key, change.definition)
+        if revision != self._views.revision or any(map(_fills_tables, analysis.definitions)):
             self._forget()
 
     def doubt(self, changes: Iterable[Change]) -> None:
@@ -273,6 +275,10 @@ class Analyser:
         for known in self.by_shape.values():  # Callers hold on to these.
             known.clear()
         self._shapes_size = 0
+
+
+def _fills_tables(change: Change) -> bool:
+    return bool(change.definition and change.definition.fills)
 
 
 def with_conditional_code(query: str, place: Place) -> str:

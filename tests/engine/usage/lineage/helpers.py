@@ -3,6 +3,7 @@ from datetime import timedelta
 from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.lineage.builds import current, derived_tables
 from governance.engine.usage.lineage.graph import Graph
+from governance.engine.usage.lineage.jobs import without_fixed
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.sql.flows.results import flows_of
 from governance.engine.usage.sql.flows.tables import Tables
@@ -52,11 +53,11 @@ class Pushes:
         catalog.derived = derived_tables(self.builds)
         text = csvlog(["SELECT 1", *statements, "SELECT 2"], START + timedelta(days=self._days), **log)
         self.lineage = scan_one(text, catalog, known=RememberedCatalog(), views=(dump,) if dump else ()).lineage
-        self.builds = current([*self.builds, *self.lineage.builds])
+        self.builds = current([*self.builds, *(each for each in self.lineage.builds if each.table.schema != "pg_temp")])
         return self
 
     def ends(self, column="user_id"):
-        return ends(self.builds, column)
+        return ends(without_fixed(self.builds), column)
 
     @property
     def reads(self):

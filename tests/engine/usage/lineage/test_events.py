@@ -48,3 +48,9 @@ def test_a_job_reads_a_derived_table():
     catalog.derived = {Location("", "stg", "o"): ()}
     reads = read_event(event(column="x", source={"namespace": "n", "name": "stg.o"}), catalog).lineage.reads
     assert {read.column for read in reads} == {"x", "amount"}
+
+
+def test_an_input_with_no_columns_is_kept_before_it_is_known_to_be_derived():
+    reads = read_event(event(source={"namespace": "n", "name": "stg.o"}), orders_catalog()).lineage.reads
+    assert [(read.table.name, read.column, read.evidence) for read in reads] == [("o", "*", "possible")]
+    assert read_event(event(), orders_catalog()).lineage.reads == []

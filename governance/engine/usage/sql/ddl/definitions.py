@@ -17,6 +17,7 @@ from governance.engine.usage.schema.objects import (
     TRIGGER_ROW,
     Column,
     Definition,
+    Fill,
     Kind,
     Need,
     Output,
@@ -25,6 +26,7 @@ from governance.engine.usage.schema.objects import (
     parts_of,
 )
 from governance.engine.usage.sql import mentions
+from governance.engine.usage.sql.ddl import bodies
 from governance.engine.usage.sql.findings import Findings, Trace
 from governance.engine.usage.sql.flows.results import Parse, flows_of
 from governance.engine.usage.sql.flows.tables import Tables
@@ -129,6 +131,8 @@ class Definer:
             return Definition(kind=Kind.FUNCTION)
         is_trigger = bool(re.search(r"\bRETURNS\s+\"?trigger\b", sql.code, _FLAGS))
         rows = set(self._row_uses(sql, is_sql=name in _SQL_LANGUAGES)) if is_trigger else set()
+        code = bodies.of_routine(sql, self.place.dialect) if name in _SQL_LANGUAGES else []
+        fills = self._fills(code, has_rows=is_trigger)
         sql = self._without_rows(sql) if is_trigger else sql
         if name not in _SQL_LANGUAGES:  # Other languages also put their queries in double quotes.
             sql = Sql.read(sql.text.replace('"', " "), self.place.dialect)
@@ -150,9 +154,12 @@ class Definer:
         star = Need.STAR if is_bound else Need.MAYBE if _BY_POSITION.search(sql.text) else Need.NONE
         definition = self._definition(Kind.FUNCTION, reading.findings, sql, star)
         uses = definition.uses | rows | set(self._typed_uses(sql, definition))
-        return replace(
-            definition, uses=uses, search_path=definition.search_path if is_bound else None, is_bound=is_bound
-        )
+        search_path = definition.search_path if is_bound else None
+        return replace(definition, uses=uses, fills=fills, search_path=search_path, is_bound=is_bound)
+
+    def _fills(self, code: list[Sql], *, has_rows: bool) -> tuple[Fill, ...]:
+        place = Place(self.place.dialect)
+        return bodies.fills_in(code, place, Tables(self._contracts), self._parse, has_rows=has_rows)
 
     def action(self, kind: Kind, table: Location, sql: Sql, statements: Sql | None) -> Definition:
         """A trigger or a rule: `sql` is its whole text, in which NEW and OLD are rows of the table."""
@@ -161,7 +168,8 @@ class Definer:
             reading.script(piece)
         definition = self._definition(kind, reading.findings, statements or sql[:0], Need.STAR)
         rows = {use._replace(table=table) for use in self._row_uses(sql, is_sql=True)}
-        return replace(definition, uses=definition.uses | rows, is_bound=self._is_postgres)
+        fills = self._fills([statements] if statements else [], has_rows=True)
+        return replace(definition, uses=definition.uses | rows, fills=fills, is_bound=self._is_postgres)
 
     def _definition(self, kind: Kind, findings: Findings, sql: Sql, star: Need) -> Definition:
         code = self._code_in(sql)

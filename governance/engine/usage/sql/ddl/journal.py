@@ -1,5 +1,6 @@
 """The DDL and the writes of one log that took effect. What failed or was rolled back is left out."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -13,6 +14,7 @@ from governance.engine.usage.sql.sessions import AnySession, Define, Effect, Tra
 
 _MAX_SESSIONS = 50_000
 _ROLLBACKS = (Transaction.ROLLED_BACK, Transaction.PARTLY_ROLLED_BACK)
+_PLAIN = re.compile(r"(?is)INSERT|UPDATE|DELETE|MERGE|CALL|SELECT(?!.*\bINTO\b)")  # which makes no table
 _TICK = timedelta(microseconds=1)
 _REPEATS_WITHIN = timedelta(hours=1)
 
@@ -159,7 +161,7 @@ class Journal:
         """A statement that an application runs all day is kept once an hour, unless anything else has written."""
         key = (ran.reader, ran.write)
         earlier = self._recent.get(key)
-        is_plain = ran.write.sql.mask[:6].lower() in ("insert", "update", "delete", "merge ")
+        is_plain = bool(_PLAIN.match(ran.write.sql.mask))
         if earlier and is_plain and abs(ran.at - earlier.at) < _REPEATS_WITHIN:
             return
         if not is_plain or (not earlier and key not in self._ever):

@@ -14,10 +14,11 @@ from governance.engine.usage.catalog import Catalog, Location, Place
 from governance.engine.usage.edges import TableRead
 from governance.engine.usage.names import Names
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead
-from governance.engine.usage.schema.objects import EVERY, TEMPORARY, Definition, Kind, parts_of
+from governance.engine.usage.schema.objects import EVERY, TEMPORARY, TRIGGER_ROW, Definition, Key, Kind, parts_of
 from governance.engine.usage.sql import accesses
 from governance.engine.usage.sql.built_ins import is_system
 from governance.engine.usage.sql.flows.results import Parse, flows_of
+from governance.engine.usage.sql.flows.routines import called_in
 from governance.engine.usage.sql.flows.tables import Tables
 from governance.engine.usage.sql.objects import Accessed
 from governance.engine.usage.sql.sqltext import Sql
@@ -41,6 +42,7 @@ _MAY_HOLD_WRITES = {
     "loop",
     "from",
 }
+_MAY_CALL = {"call", "select", "with", "do", "begin"}
 _OF_TABLES = re.compile(r"\b(?:TABLE|VIEW|STREAM|FUNCTION|INSERT|MERGE|UPDATE)\b", _FLAGS)
 _JOINS = re.compile(r"\b(?:FROM|JOIN)\b|^UPDATE\s[^=]*,[^=]*\sSET\s", _FLAGS)
 _READS_ANOTHER = re.compile(r"\b(?:SELECT|USING|JOIN|TABLE)\b", _FLAGS)
@@ -57,13 +59,16 @@ class Derived:
         for table, columns in contracts.derived.items():
             self.tables.remember(table, columns)
 
-    def learn(self, table: Location, definition: Definition) -> None:
+    def learn(self, key: Key, definition: Definition) -> None:
         """Take in an object of the source's catalog."""
+        table = key.location
         if definition.kind is Kind.FUNCTION:
-            self.tables.routines.learn_definition(table.name, definition)
-        if definition.kind.is_view:
-            self.names.add(table.name)
-            self.known_names.add(table.name)
+            self.tables.routines.learn_definition(key, definition)
+        filled = {fill.table.name for fill in definition.fills if fill.edges and fill.table != TRIGGER_ROW}
+        if definition.kind.is_view or definition.kind is Kind.GENERATED_COLUMN:
+            filled.add(table.name)
+        self.names |= filled
+        self.known_names |= filled
         if (
             definition.kind.namespace is Kind.TABLE
             and table.schema != TEMPORARY
@@ -84,7 +89,13 @@ class Derived:
             is_write = verb in _MAY_HOLD_WRITES and bool(_WRITES_INSIDE.search(sql.text))
         if is_write:
             self.names.update(table.name for table in accesses.tables_written(sql))
-        return is_write
+        return is_write or bool(self.writers_called(verb, sql))
+
+    def writers_called(self, verb: str, sql: Sql) -> set[str]:
+        """The routines that fill a table, and that this statement runs."""
+        if verb not in _MAY_CALL or not self.tables.routines.writers:
+            return set()
+        return self.tables.routines.writers & called_in(sql.text if verb == "do" else sql.code)
 
     def matter(self, tables: Iterable[Location]) -> bool:
         """Whether a query on these tables may get a note."""

@@ -32,6 +32,7 @@ class Written:
     table: Location
     edges: frozenset[Edge]
     overwrites: bool = False
+    columns: Columns = ()  # those that it fills. A name is empty where it cannot be told
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -95,7 +96,8 @@ def flows_of(sql: Sql, place: Place, tables: Tables, names: Sequence[str] = (), 
     for each in resolver.writings:
         for table, filled in (each.filled or {each.table: []}).items():
             edges = edges_into(filled, each.rows) - {Edge(table, (), "", EdgeKind.ROWS)}
-            written.append(Written(each.verb, table, edges | lost, each.overwrites))
+            names_filled = tuple(name.lower() for name, _ in filled)
+            written.append(Written(each.verb, table, edges | lost, each.overwrites, names_filled))
     columns = [*output.columns, *_unlisted(output, tables)]
     return Flows(
         edges=edges_into(columns, (Ref(resolver.flow.rows),)) | lost,
@@ -126,7 +128,7 @@ def _lost(sql: Sql, tree: exp.Expr, resolver: WriteFlows, tables: Tables, place:
 
 
 def _runs_strings(sql: Sql) -> bool:
-    return "'" in sql.mask and any(map(RUNS_STRINGS.fullmatch, called_in(sql)))
+    return "'" in sql.mask and any(map(RUNS_STRINGS.fullmatch, called_in(sql.code)))
 
 
 def _in_strings(sql: Sql, place: Place, tables: Tables) -> Iterator[Edge]:
