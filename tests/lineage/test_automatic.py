@@ -29,12 +29,14 @@ def test_a_reader_of_an_audit_table_is_told_until_the_trigger_is_dropped(orders,
     assert fed(orders) == []
 
 
-def test_a_reader_of_a_generated_column_is_downstream_and_one_of_every_column_is_not(orders, owner, clock):
+def test_a_reader_of_a_generated_column_is_downstream_and_one_of_every_column_is_not(orders, owner, clock, client):
     logged(owner, ("dba", "ALTER TABLE public.orders ADD shard text GENERATED ALWAYS AS (left(user_id, 2)) STORED"))
     clock.advance(hours=1)
     queries = {"bi": "shard", "copier": "*", "other": "total"}
     logged(owner, *((login, f"SELECT {columns} FROM public.orders") for login, columns in queries.items()))
     assert [(route.label, route.end) for route in reach(orders).listed] == [("bi", "public.orders.shard")]
+    client.force_login(owner)
+    assert "shard" in client.get("/contracts/orders/downstream/?field=user_id").text
 
 
 def test_whoever_calls_a_procedure_is_its_step_until_it_is_fixed(orders, deprecate, owner, teammate, clock):

@@ -12,7 +12,7 @@ from governance.engine.usage.sql.flows.routines import Routines
 
 def builds_in(objects: Mapping[Key, Definition]) -> list[Build]:
     """They hold for as long as their objects do, whatever else is done to the tables."""
-    routines, builds = _routines(objects), []
+    routines, builds = _routines(objects), list[Build]()
     for key, definition in objects.items():
         on = written(key.location._replace(database=""))
         if definition.kind is Kind.GENERATED_COLUMN:
@@ -27,7 +27,7 @@ def builds_in(objects: Mapping[Key, Definition]) -> list[Build]:
 
 def procedures_in(objects: Mapping[Key, Definition]) -> list[Build]:
     """For those that no log shows being called."""
-    builds = []
+    builds: list[Build] = []
     for key, definition in objects.items():
         fills = definition.all_fills() if definition.kind is Kind.FUNCTION else []
         if all(use.table != TRIGGER_ROW for use in definition.uses):

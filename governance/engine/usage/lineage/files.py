@@ -17,7 +17,7 @@ from governance.engine.usage.lineage.ordering import Located, in_order
 from governance.engine.usage.lineage.scripts import lacks_a_semicolon
 from governance.engine.usage.lineage.steps import Act, Step
 from governance.engine.usage.schema.entries import LONG_AGO
-from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, may_be, parts_of, written
+from governance.engine.usage.schema.objects import TEMPORARY, Change, Definition, Key, Kind, may_be, parts_of, written
 from governance.engine.usage.sql import accesses
 from governance.engine.usage.sql.ddl import dumps
 from governance.engine.usage.sql.ddl.changes import Ddl
@@ -64,7 +64,8 @@ def _objects(steps: Sequence[Located], contracts: Catalog) -> dict[Key, Definiti
     """One file's DROP does not end what another file makes. Functions count only where something may set them off."""
     if all(Ddl(step.sql, step.place).kind is Kind.FUNCTION for _, _, step in steps):
         return {}
-    by_file, views, trees = defaultdict(list), Views(contracts), Trees(contracts)
+    by_file: defaultdict[str, list[tuple[str, Change]]] = defaultdict(list)
+    views, trees = Views(contracts), Trees(contracts)
     for file, _, step in steps:
         reading = RecordAnalysis(contracts, views, step.place, trees)
         reading.read_definitions(step.sql.text)

@@ -246,7 +246,7 @@ class History:
 
     def left_in_sessions(self) -> list[Build]:
         """The temporary tables that were filled last and are still there, since the next log may read them."""
-        builds = []
+        builds: list[Build] = []
         for session in self._sessions.values():
             for name, edges in session.edges.items():
                 run = session.filled_by[name]
