@@ -7,7 +7,7 @@ import pytest
 
 from governance.engine.usage.catalog import DIALECTS
 from governance.engine.usage.names import Names
-from governance.engine.usage.sql.kept_queries import without_literals
+from governance.engine.usage.sql.noting.kept_queries import without_literals
 from governance.engine.usage.tag_words import describe
 from governance.models import KeptQuery, Notice, Source
 from governance.notices import slack_blocks

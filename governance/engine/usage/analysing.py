@@ -10,11 +10,12 @@ from governance.engine.usage.options import Options
 from governance.engine.usage.reading import Batch
 from governance.engine.usage.results import Counts, DailyReads, LogResult
 from governance.engine.usage.schema.reports import Dump
-from governance.engine.usage.sql import kept_queries, notes, through_views
+from governance.engine.usage.sql import notes
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.ddl.dumps import dialect_of
 from governance.engine.usage.sql.ddl.journal import Ran
 from governance.engine.usage.sql.flows import derived
+from governance.engine.usage.sql.noting import kept_queries, through_views
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.tally import Tally
 

@@ -9,9 +9,9 @@ from governance.engine.usage.catalog import WORD, Contracted, Place
 from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.rollup import Reader
 from governance.engine.usage.schema.reports import Access
-from governance.engine.usage.sql import kept_queries, through_views
 from governance.engine.usage.sql.analyser import Analyser
 from governance.engine.usage.sql.flows import derived
+from governance.engine.usage.sql.noting import kept_queries, through_views
 from governance.engine.usage.sql.objects import Accessed, findings_of
 
 Name = tuple[str, ...]

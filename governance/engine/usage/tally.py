@@ -17,8 +17,8 @@ from governance.engine.usage.results import Counts, FieldRead, UnclearReader
 from governance.engine.usage.rollup import Reader, Rollup, TimedRollup, storable
 from governance.engine.usage.sql.analyser import Analyser, Analysis, Plain
 from governance.engine.usage.sql.ddl.journal import Journal
+from governance.engine.usage.sql.ddl.order import Order, order_of
 from governance.engine.usage.sql.findings import only_possible
-from governance.engine.usage.sql.order import Order, order_of
 from governance.engine.usage.sql.search_paths import assumed
 from governance.engine.usage.sql.sessions import Sessions, in_doubt
 from governance.engine.usage.sql.sqltext import Sql

@@ -20,8 +20,9 @@ from governance.engine.usage.options import Options
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead, LogResult
 from governance.engine.usage.schema.objects import parts_of
 from governance.engine.usage.schema.reports import Dump
-from governance.engine.usage.sql import kept_queries, notes, through_views
+from governance.engine.usage.sql import notes
 from governance.engine.usage.sql.findings import only_possible
+from governance.engine.usage.sql.noting import kept_queries, through_views
 from governance.engine.usage.sql.sqltext import DOTTED_NAME, Sql, name_parts
 from governance.engine.usage.times import Times
 

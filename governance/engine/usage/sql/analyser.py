@@ -12,11 +12,12 @@ from governance.engine.usage.results import FieldRead
 from governance.engine.usage.schema.objects import Change, Kind, location_of
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Access, Dump
-from governance.engine.usage.sql import notes, through_views
+from governance.engine.usage.sql import notes
 from governance.engine.usage.sql.accesses import Accesses, notes_for
 from governance.engine.usage.sql.ddl import dumps
 from governance.engine.usage.sql.flows.derived import Derived
-from governance.engine.usage.sql.kept_queries import Keeper
+from governance.engine.usage.sql.noting import through_views
+from governance.engine.usage.sql.noting.kept_queries import Keeper
 from governance.engine.usage.sql.sessions import Effect, Prepare
 from governance.engine.usage.sql.shortcuts.flat import FlatQueries, needs_lexer
 from governance.engine.usage.sql.shortcuts.shapes import is_faithful

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from governance.engine.usage.edges import NOBODY
 from governance.engine.usage.names import Names
 from governance.engine.usage.schema.objects import TEMPORARY, Action, Change, Kind, Logged
-from governance.engine.usage.sql.order import Order
+from governance.engine.usage.sql.ddl.order import Order
 from governance.engine.usage.sql.sessions import AnySession, Define, Effect, Transaction, Write
 
 _MAX_SESSIONS = 50_000

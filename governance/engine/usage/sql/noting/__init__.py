@@ -1,0 +1,1 @@
+"""What a scan notes of a query, beside the fields that it reads."""
