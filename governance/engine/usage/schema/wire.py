@@ -232,7 +232,8 @@ def _location(data: Any) -> Location:
 
 
 def _texts(data: Any) -> tuple[str, ...]:
-    return tuple(map(_text, data))
+    "".join(data)  # It raises TypeError for anything else, far sooner than a check of each.
+    return tuple(data)
 
 
 def _text(data: Any) -> str:
