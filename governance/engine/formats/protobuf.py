@@ -18,6 +18,13 @@ from governance.engine.paths import ITEMS
 
 INPUT = "forewarn-input.proto"
 _SECONDS = 60
+# What `python -m grpc_tools.protoc` does, without the imports that take two thirds of its time.
+_PROTOC = """
+import sys
+sys.path.append(sys.argv.pop(1))
+from grpc_tools._protoc_compiler import run_main
+sys.exit(run_main([each.encode() for each in sys.argv]))
+"""
 _SCALARS: dict[str, tuple[str, Any]] = {
     **dict.fromkeys(("double", "float"), ("number", 0)),
     "bool": ("boolean", False),
@@ -54,20 +61,22 @@ def read_compiled(compiled: Any, file: str = "") -> Imported:
 
 
 def compile_text(text: str, file: str, *, imports: bytes = b"") -> Any:
-    """protoc runs in a process of its own, since it reports errors only by printing them.
+    """protoc runs in a process of its own, since it only prints its errors, and may crash or need to be stopped.
 
     `imports` is a serialized FileDescriptorSet, of files that the text may import.
     """
+    import grpc_tools
     from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+    package = Path(grpc_tools.__file__).resolve().parent
     with TemporaryDirectory() as folder:
         Path(folder, INPUT).write_text(text, encoding="utf-8")
-        includes = [f"--proto_path={each}" for each in (".", *_import_folders(text, file))]
+        includes = [f"--proto_path={each}" for each in (".", *_import_folders(text, file), package / "_proto")]
         if imports:
             Path(folder, "imports").write_bytes(imports)
             includes.append("--descriptor_set_in=imports")
         output = ["--include_imports", "--include_source_info", "--descriptor_set_out=compiled"]
-        command = [sys.executable, "-m", "grpc_tools.protoc", *includes, *output, INPUT]
+        command = [sys.executable, "-S", "-c", _PROTOC, str(package.parent), *includes, *output, INPUT]
         try:
             done = subprocess.run(command, cwd=folder, capture_output=True, timeout=_SECONDS, check=False)
         except subprocess.TimeoutExpired:
