@@ -121,7 +121,7 @@ class TimedDecoder(Decoder):
 
     def lines(self, values: Any, headers: Any) -> list[str]:
         if not self.started:
-            self.line(values[0], None)  # fetches the schema
+            super().lines(values[:1], headers[:1])  # fetches the schema
             self.started = self.clock()
         return super().lines(values, headers)
 

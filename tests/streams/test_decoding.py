@@ -37,14 +37,18 @@ def decoder(registry):
     return Decoder(Registry(registry.url))
 
 
+def line(decoder, value):
+    return decoder.lines([value], [None])[0]
+
+
 def reasons(decoder, value, validator=VALIDATOR):
-    rejects, _ = validator.judge([decoder.line(value, None)], [None], None)
+    rejects, _ = validator.judge([line(decoder, value)], [None], None)
     return [reason.message for reason in rejects.get(0, ())]
 
 
 def test_each_format_gives_the_record_that_was_sent(client, decoder):
     for serializer in (AvroSerializer(client, avro()), JSONSerializer(json_schema(), client)):
-        assert json.loads(decoder.line(serializer(CLICK, CONTEXT), None)) == CLICK
+        assert json.loads(line(decoder, serializer(CLICK, CONTEXT))) == CLICK
 
 
 def test_avro_is_decoded_with_its_references_and_logical_types(client, registry, decoder):
@@ -53,7 +57,7 @@ def test_avro_is_decoded_with_its_references_and_logical_types(client, registry,
     for text in ('["Hit"]', '{"type": "record", "name": "Outer", "fields": [{"name": "hit", "type": "Hit"}]}'):
         serializer = AvroSerializer(client, Schema(text, "AVRO", [SchemaReference("Hit", "part", 1)]))
         hit = CLICK | {"price": Decimal("1.25")}
-        assert "1.25" in decoder.line(serializer({"hit": hit} if "Outer" in text else hit, CONTEXT), None)
+        assert "1.25" in line(decoder, serializer({"hit": hit} if "Outer" in text else hit, CONTEXT))
 
 
 def test_protobuf_has_numbers_names_and_zero_values_whichever_message_it_is(client, decoder):
@@ -61,7 +65,7 @@ def test_protobuf_has_numbers_names_and_zero_values_whichever_message_it_is(clie
     more = {"kind": "Kind", "at": "google.protobuf.Timestamp", "tags": "repeated Tag", "by": "map<string, Tag>"}
     kind = message_class(proto(head=head, **more))
     message = kind(count=2**60, at={"seconds": 60}, tags=[{}], by={"a": {"n": 1}})
-    assert json.loads(decoder.line(ProtobufSerializer(kind, client)(message, CONTEXT), None)) == {
+    assert json.loads(line(decoder, ProtobufSerializer(kind, client)(message, CONTEXT))) == {
         "id": "",
         "count": 2**60,
         "kind": "NONE",
@@ -71,6 +75,25 @@ def test_protobuf_has_numbers_names_and_zero_values_whichever_message_it_is(clie
     }
 
 
+def test_the_messages_of_a_mixed_batch_each_keep_their_own_values(client, decoder):
+    head = "message Tag { optional int32 n = 1; repeated Tag under = 2; }"
+    kind = message_class(proto(head=head, tag="Tag", by="map<int32, Tag>", notes="repeated string"))
+    empty = {"id": "", "count": 0, "by": {}, "notes": []}
+    records = [
+        empty | {"page": 'a\n"b"\u2028', "notes": ["", ","]},
+        empty,
+        empty | {"tag": {"under": [{"n": 0, "under": []}, {"under": []}]}, "notes": ["c"]},
+        empty | {"page": "", "tag": {"n": 1, "under": []}},
+    ]
+    values = [ProtobufSerializer(kind, client)(kind(**each), CONTEXT) for each in records]
+    with_map = ProtobufSerializer(kind, client)(kind(by={7: {}}), CONTEXT)
+    tag, cut = values[0][:5] + b"\0\x08\x05", values[0][:-1]
+    *lines, broken = decoder.lines([*values, b'{"id": 1}', with_map, tag, cut], [None] * 8)
+    others = [{"id": 1}, empty | {"by": {"7": {"under": []}}}, {"n": 5, "under": []}]
+    assert list(map(json.loads, lines)) == records + others
+    assert "does not fit schema 1" in broken
+
+
 def test_protobuf_passes_the_contract_that_was_made_from_it(client, decoder):
     head = "".join(f'import "google/protobuf/{name}.proto";' for name in ("struct", "field_mask", "duration"))
     kinds = {name.lower(): f"google.protobuf.{name}" for name in ("Value", "Struct", "FieldMask", "Duration")}
@@ -78,7 +101,7 @@ def test_protobuf_passes_the_contract_that_was_made_from_it(client, decoder):
     kind = message_class(text)
     message = kind(value={"number_value": 1}, struct={"a": 1}, fieldmask={"paths": ["a"]}, duration={"seconds": 1})
     validator = StreamValidator(formats.load(text, format="protobuf"))
-    totals = validator.judge([decoder.line(ProtobufSerializer(kind, client)(message, CONTEXT), None)], [], None)[1]
+    totals = validator.judge([line(decoder, ProtobufSerializer(kind, client)(message, CONTEXT))], [], None)[1]
     assert validator.result(totals).verdict == "passed"
 
 
@@ -90,7 +113,7 @@ def test_a_union_of_plain_types_is_no_reason_to_reject(client, decoder):
 
 def test_the_frame_may_be_in_a_header(client, decoder):
     value = AvroSerializer(client, avro())(CLICK, CONTEXT)
-    assert json.loads(decoder.line(value[5:], [(ID_HEADER, value[:5])])) == CLICK
+    assert json.loads(decoder.lines([value[5:]], [[(ID_HEADER, value[:5])]])[0]) == CLICK
 
 
 @pytest.mark.parametrize(
@@ -103,6 +126,7 @@ def test_the_frame_may_be_in_a_header(client, decoder):
         (b"\x02forged\x02", "not valid JSON"),
         (b"[]", "not an object"),
         (b'{"id": "a", "id": "b", "count": 1}', "same key twice"),
+        (b'{%s, "0": 1}' % b",".join(b'"%d": 1' % key for key in range(50)), "same key twice"),
         (b"\0\0", "nor framed"),
         (b"\0\0\0\0\x09", "schema 9 cannot be used: the registry does not have it"),
         (b"\0\xff\0\0\0", "negative id"),
@@ -143,7 +167,7 @@ def test_a_plain_404_counts_from_what_shows_itself_to_be_a_registry(registry, de
 def test_a_topic_of_avro_with_no_registry_stops_the_command():
     assert "no registry was given" in reasons(Decoder(None), b"\0\0\0\0\x01\x02a")[0]
     with pytest.raises(InputError, match="FOREWARN_REGISTRY_URL"):
-        Decoder(None, needs_registry=True).line(b"\0\0\0\0\x01\x02a", None)
+        line(Decoder(None, needs_registry=True), b"\0\0\0\0\x01\x02a")
 
 
 def keyed():

@@ -1,4 +1,4 @@
-"""Turns a message into one line of JSON. It is plain JSON, or framed with a registry's id for its schema."""
+"""Turns each message into one line of JSON. It is plain JSON, or framed with a registry's id for its schema."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from governance.connectors.streams import protobuf_records
+from governance.connectors.streams.grouping import read_by_kind
 from governance.connectors.streams.registry import MaybeNoRegistry, Registry, RegistryDown
 from governance.engine.errors import InputError, MissingExtra
 from governance.engine.formats import descriptors
@@ -21,10 +22,11 @@ NO_REGISTRY = "Give --registry, or set FOREWARN_REGISTRY_URL."
 _FRAME_LENGTHS = {0: 5, 1: 17}  # by its first byte: an id follows, or a GUID
 _RETRY_SECONDS = 1  # for an id that the registry did not have, as a replica may not for a moment
 _MOST_SCHEMAS = 1000
+_AT_ONCE = 512  # messages: few enough to stay in the processor's cache
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
 Headers = list[tuple[str, bytes]] | None
-Reader = Callable[[bytes], str]
+Reader = Callable[[Sequence[bytes]], list[str]]
 
 
 class Decoder:
@@ -36,33 +38,34 @@ class Decoder:
         self._unknown: dict[bytes, tuple[float, str]] = {}
 
     def lines(self, values: Sequence[bytes], headers: Sequence[Headers]) -> list[str]:
+        frames = [value[:5] if value[:1] == b"\0" else b"" for value in values]
+        if any(headers):
+            values = list(values)
+            for at, own in enumerate(headers):
+                if own and (frame := dict(own).get(ID_HEADER)):
+                    values[at] = frame + values[at]
+                    frames[at] = values[at][: _FRAME_LENGTHS.get(frame[0], 1)]
         try:
-            return list(map(self.line, values, headers))
+            return read_by_kind(frames, values, self._read)
         except MaybeNoRegistry:  # it is one if it has the schema of any other message
-            for frame in {value[:5] for value in values}:
+            for frame in set(frames):
                 with suppress(MaybeNoRegistry):
-                    self.line(frame, None)
-            return list(map(self.line, values, headers))
+                    self._read(frame, [])
+            return read_by_kind(frames, values, self._read)
 
-    def line(self, value: bytes, headers: Headers) -> str:
-        if headers and (frame := dict(headers).get(ID_HEADER)):
-            value = frame + value
-        elif not value.startswith(b"\0"):
-            return _json(value)
-        length = _FRAME_LENGTHS.get(value[0])
-        if length is None or len(value) < length:
-            return broken_line("the message is neither JSON nor framed with a schema's id")
-        read = self._readers.get(value[:length]) or self._reader(value[:length])
-        try:
-            return read(value[length:])
-        except InputError:
-            raise
-        except Exception as error:  # decoders raise all kinds, and their words can quote the data
-            return broken_line(f"the message does not fit schema {_id(value[:length])} ({type(error).__name__})")
+    def _read(self, frame: bytes, values: Sequence[bytes]) -> list[str]:
+        """Of values that all begin with this frame."""
+        if not frame:
+            return list(map(_json, values))
+        length = len(frame)
+        if length != _FRAME_LENGTHS.get(frame[0]):
+            return [broken_line("the message is neither JSON nor framed with a schema's id")] * len(values)
+        read = self._readers.get(frame) or self._reader(frame)
+        return _in_parts(read, frame, [value[length:] for value in values], _AT_ONCE)
 
     def _reader(self, frame: bytes) -> Reader:
         if self.registry is None:
-            return self._without_registry
+            return _one_by_one(self._without_registry)
         for known in (self._readers, self._unknown):
             if len(known) > _MOST_SCHEMAS:
                 known.clear()
@@ -76,7 +79,7 @@ class Decoder:
             except Exception as error:
                 cause = f"schema {_id(frame)} cannot be used: {error}"
                 self._unknown[frame] = (time.monotonic() + _RETRY_SECONDS, cause)
-        return lambda data: broken_line(cause)
+        return lambda values: [broken_line(cause)] * len(values)
 
     def _without_registry(self, data: bytes) -> str:
         if self.needs_registry:
@@ -93,6 +96,27 @@ class Decoder:
         if body is None:
             raise InputError("the registry does not have it")
         return registry.resolved(body, self.context)
+
+
+def _in_parts(read: Reader, frame: bytes, values: Sequence[bytes], size: int) -> list[str]:
+    """A value that cannot be read fails its whole part, which is then read again in smaller ones."""
+    lines = []
+    for start in range(0, len(values), size):
+        part = values[start : start + size]
+        try:
+            lines += read(part)
+        except InputError:
+            raise
+        except Exception as error:  # decoders raise all kinds, and their words can quote the data
+            if len(part) > 1:
+                lines += _in_parts(read, frame, part, len(part) // 8 or 1)
+            else:
+                lines.append(broken_line(f"the message does not fit schema {_id(frame)} ({type(error).__name__})"))
+    return lines
+
+
+def _one_by_one(read: Callable[[bytes], str]) -> Reader:
+    return lambda values: list(map(read, values))
 
 
 def _id(frame: bytes) -> str:
@@ -117,14 +141,13 @@ def _json(data: bytes) -> str:
 
 def _reader_of(schema: Registered) -> Reader:
     if schema.format == "avro":
-        return _avro_reader(schema)
+        return _one_by_one(_avro_reader(schema))
     if schema.format == "protobuf":
-        decode = protobuf_records.decoder(descriptors.compiled(schema.text, schema.references))
-        return lambda data: as_line(decode(data))
-    return _json
+        return protobuf_records.decoder(descriptors.compiled(schema.text, schema.references))
+    return _one_by_one(_json)
 
 
-def _avro_reader(schema: Registered) -> Reader:
+def _avro_reader(schema: Registered) -> Callable[[bytes], str]:
     try:
         from fastavro import parse_schema, schemaless_reader
     except ImportError:

@@ -274,7 +274,7 @@ def _newest(times: Iterable[int]) -> datetime | None:
 
 def _record(message: Any) -> Hashable:
     """Messages under one key are states of one record. One with no key may still be read again, after a rebalance."""
-    return message.key() or (message.partition(), message.offset())
+    return message.key() or f"{message.partition()}/{message.offset()}"
 
 
 def _explained(message: Any, reasons: Sequence[Reason]) -> Parts:

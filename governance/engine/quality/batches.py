@@ -27,10 +27,7 @@ Record = TypeVar("Record")
 
 _TABLE = "_forewarn_batch"
 SOURCE = json_source(_TABLE, 0)
-_LINES = """(
-    SELECT unnest(lines) AS line, generate_subscripts(lines, 1) - 1 AS n
-    FROM (SELECT string_split($1, chr(10)) AS lines)
-)"""
+_LINES = "(SELECT line, n - 1 AS n FROM unnest(string_split($1, chr(10))) WITH ORDINALITY AS lines(line, n))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +117,11 @@ def as_line(record: Any) -> str:
         return broken_line(f"the record cannot be read as JSON: {error}")
 
 
+def scalars_as_json(values: list[Any]) -> list[str]:
+    """What `as_line` gives for each, in one call. None of them may be a list or an object."""
+    return _ONE_A_LINE.encode(values)[1:-1].splitlines()
+
+
 def broken_line(reason: str) -> str:
     """A line that is rejected for this reason."""
     return f"{FAULT}{reason[:300].encode('unicode_escape').decode()}{FAULT}"
@@ -148,3 +150,4 @@ _CONVERSIONS: list[tuple[Any, Any]] = [
     (set | frozenset, list),
 ]
 _ENCODER = json.JSONEncoder(default=_plain, separators=(",", ":"))
+_ONE_A_LINE = json.JSONEncoder(default=_plain, separators=("\n", ":"))

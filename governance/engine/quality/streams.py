@@ -135,10 +135,14 @@ class _Share:
         holding(self.db, "\n".join(self.lines), len(self.lines))
         for mark in self.plan.marks:
             if isinstance(mark, Repeats):
-                keyed = keys_of(mark, self.plan, self.source.relation)
-                query = f"SELECT list(n + {self.start}), list(md5(to_json(key)::VARCHAR)) FROM ({keyed})"
-                [(positions, keys)] = self.db.execute(query).fetchall()
-                self.keys[mark] = dict(zip(positions or (), keys or (), strict=True))
+                self.keys[mark] = self._keys(mark)
+
+    def _keys(self, mark: Repeats) -> Keys:
+        """They come as two texts, which reach Python much faster than lists do."""
+        keyed = keys_of(mark, self.plan, self.source.relation)
+        texts = f"string_agg(n + {self.start}, ' '), string_agg(md5(to_json(key)::VARCHAR), ' ')"
+        [(positions, keys)] = self.db.execute(f"SELECT {texts} FROM ({keyed})").fetchall()
+        return dict(zip(map(int, positions.split()), keys.split(), strict=True)) if keys else {}
 
     def judge(self, repeats: Mapping[Repeats, list[int]], extras: Extras, now: datetime | None) -> dict[Any, Any]:
         """As `run`, but with the repeats that were found in the whole batch, and in earlier ones."""
