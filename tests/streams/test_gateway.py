@@ -86,6 +86,29 @@ def test_a_value_of_a_protobuf_enum_keeps_its_number(owner):
         assert Caller(owner).register(text, "PROTOBUF").status_code == status
 
 
+SUCCESSOR = "message Tap { string id = 1; string count = 2; }"
+
+
+@pytest.mark.parametrize("more", [SUCCESSOR, SUCCESSOR + " message Batch { repeated Tap taps = 1; }"])
+def test_a_break_cannot_hide_behind_another_message_that_keeps_the_contract(producer, more):
+    answer = producer.register(proto() + more, "PROTOBUF")
+    assert answer.status_code == 409
+    assert "clicks.count is string" in answer.json()["message"]
+    assert "typeName" in answer.json()["message"]
+
+
+def test_parts_of_the_message_and_unrelated_ones_are_no_break(producer):
+    text = proto(head="message Tag { string id = 1; }", tag="Tag") + "message Ping { int32 n = 1; }"
+    assert producer.register(text, "PROTOBUF").status_code == 200
+
+
+@pytest.mark.parametrize(("name", "status"), [("Hit", 200), ("Tap", 409)])
+def test_a_contract_that_names_its_message_is_held_against_that_alone(owner, name, status):
+    named = f"customProperties: [{{property: typeName, value: {name}}}]\n    properties:"
+    register(owner, CONTRACT.replace("properties:", named))
+    assert Caller(owner).register(proto() + SUCCESSOR, "PROTOBUF").status_code == status
+
+
 def test_a_refusal_has_the_registrys_shape_with_reasons_and_a_link(producer, clicks, analyst, settings):
     add_consumer(analyst, "funnel", clicks, ["page"])
     answer = producer.register(avro(without="page", count="string")).json()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 
 from governance.engine.changes import Change
 from governance.engine.changes.counterparts import custom, real_table
@@ -12,6 +13,11 @@ from governance.engine.formats import registries
 from governance.engine.gate.real_schema import RealSchema
 from governance.engine.gate.schemas import SchemaCheck
 from governance.engine.usage.topics import Subject, subjects_of, topics_of
+
+_UNNAMED = (
+    "The file has several messages that the topic may hold, so each must keep the contract. "
+    "If it holds only one, name that in the table's custom property typeName."
+)
 
 
 def governed(contract: Contract, subjects: Iterable[Subject]) -> Contract:
@@ -23,18 +29,32 @@ def governed(contract: Contract, subjects: Iterable[Subject]) -> Contract:
 
 def check(promised: Contract, schema: Contract) -> SchemaCheck:
     """`promised` is what `governed` gives."""
-    renamed = []
-    for table in promised.tables:
-        message = _message_for(table, promised, schema) or Table(name=table.name, path=table.path)
-        renamed.append(replace(message, physical_name=table.stored_name, name=table.name))
-    return SchemaCheck.of(promised, [RealSchema(replace(schema, tables=tuple(renamed)))])
+    choices = [_messages_for(table, promised, schema) for table in promised.tables]
+    readings = []
+    for messages in product(*choices):
+        paired = zip(messages, promised.tables, strict=True)
+        renamed = [replace(message, physical_name=table.stored_name, name=table.name) for message, table in paired]
+        readings.append(RealSchema(replace(schema, tables=tuple(renamed))))
+    return SchemaCheck.of(promised, readings)
 
 
-def _message_for(table: Table, promised: Contract, schema: Contract) -> Table | None:
+def remarks(checked: SchemaCheck) -> list[str]:
+    """What to say beside the shortfalls that `check` found."""
+    return [_UNNAMED] if len(checked.schemas) > 1 else []
+
+
+def _messages_for(table: Table, promised: Contract, schema: Contract) -> list[Table]:
+    """The one that the contract names. Otherwise the likeliest, and any other that has a field of the table."""
     named = next((each for each in schema.tables if each.name == custom(table, "typeName")), None)
     if found := named or real_table(table, Comparison(promised, schema)):
-        return found
-    return registries.main_message(schema) if len(promised.tables) == 1 else None
+        return [found]
+    main = registries.main_message(schema)
+    if main is None or len(promised.tables) > 1:
+        return [Table(name=table.name, path=table.path)]
+    within = {main.name, *(custom(field, "typeName") for field in main.walk())}
+    names = {field.stored_name for field in table.fields}
+    others = [each for each in schema.tables if each.name not in within]
+    return [main, *(each for each in others if any(field.stored_name in names for field in each.fields))]
 
 
 def shortfalls_in(registry: Contract, contract: Contract, tables: Iterable[Table]) -> Iterator[Change]:
@@ -59,8 +79,9 @@ def _on_topic(contract: Contract, topic: str) -> Contract:
 def _of_version(name: str, promised: Contract, tables: list[Table]) -> Iterator[Change]:
     cause = custom(tables[0], "unreadable")
     schema = Contract(slug="") if cause else registries.schema_of(tables)
-    for change in check(promised, schema).shortfalls:
-        said = f"It cannot be read. {cause}" if cause else change.message
+    checked = check(promised, schema)
+    for change in checked.shortfalls:
+        said = f"It cannot be read. {cause}" if cause else " ".join([change.message, *remarks(checked)])
         if change.path:
             yield replace(change, message=f"{name} falls short. {said}")
 

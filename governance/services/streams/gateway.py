@@ -123,7 +123,7 @@ def _reasons(track: Track, check: SchemaCheck) -> list[str]:
     reasons = [reason.message for reason in verdict.reasons]
     if len(reasons) > MOST_REASONS:
         reasons[MOST_REASONS:] = [f"There are {len(reasons) - MOST_REASONS:,} more reasons."]
-    return reasons
+    return [*reasons, *rules.remarks(check)]
 
 
 def _see(track: Track) -> str:
