@@ -9,7 +9,6 @@ from governance.engine.errors import InputError
 from governance.engine.formats import sql
 from governance.engine.formats.odcs import read_contract
 from governance.engine.formats.selection import Selection
-from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS
 
 
 def contract_of(
@@ -21,7 +20,7 @@ def contract_of(
         raise InputError("There is no table or view in this database.", file=place)
     if not any(only is None or only.has(name) for name in kinds):
         return Contract(slug="database", dialect=dialect, format="sql", file=place)
-    imported = sql.read(";\n".join(statements), file=place, dialect=dialect, only=only)
+    imported = sql.read(";\n".join(statements), file=place, dialect=dialect, only=only, is_live=True)
     document = _with_server(imported.document, server)
     contract = read_contract(document, file=place, by_table=only is not None)
     tables = []
@@ -38,13 +37,19 @@ def contract_of(
 def with_exact_paths(
     contract: Contract, paths: Sequence[tuple[str, str]], spelled: Callable[[str], str] = str
 ) -> Contract:
-    """The reader of DDL leaves out a default schema such as `main`, and has each name as `spelled` gives it."""
+    """The reader of DDL leaves out the schema `public`, and has each name as `spelled` gives it."""
     exact = {}
-    for schema, name in sorted(paths, key=lambda path: path[0].lower() == "public"):
-        parts = [name] if schema.lower() in DEFAULT_SCHEMAS else [schema, name]
-        exact[".".join(map(spelled, parts))] = (schema, name)
-    tables = (replace(each, exact_path=exact.get(each.stored_name, ())) for each in contract.tables)
+    for schema, name in paths:
+        parts = stored_parts(schema, name)
+        exact[".".join(map(spelled, parts)), len(parts) > 1] = (schema, name)
+    tables = []
+    for table in contract.tables:
+        tables.append(replace(table, exact_path=exact.get((table.stored_name, bool(table.physical_name)), ())))
     return replace(contract, tables=tuple(tables))
+
+
+def stored_parts(schema: str, name: str) -> list[str]:
+    return [name] if schema.lower() == "public" else [schema, name]
 
 
 def _with_server(document: Mapping[str, Any], server: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ What ODCS has no key for travels as a custom property, named beside its attribut
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, time
 from decimal import Decimal
@@ -165,6 +165,13 @@ class Table(Element):
     shows_keys: bool = field(default=False, compare=False)  # it is a live table, which has no key but those listed
     exact_path: tuple[str, ...] = field(default=(), compare=False)  # a live table's schema and name, in their own case
 
+    def stored_parts(self, servers: Iterable[Server]) -> list[str]:
+        """A schema or a table may have a dot in its name. Its server's schema and its own name then say where."""
+        for server in servers:
+            if self.physical_name == f"{server.own_schema}.{self.name}":
+                return [server.own_schema, self.name]
+        return self.stored_name.split(".")
+
 
 @dataclass(frozen=True, slots=True)
 class Server:
@@ -174,6 +181,15 @@ class Server:
     database: str = ""  # or catalog, or project
     schema: str = ""  # or dataset
     settings: Mapping[str, Any] = field(default_factory=dict)  # host, topic, path, format and the rest
+
+    @property
+    def own_schema(self) -> str:
+        """Without its database, which some write before it. On MySQL, the database is the schema."""
+        if not self.schema and self.type.lower() in ("mysql", "mariadb"):
+            return self.database
+        if not self.database or self.schema.lower().startswith(f"{self.database.lower()}."):
+            return self.schema.rpartition(".")[2]
+        return self.schema
 
 
 class Alteration(NamedTuple):

@@ -16,6 +16,7 @@ _TOKEN = re.compile(
 )
 _AS_SQL = {"(...)": "(?)", "(unknown)": "?", "@?": "?", ", ...": "", "SQL_TSI_": "", " . ": ".", "SYSTEM_USER": "user"}
 _AS_SQL.update(dict.fromkeys(_TYPED, "?"))
+_DIGEST_NAME = re.compile(r"`(.+?)`(?= |$)")
 _COUNTED_TOKEN = re.compile(r"`(?:[^`]|``)*`|\S+")
 _PREPARED = re.compile(r"EXECUTE (?=(?:SELECT|WITH|TABLE|INSERT|REPLACE|UPDATE|DELETE|CALL|SET|DO|CREATE|\()[ (])")
 _READS_NOTHING = re.compile(r"\s*(?:SHOW|GRANT|DROP|CREATE\s+TABLE\s+[^(]*\()", _FLAGS)
@@ -43,12 +44,17 @@ def as_sent(text: bytes, setup: Setup) -> Text:
 
 def of_digest(text: str, setup: Setup) -> Text:
     """Nothing marks a digest that was cut, so one that is nearly as long as it may be counts as cut."""
-    sql = _TOKEN.sub(lambda token: _AS_SQL.get(token[0], token[0]), text)
+    sql = _TOKEN.sub(lambda token: _AS_SQL.get(token[0], token[0]), _DIGEST_NAME.sub(_escaped, text))
     tokens = _COUNTED_TOKEN.findall(text)
     stored = sum(len(token.encode()) + 2 if token[0] == "`" else 2 for token in tokens)
     margin = min(_LONGEST_TOKEN, setup.longest_digest // 14)
     is_cut = max(stored, len(text.encode())) >= setup.longest_digest - margin
     return Text(_PREPARED.sub("", sql, count=1) if executes(text) else sql, is_cut)
+
+
+def _escaped(name: re.Match[str]) -> str:
+    """A digest does not double a backtick inside a name."""
+    return "`" + name[1].replace("``", "`").replace("`", "``") + "`"
 
 
 def executes(digest_text: str) -> bool:

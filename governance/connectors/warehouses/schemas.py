@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from governance.connectors.ddl import contract_of, with_exact_paths
+from governance.connectors.ddl import contract_of, stored_parts, with_exact_paths
 from governance.connectors.warehouses.catalogs import Column, Inventory, Stored, TableName
 from governance.connectors.warehouses.client import literal
 from governance.engine.contract import Contract
 from governance.engine.formats.selection import Selection
-from governance.engine.formats.sql.dialects import DEFAULT_SCHEMAS
 
 _UNENFORCED = "table whose keys are not enforced"  # and so are often not declared, though they hold
 
@@ -18,8 +17,7 @@ def read_schema(inventory: Inventory, only: Selection | None) -> Contract:
     statements = _statements(inventory, tables) if tables else {}
     kinds = {}
     for schema, name in statements:
-        parts = [name] if schema.lower() in DEFAULT_SCHEMAS else [schema, name]
-        stored_name = ".".join(map(inventory.in_contracts, parts))
+        stored_name = ".".join(map(inventory.in_contracts, stored_parts(schema, name)))
         kinds[stored_name] = tables[schema, name].kind.value if tables[schema, name].is_view else _UNENFORCED
     schemas = {schema for schema, _ in statements}
     # Foreign keys come last, as they may lean on any table's primary key.
@@ -32,7 +30,7 @@ def read_schema(inventory: Inventory, only: Selection | None) -> Contract:
 
 def _server(inventory: Inventory, schemas: set[str]) -> dict[str, str]:
     """A table outside the default schema also has its schema in its physical name."""
-    first = min(schemas, key=lambda schema: (schema.lower() not in DEFAULT_SCHEMAS, schema), default="")
+    first = min(schemas, key=lambda schema: (schema.lower() != "public", schema), default="")
     return {"server": "production", "type": inventory.client.title.lower(), **inventory.server(first)}
 
 

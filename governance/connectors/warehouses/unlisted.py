@@ -49,7 +49,7 @@ class Unlisted:
             if not logged.change.key.namespace.is_attached:
                 self._follow(logged)
         for use in result.table_uses:
-            if use.access is not Access.WRITE:
+            if use.access in (Access.READ, Access.CALL):
                 self._read(use.table, use.last_at)
         for subject, last in result.seen.items():
             if subject.seen is Seen.UNKNOWN_OBJECT:

@@ -19,10 +19,17 @@ def real_table(promised: Table, whole: Comparison) -> Table | None:
         return _message(promised, whole)
     if whole.new.format == "dbt":
         return _model(promised, tables, whole)
-    *qualifiers, name = promised.stored_name.split(".")
+    *qualifiers, name = promised.stored_parts(whole.old.servers)
     schemas = promised_schemas(promised, whole.old)
-    readings = [promised.stored_name] * bool(qualifiers) + [f"{schema}.{name}" for schema in schemas] + [name]
-    if (found := next(filter(None, (named(reading, tables, dialect) for reading in readings)), None)) or schemas:
+    readings = [promised.stored_name] * bool(qualifiers) + [f"{schema}.{name}" for schema in schemas]
+    # In DDL, sales.orders has a physical name, and a table that is called "sales.orders" has none.
+    in_schemas = [each for each in tables if each.physical_name or whole.new.format != "sql"]
+    bare = [each for each in tables if not each.physical_name] if "." in name else tables
+    tries = [(reading, in_schemas) for reading in readings] + [(name, bare)]
+    if not promised.physical_name and qualifiers:  # Its own name may hold the dot.
+        tries += [(f"{server.schema}.{promised.name}", tables) for server in whole.old.servers]
+        tries.append((promised.name, tables))
+    if (found := next(filter(None, (named(*each, dialect) for each in tries)), None)) or schemas:
         return found
     alike = named(name, [replace(each, physical_name=each.stored_name.split(".")[-1]) for each in tables], dialect)
     return next((each for each in tables if alike and each.name == alike.name), None)
@@ -80,4 +87,5 @@ def custom(real: Element, name: str) -> Any:
 
 
 def promised_schemas(promised: Table, contract: Contract) -> list[str]:
-    return promised.stored_name.split(".")[-2:-1] or [server.schema for server in contract.servers if server.schema]
+    in_its_name = promised.stored_parts(contract.servers)[-2:-1]
+    return in_its_name or [server.schema for server in contract.servers if server.schema]

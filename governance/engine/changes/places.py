@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, contract: Contract) -> "Place":
-        database, schema, name = ("", "", *table.stored_name.split("."))[-3:]
+        database, schema, name = ("", "", *table.stored_parts(contract.servers))[-3:]
         databases = [database] if database else [server.database for server in contract.servers]
         schemas = [schema] if schema else [server.schema for server in contract.servers]
         return cls(_stated(databases), _stated(schemas), name)

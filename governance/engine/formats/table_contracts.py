@@ -1,12 +1,11 @@
 """Contracts for the tables of a live schema, each with its place and an id of its own."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from governance.engine.changes.places import DEFAULT_SCHEMAS
 from governance.engine.contract import Contract, Table
 from governance.engine.errors import InputError
 from governance.engine.formats import registries, subsets
@@ -44,7 +43,7 @@ def one_for_all(tables: Sequence[Table], schema: Contract) -> Contract:
     if len(tables) == 1:
         return one_for_each(tables, schema)[0]
     [part] = subsets.with_tables(schema, [tables])
-    document = _with_plain_names(dict(part.document))
+    document = _with_plain_names(_with_outer_links(dict(part.document), _places(schema)))
     document["id"] = slugify(schema.servers[0].database) or document["schema"][0]["name"]
     return replace(read_contract(document, file=part.file), format=part.format)
 
@@ -60,7 +59,7 @@ def _table_for(relation: Relation, by_name: Mapping[str, list[Table]], schema: C
     parts = [part for part in relation[:3] if part]
     spellings = [".".join(parts[start:]) for start in range(len(parts))]
     homes = {(server.schema or server.database).lower() for server in schema.servers}
-    if relation.schema and relation.schema.lower() not in {*homes, *DEFAULT_SCHEMAS}:
+    if relation.schema and relation.schema.lower() not in {*homes, "public"}:
         spellings.pop()  # A table with the bare name would be a namesake in another schema.
     for spelling in spellings:
         found = by_name.get(spelling.lower(), [])
@@ -78,7 +77,9 @@ def _relation_of(table: Table, schema: Contract) -> Relation:
         return Relation("", schema.servers[0].schema, table.name, "table")
     if table.physical_name.endswith(f".{table.name}"):
         return Relation("", table.physical_name.removesuffix(f".{table.name}"), table.name, "table")
-    home, _, name = table.physical_name.partition(".")
+    home, _, name = table.physical_name.rpartition(".")
+    if table.exact_path and ".".join(table.exact_path) == table.physical_name:
+        home, name = table.exact_path
     return Relation("", home, name, "table")
 
 
@@ -86,6 +87,7 @@ def _contracts(
     relations: Sequence[Relation], tables: Sequence[Table], schema: Contract, taken: Collection[str]
 ) -> list[Contract]:
     namesakes = Counter(slugify(_stem(relation)) for relation in relations)
+    places = _places(schema)
     used, made = {*_RESERVED, *map(str.lower, taken)}, []
     for relation, alone in zip(relations, subsets.with_tables(schema, [[table] for table in tables]), strict=True):
         slug = _free_slug(relation, used, has_namesake=namesakes[slugify(_stem(relation))] > 1)
@@ -93,7 +95,7 @@ def _contracts(
         if relation.kind == "subject":
             document = registries.as_contract(dict(alone.document), alone.tables[0])
         else:
-            document = _placed(dict(alone.document), relation)
+            document = _placed(_with_outer_links(dict(alone.document), places), relation)
         made.append(replace(read_contract(_headed(document, relation, slug), file=alone.file), format=alone.format))
     return made
 
@@ -126,11 +128,33 @@ def _headed(document: dict[str, Any], relation: Relation, slug: str) -> dict[str
 def _placed(document: dict[str, Any], relation: Relation) -> dict[str, Any]:
     if not relation.schema:
         return document
-    document = _with_plain_names(_on_schema(document, relation.schema))
-    [table] = document["schema"]
-    if table.get("physicalName") == f"{relation.schema}.{relation.name}":  # one of which holds a dot
-        return document | {"schema": [table | {"name": relation.name}]}
-    return document
+    document = _on_schema(document, relation.schema)
+    if "." not in relation.schema + relation.name:
+        return _with_plain_names(document)
+    [table] = document["schema"]  # Only with both of its names can it be told which dot parts them.
+    physical = {"name": relation.name, "physicalName": f"{relation.schema}.{relation.name}"}
+    return document | {"schema": [physical | _renamed(table, {table["name"]: relation.name})]}
+
+
+def _places(schema: Contract) -> dict[str, Relation]:
+    return {table.name: _relation_of(table, schema) for table in schema.tables} if schema.format == "sql" else {}
+
+
+def _with_outer_links(document: dict[str, Any], places: Mapping[str, Relation]) -> dict[str, Any]:
+    """A foreign key names a table outside the contract as the database does, with its schema if that is another."""
+    own = {table["name"] for table in document["schema"]}
+    homes = {places[name].schema for name in own if name in places}
+    names = {}
+    for name in {name for table in document["schema"] for name in _referred_to(table)} & places.keys() - own:
+        place = places[name]
+        names[name] = place.name if homes == {place.schema} else f"{place.schema}.{place.name}"
+    return document | {"schema": [_relinked(table, names) for table in document["schema"]]}
+
+
+def _referred_to(table: dict[str, Any]) -> Iterator[str]:
+    for element in (table, *table.get("properties", ())):
+        for link in element.get("relationships", ()):
+            yield (link["to"][0] if isinstance(link["to"], list) else link["to"]).rpartition(".")[0]
 
 
 def _with_plain_names(document: dict[str, Any]) -> dict[str, Any]:
@@ -145,10 +169,14 @@ def _with_plain_names(document: dict[str, Any]) -> dict[str, Any]:
 
 def _renamed(table: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
     """A table that had a namesake was called sales_orders, and so are its columns wherever a foreign key has them."""
-    renamed = {key: value for key, value in _with_links(table, names).items() if key != "physicalName"}
-    if "properties" in table:
-        renamed["properties"] = [_with_links(column, names) for column in table["properties"]]
+    renamed = {key: value for key, value in _relinked(table, names).items() if key != "physicalName"}
     return renamed | {"name": names[table["name"]]}
+
+
+def _relinked(table: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    if "properties" in table:
+        table = table | {"properties": [_with_links(column, names) for column in table["properties"]]}
+    return _with_links(table, names)
 
 
 def _with_links(element: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
@@ -161,7 +189,7 @@ def _with_links(element: dict[str, Any], names: Mapping[str, str]) -> dict[str, 
 def _moved(columns: str | list[str], names: Mapping[str, str]) -> Any:
     if isinstance(columns, list):
         return [_moved(column, names) for column in columns]
-    table, dot, column = columns.partition(".")
+    table, dot, column = columns.rpartition(".")
     return names.get(table, table) + dot + column
 
 

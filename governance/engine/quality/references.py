@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from governance.engine.changes.places import Place
 from governance.engine.contract import Contract, Element, Field, Table
 from governance.engine.errors import InputError
 from governance.engine.paths import format_path
@@ -68,7 +69,16 @@ def _link(contract: Contract, element: Element, own: tuple[Field | None, ...], t
     places = [_place(contract, target) for target in targets]
     dotted = [] if "/" in targets[0] else targets[0].split(".")
     schema = dotted[-3] if len(dotted) > 2 else ""
-    return Link(element, own, places[0][0], tuple(column for _, column in places), schema)
+    table = places[0][0]
+    if schema and table == dotted[-2] and _has_a_namesake(contract, schema.lower(), table.lower()):
+        table = f"{schema}.{table}"
+    return Link(element, own, table, tuple(column for _, column in places), schema)
+
+
+def _has_a_namesake(contract: Contract, schema: str, table: str) -> bool:
+    """Whether the contract's own table of this name is in another schema."""
+    places = [Place.of(each, contract) for each in contract.tables if each.name.lower() == table]
+    return any(place.schemas and schema not in place.schemas for place in places)
 
 
 def _place(contract: Contract, target: str) -> tuple[str, str]:

@@ -268,13 +268,16 @@ def _all_locations(contract: Contract, table: Table) -> list[Location]:
 
 
 def _locations(servers: Sequence[Server], table: Table) -> list[Location]:
-    database, schema, name = ("", "", *(_known(part) for part in table.stored_name.split(".")))[-3:]
+    parts = table.stored_parts(servers)
+    database, schema, name = ("", "", *map(_known, parts))[-3:]
     name = re.sub(r"_?(?:\*|yyyymmdd)$", "", name) or table.name.lower()
-    homes = [_home(server) for server in servers]
+    homes = [home for server in servers for home in _homes(server)]
     homes = [home for home in homes if any(home)] or [("", "")]
     found = [Location(database or home[0], schema or home[1], name) for home in homes]
     if table.name.lower() != name:
         found += _under_its_whole_name(table, [home for home in homes if home[1] not in ("", schema)])
+    if database:
+        found += _in_a_dotted_schema(servers, Location(database, schema, name))
     return list(dict.fromkeys(found))
 
 
@@ -288,10 +291,20 @@ def _under_its_whole_name(table: Table, homes: Sequence[tuple[str, str]]) -> lis
     return [Location(database or home[0], schema or home[1], name) for home in homes]
 
 
-def _home(server: Server) -> tuple[str, str]:
+def _in_a_dotted_schema(servers: Sequence[Server], read: Location) -> list[Location]:
+    """PostgreSQL reaches no other database, so what comes before a table's name may all be its schema."""
+    databases = {_known(server.database) for server in servers if platform_of(server) == "postgres"} - {""}
+    if read.database in databases:
+        return []
+    return [Location(each, f"{read.database}.{read.schema}", read.name) for each in sorted(databases)]
+
+
+def _homes(server: Server) -> list[tuple[str, str]]:
+    """A schema with a dot has it in its name, or is written with a database."""
     if server.type.lower() in ("mysql", "mariadb") and not server.schema:
-        return "", _known(server.database)
-    return _known(server.database), _known(server.schema).rpartition(".")[2]
+        return [("", _known(server.database))]
+    schemas = dict.fromkeys([_known(server.schema).rpartition(".")[2], _known(server.own_schema)])
+    return [(_known(server.database), schema) for schema in schemas]
 
 
 def _known(name: str) -> str:

@@ -36,7 +36,7 @@ def take_in(source: Source, catalog: RememberedCatalog, report: Report, batch: s
     if has_forgotten or report.changes or report.dump or report.relations is not None:
         refresh(source, catalog, report.relations)
     elif gains and (listed := _listed(source, None)):
-        _add(source, discover(catalog, listed, gains))
+        _add(source, discover(catalog, listed, gains, platform_of(source)))
     elif gains:
         refresh(source, catalog)
 
@@ -44,7 +44,7 @@ def take_in(source: Source, catalog: RememberedCatalog, report: Report, batch: s
 def refresh(source: Source, catalog: RememberedCatalog, relations: Sequence[Relation] | None = None) -> None:
     """`relations` is a connection's new list. Without one, its last list holds for as long as it is connected."""
     stored, listed = _stored(source.discovered.all()), _listed(source, relations)
-    tables = discover(catalog, listed, table_traffic.totals(source))
+    tables = discover(catalog, listed, table_traffic.totals(source), platform_of(source))
     gone = stored.keys() - {_storable(table.relation) for table in tables}
     for pks in bulk.chunks((stored[relation]["pk"] for relation in gone), 500):
         DiscoveredTable.objects.filter(pk__in=pks).delete()

@@ -56,6 +56,17 @@ def test_a_read_that_left_the_history_is_the_only_active_logins(shop):
     assert_covered(fetched)
 
 
+@pytest.mark.parametrize("noise", [(), NOISE])
+def test_a_table_with_a_dot_or_a_backtick_in_its_name_has_its_own_readers(shop, noise):
+    shop.run("CREATE TABLE `a.orders` (x int)", "CREATE TABLE `b``orders` (x int)")
+    shop.syncs.catalog = shop.catalog({"orders": ["x"], "b`orders": ["x"]})
+    shop.sync()
+    shop.run("SELECT x FROM `a.orders`", "SELECT x FROM `b``orders`", *noise, user="bi")
+    fetched = shop.sync()
+    assert {use.table.name for use in fetched.result.table_uses} == {"a.orders", "b`orders"}
+    assert (reads(fetched), fetched.result.unclear) == ({("bi", "b`orders.x"): 1}, ())
+
+
 def test_a_read_that_left_the_history_is_possible_for_each_active_login(shop):
     shop.run(AMOUNT, user="finance")
     shop.run(*NOISE, "SELECT 2", user="bi")

@@ -48,7 +48,7 @@ def tables(dump=None, listed=None, **statements):
     report = catalog_reports.report_of([result], [], Catalog([]))
     report = wire.read_report(json.loads(json.dumps(wire.write_report(report))))
     catalog.add(report, batch="", homes=(), now=NOW)
-    return discover(catalog, listed, report.table_uses)
+    return discover(catalog, listed, report.table_uses, result.platform)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def tables(dump=None, listed=None, **statements):
     [
         ("SELECT a FROM s.t JOIN u ON t.a = u.a", "r:s.t r:u"),
         ("SELECT count(*) FROM t FOR UPDATE", "r:t"),
-        ('SELECT 1 FROM "My Table", (SELECT 1 FROM u) x', "r:my table r:u"),
+        ('SELECT 1 FROM "My Table", (SELECT 1 FROM u) x', "r:My Table r:u"),
         ("WITH t AS (SELECT 1 FROM u) SELECT * FROM t", "r:u"),
         ("WITH t AS (SELECT 1 FROM t) SELECT * FROM t", "r:t"),
         ("WITH RECURSIVE t AS (SELECT 1 UNION SELECT 1 FROM t) SELECT * FROM t", ""),
@@ -78,7 +78,7 @@ def tables(dump=None, listed=None, **statements):
         ("TRUNCATE TABLE t, s.u CASCADE", "w:s.u w:t"),
         ("CREATE TABLE t AS SELECT * FROM u", "r:u w:t"),
         ("SELECT * INTO t FROM u", "r:u w:t"),
-        ("CREATE TEMP TABLE t AS SELECT * FROM u", "r:u"),
+        ("CREATE TEMP TABLE t AS SELECT * FROM u", "r:u s:t"),
         ("CREATE TABLE t (a int)", ""),
         ("CREATE VIEW v AS SELECT * FROM t", ""),
         ("REFRESH MATERIALIZED VIEW m", "w:m"),
@@ -182,6 +182,32 @@ def test_a_temporary_table_is_not_put_in_the_sessions_schema_and_hides_no_shared
     work = ["SET search_path = s", "CREATE TEMP TABLE t AS SELECT 1 AS a", "SELECT a FROM t"]
     assert found(etl=work) == {}
     assert "bi" in found(etl=work, bi=["SELECT a FROM s.t"])["s.t"][0]
+
+
+@pytest.mark.parametrize("path", ["", "SET search_path = s"])
+def test_a_temporary_table_hides_no_real_one_that_only_one_login_uses(path):
+    work = [*filter(None, [path]), "CREATE TEMP TABLE t AS SELECT 1 AS a", "SELECT a FROM t"]
+    assert "etl" in found(etl=[*work, "INSERT INTO real.t SELECT 1"])["real.t"][1]
+    assert "bi" in found(etl=work, bi=["SELECT a FROM other.t"])["other.t"][0]
+    assert ["bi" in readers for readers, _ in found(etl=work, bi=["SELECT a FROM t"]).values()] == [True]
+    assert found(etl=[*work, "DROP TABLE t"]) == {}
+
+
+def test_on_postgresql_tables_that_differ_in_letter_case_have_their_own_logins():
+    listed = [Relation("shop", "s", name, "table") for name in ("Orders", "orders")]
+    statements = {
+        "orm": ['SELECT a FROM s."Orders"', 'TRUNCATE s."Orders"'],
+        "bi": ['SELECT "Total" FROM s.ORDERS'],
+        "both": ['SELECT 1 FROM s."Orders" JOIN s.orders USING (id)'],
+    }
+    assert found(None, listed, **statements) == {
+        "s.Orders": (["both", "orm"], ["orm"]),
+        "s.orders": (["bi", "both"], []),
+    }
+
+
+def test_in_mysql_a_name_in_backticks_is_one_name():
+    assert accesses("SELECT 1 FROM s.`a.b`, s.`c``d`", "mysql") == "r:s.a.b r:s.c`d"
 
 
 def test_a_table_that_is_built_under_another_name_keeps_its_writer():

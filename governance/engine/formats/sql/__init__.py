@@ -14,10 +14,16 @@ __all__ = ["read", "write"]
 
 
 def read(
-    text: str, *, file: str = "", dialect: str | None = None, with_past: bool = False, only: Selection | None = None
+    text: str,
+    *,
+    file: str = "",
+    dialect: str | None = None,
+    with_past: bool = False,
+    only: Selection | None = None,
+    is_live: bool = False,
 ) -> Imported:
     script = Script(file, forward_part(text))
     dialect = dialects.named(dialect) if dialect else dialects.guess(script.text)
-    catalog = Catalog(dialect, Draft(file, with_past=with_past, only=only))
+    catalog = Catalog(dialect, Draft(file, with_past=with_past, only=only), is_live)
     replay(script, catalog)
     return finish(catalog, {file: script.text})

@@ -122,6 +122,7 @@ class Vacancy(NamedTuple):
 class Catalog:
     dialect: str
     draft: Draft
+    is_live: bool = False  # printed from a running database, where `dbo` or `main` is a schema like any other
     tables: dict[Key, Relation] = field(default_factory=dict)
     views: dict[Key, View] = field(default_factory=dict)
     types: dict[str, Relation] = field(default_factory=dict)  # enums, domains and composites, each as its one column
@@ -234,7 +235,7 @@ class Catalog:
 
     def schema_of(self, parts: list[str]) -> str:
         schema = parts[-2] if len(parts) > 1 else self.schema
-        return "" if schema.lower() in DEFAULT_SCHEMAS else schema
+        return "" if schema.lower() in (("public",) if self.is_live else DEFAULT_SCHEMAS) else schema
 
     def key(self, parts: list[str]) -> Key:
         return self.fold(self.schema_of(parts)), self.fold(parts[-1])

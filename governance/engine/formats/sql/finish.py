@@ -118,16 +118,28 @@ def _apply(constraint: Constraint, table: Relation, catalog: Catalog) -> None:
     elif constraint.rule is Rule.UNIQUE:
         table.node.add_unique_key(constraint.columns)
     elif constraint.rule is Rule.FOREIGN and constraint.target:
-        table.node.add_foreign_key(constraint.columns, _targets(constraint, constraint.target))
+        target = _name_in_keys(constraint.target, table, catalog)
+        table.node.add_foreign_key(constraint.columns, _targets(constraint, constraint.target, target))
     elif constraint.rule is Rule.OTHER:
         catalog.keep(table.node, canonical(constraint.body), table.node.name)
     else:
         _check(constraint, constraint.written_as, table.node, catalog)
 
 
-def _targets(constraint: Constraint, target: Relation) -> list[str]:
+def _name_in_keys(target: Relation, table: Relation, catalog: Catalog) -> str:
+    """A live table that is not read goes by its place, unless it is beside the one that refers to it."""
+    only = catalog.draft.only
+    if not (catalog.is_live and only) or only.has(target.node.name, target.node.keys.get("physicalName", "")):
+        return target.node.name
+    place = target.node.keys.get("physicalName") or target.full_name
+    if target.schema == table.schema:
+        return place.removeprefix(f"{target.schema}.")
+    return place if target.schema else f"public.{place}"
+
+
+def _targets(constraint: Constraint, target: Relation, name: str) -> list[str]:
     key = next((each.columns for each in target.constraints if each.rule is Rule.PRIMARY), [])
-    return [f"{target.node.name}.{column.name}" for column in constraint.target_columns or key] or [target.node.name]
+    return [f"{name}.{column.name}" for column in constraint.target_columns or key] or [name]
 
 
 def _check(constraint: Constraint, columns: dict[str, Node], holder: Node, catalog: Catalog) -> None:

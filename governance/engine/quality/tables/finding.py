@@ -24,7 +24,7 @@ class Finder:
 
     def stored(self, table: Table, schema: str = "") -> Stored:
         """It never settles for a namesake in another schema, or picks one of two."""
-        *parts, name = table.stored_name.split(".")
+        *parts, name = table.stored_parts(self.contract.servers)
         schemas = _known([schema, *parts[-1:]])[:1] or self._schemas()
         namesakes = [each for each in self.schema.tables if self._path(each)[-1].lower() == name.lower()]
         found = [each for each in namesakes if self._is_in(each, schemas)]
@@ -58,14 +58,14 @@ class Finder:
         """Those of the contract's servers that may be this database."""
         servers = self.contract.servers
         here = [each for each in servers if each.database.lower() == self.database.lower()] or servers
-        return _known([each.schema.rpartition(".")[2] for each in here])
+        return _known([name for each in here for name in (each.schema, each.schema.rpartition(".")[2])])
 
     def _is_in(self, live: Table, schemas: list[str]) -> bool:
         own = self._path(live)[:-1]
         return not schemas or not own or own[-1].lower() in schemas
 
     def _path(self, live: Table) -> list[str]:
-        return list(live.exact_path) or live.stored_name.split(".")
+        return list(live.exact_path) or (live.stored_name.split(".") if live.physical_name else [live.name])
 
 
 def names_needed(contract: Contract) -> set[str]:

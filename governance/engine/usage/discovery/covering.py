@@ -31,7 +31,8 @@ def _contracts_of(relation: Relation, platform: str, catalog: Catalog) -> Iterat
         for name in topics.names_for(relation.kind, relation.name, is_in_glue=bool(relation.database)):
             yield from (table.contract for table in catalog.listed(name))
         return
-    for table in catalog.find(relation[:3], Place()).tables:
+    namesakes = catalog.find(relation[:3], Place()).tables
+    for table in sorted(namesakes, key=lambda each: each.path[0] != relation.name):  # They may differ in letter case.
         if any(_is_at(relation, platform, home) for home in catalog.states[table.contract].homes):
             yield table.contract
 

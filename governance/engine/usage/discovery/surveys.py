@@ -32,4 +32,4 @@ class Survey:
             total = whole(spells)
             first_at, last_at = (datetime.fromtimestamp(at, UTC) for at in (total.first, total.last))
             uses.append(TableUse(*key, total.statements, first_at, last_at))
-        return discover(self.catalog, self._listed, uses)
+        return discover(self.catalog, self._listed, uses, self.platform)

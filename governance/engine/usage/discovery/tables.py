@@ -9,7 +9,7 @@ from typing import NamedTuple
 from governance.engine.usage.catalog import Location
 from governance.engine.usage.logs.base import UNKNOWN_LOGIN
 from governance.engine.usage.schema.entries import Entry
-from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, may_be, written
+from governance.engine.usage.schema.objects import TEMPORARY, Definition, Key, Kind, location_of, may_be, written
 from governance.engine.usage.schema.remembered import RememberedCatalog
 from governance.engine.usage.schema.reports import Access, Relation, TableUse
 from governance.engine.usage.sql.built_ins import is_system_schema
@@ -52,14 +52,16 @@ class Table:
             _add(self.writers, writer)
 
 
-def discover(catalog: RememberedCatalog, listed: Sequence[Relation] | None, uses: Iterable[TableUse]) -> list[Table]:
+def discover(
+    catalog: RememberedCatalog, listed: Sequence[Relation] | None, uses: Iterable[TableUse], platform: str = ""
+) -> list[Table]:
     """The most shared first. `listed` is what a connection says that there is, and `uses` holds each use once."""
     uses = list(uses)
     schema = _Schema(catalog)
     if listed is None:
-        listed = schema.relations(uses)
+        listed = schema.relations([use._replace(table=location_of(use.table)) for use in uses])
     tables = [Table(relation) for relation in _without_own(listed)]
-    index = _Index(tables, schema)
+    index = _Index(tables, schema, knows_capitals=platform == "postgres")
     for use in uses:
         index.count(use)
     has_several = len({table.relation.database.lower() for table in tables} - {""}) > 1
@@ -134,23 +136,20 @@ class _Schema:
         return [Relation(*location, kind) for named in kinds.values() for location, kind in _distinct(named).items()]
 
     def _only_in_queries(self, uses: Sequence[TableUse]) -> Iterator[Location]:
-        logins = defaultdict(set)
-        for use in uses:
-            logins[use.table].add(use.login)
+        shadowed = {(use.table, use.login) for use in uses if use.access is Access.SHADOW}
         for use in uses:
             name = self.renamed(use.table)
-            if use.access is Access.CALL or self.definitions(Kind.TABLE, name) or is_system_schema(name):
+            if use.access is Access.CALL or (use.table, use.login) in shadowed or is_system_schema(name):
                 continue
-            # A read of a temporary table is noted in the session's schema. A real namesake shows by its other logins.
-            if len(logins[use.table]) == 1 and self._was_temporary(name.name):
+            standing, ended = self._standing.get((Kind.TABLE, name.name), {}), self._ended.get(name.name, {})
+            if _meant(name, _lasting(standing)):
                 continue
-            ended = self._ended.get(name.name, {})
-            if not any(ended[each].at >= use.last_at or each.schema == TEMPORARY for each in _meant(name, ended)):
+            if not any(ended[each].at >= use.last_at for each in _meant(name, _lasting(ended))):
                 yield name
 
-    def _was_temporary(self, name: str) -> bool:
-        known = [*self._standing.get((Kind.TABLE, name), ()), *self._ended.get(name, ())]
-        return any(location.schema == TEMPORARY for location in known)
+
+def _lasting(locations: Iterable[Location]) -> list[Location]:
+    return [each for each in locations if each.schema != TEMPORARY]
 
 
 def _distinct(named: dict[Location, str]) -> dict[Location, str]:
@@ -165,8 +164,8 @@ def _distinct(named: dict[Location, str]) -> dict[Location, str]:
 class _Index:
     """Finds the tables that a use counts for."""
 
-    def __init__(self, tables: Iterable[Table], schema: _Schema) -> None:
-        self._schema = schema
+    def __init__(self, tables: Iterable[Table], schema: _Schema, *, knows_capitals: bool) -> None:
+        self._schema, self._knows_capitals = schema, knows_capitals
         self._by_name: defaultdict[str, defaultdict[Location, list[Table]]] = defaultdict(lambda: defaultdict(list))
         for table in tables:
             location = location_of_relation(table.relation)
@@ -174,22 +173,30 @@ class _Index:
         self._under: dict[tuple[Kind, Location], set[Table]] = {}
 
     def count(self, use: TableUse) -> None:
-        name = self._schema.renamed(use.table)
+        if use.access is Access.SHADOW:
+            return
+        name = self._schema.renamed(location_of(use.table))
         login = Login(use.login, use.statements, use.last_at)
         if use.access is Access.WRITE:
-            for table in self._named(name, use.login):
+            for table in self._used(name, use):
                 _add(table.writers, login)
             return
         named: list[Table] = []
         namespace = Kind.FUNCTION
         if use.access is Access.READ:
-            named = self._named(name, use.login)
+            named = self._used(name, use)
             namespace = Kind.TABLE
         for table in named:
             _add(table.readers, login)
         for location, _ in self._schema.definitions(namespace, name, use.login):
             for table in self._read_by(namespace, location).difference(named):
                 _add(table.readers, login._replace(through=(written(location._replace(database="")),)))
+
+    def _used(self, name: Location, use: TableUse) -> list[Table]:
+        """Of tables whose names differ only in letter case, the one that was named, where that is known."""
+        found = self._named(name, use.login)
+        exact = [table for table in found if table.relation.name == use.table.name]
+        return exact if exact and self._knows_capitals else found
 
     def _named(self, name: Location, login: str = "") -> list[Table]:
         """A partition that is not listed stands for its parent."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 from hashlib import sha256
 
@@ -26,6 +27,11 @@ def scan_live(name: str, kind: Format, catalog: Catalog, options: Options, dump:
     with closing(reading.read_live(name, kind, options)) as pieces:
         analyser = LogAnalyser(catalog, options, dump)
         return analyser.with_lineage([analyser.result(pieces, kind, lambda _: None)])[0]
+
+
+def _beside_namesakes(change: Change) -> Change:
+    """All that a catalog lists exists, so the view "V" does not replace v."""
+    return replace(change, action=Action.EXTEND) if change.action is Action.CREATE else change
 
 
 def dump_of(statements: Sequence[str], dialect: str, catalog: Catalog, at: datetime) -> Dump:
@@ -60,6 +66,7 @@ def dump_again(
     touched = Counter(change.key for change in every)
     alone = {name: each[0] for name, each in changes.items() if len(each) == 1 and touched[each[0].key] == 1}
     made = {name: short_key(*change.key) for name, change in alone.items() if change.action is Action.CREATE}
+    every = [_beside_namesakes(change) if touched[change.key] > 1 else change for change in every]
     # With the time in it, a catalog that has changed back is not taken for a stale copy of an old dump.
     digest = sha256(" ".join([at.isoformat(), *changes]).encode()).hexdigest()
     return Dump(objects_after(("", change) for change in every), digest, written_at=at), made

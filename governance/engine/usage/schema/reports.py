@@ -52,12 +52,13 @@ class Access(StrEnum):
     READ = "read"
     WRITE = "write"
     CALL = "call"  # of a function, which may read tables
+    SHADOW = "shadow"  # making a temporary table, which the login's other uses of this name may then mean
 
 
 class TableUse(NamedTuple):
     """One login's statements on one table, contracted or not, in one stretch of time."""
 
-    table: Location  # as the statements name it
+    table: Location  # as the statements name it. On PostgreSQL, a quoted table keeps its capitals
     login: str
     access: Access
     statements: int

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from governance.engine.usage.catalog import Location, Place
 from governance.engine.usage.results import FieldRead
-from governance.engine.usage.schema.objects import Change
+from governance.engine.usage.schema.objects import TEMPORARY, Change
 from governance.engine.usage.schema.reports import Access
 from governance.engine.usage.sql import mentions, notes, unclear
 from governance.engine.usage.sql.built_ins import is_system, is_system_schema
@@ -64,12 +64,18 @@ class Accesses:
         self._knows = knows
         self._found: set[FieldRead] = set()
         self._not_reads: set[FieldRead] = set()
+        self._on_postgres: list[str] = []  # the statements' code
 
     @property
-    def notes(self) -> set[FieldRead]:
-        return self._found - self._not_reads
+    def notes(self) -> frozenset[FieldRead]:
+        return notes.with_capitals(frozenset(self._found - self._not_reads), " ".join(self._on_postgres))
+
+    def in_statement(self, sql: Sql, place: Place) -> None:
+        if place.dialect == "postgres":
+            self._on_postgres.append(sql.code)
 
     def in_query(self, sql: Sql, place: Place) -> None:
+        self.in_statement(sql, place)
         self._add(Access.WRITE, tables_written(sql), place)
         if unclear.only_inserts_values(sql):
             return
@@ -79,6 +85,7 @@ class Accesses:
 
     def in_command(self, sql: Sql, place: Place) -> None:
         """For a statement that is no query."""
+        self.in_statement(sql, place)
         if load := _LOADS.match(sql.mask):
             self._add(Access.WRITE, [_name_at(sql, load.span(load.lastindex or 0))], place)
         elif sql.mask[:8].lower() == "truncate":
@@ -91,6 +98,11 @@ class Accesses:
     def filled(self, made: Iterable[Change], place: Place) -> None:
         """For tables that a query fills as they are made."""
         self._add(Access.WRITE, [change.key.location for change in made], place)
+
+    def shadowed(self, made: Iterable[Change], place: Place) -> None:
+        """A temporary table is noted as a query that names it will be."""
+        names = [change.key.location for change in made]
+        self._add(Access.SHADOW, [name._replace(schema="") for name in names if name.schema == TEMPORARY], place)
 
     def _add(self, access: Access, names: Iterable[Location], place: Place) -> None:
         for name in names:

@@ -1,11 +1,12 @@
 """What a query shows beside reads of fields. A note travels through a scan as a read of no contract, so it is dated."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 
 from governance.engine.paths import ROWS, format_path
-from governance.engine.usage.catalog import Catalog, Location, Place
+from governance.engine.usage.catalog import WORD, Catalog, Location, Place
 from governance.engine.usage.results import DailyReads, Evidence, FieldRead
 from governance.engine.usage.schema.objects import location_of, parts_of
 from governance.engine.usage.schema.reports import Access, LastSeen, Seen, Subject, TableUse
@@ -16,6 +17,7 @@ from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.sqltext import NAME, Sql
 
 _APART = "\x1f"
+_QUOTED = re.compile(r'"([^"]*)"')
 _ACCESS = 0  # in the place of a Seen
 _NOT_COLUMNS = re.compile(r"ctid|xmin|xmax|cmin|cmax|tableoid|oid|current_\w+|session_user|sysdate|_\w+|metadata\$.*")
 
@@ -29,10 +31,29 @@ def access_note(access: Access, location: Location) -> FieldRead:
     return FieldRead("", _ACCESS, _APART.join((*parts, access)), Evidence.NAMED)
 
 
+def with_capitals(reads: frozenset[FieldRead], code: str) -> frozenset[FieldRead]:
+    """On PostgreSQL "Orders" and orders are two tables, so an access has its table as `code` spells it."""
+    quoted = _QUOTED.findall(code) if '"' in code else ()
+    if all(name == name.lower() for name in quoted):
+        return reads
+    spellings = defaultdict(set)
+    for name in (*quoted, *WORD.findall(_QUOTED.sub(" ", code).lower())):
+        spellings[name.lower()].add(name)
+    found = set()
+    for read in reads:
+        if read.contract or read.major != _ACCESS:
+            found.add(read)
+            continue
+        database, schema, name, access = read.field.split(_APART)
+        names = spellings.get(name, (name,))
+        found.update(access_note(Access(access), Location(database, schema, each)) for each in names)
+    return frozenset(found)
+
+
 def tables_read(reads: Iterable[FieldRead]) -> list[Location]:
     """Those that the notes among one statement's reads show it to read."""
     noted = (read.field.split(_APART) for read in reads if not read.contract and read.major == _ACCESS)
-    return [Location(*name) for *name, access in noted if access == Access.READ]
+    return [location_of(name) for *name, access in noted if access == Access.READ]
 
 
 def unlisted_columns(reads: Iterable[FieldRead]) -> Iterator[tuple[Location, str]]:

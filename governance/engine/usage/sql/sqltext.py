@@ -58,7 +58,8 @@ def lexer(dialect: str) -> re.Pattern[str]:
     So the groups lack their first character.
     """
     double = _escaped('"') if dialect == "mysql" else r'[^"]*+(?:""[^"]*+)*+"'
-    kept = [f'(?<="){double}', r"(?<=`)[^`]*+`", r"(?<=['\"]).*", r"(?<=/)\*.*"]
+    backticks = r"[^`]*+(?:``[^`]*+)*+`" if dialect == "mysql" else r"[^`]*+`"
+    kept = [f'(?<="){double}', f"(?<=`){backticks}", r"(?<=['\"]).*", r"(?<=/)\*.*"]
     dollars = r"(?<=\$)(?<![\w$].)(?P<tag>(?:[^\W\d]\w*+)?)\$.*?\$(?P=tag)\$"
     choices = [*_literals(dialect), f"(?P<comment>{'|'.join(_comments(dialect))})", f"(?P<kept>{'|'.join(kept)})"]
     return re.compile(rf"""['"`0-9$/#-](?<![\w$@][0-9])(?:{"|".join([*choices, dollars])})""", re.DOTALL)
@@ -77,7 +78,7 @@ class Sql:
         pieces, end = [], 0
         for match in lexer(dialect).finditer(source):
             between = source[end : match.start()]
-            pieces += [(between, between, between), _views(match)]
+            pieces += [(between, between, between), _views(match, dialect)]
             end = match.end()
         pieces.append((source[end:],) * 3)
         return cls(*("".join(view) for view in zip(*pieces, strict=True)))
@@ -151,14 +152,23 @@ class Sql:
         return [_value(literal, dialect) for match in matches for literal in _strings_in(match, dialect)]
 
 
-def _views(match: re.Match[str]) -> tuple[str, str, str]:
+def _views(match: re.Match[str], dialect: str) -> tuple[str, str, str]:
     text = match[0]
     if match["comment"] is not None:
         return (" " * len(text),) * 3
     if match["kept"] is not None:
-        return text, text, text[0] + "_" * (len(text) - 2) + text[0] * (len(text) > 1)
+        code = _as_one_name(text) if dialect == "mysql" else text
+        return text, code, text[0] + "_" * (len(text) - 2) + text[0] * (len(text) > 1)
     hidden = text if text[0].isdigit() else "'" + " " * (len(text) - 2) + "'"
     return text, hidden, hidden
+
+
+def _as_one_name(quoted: str) -> str:
+    """MySQL's `a.b` is one name, where BigQuery's is two. In double quotes it is one to whatever reads the code."""
+    name = quoted[1:-1].replace("``", "`")
+    if quoted[0] + quoted[-1] != "``" or '"' in name or not ("." in name or "`" in name):
+        return quoted
+    return f'"{name}"'.ljust(len(quoted))
 
 
 def _strings_in(match: re.Match[str], dialect: str) -> list[str]:

@@ -24,7 +24,7 @@ def only_inserts_values(sql: Sql) -> bool:
 
 
 def has_open_quote(sql: Sql) -> bool:
-    return sql.mask[-1:] != sql.code[-1:]  # The mask closes it.
+    return sql.mask[-1:] not in (sql.code[-1:], sql.text[-1:])  # The mask closes it.
 
 
 def ends_early(sql: Sql) -> bool:

@@ -46,6 +46,9 @@ def create(record: Record, sql: Sql) -> None:
     if ddl.kind in (None, Kind.TABLE) or not changes:
         _run(record, sql, ddl)
     _apply(record, changes)
+    if record.accesses:
+        record.accesses.in_statement(sql, record.place)
+        record.accesses.shadowed(changes[:1], record.place)
     if record.accesses and ddl.kind in (Kind.TABLE, Kind.MATERIALIZED_VIEW) and ddl.query():
         record.accesses.filled(changes[:1], record.place)
 
@@ -54,6 +57,7 @@ def select_into(record: Record, sql: Sql) -> None:
     made = selected_into(sql, record.place.dialect)
     _apply(record, made)
     if record.accesses:
+        record.accesses.shadowed(made, record.place)
         record.accesses.filled(made, record.place)
 
 

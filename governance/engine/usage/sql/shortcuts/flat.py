@@ -13,6 +13,7 @@ from typing import NamedTuple
 from governance.engine.usage.catalog import Catalog, Place
 from governance.engine.usage.results import Evidence, FieldRead
 from governance.engine.usage.schema.reports import Access
+from governance.engine.usage.sql.notes import with_capitals
 from governance.engine.usage.sql.search_paths import contracted_relations
 from governance.engine.usage.sql.sqltext import Sql
 from governance.engine.usage.sql.views import Views
@@ -130,8 +131,8 @@ class FlatQueries:
 
     def reads(self, text: str, place: Place) -> frozenset[FieldRead] | None:
         """None where the resolver must decide."""
-        code = Sql.read(text, "postgres").code if needs_lexer(text) else text
-        code = " ".join(code.lower().split()).removesuffix(";").rstrip()
+        spelled = Sql.read(text, "postgres").code if needs_lexer(text) else text
+        code = " ".join(spelled.lower().split()).removesuffix(";").rstrip()
         if not code.startswith(("select ", "update ", "delete ")) or code.count("(") != code.count(")"):
             return None
         tokens = _TOKEN.findall(code)
@@ -149,7 +150,8 @@ class FlatQueries:
             return reads
         access = Access.READ if letters[0] == "S" else Access.WRITE
         names = (token for token, letter in zip(tokens, letters, strict=True) if letter == "t")
-        return reads.union(*(self._access_notes(access, name.split("."), place) for name in names))
+        noted = reads.union(*(self._access_notes(access, name.split("."), place) for name in names))
+        return with_capitals(noted, spelled)
 
     def _sources(self, tokens: list[str], letters: str, place: Place) -> dict[str, _Table] | None:
         """By the name that the query knows each by."""
