@@ -64,4 +64,7 @@ class Shop:
 def shop(mysql):
     found = Shop(mysql)
     found.sync()
-    return found
+    yield found
+    # Or its routines, and the calls of them, may read the next test's table of the same name.
+    counts = (f"performance_schema.events_statements_{name}" for name in ("summary_by_digest", "history_long"))
+    mysql.run(f"DROP DATABASE {found.name}", *(f"TRUNCATE {table}" for table in counts))
