@@ -189,6 +189,11 @@ def test_a_query_that_was_given_as_a_constant_makes_its_login_unclear(watched, s
     assert [each.login for each in sync().result.unclear] == ["bi"]
 
 
+def test_a_quoted_table_before_a_list_of_columns_is_no_call(watched, sync):
+    watched.run('INSERT INTO "sales"."orders" ("id", "user_id") VALUES (1, 2) RETURNING "amount"', user="bi")
+    assert evidence(sync()) == {("bi", "orders.amount"): "named"}
+
+
 def test_constants_with_a_type_hide_nothing(watched, sync):
     times = "DATE '2027-01-05' < timestamp(3) with time zone '2027-01-06' - interval '1' day"
     watched.run(f"{AMOUNT} WHERE {times} AND now() AT TIME ZONE 'UTC' > timestamp '2027-01-05'", user="bi")

@@ -22,7 +22,7 @@ from governance.engine.usage.sql.parsing import keywords
 from governance.engine.usage.sql.resolver import Resolver
 from governance.engine.usage.sql.scopes import UNKNOWN, Relation
 from governance.engine.usage.sql.shortcuts.trees import Trees
-from governance.engine.usage.sql.sqltext import Sql
+from governance.engine.usage.sql.sqltext import Sql, name_parts
 from governance.engine.usage.sql.suspects import Suspects
 from governance.engine.usage.sql.verbs import QUERY_VERBS, READ_NOTHING, RUNS_STRINGS, SCRIPT_VERBS, verb_of
 from governance.engine.usage.sql.views import Views
@@ -33,7 +33,7 @@ _INNER_QUERY = re.compile(r"(?:DESC|DESCRIBE|SHOW|ANALYZE)\b.*?(?=\bSELECT\b)|SE
 _MAKES_VIEW = re.compile(r"\s*CREATE\s[\w\s]{0,40}\bVIEW\s.*\bFROM\b", _FLAGS)
 _PLACEHOLDER = re.compile(r"%(?:\d+\$)?[IsL]")
 _MAY_READ = {"select", "table", "returning", "conflict", "duplicate", "from", "where"}
-_QUOTED_CALL = re.compile(r'(["`])_+\1\s*\(')  # in a mask
+_QUOTED_CALL = re.compile(r'(["`])(_+\1)\s*\(')  # in a mask
 _SHARDED = re.compile(r"\w\*|\*`|_\d{8}\b")
 
 
@@ -196,7 +196,9 @@ class RecordAnalysis:
         if "::" in sql.mask:
             self.suspect.row_types(sql, words)
         for quoted in _QUOTED_CALL.finditer(sql.mask):
-            called.update(sql[quoted.start() : quoted.end()].words())
+            name = name_parts(sql.code[quoted.start() : quoted.end(2)])[-1]
+            for each in {name, name.rpartition(".")[2]}:  # BigQuery quotes a whole path as one name.
+                self.suspect.view((each,))
         for name in self.views.lead_to_contracts(called):
             self.suspect.view((name,))
         if trace and self._noting:
