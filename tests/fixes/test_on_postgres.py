@@ -47,6 +47,7 @@ def outcome(database, script, *, before="", after=""):
     """The last result's column names and rows, or None for an error. Nothing that the script does is kept."""
     try:
         with database.transaction(force_rollback=True):
+            database.execute("SELECT setseed(0)")
             database.execute(before or "SELECT 1")
             cursor = database.execute(script, prepare=False)
             while cursor.nextset():

@@ -40,6 +40,11 @@ def test_statements_that_fill_different_columns_are_two_jobs(push, orders):
     assert (fed(orders), fed(orders, "total")) == (WHO, ["marts.r.spent"])
 
 
+def test_a_statement_that_loses_a_column_is_still_one_job(push, orders):
+    push((9, BUYER), (8, "INSERT INTO marts.r (k) SELECT id FROM public.orders"))
+    assert (fed(orders), fed(orders, "id")) == ([], ["marts.r.k"])
+
+
 def test_a_statement_that_gains_a_column_is_still_one_job(push, orders):
     wider = "INSERT INTO marts.r (k, who, spent) SELECT id, {}, total FROM public.orders"
     push((9, BUYER), (8, wider.format("user_id")), (7, wider.format("account_id")))

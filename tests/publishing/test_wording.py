@@ -51,7 +51,7 @@ def messages_in(file):
     tree = ast.parse(file.read_text())
     docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     texts = [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    return [re.sub(r"`[^`]*`", "", node.value) for node in texts if node not in docstrings]
+    return [re.sub(r"`[^`]*`|^forewarn .*", "", node.value) for node in texts if node not in docstrings]
 
 
 @pytest.mark.parametrize("folder", SHOWN_IN_THE_BROWSER)

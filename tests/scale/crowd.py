@@ -1,5 +1,6 @@
 """Makes every list longer: those of the whole installation, and those of one contract, consumer, source and so on."""
 
+import json
 from datetime import timedelta
 
 from django.utils import timezone
@@ -12,6 +13,7 @@ from governance.services import audit, documents
 from governance.services.deprecations import lifecycle
 from governance.services.ingest import batches
 from governance.services.publishing import proposals
+from governance.services.usage import scan_catalog
 from governance.services.usage.readers import Names
 from tests.support.orders import ORDERS, add_consumer, register, with_policy
 
@@ -20,6 +22,8 @@ WIDE = with_policy(
     noticeDays=20,
     removeWhen="either",
 )
+UNREAD_TABLE = {"kind": "table", "readers": "[]", "reader_count": 0, "reads": 0}
+UNREAD_TABLE |= {"is_listed": True, "is_shared": False, "was_shared": False}
 
 
 def copy(row, **changes):
@@ -47,6 +51,7 @@ class Crowd:
         reads = [read for number in range(self.size, size) for read in self._add(number)]
         covers = batches.Covers(timezone.now() - timedelta(days=1), timezone.now(), {read.contract for read in reads})
         batches.record(actor=self.owner, source="warehouse", batch=str(size), reads=reads, covers=covers)
+        scan_catalog.of_contracts()  # which writes the entries that publishing would have
         self.size = size
 
     def _add(self, number):
@@ -122,6 +127,10 @@ class Crowd:
 
     def _logs(self, number, user, team, contract):
         source = m.Source.objects.create(name=f"source-{number}", created_by=user, team=team)
+        connection = m.Connection.objects.create(source=source, place="postgresql://db/shop", added_by=user)
+        connection.troubles.create(kind="reset", message="Reset.", since=timezone.now(), last_at=timezone.now())
+        writers = json.dumps([[f"job_{number}", 1, 0]])
+        m.DiscoveredTable.objects.create(source=source, name=f"t{number}", writers=writers, **UNREAD_TABLE)
         m.DatabaseName.objects.create(contract=self.orders, name=f"replica_{number}")
         m.Binding.objects.create(source=source, contract=self.orders)
         m.Batch.objects.create(source=self.source, key=f"batch-{number}", sent_by=user)

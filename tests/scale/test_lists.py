@@ -23,10 +23,12 @@ PAGES = (
     ),
     *("/proposals/", "/proposals/{proposals}/", "/incidents/", "/incidents/{incidents}/"),
     *("/consumers/", "/consumers/hub/", "/readers/", "/readers/?show=ignored", "/sources/", "/sources/{sources}/"),
+    *("/connections/", "/discovery/"),
     *("/teams/", "/teams/checkout/", "/scorecard/", "/scorecard/?team=checkout", "/admin/people/", "/account/tokens/"),
 )
 FROM_CACHE = ("/", "/usage/?q=job", "/deprecations/?at_risk=1&mine=1", "/api/v1/usage/")
-NOT_GROWN = ("/rules/", "/servers/", "/unlisted-columns/")  # not rows, or only scans of real logs add to them
+# Not rows, or only scans of real logs add to them.
+NOT_GROWN = ("/rules/", "/servers/", "/unlisted-columns/", "/downstream/", "/queries/")
 
 
 def api_lists(ids):

@@ -17,7 +17,7 @@ def test_an_upload_shows_its_progress_and_then_its_summary(orders, owner, sign_i
     page = sign_in(owner)
     page.goto("/sources/")
     look_at(page)
-    page.get_by_role("link", name="Upload one").click()
+    page.get_by_role("link", name="Upload a log").last.click()
     page.get_by_label("Logs optional").set_input_files(
         {"name": "monday.csv", "mimeType": "text/csv", "buffer": log([ago(hours=9), ago(hours=1)])}
     )

@@ -32,7 +32,12 @@ class Suggestions:
         self._exact: defaultdict[str, list[int]] = defaultdict(list)  # the consumers that claim each login
         self._patterns: list[tuple[str, int]] = []
         claims = Identity.objects.filter(kind=Identity.Kind.LOGIN, consumer__archived_at=None)
-        for value, consumer in claims.values_list("value", "consumer"):
+        self._claiming_teams: dict[int, str] = {}  # by consumer, where a team has claimed it
+        for value, consumer, team, unclaimed in claims.values_list(
+            "value", "consumer", "consumer__team__slug", "consumer__unclaimed"
+        ):
+            if not unclaimed:
+                self._claiming_teams[consumer] = team.lower()
             if "*" in value:
                 self._patterns.append((value, consumer))
             else:
@@ -40,9 +45,11 @@ class Suggestions:
         self._owners: dict[str, Team | None] = {}
 
     def consumers_of(self, login: str) -> list[Consumer]:
+        return list(Consumer.objects.filter(pk__in=self._claimants(login)).select_related("team"))
+
+    def _claimants(self, login: str) -> list[int]:
         matched = [consumer for value, consumer in self._patterns if is_named(value, [login])]
-        ids = [*self._exact.get(login.lower(), ()), *matched]
-        return list(Consumer.objects.filter(pk__in=ids).select_related("team"))
+        return [*self._exact.get(login.lower(), ()), *matched]
 
     def owner_of(self, row: Row) -> Team | None:
         """The team of the login that writes it most, among those whose team is known."""
@@ -54,9 +61,9 @@ class Suggestions:
         return None
 
     def _team_of(self, login: str) -> Team | None:
-        for consumer in self.consumers_of(login):
-            if not consumer.unclaimed:
-                return consumer.team
+        for consumer in self._claimants(login):
+            if consumer in self._claiming_teams:
+                return self._teams.get(self._claiming_teams[consumer])
         if owners := self._owners_by_writer.get(login):
             return self._teams.get(owners.most_common(1)[0][0])
         return self.team_by_name(login)

@@ -130,8 +130,9 @@ class _Rival:
             return other.at <= self.since and other.at < self.at
         return other.at < self.since and not other.is_sure
 
-    def fills_the_same_as(self, other: "_Rival") -> bool:
-        return self.columns == other.columns or not (self.columns and other.columns)
+    def may_be_the_fix_of(self, other: "_Rival") -> bool:
+        """It fills the same columns, or is the same statement with some left out."""
+        return self.columns == other.columns or not (self.columns and other.columns) or self.edges < other.edges
 
 
 def without_fixed(builds: Sequence[Build]) -> list[Build]:
@@ -157,7 +158,7 @@ def _fixed(rivals: Iterable[_Rival]) -> Iterator[_Rival]:
         stopped = [old for old in standing if new.follows(old)]
         gone = [old for old in stopped if old.edges <= new.edges]  # which loses nothing
         if not gone:
-            stopped = [old for old in stopped if new.fills_the_same_as(old)]
+            stopped = [old for old in stopped if new.may_be_the_fix_of(old)]
             if new.is_sure:
                 gone = [old for old in stopped if not old.is_sure]
             nearest = _most_like(new, [old for old in stopped if old not in gone])
