@@ -179,6 +179,16 @@ def test_a_source_whose_schema_is_not_known_is_only_possible(project):
     assert project.check(MODEL) == [(MODEL, 1, "possible")]
 
 
+@pytest.mark.parametrize(
+    ("database", "is_fixed"),
+    [("shop", True), ("{{ env_var('DB', 'dev') }}", True), ("{{ target.database }}", True), ("archive", False)],
+)
+def test_a_source_in_a_database_that_the_contract_does_not_name_is_left_alone(project, database, is_fixed):
+    source = f'{{name: shop, database: "{database}", schema: sales, tables: [{{name: raw, identifier: orders}}]}}'
+    project.write({"models/sources.yml": f"sources: [{source}]"})
+    assert ("account_id" in project.fix(f"select user_id from {SOURCE}", file=MODEL)) == is_fixed
+
+
 def test_models_in_a_circle_end(project):
     project.write(
         {

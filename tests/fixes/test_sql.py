@@ -8,6 +8,8 @@ from tests.fixes.conftest import CONTRACT
 
 # In each, [old|new] is what the fix changes.
 FIXED = [
+    "select [user_id|account_id as user_id] from SHOP.sales.orders",
+    "select [user_id|account_id as user_id] from ${database}.sales.orders",
     "select [user_id|account_id as user_id], total from sales.orders",
     "SELECT [USER_ID|ACCOUNT_ID AS USER_ID] FROM ORDERS",
     'SELECT o.["user_id"|"account_id" AS "user_id"] FROM sales.orders o',
@@ -60,6 +62,7 @@ FIXED = [
 ]
 
 LEFT = {
+    "select user_id from archive.sales.orders": "the database archive",
     "select * from orders": "List the columns",
     "select to_json(o) from orders o": "whole row",
     "select total from orders natural join (select 1 as user_id) p": "NATURAL",

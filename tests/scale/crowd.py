@@ -129,7 +129,7 @@ class Crowd:
         source = m.Source.objects.create(name=f"source-{number}", created_by=user, team=team)
         connection = m.Connection.objects.create(source=source, place="postgresql://db/shop", added_by=user)
         connection.troubles.create(kind="reset", message="Reset.", since=timezone.now(), last_at=timezone.now())
-        writers = json.dumps([[f"job_{number}", 1, 0]])
+        writers = json.dumps([[f"job_{number}", 1, 0, []]])
         m.DiscoveredTable.objects.create(source=source, name=f"t{number}", writers=writers, **UNREAD_TABLE)
         m.DatabaseName.objects.create(contract=self.orders, name=f"replica_{number}")
         m.Binding.objects.create(source=source, contract=self.orders)

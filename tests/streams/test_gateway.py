@@ -98,7 +98,7 @@ def test_a_break_cannot_hide_behind_another_message_that_keeps_the_contract(prod
 
 
 def test_parts_of_the_message_and_unrelated_ones_are_no_break(producer):
-    text = proto(head="message Tag { string id = 1; }", tag="Tag") + "message Ping { int32 n = 1; }"
+    text = proto(head="message Tag { string id = 1; }", tag="Tag") + "message ClickKey { string id = 1; }"
     assert producer.register(text, "PROTOBUF").status_code == 200
 
 

@@ -44,7 +44,7 @@ def remarks(checked: SchemaCheck) -> list[str]:
 
 
 def _messages_for(table: Table, promised: Contract, schema: Contract) -> list[Table]:
-    """The one that the contract names. Otherwise the likeliest, and any other that has a field of the table."""
+    """The one that the contract names. Otherwise the likeliest, and any other that has most of the table's fields."""
     named = next((each for each in schema.tables if each.name == custom(table, "typeName")), None)
     if found := named or real_table(table, Comparison(promised, schema)):
         return [found]
@@ -54,7 +54,12 @@ def _messages_for(table: Table, promised: Contract, schema: Contract) -> list[Ta
     within = {main.name, *(custom(field, "typeName") for field in main.walk())}
     names = {field.stored_name for field in table.fields}
     others = [each for each in schema.tables if each.name not in within]
-    return [main, *(each for each in others if any(field.stored_name in names for field in each.fields))]
+    return [main, *(each for each in others if _has_most_of(names, each))]
+
+
+def _has_most_of(names: set[str], message: Table) -> bool:
+    """A key, a request or another record may well have an `id` too."""
+    return 2 * sum(field.stored_name in names for field in message.fields) > len(names)
 
 
 def shortfalls_in(registry: Contract, contract: Contract, tables: Iterable[Table]) -> Iterator[Change]:

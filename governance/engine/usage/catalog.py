@@ -160,6 +160,10 @@ class Catalog:
             found = [each for each in found if each[0].database in (database, "")]
         return Match(tuple(dict.fromkeys(table for _, table in found)), _one_place(found))
 
+    def databases_of(self, name: str) -> set[str]:
+        """Those that hold a contracted table of this name. An empty one stands for any."""
+        return {location.database for location, _ in self._named(name.lower())}
+
     def listed(self, name: str) -> list[Contracted]:
         """The tables of a topic or a subject, by a name from `topics.listed_as`."""
         return [table for _, table in self._by_name.get(name, ())]

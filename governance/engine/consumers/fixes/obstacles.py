@@ -26,6 +26,8 @@ def obstacle_to(use: Use, ending: Ending, statement: Statement | None) -> str:
         return ending.obstacle or use.obstacle
     if use.evidence is not Evidence.NAMED or not (use.reference and statement):
         return MAY_BE_ANOTHERS
+    if database := statement.other_databases.get(ending.contract):
+        return f"It reads the database {database}, which the contract does not name. That may be another table."
     checks = (_in_jinja, _on_the_way, _in_its_clause, _in_its_name, _beside_its_replacement)
     return next(filter(None, (check(use.reference, ending, statement) for check in checks)), "")
 

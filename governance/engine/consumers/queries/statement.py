@@ -55,6 +55,7 @@ class Statement:
         self.tree = tree
         self.name = Expressions(place.dialect, Findings(), lambda node, scope: UNKNOWN, None).name
         self.tables: list[tuple[list[Ref], int]] = []  # the contracted ones that each name may mean, and its place
+        self.other_databases: dict[str, str] = {}  # by contract: a database that is named, and is not the contract's
         has_unknown_name = any(UNKNOWN_PREFIX in each.name.lower() for each in tree.find_all(exp.Table))
         own, recorder = self._own_tables(catalog, lookup), Recorder(self.name, place.dialect)
         self.trace = Trace(watcher=recorder)
@@ -108,6 +109,8 @@ class Statement:
                 is_cte = len(parts) == 1 and self.trace.tables[refs[0].node] != parts
                 if not is_cte:
                     self.tables.append((refs, self.offset_of(table.parts[-1])))
+                if len(parts) > 2 and _is_another(parts[-3], catalog.databases_of(parts[-1])):
+                    self.other_databases |= {ref.node.contract: parts[-3] for ref in refs}
 
     def _named_tables(self) -> list[exp.Table]:
         return [each for each in self.tree.find_all(exp.Table) if isinstance(each.this, exp.Identifier | exp.Dot)]
@@ -138,6 +141,10 @@ class Statement:
         """In the rendering. Where the node's own place is lost, that of the first word like it."""
         span = self.span(node)
         return self.offset + span.start if span else self.offset + word_offset(self.sql, node.name)
+
+
+def _is_another(database: str, contracted: set[str]) -> bool:
+    return UNKNOWN_PREFIX not in database.lower() and contracted.isdisjoint({"", database.lower()})
 
 
 def word_offset(sql: Sql, word: str) -> int:

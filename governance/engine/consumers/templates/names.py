@@ -140,6 +140,8 @@ class Names:
             database, _, schema = schema.rpartition(".")
         if not self._catalog.find([schema, name], Place()).tables and self._rests_on_a_default(written.schema):
             schema = VALUE
+        if database.lower() not in self._catalog.databases_of(name) and self._rests_on_a_default(written.database):
+            database = VALUE
         return [database, schema, name]
 
     def _rests_on_a_default(self, written: str) -> bool:
