@@ -46,7 +46,7 @@ class Commands(click.Group):
         except InputError as error:
             raise Undecided(_without_secrets(str(error), arguments)) from error
         except click.ClickException as error:
-            error.message = _without_secrets(error.message, arguments)
+            error.message = _without_secrets(error.message, arguments)  # type: ignore[misc]
             raise
 
 

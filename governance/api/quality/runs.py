@@ -96,7 +96,9 @@ class NewRunSerializer(Strict):
     expected_rows = count(allow_null=True)
     loaded = count(allow_null=True, help_text="Where rows are a whole table's: the valid ones of its latest load.")
     passed = serializers.BooleanField(required=False, allow_null=True, help_text="By default, if nothing was violated.")
-    partial = serializers.BooleanField(required=False, help_text="It is a stretch of a stream, and no whole load.")
+    partial = serializers.BooleanField(  # type: ignore[assignment]
+        required=False, help_text="It is a stretch of a stream, and no whole load."
+    )
     violations = ViolationSerializer(many=True, max_length=MAX_VIOLATIONS, required=False)  # type: ignore[call-arg]
     not_run = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Only their number is kept."

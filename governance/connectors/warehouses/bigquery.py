@@ -66,7 +66,7 @@ class BigQueryClient(Client):
             credentials.refresh(lambda *given, **named: Request()(*given, **{**named, "timeout": CONNECT_SECONDS}))
         connection = bigquery.Client(self.project, credentials, client_options={"api_endpoint": self._endpoint})
         with suppress(GoogleAPICallError):  # It has no login, so this shows whether it answers at all.
-            list(connection.list_datasets(max_results=1, retry=None, timeout=CONNECT_SECONDS))
+            list(connection.list_datasets(max_results=1, retry=None, timeout=CONNECT_SECONDS))  # type: ignore[arg-type]
         return connection
 
     def _credentials(self, uses_own_settings: bool) -> Any:

@@ -68,7 +68,7 @@ class Connections:
     @cached_property
     def _documents(self) -> dict[int, str]:
         heads = {each.track.head_id for each in self._chosen if self._rests_on_known_hosts(each)}
-        return dict(Version.objects.filter(pk__in=heads).values_list("pk", "document"))
+        return dict(Version.objects.filter(pk__in=list(filter(None, heads))).values_list("pk", "document"))
 
 
 def clustered() -> list[Connection]:

@@ -17,7 +17,8 @@ def on(tables: Collection[Location]) -> dict[Location, list[tuple[Track, Contrac
     by_name = _tracks_by_name(*scan_catalog.state())
     ids = {table: {*by_name.get(table.name, ()), *by_name.get(without_shard(table.name), ())} for table in tables}
     tracks = Track.objects.select_related("contract").in_bulk(set[int]().union(*ids.values()))
-    catalogs, found = scan_catalog.of_tracks(tracks.values()), defaultdict(list)
+    catalogs = scan_catalog.of_tracks(tracks.values())
+    found: dict[Location, list[tuple[Track, Contracted]]] = defaultdict(list)
     for table, candidates in ids.items():
         for pk in sorted(candidates):
             found[table] += [(tracks[pk], node) for node in catalogs[pk].find(parts_of(table), Place()).tables]

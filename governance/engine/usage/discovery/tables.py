@@ -204,7 +204,7 @@ class _Index:
         waiting, met = [name], {name}
         while waiting:
             name = waiting.pop()
-            named = self._by_name.get(name.name, {})
+            named: dict[Location, list[Table]] = self._by_name.get(name.name, {})
             if meant := _meant(name, named, login):
                 found += [table for location in meant for table in named[location]]
                 continue
