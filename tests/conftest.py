@@ -56,7 +56,7 @@ def belongs_in_this_pass(item):
     """FOREWARN_TEST_DATABASE=postgres runs the tests that use the database, on a cluster of their own."""
     if os.environ.get("FOREWARN_TEST_DATABASE") != "postgres":
         return not item.get_closest_marker("postgres_only")
-    if "chromium" in item.fixturenames:
+    if "chromium" in item.fixturenames or item.get_closest_marker("sqlite_only"):
         return False
     return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & set(item.fixturenames)
 
@@ -72,4 +72,5 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "postgres_only: needs row locks, so it runs in the PostgreSQL pass alone")
+    config.addinivalue_line("markers", "sqlite_only: takes long, and other tests send its SQL to PostgreSQL")
     config.addinivalue_line("markers", "slow: starts a program or takes seconds, so `make test-quick` leaves it out")
