@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 from django.db.models import QuerySet
 
+from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.discovery.covering import contract_of
 from governance.engine.usage.discovery.tables import Login
 from governance.engine.usage.schema.reports import Relation
@@ -60,10 +62,23 @@ class _Contracts:
         self._platforms = {pk: connected or logged for pk, connected, logged in platforms}
 
     def of(self, source_id: int, relation: Relation) -> str | None:
-        return contract_of(relation, self._platforms.get(source_id, ""), self._catalog, self._unbound[source_id])
+        answers, platform = _answers_from(self._catalog), self._platforms.get(source_id, "")
+        if unbound := self._unbound[source_id]:
+            return contract_of(relation, platform, self._catalog, unbound)
+        if (relation, platform) not in answers:
+            answers[relation, platform] = contract_of(relation, platform, self._catalog)
+        return answers[relation, platform]
 
 
-def find(*, words: str = "", source: Source | None = None, kind: str = "", show: str = Show.ALL) -> list[int]:
+@lru_cache(maxsize=1)
+def _answers_from(catalog: Catalog) -> dict[tuple[Relation, str], str | None]:
+    """Kept until a publish changes the catalog, since each view of the page asks about every shared table."""
+    return {}
+
+
+def find(
+    *, words: str = "", source: Source | None = None, kind: str = "", show: str = Show.ALL
+) -> list[int] | QuerySet[Any, int]:
     """The ids of the tables, the most shared first. Give a page of them to `rows`."""
     tables: QuerySet[DiscoveredTable] = DiscoveredTable.objects.all()
     if source:
@@ -73,7 +88,7 @@ def find(*, words: str = "", source: Source | None = None, kind: str = "", show:
     for word in Query(words).words:
         tables = tables.filter(words__contains=fold(word))
     if show == Show.ALL:
-        return list(tables.values_list("pk", flat=True))
+        return tables.values_list("pk", flat=True)
     if show == Show.SHARED:
         tables = tables.filter(is_shared=True)
     contracts, wants_contract = _Contracts(), show == Show.CONTRACT
@@ -82,6 +97,15 @@ def find(*, words: str = "", source: Source | None = None, kind: str = "", show:
         for pk, source_id, *relation in tables.values_list("pk", "source", *discovered.RELATION)
         if bool(contracts.of(source_id, Relation(*relation))) == wants_contract
     ]
+
+
+def count_unprotected(source: Source | None = None) -> int:
+    """The shared tables that have no contract."""
+    tables, contracts = DiscoveredTable.objects.filter(is_shared=True).order_by(), _Contracts()
+    if source:
+        tables = tables.filter(source=source)
+    found = tables.values_list("source", *discovered.RELATION)
+    return sum(not contracts.of(source_id, Relation(*relation)) for source_id, *relation in found)
 
 
 def rows(ids: Iterable[int]) -> list[Row]:

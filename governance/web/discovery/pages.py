@@ -30,7 +30,7 @@ def index(request: Request) -> HttpResponse:
     shown = paged(request, listing.find(**wanted))
     rows, unprotected = listing.rows(shown), 0
     if wanted["show"] is not Show.SHARED:
-        unprotected = len(listing.find(source=wanted["source"], show=Show.SHARED))
+        unprotected = listing.count_unprotected(wanted["source"])
     context = {
         "wanted": wanted,
         "page": shown,
