@@ -191,10 +191,7 @@ class Promises(RuleBasedStateMachine):
         return bool(latest and latest.action == "deprecation.overridden" and latest.reason)
 
 
-OTHER_POLICIES = [pytest.param(each, marks=pytest.mark.sqlite_only) for each in ("date", "unused", "either")]
-
-
-@pytest.mark.parametrize("remove_when", ["both", *OTHER_POLICIES])
+@pytest.mark.parametrize("remove_when", ["date", "unused", "either", "both"])
 def test_no_field_goes_against_its_policy_and_no_active_consumer_is_left_untold(clock, owner, analyst, remove_when):
     removals = []
     budget = settings(max_examples=15, stateful_step_count=25)
