@@ -10,9 +10,11 @@ import os
 import pstats
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
@@ -23,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.postgres import COUNTING, Postgres, Watched
 
 MOST_SECONDS, MOST_MEGABYTES, MOST_PAGE_SECONDS = 30, 300, 0.2
+MOST_SHARED_PAGE_SECONDS = 1  # under `forewarn up`, as in heavy_request.py
 COLUMNS, LOGINS = 20, [f"login{number}" for number in range(10)]
 PAGES = ["/", "/contracts/", "/deprecations/", "/discovery/", "/connections/"]
 QUERIES = [
@@ -124,8 +127,13 @@ def measure(label: str, server: Postgres, *, is_profiled: bool) -> dict[str, flo
     return {"wall": wall, "cpu": cpu}
 
 
-def time_pages(admin: Any) -> float:
-    """During a first sync in another thread, as under `forewarn up`. Gives the 95th percentile."""
+def sync_in_another_process(name: str) -> None:
+    code = f"import governance.wsgi; from benchmarks.sync import sync; sync({name!r})"
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).resolve().parent.parent, check=True)
+
+
+def time_pages(admin: Any, where: str, work: Callable[[], None]) -> float:
+    """During a first sync. Gives the 95th percentile."""
     from django.test import Client
 
     client, times = Client(headers={"Host": "localhost"}), []
@@ -133,7 +141,7 @@ def time_pages(admin: Any) -> float:
     for page in PAGES:  # The first answer of each loads its templates.
         client.get(page)
     with ThreadPoolExecutor() as pool:
-        syncing, pages = pool.submit(sync, "again"), cycle(PAGES)
+        syncing, pages = pool.submit(work), cycle(PAGES)
         while not syncing.done():
             started, answer = time.perf_counter(), client.get(page := next(pages))
             times.append(time.perf_counter() - started)
@@ -142,7 +150,7 @@ def time_pages(admin: Any) -> float:
             time.sleep(0.1)
         syncing.result()
     median, high = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"Pages meanwhile: median {median:.2f} s, 95th percentile {high:.2f} s, slowest {max(times):.2f} s")
+    print(f"Pages, {where}: median {median:.2f} s, 95th percentile {high:.2f} s, slowest {max(times):.2f} s")
     return high
 
 
@@ -168,8 +176,11 @@ def run(database: Watched, given: argparse.Namespace) -> bool:
     timed("Every statement ran again")
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"Peak memory: {megabytes:.0f} MB")
-    registry.add(actor=admin, name="again", url=database.url)
-    pages_keep_up = time_pages(admin) < MOST_PAGE_SECONDS or given.clock == "cpu"
+    registry.add(actor=admin, name="apart", url=database.url)
+    apart = time_pages(admin, "with a worker of its own", lambda: sync_in_another_process("apart"))
+    registry.add(actor=admin, name="together", url=database.url)
+    together = time_pages(admin, "in the same process", lambda: sync("together"))
+    pages_keep_up = (apart < MOST_PAGE_SECONDS and together < MOST_SHARED_PAGE_SECONDS) or given.clock == "cpu"
     return first < MOST_SECONDS and later < MOST_SECONDS / 10 and megabytes < MOST_MEGABYTES and pages_keep_up
 
 

@@ -21,7 +21,12 @@ def deprecations(page):
 def deprecation(page):
     page.goto("/deprecations/")
     page.get_by_role("link", name="orders.user_id").click()
-    return page.locator(".card:has(table)")
+    return page.locator(".card:has(table)").first
+
+
+def discovery(page):
+    page.goto("/discovery/?source=helpdesk")
+    return page.locator("form.card")
 
 
 def editor(page):
@@ -79,6 +84,7 @@ def main(folder):
         for scene in (
             deprecations,
             deprecation,
+            discovery,
             editor,
             proposal,
             migration,

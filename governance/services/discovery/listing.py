@@ -7,13 +7,12 @@ from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet, Sum
 
-from governance.engine.usage.catalog import Catalog
 from governance.engine.usage.discovery.covering import contract_of
 from governance.engine.usage.discovery.tables import Login
 from governance.engine.usage.schema.reports import Relation
-from governance.models import Connection, DiscoveredTable, Source
+from governance.models import Binding, Connection, DiscoveredTable, Source
 from governance.services.connections import troubles
 from governance.services.text_search import Query, fold
 from governance.services.usage import discovered, scan_catalog
@@ -62,18 +61,7 @@ class _Contracts:
         self._platforms = {pk: connected or logged for pk, connected, logged in platforms}
 
     def of(self, source_id: int, relation: Relation) -> str | None:
-        answers, platform = _answers_from(self._catalog), self._platforms.get(source_id, "")
-        if unbound := self._unbound[source_id]:
-            return contract_of(relation, platform, self._catalog, unbound)
-        if (relation, platform) not in answers:
-            answers[relation, platform] = contract_of(relation, platform, self._catalog)
-        return answers[relation, platform]
-
-
-@lru_cache(maxsize=1)
-def _answers_from(catalog: Catalog) -> dict[tuple[Relation, str], str | None]:
-    """Kept until a publish changes the catalog, since each view of the page asks about every shared table."""
-    return {}
+        return contract_of(relation, self._platforms.get(source_id, ""), self._catalog, self._unbound[source_id])
 
 
 def find(
@@ -100,12 +88,15 @@ def find(
 
 
 def count_unprotected(source: Source | None = None) -> int:
-    """The shared tables that have no contract."""
-    tables, contracts = DiscoveredTable.objects.filter(is_shared=True).order_by(), _Contracts()
-    if source:
-        tables = tables.filter(source=source)
-    found = tables.values_list("source", *discovered.RELATION)
-    return sum(not contracts.of(source_id, Relation(*relation)) for source_id, *relation in found)
+    """The shared tables that have no contract. They are counted again only when one of those things has changed."""
+    shared = DiscoveredTable.objects.filter(is_shared=True).aggregate(Count("pk"), Sum("pk"))
+    unbound = Binding.objects.exclude(unbound_at=None).aggregate(Count("pk"), Sum("pk"))
+    return _unprotected(source, scan_catalog.of_contracts(), *shared.values(), *unbound.values())
+
+
+@lru_cache(maxsize=1)
+def _unprotected(source: Source | None, *state: object) -> int:
+    return len(find(source=source, show=Show.SHARED))
 
 
 def rows(ids: Iterable[int]) -> list[Row]:
