@@ -52,6 +52,17 @@ def test_a_sync_lists_every_table_with_its_readers_and_writers(connected, admin,
     assert (later["sales.orders"]["id"], later["sales.orders"]["reads"]) == (rows["sales.orders"]["id"], 3)
 
 
+def test_the_pages_count_follows_new_contracts_and_new_readers(connected, admin, shop, client):
+    client.force_login(admin)
+    assert "2 shared tables have no contract" in client.get("/discovery/").text
+    teams.create(actor=admin, slug="sales", name="Sales")
+    assert make(admin, "sales.orders", team="sales").status_code == 201
+    assert "1 shared table has no contract" in client.get("/discovery/").text
+    shop.run("SELECT * FROM jobs", user="bi")
+    syncs.run_due()
+    assert "2 shared tables have no contract" in client.get("/discovery/").text
+
+
 def test_a_list_that_may_lack_readers_says_so(shop, admin, client):
     shop.add_logins("latecomer")
     registry.add(actor=admin, url=shop.server.url(shop.name, "latecomer"))

@@ -135,7 +135,7 @@ def make(
         _subscribe(new, made, actor)
     connections.sync_soon(Connection.objects.filter(source__in=list(schemas)))
     for source in {row.table.source for row in rows}:
-        if not listing.count_unprotected(source):
+        if not listing.find(source=source, show=listing.Show.SHARED):
             discovered.withdraw_news(source)
     return made
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Any
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, Max, Min, QuerySet, Sum
 
 from governance.engine.usage.discovery.covering import contract_of
 from governance.engine.usage.discovery.tables import Login
@@ -88,8 +88,10 @@ def find(
 
 
 def count_unprotected(source: Source | None = None) -> int:
-    """The shared tables that have no contract. They are counted again only when one of those things has changed."""
-    shared = DiscoveredTable.objects.filter(is_shared=True).aggregate(Count("pk"), Sum("pk"))
+    """The shared tables with no contract, for a page. It counts again when those tables or the contracts change."""
+    shared = DiscoveredTable.objects.filter(is_shared=True).aggregate(
+        Count("pk"), Sum("pk"), Min("label"), Max("label")
+    )
     unbound = Binding.objects.exclude(unbound_at=None).aggregate(Count("pk"), Sum("pk"))
     return _unprotected(source, scan_catalog.of_contracts(), *shared.values(), *unbound.values())
 
